@@ -1,3 +1,4 @@
+#define _DEFAULT_SOURCE /* for timegm() */
 #include "base/dates.h"
 
 #include "base/seconds.h"
@@ -68,28 +69,16 @@ static bool read_part(const char **at, struct part *part) {
     return true;
 }
 
-static bool is_leap(int year) {
-    return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-}
-
-static int leap_years_before(int year) {
-    return (year - 1) / 4 - (year - 1) / 100 + (year - 1) / 400;
-}
-
 static bool days_since_1970(struct part year, struct part month, struct part day, int64_t *days) {
     if (year.digits == 2)
         year.value += year.value < SHORT_YEAR_PIVOT ? 2000 : 1900;
-    const int lengths[MONTHS] = {31, 28 + is_leap(year.value), 31, 30, 31, 30, 31, 31, 30, 31, 30,
-                                 31};
-    if (year.value < FIRST_YEAR || year.value > LAST_YEAR || month.value < 1 ||
-        month.value > MONTHS || !day.digits || day.value < 1 ||
-        day.value > lengths[month.value - 1])
+    if (year.value < FIRST_YEAR || year.value > LAST_YEAR || !day.digits)
         return false;
-    *days = 365 * (year.value - 1970) + leap_years_before(year.value) - leap_years_before(1970);
-    for (int i = 0; i < month.value - 1; i++)
-        *days += lengths[i];
-    *days += day.value - 1;
-    return true;
+    struct tm date = {
+        .tm_year = year.value - 1900, .tm_mon = month.value - 1, .tm_mday = day.value};
+    *days = timegm(&date) / (int64_t)SECONDS_PER_DAY;
+    /* timegm() turns 31 April into 1 May. */
+    return date.tm_mon == month.value - 1 && date.tm_mday == day.value;
 }
 
 static bool read_day(const char **at, enum date_order order, int64_t *days) {

@@ -1,110 +1,129 @@
 #include "base/encoding.h"
 
+#include <errno.h>
 #include <stdint.h>
 #include <string.h>
 
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
 enum {
-    REPLACEMENT = 0xfffd,
-    HIGH_SURROGATES = 0xd800,
-    LOW_SURROGATES = 0xdc00,
-    SURROGATE_MASK = 0xfc00,
+    LONGEST_CHARACTER_BYTES = 4,
+    UTF16_UNIT_BYTES = 2
 };
 
-/* Windows-1252 from 0x80 to 0x9f. Its other bytes are their own code points. */
-static const uint16_t windows_1252[] = {
-    0x20ac, 0xfffd, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-    0x2039, 0x0152, 0xfffd, 0x017d, 0xfffd, 0xfffd, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-    0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0xfffd, 0x017e, 0x0178,
+/* The bytes still to be decoded. */
+struct source {
+    const char *at;
+    size_t left;
+    bool last;
 };
 
-/* Returns the length of the byte-order mark. Without one, ASCII in UTF-16 shows by its zeros. */
-static size_t detect(struct decoder *decoder, const char *bytes, size_t count) {
-    bool little_mark = count >= 2 && memcmp(bytes, "\xff\xfe", 2) == 0;
-    bool big_mark = count >= 2 && memcmp(bytes, "\xfe\xff", 2) == 0;
-    if (little_mark || (count >= 4 && bytes[0] && !bytes[1] && bytes[2] && !bytes[3]))
-        decoder->encoding = ENCODING_UTF16_LITTLE;
-    else if (big_mark || (count >= 4 && !bytes[0] && bytes[1] && !bytes[2] && bytes[3]))
-        decoder->encoding = ENCODING_UTF16_BIG;
-    else
-        decoder->encoding = ENCODING_UTF8;
-    if (little_mark || big_mark)
-        return 2;
-    return count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+static void skip(struct source *source, size_t bytes) {
+    source->at += bytes;
+    source->left -= bytes;
 }
 
-static void add_character(struct decoder *decoder, uint32_t code, struct text *out) {
-    static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    bool is_second_half = decoder->after_return && code == '\n';
-    decoder->after_return = code == '\r';
-    if (is_second_half)
+static bool skip_mark(struct source *source, const char *mark) {
+    bool found = source->left >= strlen(mark) && memcmp(source->at, mark, strlen(mark)) == 0;
+    skip(source, found ? strlen(mark) : 0);
+    return found;
+}
+
+static bool holds_a_character(const struct source *source) {
+    return source->left >= (source->last ? 1 : LONGEST_CHARACTER_BYTES);
+}
+
+/* Without a byte-order mark, ASCII in UTF-16 shows by its zeros. */
+static const char *detect_utf16(struct source *source) {
+    const char *at = source->at;
+    bool two_units = source->left >= 2 * UTF16_UNIT_BYTES;
+    if (skip_mark(source, "\xff\xfe") || (two_units && at[0] && !at[1] && at[2] && !at[3]))
+        return "UTF-16LE";
+    if (skip_mark(source, "\xfe\xff") || (two_units && !at[0] && at[1] && !at[2] && at[3]))
+        return "UTF-16BE";
+    skip_mark(source, "\xef\xbb\xbf");
+    return NULL;
+}
+
+static bool open_converter(struct decoder *decoder, const char *encoding, struct error *err) {
+    iconv_t converter = decoder->converter ? decoder->converter : iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return FAIL_INPUT(err, "this system cannot convert %s; save the file as UTF-8", encoding);
+    decoder->converter = converter;
+    return true;
+}
+
+/* A unit that is no character is replaced. One that is cut off waits for its rest. */
+static void convert(iconv_t converter, struct source *source, size_t unit_bytes, struct text *out) {
+    while (source->left) {
+        char converted[256], *end = converted;
+        size_t room = sizeof converted;
+        size_t status = iconv(converter, (char **)&source->at, &source->left, &end, &room);
+        int reason = status == (size_t)-1 ? errno : 0;
+        text_add_bytes(out, converted, sizeof converted - room);
+        if (reason == EINVAL && !source->last)
+            return;
+        if (reason && reason != E2BIG) {
+            text_add(out, REPLACEMENT_CHARACTER);
+            skip(source, source->left < unit_bytes ? source->left : unit_bytes);
+        }
+    }
+}
+
+static bool decode_utf8(struct decoder *decoder, struct source *source, struct text *out,
+                        struct error *err) {
+    for (;;) {
+        size_t valid_bytes = utf8_valid_bytes(source->at, source->left);
+        text_add_bytes(out, source->at, valid_bytes);
+        skip(source, valid_bytes);
+        if (!holds_a_character(source))
+            return true;
+        if (!open_converter(decoder, "WINDOWS-1252", err))
+            return false;
+        convert(decoder->converter, &(struct source){source->at, 1, .last = true}, 1, out);
+        skip(source, 1);
+    }
+}
+
+/* From `start` on, "\r\n" and a lone "\r" become "\n". */
+static void unify_line_ends(struct decoder *decoder, struct text *text, size_t start) {
+    if (!decoder->after_return && !memchr(text_string(text) + start, '\r', text->length - start))
         return;
-    if (code == '\r')
-        code = '\n';
-    unsigned char bytes[LONGEST_CHARACTER_BYTES];
-    size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, code >>= 6)
-        bytes[i] = 0x80 | (code & 0x3f);
-    bytes[0] = (unsigned char)(leads[length] | code);
-    text_add_bytes(out, bytes, length);
-}
-
-static uint32_t utf16_unit(const struct decoder *decoder, const char *bytes) {
-    uint32_t first = (unsigned char)bytes[0], second = (unsigned char)bytes[1];
-    return decoder->encoding == ENCODING_UTF16_BIG ? first << 8 | second : second << 8 | first;
-}
-
-static size_t decode_utf16(struct decoder *decoder, const char *bytes, size_t count,
-                           struct text *out) {
-    uint32_t code = count >= 2 ? utf16_unit(decoder, bytes) : REPLACEMENT;
-    uint32_t next = count >= 4 ? utf16_unit(decoder, bytes + 2) : 0;
-    uint32_t kind = code & SURROGATE_MASK;
-    if (kind == HIGH_SURROGATES && (next & SURROGATE_MASK) == LOW_SURROGATES) {
-        add_character(decoder, 0x10000 + ((code - kind) << 10) + (next - LOW_SURROGATES), out);
-        return 4;
+    size_t kept = start;
+    for (size_t i = start; i < text->length; i++) {
+        char byte = text->data[i];
+        if (byte != '\n' || !decoder->after_return)
+            text->data[kept++] = byte == '\r' ? '\n' : byte;
+        decoder->after_return = byte == '\r';
     }
-    bool unpaired = kind == HIGH_SURROGATES || kind == LOW_SURROGATES;
-    add_character(decoder, unpaired ? REPLACEMENT : code, out);
-    return count >= 2 ? 2 : 1;
+    text_truncate(text, kept);
 }
 
-/* How many bytes from the start are ASCII without a carriage return, eight at a time. */
-static size_t plain_bytes(const char *bytes, size_t count) {
-    const uint64_t ones = UINT64_MAX / 0xff, high_bits = ones << 7;
-    size_t length = 0;
-    for (uint64_t word; length + sizeof word <= count; length += sizeof word) {
-        memcpy(&word, bytes + length, sizeof word);
-        if ((word | ((word ^ ones * '\r') - ones)) & high_bits)
-            break;
+bool decode_text(struct decoder *decoder, const char *bytes, size_t count, bool last, size_t *used,
+                 struct text *out, struct error *err) {
+    struct source source = {bytes, count, last};
+    size_t start = out->length;
+    *used = 0;
+    if (!holds_a_character(&source))
+        return true;
+    if (!decoder->started)
+        decoder->utf16 = detect_utf16(&source);
+    decoder->started = true;
+
+    if (decoder->utf16) {
+        if (!open_converter(decoder, decoder->utf16, err))
+            return false;
+        convert(decoder->converter, &source, UTF16_UNIT_BYTES, out);
+    } else if (!decode_utf8(decoder, &source, out, err)) {
+        return false;
     }
-    while (length < count && (unsigned char)bytes[length] < 0x80 && bytes[length] != '\r')
-        length++;
-    return length;
+    unify_line_ends(decoder, out, start);
+    *used = count - source.left;
+    return true;
 }
 
-static size_t decode_utf8(struct decoder *decoder, const char *bytes, size_t count,
-                          struct text *out) {
-    unsigned char first = (unsigned char)bytes[0];
-    size_t length = decoder->after_return ? 0 : plain_bytes(bytes, count);
-    if (!length && first >= 0x80)
-        length = utf8_character_bytes(bytes, count);
-    if (length) {
-        decoder->after_return = false;
-        text_add_bytes(out, bytes, length);
-        return length;
-    }
-    size_t index = (size_t)first - 0x80;
-    add_character(decoder, index < COUNT_OF(windows_1252) ? windows_1252[index] : first, out);
-    return 1;
-}
-
-size_t decode_text(struct decoder *decoder, const char *bytes, size_t count, bool last,
-                   struct text *out) {
-    size_t least = last ? 1 : LONGEST_CHARACTER_BYTES, used = 0;
-    if (decoder->encoding == ENCODING_UNKNOWN && count >= least)
-        used = detect(decoder, bytes, count);
-    while (count - used >= least)
-        used += decoder->encoding == ENCODING_UTF8
-                    ? decode_utf8(decoder, bytes + used, count - used, out)
-                    : decode_utf16(decoder, bytes + used, count - used, out);
-    return used;
+void decoder_free(struct decoder *decoder) {
+    if (decoder->converter)
+        iconv_close(decoder->converter);
+    *decoder = (struct decoder){0};
 }

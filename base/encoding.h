@@ -4,27 +4,21 @@
 
 #include "base/text.h"
 
-enum encoding {
-    ENCODING_UNKNOWN,
-    ENCODING_UTF8,
-    ENCODING_UTF16_LITTLE,
-    ENCODING_UTF16_BIG
-};
-
-enum {
-    LONGEST_CHARACTER_BYTES = 4
-};
+#include <iconv.h>
 
 /* A zeroed struct is at the start of a file. */
 struct decoder {
-    enum encoding encoding;
-    bool after_return;
+    const char *utf16; /* iconv's name for the file's byte order; NULL for UTF-8 */
+    iconv_t converter; /* NULL until the file shows anything but UTF-8 */
+    bool started, after_return;
 };
 
-/* Add the text of `count` bytes to `out`, and return how many were used. Unless they are the
- * `last`, fewer than LONGEST_CHARACTER_BYTES may be left, to be offered again with what follows.
- * In UTF-8, bytes that are malformed are read as Windows-1252. */
-size_t decode_text(struct decoder *decoder, const char *bytes, size_t count, bool last,
-                   struct text *out);
+/* Add the text of `count` bytes to `out`. Unless they are the `last`, up to three may not be
+ * `*used`, and are to be offered again with what follows. In UTF-8, malformed bytes are read as
+ * Windows-1252. Fails only where the C library lacks the encoding. */
+bool decode_text(struct decoder *decoder, const char *bytes, size_t count, bool last, size_t *used,
+                 struct text *out, struct error *err);
+
+void decoder_free(struct decoder *decoder);
 
 #endif

@@ -56,6 +56,7 @@ void input_close(struct input *input) {
         return;
     if (input->file)
         gzclose(input->file);
+    decoder_free(&input->decoder);
     text_free(&input->ready);
     free(input->path);
     free(input);
@@ -94,8 +95,8 @@ static bool refill(struct input *input, struct error *err) {
     size_t before = ready->length, used = input->undecoded_bytes;
     if (input->mode == INPUT_BINARY)
         text_add_bytes(ready, input->block, used);
-    else
-        used = decode_text(&input->decoder, input->block, used, input->ended, ready);
+    else if (!decode_text(&input->decoder, input->block, used, input->ended, &used, ready, err))
+        return FAIL_WITHIN(err, "%s", input->path);
     input->undecoded_bytes -= used;
     memmove(input->block, input->block + used, input->undecoded_bytes);
 

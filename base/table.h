@@ -5,7 +5,8 @@
  * thousands marks. Where two readings are possible and nothing in the file decides, that is an
  * error. Errors begin "file:line: column".
  *
- * A file of JSON objects, one a line or in a list, is a table too. */
+ * A file of JSON objects, one a line or in a list, is a table too, of the known keys that any has.
+ */
 #ifndef PODSIM_BASE_TABLE_H
 #define PODSIM_BASE_TABLE_H
 
@@ -27,6 +28,7 @@ struct table {
     /* Private. */
     const char **cells;
     uint32_t *lines;
+    size_t cell_capacity, line_capacity;
     char delimiter;
     char *decimal_marks; /* by column: '.', ',' or 0 if nothing shows which */
     struct arena arena;
@@ -68,10 +70,6 @@ bool table_dates(const struct table *table, int column, int64_t *times_ns, struc
 
 /* Put "file:line: column" before the message in `err`. `column` may be NO_COLUMN. */
 void table_locate(const struct table *table, size_t row, int column, struct error *err);
-
-void table_find_decimal_marks(struct table *table); /* the last step of table_load() */
-bool table_read_json_lines(struct table *table, const char *text, const char *const *known,
-                           struct error *err);
 
 #define FAIL_IN_CELL(table, row, column, err, ...)                                                 \
     (error_set(err, ERROR_INPUT, __VA_ARGS__), table_locate(table, row, column, err), false)

@@ -1,6 +1,6 @@
 /* table_cells.c - numbers and dates in a table, whose spelling the rest of the file decides. */
 #include "base/dates.h"
-#include "base/table.h"
+#include "base/table_readers.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -18,7 +18,7 @@ static char other_mark(char mark) {
 /* The length of a space or an apostrophe that stands before a group of three digits, or 0. */
 static size_t spacer_bytes(const char *at) {
     static const char *const spacers[] = {
-        " ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
+        " ", "'", NO_BREAK_SPACE, "\xe2\x80\xaf", "\xe2\x80\x89", "\xe2\x80\x99"};
     for (size_t i = 0; *at && i < COUNT_OF(spacers); i++)
         if (*at == spacers[i][0] && starts_with(at, spacers[i]) &&
             strspn(at + strlen(spacers[i]), DIGITS) == GROUP_DIGITS)

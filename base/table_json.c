@@ -1,39 +1,54 @@
-/* table_json.c - JSON objects, one a line or in a list, as a table. The columns are the known keys
- * of the first object. */
-#include "base/table.h"
+/* table_json.c - JSON objects, one a line or in a list, as a table. */
+#include "base/table_readers.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
-static void take_names(struct table *table, json_t *object, const char *const *known) {
-    table->names = arena_allocate(&table->arena, json_object_size(object), sizeof *table->names);
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value) {
-        const char *const *name = known;
-        while (*name && !same_name(*name, key))
-            name++;
-        if (*name)
-            table->names[table->column_count++] = arena_format(&table->arena, "%s", key);
-    }
-}
-
-static const json_t *member_named(json_t *object, const char *name) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value) {
-        if (same_name(key, name))
-            return value;
-    }
-    return NULL;
-}
-
+/* A list or an object is kept as text, so that a reader who wants a number says what it found. */
 static const char *cell_of(struct arena *arena, const json_t *value) {
     if (json_is_string(value))
         return arena_trim(arena, json_string_value(value), json_string_length(value));
     if (json_is_number(value))
         return arena_format(arena, "%.17g", json_number_value(value));
-    return "";
+    if (json_is_null(value))
+        return "";
+    char *written = json_dumps(value, JSON_ENCODE_ANY);
+    const char *cell = arena_format(arena, "%s", written ? written : "");
+    free(written);
+    return cell;
+}
+
+/* The rows so far move apart, the last cell first, to make room for it. */
+static void add_column(struct table *table, const char *name) {
+    size_t before = table->column_count, columns = ++table->column_count;
+    table->names[before] = arena_format(&table->arena, "%s", name);
+    table->cells = reserve(table->cells, &table->cell_capacity, table->row_count * columns,
+                           sizeof *table->cells);
+    for (size_t row = table->row_count; row-- > 0;) {
+        memmove(table->cells + row * columns, table->cells + row * before,
+                before * sizeof *table->cells);
+        table->cells[row * columns + before] = "";
+    }
+}
+
+static bool take_row(struct table *table, json_t *object, uint32_t line, const char *const *known,
+                     struct error *err) {
+    if (!table_add_row(table, line, err))
+        return false;
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        size_t column = 0;
+        while (column < table->column_count && !same_name(table->names[column], key))
+            column++;
+        if (column == table->column_count && table_known_as(known, key))
+            add_column(table, key);
+        if (column < table->column_count)
+            table->cells[(table->row_count - 1) * table->column_count + column] =
+                cell_of(&table->arena, value);
+    }
+    return true;
 }
 
 struct cursor {
@@ -69,27 +84,22 @@ static json_t *take_object(const struct table *table, struct cursor *cursor, str
     return NULL;
 }
 
-bool table_read_json_lines(struct table *table, const char *text, const char *const *known,
-                           struct error *err) {
-    size_t cell_capacity = 0, line_capacity = 0;
+bool table_read_json(struct table *table, const char *text, const char *const *known,
+                     struct error *err) {
+    size_t known_count = 0;
+    while (known[known_count])
+        known_count++;
+    table->names = arena_allocate(&table->arena, known_count, sizeof *table->names);
     struct cursor cursor = {text, text + strlen(text), 1};
     bool in_list = take_mark(&cursor, '[');
     table->delimiter = ',';
     while (!take_mark(&cursor, '\0')) {
         uint32_t line = cursor.line;
         json_t *object = take_object(table, &cursor, err);
-        if (!object)
-            return false;
-        if (!table->names)
-            take_names(table, object, known);
-        size_t first = table->row_count * table->column_count;
-        table->cells = reserve(table->cells, &cell_capacity, first + table->column_count,
-                               sizeof *table->cells);
-        for (size_t i = 0; i < table->column_count; i++)
-            table->cells[first + i] = cell_of(&table->arena, member_named(object, table->names[i]));
-        table->lines = reserve(table->lines, &line_capacity, table->row_count + 1, sizeof line);
-        table->lines[table->row_count++] = line;
+        bool ok = object && take_row(table, object, line, known, err);
         json_decref(object);
+        if (!ok)
+            return false;
         in_list = in_list && (take_mark(&cursor, ',') || !take_mark(&cursor, ']'));
     }
     return !in_list || FAIL_INPUT(err, "%s:%u: the file is truncated: its list never closes",

@@ -1,11 +1,10 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 /* Room for `bytes` more and a NUL. */
 static char *room_for(struct text *text, size_t bytes) {
@@ -157,8 +156,8 @@ static bool is_continuation(char byte) {
     return ((unsigned char)byte & 0xc0) == 0x80;
 }
 
-/* The ranges are those of table 3-7 of the Unicode standard. */
-size_t utf8_character_bytes(const char *bytes, size_t count) {
+/* 0 if it is malformed. The ranges are those of table 3-7 of the Unicode standard. */
+static size_t character_bytes(const char *bytes, size_t count) {
     unsigned char lead = (unsigned char)bytes[0];
     if (lead < 0x80)
         return 1;
@@ -174,11 +173,29 @@ size_t utf8_character_bytes(const char *bytes, size_t count) {
     return overlong || no_character ? 0 : length;
 }
 
+/* Eight at a time, since traces run to gigabytes. */
+static size_t ascii_bytes(const char *bytes, size_t count) {
+    const uint64_t high_bits = UINT64_C(0x8080808080808080);
+    size_t length = 0;
+    for (uint64_t word; length + sizeof word <= count; length += sizeof word) {
+        memcpy(&word, bytes + length, sizeof word);
+        if (word & high_bits)
+            break;
+    }
+    return length;
+}
+
+size_t utf8_valid_bytes(const char *bytes, size_t count) {
+    size_t valid = 0;
+    for (size_t length = 1; length && valid < count; valid += length) {
+        valid += ascii_bytes(bytes + valid, count - valid);
+        length = valid < count ? character_bytes(bytes + valid, count - valid) : 0;
+    }
+    return valid;
+}
+
 bool is_utf8(const char *string) {
-    for (size_t left = strlen(string), length; left; left -= length, string += length)
-        if (!(length = utf8_character_bytes(string, left)))
-            return false;
-    return true;
+    return utf8_valid_bytes(string, strlen(string)) == strlen(string);
 }
 
 size_t utf8_length(const char *string) {
@@ -194,7 +211,7 @@ void blank_terminal_codes(char *line) {
         if (*at == '[') {
             size_t digits = strspn(at + 1, "0123456789;");
             length = at[digits + 1] == 'm' && digits ? digits + 2 : 0;
-        } else if (starts_with(at, "\xc2\xa0")) {
+        } else if (starts_with(at, NO_BREAK_SPACE)) {
             length = 2;
         }
         memset(at, ' ', length);

@@ -6,6 +6,8 @@
 
 #include <stdarg.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* A zeroed struct is empty. Once anything is added, `data` is followed by a NUL. */
 struct text {
     char *data;
@@ -50,8 +52,8 @@ const char **arena_split(struct arena *arena, const char *string, const char *se
  * with or without their ESC, and no-break spaces. */
 void blank_terminal_codes(char *line);
 
-/* The length of the UTF-8 character that starts `count` bytes, or 0 if it is malformed. */
-size_t utf8_character_bytes(const char *bytes, size_t count);
+/* How many of `count` bytes, from the first, are whole UTF-8 characters. */
+size_t utf8_valid_bytes(const char *bytes, size_t count);
 bool is_utf8(const char *string);
 size_t utf8_length(const char *string); /* in characters */
 

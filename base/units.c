@@ -110,8 +110,8 @@ static const char *skip_blanks(const char *at) {
     for (;;) {
         if (isspace((unsigned char)*at))
             at++;
-        else if (starts_with(at, "\xc2\xa0"))
-            at += 2;
+        else if (starts_with(at, NO_BREAK_SPACE))
+            at += strlen(NO_BREAK_SPACE);
         else
             return at;
     }

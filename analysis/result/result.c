@@ -47,7 +47,7 @@ json_t *json_from_text(const char *text) {
         return json_string(text);
     struct text mended = {0};
     for (size_t left = strlen(text), used; left; left -= used, text += used) {
-        used = utf8_character_bytes(text, left);
+        used = utf8_valid_bytes(text, left);
         text_add_bytes(&mended, used ? text : "?", used ? used : 1);
         used += !used;
     }

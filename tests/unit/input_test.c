@@ -54,6 +54,10 @@ TEST(encodings_and_line_ends_read_alike) {
     assert_loads_as(expected);
     SAVE("\xfe\xff\xd8\x3d\xde\x00");
     assert_loads_as("\xf0\x9f\x98\x80");
+    SAVE("\xff\xfe\x3d\xd8z\0y");
+    assert_loads_as("\xef\xbf\xbdz\xef\xbf\xbd"); /* half a pair, and half a unit */
+    SAVE("\x80 \x81");
+    assert_loads_as("\xe2\x82\xac \xef\xbf\xbd"); /* the euro, and a gap in Windows-1252 */
     SAVE("PK\3\4\0\0");
     assert_refused(100, "save it as CSV");
 }
@@ -77,6 +81,24 @@ TEST(gzip_streams_across_blocks) {
     assert_refused(1024, "more than 1 KiB");
     assert_int_equal(truncate(path, 100), 0);
     assert_refused(1 << 20, "truncated");
+}
+
+TEST(utf16_streams_across_blocks) {
+    enum {
+        LINES = 70000
+    };
+    static const char unit_line[] = "a\0\x3d\xd8\0\xde\r\0\n"; /* ten bytes, with its NUL */
+    FILE *file = fopen(path, "wb");
+    fputs("\xff\xfe", file);
+    for (int i = 0; i < LINES; i++)
+        fwrite(unit_line, 1, sizeof unit_line, file);
+    fclose(file);
+
+    struct input *input = input_open(path, INPUT_TEXT, 1 << 20, &err);
+    for (char *line; input_line(input, &line, &err) && line;)
+        assert_string_equal(line, "a\xf0\x9f\x98\x80");
+    assert_int_equal(input_line_number(input), LINES);
+    input_close(input);
 }
 
 static const struct item *parse(struct arena *arena, const char *text) {
@@ -156,6 +178,29 @@ TEST(tables_read_as_people_save_them) {
     }
 }
 
+TEST(a_key_that_the_first_object_lacks_is_a_column) {
+    struct table table;
+    assert_true(load(&table, "{\"name\": \"a\"}\n{\"name\": \"b\"}\n"
+                             "{\"count\": 7, \"name\": \"c\", \"time_s\": true}\n"));
+    int name = table_column(&table, "name"), count = table_column(&table, "count");
+    assert_string_equal(table_cell(&table, 1, name), "b");
+    assert_string_equal(table_cell(&table, 1, count), "");
+    assert_string_equal(table_cell(&table, 2, count), "7");
+    assert_string_equal(table_cell(&table, 2, table_column(&table, "time_s")), "true");
+    table_free(&table);
+}
+
+TEST(dates_follow_the_calendar) {
+    int64_t time_ns;
+    assert_true(parse_date("2000-03-01", DATE_MONTH_FIRST, &time_ns));
+    assert_int_equal(time_ns, (30 * 365 + 7 + 31 + 29) * (86400 * NANOSECONDS_PER_S));
+    assert_true(parse_date("31.12.1969", DATE_MONTH_FIRST, &time_ns));
+    assert_int_equal(time_ns, -86400 * NANOSECONDS_PER_S);
+    static const char *const no_days[] = {"2100-02-29", "2024-04-31", "2024-13-01", "2024-01-00"};
+    for (size_t i = 0; i < COUNT_OF(no_days); i++)
+        assert_false(parse_date(no_days[i], DATE_MONTH_FIRST, &time_ns));
+}
+
 TEST(broken_tables_name_the_line) {
     static const char *const cases[][2] = {
         {"", "the file is empty"},
@@ -192,9 +237,12 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(encodings_and_line_ends_read_alike),
         cmocka_unit_test(gzip_streams_across_blocks),
+        cmocka_unit_test(utf16_streams_across_blocks),
         cmocka_unit_test(documents_keep_lines_and_resolve_aliases),
         cmocka_unit_test(bad_documents_name_the_line),
         cmocka_unit_test(tables_read_as_people_save_them),
+        cmocka_unit_test(a_key_that_the_first_object_lacks_is_a_column),
+        cmocka_unit_test(dates_follow_the_calendar),
         cmocka_unit_test(broken_tables_name_the_line),
         cmocka_unit_test(what_has_two_readings_is_not_guessed),
     };
