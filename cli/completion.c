@@ -1,26 +1,23 @@
 /* completion.c - the script that completes commands, flags, choices and presets in bash. */
-#include "base/embedded.h"
+#include "base/preset.h"
 #include "cli/help.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static const struct {
     const char *option, *folder;
 } preset_folders[] = {
-    {"system", "topology/systems/"},
-    {"systems", "topology/systems/"},
-    {"model", "traces/models/"},
+    {"system", "topology/systems/"},      {"systems", "topology/systems/"},
+    {"recorded-on", "topology/systems/"}, {"model", "traces/models/presets/"},
+    {"stack", "traces/training/stacks/"},
 };
 
 static void put_presets(const char *folder) {
+    struct arena arena = {0};
     size_t count;
-    const struct embedded_file *files = embedded_under(folder, &count);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = strrchr(files[i].path, '/') + 1;
-        if (ends_with(name, ".yaml"))
-            printf("%.*s ", (int)(strlen(name) - strlen(".yaml")), name);
-    }
+    for (const char **name = preset_names(&arena, folder, &count); *name; name++)
+        printf("%s ", *name);
+    arena_free(&arena);
 }
 
 static void put_values(const struct option *option) {

@@ -5,6 +5,7 @@
 #include "cli/arguments.h"
 #include "cli/help.h"
 #include "cli/printer.h"
+#include "cli/terminal.h"
 
 #include <signal.h>
 

@@ -2,6 +2,7 @@
 
 #include "analysis/commands/command.h"
 #include "cli/csv.h"
+#include "cli/terminal.h"
 
 #include <errno.h>
 #include <stdlib.h>

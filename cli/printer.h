@@ -4,9 +4,9 @@
 #define PODSIM_CLI_PRINTER_H
 
 #include "analysis/session/session.h"
-#include "cli/terminal.h"
+#include "cli/progress.h"
 
-/* Start with the first two members set. */
+/* Start with the first three members set. */
 struct printer {
     const struct scenario *scenario;
     const struct warnings *warnings;

@@ -68,11 +68,12 @@ const struct option *scenario_given(const struct scenario *scenario, size_t inde
 size_t scenario_series_count(const struct scenario *scenario);
 struct scenario *scenario_series_at(const struct scenario *scenario, size_t index);
 
-/* Files and JSON (scenario_file.c). Readers give NULL on failure, and don't call scenario_check. */
+/* Readers give NULL on failure, and don't call scenario_check. */
 struct scenario *scenario_load(const char *path, struct error *err);
 struct scenario *scenario_from_item(const struct item *map, struct error *err);
 struct scenario *scenario_from_json(const json_t *object, struct error *err);
 
+/* The command that such a map names; NULL on failure. */
 const struct command *scenario_item_command(const struct item *map, struct error *err);
 
 /* Set the option `name` to a scalar, a list or a map of a document. */

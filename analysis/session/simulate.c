@@ -2,6 +2,7 @@
 
 #include "analysis/commands/command.h"
 #include "analysis/result/cables.h"
+#include "analysis/session/perfetto.h"
 #include "analysis/session/sketch.h"
 #include "analysis/session/timeline.h"
 #include "topology/idle_settings.h"
@@ -89,7 +90,7 @@ bool simulate(struct session *session, struct result *result, struct program *pr
     if (sketched)
         sketch_timeline(result);
     return !timeline_path ||
-           session_agree(session, timeline_write(timeline_path, session->ranks, program, run, err),
+           session_agree(session, perfetto_write(timeline_path, session->ranks, program, run, err),
                          err);
 }
 

@@ -1,5 +1,4 @@
-/* timeline.h - --timeline: the operations of a few chips, in the Trace Event Format that Perfetto
- * and chrome://tracing open. A chip is a process, and each of its streams a thread. */
+/* timeline.h - the operations of a few chips that stand for all, as spans of time. */
 #ifndef PODSIM_ANALYSIS_TIMELINE_H
 #define PODSIM_ANALYSIS_TIMELINE_H
 
@@ -22,11 +21,9 @@ struct spans {
 /* Collective. Rank 0 gets the run's spans, by chip, stream and time. Joins are left out. */
 struct spans timeline_spans(const struct run *run);
 
+const char *timeline_kind_name(const struct op_span *span); /* "compute" */
+
 /* The name of a span's stream: its parallel axis, or else its kind. */
 const char *timeline_stream_name(const struct program *program, const struct op_span *span);
-
-/* Collective. Rank 0 writes the file, whole or not at all, and only it can fail. */
-bool timeline_write(const char *path, struct ranks *ranks, const struct program *program,
-                    const struct run *run, struct error *err);
 
 #endif

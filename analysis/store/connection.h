@@ -15,6 +15,16 @@ struct store {
     int64_t study; /* the first run added through this store */
 };
 
+enum {
+    APPLICATION_ID = 0x706f6473 /* "pods", in the header of every file */
+};
+
+/* Invariant (2), and that a store to write can be written. */
+bool store_check_file(const char *path, enum store_mode mode, struct error *err);
+bool store_check_version(const char *path, uint32_t version, struct error *err);
+
+bool store_migrate(struct store *store, struct error *err);
+
 bool store_execute(struct store *store, const char *sql, struct error *err);
 
 /* Step a statement that returns no rows, and finalize it. It may be NULL, after a failure. */

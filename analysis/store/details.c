@@ -38,15 +38,10 @@ struct operation_row {
     char name[LABEL_BYTES], axis[LABEL_BYTES];
 };
 
-#define COLUMN(row, member)                                                                        \
-    {                                                                                              \
-#member,                                                                                   \
-            _Generic((struct row){0}.member, uint64_t                                              \
-                     : COLUMN_WHOLE, double                                                        \
-                     : COLUMN_REAL, default                                                        \
-                     : COLUMN_TEXT),                                                               \
-            offsetof(struct row, member)                                                           \
-    }
+/* clang-format off */
+#define TYPE_OF(cell) _Generic(cell, uint64_t: COLUMN_WHOLE, double: COLUMN_REAL, default: COLUMN_TEXT)
+#define COLUMN(row, member) {#member, TYPE_OF((struct row){0}.member), offsetof(struct row, member)}
+/* clang-format on */
 
 const struct detail_table detail_tables[DETAIL_TABLES] = {
     [LINK_TABLE] = {"link_stats",

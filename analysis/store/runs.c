@@ -92,11 +92,6 @@ bool store_add_failure(struct store *store, uint64_t identity, const json_t *poi
     return store_finish(store, insert, err);
 }
 
-json_t *json_in_column(const json_t *row, const char *column) {
-    const char *text = json_string_value(json_object_get(row, column));
-    return text ? json_loads(text, 0, NULL) : NULL;
-}
-
 static struct result *result_from_row(const json_t *row, struct error *err) {
     struct result *result = result_new(NULL);
     json_t *scenario = json_in_column(row, "scenario");

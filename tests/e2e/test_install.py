@@ -57,6 +57,8 @@ def test_the_man_page_has_every_command(podsim):
     ("collective all-r", "all-reduce"),
     ("collective all-reduce --ji", "--jitter"),
     ("collective all-reduce --system tpu-v5", "tpu-v5e tpu-v5p"),
+    ("train --model llama2", "llama2-70b llama2-7b"),
+    ("train --stack m", "maxtext megatron"),
     ("collective all-reduce --fold ''", "auto off"),
 ])
 def test_bash_completes(podsim, line, expected):
