@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* Fold `value` into `hash`. The multipliers are SplitMix64's (Steele, Lea and Flood, 2014). */
 static inline uint64_t hash_add(uint64_t hash, uint64_t value) {
@@ -19,6 +20,17 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t bytes)
     for (size_t i = 0; i < bytes; i++)
         hash = hash_add(hash, ((const unsigned char *)data)[i]);
     return hash;
+}
+
+/* Eight times as fast, but it depends on the machine's byte order: not for results. */
+static inline uint64_t hash_block(const void *data, size_t bytes) {
+    const char *at = data;
+    uint64_t hash = bytes;
+    for (uint64_t word; bytes >= sizeof word; bytes -= sizeof word, at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = hash_add(hash, word);
+    }
+    return hash_bytes(hash, at, bytes);
 }
 
 /* A number in [0, 1), uniform over hashes. */

@@ -19,15 +19,6 @@ struct numbered_place {
     uint32_t number, hash;
 };
 
-static uint64_t hash_key(const char *key, size_t bytes) {
-    uint64_t hash = bytes;
-    for (uint64_t word; bytes >= sizeof word; bytes -= sizeof word, key += sizeof word) {
-        memcpy(&word, key, sizeof word);
-        hash = hash_add(hash, word);
-    }
-    return hash_bytes(hash, key, bytes);
-}
-
 /* Where the key's number stands in the table, or the free place for it. */
 static struct numbered_place *place_of(const struct numbering *numbering, const void *key,
                                        size_t bytes, uint32_t hash) {
@@ -63,7 +54,7 @@ static void grow_table(struct numbering *numbering) {
 uint32_t numbering_add(struct numbering *numbering, const void *key, size_t bytes) {
     if (numbering->count >= numbering->table_size / 2)
         grow_table(numbering);
-    uint32_t hash = (uint32_t)hash_key(key, bytes);
+    uint32_t hash = (uint32_t)hash_block(key, bytes);
     struct numbered_place *place = place_of(numbering, key, bytes, hash);
     if (place->number == NO_NUMBER) {
         numbering->keys = reserve(numbering->keys, &numbering->key_capacity,
@@ -78,7 +69,7 @@ uint32_t numbering_add(struct numbering *numbering, const void *key, size_t byte
 uint32_t numbering_find(const struct numbering *numbering, const void *key, size_t bytes) {
     if (!numbering->count)
         return NO_NUMBER;
-    return place_of(numbering, key, bytes, (uint32_t)hash_key(key, bytes))->number;
+    return place_of(numbering, key, bytes, (uint32_t)hash_block(key, bytes))->number;
 }
 
 const void *numbering_key(const struct numbering *numbering, uint32_t number) {

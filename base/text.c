@@ -34,10 +34,7 @@ void text_vprintf(struct text *text, const char *format, va_list args) {
 }
 
 void text_printf(struct text *text, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    text_vprintf(text, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(text, format);
 }
 
 void text_add_shell_word(struct text *text, const char *word) {

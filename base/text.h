@@ -24,6 +24,15 @@ const char *text_string(const struct text *text); /* "" when empty */
 void text_truncate(struct text *text, size_t length);
 void text_free(struct text *text);
 
+/* Add the variable arguments of the function that this stands in, which follow `format`. */
+#define TEXT_ADD_ARGUMENTS(text, format)                                                           \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        text_vprintf(text, format, arguments);                                                     \
+        va_end(arguments);                                                                         \
+    } while (0)
+
 /* A short string by value, good until the end of the statement: puts(format_bytes(n).text). */
 struct short_text {
     char text[64];

@@ -8,10 +8,7 @@ void warnings_add(struct warnings *warnings, const char *format, ...) {
     if (!warnings || warnings->count > MAX_WARNINGS)
         return;
     struct text message = {0};
-    va_list args;
-    va_start(args, format);
-    text_vprintf(&message, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&message, format);
 
     for (size_t i = 0; i < warnings->count; i++)
         if (same_text(warnings->messages[i], message.data)) {

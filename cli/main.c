@@ -9,15 +9,19 @@
 
 #include <signal.h>
 
+#define HELP_WORDS "--help -h help"
+
+typedef void print_page(void);
+
 static void print_version(void) {
     puts("podsim " PODSIM_VERSION);
 }
 
 static const struct {
     const char *words;
-    void (*print)(void);
+    print_page *print;
 } fixed_pages[] = {
-    {"--help -h help", print_overview},
+    {HELP_WORDS, print_overview},
     {"--version", print_version},
     {"--man-page", print_man_page},
     {"--bash-completion", print_bash_completion},
@@ -41,6 +45,7 @@ static bool open_outputs(struct session *session, const struct scenario *scenari
         warnings_add(session->warnings, "--db is not used, because of --no-db");
     if (no_db && scenario_has(scenario, "sample"))
         warnings_add(session->warnings, "the samples of --sample are not kept, because of --no-db");
+    session->prints_text = !scenario_switch(scenario, "json") && !scenario_switch(scenario, "csv");
     session->stores = command_has_group(command, "store") && !no_db;
     if (!session_leads(session))
         return true;
@@ -93,26 +98,33 @@ static struct scenario *read_scenario(const struct command *command, char *const
     return scenario;
 }
 
+/* NULL unless the line asks for a page that no command makes. */
+static print_page *fixed_page(char *const *words, size_t count) {
+    bool names_command = count > 1 && has_word(HELP_WORDS, words[0]);
+    for (size_t i = 0; !names_command && i < COUNT_OF(fixed_pages); i++)
+        if (has_word(fixed_pages[i].words, words[0]))
+            return fixed_pages[i].print;
+    return mentions(words, count, "--version") ? print_version : NULL;
+}
+
 static bool run_command_line(struct session *session, char *const *words, size_t count,
                              struct error *err) {
     if (!count)
         return FAIL_INPUT(err, "no command is given; `podsim --help` lists them. For example:\n"
                                "  podsim collective all-reduce --system tpu-v5p:8x8x8 --size 1GiB");
-    bool help_first = count > 1 && mentions(words, 1, "--help -h help");
-    for (size_t i = 0; i < COUNT_OF(fixed_pages); i++)
-        if (!help_first && mentions(words, 1, fixed_pages[i].words)) {
-            if (session_leads(session))
-                fixed_pages[i].print();
-            return flush_standard_output(err);
-        }
+    print_page *page = fixed_page(words, count);
+    if (page) {
+        if (session_leads(session))
+            page();
+        return flush_standard_output(err);
+    }
 
+    bool help_first = has_word(HELP_WORDS, words[0]);
     const struct command *command = command_find(words[help_first], err);
     if (!command)
         return false;
-    if (help_first || mentions(words, count, "--help -h --version")) {
-        if (session_leads(session) && mentions(words, count, "--version"))
-            print_version();
-        else if (session_leads(session))
+    if (help_first || mentions(words, count, "--help -h")) {
+        if (session_leads(session))
             print_command_help(command);
         return flush_standard_output(err);
     }

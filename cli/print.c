@@ -3,31 +3,19 @@
 #include "analysis/result/fields.h"
 #include "cli/terminal.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
-    LABEL_COLUMNS = 26,
-    INDENT = 2,
-    COLUMN_GAP = 2
+    LABEL_COLUMNS = 26
 };
-
-/* Formats the variable arguments of the function that it stands in, which follow `format`. */
-#define FORMAT_ARGUMENTS(text, format)                                                             \
-    do {                                                                                           \
-        va_list args;                                                                              \
-        va_start(args, format);                                                                    \
-        text_vprintf(text, format, args);                                                          \
-        va_end(args);                                                                              \
-    } while (0)
 
 void print_heading(const char *format, ...) {
     struct text line = {0};
-    FORMAT_ARGUMENTS(&line, format);
-    bool bold = shows_style(stdout);
-    fputs(bold ? "\033[1m" : "", stdout);
+    TEXT_ADD_ARGUMENTS(&line, format);
+    put_bold(true, stdout);
     put_safely(line.data, stdout);
-    puts(bold ? "\033[0m" : "");
+    put_bold(false, stdout);
+    putchar('\n');
     text_free(&line);
 }
 
@@ -44,22 +32,18 @@ struct system_title system_title(const struct result *result) {
 
 void print_paragraph(const char *format, ...) {
     struct text paragraph = {0};
-    FORMAT_ARGUMENTS(&paragraph, format);
+    TEXT_ADD_ARGUMENTS(&paragraph, format);
     put_wrapped(paragraph.data, 0, stdout);
     text_free(&paragraph);
 }
 
-static void pad(size_t columns) {
-    printf("%*s", (int)columns, "");
-}
-
 void print_line(const char *label, const char *format, ...) {
     struct text value = {0};
-    FORMAT_ARGUMENTS(&value, format);
+    TEXT_ADD_ARGUMENTS(&value, format);
     size_t length = utf8_length(label);
-    pad(INDENT);
+    put_blanks(INDENT_COLUMNS);
     put_safely(label, stdout);
-    pad(length < LABEL_COLUMNS ? LABEL_COLUMNS - length : 1);
+    put_blanks(length < LABEL_COLUMNS ? LABEL_COLUMNS - length : 1);
     put_safely(value.data, stdout);
     putchar('\n');
     text_free(&value);
@@ -84,63 +68,6 @@ void print_fields(const struct result *result, const char *keys) {
         text_free(&value);
     }
     arena_free(&arena);
-}
-
-void grid_cell(struct grid *grid, const char *format, ...) {
-    struct text cell = {0};
-    FORMAT_ARGUMENTS(&cell, format);
-    for (char *at = cell.data; (at = strchr(at, '\n'));)
-        *at = ' ';
-    grid->cells = reserve(grid->cells, &grid->capacity, grid->count + 1, sizeof *grid->cells);
-    grid->cells[grid->count++] = arena_format(&grid->arena, "%s", cell.data);
-    text_free(&cell);
-}
-
-void grid_column(struct grid *grid, const char *heading, enum alignment alignment) {
-    grid->alignments = reallocate(grid->alignments, grid->columns + 1, sizeof alignment);
-    grid->alignments[grid->columns++] = alignment;
-    grid_cell(grid, "%s", heading);
-}
-
-void grid_field(struct grid *grid, const struct result *result, const char *key) {
-    struct text value = {0};
-    result_format(result, key, &value);
-    grid_cell(grid, "%s", text_string(&value));
-    text_free(&value);
-}
-
-/* Blanks are held back until something follows them, so that no line ends in any. */
-static void print_row(const struct grid *grid, size_t first, const size_t *widths) {
-    size_t blanks = INDENT;
-    for (size_t column = 0; column < grid->columns && first + column < grid->count; column++) {
-        const char *cell = grid->cells[first + column];
-        size_t slack = widths[column] - utf8_length(cell);
-        bool right = grid->alignments[column] == ALIGN_RIGHT;
-        blanks += right ? slack : 0;
-        if (*cell) {
-            pad(blanks);
-            put_safely(cell, stdout);
-            blanks = 0;
-        }
-        blanks += (right ? 0 : slack) + COLUMN_GAP;
-    }
-}
-
-void grid_print(struct grid *grid) {
-    size_t *widths = arena_allocate(&grid->arena, grid->columns, sizeof *widths);
-    for (size_t i = 0; grid->columns && i < grid->count; i++)
-        if (utf8_length(grid->cells[i]) > widths[i % grid->columns])
-            widths[i % grid->columns] = utf8_length(grid->cells[i]);
-    for (size_t first = 0; grid->columns && first < grid->count; first += grid->columns) {
-        bool bold = first == 0 && shows_style(stdout);
-        fputs(bold ? "\033[1m" : "", stdout);
-        print_row(grid, first, widths);
-        puts(bold ? "\033[0m" : "");
-    }
-    free(grid->cells);
-    free(grid->alignments);
-    arena_free(&grid->arena);
-    *grid = (struct grid){0};
 }
 
 static const json_t *first_value(const struct view *view, const char *key) {
@@ -186,56 +113,4 @@ void print_busiest_links(const struct result *result) {
     }
     putchar('\n');
     grid_print(&grid);
-}
-
-static void describe_engine(const struct view *view, struct text *line) {
-    double hops = 0, wall_s = 0, ranks = 1;
-    size_t folded = 0;
-    for (size_t i = 0; i < view->count; i++) {
-        hops += result_number(view->results[i], "engine.hops");
-        wall_s += result_number(view->results[i], "engine.wall_s");
-        ranks = result_number(view->results[i], "engine.ranks");
-        folded += result_flag(view->results[i], "engine.folded");
-    }
-    text_add(line, "Simulated");
-    if (hops > 0)
-        text_printf(line, " %s hop%s", format_quantity(hops, UNIT_COUNT).text, hops > 1 ? "s" : "");
-    text_printf(line, " in %s", format_seconds(wall_s).text);
-    if (ranks > 1)
-        text_printf(line, " on %.0f ranks", ranks);
-    text_add(line, folded == view->count ? ", folded by symmetry." : ".");
-}
-
-static void describe_storage(const struct view *view, struct text *line) {
-    double first = 0, last = 0;
-    for (size_t i = 0; i < view->count; i++) {
-        double id = result_number(view->results[i], "run_id");
-        first = id > 0 && (first == 0 || id < first) ? id : first;
-        last = id > last ? id : last;
-    }
-    const char *path = scenario_text(view->scenario, "db");
-    if (last > first)
-        text_printf(line, " Stored as runs %.0f to %.0f in %s.", first, last, path);
-    else if (last > 0)
-        text_printf(line, " Stored as run %.0f in %s.", last, path);
-}
-
-static void describe_estimates(const struct view *view, struct text *line) {
-    bool estimated = false;
-    for (size_t i = 0; i < view->count; i++)
-        estimated |= result_flag(view->results[i], "collectives_estimated");
-    if (estimated)
-        text_add(line, "Some collectives are estimates: a stand-in ran, paced to the time of "
-                       "NCCL's ring or tree. ");
-}
-
-void print_footer(const struct view *view) {
-    if (!first_value(view, "engine"))
-        return;
-    struct text line = {0};
-    describe_estimates(view, &line);
-    describe_engine(view, &line);
-    describe_storage(view, &line);
-    print_paragraph("\n%s", line.data);
-    text_free(&line);
 }

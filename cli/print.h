@@ -3,6 +3,7 @@
 #ifndef PODSIM_CLI_PRINT_H
 #define PODSIM_CLI_PRINT_H
 
+#include "cli/grid.h"
 #include "cli/view.h"
 
 /* A line of its own: bold on a terminal, unless NO_COLOR is set. */
@@ -30,26 +31,10 @@ void print_results(const struct view *view, const char *keys);
 /* The table of "busiest_links", if there are any, after a blank line. */
 void print_busiest_links(const struct result *result);
 
+/* The table of what the run's faults cost and a blank line, if it has the note "healthy". */
+void print_fault_cost(const struct result *result);
+
 /* The last line, after a blank one: how it was simulated, and where it is stored. */
 void print_footer(const struct view *view);
-
-/* A table with aligned columns. A zeroed struct is empty. Name the columns, add cells row by
- * row, then print. */
-enum alignment {
-    ALIGN_LEFT,
-    ALIGN_RIGHT
-};
-
-struct grid {
-    const char **cells; /* the headings first */
-    enum alignment *alignments;
-    size_t columns, count, capacity;
-    struct arena arena;
-};
-
-void grid_column(struct grid *grid, const char *heading, enum alignment alignment);
-void grid_cell(struct grid *grid, const char *format, ...) PRINTF_LIKE(2, 3);
-void grid_field(struct grid *grid, const struct result *result, const char *key); /* a cell */
-void grid_print(struct grid *grid);                                               /* and free it */
 
 #endif

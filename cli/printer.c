@@ -2,6 +2,7 @@
 
 #include "analysis/commands/command.h"
 #include "cli/csv.h"
+#include "cli/print.h"
 #include "cli/terminal.h"
 
 #include <errno.h>
@@ -62,13 +63,20 @@ struct sink printer_sink(struct printer *printer) {
     return (struct sink){.show = show, .summarise = summarise, .say = say, .context = printer};
 }
 
+static void print_text(const struct view *view) {
+    const struct command *command = scenario_command(view->scenario);
+    if (command->evaluate && view->count == 1)
+        print_fault_cost(view->results[0]);
+    for (size_t i = 0; i < COUNT_OF(text_printers); i++)
+        if (text_printers[i].command == command)
+            text_printers[i].print(view);
+}
+
 static void print_view(const struct view *view) {
     if (scenario_switch(view->scenario, "csv"))
         print_csv(view);
     else if (!scenario_switch(view->scenario, "json"))
-        for (size_t i = 0; i < COUNT_OF(text_printers); i++)
-            if (text_printers[i].command == scenario_command(view->scenario))
-                text_printers[i].print(view);
+        print_text(view);
 }
 
 bool printer_finish(struct printer *printer, struct error *err) {

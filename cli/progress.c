@@ -13,7 +13,9 @@
 static struct short_text describe(double fraction, double elapsed_s) {
     const double enough_to_judge = 0.02;
     struct short_text elapsed = format_seconds(round(elapsed_s));
-    if (fraction < enough_to_judge || fraction >= 1)
+    if (fraction >= 1)
+        return short_printf("finishing after %s", elapsed.text);
+    if (fraction < enough_to_judge)
         return short_printf("%.0f%% after %s", floor(fraction * 100), elapsed.text);
     return short_printf("%.0f%% after %s, about %s left", floor(fraction * 100), elapsed.text,
                         format_seconds(ceil(elapsed_s * (1 - fraction) / fraction)).text);

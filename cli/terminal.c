@@ -10,9 +10,14 @@ bool is_capable_terminal(FILE *stream) {
     return isatty(fileno(stream)) && !same_text(getenv("TERM"), "dumb");
 }
 
-bool shows_style(FILE *stream) {
+void put_bold(bool on, FILE *stream) {
     const char *no_color = getenv("NO_COLOR");
-    return is_capable_terminal(stream) && !(no_color && *no_color);
+    if (is_capable_terminal(stream) && !(no_color && *no_color))
+        fputs(on ? "\033[1m" : "\033[0m", stream);
+}
+
+void put_blanks(size_t columns) {
+    printf("%*s", (int)columns, "");
 }
 
 static void put_bytes_safely(const char *text, size_t count, FILE *stream) {
@@ -51,7 +56,11 @@ void put_wrapped(const char *text, size_t indent, FILE *stream) {
 
 void put_message(const char *severity, const char *message) {
     fflush(stdout);
-    fprintf(stderr, shows_style(stderr) ? "podsim: \033[1m%s:\033[0m " : "podsim: %s: ", severity);
+    fputs("podsim: ", stderr);
+    put_bold(true, stderr);
+    fprintf(stderr, "%s:", severity);
+    put_bold(false, stderr);
+    fputc(' ', stderr);
     put_safely(message, stderr);
     fputc('\n', stderr);
 }

@@ -6,11 +6,16 @@
 #include <stdio.h>
 
 enum {
-    PAGE_COLUMNS = 100
+    PAGE_COLUMNS = 100,
+    INDENT_COLUMNS = 2
 };
 
 bool is_capable_terminal(FILE *stream);
-bool shows_style(FILE *stream); /* such a terminal, and NO_COLOR is not set */
+
+/* Does nothing but on such a terminal, nor if NO_COLOR is set. */
+void put_bold(bool on, FILE *stream);
+
+void put_blanks(size_t columns); /* on standard output */
 
 /* Control characters other than newlines become '?'. */
 void put_safely(const char *text, FILE *stream);

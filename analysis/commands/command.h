@@ -35,7 +35,7 @@ struct command {
                      struct result *result, struct error *err);
 
     /* A study or a listing has execute(), which hands results to session_report() or
-     * session_show(). Without it, each run of the scenario's series is evaluated and reported. */
+     * session_show(). Without it, scenario_report_runs() is called. */
     bool (*execute)(struct session *session, const struct scenario *scenario, struct error *err);
 };
 
@@ -65,6 +65,10 @@ bool command_takes(const struct command *command, const struct command *wrapped,
  * without printing or storing. NULL on every rank if it fails on any. */
 struct result *scenario_evaluate(struct session *session, const struct scenario *scenario,
                                  struct error *err);
+
+/* Collective. Evaluate and report each run of the scenario's series. */
+bool scenario_report_runs(struct session *session, const struct scenario *scenario,
+                          struct error *err);
 
 /* Collective. Do all that the scenario's command does. */
 bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err);

@@ -1,6 +1,7 @@
 /* evaluate.c - from a scenario to results that have the keys of every run. */
 #include "analysis/commands/command.h"
 
+#include "analysis/commands/healthy.h"
 #include "analysis/cost/bill.h"
 #include "analysis/session/simulate.h"
 #include "base/hash.h"
@@ -77,13 +78,8 @@ struct result *scenario_evaluate(struct session *session, const struct scenario 
     return result;
 }
 
-bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err) {
-    const struct command *command = scenario_command(scenario);
-    if (!scenario_check(scenario, err))
-        return false;
-    if (command->execute)
-        return command->execute(session, scenario, err);
-
+bool scenario_report_runs(struct session *session, const struct scenario *scenario,
+                          struct error *err) {
     size_t count = scenario_series_count(scenario);
     if (count > 1 && scenario_has(scenario, "timeline"))
         warnings_add(session->warnings, "--timeline shows only the last of these %zu runs", count);
@@ -92,8 +88,19 @@ bool scenario_execute(struct session *session, const struct scenario *scenario, 
         struct scenario *single = scenario_series_at(scenario, i);
         struct result *result = scenario_evaluate(&part, single, err);
         scenario_free(single);
-        if (!result || !session_report(session, result, err))
+        if (!result)
+            return false;
+        session_finishing(&part);
+        if (session->prints_text && count == 1)
+            note_healthy_run(session, result);
+        if (!session_report(session, result, err))
             return false;
     }
     return true;
+}
+
+bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err) {
+    const struct command *command = scenario_command(scenario);
+    return scenario_check(scenario, err) &&
+           (command->execute ? command->execute : scenario_report_runs)(session, scenario, err);
 }

@@ -120,13 +120,16 @@ const struct option *scenario_option(const struct scenario *scenario, const char
     for (option = option_table; option->name; option++)
         if (command->takes_any_option || command_takes(command, scenario->wrapped, option))
             suggestion_offer(&suggestion, option->name);
-    struct short_text flag = short_printf("--%s", suggestion.nearest ? suggestion.nearest : "help");
-    suggestion.nearest = flag.text;
     if (option_named(name))
         error_set(err, ERROR_INPUT, "%s does not take --%s", command->name, name);
     else
         error_set(err, ERROR_INPUT, "unknown option '--%.100s' for %s", name, command->name);
-    suggestion_append(&suggestion, err);
+    if (suggestion_is_near(&suggestion))
+        error_append(err, "; did you mean '--%s'?", suggestion.nearest);
+    else if (suggestion.nearest && !option_named(name))
+        error_append(err, "; the nearest is '--%s'", suggestion.nearest);
+    else
+        error_append(err, "; `podsim %s --help` lists its options", command->name);
     return NULL;
 }
 

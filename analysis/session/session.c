@@ -42,6 +42,11 @@ bool session_progress(const struct session *session, double fraction, struct err
     return !session_interrupted(session) || FAIL_RUN(err, "interrupted");
 }
 
+void session_finishing(const struct session *session) {
+    struct error ignored;
+    session_progress(session, 1, &ignored);
+}
+
 bool session_interrupted(const struct session *session) {
     return watch_interrupted(session->watch);
 }
@@ -81,10 +86,7 @@ void session_say(const struct session *session, const char *format, ...) {
     if (!session->sink.say)
         return;
     struct text line = {0};
-    va_list args;
-    va_start(args, format);
-    text_vprintf(&line, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&line, format);
     session->sink.say(session->sink.context, line.data);
     text_free(&line);
 }

@@ -23,6 +23,7 @@ struct session {
     struct warnings *warnings; /* may be NULL, which warnings_add() takes */
     struct store *store;       /* on rank 0, when runs are stored */
     bool stores;               /* the same on every rank */
+    bool prints_text;          /* likewise: results go to a person, not to --json or --csv */
     struct watch *watch;
     struct sink sink;
 
@@ -48,6 +49,9 @@ struct session session_parts(const struct session *session, size_t first, size_t
 /* Note progress from 0 to 1. It is cheap: call it every few milliseconds of long work. Fails as
  * "interrupted" once this rank has had SIGINT, SIGTERM or SIGUSR1. */
 bool session_progress(const struct session *session, double fraction, struct error *err);
+
+/* Note progress of 1, where what is left is to be done even after a signal. */
+void session_finishing(const struct session *session);
 
 /* Whether a failure was an interruption, which a study must not pass over. */
 bool session_interrupted(const struct session *session);

@@ -1,16 +1,9 @@
 #include "analysis/sweep/points.h"
 
 #include "analysis/commands/command.h"
-#include "base/hash.h"
-#include "base/input.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-
-enum {
-    MAX_HASHED_FILE_BYTES = 1 << 20
-};
 
 struct axis {
     const char *name; /* the option's, or a key of the system */
@@ -229,44 +222,4 @@ json_t *point_values(const struct points *points, size_t index) {
         text_free(&text);
     }
     return values;
-}
-
-static uint64_t hash_json(uint64_t hash, json_t *value) {
-    char *line = json_dumps(value, JSON_SORT_KEYS);
-    hash = line ? hash_bytes(hash, line, strlen(line)) : hash;
-    free(line);
-    json_decref(value);
-    return hash;
-}
-
-/* An edited system or model is a new point. Of a large trace only the size is looked at. */
-static uint64_t hash_file(uint64_t hash, const char *path) {
-    struct stat status;
-    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return hash;
-    struct text content = {0};
-    struct error ignored;
-    hash = hash_add(hash, (uint64_t)status.st_size);
-    if (status.st_size <= MAX_HASHED_FILE_BYTES &&
-        input_load(path, MAX_HASHED_FILE_BYTES, &content, &ignored))
-        hash = hash_bytes(hash, content.data, content.length);
-    text_free(&content);
-    return hash;
-}
-
-uint64_t point_identity(const struct points *points, size_t index) {
-    struct error ignored;
-    struct scenario *scenario = point_scenario(points, index, &ignored);
-    if (!scenario)
-        return hash_json(hash_json(0, scenario_to_json(points->fixed)),
-                         point_values(points, index)) |
-               1;
-    uint64_t hash = hash_json(0, scenario_to_json(scenario));
-    struct arena arena = {0};
-    const struct option *option;
-    for (size_t i = 0; (option = scenario_given(scenario, i)); i++)
-        hash = hash_file(hash, option_file(&arena, option, scenario_text(scenario, option->name)));
-    arena_free(&arena);
-    scenario_free(scenario);
-    return hash | 1;
 }

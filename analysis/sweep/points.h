@@ -33,8 +33,4 @@ struct scenario *point_scenario(const struct points *points, size_t index, struc
 /* An object with the point's value on each axis, as text. */
 json_t *point_values(const struct points *points, size_t index);
 
-/* A hash of all that decides the point's result, small input files included, and so the same in
- * any sweep that holds the point. Never 0. */
-uint64_t point_identity(const struct points *points, size_t index);
-
 #endif

@@ -5,7 +5,7 @@
 #include "analysis/commands/command.h"
 #include "analysis/session/spread.h"
 #include "analysis/store/store.h"
-#include "analysis/sweep/points.h"
+#include "analysis/sweep/identity.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +32,7 @@ struct sweep {
     size_t missing_count;
 
     /* On rank 0 alone. */
+    struct file_hashes file_hashes;
     struct slot *slots;
     size_t slot_count, shown, done, failed, failed_as_input;
 };
@@ -64,7 +65,8 @@ static bool find_missing(struct sweep *sweep, struct error *err) {
     for (size_t i = 0; i < sweep->slot_count; i++) {
         struct slot *slot = &sweep->slots[i];
         if (store) {
-            slot->identity = point_identity(&sweep->points, point_of(sweep, i));
+            slot->identity =
+                point_identity(&sweep->points, point_of(sweep, i), &sweep->file_hashes);
             if (!store_find(store, slot->identity, &slot->run_id, err) ||
                 !session_progress(sweep->session, 0, err))
                 return false;
@@ -202,6 +204,7 @@ static bool execute_sweep(struct session *session, const struct scenario *scenar
         result_free(sweep.slots[i].result);
     free(sweep.slots);
     free(sweep.missing);
+    file_hashes_free(&sweep.file_hashes);
     points_free(&sweep.points);
     return ok;
 }

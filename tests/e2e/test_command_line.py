@@ -79,6 +79,15 @@ def test_a_heading_counts_slices_and_chips(podsim):
     assert "on 2 slices of tpu-v5p:2x2x1 (8 chips)" in text
 
 
+@pytest.mark.parametrize("ranks", [None, 2])
+def test_text_says_what_a_fault_costs(podsim, ranks):
+    text = podsim.run("collective send-recv --system torus:4 --size 1e8 --fault chip0-chip1=50%",
+                      ranks=ranks).stdout
+    # 1 us of latency, and 1 ms at 100 GB/s or 2 ms at half that.
+    assert "time 1.001 ms 2.001 ms +99.9%" in " ".join(text.split())
+    assert podsim.query("SELECT count(*) FROM runs") == [(1,)]
+
+
 def test_a_label_cannot_steer_the_terminal(podsim):
     podsim.run(RING, "--size 1 --label 'a\x1b[2Jb'")
     assert "a?[2Jb" in podsim.run("runs").stdout

@@ -68,9 +68,11 @@ def test_a_shard_with_no_points_can_be_merged(podsim):
     assert podsim.one("merge empty.db")["runs_added"] == 0
 
 
-def test_an_edited_system_file_is_a_new_point(podsim):
-    system = podsim.run("systems torus:4 --yaml").stdout
-    podsim.write("s.yaml", RING + "system: pod.yaml\nsize: 8e8\n")
+@pytest.mark.parametrize("named", ["pod.yaml", "derived.yaml"])
+def test_an_edited_system_file_is_a_new_point(podsim, named):
+    system = "#\n" * 2**20 + podsim.run("systems torus:4 --yaml").stdout
+    podsim.write("s.yaml", RING + f"system: {named}\nsize: 8e8\n")
+    podsim.write("derived.yaml", "base: pod.yaml\n")
     podsim.write("pod.yaml", system)
     before = podsim.one("sweep s.yaml")
     podsim.write("pod.yaml", system.replace("100GB/s", "200GB/s"))

@@ -1,0 +1,20 @@
+/* identity.h - tells whether a database already holds a point. */
+#ifndef PODSIM_ANALYSIS_SWEEP_IDENTITY_H
+#define PODSIM_ANALYSIS_SWEEP_IDENTITY_H
+
+#include "analysis/sweep/points.h"
+#include "base/numbering.h"
+
+/* So that each file is read once for all points. A zeroed struct is empty. */
+struct file_hashes {
+    struct numbering paths;
+    LIST_OF(uint64_t) hashes;
+};
+
+/* A hash of all that decides the point's result, the content of its files included, and so the
+ * same in any sweep that holds the point. Never 0. */
+uint64_t point_identity(const struct points *points, size_t index, struct file_hashes *known);
+
+void file_hashes_free(struct file_hashes *known);
+
+#endif
