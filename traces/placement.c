@@ -1,30 +1,26 @@
+/* placement.c - where the axes go that the user has left open. */
 #include "traces/placement.h"
 
 #include "base/integers.h"
-#include "base/suggest.h"
-#include "base/units.h"
+#include "traces/placer.h"
 
 #include <assert.h>
 #include <string.h>
-
-struct placer {
-    const struct machine *machine;
-    uint32_t taken[MAX_DIMENSIONS];         /* the inner factor of each dimension that is in use */
-    struct mesh_axis *order[MAX_MESH_AXES]; /* innermost first */
-    uint32_t count;
-};
 
 /* The factor that one axis takes from each dimension. */
 struct share {
     uint32_t of[MAX_DIMENSIONS];
 };
 
-static bool is_torus_axis(const struct dimension *dimension) {
-    return dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE;
+bool machine_is_torus(const struct machine *machine) {
+    return machine->dimension_count > 0 && dimension_is_on_torus(&machine->dimensions[0]);
 }
 
-bool machine_is_torus(const struct machine *machine) {
-    return machine->dimension_count > 0 && is_torus_axis(&machine->dimensions[0]);
+uint32_t machine_domain_chips(const struct machine *machine) {
+    for (uint32_t d = 0; d < machine->dimension_count; d++)
+        if (machine->dimensions[d].kind == DIMENSION_NETWORK)
+            return machine->dimensions[d].digit.stride;
+    return machine->chips;
 }
 
 static void insert_by_stride(struct digits *digits, struct digit digit) {
@@ -62,20 +58,34 @@ static uint32_t unplaced(const struct mesh_axis *axis) {
     return axis->size / digits_size(&axis->digits);
 }
 
-static uint32_t room(const struct placer *placer, uint32_t dimension) {
+struct placer placer_begin(const struct machine *machine) {
+    struct placer fresh = {.machine = machine};
+    for (uint32_t d = 0; d < MAX_DIMENSIONS; d++)
+        fresh.taken[d] = 1;
+    return fresh;
+}
+
+uint32_t placer_room(const struct placer *placer, uint32_t dimension) {
     assert(placer->taken[dimension] > 0);
     return placer->machine->dimensions[dimension].digit.size / placer->taken[dimension];
 }
 
-static struct digit next_digit(const struct placer *placer, uint32_t dimension, uint32_t factor) {
+struct digit placer_next_digit(const struct placer *placer, uint32_t dimension, uint32_t factor) {
     uint32_t stride = placer->machine->dimensions[dimension].digit.stride;
     return (struct digit){stride * placer->taken[dimension], factor};
 }
 
-static void take(struct placer *placer, struct mesh_axis *axis, uint32_t dimension,
+void placer_take(struct placer *placer, struct mesh_axis *axis, uint32_t dimension,
                  uint32_t factor) {
-    insert_by_stride(&axis->digits, next_digit(placer, dimension, factor));
+    insert_by_stride(&axis->digits, placer_next_digit(placer, dimension, factor));
     placer->taken[dimension] *= factor;
+}
+
+bool placer_is_ordered(const struct placer *placer, const struct mesh_axis *axis) {
+    for (uint32_t i = 0; i < placer->count; i++)
+        if (placer->order[i] == axis)
+            return true;
+    return false;
 }
 
 /* In order of importance: the chips on whole torus axes, the number of those axes, the chips on
@@ -124,7 +134,7 @@ static void try_shares(const struct placer *placer, struct share_search *search,
             keep_if_better(placer, search);
         return;
     }
-    uint32_t most = (uint32_t)greatest_common_divisor(size, room(placer, dimension));
+    uint32_t most = (uint32_t)greatest_common_divisor(size, placer_room(placer, dimension));
     for (uint32_t factor = most; factor > 0; factor--) {
         if (most % factor != 0)
             continue;
@@ -135,7 +145,7 @@ static void try_shares(const struct placer *placer, struct share_search *search,
 
 /* The lightest axes choose first, and the heaviest of those that get any come innermost. */
 static void share_slices(struct placer *placer, uint32_t dimension) {
-    uint32_t factors[MAX_MESH_AXES] = {0}, left = room(placer, dimension);
+    uint32_t factors[MAX_MESH_AXES] = {0}, left = placer_room(placer, dimension);
     for (int marked = 1; marked >= 0; marked--) {
         for (uint32_t i = placer->count; i-- > 0;) {
             if (placer->order[i]->spans_slices != marked)
@@ -145,19 +155,19 @@ static void share_slices(struct placer *placer, uint32_t dimension) {
         }
     }
     for (uint32_t i = 0; i < placer->count; i++)
-        take(placer, placer->order[i], dimension, factors[i]);
+        placer_take(placer, placer->order[i], dimension, factors[i]);
 }
 
 static void place_on_torus(struct placer *placer) {
     const struct machine *machine = placer->machine;
     for (uint32_t d = 0; d < machine->dimension_count; d++)
-        if (!is_torus_axis(&machine->dimensions[d]))
+        if (!dimension_is_on_torus(&machine->dimensions[d]))
             share_slices(placer, d);
     for (uint32_t i = 0; i < placer->count; i++) {
         struct share_search search = {0};
         try_shares(placer, &search, 0, unplaced(placer->order[i]));
         for (uint32_t d = 0; d < machine->dimension_count; d++)
-            take(placer, placer->order[i], d, search.best.of[d]);
+            placer_take(placer, placer->order[i], d, search.best.of[d]);
     }
 }
 
@@ -181,162 +191,22 @@ static void place_nested(struct placer *placer) {
     }
 }
 
-static bool find_dimension(const struct machine *machine, const char *name, size_t *dimension,
-                           struct error *err) {
-    const char *names[MAX_DIMENSIONS];
-    for (uint32_t d = 0; d < machine->dimension_count; d++)
-        names[d] = machine->dimensions[d].name;
-    if (machine->dimension_count == 0)
-        return FAIL_INPUT(err, "one chip has no dimension '%s'", name);
-    return find_name("dimension", name, names, machine->dimension_count, dimension, err);
-}
-
-/* `part` is "x" or "x:2". */
-static bool read_part(struct placer *placer, struct arena *arena, struct mesh_axis *axis,
-                      const char *part, struct error *err) {
-    size_t name_length = strcspn(part, ":"), index = 0;
-    const char *name = arena_trim(arena, part, name_length);
-    if (!find_dimension(placer->machine, name, &index, err))
-        return false;
-    uint32_t dimension = (uint32_t)index, left = room(placer, dimension);
-    uint64_t factor = left;
-    if (part[name_length] && !parse_whole(part + name_length + 1, UNIT_COUNT, &factor, err))
-        return false;
-    if (factor == 0 || left % factor != 0)
-        return FAIL_INPUT(err, "'%s' does not divide the %u that are left of %s", part, left, name);
-    if (placer->machine->chips % digit_end(next_digit(placer, dimension, (uint32_t)factor)) != 0)
-        return FAIL_INPUT(err, "%u chips fill '%s' unevenly; give %s without dimensions",
-                          placer->machine->chips, part, axis->name);
-    take(placer, axis, dimension, (uint32_t)factor);
-    return true;
-}
-
-static bool read_dimensions(struct placer *placer, struct arena *arena, struct mesh_axis *axis,
-                            const char *text, struct error *err) {
-    size_t count = 0;
-    const char **parts = arena_split(arena, text, "+*", &count);
-    for (size_t i = 0; i < count; i++)
-        if (!read_part(placer, arena, axis, parts[i], err))
-            return false;
-    if (digits_size(&axis->digits) != axis->size)
-        return FAIL_INPUT(err, "%s is %u, but '%s' holds %u chips; take part of a dimension as x:2",
-                          axis->name, axis->size, text, digits_size(&axis->digits));
-    return true;
-}
-
-static bool is_ordered(const struct placer *placer, const struct mesh_axis *axis) {
-    for (uint32_t i = 0; i < placer->count; i++)
-        if (placer->order[i] == axis)
-            return true;
-    return false;
-}
-
-static bool read_override(struct placer *placer, struct arena *arena, struct mesh_axis *axes,
-                          uint32_t count, const char *override, struct error *err) {
-    const char *names[MAX_MESH_AXES];
-    for (uint32_t i = 0; i < count; i++)
-        names[i] = axes[i].name;
-    size_t entry_count = 0;
-    const char **entries = arena_split(arena, override, ", ", &entry_count);
-    for (size_t i = 0; i < entry_count; i++) {
-        size_t name_length = strcspn(entries[i], "="), index = 0;
-        const char *name = arena_trim(arena, entries[i], name_length);
-        if (!find_name("axis", name, names, count, &index, err))
-            return false;
-        if (is_ordered(placer, &axes[index]))
-            return FAIL_INPUT(err, "%s is listed twice", name);
-        placer->order[placer->count++] = &axes[index];
-        if (entries[i][name_length] &&
-            !read_dimensions(placer, arena, &axes[index], entries[i] + name_length + 1, err))
-            return false;
-    }
-    return true;
-}
-
 bool placement_assign(const struct machine *machine, struct mesh_axis *axes, uint32_t count,
                       const char *override, struct error *err) {
     assert(count <= MAX_MESH_AXES);
-    struct placer placer = {.machine = machine};
-    for (uint32_t d = 0; d < MAX_DIMENSIONS; d++)
-        placer.taken[d] = 1;
+    struct placer placer = placer_begin(machine);
     for (uint32_t i = 0; i < count; i++)
         axes[i].digits = (struct digits){0};
 
-    struct arena arena = {0};
-    bool understood = !override || read_override(&placer, &arena, axes, count, override, err);
-    arena_free(&arena);
-    if (!understood)
-        return FAIL_WITHIN(err, "--placement %s", override);
+    if (override && !placer_read_override(&placer, axes, count, override, err))
+        return false;
 
     for (uint32_t i = 0; i < count; i++)
-        if (!is_ordered(&placer, &axes[i]))
+        if (!placer_is_ordered(&placer, &axes[i]))
             placer.order[placer.count++] = &axes[i];
     if (machine_is_torus(machine))
         place_on_torus(&placer);
     else
         place_nested(&placer);
     return true;
-}
-
-/* Add "=x+y:2" for the axis. False if it does not continue the dimensions evenly from `taken`. */
-static bool describe_dimensions(struct placer *placer, const struct mesh_axis *axis,
-                                struct text *text) {
-    const struct machine *machine = placer->machine;
-    struct mesh_axis spelled = {.size = axis->size};
-    for (uint32_t d = 0; d < machine->dimension_count; d++) {
-        struct digit whole = machine->dimensions[d].digit;
-        uint32_t start = next_digit(placer, d, 1).stride, end = start;
-        for (uint32_t i = 0; i < axis->digits.count; i++) {
-            struct digit digit = axis->digits.at[i];
-            if (digit.stride <= end && end < digit_end(digit))
-                end = min_u32(digit_end(digit), digit_end(whole));
-        }
-        if (end == start)
-            continue;
-        if (end % start != 0 || digit_end(whole) % end != 0 || machine->chips % end != 0)
-            return false;
-        text_printf(text, "%c%s", spelled.digits.count ? '+' : '=', machine->dimensions[d].name);
-        if (end / start != whole.size)
-            text_printf(text, ":%u", end / start);
-        take(placer, &spelled, d, end / start);
-    }
-    return digits_size(&spelled.digits) == axis->size;
-}
-
-/* The axis to describe next: one that can be spelled out, else the innermost. */
-static uint32_t next_to_describe(const struct placer *placer, const struct mesh_axis *axes,
-                                 uint32_t count, const bool *done) {
-    uint32_t next = count;
-    for (uint32_t i = 0; i < count; i++) {
-        if (done[i] || axes[i].size == 1)
-            continue;
-        struct placer trial = *placer;
-        struct text scratch = {0};
-        bool even = describe_dimensions(&trial, &axes[i], &scratch);
-        text_free(&scratch);
-        if (even)
-            return i;
-        if (next == count || axes[i].digits.at[0].stride < axes[next].digits.at[0].stride)
-            next = i;
-    }
-    return next;
-}
-
-void placement_describe(const struct machine *machine, const struct mesh_axis *axes, uint32_t count,
-                        struct text *text) {
-    struct placer placer = {.machine = machine};
-    for (uint32_t d = 0; d < MAX_DIMENSIONS; d++)
-        placer.taken[d] = 1;
-    bool done[MAX_MESH_AXES] = {false};
-    const char *separator = "";
-    for (uint32_t i; (i = next_to_describe(&placer, axes, count, done)) < count; done[i] = true) {
-        text_printf(text, "%s%s", separator, axes[i].name);
-        separator = ",";
-        size_t bare_length = text->length;
-        struct placer trial = placer;
-        if (describe_dimensions(&trial, &axes[i], text))
-            placer = trial;
-        else
-            text_truncate(text, bare_length);
-    }
 }

@@ -9,9 +9,7 @@ static void set_unless_zero(struct result *result, const char *key, uint64_t val
 }
 
 static void describe_transformer(struct result *result, const struct transformer *model) {
-    uint32_t layers[LAYER_KINDS], both = LAYER_HAS_EXPERTS | LAYER_HAS_WINDOW;
-    count_layer_kinds(model, 0, model->layers, layers);
-    uint32_t window_layers = layers[LAYER_HAS_WINDOW] + layers[both];
+    uint32_t window_layers = count_layers_with(model, LAYER_HAS_WINDOW);
     result_set_whole(result, "layers", model->layers);
     result_set_whole(result, "hidden", model->hidden);
     result_set_whole(result, "heads", model->heads);
@@ -25,7 +23,7 @@ static void describe_transformer(struct result *result, const struct transformer
     set_unless_zero(result, "experts_per_token", model->experts_per_token);
     set_unless_zero(result, "expert_ffn", model->expert_ffn);
     set_unless_zero(result, "shared_ffn", model->shared_ffn);
-    set_unless_zero(result, "expert_layers", layers[LAYER_HAS_EXPERTS] + layers[both]);
+    set_unless_zero(result, "expert_layers", count_layers_with(model, LAYER_HAS_EXPERTS));
     result_set_whole(result, "vocab", model->vocab);
     set_unless_zero(result, "context", model->context);
     result_set_whole(result, "kv_token_bytes", (uint64_t)kv_bytes_per_token(model, DTYPE_BF16));

@@ -14,13 +14,17 @@
 #define BACKWARD_WORK 2.5
 #define BACKWARD_SPEED 0.88
 
-/* The side of the blocks of scores that fused kernels compute whole, masked or not. */
+/* The backward pass finds the gradients of both operands of each multiply. */
+#define BACKWARD_USEFUL_WORK 2.0
+
+/* Assumed: the side of the blocks of scores that fused kernels compute whole, masked or not. */
 enum {
     GPU_SCORE_BLOCK = 128,
     SYSTOLIC_SCORE_BLOCK = 512
 };
 
-/* Without fusion a softmax, and its mask and dropout, each read and write all scores. */
+/* Assumed: without fusion, the softmax and the dropout each read and write all scores, and the
+ * softmax's gradient reads its output too. */
 enum {
     NAIVE_SCORE_PASSES = 4,
     NAIVE_BACKWARD_SCORE_PASSES = 5
@@ -96,7 +100,7 @@ static double computed_pairs(const struct chip *chip, const struct attention *at
 
 static struct kernel fused_kernel(const struct chip *chip, const struct attention *attention,
                                   bool backward) {
-    double passes = backward ? 2 : 1;
+    double passes = backward ? BACKWARD_USEFUL_WORK : 1;
     struct kernel kernel = {
         .flops = passes * flops_of(attention, attention_pairs(attention)),
         .hbm_bytes = passes * fused_bytes(attention),
@@ -131,7 +135,8 @@ static struct kernel naive_kernel(const struct chip *chip, const struct attentio
                 backward);
     add_product(&sum, chip, (struct matmul){batch, queries, keys, attention->value_dim, dtype},
                 backward);
-    sum.flops = (backward ? 2 : 1) * flops_of(attention, attention_pairs(attention));
+    sum.flops =
+        (backward ? BACKWARD_USEFUL_WORK : 1) * flops_of(attention, attention_pairs(attention));
     return sum;
 }
 

@@ -11,6 +11,11 @@
 #define GATHER_EFFICIENCY 0.7
 #define DENSE_CORE_GATHER_EFFICIENCY 0.12
 
+enum {
+    LOOKUP_VISITS = 1, /* to each row */
+    UPDATE_VISITS = 2
+};
+
 static double gather_efficiency(const struct chip *chip) {
     if (chip->kind == CHIP_IDEAL)
         return 1;
@@ -33,9 +38,9 @@ static struct kernel scattered_kernel(const struct chip *chip, struct lookup loo
 }
 
 struct kernel embedding_lookup(const struct chip *chip, struct lookup lookup) {
-    return scattered_kernel(chip, lookup, 1);
+    return scattered_kernel(chip, lookup, LOOKUP_VISITS);
 }
 
 struct kernel embedding_update(const struct chip *chip, struct lookup lookup) {
-    return scattered_kernel(chip, lookup, 2);
+    return scattered_kernel(chip, lookup, UPDATE_VISITS);
 }

@@ -8,7 +8,8 @@
 
 #include <math.h>
 
-/* Fitted: narrow types reach this much of the share of the peak that 16-bit types do. */
+/* Fitted, for all GPUs: narrow types reach this much of the share of the peak that 16-bit types do.
+ */
 #define NARROW_EFFICIENCY 0.92
 
 const char *const bound_names[BOUND_COUNT] = {"compute", "memory", "latency"};

@@ -14,6 +14,7 @@
 /* Fitted: the three small kernels that find a scale and apply it. */
 #define SCALING_LATENCY_S 12e-6
 
+/* Assumed, as are the tiles below. */
 enum {
     MAX_DEPTH_SPLITS = 8
 };
@@ -99,8 +100,9 @@ struct kernel matmul_kernel(const struct chip *chip, struct matmul matmul) {
     return kernel_overlapped(chip, kernel);
 }
 
-/* The activations are read `reads` times and written once. */
-static double narrowing_bytes(const struct chip *chip, struct matmul matmul, double reads) {
+/* Finding the scale reads the activations once more. */
+static double narrowing_bytes(const struct chip *chip, struct matmul matmul, bool finds_scale) {
+    double reads = finds_scale ? 2 : 1;
     if (chip->kind != CHIP_GPU || !dtype_is_narrow(dtype_on_chip(chip, matmul.dtype)))
         return 0;
     return input_values(matmul) *
@@ -108,11 +110,11 @@ static double narrowing_bytes(const struct chip *chip, struct matmul matmul, dou
 }
 
 struct kernel narrowing_kernel(const struct chip *chip, struct matmul matmul) {
-    return vector_kernel(chip, narrowing_bytes(chip, matmul, 1));
+    return vector_kernel(chip, narrowing_bytes(chip, matmul, false));
 }
 
 struct kernel scaling_kernel(const struct chip *chip, struct matmul matmul) {
-    struct kernel kernel = vector_kernel(chip, narrowing_bytes(chip, matmul, 2));
+    struct kernel kernel = vector_kernel(chip, narrowing_bytes(chip, matmul, true));
     if (kernel.hbm_bytes > 0) {
         kernel.latency_s = SCALING_LATENCY_S;
         kernel.time_s = kernel.latency_s + kernel.memory_s;

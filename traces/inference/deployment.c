@@ -7,7 +7,8 @@
 #include "traces/chip/dtype.h"
 #include "traces/inference/stages.h"
 
-/* A chosen layout leaves this share of the usable memory to the cache, if any layout can. */
+/* Assumed: a chosen layout leaves this share of the usable memory to the cache, if any layout can.
+ */
 #define WANTED_CACHE_SHARE 0.25
 
 static bool is_recommender(const struct serving_job *job) {
@@ -24,26 +25,19 @@ struct short_text serving_layout_flags(struct serving_layout layout) {
                         layout.ep > 1 ? short_printf(" --ep %u", layout.ep).text : "");
 }
 
-/* The chips that reach each other without the data-centre network. */
-static uint32_t closely_linked_chips(const struct machine *machine) {
-    uint32_t chips = 1;
-    for (uint32_t i = 0; i < machine->dimension_count; i++)
-        if (machine->dimensions[i].kind != DIMENSION_NETWORK)
-            chips *= machine->dimensions[i].digit.size;
-    return chips;
-}
-
 /* The layout of `chips` with the widest tensor group, up to `most_tp`. Its `tp` is 0 if there is
  * none. */
 static struct serving_layout layout_of_chips(const struct serving_job *job, uint32_t chips,
                                              uint32_t most_tp) {
     if (is_recommender(job))
-        return (struct serving_layout){chips, 1, 1};
+        return (struct serving_layout){.tp = chips, .pp = 1, .ep = 1};
     const struct transformer *model = &job->model->transformer;
     uint32_t tp = min_u32(min_u32(chips, most_tp), model->heads);
     while (chips % tp || model->heads % tp)
         tp--;
-    return (struct serving_layout){chips / tp <= model->layers ? tp : 0, chips / tp, 1};
+    if (chips / tp > model->layers)
+        return (struct serving_layout){0};
+    return (struct serving_layout){.tp = tp, .pp = chips / tp, .ep = 1};
 }
 
 static bool leaves_cache_room(const struct serving_job *job, struct serving_layout layout) {
@@ -53,14 +47,14 @@ static bool leaves_cache_room(const struct serving_job *job, struct serving_layo
 }
 
 /* The smallest roomy replica that divides the machine, or else the largest that fits at all. A
- * recommender starts from all closely linked chips, which spreads the lookups of a query. */
+ * recommender starts from a whole node or slice, which spreads the lookups of a query. */
 static struct serving_layout choose_layout(const struct serving_job *job) {
-    uint32_t chips = job->machine->chips, close = closely_linked_chips(job->machine);
+    uint32_t chips = job->machine->chips, domain = machine_domain_chips(job->machine);
     struct serving_layout fitting = {0};
-    for (uint32_t size = is_recommender(job) ? min_u32(close, chips) : 1; size <= chips; size++) {
+    for (uint32_t size = is_recommender(job) ? min_u32(domain, chips) : 1; size <= chips; size++) {
         if (chips % size)
             continue;
-        struct serving_layout layout = layout_of_chips(job, size, close);
+        struct serving_layout layout = layout_of_chips(job, size, domain);
         if (!layout.tp || !layout_holds(job, layout, job->needed_tokens))
             continue;
         if (leaves_cache_room(job, layout) && layout_holds(job, layout, job->longest_tokens))
@@ -72,7 +66,7 @@ static struct serving_layout choose_layout(const struct serving_job *job) {
 
 static void append_chips_needed(const struct serving_job *job, struct error *err) {
     uint32_t widest = machine_is_torus(job->machine) ? MAX_CHIPS : job->machine->system->node.chips;
-    widest = max_u32(widest, closely_linked_chips(job->machine));
+    widest = max_u32(widest, machine_domain_chips(job->machine));
     for (uint32_t chips = 1; chips <= MAX_CHIPS; chips *= 2) {
         struct serving_layout layout = layout_of_chips(job, chips, widest);
         if (layout.tp && layout_holds(job, layout, job->needed_tokens)) {
@@ -93,12 +87,10 @@ static bool refuse_for_memory(const struct serving_job *job, struct serving_layo
               job->model->name, format_count(chips).text, chips > 1 ? "s" : "",
               format_quantity(whole.weights_bytes + whole.cache_room_bytes, UNIT_BYTES).text,
               dtype_names[job->dtype], format_quantity(whole.weights_bytes, UNIT_BYTES).text);
-    if (!is_recommender(job)) {
-        struct deployment single = {.job = *job};
-        double request_bytes = stage_cache_bytes(&single, &whole, job->needed_tokens);
-        error_append(err, " and the cache of one request %s",
-                     format_quantity(request_bytes, UNIT_BYTES).text);
-    }
+    if (!is_recommender(job))
+        error_append(
+            err, " and the cache of one request %s",
+            format_quantity(job_cache_bytes(job, &whole, job->needed_tokens), UNIT_BYTES).text);
     append_chips_needed(job, err);
     return false;
 }
@@ -124,14 +116,18 @@ static bool check_degrees(const struct serving_job *job, struct serving_layout l
     return true;
 }
 
+static bool check_replicas(const struct machine *machine, struct serving_layout layout,
+                           struct error *err) {
+    if (machine->chips % replica_chips(layout) == 0)
+        return true;
+    return FAIL_INPUT(err, "%s makes replicas of %s chips, which do not divide the %s of %s",
+                      serving_layout_flags(layout).text, format_count(replica_chips(layout)).text,
+                      format_count(machine->chips).text, machine->name);
+}
+
 static bool check_layout(const struct serving_job *job, struct serving_layout layout,
                          struct error *err) {
-    uint32_t chips = job->machine->chips;
-    if (check_degrees(job, layout, err) &&
-        (chips % replica_chips(layout) == 0 ||
-         FAIL_INPUT(err, "%s makes replicas of %s chips, which do not divide the %s of %s",
-                    serving_layout_flags(layout).text, format_count(replica_chips(layout)).text,
-                    format_count(chips).text, job->machine->name)))
+    if (check_degrees(job, layout, err) && check_replicas(job->machine, layout, err))
         return layout_holds(job, layout, job->needed_tokens) || refuse_for_memory(job, layout, err);
     struct serving_layout valid = choose_layout(job);
     if (valid.tp)

@@ -6,12 +6,20 @@
 
 #include <math.h>
 
-/* Reads and writes of each value by the kernels between the multiplies. */
+/* Assumed: reads and writes of each value by the kernels between the multiplies. */
 enum {
     NORM_PASSES = 4,     /* the input and the residual, in and out */
     ROTARY_PASSES = 2,   /* queries and keys turned, and the cache written */
     ROUTING_PASSES = 2,  /* tokens sorted by expert, or their results summed */
     SAMPLING_PASSES = 3, /* over the logits */
+    PLAIN_ACTIVATION_PASSES = 2,
+    GATED_ACTIVATION_PASSES = 3,
+};
+
+/* In a layer: a norm for each block; sorting before the experts, and summing after them. */
+enum {
+    NORM_KERNELS = 2,
+    ROUTING_KERNELS = 2
 };
 
 static const struct transformer *transformer_of(const struct deployment *deployment) {
@@ -73,10 +81,15 @@ struct phase_visitor {
     void *context;
 };
 
+static bool stays_on_chip(const struct deployment *deployment, enum phase phase) {
+    if (phase < FIRST_TRANSFER_PHASE || phase == PHASE_HANDOVER)
+        return false;
+    return phase == PHASE_EXPERT_EXCHANGE ? deployment->groups == 1
+                                          : deployment->job.layout.tp == 1;
+}
+
 static void offer(const struct phase_visitor *visitor, enum phase phase) {
-    bool alone = phase == PHASE_EXPERT_EXCHANGE ? visitor->deployment->groups == 1
-                                                : visitor->deployment->job.layout.tp == 1;
-    if (phase < FIRST_TRANSFER_PHASE || phase == PHASE_HANDOVER || !alone)
+    if (!stays_on_chip(visitor->deployment, phase))
         visitor->visit(visitor->context, phase);
 }
 
@@ -146,7 +159,9 @@ static double block_s(const struct deployment *deployment, uint32_t kind, enum l
 
 /* The activation function between an MLP's two multiplies. */
 static double activation_s(const struct deployment *deployment, double values) {
-    return vector_s(deployment, values * (transformer_of(deployment)->gated_mlp ? 3 : 2));
+    bool gated = transformer_of(deployment)->gated_mlp;
+    return vector_s(deployment,
+                    values * (gated ? GATED_ACTIVATION_PASSES : PLAIN_ACTIVATION_PASSES));
 }
 
 static double projections_s(const struct deployment *deployment, uint64_t tokens) {
@@ -154,7 +169,7 @@ static double projections_s(const struct deployment *deployment, uint64_t tokens
     uint32_t tp = deployment->job.layout.tp;
     double turned = (double)model->heads / tp * model->head_dim + layer_cached_values(model, tp);
     return block_s(deployment, 0, BLOCK_ATTENTION, tokens, tp, 1) +
-           2 * vector_s(deployment, NORM_PASSES * (double)tokens * model->hidden) +
+           NORM_KERNELS * vector_s(deployment, NORM_PASSES * (double)tokens * model->hidden) +
            vector_s(deployment, ROTARY_PASSES * (double)tokens * turned);
 }
 
@@ -174,7 +189,7 @@ static double experts_s(const struct deployment *deployment, uint64_t all_tokens
     double visits = (double)tokens * model->experts_per_token;
     return block_s(deployment, LAYER_HAS_EXPERTS, BLOCK_EXPERTS, tokens, tp, layout.ep) +
            activation_s(deployment, visits * model->expert_ffn / tp) +
-           2 * vector_s(deployment, ROUTING_PASSES * visits * model->hidden);
+           ROUTING_KERNELS * vector_s(deployment, ROUTING_PASSES * visits * model->hidden);
 }
 
 static double logits_s(const struct deployment *deployment, uint64_t sampled) {

@@ -23,6 +23,13 @@ static const char *const compute_names[FIRST_TRANSFER_PHASE] = {
     [PHASE_WINDOW_ATTENTION] = "windowed attention",
 };
 
+static const enum collective_op collective_of[PHASE_COUNT] = {
+    [PHASE_TENSOR_SUM] = COLLECTIVE_ALL_REDUCE,
+    [PHASE_EXPERT_EXCHANGE] = COLLECTIVE_ALL_TO_ALL,
+    [PHASE_LOGITS_GATHER] = COLLECTIVE_ALL_GATHER,
+    [PHASE_POOLED_EXCHANGE] = COLLECTIVE_ALL_TO_ALL,
+};
+
 struct builder {
     const struct deployment *deployment;
     const struct serving_step *step;
@@ -76,7 +83,7 @@ static uint64_t transfer_bytes(const struct builder *builder, enum phase phase) 
     else if (phase == PHASE_POOLED_EXCHANGE)
         values = tokens / job->layout.tp * pooled_values_per_sample(&job->model->recommender);
     double bytes = ceil(values * dtype_bytes(dtype_of_activations(job->dtype)));
-    return (uint64_t)fmin(bytes, 2 * MAX_COLLECTIVE_BYTES);
+    return (uint64_t)fmin(bytes, 2 * MAX_COLLECTIVE_BYTES); /* past the limit, but no overflow */
 }
 
 static void append_handover(struct builder *builder, enum transfer_side side) {
@@ -97,9 +104,7 @@ static void append_collective(struct builder *builder, enum phase phase) {
     if (phase == PHASE_EXPERT_EXCHANGE)
         digits = placement_join(&digits, &axes[SERVING_GROUP].digits);
     struct collective_request request = {
-        .op = phase == PHASE_TENSOR_SUM      ? COLLECTIVE_ALL_REDUCE
-              : phase == PHASE_LOGITS_GATHER ? COLLECTIVE_ALL_GATHER
-                                             : COLLECTIVE_ALL_TO_ALL,
+        .op = collective_of[phase],
         .group = group_of_digits(&digits),
         .size_bytes = transfer_bytes(builder, phase),
         .frugal = true,

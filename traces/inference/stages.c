@@ -1,3 +1,4 @@
+/* stages.c - also the functions of deployment.h that concern the cache. */
 #include "traces/inference/stages.h"
 
 #include "base/integers.h"
@@ -7,32 +8,17 @@
 
 #include <math.h>
 
-/* Of the multiplies that every token passes, on one of `tp` chips. */
-static double common_weights(const struct transformer *model, uint32_t kind, uint32_t tp) {
-    struct projection projections[MAX_PROJECTIONS];
-    uint32_t count = layer_projections(model, kind, tp, projections);
-    double weights = 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (projections[i].block != BLOCK_EXPERTS)
-            weights += (double)(projections[i].inputs * projections[i].outputs);
-    return weights;
-}
-
 static double layer_share(const struct transformer *model, uint32_t kind,
                           struct serving_layout layout) {
-    struct layer_parameters whole = layer_parameters(model, kind);
-    double on_every_chip = (double)whole.common - common_weights(model, kind, 1);
-    return on_every_chip + common_weights(model, kind, layout.tp) +
-           (double)whole.experts / layout.ep / layout_expert_tp(layout);
+    return (double)layer_common_share(model, kind, layout.tp) +
+           (double)layer_parameters(model, kind).experts / layout.ep / layout_expert_tp(layout);
 }
 
 static double table_share(const struct transformer *model, struct serving_layout layout,
                           uint32_t index) {
     uint64_t parameters = index == 0 ? input_parameters(model) : 0;
     if (index == layout.pp - 1)
-        parameters += output_parameters(model);
-    if (index == layout.pp - 1 && index > 0 && model->tied_embeddings)
-        parameters += (uint64_t)model->vocab * model->hidden;
+        parameters += output_parameters(model) + (index > 0 ? tied_copy_parameters(model) : 0);
     return (double)parameters / layout.tp;
 }
 
@@ -50,8 +36,10 @@ static struct stage transformer_stage(const struct serving_job *job, struct serv
     double token_bytes = layer_cached_values(model, layout.tp) * dtype_bytes(job->kv_dtype);
     for (uint32_t kind = 0; kind < LAYER_KINDS; kind++) {
         parameters += layers[kind] * layer_share(model, kind, layout);
-        *(kind & LAYER_HAS_WINDOW ? &stage.window_token_bytes : &stage.full_token_bytes) +=
-            layers[kind] * token_bytes;
+        if (kind & LAYER_HAS_WINDOW)
+            stage.window_token_bytes += layers[kind] * token_bytes;
+        else
+            stage.full_token_bytes += layers[kind] * token_bytes;
     }
     stage.weights_bytes = ceil(parameters * dtype_bytes(job->dtype));
     return stage;
@@ -59,7 +47,7 @@ static struct stage transformer_stage(const struct serving_job *job, struct serv
 
 static struct stage recommender_stage(const struct serving_job *job, uint32_t shards) {
     double tables = (double)table_parameters(&job->model->recommender);
-    double dense = (double)model_parameters(job->model) - tables;
+    double dense = (double)all_dense_parameters(&job->model->recommender);
     return (struct stage){.weights_bytes =
                               ceil((tables / shards + dense) * dtype_bytes(job->dtype))};
 }
@@ -73,8 +61,7 @@ struct stage stage_of(const struct serving_job *job, struct serving_layout layou
     return stage;
 }
 
-static double cache_bytes(const struct serving_job *job, const struct stage *stage,
-                          uint64_t tokens) {
+double job_cache_bytes(const struct serving_job *job, const struct stage *stage, uint64_t tokens) {
     return (double)tokens * stage->full_token_bytes +
            fmin((double)tokens, job->model->transformer.window) * stage->window_token_bytes;
 }
@@ -82,7 +69,7 @@ static double cache_bytes(const struct serving_job *job, const struct stage *sta
 bool layout_holds(const struct serving_job *job, struct serving_layout layout, uint64_t tokens) {
     for (uint32_t index = 0; index < layout.pp; index++) {
         struct stage stage = stage_of(job, layout, index);
-        if (cache_bytes(job, &stage, tokens) > stage.cache_room_bytes)
+        if (job_cache_bytes(job, &stage, tokens) > stage.cache_room_bytes)
             return false;
     }
     return true;
@@ -90,7 +77,7 @@ bool layout_holds(const struct serving_job *job, struct serving_layout layout, u
 
 double stage_cache_bytes(const struct deployment *deployment, const struct stage *stage,
                          uint64_t tokens) {
-    return cache_bytes(&deployment->job, stage, tokens);
+    return job_cache_bytes(&deployment->job, stage, tokens);
 }
 
 static double requests_held(const struct deployment *deployment, const struct stage *stage,

@@ -7,6 +7,9 @@
 /* Stage `index` under `layout`, which has no degree of 0. */
 struct stage stage_of(const struct serving_job *job, struct serving_layout layout, uint32_t index);
 
+/* stage_cache_bytes(), before there is a deployment. */
+double job_cache_bytes(const struct serving_job *job, const struct stage *stage, uint64_t tokens);
+
 /* Whether every stage holds its weights and the cache of a request of `tokens`. */
 bool layout_holds(const struct serving_job *job, struct serving_layout layout, uint64_t tokens);
 

@@ -1,14 +1,12 @@
-/* model.c - finding a model by name or path, and counting its parameters. */
 #include "traces/models/model.h"
 
 #include "base/input.h"
 #include "base/preset.h"
-#include "traces/models/readers.h"
+#include "traces/models/readers/readers.h"
 #include "traces/models/recommender.h"
 #include "traces/models/transformer.h"
 
 #include <math.h>
-#include <string.h>
 
 #define PRESET_FOLDER "traces/models/presets/"
 
@@ -44,13 +42,10 @@ static bool read_model(struct arena *arena, const struct item *root, struct mode
         model->kind = MODEL_RECOMMENDER;
         return read_recommender_yaml(arena, root, &model->recommender, err);
     }
-    struct transformer *transformer = &model->transformer;
-    bool ours =
-        item_find(root, "layers") || item_find(root, "hidden") || !is_hugging_face_config(root);
-    if (ours ? !read_transformer_yaml(arena, root, transformer, err)
-             : !read_hugging_face_config(arena, root, transformer, warnings, err))
-        return false;
-    return transformer_check(transformer, err) || FAIL_WITHIN(err, "%s", root->file);
+    bool has_our_keys = item_find(root, "layers") || item_find(root, "hidden");
+    if (!has_our_keys && is_hugging_face_config(root))
+        return read_hugging_face_config(arena, root, &model->transformer, warnings, err);
+    return read_transformer_yaml(arena, root, &model->transformer, err);
 }
 
 const struct model *model_load(struct arena *arena, const char *name, struct warnings *warnings,
@@ -62,23 +57,6 @@ const struct model *model_load(struct arena *arena, const char *name, struct war
     struct model *model = arena_allocate(arena, 1, sizeof *model);
     model->name = arena_format(arena, "%s", name);
     return read_model(arena, root, model, warnings, err) ? model : NULL;
-}
-
-static uint64_t transformer_parameters(const struct transformer *model, uint32_t experts_counted) {
-    uint32_t counts[LAYER_KINDS];
-    count_layer_kinds(model, 0, model->layers, counts);
-    uint64_t total = input_parameters(model) + output_parameters(model);
-    for (uint32_t kind = 0; kind < LAYER_KINDS; kind++) {
-        struct layer_parameters layer = layer_parameters(model, kind);
-        uint64_t one_expert = model->experts ? layer.experts / model->experts : 0;
-        total += counts[kind] * (layer.common + one_expert * experts_counted);
-    }
-    return total;
-}
-
-static uint64_t all_dense_parameters(const struct recommender *model) {
-    return dense_parameters(model->bottom, model->bottom_count) +
-           dense_parameters(model->top, model->top_count);
 }
 
 uint64_t model_parameters(const struct model *model) {

@@ -21,6 +21,11 @@ uint64_t dense_parameters(const struct dense_layer *layers, uint32_t count) {
     return parameters;
 }
 
+uint64_t all_dense_parameters(const struct recommender *model) {
+    return dense_parameters(model->bottom, model->bottom_count) +
+           dense_parameters(model->top, model->top_count);
+}
+
 double rows_per_sample(const struct recommender *model) {
     double rows = 0;
     for (uint32_t i = 0; i < model->table_groups; i++)

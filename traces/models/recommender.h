@@ -9,6 +9,7 @@
 uint64_t table_count(const struct recommender *model);
 uint64_t table_parameters(const struct recommender *model);
 uint64_t dense_parameters(const struct dense_layer *layers, uint32_t count); /* with biases */
+uint64_t all_dense_parameters(const struct recommender *model);              /* bottom and top */
 
 /* For one sample, over all tables: the rows fetched, their values, and those left by pooling. */
 double rows_per_sample(const struct recommender *model);

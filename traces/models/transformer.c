@@ -12,6 +12,13 @@ void count_layer_kinds(const struct transformer *model, uint32_t first, uint32_t
         counts[model->layer_kinds[layer]]++;
 }
 
+uint32_t count_layers_with(const struct transformer *model, uint32_t flag) {
+    uint32_t count = 0;
+    for (uint32_t layer = 0; layer < model->layers; layer++)
+        count += (model->layer_kinds[layer] & flag) != 0;
+    return count;
+}
+
 static uint32_t share(uint32_t total, uint32_t tp) {
     return (uint32_t)divide_up(total, tp);
 }
@@ -23,15 +30,15 @@ static struct projection *add_attention(const struct transformer *model, uint32_
     uint64_t queries = heads * model->head_dim;
     /* Whatever is computed straight from the layer's input is one multiply. */
     uint64_t first_outputs = (latent->query_rank ? latent->query_rank : queries) + cached;
-    *next++ = (struct projection){"qkv", BLOCK_ATTENTION, model->hidden, first_outputs};
+    *next++ = (struct projection){BLOCK_ATTENTION, model->hidden, first_outputs};
+    /* Latent attention widens its short vectors again, to queries and to keys and values. */
     if (latent->query_rank)
-        *next++ = (struct projection){"query up", BLOCK_ATTENTION, latent->query_rank, queries};
+        *next++ = (struct projection){BLOCK_ATTENTION, latent->query_rank, queries};
     if (latent->kv_rank)
         *next++ =
-            (struct projection){"kv up", BLOCK_ATTENTION, latent->kv_rank,
+            (struct projection){BLOCK_ATTENTION, latent->kv_rank,
                                 heads * (model->head_dim - latent->rope_dim + model->value_dim)};
-    *next++ = (struct projection){"attention out", BLOCK_ATTENTION, heads * model->value_dim,
-                                  model->hidden};
+    *next++ = (struct projection){BLOCK_ATTENTION, heads * model->value_dim, model->hidden};
     return next;
 }
 
@@ -39,11 +46,8 @@ static struct projection *add_mlp(const struct transformer *model, enum layer_bl
                                   uint64_t width, struct projection *next) {
     if (!width)
         return next;
-    bool routed = block == BLOCK_EXPERTS;
-    *next++ = (struct projection){routed ? "experts up" : "mlp up", block, model->hidden,
-                                  model->gated_mlp ? 2 * width : width};
-    *next++ =
-        (struct projection){routed ? "experts down" : "mlp down", block, width, model->hidden};
+    *next++ = (struct projection){block, model->hidden, model->gated_mlp ? 2 * width : width};
+    *next++ = (struct projection){block, width, model->hidden};
     return next;
 }
 
@@ -51,7 +55,7 @@ uint32_t layer_projections(const struct transformer *model, uint32_t kind, uint3
                            struct projection projections[MAX_PROJECTIONS]) {
     struct projection *next = add_attention(model, tp, projections);
     if (kind & LAYER_HAS_EXPERTS) {
-        *next++ = (struct projection){"router", BLOCK_MLP, model->hidden, model->experts};
+        *next++ = (struct projection){BLOCK_MLP, model->hidden, model->experts}; /* the router */
         next = add_mlp(model, BLOCK_MLP, share(model->shared_ffn, tp), next);
         next = add_mlp(model, BLOCK_EXPERTS, share(model->expert_ffn, tp), next);
     } else {
@@ -61,7 +65,7 @@ uint32_t layer_projections(const struct transformer *model, uint32_t kind, uint3
 }
 
 struct projection logits_projection(const struct transformer *model, uint32_t tp) {
-    return (struct projection){"logits", BLOCK_MLP, model->hidden, share(model->vocab, tp)};
+    return (struct projection){BLOCK_MLP, model->hidden, share(model->vocab, tp)};
 }
 
 static uint64_t norm_parameters(const struct transformer *model) {
@@ -94,23 +98,32 @@ static uint64_t mlp_trimmings(const struct transformer *model, uint32_t kind) {
            (model->trimmings.shared_expert_gate ? model->hidden : 0);
 }
 
-/* The weights of the multiplies alone, with one expert standing for all. */
-static struct layer_parameters layer_weights(const struct transformer *model, uint32_t kind) {
+/* The weights of the multiplies alone on each of `tp` chips, with one expert standing for all. */
+static struct layer_parameters layer_weights(const struct transformer *model, uint32_t kind,
+                                             uint32_t tp) {
     struct projection projections[MAX_PROJECTIONS];
     struct layer_parameters weights = {0};
-    uint32_t count = layer_projections(model, kind, 1, projections);
-    for (uint32_t i = 0; i < count; i++)
-        *(projections[i].block == BLOCK_EXPERTS ? &weights.experts : &weights.common) +=
-            projections[i].inputs * projections[i].outputs;
+    uint32_t count = layer_projections(model, kind, tp, projections);
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t matrix = projections[i].inputs * projections[i].outputs;
+        if (projections[i].block == BLOCK_EXPERTS)
+            weights.experts += matrix;
+        else
+            weights.common += matrix;
+    }
     return weights;
 }
 
+uint64_t layer_common_share(const struct transformer *model, uint32_t kind, uint32_t tp) {
+    return layer_weights(model, kind, tp).common + model->trimmings.norms * norm_parameters(model) +
+           attention_trimmings(model) + mlp_trimmings(model, kind);
+}
+
 struct layer_parameters layer_parameters(const struct transformer *model, uint32_t kind) {
-    struct layer_parameters count = layer_weights(model, kind);
-    count.common += model->trimmings.norms * norm_parameters(model) + attention_trimmings(model) +
-                    mlp_trimmings(model, kind);
+    struct layer_parameters count = {.common = layer_common_share(model, kind, 1)};
     if (kind & LAYER_HAS_EXPERTS)
-        count.experts = (count.experts + mlp_biases(model, model->expert_ffn)) * model->experts;
+        count.experts = model->experts * (layer_weights(model, kind, 1).experts +
+                                          mlp_biases(model, model->expert_ffn));
     return count;
 }
 
@@ -121,6 +134,22 @@ uint64_t input_parameters(const struct transformer *model) {
 uint64_t output_parameters(const struct transformer *model) {
     return norm_parameters(model) +
            (model->tied_embeddings ? 0 : (uint64_t)model->vocab * model->hidden);
+}
+
+uint64_t tied_copy_parameters(const struct transformer *model) {
+    return model->tied_embeddings ? (uint64_t)model->vocab * model->hidden : 0;
+}
+
+uint64_t transformer_parameters(const struct transformer *model, uint32_t experts_counted) {
+    uint32_t counts[LAYER_KINDS];
+    count_layer_kinds(model, 0, model->layers, counts);
+    uint64_t total = input_parameters(model) + output_parameters(model);
+    for (uint32_t kind = 0; kind < LAYER_KINDS; kind++) {
+        struct layer_parameters layer = layer_parameters(model, kind);
+        uint64_t one_expert = model->experts ? layer.experts / model->experts : 0;
+        total += counts[kind] * (layer.common + one_expert * experts_counted);
+    }
+    return total;
 }
 
 uint32_t layer_cached_values(const struct transformer *model, uint32_t tp) {
@@ -167,7 +196,7 @@ double forward_flops_per_token(const struct transformer *model, double length) {
     count_layer_kinds(model, 0, model->layers, counts);
     double multiply_adds = (double)model->hidden * model->vocab;
     for (uint32_t kind = 0; kind < LAYER_KINDS; kind++) {
-        struct layer_parameters weights = layer_weights(model, kind);
+        struct layer_parameters weights = layer_weights(model, kind, 1);
         struct attention attention = layer_attention(model, kind, 1, 1, length, DTYPE_BF16);
         double keys_seen = attention_pairs(&attention) / length;
         multiply_adds +=

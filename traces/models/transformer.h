@@ -14,6 +14,9 @@
 void count_layer_kinds(const struct transformer *model, uint32_t first, uint32_t count,
                        uint32_t counts[LAYER_KINDS]);
 
+/* How many of all the layers have LAYER_HAS_EXPERTS, or LAYER_HAS_WINDOW. */
+uint32_t count_layers_with(const struct transformer *model, uint32_t flag);
+
 struct layer_parameters {
     uint64_t common;  /* attention, norms, a dense MLP, the router, shared experts */
     uint64_t experts; /* all routed experts together */
@@ -22,11 +25,21 @@ struct layer_parameters {
 /* Of the whole layer, however it is shared out. */
 struct layer_parameters layer_parameters(const struct transformer *model, uint32_t kind);
 
+/* The common ones on each of `tp` chips, which has its share of the matrices and all of the rest.
+ */
+uint64_t layer_common_share(const struct transformer *model, uint32_t kind, uint32_t tp);
+
 /* Before the first layer: the tables of tokens and positions. */
 uint64_t input_parameters(const struct transformer *model);
 
 /* After the last: a norm and, unless it is tied to the input's, the table of the logits. */
 uint64_t output_parameters(const struct transformer *model);
+
+/* What the last stage of a pipeline holds besides: a copy of a tied table. */
+uint64_t tied_copy_parameters(const struct transformer *model);
+
+/* Of the whole model, with this many routed experts in each layer that has them. */
+uint64_t transformer_parameters(const struct transformer *model, uint32_t experts_counted);
 
 /* What one layer caches for one token on each of `tp` chips. */
 uint32_t layer_cached_values(const struct transformer *model, uint32_t tp);
@@ -42,7 +55,6 @@ enum layer_block {
 
 /* One chip's share of a weight matrix; in BLOCK_EXPERTS, of one expert's. */
 struct projection {
-    const char *name;
     enum layer_block block;
     uint64_t inputs, outputs;
 };

@@ -157,19 +157,12 @@ void mesh_find_bounds(struct mesh *mesh) {
     }
 }
 
-/* The chips of a node or slice. */
-static uint32_t domain_chips(const struct machine *machine) {
-    for (uint32_t d = 0; d < machine->dimension_count; d++)
-        if (machine->dimensions[d].kind == DIMENSION_NETWORK)
-            return machine->dimensions[d].digit.stride;
-    return machine->chips;
-}
-
 bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group) {
     const struct digits *digits = &mesh->groups[group].digits;
     if (group != GROUP_TENSOR || digits->count == 0)
         return true;
-    uint32_t span = digit_end(digits->at[digits->count - 1]), domain = domain_chips(mesh->machine);
+    uint32_t span = digit_end(digits->at[digits->count - 1]),
+             domain = machine_domain_chips(mesh->machine);
     return domain % span == 0;
 }
 
@@ -178,12 +171,13 @@ double mesh_send_s(const struct mesh *mesh, enum parallel_group group, uint64_t 
     double slowest_s = 0;
     for (uint32_t d = 0; d < mesh->machine->dimension_count; d++) {
         const struct dimension *dimension = &mesh->machine->dimensions[d];
-        bool on_torus = dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE;
         for (uint32_t i = 0; i < digits->count; i++) {
             if (!digits_overlap(digits->at[i], dimension->digit))
                 continue;
             /* Groups that interleave along a torus axis share its links. */
-            double sharers = on_torus ? digits->at[i].stride / dimension->digit.stride : 1;
+            double sharers = dimension_is_on_torus(dimension)
+                                 ? digits->at[i].stride / dimension->digit.stride
+                                 : 1;
             slowest_s = fmax(slowest_s, dimension->latency_s +
                                             fmax(sharers, 1) * (double)bytes / dimension->rate_Bps);
         }
@@ -194,6 +188,6 @@ double mesh_send_s(const struct mesh *mesh, enum parallel_group group, uint64_t 
 /* Replicas that a network joins drift apart between their reductions. */
 double mesh_noise(const struct mesh *mesh, const struct stack *stack) {
     double replicas = (double)mesh->groups[GROUP_SHARDS].size * mesh->groups[GROUP_REPLICAS].size;
-    double domains = (double)mesh->machine->chips / domain_chips(mesh->machine);
+    double domains = (double)mesh->machine->chips / machine_domain_chips(mesh->machine);
     return stack->noise * log2(fmin(domains, replicas));
 }

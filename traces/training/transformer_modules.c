@@ -232,19 +232,6 @@ static void write_experts(struct writer *writer, uint32_t kind) {
     write_routing(writer, FAN_IN);
 }
 
-/* Matrices are shared out as the projections say; each chip has all of a layer's norms. */
-static double common_parameters(const struct transformer *model, uint32_t kind, uint32_t tp) {
-    struct projection whole[MAX_PROJECTIONS], share[MAX_PROJECTIONS];
-    uint32_t count = layer_projections(model, kind, 1, whole);
-    layer_projections(model, kind, tp, share);
-    double parameters = (double)layer_parameters(model, kind).common;
-    for (uint32_t i = 0; i < count; i++)
-        if (whole[i].block != BLOCK_EXPERTS)
-            parameters -=
-                (double)(whole[i].inputs * whole[i].outputs - share[i].inputs * share[i].outputs);
-    return parameters;
-}
-
 static void set_parameters(const struct writer *writer, struct module *module, enum weight_set set,
                            double parameters, double adapters) {
     module->parameters[set] = parameters + adapters;
@@ -270,7 +257,7 @@ static void write_layer(struct writer writer, uint32_t kind, struct module *modu
     draft_finish(&writer.draft, layout->recompute, writer.stream_values * writer.value_bytes,
                  module);
     set_parameters(&writer, module, COMMON_WEIGHTS,
-                   common_parameters(writer.model, kind, layout->tp),
+                   (double)layer_common_share(writer.model, kind, layout->tp),
                    adapter_parameters(writer.draft.job, kind, layout->tp));
     set_parameters(&writer, module, EXPERT_WEIGHTS,
                    (double)layer_parameters(writer.model, kind).experts / layout->tp / layout->ep,

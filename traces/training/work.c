@@ -1,5 +1,7 @@
 #include "traces/training/work.h"
 
+#include "traces/models/transformer.h"
+
 #include <stdlib.h>
 
 /* Adam in mixed precision, for each parameter: 16 bytes read, 14 written, and the gradient read
@@ -71,10 +73,9 @@ static enum parallel_group replicas_of(enum weight_set set) {
 }
 
 static double copied_table_parameters(const struct step_work *work) {
-    const struct transformer *model = transformer_of(work);
-    if (work->layout->pp == 1 || !model->tied_embeddings)
+    if (work->layout->pp == 1)
         return 0;
-    return (double)model->vocab * model->hidden / work->layout->tp;
+    return (double)tied_copy_parameters(transformer_of(work)) / work->layout->tp;
 }
 
 struct weights work_weights(const struct step_work *work, uint32_t kind, enum weight_set set) {

@@ -1,5 +1,7 @@
 /* transformer_yaml.c - podsim's own description of a transformer; see docs/models.md. */
-#include "traces/models/readers.h"
+#include "traces/models/readers/readers.h"
+
+#include "traces/models/readers/shape.h"
 
 enum {
     USUAL_NORMS = 2,
@@ -128,5 +130,5 @@ bool read_transformer_yaml(struct arena *arena, const struct item *root, struct 
     if (has_dense_layers(model))
         model->ffn = key_required(&keys, "ffn", MAX_WIDTH);
     read_trimmings(&keys, &model->trimmings);
-    return !keys.failed;
+    return !keys.failed && transformer_check(model, root->file, err);
 }

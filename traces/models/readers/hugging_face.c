@@ -1,9 +1,10 @@
 /* hugging_face.c - the language model in a Hugging Face config.json.
  *
  * A file leaves out what its family's code takes for granted; the table below puts that back. */
-#include "traces/models/readers.h"
+#include "traces/models/readers/readers.h"
 
 #include "base/integers.h"
+#include "traces/models/readers/shape.h"
 
 #include <string.h>
 
@@ -13,11 +14,11 @@
 #define FFN_KEYS "intermediate_size|n_inner|ffn_dim|ffn_hidden_size"
 
 enum {
-    PLAIN_MLP_EXPANSION = 4
+    PLAIN_MLP_EXPANSION = 4 /* its width over the hidden size, where a file gives none */
 };
 
 struct family {
-    const char *names; /* values of model_type, parted by '|' */
+    const char *names; /* values of model_type, parted by spaces */
     struct trimmings trimmings;
     bool tied, plain_mlp, position_table;
     bool window_is_opt_in;                              /* it counts only with use_sliding_window */
@@ -25,20 +26,19 @@ struct family {
     uint32_t vocab, heads, kv_heads, head_dim, context; /* 0: no default */
 };
 
-#define BIASED                                                                                     \
-    .norms = 2, .norm_bias = true, .qkv_bias = true, .output_bias = true, .mlp_bias = true
+#define BIASED .norm_bias = true, .qkv_bias = true, .output_bias = true, .mlp_bias = true
 
 /* The first also stands in for an unknown family. */
 static const struct family families[] = {
-    {"llama|mistral|ministral|mixtral|phi3|granite|deepseek_v2", {.norms = 2}},
-    {"qwen2|qwen2_vl|qwen2_5_vl", {.norms = 2, .qkv_bias = true}, .window_is_opt_in = true},
+    {"llama mistral ministral mixtral phi3 granite deepseek_v2", {.norms = 2}},
+    {"qwen2 qwen2_vl qwen2_5_vl", {.norms = 2, .qkv_bias = true}, .window_is_opt_in = true},
     {"qwen2_moe",
      {.norms = 2, .qkv_bias = true, .shared_expert_gate = true},
      .window_is_opt_in = true},
-    {"qwen3|qwen3_moe", {.norms = 2, .qk_norm = true}, .window_is_opt_in = true},
+    {"qwen3 qwen3_moe", {.norms = 2, .qk_norm = true}, .window_is_opt_in = true},
     {"gemma", {.norms = 2}, .tied = true, .head_dim = 256},
     {"gemma2", {.norms = 4}, .tied = true, .full_attention_every = 2, .head_dim = 256},
-    {"gemma3|gemma3_text",
+    {"gemma3 gemma3_text",
      {.norms = 4, .qk_norm = true},
      .tied = true,
      .full_attention_every = 6,
@@ -47,9 +47,9 @@ static const struct family families[] = {
      .kv_heads = 4,
      .head_dim = 256,
      .context = 131072},
-    {"gpt2", {BIASED}, .tied = true, .plain_mlp = true, .position_table = true},
-    {"gpt_neox", {BIASED}, .plain_mlp = true},
-    {"deepseek_v3|kimi_k2", {.norms = 2, .router_bias = true}},
+    {"gpt2", {.norms = 2, BIASED}, .tied = true, .plain_mlp = true, .position_table = true},
+    {"gpt_neox", {.norms = 2, BIASED}, .plain_mlp = true},
+    {"deepseek_v3 kimi_k2", {.norms = 2, .router_bias = true}},
     {"gpt_oss",
      {.norms = 2,
       .qkv_bias = true,
@@ -72,23 +72,11 @@ bool is_hugging_face_config(const struct item *root) {
     return key_find(&keys, "model_type|architectures|text_config|" LAYERS_KEYS "|" HIDDEN_KEYS);
 }
 
-static const struct family *find_family(struct arena *arena, const char *model_type) {
-    for (size_t i = 0; i < COUNT_OF(families); i++) {
-        size_t count;
-        const char **names = arena_split(arena, families[i].names, "|", &count);
-        for (size_t name = 0; name < count; name++)
-            if (same_text(names[name], model_type))
-                return &families[i];
-    }
-    return NULL;
-}
-
-static struct family choose_family(struct arena *arena, struct key_reader *keys,
-                                   struct warnings *warnings) {
+static struct family choose_family(const struct key_reader *keys, struct warnings *warnings) {
     const struct item *type = key_find(keys, "model_type");
-    const struct family *known = type ? find_family(arena, type->text) : NULL;
-    if (known)
-        return *known;
+    for (size_t i = 0; type && i < COUNT_OF(families); i++)
+        if (has_word(families[i].names, type->text))
+            return families[i];
     /* Gated MLPs nearly always use SiLU, and those with GELU or ReLU are mostly plain. */
     const struct item *activation = key_find(keys, "hidden_act|activation_function");
     struct family guess = families[0];
@@ -222,9 +210,10 @@ bool read_hugging_face_config(struct arena *arena, const struct item *root,
                               struct transformer *model, struct warnings *warnings,
                               struct error *err) {
     const struct item *text = item_find(root, "text_config");
-    struct config config = {.keys = {text ? text : root, root, err}, .model = model};
+    struct config config = {.keys = {.map = text ? text : root, .outer = root, .err = err},
+                            .model = model};
     struct key_reader *keys = &config.keys;
-    config.family = choose_family(arena, keys, warnings);
+    config.family = choose_family(keys, warnings);
 
     model->layers = key_required(keys, LAYERS_KEYS, MAX_LAYERS);
     model->hidden = key_required(keys, HIDDEN_KEYS, MAX_WIDTH);
@@ -242,5 +231,5 @@ bool read_hugging_face_config(struct arena *arena, const struct item *root,
         model->ffn = read_size(&config, FFN_KEYS, MAX_WIDTH,
                                model->gated_mlp ? 0 : PLAIN_MLP_EXPANSION * model->hidden);
     read_trimmings(&config);
-    return !keys->failed;
+    return !keys->failed && transformer_check(model, root->file, err);
 }

@@ -1,9 +1,11 @@
 /* recommender_yaml.c - podsim's description of a recommendation model; see docs/models.md. */
-#include "traces/models/readers.h"
+#include "traces/models/readers/readers.h"
+
+#include "traces/models/readers/keys.h"
 #include "traces/models/recommender.h"
 
-#define MAX_ROWS 1000000000000U
-#define MAX_LOOKUPS 1e6
+#define MAX_ROWS 1000000000000U /* of one table */
+#define MAX_LOOKUPS 1e6         /* in one table, for one sample */
 
 enum {
     MAX_TABLES = 1 << 16
