@@ -35,8 +35,12 @@ static void report(struct result *result, struct matmul matmul, struct kernel mu
 
 static bool evaluate_matmul(struct session *session, const struct scenario *scenario,
                             struct result *result, struct error *err) {
-    struct matmul matmul = {1, scenario_whole(scenario, "m"), scenario_whole(scenario, "k"),
-                            scenario_whole(scenario, "n")};
+    struct matmul matmul = {
+        .batch = 1,
+        .m = scenario_whole(scenario, "m"),
+        .k = scenario_whole(scenario, "k"),
+        .n = scenario_whole(scenario, "n"),
+    };
     if (!build_machine(session, result, err))
         return false;
     const struct chip *chip = &result->machine->system->chip;

@@ -1,142 +1,15 @@
+/* train.c - the `train` command: choose a layout, simulate one step, and report it. */
 #include "analysis/commands/train.h"
 
 #include "analysis/commands/command.h"
 #include "analysis/session/simulate.h"
-#include "base/integers.h"
 #include "topology/system.h"
 #include "traces/chip/dtype.h"
-#include "traces/training/layouts.h"
 #include "traces/training/mesh.h"
 #include "traces/training/search.h"
 #include "traces/training/step.h"
 
 #include <math.h>
-
-enum {
-    DEFAULT_SEQ_LEN = 8192, /* or the model's context, if that is shorter */
-    UNKNOWN_CONTEXT_SEQ_LEN = 2048,
-    DEFAULT_SAMPLES_PER_CHIP = 1024,
-};
-
-/* The counts of a layout, by their option and by their key in the result. */
-static const struct layout_count {
-    const char *option, *key;
-    size_t offset;
-} layout_counts[] = {
-    {"dp", "dp", offsetof(struct layout, dp)},
-    {"fsdp", "fsdp", offsetof(struct layout, fsdp)},
-    {"tp", "tp", offsetof(struct layout, tp)},
-    {"pp", "pp", offsetof(struct layout, pp)},
-    {"vpp", "vpp", offsetof(struct layout, vpp)},
-    {"cp", "cp", offsetof(struct layout, cp)},
-    {"ep", "ep", offsetof(struct layout, ep)},
-    {"micro-batch", "micro_batch", offsetof(struct layout, micro_batch)},
-};
-
-static uint32_t count_in(const struct layout *layout, const struct layout_count *count) {
-    return *(const uint32_t *)((const char *)layout + count->offset);
-}
-
-static uint32_t option_count(const struct scenario *scenario, const char *name) {
-    return (uint32_t)scenario_whole(scenario, name);
-}
-
-struct layout scenario_layout_wish(const struct scenario *scenario) {
-    struct layout wish = {.recompute = (enum recompute)scenario_choice(scenario, "recompute")};
-    for (size_t i = 0; i < COUNT_OF(layout_counts); i++)
-        *(uint32_t *)((char *)&wish + layout_counts[i].offset) =
-            option_count(scenario, layout_counts[i].option);
-    if (scenario_has(scenario, "sequence-parallel"))
-        wish.sequence_parallel = scenario_switch(scenario, "sequence-parallel")
-                                     ? SEQUENCE_PARALLEL_ON
-                                     : SEQUENCE_PARALLEL_OFF;
-    return wish;
-}
-
-bool scenario_set_layout(struct scenario *scenario, const struct layout *layout,
-                         struct error *err) {
-    for (size_t i = 0; i < COUNT_OF(layout_counts); i++)
-        if (!scenario_set_number(scenario, layout_counts[i].option,
-                                 count_in(layout, &layout_counts[i]), err))
-            return false;
-    const char *sequence_parallel =
-        layout->sequence_parallel == SEQUENCE_PARALLEL_ON ? "true" : "false";
-    return scenario_set(scenario, "recompute", recompute_names[layout->recompute], err) &&
-           (layout->tp == 1 || scenario_set(scenario, "sequence-parallel", sequence_parallel, err));
-}
-
-static bool read_recommender_job(const struct scenario *scenario, struct training_job *job,
-                                 struct error *err) {
-    const struct {
-        const char *name;
-        bool asked;
-    } refused[] = {
-        {"seq-len", scenario_has(scenario, "seq-len")},
-        {"lora-rank", scenario_has(scenario, "lora-rank")},
-        {"attention", scenario_has(scenario, "attention")},
-        {"sequence-parallel", scenario_switch(scenario, "sequence-parallel")},
-        {"recompute", scenario_choice(scenario, "recompute") > RECOMPUTE_NONE},
-    };
-    for (size_t i = 0; i < COUNT_OF(refused); i++)
-        if (refused[i].asked)
-            return FAIL_INPUT(err,
-                              "--%s is for transformers, and %s is a recommender; leave it out",
-                              refused[i].name, job->model->name);
-    job->seq_len = 1;
-    return true;
-}
-
-static void read_transformer_job(const struct scenario *scenario, struct training_job *job,
-                                 struct warnings *warnings) {
-    uint32_t context = job->model->transformer.context;
-    job->naive_attention = scenario_is(scenario, "attention", "naive");
-    job->lora_rank = option_count(scenario, "lora-rank");
-    job->seq_len = option_count(scenario, "seq-len");
-    if (job->seq_len == 0)
-        job->seq_len = context > 0 ? min_u32(context, DEFAULT_SEQ_LEN) : UNKNOWN_CONTEXT_SEQ_LEN;
-    if (context > 0 && job->seq_len > context)
-        warnings_add(warnings, "--seq-len %u is past the context of %s, %u tokens", job->seq_len,
-                     job->model->name, context);
-}
-
-static bool check_types(const struct machine *machine, enum dtype dtype, struct warnings *warnings,
-                        struct error *err) {
-    const struct chip *chip = &machine->system->chip;
-    if (!dtype_check(chip, DTYPE_BF16, NULL, err))
-        return FAIL_INPUT(err, "%s cannot train: gradients need multiplies of 16 bits or more",
-                          machine->name);
-    return dtype_check(chip, dtype, warnings, err);
-}
-
-/* One micro-batch for every chip, which suits any degrees. */
-static uint32_t default_batch(const struct scenario *scenario, const struct model *model,
-                              uint32_t chips) {
-    double each = option_count(scenario, "micro-batch");
-    if (each == 0)
-        each = model->kind == MODEL_RECOMMENDER ? DEFAULT_SAMPLES_PER_CHIP : 1;
-    return (uint32_t)fmin(each * chips, MAX_BATCH);
-}
-
-bool scenario_training_job(const struct scenario *scenario, const struct machine *machine,
-                           struct arena *arena, struct warnings *warnings, struct training_job *job,
-                           struct error *err) {
-    const struct chip *chip = &machine->system->chip;
-    *job = (struct training_job){
-        .model = model_load(arena, scenario_text(scenario, "model"), warnings, err),
-        .batch = option_count(scenario, "batch"),
-        .placement = scenario_text(scenario, "placement"),
-    };
-    if (!job->model || !dtype_parse(scenario_text(scenario, "dtype"), &job->dtype, err) ||
-        !check_types(machine, job->dtype, warnings, err) ||
-        !stack_load(arena, scenario_text(scenario, "stack"), chip, &job->stack, err))
-        return false;
-    if (job->batch == 0)
-        job->batch = default_batch(scenario, job->model, machine->chips);
-    if (job->model->kind == MODEL_RECOMMENDER)
-        return read_recommender_job(scenario, job, err);
-    read_transformer_job(scenario, job, warnings);
-    return true;
-}
 
 /* The best layout that fits once the wish is let go: first all but its degrees, then those too. */
 static bool find_fitting(const struct training_job *job, const struct machine *machine,
@@ -153,6 +26,12 @@ static bool find_fitting(const struct training_job *job, const struct machine *m
            choice->footprint.fits;
 }
 
+static const char *other_ways_to_fit(const struct training_job *job) {
+    if (job->model->kind == MODEL_RECOMMENDER)
+        return " or a smaller --batch";
+    return job->lora_rank > 0 ? " or a shorter --seq-len" : ", a shorter --seq-len or --lora-rank";
+}
+
 static void warn_of_overflow(const struct training_job *job, const struct machine *machine,
                              const struct layout *wish, struct candidate choice,
                              struct warnings *warnings) {
@@ -167,9 +46,7 @@ static void warn_of_overflow(const struct training_job *job, const struct machin
     } else {
         text_printf(&message, "none does on %s, so use more chips (about %.0f)%s", machine->name,
                     ceil(machine->chips * choice.footprint.total_bytes / capacity_bytes),
-                    job->model->kind == MODEL_RECOMMENDER ? " or a smaller --batch"
-                    : job->lora_rank > 0                  ? " or a shorter --seq-len"
-                                                          : ", a shorter --seq-len or --lora-rank");
+                    other_ways_to_fit(job));
     }
     warnings_add(warnings, "%s", text_string(&message));
     text_free(&message);
@@ -177,9 +54,10 @@ static void warn_of_overflow(const struct training_job *job, const struct machin
 
 static json_t *layout_json(const struct training_job *job, const struct layout *layout) {
     json_t *object = json_object();
-    for (size_t i = 0; i < COUNT_OF(layout_counts); i++)
-        json_object_set_new(object, layout_counts[i].key,
-                            json_from_whole(count_in(layout, &layout_counts[i])));
+    for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
+        json_object_set_new(object, layout_count_option(degree),
+                            json_from_whole(layout_count(layout, degree)));
+    json_object_set_new(object, "micro_batch", json_from_whole(layout->micro_batch));
     json_object_set_new(object, "micro_batches",
                         json_from_whole(layout_micro_batches(layout, job)));
     json_object_set_new(

@@ -27,11 +27,11 @@ static struct kernel multiply(const struct chip *chip, uint64_t m, uint64_t k, u
 }
 
 static struct attention causal(double queries, double keys) {
-    return (struct attention){1,
-                              8,
-                              2,
-                              128,
-                              128,
+    return (struct attention){.sequences = 1,
+                              .heads = 8,
+                              .kv_heads = 2,
+                              .key_dim = 128,
+                              .value_dim = 128,
                               .queries = queries,
                               .keys = keys,
                               .causal = true,

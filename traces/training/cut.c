@@ -13,9 +13,12 @@ uint32_t cut_kind_at(const struct cut *cut, uint32_t position) {
 }
 
 static uint32_t chunk_start(const struct cut *cut, uint32_t chunk) {
-    if (chunk == 0 || chunk >= cut->chunks)
-        return chunk == 0 ? 0 : cut->positions;
+    if (chunk == 0)
+        return 0;
+    if (chunk >= cut->chunks)
+        return cut->positions;
     uint32_t long_chunks = cut->layers % cut->chunks;
+    /* The first chunk is spared an extra layer if the last can be too. */
     uint32_t first_long = long_chunks + 1 < cut->chunks ? 1 : 0;
     return 1 + chunk * (cut->layers / cut->chunks) + min_u32(chunk - first_long, long_chunks);
 }
@@ -45,7 +48,7 @@ struct cut *cut_new(const struct model *model, uint32_t stages, uint32_t chunks_
         count_chunk(cut, chunk, &cut->stages[chunk % stages].modules);
     }
     for (uint32_t i = 0; i < stages; i++) {
-        struct stage *stage = &cut->stages[i];
+        struct cut_stage *stage = &cut->stages[i];
         count_chunk(cut, i, &stage->first_chunk);
         stage->like_previous = i > 0 && same_census(&stage->modules, &stage[-1].modules) &&
                                same_census(&stage->first_chunk, &stage[-1].first_chunk);

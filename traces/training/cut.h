@@ -6,29 +6,23 @@
 #ifndef PODSIM_TRACES_TRAINING_CUT_H
 #define PODSIM_TRACES_TRAINING_CUT_H
 
-#include "traces/models/model.h"
-
-enum {
-    MODULE_INPUT = LAYER_KINDS,
-    MODULE_OUTPUT,
-    MODULE_KINDS
-};
+#include "traces/training/modules/modules.h"
 
 /* How many modules there are of each kind. */
 struct census {
     uint32_t of_kind[MODULE_KINDS];
 };
 
-struct stage {
+struct cut_stage {
     struct census modules, first_chunk;
-    bool like_previous; /* in both */
+    bool like_previous; /* both censuses are those of the stage before */
 };
 
 struct cut {
     const struct model *model;
     uint32_t layers, positions, chunks;
     struct census modules;
-    struct stage stages[];
+    struct cut_stage stages[];
 };
 
 /* Released with free(). There are no more chunks than layers, but for a recommender's one. */

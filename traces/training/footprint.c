@@ -1,7 +1,7 @@
 #include "traces/training/footprint.h"
 
 #include "traces/training/pipeline.h"
-#include "traces/training/work.h"
+#include "traces/training/weights.h"
 
 #include <math.h>
 

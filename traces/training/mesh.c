@@ -2,8 +2,6 @@
 
 #include "base/integers.h"
 #include "collectives/point_to_point.h"
-#include "collectives/shape.h"
-#include "topology/system.h"
 
 #include <math.h>
 
@@ -54,11 +52,15 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
                 const struct layout *layout, struct error *err) {
     /* The pipeline is outermost on GPUs, as in Megatron. On a torus it lies inside the data axes,
      * whose rings then keep the wrap-around links. */
+    static const struct {
+        uint32_t pp, fsdp, dp;
+    } places[] = {[false] = {.fsdp = 2, .dp = 3, .pp = 4}, [true] = {.pp = 2, .fsdp = 3, .dp = 4}};
     bool on_torus = machine_is_torus(machine);
     *mesh = (struct mesh){.machine = machine};
-    struct mesh_axis *tp = &mesh->axes[0], *cp = &mesh->axes[1],
-                     *pp = &mesh->axes[on_torus ? 2 : 4];
-    struct mesh_axis *fsdp = &mesh->axes[on_torus ? 3 : 2], *dp = fsdp + 1;
+    struct mesh_axis *tp = &mesh->axes[0], *cp = &mesh->axes[1];
+    struct mesh_axis *pp = &mesh->axes[places[on_torus].pp];
+    struct mesh_axis *fsdp = &mesh->axes[places[on_torus].fsdp];
+    struct mesh_axis *dp = &mesh->axes[places[on_torus].dp];
     *tp = (struct mesh_axis){.name = "tp", .size = layout->tp};
     *cp = (struct mesh_axis){.name = "cp", .size = layout->cp};
     *fsdp = (struct mesh_axis){.name = "fsdp", .size = layout->fsdp};
@@ -87,86 +89,8 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
     return true;
 }
 
-bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct exchange exchange,
-               struct planned_exchange *plan, struct error *err) {
-    const struct group *group = &mesh->groups[exchange.group];
-    if (exchange.op == COLLECTIVE_SEND_RECV) {
-        plan->schedule = transfer_along(planner, group, 1, SIDE_BOTH, exchange.bytes);
-        plan->estimate_s = mesh_send_s(mesh, exchange.group, exchange.bytes);
-        return true;
-    }
-    struct collective_request request = {
-        .op = exchange.op, .group = *group, .size_bytes = exchange.bytes, .frugal = true};
-    const struct collective *collective = collective_plan(planner, &request, err);
-    if (!collective)
-        return FAIL_WITHIN(err, "the %s of %s", collective_op_names[exchange.op],
-                           group_axis_names[exchange.group]);
-    *plan = (struct planned_exchange){&collective->schedule, collective->estimate_s};
-    return true;
-}
-
-/* The pipeline stages whose groups cross the same links as this axis. */
-static double stages_sharing(const struct mesh *mesh, const struct axis *axis) {
-    const struct digits *pipeline = &mesh->groups[GROUP_PIPELINE].digits;
-    double stages = 1;
-    for (const struct digit *digit = pipeline->at; digit < pipeline->at + pipeline->count;
-         digit++) {
-        bool shares = axis_is_on_grid(axis) ? digits_overlap(*digit, axis->dimension->digit)
-                                            : axis->dimension->kind == DIMENSION_NETWORK;
-        stages *= shares && digit->stride < axis->digit.stride ? digit->size : 1;
-    }
-    return stages;
-}
-
-/* How far a member can beat a bound that has all groups start together and waits for their last
- * member. Other stages may be quiet, and the middle of a line has twice the links of its ends. */
-static double bound_leeway(const struct mesh *mesh, const struct group *group) {
-    struct shape shape = shape_of(mesh->machine, group);
-    double leeway = 1;
-    for (const struct axis *axis = shape.axes; axis < shape.axes + shape.count; axis++) {
-        bool has_middle = axis->kind == AXIS_LINE && axis->digit.size > 2;
-        leeway = fmax(leeway, stages_sharing(mesh, axis) * (has_middle ? 2 : 1));
-    }
-    return leeway;
-}
-
-static bool group_runs(enum parallel_group group, enum collective_op op) {
-    if (group == GROUP_CONTEXT || group == GROUP_PIPELINE)
-        return false;
-    if (group == GROUP_EXPERT || group == GROUP_TABLES)
-        return op == COLLECTIVE_ALL_TO_ALL;
-    return op == COLLECTIVE_ALL_REDUCE || op == COLLECTIVE_REDUCE_SCATTER ||
-           op == COLLECTIVE_ALL_GATHER;
-}
-
-/* Bounds leave out latency, and so are in proportion to the size. */
-void mesh_find_bounds(struct mesh *mesh) {
-    struct collective collective = {
-        .size_bytes = 1,
-        .reduces_in_switches = mesh->machine->system->collectives.library == LIBRARY_NCCL,
-    };
-    for (uint32_t group = 0; group < GROUP_COUNT; group++) {
-        if (mesh->groups[group].size == 1)
-            continue;
-        collective.group = mesh->groups[group];
-        double leeway = bound_leeway(mesh, &collective.group);
-        for (collective.op = 0; collective.op < COLLECTIVE_OP_COUNT; collective.op++)
-            if (group_runs(group, collective.op))
-                mesh->bound_s_per_byte[group][collective.op] =
-                    collective_bound_s(mesh->machine, &collective) / leeway;
-    }
-}
-
-bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group) {
-    const struct digits *digits = &mesh->groups[group].digits;
-    if (group != GROUP_TENSOR || digits->count == 0)
-        return true;
-    uint32_t span = digit_end(digits->at[digits->count - 1]),
-             domain = machine_domain_chips(mesh->machine);
-    return domain % span == 0;
-}
-
-double mesh_send_s(const struct mesh *mesh, enum parallel_group group, uint64_t bytes) {
+/* About how long one chip takes to send to the next of the group. */
+static double send_s(const struct mesh *mesh, enum parallel_group group, uint64_t bytes) {
     const struct digits *digits = &mesh->groups[group].digits;
     double slowest_s = 0;
     for (uint32_t d = 0; d < mesh->machine->dimension_count; d++) {
@@ -183,6 +107,33 @@ double mesh_send_s(const struct mesh *mesh, enum parallel_group group, uint64_t 
         }
     }
     return slowest_s;
+}
+
+bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct exchange exchange,
+               struct planned_exchange *plan, struct error *err) {
+    const struct group *group = &mesh->groups[exchange.group];
+    if (exchange.op == COLLECTIVE_SEND_RECV) {
+        plan->schedule = transfer_along(planner, group, 1, SIDE_BOTH, exchange.bytes);
+        plan->estimate_s = send_s(mesh, exchange.group, exchange.bytes);
+        return true;
+    }
+    struct collective_request request = {
+        .op = exchange.op, .group = *group, .size_bytes = exchange.bytes, .frugal = true};
+    const struct collective *collective = collective_plan(planner, &request, err);
+    if (!collective)
+        return FAIL_WITHIN(err, "the %s of %s", collective_op_names[exchange.op],
+                           group_axis_names[exchange.group]);
+    *plan = (struct planned_exchange){&collective->schedule, collective->estimate_s};
+    return true;
+}
+
+bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group) {
+    const struct digits *digits = &mesh->groups[group].digits;
+    if (group != GROUP_TENSOR || digits->count == 0)
+        return true;
+    uint32_t span = digit_end(digits->at[digits->count - 1]),
+             domain = machine_domain_chips(mesh->machine);
+    return domain % span == 0;
 }
 
 /* Replicas that a network joins drift apart between their reductions. */

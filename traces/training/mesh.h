@@ -43,7 +43,6 @@ struct mesh {
     const struct machine *machine;
     struct mesh_axis axes[MESH_AXES];
     struct group groups[GROUP_COUNT];
-    double bound_s_per_byte[GROUP_COUNT][COLLECTIVE_OP_COUNT]; /* 0 until mesh_find_bounds() */
 };
 
 /* Fails only where the job's placement does not suit the layout. */
@@ -55,22 +54,13 @@ struct planned_exchange {
     double estimate_s;
 };
 
+/* Fails if the exchange is too big. The schedule lives as long as the planner. */
 bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct exchange exchange,
                struct planned_exchange *plan, struct error *err);
-
-void mesh_find_bounds(struct mesh *mesh);
-
-/* No algorithm is faster, on any member. */
-static inline double mesh_bound_s(const struct mesh *mesh, struct exchange exchange) {
-    return (double)exchange.bytes * mesh->bound_s_per_byte[exchange.group][exchange.op];
-}
 
 /* Software can hide a tensor group's traffic inside a multiply only where the chips reach each
  * other's memory, and not through a network. */
 bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group);
-
-/* About how long one chip takes to send to the next of the group. */
-double mesh_send_s(const struct mesh *mesh, enum parallel_group group, uint64_t bytes);
 
 /* The share of its compute time that a step waits for its slowest replica. */
 double mesh_noise(const struct mesh *mesh, const struct stack *stack);

@@ -6,7 +6,7 @@
 #ifndef PODSIM_TRACES_TRAINING_PIPELINE_H
 #define PODSIM_TRACES_TRAINING_PIPELINE_H
 
-#include "traces/training/module.h"
+#include "traces/training/modules/module.h"
 
 struct pipeline {
     uint32_t stages, chunks_per_stage, micro_batches;

@@ -2,8 +2,9 @@
 
 #include "base/numbering.h"
 #include "topology/system.h"
-#include "traces/training/estimate.h"
-#include "traces/training/layouts.h"
+#include "traces/training/search/estimate.h"
+#include "traces/training/search/listing.h"
+#include "traces/training/search/refusal.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -49,7 +50,9 @@ struct search {
     struct candidate candidate;
     struct step_work work;
     struct mesh mesh;
-    bool listed, placed, mesh_is_stale;
+    struct exchange_bounds bounds;
+    bool listed; /* it is a candidate */
+    bool placed, mesh_is_stale;
 };
 
 static bool search_begin(struct search *search, const struct training_job *job,
@@ -57,8 +60,17 @@ static bool search_begin(struct search *search, const struct training_job *job,
                          struct error *err) {
     *search = (struct search){.machine = machine,
                               .work = {.job = job, .layout = &search->candidate.layout}};
-    search->layouts = valid_layouts(job, machine->chips, wish, &search->count, err);
-    return search->layouts != NULL;
+    search->layouts = valid_layouts(job, machine->chips, wish, &search->count);
+    if (search->count == 0) {
+        explain_refusal(job, machine->chips, wish, err);
+        return false;
+    }
+    if (search->count < MAX_LAYOUTS)
+        return true;
+    free(search->layouts);
+    return FAIL_INPUT(err,
+                      "there are over %d layouts to choose from; give the degrees or --micro-batch",
+                      MAX_LAYOUTS);
 }
 
 static void search_end(struct search *search) {
@@ -118,7 +130,7 @@ static bool place(struct search *search) {
         search->placed = mesh_place(&search->mesh, search->work.job, search->machine,
                                     search->work.layout, &search->refusal);
         if (search->placed)
-            mesh_find_bounds(&search->mesh);
+            exchange_bounds_find(&search->bounds, &search->mesh);
         search->mesh_is_stale = false;
     }
     return search->placed;
@@ -131,12 +143,14 @@ static bool search_next(struct search *search) {
         if (!move_to(search, search->layouts[search->next++]))
             continue;
         bool needs_mesh = candidate->footprint.fits || search->work.job->placement;
-        search->listed =
-            work_check_size(&search->work, &search->refusal) && (!needs_mesh || place(search));
+        search->listed = work_check_size(&search->work, &search->refusal);
+        if (search->listed && needs_mesh)
+            search->listed = place(search);
         if (!search->listed)
             continue;
-        candidate->bound_s =
-            candidate->footprint.fits ? step_bound_s(&search->work, &search->mesh) : 0;
+        candidate->bound_s = candidate->footprint.fits
+                                 ? step_bound_s(&search->work, &search->mesh, &search->bounds)
+                                 : 0;
         return true;
     }
     return false;
@@ -171,21 +185,19 @@ static int compare_candidates(const void *left, const void *right) {
 struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
                                       const struct layout *wish, size_t *count, struct error *err) {
     struct search search;
-    struct candidate *candidates = NULL;
-    size_t capacity = 0;
+    LIST_OF(struct candidate) candidates = {0};
     *count = 0;
     if (!search_begin(&search, job, machine, wish, err))
         return NULL;
-    while (search_next(&search)) {
-        candidates = reserve(candidates, &capacity, *count + 1, sizeof *candidates);
-        candidates[(*count)++] = search.candidate;
-    }
-    if (candidates)
-        qsort(candidates, *count, sizeof *candidates, compare_candidates);
+    while (search_next(&search))
+        LIST_ADD(candidates, search.candidate);
+    *count = candidates.count;
+    if (candidates.at)
+        qsort(candidates.at, candidates.count, sizeof *candidates.at, compare_candidates);
     else
         *err = search.refusal;
     search_end(&search);
-    return candidates;
+    return candidates.at;
 }
 
 double training_estimate_s(struct planner *planner, const struct training_job *job,
@@ -217,12 +229,14 @@ bool training_choose(const struct training_job *job, const struct machine *machi
     struct planner *planner = planner_new(machine, &arena);
     double best = INFINITY;
     bool found = false;
-    for (; search_next(&search); found = true) {
+    while (search_next(&search)) {
         double own = score(&search, planner, best);
+        bool none_scored = isinf(best);
         if (!found || own < best ||
-            (isinf(best) && compare_candidates(&search.candidate, choice) < 0))
+            (none_scored && compare_candidates(&search.candidate, choice) < 0))
             *choice = search.candidate;
         best = fmin(best, own);
+        found = true;
     }
     if (!found)
         *err = search.refusal;

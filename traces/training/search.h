@@ -20,9 +20,10 @@ struct candidate {
 struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
                                       const struct layout *wish, size_t *count, struct error *err);
 
-/* About how long a candidate's step takes, in microseconds of work. One planner serves all the
- * layouts of a machine, and remembers their collectives. */
 struct planner;
+
+/* About how long a candidate's step takes, by formula. One planner serves all the layouts of a
+ * machine, and remembers their collectives. */
 double training_estimate_s(struct planner *planner, const struct training_job *job,
                            const struct machine *machine, const struct layout *layout);
 

@@ -1,13 +1,12 @@
 #include "traces/training/stack.h"
 
 #include "base/document.h"
-#include "base/embedded.h"
+#include "base/preset.h"
 #include "base/suggest.h"
 
 #include <string.h>
 
 #define PRESET_FOLDER "traces/training/stacks/"
-#define PRESET_SUFFIX ".yaml"
 
 static const char *const best_stack_for[] = {
     [CHIP_IDEAL] = "ideal",
@@ -63,7 +62,7 @@ static bool read_stack(const struct item *root, struct stack *stack, struct erro
     const char *names[COUNT_OF(stack_keys)];
     for (size_t i = 0; i < COUNT_OF(stack_keys); i++)
         names[i] = stack_keys[i].name;
-    if (!root || !item_check_keys(root, names, COUNT_OF(names), err))
+    if (!item_check_keys(root, names, COUNT_OF(names), err))
         return false;
     for (size_t i = 0; i < COUNT_OF(stack_keys); i++) {
         const struct item *item = item_require(root, names[i], err);
@@ -73,26 +72,23 @@ static bool read_stack(const struct item *root, struct stack *stack, struct erro
     return true;
 }
 
-static const struct item *parse_preset(struct arena *arena, const char **name, struct error *err) {
+/* A preset's name is put in its own spelling. */
+static const char *find_file(struct arena *arena, const char **name, struct error *err) {
+    if (strpbrk(*name, "./"))
+        return *name;
     size_t count = 0, index = 0;
-    const struct embedded_file *files = embedded_under(PRESET_FOLDER, &count);
-    const char **names = arena_allocate(arena, count, sizeof *names);
-    for (size_t i = 0; i < count; i++) {
-        const char *file = files[i].path + strlen(PRESET_FOLDER);
-        names[i] = arena_trim(arena, file, strlen(file) - strlen(PRESET_SUFFIX));
-    }
+    const char **names = preset_names(arena, PRESET_FOLDER, &count);
     if (!find_name("stack", *name, names, count, &index, err))
         return NULL;
     *name = names[index];
-    return document_parse(arena, files[index].path, files[index].data, files[index].bytes, err);
+    return preset_path(arena, PRESET_FOLDER, "stack", *name, err);
 }
 
 bool stack_load(struct arena *arena, const char *name, const struct chip *chip, struct stack *stack,
                 struct error *err) {
     *stack =
         (struct stack){.name = arena_format(arena, "%s", name ? name : best_stack_for[chip->kind])};
-    bool is_path = strpbrk(stack->name, "./");
-    return read_stack(is_path ? document_load(arena, stack->name, err)
-                              : parse_preset(arena, &stack->name, err),
-                      stack, err);
+    const char *path = find_file(arena, &stack->name, err);
+    const struct item *root = path ? document_load(arena, path, err) : NULL;
+    return root && read_stack(root, stack, err);
 }

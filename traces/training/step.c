@@ -5,7 +5,7 @@
 #include "topology/system.h"
 #include "traces/training/pipeline.h"
 #include "traces/training/track.h"
-#include "traces/training/work.h"
+#include "traces/training/weights.h"
 
 #include <stdlib.h>
 
@@ -19,14 +19,14 @@ enum {
 _Static_assert(GROUP_STREAMS + GROUP_COUNT <= TRACK_STREAMS, "a track has too few streams");
 
 /* An exchange, planned once however often it runs. */
-struct transfer {
+struct planned_transfer {
     struct op op; /* with no schedule if there is nothing to send */
     double estimate_s;
 };
 
 struct module_transfers {
-    struct transfer pieces[DIRECTIONS][MAX_PIECES];
-    struct transfer weights[WEIGHT_MOVES][WEIGHT_SETS];
+    struct planned_transfer pieces[DIRECTIONS][MAX_PIECES];
+    struct planned_transfer weights[WEIGHT_MOVES][WEIGHT_SETS];
 };
 
 /* The transfers that a module's weights or gradients are waiting for. */
@@ -45,7 +45,7 @@ struct builder {
     uint32_t pass_labels[DIRECTIONS];
     uint32_t boundary_tags, tied_tag;
     struct module_transfers modules[MODULE_KINDS];
-    struct transfer boundary_gather;
+    struct planned_transfer boundary_gather;
 
     /* Of the stage being written. */
     struct track track;
@@ -54,8 +54,8 @@ struct builder {
 };
 
 static bool plan_transfer(struct builder *builder, struct exchange exchange,
-                          struct transfer *transfer, struct error *err) {
-    *transfer = (struct transfer){0};
+                          struct planned_transfer *transfer, struct error *err) {
+    *transfer = (struct planned_transfer){0};
     struct planned_exchange plan;
     if (exchange.bytes == 0)
         return true;
@@ -90,7 +90,7 @@ static bool plan_module(struct builder *builder, uint32_t kind, struct error *er
 }
 
 /* Returns `after` if there is nothing to send. */
-static uint32_t start_transfer(struct builder *builder, const struct transfer *transfer,
+static uint32_t start_transfer(struct builder *builder, const struct planned_transfer *transfer,
                                uint32_t after) {
     struct op op = transfer->op;
     if (!op.schedule)
@@ -144,7 +144,7 @@ static void write_pass(struct builder *builder, struct visit visit, uint32_t kin
     track_compute(&builder->track, label, interference_s(stack, pass->compute_s, background_s));
 
     for (uint32_t i = 0; i < pass->count; i++) {
-        const struct transfer *transfer = &transfers->pieces[visit.direction][i];
+        const struct planned_transfer *transfer = &transfers->pieces[visit.direction][i];
         double compute_s = pass->pieces[i].compute_s;
         bool overlaps = mesh_can_overlap(&builder->mesh, pass->pieces[i].exchange.group);
         compute_s += overlaps ? interference_s(stack, compute_s, transfer->estimate_s) : 0;
@@ -191,9 +191,10 @@ static void write_module(struct builder *builder, struct visit visit, uint32_t p
 static struct op pipeline_op(struct builder *builder, struct exchange send, int32_t steps,
                              enum transfer_side side, uint32_t tag) {
     bool receives = side == SIDE_RECEIVE;
+    enum direction direction = steps > 0 ? FORWARD : BACKWARD;
     return (struct op){
         .kind = receives ? OP_AWAIT : OP_TRANSFER,
-        .stream = receives ? RECEIVE_STREAM : SEND_STREAMS + (steps > 0 ? FORWARD : BACKWARD),
+        .stream = receives ? RECEIVE_STREAM : SEND_STREAMS + direction,
         .label = program_label(builder->program, receives ? "receive" : "send",
                                group_axis_names[GROUP_PIPELINE]),
         .tag = tag,
@@ -202,8 +203,7 @@ static struct op pipeline_op(struct builder *builder, struct exchange send, int3
     };
 }
 
-/* Starts this side of the boundary that the visit enters or leaves by; NO_OP at the model's ends.
- */
+/* Starts this side of the boundary that the visit crosses; NO_OP at the model's ends. */
 static uint32_t cross_boundary(struct builder *builder, struct visit visit,
                                enum transfer_side side) {
     const struct pipeline *pipeline = &builder->pipeline;
@@ -270,7 +270,7 @@ static void start_step(struct builder *builder, uint32_t stage) {
 
 static bool sync_all_gradients(struct builder *builder, uint32_t stage, struct error *err) {
     for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
-        struct transfer transfer;
+        struct planned_transfer transfer;
         if (!plan_transfer(builder, work_stage_sync(&builder->work, stage, set), &transfer, err))
             return false;
         track_wait(&builder->track, start_transfer(builder, &transfer, NO_OP));
@@ -299,10 +299,11 @@ static void wait_for_stragglers(struct builder *builder, uint32_t stage) {
         return;
     struct schedule *wait = arena_allocate(program_arena(builder->program), 1, sizeof *wait);
     wait->launch_ps = ps_from_s(wait_s);
-    struct transfer transfer = {.op = {.kind = OP_TRANSFER,
-                                       .stream = GROUP_STREAMS + GROUP_REPLICAS,
-                                       .label = program_label(builder->program, "stragglers", ""),
-                                       .schedule = wait}};
+    struct planned_transfer transfer = {
+        .op = {.kind = OP_TRANSFER,
+               .stream = GROUP_STREAMS + GROUP_REPLICAS,
+               .label = program_label(builder->program, "stragglers", ""),
+               .schedule = wait}};
     track_wait(&builder->track, start_transfer(builder, &transfer, NO_OP));
 }
 

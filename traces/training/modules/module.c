@@ -1,4 +1,4 @@
-#include "traces/training/module.h"
+#include "traces/training/modules/module.h"
 
 #include <assert.h>
 
@@ -10,7 +10,7 @@
 #define ACCUMULATE_VALUES 3.0
 
 enum {
-    BACKWARD_KERNELS = 2 /* for each forward one */
+    BACKWARD_KERNELS = 2 /* assumed, for each forward one */
 };
 
 double job_value_bytes(const struct training_job *job) {
@@ -80,7 +80,8 @@ static void run_operation(const struct draft *draft, const struct operation *ope
     double beside_s = exchange.bytes > 0 ? compute_s * operation->beside : 0;
     uint32_t rounds = exchange.bytes > 0 && operation->rounds > 0 ? operation->rounds : 1;
     struct piece alone = {.compute_s = compute_s - beside_s, .repeats = 1};
-    struct piece together = {beside_s / rounds, exchange, rounds};
+    struct piece together = {
+        .compute_s = beside_s / rounds, .exchange = exchange, .repeats = rounds};
     bool exchange_first = operation->exchange_first == (direction == FORWARD);
     pass_add(pass, exchange_first ? together : alone);
     pass_add(pass, exchange_first ? alone : together);

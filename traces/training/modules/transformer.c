@@ -1,13 +1,14 @@
-/* transformer_modules.c - a transformer's embedding, layers and logits as operations.
+/* transformer.c - a transformer's embedding, layers and logits as operations.
  *
  * A layer is two blocks, attention and MLP. Each is a norm, projections that widen, a core, and a
  * projection that narrows. Tensor parallelism is that of Megatron-LM (arXiv:1909.08053); sequence
  * parallelism and what is kept for the backward pass follow arXiv:2205.05198. */
-#include "traces/training/work.h"
+#include "traces/training/modules/modules.h"
 
 #include "traces/models/transformer.h"
 
-/* The values that vector work moves, {forward, backward}, for each value that it is about. */
+/* Assumed: the values that vector work moves, {forward, backward}, for each value that it is about.
+ */
 static const double NORM_VALUES[] = {2, 5};
 static const double RESIDUAL_VALUES[] = {3, 3};
 static const double REORDER_VALUES[] = {2, 2}; /* rotary positions, heads first, routing */
@@ -72,20 +73,26 @@ enum fan {
     FAN_IN
 };
 
+static enum direction summing_pass(enum fan fan) {
+    return fan == FAN_IN ? FORWARD : BACKWARD;
+}
+
+/* Where each chip of the tensor group holds a share of the tokens. */
+static enum collective_op sharded_op(enum fan fan, enum direction direction) {
+    return direction == summing_pass(fan) ? COLLECTIVE_REDUCE_SCATTER : COLLECTIVE_ALL_GATHER;
+}
+
 static void share_stream(const struct writer *writer, struct operation *operation, enum fan fan) {
     const struct layout *layout = writer->layout;
-    enum direction summing = fan == FAN_IN ? FORWARD : BACKWARD;
     operation->exchange_first = fan == FAN_OUT;
     if (!is_sequence_parallel(layout)) {
-        operation->exchange[summing] =
+        operation->exchange[summing_pass(fan)] =
             exchange_in(layout, GROUP_TENSOR, COLLECTIVE_ALL_REDUCE, stream_bytes(writer));
         return;
     }
     for (uint32_t direction = 0; direction < DIRECTIONS; direction++)
         operation->exchange[direction] =
-            exchange_in(layout, GROUP_TENSOR,
-                        direction == summing ? COLLECTIVE_REDUCE_SCATTER : COLLECTIVE_ALL_GATHER,
-                        stream_bytes(writer));
+            exchange_in(layout, GROUP_TENSOR, sharded_op(fan, direction), stream_bytes(writer));
     /* The multiply runs shard by shard, and only the chip's own shard needs no transfer. */
     if (writer->draft.job->stack.overlaps_tensor)
         operation->beside = 1 - 1.0 / layout->tp;
@@ -108,20 +115,20 @@ static struct block block_of(const struct writer *writer, uint32_t kind, enum la
     struct projection projections[MAX_PROJECTIONS];
     uint32_t count = layer_projections(writer->model, kind, writer->layout->tp, projections);
     struct block block = {0};
-    bool last = true;
+    bool narrowed = false;
     for (uint32_t i = count; i-- > 0;) {
         if (projections[i].block != which)
             continue;
         struct matmul matmul = projection_matmul(writer->model, &projections[i], writer->tokens,
                                                  writer->layout->ep, writer->draft.job->dtype);
         double rows = (double)matmul.batch * (double)matmul.m;
-        bool narrows = last && matmul.n == writer->model->hidden;
+        bool narrows = !narrowed && matmul.n == writer->model->hidden;
         add_projection(writer, narrows ? &block.narrow : &block.widen, &projections[i], matmul);
         if (narrows)
             block.core_values = rows * (double)matmul.k;
         else
             block.wide_values += rows * (double)matmul.n;
-        last = last && !narrows;
+        narrowed = narrowed || narrows;
     }
     block.widen.kept_bytes = block.wide_values * writer->value_bytes;
     return block;
@@ -207,13 +214,11 @@ static void write_routing(struct writer *writer, enum fan fan) {
     struct operation travel = {.kept_bytes = bytes, .exchange_first = fan == FAN_IN}, share = {0};
     double sorted_values = bytes / writer->value_bytes * writer->draft.job->stack.routing_traffic;
     add_vector(writer, &travel, sorted_values, REORDER_VALUES);
-    enum direction summing = fan == FAN_IN ? FORWARD : BACKWARD;
     for (uint32_t direction = 0; direction < DIRECTIONS && layout->ep > 1; direction++) {
         travel.exchange[direction] =
             exchange_in(layout, GROUP_EXPERT, COLLECTIVE_ALL_TO_ALL, bytes / layout->tp);
-        share.exchange[direction] = exchange_in(
-            layout, GROUP_TENSOR,
-            direction == summing ? COLLECTIVE_REDUCE_SCATTER : COLLECTIVE_ALL_GATHER, bytes);
+        share.exchange[direction] =
+            exchange_in(layout, GROUP_TENSOR, sharded_op(fan, direction), bytes);
     }
     *draft_next(&writer->draft) = fan == FAN_OUT ? travel : share;
     *draft_next(&writer->draft) = fan == FAN_OUT ? share : travel;

@@ -1,9 +1,9 @@
-/* recommender_modules.c - a DLRM (arXiv:1906.00091) as two modules.
+/* recommender.c - a DLRM (arXiv:1906.00091) as two modules.
  *
  * The tables are sharded evenly over all chips, and the dense layers are replicated. The input
  * module looks up the rows that every chip's samples need and returns the pooled vectors by an
  * all-to-all, beside the bottom layers. The output module is the interaction and the top layers. */
-#include "traces/training/work.h"
+#include "traces/training/modules/modules.h"
 
 #include "traces/models/recommender.h"
 

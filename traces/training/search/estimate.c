@@ -1,6 +1,7 @@
-#include "traces/training/estimate.h"
+#include "traces/training/search/estimate.h"
 
 #include "topology/system.h"
+#include "traces/training/weights.h"
 
 #include <math.h>
 
@@ -13,17 +14,20 @@ struct times {
     double move_s[WEIGHT_MOVES];
 };
 
-/* With a planner it prices by estimates, and without one by bounds. */
+/* It has either a planner, and prices by estimates, or bounds. */
 struct pricer {
     const struct step_work *work;
     const struct mesh *mesh;
     struct planner *planner;
+    const struct exchange_bounds *bounds;
     struct times of_kind[MODULE_KINDS];
 };
 
 static double exchange_s(const struct pricer *pricer, struct exchange exchange) {
-    if (!pricer->planner || exchange.bytes == 0)
-        return mesh_bound_s(pricer->mesh, exchange);
+    if (exchange.bytes == 0)
+        return 0;
+    if (pricer->bounds)
+        return exchange_bound_s(pricer->bounds, exchange);
     struct planned_exchange plan;
     struct error ignored;
     return mesh_plan(pricer->mesh, pricer->planner, exchange, &plan, &ignored) ? plan.estimate_s
@@ -42,25 +46,23 @@ static double pass_s(const struct pricer *pricer, const struct pass *pass) {
     return sum_s;
 }
 
-static struct pricer price_modules(const struct step_work *work, const struct mesh *mesh,
-                                   struct planner *planner) {
-    struct pricer pricer = {.work = work, .mesh = mesh, .planner = planner};
+static void price_modules(struct pricer *pricer) {
+    const struct step_work *work = pricer->work;
     for (uint32_t kind = 0; kind < MODULE_KINDS; kind++) {
         const struct pass *passes = work->modules->of_kind[kind].passes;
-        struct times *times = &pricer.of_kind[kind];
+        struct times *times = &pricer->of_kind[kind];
         if (work->cut->modules.of_kind[kind] == 0)
             continue;
         for (uint32_t direction = 0; direction < DIRECTIONS; direction++) {
-            times->pass_s[direction] = pass_s(&pricer, &passes[direction]);
+            times->pass_s[direction] = pass_s(pricer, &passes[direction]);
             times->host_s[direction] = passes[direction].host_s;
             times->compute_s[direction] = passes[direction].compute_s;
         }
         for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
             for (uint32_t set = 0; set < WEIGHT_SETS; set++)
                 times->move_s[move] +=
-                    exchange_s(&pricer, work_weight_exchange(work, kind, set, move));
+                    exchange_s(pricer, work_weight_exchange(work, kind, set, move));
     }
-    return pricer;
 }
 
 static struct times times_of(const struct pricer *pricer, struct census census) {
@@ -130,13 +132,15 @@ static double busiest_stream_s(const struct pricer *pricer, uint32_t stage) {
 
 /* A stage starts once a micro-batch has come through the stages before it, runs all of its own
  * passes, and is followed by a backward pass through those stages. */
-double step_bound_s(const struct step_work *work, const struct mesh *mesh) {
-    struct pricer pricer = price_modules(work, mesh, NULL);
+double step_bound_s(const struct step_work *work, const struct mesh *mesh,
+                    const struct exchange_bounds *bounds) {
+    struct pricer pricer = {.work = work, .mesh = mesh, .bounds = bounds};
+    price_modules(&pricer);
     double micro_batches = layout_micro_batches(work->layout, work->job);
     double lead_s = 0, all_stages_s = 0, longest_s = busiest_stream_s(&pricer, 0);
     double stage_s = 0, first_chunk_s = 0;
     for (uint32_t i = 0; i < work->layout->pp; i++) {
-        const struct stage *stage = &work->cut->stages[i];
+        const struct cut_stage *stage = &work->cut->stages[i];
         if (!stage->like_previous) {
             stage_s = round_trip_s(&pricer, stage->modules);
             first_chunk_s = round_trip_s(&pricer, stage->first_chunk);
@@ -196,7 +200,8 @@ static double first_and_last_s(const struct pricer *pricer) {
 
 double step_estimate_s(const struct step_work *work, const struct mesh *mesh,
                        struct planner *planner) {
-    struct pricer pricer = price_modules(work, mesh, planner);
+    struct pricer pricer = {.work = work, .mesh = mesh, .planner = planner};
+    price_modules(&pricer);
     double crossing_s = boundaries_s(&pricer), slowest_s = 0, all_stages_s = 0;
     for (uint32_t stage = 0; stage < work->layout->pp; stage++) {
         struct times times = times_of(&pricer, work->cut->stages[stage].modules);

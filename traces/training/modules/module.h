@@ -3,8 +3,8 @@
  * A module is written as its forward *operations*, each with the cost of its gradient. The two
  * *passes* follow from those: rows of compute, transfers, and compute beside a transfer. The step's
  * program, its estimate and its memory all read the same modules. */
-#ifndef PODSIM_TRACES_TRAINING_MODULE_H
-#define PODSIM_TRACES_TRAINING_MODULE_H
+#ifndef PODSIM_TRACES_TRAINING_MODULES_MODULE_H
+#define PODSIM_TRACES_TRAINING_MODULES_MODULE_H
 
 #include "traces/chip/matmul.h"
 #include "traces/training/mesh.h"

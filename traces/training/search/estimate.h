@@ -1,11 +1,13 @@
 /* estimate.h - a step's time by formula, for ranking layouts without simulating each. */
-#ifndef PODSIM_TRACES_TRAINING_ESTIMATE_H
-#define PODSIM_TRACES_TRAINING_ESTIMATE_H
+#ifndef PODSIM_TRACES_TRAINING_SEARCH_ESTIMATE_H
+#define PODSIM_TRACES_TRAINING_SEARCH_ESTIMATE_H
 
+#include "traces/training/search/bounds.h"
 #include "traces/training/work.h"
 
-/* No simulation of the step is shorter. The mesh has found its bounds. */
-double step_bound_s(const struct step_work *work, const struct mesh *mesh);
+/* No simulation of the step is shorter. */
+double step_bound_s(const struct step_work *work, const struct mesh *mesh,
+                    const struct exchange_bounds *bounds);
 
 /* Blind to faults and to links that several groups share. Infinite if an exchange is too big. */
 double step_estimate_s(const struct step_work *work, const struct mesh *mesh,
