@@ -49,7 +49,11 @@ ask_about = $(if $(1),$(shell $(PKG_CONFIG) $(2) $(1))$(if $(filter-out 0,$(.SHE
 headers_of = $(patsubst -I%,-isystem %,$(call ask_about,$(1),--cflags))
 libraries_of = $(call ask_about,$(1),--libs)
 PACKAGE_CFLAGS = $(call once,PACKAGE_CFLAGS,$(call headers_of,$(PACKAGES)))
-PACKAGE_LIBS = $(call once,PACKAGE_LIBS,$(call libraries_of,$(PACKAGES) $(MPI_PACKAGE)) -lcsv -lm)
+# iconv is the C library's, unless GNU libiconv's header hides it, as under conda and Spack.
+ICONV_LIBS = $(shell $(CC) $(PACKAGE_CFLAGS) $(CPPFLAGS) $(CFLAGS) -E -dM -include iconv.h - \
+    </dev/null | grep -q _LIBICONV_VERSION && echo -liconv)
+PACKAGE_LIBS = $(call once,PACKAGE_LIBS, \
+    $(call libraries_of,$(PACKAGES) $(MPI_PACKAGE)) $(ICONV_LIBS) -lcsv -lm)
 MPI_CFLAGS = $(call headers_of,$(MPI_PACKAGE))
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 \

@@ -44,11 +44,37 @@ static const char *start_of_line(const struct reader *reader, size_t line) {
     return at;
 }
 
+static bool line_holds(const struct reader *reader, size_t line, const char *part) {
+    const char *end = reader->text + reader->bytes;
+    size_t length = strlen(part);
+    for (const char *at = start_of_line(reader, line); (size_t)(end - at) >= length && *at != '\n';
+         at++)
+        if (memcmp(at, part, length) == 0)
+            return true;
+    return false;
+}
+
 static bool is_indented_by_tab(const struct reader *reader, size_t line) {
     const char *at = start_of_line(reader, line), *end = reader->text + reader->bytes;
     while (at < end && *at == ' ')
         at++;
     return at < end && *at == '\t';
+}
+
+/* What editors and web pages leave in a file, and libyaml's own words would not point to. It may
+ * move `line`, and is NULL if there is no such thing. */
+static const char *unseen_cause(const struct reader *reader, size_t *line) {
+    if (is_indented_by_tab(reader, *line))
+        return "YAML is indented with spaces, but here is a tab";
+    if (line_holds(reader, *line, "```"))
+        return "this is a Markdown fence; keep only the lines between the fences";
+    /* Such a space joins its line to the next, where the parser then stumbles. */
+    for (size_t at = *line > 1 ? *line - 1 : 1; at <= *line; at++)
+        if (line_holds(reader, at, ":" NO_BREAK_SPACE)) {
+            *line = at;
+            return "a no-break space follows the colon; type a plain one";
+        }
+    return NULL;
 }
 
 static bool next_event(struct reader *reader, yaml_event_t *event) {
@@ -59,8 +85,9 @@ static bool next_event(struct reader *reader, yaml_event_t *event) {
     if (parser->error == YAML_READER_ERROR)
         for (size_t i = 0; i < parser->problem_offset && i < reader->bytes; i++)
             line += reader->text[i] == '\n';
-    if (parser->error == YAML_SCANNER_ERROR && is_indented_by_tab(reader, line))
-        return FAIL_ON_LINE(reader, line, "YAML is indented with spaces, but here is a tab");
+    const char *cause = parser->error == YAML_SCANNER_ERROR ? unseen_cause(reader, &line) : NULL;
+    if (cause)
+        return FAIL_ON_LINE(reader, line, "%s", cause);
     if (!parser->context)
         return FAIL_ON_LINE(reader, line, "%s", parser->problem ? parser->problem : "unreadable");
     return FAIL_ON_LINE(reader, line, "%s %s from line %zu", parser->problem, parser->context,

@@ -133,6 +133,8 @@ TEST(bad_documents_name_the_line) {
     const char *const cases[][2] = {
         {"a: 1\nb: 2\na: 3\n", "f.yaml:3: a: is given twice, first on line 1"},
         {"a:\n\tb: 1\n", "f.yaml:2: YAML is indented with spaces"},
+        {"a:\xc2\xa0x\nb: 1\n", "f.yaml:1: a no-break space follows the colon"},
+        {"```yaml\na: 1\n```\n", "f.yaml:1: this is a Markdown fence"},
         {"a: 1\n---\na: 2\n", "f.yaml:3: a second document"},
         {"a: &a [*a]\n", "f.yaml:1: *a is used before"},
         {"a: [1,\n", "f.yaml:2"},
