@@ -1,7 +1,7 @@
 #include "cli/bill.h"
 
 #include "analysis/cost/bill.h"
-#include "analysis/result/members.h"
+
 #include "base/dates.h"
 #include "cli/print.h"
 
@@ -34,8 +34,7 @@ static void print_finish(const struct result *result) {
         print_fields(result, "total_without_failures_s expected_failures checkpoint_interval_s");
 }
 
-/* Returns whether any figure is marked as assumed. */
-static bool print_phrases(const json_t *phrases) {
+bool print_assumptions(const json_t *phrases) {
     static const char *const topics[] = {"price", "power", "failures"};
     bool marked = false;
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
@@ -48,10 +47,9 @@ static bool print_phrases(const json_t *phrases) {
     return marked;
 }
 
-static void print_legend(bool marked) {
-    if (marked)
-        print_paragraph("* is assumed; give your own with --set. Power is from idle to busy, for "
-                        "each chip.");
+void print_assumed_legend(void) {
+    print_paragraph("* is assumed; give your own with --set. Power is from idle to busy, for "
+                    "each chip.");
 }
 
 void print_bill(const struct result *result) {
@@ -62,32 +60,9 @@ void print_bill(const struct result *result) {
     } else {
         print_fields(result, "cost energy_j carbon_kg");
     }
-    print_fields(result, "power_w cost_per_million_tokens tokens_per_j");
+    print_fields(result, "power_w cost_per_million_tokens cost_per_million_queries tokens_per_j");
     putchar('\n');
     print_heading("Assumptions");
-    print_legend(print_phrases(json_object_get(result->notes, "assumptions")));
-}
-
-void print_study_search(const json_t *summary) {
-    putchar('\n');
-    struct short_text simulated = format_count(member_whole(summary, "simulated"));
-    json_int_t unsettled = member_whole(summary, "unsettled");
-    if (unsettled == 0)
-        print_paragraph("Candidates simulated: %s. No other can do better.", simulated.text);
-    else
-        print_paragraph("Candidates simulated: %s. Another %s were left on their estimates; "
-                        "--effort full settles those too.",
-                        simulated.text, format_count(unsettled).text);
-}
-
-void print_study_assumptions(const json_t *summary) {
-    const char *system;
-    json_t *phrases, *by_system = json_object_get(summary, "assumptions");
-    bool marked = false;
-    json_object_foreach(by_system, system, phrases) {
-        putchar('\n');
-        print_heading("Assumptions for %s", system);
-        marked |= print_phrases(phrases);
-    }
-    print_legend(marked);
+    if (print_assumptions(json_object_get(result->notes, "assumptions")))
+        print_assumed_legend();
 }

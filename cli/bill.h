@@ -8,9 +8,10 @@
  * assumptions. */
 void print_bill(const struct result *result);
 
-/* From survey_summary(): how far the search went, and the assumptions. */
-void print_study_search(const json_t *summary);
-void print_study_assumptions(const json_t *summary);
+/* The lines of one system's "assumptions". Returns whether any figure is marked as assumed, which
+ * print_assumed_legend() then explains. */
+bool print_assumptions(const json_t *phrases);
+void print_assumed_legend(void);
 
 /* The day of the result's "finish_date" or "finish_date_p95", or else counted from today. */
 struct short_text finish_day(const struct result *result, bool p95);

@@ -1,5 +1,6 @@
 #include "analysis/cost/assumptions.h"
 
+#include "analysis/cost/failures.h"
 #include "base/seconds.h"
 #include "topology/machine.h"
 
@@ -22,21 +23,17 @@ static bool is_set(const struct scenario *scenario, const char *key) {
     return false;
 }
 
-/* Whether the figure is assumed, which is then recorded. `option` may stand in for the key. */
-static bool record(struct phrase *phrase, const char *key, const char *option) {
+/* "*" if the figure is assumed, which is then recorded. `option` may stand in for the key. */
+static const char *mark(struct phrase *phrase, const char *key, const char *option) {
     const struct scenario *scenario = phrase->result->scenario;
     if (is_set(scenario, key) || (option && scenario_has(scenario, option)))
-        return false;
+        return "";
     bool assumed = !system_has_key(phrase->system, key);
     for (size_t i = 0; i < phrase->system->assumed.count; i++)
         assumed |= same_text(phrase->system->assumed.at[i], key);
     if (assumed)
         json_array_append_new(phrase->assumed, json_from_text(key));
-    return assumed;
-}
-
-static const char *mark(struct phrase *phrase, const char *key, const char *option) {
-    return record(phrase, key, option) ? "*" : "";
+    return assumed ? "*" : "";
 }
 
 static void add_price(struct phrase *phrase, const struct tariff *tariff) {
@@ -96,21 +93,22 @@ static void add_failures(struct phrase *phrase) {
         text_add(text, ", spares at hand");
 }
 
-static void finish(struct phrase *phrase, json_t *phrases, const char *topic) {
+static void end_phrase(struct phrase *phrase, json_t *phrases, const char *topic) {
     json_object_set_new(phrases, topic, json_from_text(text_string(&phrase->text)));
     text_free(&phrase->text);
 }
 
 void assumptions_note(struct result *result, const struct tariff *tariff, bool failures) {
-    struct phrase phrase = {result, result->machine->system, json_array()};
+    struct phrase phrase = {
+        .result = result, .system = result->machine->system, .assumed = json_array()};
     json_t *phrases = json_object();
     add_price(&phrase, tariff);
-    finish(&phrase, phrases, "price");
+    end_phrase(&phrase, phrases, "price");
     add_power(&phrase);
-    finish(&phrase, phrases, "power");
+    end_phrase(&phrase, phrases, "power");
     if (failures) {
         add_failures(&phrase);
-        finish(&phrase, phrases, "failures");
+        end_phrase(&phrase, phrases, "failures");
     }
     json_object_set_new(result->notes, "assumptions", phrases);
     result_set_json(result, "assumed", phrase.assumed);

@@ -1,6 +1,8 @@
 #include "analysis/cost/bill.h"
 
 #include "analysis/cost/assumptions.h"
+#include "analysis/cost/calendar.h"
+#include "analysis/cost/failures.h"
 #include "base/dates.h"
 #include "sim/run.h"
 #include "topology/machine.h"
@@ -31,8 +33,9 @@ static struct rates rates_of(const struct result *result, const struct tariff *t
     double sending = result_number(result, result->run ? "max_link_utilization" : "busy");
     double power_w = machine->chips * chip_power_w(machine->system, computing, sending);
     double kg_per_kwh = machine->system->power.carbon_g_per_kwh / GRAMS_PER_KG;
-    return (struct rates){power_w, tariff_cost(tariff, machine->chips, power_w),
-                          power_w / JOULES_PER_KWH * kg_per_kwh};
+    return (struct rates){.power_w = power_w,
+                          .cost_per_s = tariff_cost(tariff, machine->chips, power_w),
+                          .carbon_kg_per_s = power_w / JOULES_PER_KWH * kg_per_kwh};
 }
 
 static void bill_tokens(struct result *result, const struct rates *rates) {
@@ -46,20 +49,16 @@ static void bill_tokens(struct result *result, const struct rates *rates) {
     result_set_number(result, "tokens_per_j", tokens_per_s / rates->power_w);
 }
 
-bool bill_start_s(const struct scenario *scenario, int64_t *start_s, struct error *err) {
-    const char *start = scenario_text(scenario, "start");
-    int64_t start_ns = 0, other_ns;
-    if (start && (!parse_date(start, DATE_MONTH_FIRST, &start_ns) ||
-                  !parse_date(start, DATE_DAY_FIRST, &other_ns) || start_ns != other_ns))
-        return FAIL_INPUT(err, "--start: cannot tell which day '%s' is; write it like 2027-03-01",
-                          start);
-    *start_s = start_ns / NANOSECONDS_PER_S;
-    return true;
+static void bill_queries(struct result *result, const struct rates *rates) {
+    if (result_has(result, "queries_per_s"))
+        result_set_number(result, "cost_per_million_queries",
+                          rates->cost_per_s / result_number(result, "queries_per_s") *
+                              PRICED_TOKENS);
 }
 
 static bool date_job(struct result *result, const struct finish *finish, struct error *err) {
     int64_t start_s;
-    if (!bill_start_s(result->scenario, &start_s, err))
+    if (!calendar_start_s(result->scenario, &start_s, err))
         return false;
     if (!scenario_has(result->scenario, "start") || finish->p95_s > LONGEST_DATED_S)
         return true;
@@ -113,6 +112,7 @@ bool bill_result(const struct session *session, struct result *result, struct er
     result_set_number(result, "peak_power_w", chips * chip_peak_power_w(system));
     result_set_number(result, "carbon_kg", rates.carbon_kg_per_s * time_s);
     bill_tokens(result, &rates);
+    bill_queries(result, &rates);
 
     bool whole_job = result_has(result, "total_s");
     bool counts_failures = whole_job || result_has(result, "goodput");

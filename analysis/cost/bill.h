@@ -8,12 +8,9 @@
 #define LONGEST_DATED_S (1000 * SECONDS_PER_YEAR) /* a longer job gets no finish date */
 
 /* Charge result->machine for "time_s". Chips compute for the share "busy" of it if the result has
- * that, else as result->run says, else throughout. Where the result has a token rate, add the
- * figures for a token; where it has "total_s", the time of a whole job if nothing fails, count
+ * that, else as result->run says, else throughout. Where the result has a rate of tokens or
+ * queries, add their cost; where it has "total_s", the time of a whole job if nothing fails, count
  * failures into that and add the job's bill. */
 bool bill_result(const struct session *session, struct result *result, struct error *err);
-
-/* --start in seconds since 1970; 0 if it is not given. */
-bool bill_start_s(const struct scenario *scenario, int64_t *start_s, struct error *err);
 
 #endif

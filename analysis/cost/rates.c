@@ -2,8 +2,6 @@
 
 #include "base/seconds.h"
 
-#include <math.h>
-
 static const char *const pricing_names[] = {PRICING_NAMES};
 
 bool tariff_of(const struct system *system, const struct scenario *scenario, struct tariff *tariff,
@@ -12,7 +10,7 @@ bool tariff_of(const struct system *system, const struct scenario *scenario, str
     const struct {
         const char *key;
         double price, span_s;
-    } offers[] = {
+    } terms[] = {
         [PRICING_ON_DEMAND] = {"cost.chip_hour", prices->chip_hour, SECONDS_PER_HOUR},
         [PRICING_COMMITTED] = {"cost.committed_chip_hour", prices->committed_chip_hour,
                                SECONDS_PER_HOUR},
@@ -28,8 +26,8 @@ bool tariff_of(const struct system *system, const struct scenario *scenario, str
     *tariff = (struct tariff){
         .pricing = pricing,
         .name = pricing_names[pricing],
-        .key = offers[pricing].key,
-        .per_s = prices->exchange_rate * offers[pricing].price / offers[pricing].span_s,
+        .key = terms[pricing].key,
+        .per_s = prices->exchange_rate * terms[pricing].price / terms[pricing].span_s,
         .per_j = prices->exchange_rate * per_kwh / JOULES_PER_KWH,
     };
     if (pricing != PRICING_ON_DEMAND && !system_has_key(system, tariff->key))
@@ -46,20 +44,4 @@ double chip_power_w(const struct system *system, double computing, double sendin
     const struct power *power = &system->power;
     return power->pue * (draw_w(power->chip, computing) + draw_w(power->host, computing) +
                          draw_w(power->network, sending));
-}
-
-static double option_or(const struct scenario *scenario, const char *name, double otherwise) {
-    return scenario_has(scenario, name) ? scenario_number(scenario, name) : otherwise;
-}
-
-struct reliability reliability_of(const struct system *system, const struct scenario *scenario) {
-    const struct failures *failures = &system->failures;
-    double mtbf_s = option_or(scenario, "mtbf", failures->mtbf_s);
-    return (struct reliability){
-        .chip_mtbf_s = mtbf_s > 0 ? mtbf_s : INFINITY,
-        .repair_s = option_or(scenario, "repair", failures->repair_s),
-        .checkpoint_s = option_or(scenario, "checkpoint-time", failures->checkpoint_s),
-        .restart_s = option_or(scenario, "restart-time", failures->restart_s),
-        .interval_s = scenario_number(scenario, "checkpoint-interval"),
-    };
 }

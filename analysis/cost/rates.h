@@ -2,12 +2,11 @@
 #ifndef PODSIM_ANALYSIS_COST_RATES_H
 #define PODSIM_ANALYSIS_COST_RATES_H
 
-#include "analysis/fleet/checkpoints.h"
 #include "analysis/scenario/scenario.h"
 #include "topology/system.h"
 
 #define JOULES_PER_KWH 3.6e6
-#define PRICED_TOKENS 1e6 /* tokens are priced by the million */
+#define PRICED_TOKENS 1e6 /* tokens and queries are priced by the million */
 
 /* A chip costs `per_s` whatever it does, and an owner also pays `per_j`. */
 struct tariff {
@@ -32,8 +31,5 @@ double chip_power_w(const struct system *system, double computing, double sendin
 static inline double chip_peak_power_w(const struct system *system) {
     return chip_power_w(system, 1, 1);
 }
-
-/* By --mtbf, --repair and their like, or else the system's own. */
-struct reliability reliability_of(const struct system *system, const struct scenario *scenario);
 
 #endif

@@ -1,9 +1,7 @@
-/* fleet.c - the `fleet` command: options to a simulation, and its outcome to a result. */
+/* fleet.c - the `fleet` command: from its options to a pool and jobs to simulate. */
 #include "analysis/commands/command.h"
 
-#include "analysis/cost/rates.h"
-#include "analysis/fleet/machine_pool.h"
-#include "analysis/fleet/simulation.h"
+#include "analysis/fleet/fleet_result.h"
 #include "analysis/session/simulate.h"
 #include "base/seconds.h"
 
@@ -36,8 +34,8 @@ static bool read_jobs(const char *path, const struct fleet_setup *setup, struct 
     if (!jobs_read(path, jobs, err))
         return false;
     for (size_t i = 0; i < jobs->count; i++)
-        if (!check_size(setup, jobs->jobs[i].chips, err))
-            return FAIL_WITHIN(err, "%s:%u", path, jobs->jobs[i].line);
+        if (!check_size(setup, jobs->at[i].chips, err))
+            return FAIL_WITHIN(err, "%s:%u", path, jobs->at[i].line);
     return true;
 }
 
@@ -58,8 +56,10 @@ static bool generate_jobs(const struct scenario *scenario, const struct fleet_se
     uint32_t pool = pool_chips(&setup->shape);
     size_t count;
     double *sizes = job_sizes(scenario, pool, &count);
-    struct job_mix mix = {pool * scenario_number(scenario, "demand"),
-                          scenario_number(scenario, "job-length"), sizes, count};
+    struct job_mix mix = {.busy_chips = pool * scenario_number(scenario, "demand"),
+                          .mean_work_s = scenario_number(scenario, "job-length"),
+                          .sizes = sizes,
+                          .size_count = count};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = check_size(setup, sizes[i], err) || FAIL_WITHIN(err, "--job-sizes");
@@ -83,27 +83,21 @@ static bool make_jobs(const struct scenario *scenario, const struct fleet_setup 
     double chips = scenario_number(scenario, "job-chips");
     if (!check_size(setup, chips, err))
         return FAIL_WITHIN(err, "--job-chips");
-    jobs_add(jobs, (struct job){.work_s = INFINITY, .chips = (uint32_t)chips});
+    struct job job = {.work_s = INFINITY, .chips = (uint32_t)chips};
+    LIST_ADD(*jobs, job);
     return true;
 }
 
-static bool keep_going(void *session, double fraction) {
-    struct error ignored;
-    return session_progress(session, fraction, &ignored);
-}
-
-static struct fleet_setup setup_of(struct session *session, const struct result *result) {
+static struct fleet_setup setup_of(const struct session *session, const struct result *result) {
     const struct scenario *scenario = result->scenario;
     const struct machine *machine = result->machine;
     struct fleet_setup setup = {
-        .shape = machine_pool_shape(machine, (uint32_t)scenario_whole(scenario, "slices")),
+        .shape = pool_shape_of(machine, (uint32_t)scenario_whole(scenario, "slices")),
         .reliability = reliability_of(machine->system, scenario),
         .spare_chips = (uint32_t)scenario_whole(scenario, "spares"),
         .backfill = scenario_is(scenario, "scheduler", "backfill"),
         .duration_s = DEFAULT_DURATION_S,
         .seed = scenario_whole(scenario, "seed"),
-        .keep_going = keep_going,
-        .context = session,
     };
     if (scenario_has(scenario, "ocs") && machine_is_grid(machine))
         setup.shape.contiguous = scenario_is(scenario, "ocs", "off");
@@ -119,76 +113,6 @@ static struct fleet_setup setup_of(struct session *session, const struct result 
     return setup;
 }
 
-/* Mean chips in each use, interval by interval. */
-static json_t *occupancy_json(const struct fleet_outcome *outcome) {
-    const struct occupancy *occupancy = &outcome->occupancy;
-    double interval_s = occupancy->interval_s;
-    json_t *series = json_object();
-    for (int use = 0; use < CHIP_USES; use++) {
-        json_t *chips = json_array();
-        for (int i = 0; i < OCCUPANCY_INTERVALS && i * interval_s < outcome->time_s; i++) {
-            double length_s = fmin(interval_s, outcome->time_s - i * interval_s);
-            json_array_append_new(chips, json_from_number(occupancy->chip_s[i][use] / length_s));
-        }
-        json_object_set_new(series, chip_use_names[use], chips);
-    }
-    return json_pack("{s:f, s:o}", "interval_s", interval_s, "series", series);
-}
-
-static void record_shares(struct result *result, const struct fleet_outcome *outcome) {
-    double shares[CHIP_USES];
-    json_t *named = json_object();
-    for (int use = 0; use < CHIP_USES; use++) {
-        shares[use] = occupancy_total(&outcome->occupancy, (enum chip_use)use) /
-                      (result->machine->chips * outcome->time_s);
-        json_object_set_new(named, chip_use_names[use], json_from_number(shares[use]));
-    }
-    double busy = shares[USE_WORKING] + shares[USE_LOST];
-    result_set_number(result, "utilization",
-                      fmin(busy + shares[USE_CHECKPOINTING] + shares[USE_RESTARTING], 1));
-    result_set_number(result, "fragmentation", shares[USE_FRAGMENTED] + shares[USE_PADDING]);
-    result_set_number(result, "busy", fmin(busy, 1));
-    result_set_json(result, "chip_time", named);
-}
-
-static void record_jobs(struct result *result, const struct fleet_setup *setup,
-                        const struct fleet_outcome *outcome) {
-    const struct job_list *jobs = setup->jobs;
-    result_set_whole(result, "jobs", outcome->submitted);
-    result_set_whole(result, "jobs_started", outcome->started);
-    result_set_whole(result, "jobs_finished", outcome->finished);
-    result_set_number(result, "work_chip_s", occupancy_total(&outcome->occupancy, USE_WORKING));
-    if (scenario_has(result->scenario, "jobs")) {
-        result_set_whole(result, "jobs_after_end", jobs->count - outcome->submitted);
-        result_set_whole(result, "jobs_without_chips", jobs->without_chips);
-        result_set_whole(result, "jobs_never_ran", jobs->never_ran);
-    }
-    if (scenario_has(result->scenario, "job-chips")) {
-        uint32_t held = pool_slice_chips(&setup->shape, jobs->jobs[0].chips);
-        result_set_number(result, "checkpoint_interval_s",
-                          checkpoint_interval_s(&setup->reliability, held));
-    }
-}
-
-static void record(struct result *result, const struct fleet_setup *setup,
-                   const struct fleet_outcome *outcome) {
-    result_set_number(result, "time_s", outcome->time_s);
-    result_set_digest(result, outcome->digest);
-    result_set_number(result, "goodput", outcome->goodput);
-    record_shares(result, outcome);
-    result_set_whole(result, "failures", outcome->failures);
-    result_set_whole(result, "interruptions", outcome->interruptions);
-    result_set_number(result, "wait_s", outcome->wait_s);
-    result_set_number(result, "wait_p95_s", outcome->wait_p95_s);
-    result_set_number(result, "stalled", outcome->stalled);
-    record_jobs(result, setup, outcome);
-    if (machine_is_grid(result->machine))
-        result_set_flag(result, "ocs", !setup->shape.contiguous);
-    result_set_whole(result, "block_chips", setup->shape.block_chips);
-    result_set_whole(result, "host_chips", setup->shape.host_chips);
-    json_object_set_new(result->notes, "occupancy", occupancy_json(outcome));
-}
-
 static bool evaluate_fleet(struct session *session, const struct scenario *scenario,
                            struct result *result, struct error *err) {
     if (!build_machine(session, result, err))
@@ -197,9 +121,10 @@ static bool evaluate_fleet(struct session *session, const struct scenario *scena
     struct fleet_setup setup = setup_of(session, result);
     struct fleet_outcome outcome;
     setup.jobs = &jobs;
-    bool ok = make_jobs(scenario, &setup, &jobs, err) && fleet_simulate(&setup, &outcome, err);
+    bool ok =
+        make_jobs(scenario, &setup, &jobs, err) && fleet_simulate(&setup, session, &outcome, err);
     if (ok)
-        record(result, &setup, &outcome);
+        fleet_report(result, &setup, &outcome);
     if (ok && setup.stop_when_done && outcome.finished < jobs.count)
         warnings_add(session->warnings, "stopped after %s with %zu jobs unfinished",
                      format_seconds(outcome.time_s).text, jobs.count - outcome.finished);

@@ -12,13 +12,8 @@ enum draw {
     DRAW_SIZE
 };
 
-void jobs_add(struct job_list *list, struct job job) {
-    list->jobs = reserve(list->jobs, &list->capacity, list->count + 1, sizeof job);
-    list->jobs[list->count++] = job;
-}
-
 void jobs_free(struct job_list *list) {
-    free(list->jobs);
+    free(list->at);
     *list = (struct job_list){0};
 }
 
@@ -37,14 +32,14 @@ bool jobs_generate(const struct job_mix *mix, double duration_s, uint64_t seed,
 
     uint64_t stream = hash_bytes(seed, "jobs", sizeof "jobs");
     for (double submit_s = 0; submit_s < duration_s;) {
-        uint64_t job = hash_add(stream, list->count);
-        jobs_add(list,
-                 (struct job){
-                     .submit_s = submit_s,
-                     .work_s = mix->mean_work_s * hash_exponential(hash_add(job, DRAW_LENGTH)),
-                     .chips = (uint32_t)mix->sizes[hash_add(job, DRAW_SIZE) % mix->size_count],
-                 });
-        submit_s += gap_s * hash_exponential(hash_add(job, DRAW_GAP));
+        uint64_t draws = hash_add(stream, list->count);
+        struct job job = {
+            .submit_s = submit_s,
+            .work_s = mix->mean_work_s * hash_exponential(hash_add(draws, DRAW_LENGTH)),
+            .chips = (uint32_t)mix->sizes[hash_add(draws, DRAW_SIZE) % mix->size_count],
+        };
+        LIST_ADD(*list, job);
+        submit_s += gap_s * hash_exponential(hash_add(draws, DRAW_GAP));
     }
     return true;
 }

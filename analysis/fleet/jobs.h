@@ -20,12 +20,11 @@ struct job {
 
 /* In order of arrival. A zeroed struct is empty. */
 struct job_list {
-    struct job *jobs;
+    struct job *at;
     size_t count, capacity;
     size_t without_chips, never_ran; /* jobs of a file that were left out */
 };
 
-void jobs_add(struct job_list *list, struct job job);
 void jobs_free(struct job_list *list);
 
 /* `sacct -P` output, or CSV with columns for arrival, chips and run time. The caller frees `list`
@@ -40,6 +39,7 @@ struct job_mix {
     size_t size_count;
 };
 
+/* Fails if that would be more than MAX_JOBS. */
 bool jobs_generate(const struct job_mix *mix, double duration_s, uint64_t seed,
                    struct job_list *list, struct error *err);
 

@@ -8,18 +8,22 @@
 #include <stdlib.h>
 
 enum {
+    MAX_FLEET_FAILURES = 5 * 1000 * 1000,
     BACKFILL_DEPTH = 100, /* waiting jobs tried at each event, as Slurm's bf_max_job_test */
     EVENTS_PER_REPORT = 64,
     WAIT_TAIL = 20, /* one wait in so many is above the 95th percentile */
 };
 
+/* Of one job. */
 struct progress {
-    struct slice slice; /* empty unless it runs */
-    double kept_s, interval_s;
-    double first_start_s;          /* NAN until then */
-    double start_s, resume_s;      /* on this slice: work resumes after the restart */
-    double end_s;                  /* when it will finish, or when it last stopped */
-    uint32_t held_chips, next_job; /* in its queue */
+    struct slice slice;       /* empty unless it runs */
+    double kept_s;            /* of its work, in checkpoints */
+    double interval_s;        /* of work between them */
+    double first_start_s;     /* NAN until then */
+    double start_s, resume_s; /* on this slice: work resumes after the restart */
+    double end_s;             /* when it will finish, or when it last stopped */
+    uint32_t held_chips;      /* rounded up to a slice */
+    uint32_t next_job;        /* in its queue */
 };
 
 struct queue {
@@ -40,14 +44,20 @@ struct fleet {
 
 static void enqueue(struct fleet *fleet, struct queue *queue, uint32_t job) {
     fleet->progress[job].next_job = NO_JOB;
-    *(queue->first == NO_JOB ? &queue->first : &fleet->progress[queue->last].next_job) = job;
+    if (queue->first == NO_JOB)
+        queue->first = job;
+    else
+        fleet->progress[queue->last].next_job = job;
     queue->last = job;
 }
 
 /* `before` is the job ahead of it, or NO_JOB. */
 static void dequeue(struct fleet *fleet, struct queue *queue, uint32_t before, uint32_t job) {
-    *(before == NO_JOB ? &queue->first : &fleet->progress[before].next_job) =
-        fleet->progress[job].next_job;
+    uint32_t after = fleet->progress[job].next_job;
+    if (before == NO_JOB)
+        queue->first = after;
+    else
+        fleet->progress[before].next_job = after;
     if (queue->last == job)
         queue->last = before;
 }
@@ -66,7 +76,7 @@ static bool enough_chips_free(const struct fleet *fleet, uint32_t job) {
     return progress->held_chips + spares <= pool_free_chips(fleet->pool);
 }
 
-static void note_event(struct fleet *fleet, uint32_t job) {
+static void add_to_digest(struct fleet *fleet, uint32_t job) {
     uint64_t digest = hash_add(fleet->outcome->digest, job);
     fleet->outcome->digest = hash_bytes(digest, &fleet->now_s, sizeof fleet->now_s);
 }
@@ -90,7 +100,7 @@ static bool try_start(struct fleet *fleet, uint32_t job) {
     progress->end_s = end_s;
     if (isfinite(end_s))
         heap_push(&fleet->ends, end_s, job);
-    note_event(fleet, job);
+    add_to_digest(fleet, job);
     return true;
 }
 
@@ -118,7 +128,7 @@ static void stop(struct fleet *fleet, uint32_t job, bool failed) {
 
     progress->end_s = now_s;
     pool_release(fleet->pool, &progress->slice);
-    note_event(fleet, job);
+    add_to_digest(fleet, job);
 }
 
 /* Whether others may still pass the first in line. It gets its reservation on first asking. */
@@ -224,11 +234,14 @@ static void advance(struct fleet *fleet, double to_s) {
     fleet->now_s = to_s;
 }
 
+static double next_event_s(const struct fleet *fleet) {
+    double next_s = fmin(heap_least_key(&fleet->ends), heap_least_key(&fleet->repairs));
+    return fmin(next_s, fmin(fleet->next_failure_s, next_arrival_s(fleet)));
+}
+
 /* Of simultaneous events, ends come first, then a failure, repairs and arrivals. */
 static void step(struct fleet *fleet) {
-    advance(fleet, fmin(fmin(fmin(heap_least_key(&fleet->ends), heap_least_key(&fleet->repairs)),
-                             fmin(fleet->next_failure_s, next_arrival_s(fleet))),
-                        fleet->setup->duration_s));
+    advance(fleet, fmin(next_event_s(fleet), fleet->setup->duration_s));
     while (heap_least_key(&fleet->ends) <= fleet->now_s)
         end_job(fleet, heap_pop(&fleet->ends));
     if (fleet->now_s >= fleet->setup->duration_s)
@@ -242,16 +255,16 @@ static void step(struct fleet *fleet) {
     schedule(fleet);
 }
 
-static bool run_events(struct fleet *fleet, struct error *err) {
+static bool run_events(struct fleet *fleet, const struct session *session, struct error *err) {
     const struct fleet_setup *setup = fleet->setup;
     const struct fleet_outcome *outcome = fleet->outcome;
     for (uint64_t events = 1; fleet->now_s < setup->duration_s; events++) {
         double done = (double)outcome->finished / (double)setup->jobs->count;
         if (setup->stop_when_done && done == 1)
             break;
-        if (events % EVENTS_PER_REPORT == 0 && setup->keep_going &&
-            !setup->keep_going(setup->context, fmax(done, fleet->now_s / setup->duration_s)))
-            return FAIL_RUN(err, "interrupted");
+        if (events % EVENTS_PER_REPORT == 0 &&
+            !session_progress(session, fmax(done, fleet->now_s / setup->duration_s), err))
+            return false;
         step(fleet);
     }
     return true;
@@ -269,9 +282,9 @@ static void close_books(struct fleet *fleet) {
             stop(fleet, job, false);
 }
 
-static void summarize(const struct fleet *fleet) {
+static void summarise(const struct fleet *fleet) {
     struct fleet_outcome *outcome = fleet->outcome;
-    struct heap waits = {0};
+    struct heap waits = {0}; /* the longest, down to the 95th percentile */
     double lived_chip_s = 0;
     for (size_t job = 0; job < outcome->submitted; job++) {
         const struct progress *progress = &fleet->progress[job];
@@ -296,8 +309,8 @@ double fleet_longest_s(const struct fleet_setup *setup) {
     return MAX_FLEET_FAILURES * pool_mtbf_s(setup);
 }
 
-bool fleet_simulate(const struct fleet_setup *setup, struct fleet_outcome *outcome,
-                    struct error *err) {
+bool fleet_simulate(const struct fleet_setup *setup, const struct session *session,
+                    struct fleet_outcome *outcome, struct error *err) {
     if (setup->duration_s > fleet_longest_s(setup))
         return FAIL_INPUT(err,
                           "that would be about %.3g failures, and the limit is %s; shorten "
@@ -308,16 +321,16 @@ bool fleet_simulate(const struct fleet_setup *setup, struct fleet_outcome *outco
     struct fleet fleet = {
         .setup = setup,
         .outcome = outcome,
-        .jobs = setup->jobs->jobs,
+        .jobs = setup->jobs->at,
         .progress = allocate(setup->jobs->count, sizeof *fleet.progress),
         .pool = pool_create(&setup->shape),
         .stopped = {NO_JOB, NO_JOB},
         .waiting = {NO_JOB, NO_JOB},
     };
     draw_next_failure(&fleet);
-    bool ok = run_events(&fleet, err);
+    bool ok = run_events(&fleet, session, err);
     close_books(&fleet);
-    summarize(&fleet);
+    summarise(&fleet);
     heap_free(&fleet.ends);
     heap_free(&fleet.repairs);
     pool_free(fleet.pool);

@@ -12,14 +12,11 @@
 #ifndef PODSIM_ANALYSIS_FLEET_SIMULATION_H
 #define PODSIM_ANALYSIS_FLEET_SIMULATION_H
 
-#include "analysis/fleet/checkpoints.h"
+#include "analysis/cost/failures.h"
 #include "analysis/fleet/jobs.h"
 #include "analysis/fleet/occupancy.h"
-#include "analysis/fleet/pool.h"
-
-enum {
-    MAX_FLEET_FAILURES = 5 * 1000 * 1000
-};
+#include "analysis/fleet/pool_allocator.h"
+#include "analysis/session/session.h"
 
 struct fleet_setup {
     struct pool_shape shape;
@@ -30,10 +27,6 @@ struct fleet_setup {
     double duration_s;
     bool stop_when_done; /* with the last job, if that is sooner */
     uint64_t seed;
-
-    /* Optional. Returning false ends the run as interrupted. */
-    bool (*keep_going)(void *context, double fraction);
-    void *context;
 };
 
 struct fleet_outcome {
@@ -47,10 +40,11 @@ struct fleet_outcome {
     struct occupancy occupancy;
 };
 
-/* The duration in which MAX_FLEET_FAILURES are to be expected. */
+/* The duration in which as many failures are to be expected as one run may have. */
 double fleet_longest_s(const struct fleet_setup *setup);
 
-bool fleet_simulate(const struct fleet_setup *setup, struct fleet_outcome *outcome,
-                    struct error *err);
+/* Fails if the duration is longer than that, or when interrupted. */
+bool fleet_simulate(const struct fleet_setup *setup, const struct session *session,
+                    struct fleet_outcome *outcome, struct error *err);
 
 #endif

@@ -1,14 +1,14 @@
 #include "analysis/fleet/slurm_fields.h"
 
+#include "base/seconds.h"
 #include "base/units.h"
 
 #include <ctype.h>
 #include <string.h>
 
 enum {
-    SIXTY = 60,
-    HOURS_PER_DAY = 24,
-    CLOCK_PARTS = 3,
+    CLOCK_BASE = 60,
+    CLOCK_PARTS = 3, /* hours, minutes and seconds */
     MAX_DIGITS = 9
 };
 
@@ -36,14 +36,14 @@ static bool read_clock(const char *at, double *seconds) {
         return false;
     int parts = 1;
     for (; take_mark(&at, ":"); parts++) {
-        if (parts == CLOCK_PARTS || !take_digits(&at, &part) || part >= SIXTY)
+        if (parts == CLOCK_PARTS || !take_digits(&at, &part) || part >= CLOCK_BASE)
             return false;
-        *seconds = *seconds * SIXTY + part;
+        *seconds = *seconds * CLOCK_BASE + part;
     }
     if (take_mark(&at, ".,"))
         for (double scale = 0.1; isdigit((unsigned char)*at); scale /= 10)
             *seconds += scale * (*at++ - '0');
-    *seconds += days * HOURS_PER_DAY * SIXTY * SIXTY;
+    *seconds += days * SECONDS_PER_DAY;
     return !*at && (parts == CLOCK_PARTS || (parts == CLOCK_PARTS - 1 && !has_days));
 }
 
@@ -65,7 +65,10 @@ static bool add_entry(const char *entry, double *untyped, double *typed, struct 
     double count;
     if (!parse_quantity(equals + 1, UNIT_COUNT, &count, err))
         return false;
-    *(after == '=' ? untyped : typed) += count;
+    if (after == '=')
+        *untyped += count;
+    else
+        *typed += count;
     return true;
 }
 

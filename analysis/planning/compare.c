@@ -1,5 +1,5 @@
 /* compare.c - the `compare` command: one workload on several systems, as they grow. */
-#include "analysis/planning/survey.h"
+#include "analysis/planning/study.h"
 
 #include "analysis/planning/scaling.h"
 
@@ -10,58 +10,84 @@
 static const struct workload *const workloads[] = {&collective_workload, &training_workload,
                                                    &serving_workload};
 
-static bool grow_option(struct scenario *scenario, const char *name, double factor,
-                        struct error *err) {
-    if (!scenario_has(scenario, name))
-        return true;
-    double value = scenario_number(scenario, name) * factor;
-    bool whole = scenario_option(scenario, name, err)->unit != UNIT_NUMBER;
-    return scenario_set_number(scenario, name, whole ? round(value) : value, err);
-}
+/* The sizes to compare: chips in all, or else slices of each system's own shape. */
+struct sizes {
+    const uint32_t *at;
+    size_t count;
+    bool of_slices;
+};
 
-static bool add_offer(struct offers *offers, const struct vendor *vendor, uint32_t chips,
-                      const char *const *growing, double factor, struct error *err) {
-    struct offer *offer = offers_add(offers, vendor, chips);
-    for (const char *const *name = growing; *name; name++)
-        if (!grow_option(offer->scenario, *name, factor, err))
-            return FAIL_WITHIN(err, "weak scaling to %u chips", chips);
+static bool choose_sizes(struct arena *arena, const struct scenario *study, struct sizes *sizes,
+                         struct error *err) {
+    static const uint32_t ONE_SLICE = 1;
+    struct sizes slices = {.of_slices = true};
+    slices.at = study_counts(arena, study, "slices", &slices.count);
+    sizes->at = study_counts(arena, study, "chips", &sizes->count);
+    if (sizes->count > 0 && slices.count > 1)
+        return FAIL_INPUT(err, "give either --chips or a list in --slices, as in --systems "
+                               "tpu-v5p:8x8x8 --slices 1,2");
+    if (sizes->count == 0)
+        *sizes = slices.count > 0 ? slices : (struct sizes){&ONE_SLICE, 1, .of_slices = true};
     return true;
 }
 
-static bool choose_scaling(const struct offers *offers, const struct scenario *study,
-                           const char *const *growing, bool *weak, struct error *err) {
-    bool sized = false;
-    for (const char *const *name = growing; *name; name++)
-        sized |= scenario_has(study, *name);
-    bool unasked = !sized && offers->workload->grows_unasked;
-    *weak = unasked || scenario_is(study, "scaling", "weak");
-    if (!sized && scenario_has(study, "scaling") &&
-        unasked != scenario_is(study, "scaling", "weak"))
+/* `*grows` is whether compare itself must multiply the work. */
+static bool choose_scaling(struct search_space *space, const struct scenario *study, bool *weak,
+                           bool *grows, struct error *err) {
+    size_t count;
+    const char **options = arena_split(&space->arena, space->workload->size_options, " ", &count);
+    bool sized = false, asked_weak = scenario_is(study, "scaling", "weak");
+    for (size_t i = 0; i < count; i++)
+        sized |= scenario_has(study, options[i]);
+    *grows = sized && asked_weak;
+    *weak = sized ? asked_weak : space->workload->grows_unasked;
+    if (scenario_has(study, "scaling") && *weak != asked_weak)
         return FAIL_INPUT(err, "%s scaling needs the size of the work; add --%s",
-                          scenario_text(study, "scaling"), growing[0]);
+                          scenario_text(study, "scaling"), options[0]);
     return true;
 }
 
-static bool make_offers(struct offers *offers, const struct scenario *study, bool *weak,
-                        struct error *err) {
-    size_t count, names;
-    const char **growing = arena_split(&offers->arena, offers->workload->grows, " ", &names);
-    const uint32_t *chips = survey_chip_counts(offers, study, &count);
-    if (!choose_scaling(offers, study, growing, weak, err))
-        return false;
-    if (!*weak)
-        growing += names;
-    for (const struct vendor *vendor = offers->vendors;
-         vendor < offers->vendors + offers->vendor_count; vendor++) {
-        if (vendor->fixed_chips && count == 0)
-            offers_add(offers, vendor,
-                       vendor->fixed_chips * (uint32_t)scenario_whole(study, "slices"));
-        else if (count == 0)
-            return FAIL_INPUT(err, "give the sizes to compare, as in --chips 64,256,1024");
-        for (size_t i = 0; i < count; i++)
-            if (!add_offer(offers, vendor, chips[i], growing, (double)chips[i] / chips[0], err))
-                return false;
+static bool add_slices(struct search_space *space, const struct contender *contender,
+                       uint32_t slices, struct error *err) {
+    if (!contender->fixed_chips)
+        return FAIL_INPUT(err,
+                          "give the sizes to compare, as in --chips 64,256,1024, or a size in each "
+                          "name, as in %s:64",
+                          contender->source);
+    if ((uint64_t)contender->fixed_chips * slices > MAX_CHIPS)
+        return FAIL_INPUT(err, "--slices: %u of %s are past the limit of %s chips", slices,
+                          contender->name, format_count(MAX_CHIPS).text);
+    struct offer *offer = space_add_offer(space, contender, contender->fixed_chips * slices);
+    return !scenario_has(offer->scenario, "slices") ||
+           scenario_set_number(offer->scenario, "slices", slices, err);
+}
+
+static bool add_offers(struct search_space *space, const struct contender *contender,
+                       struct sizes sizes, bool grows, struct error *err) {
+    for (size_t i = 0; i < sizes.count; i++) {
+        if (!sizes.of_slices)
+            space_add_offer(space, contender, sizes.at[i]);
+        else if (!add_slices(space, contender, sizes.at[i], err))
+            return false;
+        const struct offer *offer = &space->offers.at[space->offers.count - 1];
+        if (grows &&
+            !space->workload->grow(offer->scenario, (double)sizes.at[i] / sizes.at[0], err))
+            return FAIL_WITHIN(err, "weak scaling to %u chips", offer->chips);
     }
+    return true;
+}
+
+static bool make_offers(struct search_space *space, const struct scenario *study, bool *weak,
+                        struct error *err) {
+    struct sizes sizes = {0};
+    bool grows;
+    if (!contenders_load(&space->contenders, study, space->workload->command, err) ||
+        !choose_sizes(&space->arena, study, &sizes, err) ||
+        !choose_scaling(space, study, weak, &grows, err))
+        return false;
+    for (size_t i = 0; i < space->contenders.count; i++)
+        if (!add_offers(space, &space->contenders.at[i], sizes, grows, err))
+            return false;
     return true;
 }
 
@@ -69,43 +95,45 @@ static bool make_offers(struct offers *offers, const struct scenario *study, boo
 static size_t gather_points(const struct search *search, const struct session *session,
                             const struct attempt **points) {
     size_t count = 0;
-    for (size_t i = 0; i < search->offers->count; i++) {
-        const struct offer *offer = &search->offers->at[i];
-        if ((points[count] = search_best_of(search, offer)))
-            count++;
+    for (size_t i = 0; i < search->space->offers.count; i++) {
+        const struct offer *offer = &search->space->offers.at[i];
+        const struct attempt *best = search_best_of(search, offer);
+        if (best)
+            points[count++] = best;
         else
-            warnings_add(session->warnings, "%s at %u chips is left out: %s", offer->vendor->name,
-                         offer->chips, offer->obstacle);
+            warnings_add(session->warnings, "%s at %u chips is left out: %s",
+                         offer->contender->name, offer->chips, offer->obstacle);
     }
     return count;
 }
 
 static bool compare(struct search *search, struct session *session, const struct scenario *study,
                     json_t *summaries, struct error *err) {
-    struct offers *offers = search->offers;
+    struct search_space *space = search->space;
     bool weak = false;
-    bool ready = offers_load_vendors(offers, study, err) && make_offers(offers, study, &weak, err);
-    if (!session_agree(session, ready, err) || !survey_search(search, session, err))
+    bool ready = make_offers(space, study, &weak, err);
+    if (!session_agree(session, ready, err) || !study_search(search, session, err))
         return false;
-    const struct attempt **points = arena_allocate(&offers->arena, offers->count, sizeof *points);
+    const struct attempt **points =
+        arena_allocate(&space->arena, space->offers.count, sizeof *points);
     size_t count = gather_points(search, session, points);
-    json_t *summary = survey_summary(search);
-    json_object_set_new(summary, "overtakes", scaling_assess(offers->workload, points, count));
+    json_t *summary = study_summary(search);
+    json_object_set_new(summary, "overtakes", scaling_assess(space->workload, points, count));
     json_object_set_new(summary, "runs", json_integer((json_int_t)count));
     json_array_append_new(summaries, summary);
     for (size_t i = 0; i < count; i++)
         result_set_text(points[i]->result, "scaling", weak ? "weak" : "strong");
-    return survey_report(search, session, points, count, err);
+    return study_report(search, session, points, count, err);
 }
 
 static bool compare_one(struct session *session, const struct scenario *study, json_t *summaries,
                         struct error *err) {
-    struct offers offers = {.workload = workloads[scenario_choice(study, "workload")]};
-    struct search search = {.offers = &offers, .goal = survey_goal(study)};
+    struct search_space space = {.workload = workloads[scenario_choice(study, "workload")]};
+    struct search search = {.space = &space, .goal = study_goal(study)};
     search.goal.objective = MEASURE_TIME;
     bool ok = compare(&search, session, study, summaries, err);
     search_free(&search);
-    offers_free(&offers);
+    space_free(&space);
     return ok;
 }
 
@@ -128,10 +156,12 @@ static bool execute_compare(struct session *session, const struct scenario *stud
 const struct command compare_command = {
     .name = "compare",
     .summary = "Pod or cluster, as they grow?",
-    .example = "podsim compare train --model llama3-70b --batch 2048 --systems tpu-v5p,h100 "
-               "--chips 256,1024\n"
-               "podsim compare collective all-reduce --size 1GiB --systems tpu-v5p,h100 "
-               "--chips 8..1024",
+    .example =
+        "podsim compare train --model llama3-70b --batch 2048 --systems tpu-v5p,h100 "
+        "--chips 256,1024\n"
+        "podsim compare collective all-reduce --size 1GiB --systems tpu-v5p,h100 "
+        "--chips 8..1024\n"
+        "podsim compare train --model llama3-8b --batch 512 --systems tpu-v5p:4x4x4 --slices 1,2,4",
     .groups = "simulation store results",
     .wraps = "workload",
     .excludes = "system timeline",

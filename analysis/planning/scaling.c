@@ -13,13 +13,14 @@ struct points {
     size_t count;
 };
 
-/* A system's first run that has a rate: a collective on one chip moves nothing. */
-static double base_rate(const struct workload *workload, struct points points,
-                        const struct attempt *point) {
+/* The rate that perfect scaling would give, from the system's first run that has one: a collective
+ * on one chip moves nothing. */
+static double perfect_rate(const struct workload *workload, struct points points,
+                           const struct attempt *point) {
     for (size_t i = 0; i < points.count; i++) {
         const struct attempt *base = points.at[i];
         double rate = result_number(base->result, workload->rate_key);
-        if (base->offer->vendor == point->offer->vendor && rate > 0)
+        if (base->offer->contender == point->offer->contender && rate > 0)
             return workload->rate_is_per_chip ? rate
                                               : rate * point->offer->chips / base->offer->chips;
     }
@@ -42,10 +43,10 @@ static const struct attempt *best_rival(struct points points, const struct attem
 static void assess_point(const struct workload *workload, struct points points,
                          const struct attempt *point) {
     struct result *result = point->result;
-    result_set_text(result, "series", point->offer->vendor->name);
+    result_set_text(result, "series", point->offer->contender->name);
     result_set_number(result, "scaling_efficiency",
                       result_number(result, workload->rate_key) /
-                          base_rate(workload, points, point));
+                          perfect_rate(workload, points, point));
     for (enum measure measure = 0; measure < COUNT_OF(measure_names); measure++) {
         const struct attempt *rival = best_rival(points, point, measure);
         double mine = point->figures.of[measure];
@@ -59,13 +60,13 @@ static void assess_point(const struct workload *workload, struct points points,
     result_set_number(result, "break_even_chip_hour",
                       result_number(result, "chip_hour") * cheapest->figures.of[MEASURE_COST] /
                           point->figures.of[MEASURE_COST]);
-    result_set_text(result, "break_even_with", cheapest->offer->vendor->name);
+    result_set_text(result, "break_even_with", cheapest->offer->contender->name);
 }
 
-static const struct attempt *point_of(struct points points, const struct vendor *vendor,
+static const struct attempt *point_of(struct points points, const struct contender *contender,
                                       uint32_t chips) {
     for (size_t i = 0; i < points.count; i++)
-        if (points.at[i]->offer->vendor == vendor && points.at[i]->offer->chips == chips)
+        if (points.at[i]->offer->contender == contender && points.at[i]->offer->chips == chips)
             return points.at[i];
     return NULL;
 }
@@ -74,21 +75,21 @@ static bool leads(const struct attempt *point, const struct attempt *rival, enum
     return point->figures.of[measure] * (1 + LEAST_LEAD) < rival->figures.of[measure];
 }
 
-static void find_overtakes(struct points points, const struct vendor *vendor,
-                           const struct vendor *other, enum measure measure, json_t *overtakes) {
+static void find_overtakes(struct points points, const struct contender *contender,
+                           const struct contender *other, enum measure measure, json_t *overtakes) {
     uint32_t behind_at = 0;
     for (size_t i = 0; i < points.count; i++) {
         const struct attempt *point = points.at[i];
         uint32_t chips = point->offer->chips;
         const struct attempt *rival = point_of(points, other, chips);
-        if (point->offer->vendor != vendor || !rival)
+        if (point->offer->contender != contender || !rival)
             continue;
         if (leads(rival, point, measure)) {
             behind_at = chips;
         } else if (behind_at && leads(point, rival, measure)) {
             json_array_append_new(overtakes,
                                   json_pack("{ss so so si si}", "measure", measure_names[measure],
-                                            "system", json_from_text(vendor->name), "other",
+                                            "system", json_from_text(contender->name), "other",
                                             json_from_text(other->name), "from_chips", behind_at,
                                             "to_chips", chips));
             result_set_text(point->result,
@@ -100,7 +101,8 @@ static void find_overtakes(struct points points, const struct vendor *vendor,
 }
 
 static bool starts_series(struct points points, size_t index) {
-    return index == 0 || points.at[index]->offer->vendor != points.at[index - 1]->offer->vendor;
+    return index == 0 ||
+           points.at[index]->offer->contender != points.at[index - 1]->offer->contender;
 }
 
 json_t *scaling_assess(const struct workload *workload, const struct attempt *const *attempts,
@@ -113,7 +115,7 @@ json_t *scaling_assess(const struct workload *workload, const struct attempt *co
         for (size_t i = 0; i < count; i++)
             for (size_t j = 0; j < count && starts_series(points, i); j++)
                 if (i != j && starts_series(points, j))
-                    find_overtakes(points, attempts[i]->offer->vendor, attempts[j]->offer->vendor,
-                                   measure, overtakes);
+                    find_overtakes(points, attempts[i]->offer->contender,
+                                   attempts[j]->offer->contender, measure, overtakes);
     return overtakes;
 }

@@ -1,14 +1,16 @@
 #include "analysis/planning/search.h"
 
-#include "analysis/planning/picking.h"
+#include "analysis/planning/search_rounds.h"
 #include "analysis/session/spread.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Other work, in hops that would take as long: setting a run up, and that for each of its chips;
- * serving a request; listing a layout. */
-static const double RUN_HOPS = 1e4, CHIP_HOPS = 100, REQUEST_HOPS = 20, LAYOUT_HOPS = 50;
+/* Other work, in hops that would take about as long. */
+static const double RUN_HOPS = 1e4;    /* setting a run up */
+static const double CHIP_HOPS = 100;   /* and that for each of its chips */
+static const double REQUEST_HOPS = 20; /* serving a request */
+static const double LAYOUT_HOPS = 50;  /* listing a layout */
 
 double goal_excess(const struct goal *goal, const struct figures *figures, enum measure *worst) {
     double excess = 1, largest = 1;
@@ -25,16 +27,24 @@ double goal_excess(const struct goal *goal, const struct figures *figures, enum 
 }
 
 const struct attempt *search_best_of(const struct search *search, const struct offer *offer) {
-    for (size_t i = 0; i < search->count; i++)
-        if (search->attempts[i].offer == offer)
-            return &search->attempts[i];
+    for (size_t i = 0; i < search->attempts.count; i++)
+        if (search->attempts.at[i].offer == offer)
+            return &search->attempts.at[i];
+    return NULL;
+}
+
+const struct attempt *search_best_on(const struct search *search,
+                                     const struct contender *contender) {
+    for (size_t i = 0; i < search->attempts.count; i++)
+        if (search->attempts.at[i].offer->contender == contender)
+            return &search->attempts.at[i];
     return NULL;
 }
 
 size_t search_feasible_offers(const struct search *search) {
     size_t count = 0;
-    for (size_t i = 0; i < search->offers->count; i++) {
-        const struct attempt *best = search_best_of(search, &search->offers->at[i]);
+    for (size_t i = 0; i < search->space->offers.count; i++) {
+        const struct attempt *best = search_best_of(search, &search->space->offers.at[i]);
         count += best && attempt_is_feasible(best);
     }
     return count;
@@ -43,8 +53,8 @@ size_t search_feasible_offers(const struct search *search) {
 size_t search_listing(const struct search *search, const struct attempt **listed) {
     size_t top = search->goal.top, offers = search_feasible_offers(search), count = 0;
     size_t runners_up = top > offers ? top - offers : 0;
-    for (size_t i = 0; i < search->count && count < top; i++) {
-        const struct attempt *attempt = &search->attempts[i];
+    for (size_t i = 0; i < search->attempts.count && count < top; i++) {
+        const struct attempt *attempt = &search->attempts.at[i];
         bool leads = attempt == search_best_of(search, attempt->offer);
         if (!attempt_is_feasible(attempt) || (!leads && runners_up == 0))
             continue;
@@ -68,14 +78,12 @@ static void record(struct search *search, const struct pick *pick, struct outcom
     search->spent_hops += pick->trial->hops + RUN_HOPS + CHIP_HOPS * pick->offer->chips;
     if (!outcome->result) {
         pick->offer->failures++;
-        offer_note_obstacle(search->offers, pick->offer, outcome->failure_kind, outcome->failure);
+        offer_note_obstacle(search->space, pick->offer, outcome->failure_kind, outcome->failure);
         return;
     }
-    struct figures figures = search->offers->workload->measure(outcome->result);
+    struct figures figures = search->space->workload->measure(outcome->result);
     search->spent_hops += REQUEST_HOPS * result_number(outcome->result, "requests");
-    search->attempts =
-        reserve(search->attempts, &search->capacity, search->count + 1, sizeof *search->attempts);
-    search->attempts[search->count] = (struct attempt){
+    struct attempt attempt = {
         .offer = pick->offer,
         .trial = *pick->trial,
         .result = outcome->result,
@@ -83,9 +91,9 @@ static void record(struct search *search, const struct pick *pick, struct outcom
         .figures = figures,
         .excess = goal_excess(&search->goal, &figures, NULL),
         .score = figures.of[search->goal.objective],
-        .order = search->count,
+        .order = search->attempts.count,
     };
-    search->count++;
+    LIST_ADD(search->attempts, attempt);
     *outcome = (struct outcome){0};
 }
 
@@ -93,8 +101,8 @@ static void record(struct search *search, const struct pick *pick, struct outcom
 static void drop_needless_details(struct search *search) {
     const struct attempt **listed = allocate(search->goal.top + 1, sizeof *listed);
     size_t count = search_listing(search, listed), next = 0;
-    for (struct attempt *attempt = search->attempts; attempt < search->attempts + search->count;
-         attempt++) {
+    for (struct attempt *attempt = search->attempts.at;
+         attempt < search->attempts.at + search->attempts.count; attempt++) {
         if (next < count && listed[next] == attempt)
             next++;
         else if (search->goal.top || attempt != search_best_of(search, attempt->offer))
@@ -103,34 +111,41 @@ static void drop_needless_details(struct search *search) {
     free(listed);
 }
 
+/* Drop what costs time and changes no figure. Returns whether there was any. */
+static bool lighten(const struct workload *workload, struct scenario *scenario) {
+    bool sampled = scenario_has(scenario, "sample");
+    scenario_unset(scenario, "sample");
+    return (workload->lighten && workload->lighten(scenario)) || sampled;
+}
+
 static bool simulate_picks(struct search *search, const struct round *round,
                            struct session *session, struct error *err) {
     struct scenario **scenarios = allocate(round->count, sizeof *scenarios);
     struct outcome *outcomes = allocate(round->count, sizeof *outcomes);
     bool ok = true;
-    for (size_t i = 0; ok && i < round->count; i++)
-        ok = (scenarios[i] = trial_scenario(search->offers, round->picks[i].offer,
-                                            round->picks[i].trial, err));
-    for (size_t i = 0; ok && search->offers->workload->lighten && i < round->count; i++)
-        search->offers->workload->lighten(scenarios[i]);
-    ok = ok &&
-         spread_scenarios(session, scenarios, round->count,
-                          session->stores && !search->offers->workload->lighten, outcomes, err);
+    for (size_t i = 0; ok && i < round->count; i++) {
+        scenarios[i] = trial_scenario(search->space, round->at[i].offer, round->at[i].trial, err);
+        ok = scenarios[i] != NULL;
+        search->lightened |= ok && lighten(search->space->workload, scenarios[i]);
+    }
+    bool keep_details = session->stores && !search->lightened;
+    ok = ok && spread_scenarios(session, scenarios, round->count, keep_details, outcomes, err);
     for (size_t i = 0; i < round->count; i++) {
         scenario_free(scenarios[i]);
         if (ok) {
-            record(search, &round->picks[i], &outcomes[i]);
+            record(search, &round->at[i], &outcomes[i]);
             outcome_free(&outcomes[i]);
         }
     }
     free(scenarios);
     free(outcomes);
-    if (search->count)
-        qsort(search->attempts, search->count, sizeof *search->attempts, by_merit);
+    if (search->attempts.count)
+        qsort(search->attempts.at, search->attempts.count, sizeof *search->attempts.at, by_merit);
     drop_needless_details(search);
     return ok;
 }
 
+/* Shapes are listed after the runs, because listing moves the trials that picks point at. */
 static bool run_round(struct search *search, struct round *round, struct session *session,
                       struct error *err) {
     struct shape_to_list {
@@ -138,19 +153,19 @@ static bool run_round(struct search *search, struct round *round, struct session
         struct trial trial;
     } *shapes = allocate(round->count, sizeof *shapes);
     size_t shape_count = 0, run_count = 0;
-    for (struct pick *pick = round->picks; pick < round->picks + round->count; pick++) {
+    for (struct pick *pick = round->at; pick < round->at + round->count; pick++) {
         pick->trial->tried = true;
         if (pick->trial->unlisted)
             shapes[shape_count++] = (struct shape_to_list){pick->offer, *pick->trial};
         else
-            round->picks[run_count++] = *pick;
+            round->at[run_count++] = *pick;
     }
     round->count = run_count;
     bool ok = simulate_picks(search, round, session, err);
     for (size_t i = 0; ok && i < shape_count; i++) {
-        size_t before = shapes[i].offer->count;
-        offer_list_shape(search->offers, shapes[i].offer, shapes[i].trial);
-        search->spent_hops += LAYOUT_HOPS * (double)(shapes[i].offer->count - before);
+        size_t before = shapes[i].offer->trials.count;
+        offer_list_shape(search->space, shapes[i].offer, shapes[i].trial);
+        search->spent_hops += LAYOUT_HOPS * (double)(shapes[i].offer->trials.count - before);
     }
     free(shapes);
     return ok;
@@ -171,14 +186,14 @@ bool search_run(struct search *search, struct session *session, struct error *er
         if (ok)
             pick_round(search, &round);
     }
-    free(round.picks);
+    free(round.at);
     return ok;
 }
 
 void search_free(struct search *search) {
-    for (size_t i = 0; i < search->count; i++) {
-        result_free(search->attempts[i].result);
-        warnings_free(&search->attempts[i].warnings);
+    for (size_t i = 0; i < search->attempts.count; i++) {
+        result_free(search->attempts.at[i].result);
+        warnings_free(&search->attempts.at[i].warnings);
     }
-    free(search->attempts);
+    free(search->attempts.at);
 }

@@ -10,11 +10,12 @@
 
 #include "analysis/planning/workload.h"
 
+/* In the order of --effort. */
 enum effort {
     EFFORT_QUICK,
     EFFORT_NORMAL,
     EFFORT_FULL
-}; /* in the order of --effort */
+};
 
 struct goal {
     enum measure objective;
@@ -27,6 +28,7 @@ struct goal {
  * nearer for each limit that it keeps. `worst`, which may be NULL, gets the largest ratio's. */
 double goal_excess(const struct goal *goal, const struct figures *figures, enum measure *worst);
 
+/* A trial that was simulated. */
 struct attempt {
     const struct offer *offer;
     struct trial trial;
@@ -34,34 +36,40 @@ struct attempt {
     struct warnings warnings;
     struct figures figures;
     double excess, score; /* goal_excess(), and the objective's figure */
-    size_t order;
+    size_t order;         /* in which it was made */
 };
 
 static inline bool attempt_is_feasible(const struct attempt *attempt) {
     return attempt->excess <= 1;
 }
 
-/* Start with `offers` and `goal` set and all else zeroed. */
+/* Start with `space` and `goal` set and all else zeroed. */
 struct search {
-    struct offers *offers;
+    struct search_space *space;
     struct goal goal;
-    struct attempt *attempts; /* the feasible ones by score, then the others by excess */
-    size_t count, capacity;
-    size_t unsettled;  /* trials neither simulated nor ruled out by their bound */
-    double spent_hops; /* since the first round, which is always run */
+    LIST_OF(struct attempt) attempts; /* the feasible ones by score, then the others by excess */
+    size_t unsettled;                 /* trials neither simulated nor ruled out by their bound */
+    double spent_hops;                /* since the first round, which is always run */
+    bool lightened; /* attempts ran without options that only a listed run needs */
 };
 
 /* Collective. The offers must have their trials. */
 bool search_run(struct search *search, struct session *session, struct error *err);
 
+/* NULL if no trial of the offer has run. */
 const struct attempt *search_best_of(const struct search *search, const struct offer *offer);
 
+/* Likewise over all offers of the contender. */
+const struct attempt *search_best_on(const struct search *search,
+                                     const struct contender *contender);
+
+/* How many offers have a feasible attempt. */
 size_t search_feasible_offers(const struct search *search);
 
 /* Up to goal.top feasible attempts, best first: the best of each offer, and others only if there
  * are too few offers. Returns how many. */
 size_t search_listing(const struct search *search, const struct attempt **listed);
 
-void search_free(struct search *search); /* but for its offers */
+void search_free(struct search *search); /* but for its space */
 
 #endif

@@ -172,6 +172,7 @@ const struct field field_table[] = {
     {"tpot_p99_s", "p99 time per output token", SECONDS},
     {"output_tokens_per_s", "output tokens/s", NUMBER},
     {"cost_per_million_tokens", "cost of a million tokens", FIELD_MONEY},
+    {"cost_per_million_queries", "cost of a million queries", FIELD_MONEY},
 
     /* replay */
     {"format", "format", FIELD_TEXT},

@@ -6,19 +6,20 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Returns false if the request has no such wait. */
-static bool wait_of(const struct journey *journey, const struct request *request, enum wait wait,
-                    double *wait_s) {
-    if (wait == WAIT_PER_TOKEN) {
-        uint32_t gaps = request->output_tokens - 1;
-        *wait_s = gaps ? (journey->done_s - journey->first_token_s) / gaps : 0;
-        return gaps > 0;
+/* NAN if the request has no such wait. */
+static double wait_of(const struct journey *journey, const struct request *request,
+                      enum wait wait) {
+    uint32_t gaps = request->output_tokens - 1;
+    switch (wait) {
+    case WAIT_QUEUE:
+        return journey->admitted_s - journey->arrival_s;
+    case WAIT_FIRST_TOKEN:
+        return journey->first_token_s - journey->arrival_s;
+    case WAIT_PER_TOKEN:
+        return gaps ? (journey->done_s - journey->first_token_s) / gaps : NAN;
+    default:
+        return journey->done_s - journey->arrival_s;
     }
-    double end_s = wait == WAIT_QUEUE         ? journey->admitted_s
-                   : wait == WAIT_FIRST_TOKEN ? journey->first_token_s
-                                              : journey->done_s;
-    *wait_s = end_s - journey->arrival_s;
-    return true;
 }
 
 /* How many of `count` waits are at or below a percentile. */
@@ -30,9 +31,13 @@ struct distribution wait_distribution(const struct service *service, const struc
                                       enum wait wait) {
     double *waits_s = allocate(service->count, sizeof *waits_s), sum_s = 0;
     size_t count = 0;
-    for (size_t i = 0; i < service->count; i++)
-        if (wait_of(&service->journeys[i], &load->requests[i], wait, &waits_s[count]))
-            sum_s += waits_s[count++];
+    for (size_t i = 0; i < service->count; i++) {
+        double wait_s = wait_of(&service->journeys[i], &load->requests[i], wait);
+        if (!isnan(wait_s)) {
+            waits_s[count++] = wait_s;
+            sum_s += wait_s;
+        }
+    }
     sort_numbers(waits_s, count);
 
     struct distribution distribution = {count ? sum_s / (double)count : NAN};
@@ -48,11 +53,9 @@ static bool tail_is_within(const struct service *service, const struct load *loa
                            double limit_s) {
     size_t count = 0, within = 0;
     for (size_t i = 0; limit_s > 0 && i < service->count; i++) {
-        double wait_s;
-        if (wait_of(&service->journeys[i], &load->requests[i], wait, &wait_s)) {
-            count++;
-            within += wait_s <= limit_s;
-        }
+        double wait_s = wait_of(&service->journeys[i], &load->requests[i], wait);
+        count += !isnan(wait_s);
+        within += wait_s <= limit_s;
     }
     return within >= rank_of(count, TAIL_PERCENTILE);
 }

@@ -9,7 +9,7 @@ static const struct policy policies[] = {
 };
 
 /* Assumed: a recommender's server has no cache to manage and no tokens to sample. */
-#define RECOMMENDER_STEP_OVERHEAD_S 100e-6
+static const double RECOMMENDER_STEP_OVERHEAD_S = 100e-6;
 
 struct policy usual_policy(const struct chip *chip, const struct model *model) {
     if (model->kind == MODEL_RECOMMENDER && chip->kind != CHIP_IDEAL)

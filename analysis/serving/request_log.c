@@ -22,17 +22,15 @@
     "output_tokens|output_length|output_len|GeneratedTokens|Response tokens|num_decode_tokens|"    \
     "completion_tokens"
 
-#define SECONDS_PER_MS 1e-3
+static const double SECONDS_PER_MS = 1e-3;
 
 /* Seconds since 1970, in 1973 and in 5138. No log starts that long after its own zero, so such a
  * time shows its unit by its size: seconds, or thousandths of the unit before. */
-#define LEAST_EPOCH_S 1e8
-#define MOST_EPOCH_S 1e11
+static const double LEAST_EPOCH_S = 1e8, MOST_EPOCH_S = 1e11;
 
 /* Spreadsheets count days since 1900: these are the years 1982 to 2064. */
-#define FIRST_SPREADSHEET_DAY 30000
-#define LAST_SPREADSHEET_DAY 60000
-#define MOST_SPREADSHEET_DAYS 1.0
+static const double FIRST_SPREADSHEET_DAY = 30000, LAST_SPREADSHEET_DAY = 60000;
+static const double MOST_SPREADSHEET_DAYS = 1; /* times that span more are taken as seconds */
 
 static bool is_among(const char *name, const char *names) {
     struct arena arena = {0};
@@ -71,11 +69,11 @@ static bool add_request(struct request_list *list, double arrival_s, double inpu
     if (list->count == MAX_REQUESTS)
         return FAIL_INPUT(err, "more than %s requests; take a shorter period",
                           format_count(MAX_REQUESTS).text);
-    list->at = reserve(list->at, &list->capacity, list->count + 1, sizeof *list->at);
     /* Any longer is as surely too long to serve. */
-    list->at[list->count++] =
-        (struct request){arrival_s, (uint32_t)fmin(input_tokens, MAX_REQUEST_TOKENS),
-                         (uint32_t)fmin(output_tokens, MAX_REQUEST_TOKENS)};
+    struct request request = {.arrival_s = arrival_s,
+                              .input_tokens = (uint32_t)fmin(input_tokens, MAX_REQUEST_TOKENS),
+                              .output_tokens = (uint32_t)fmin(output_tokens, MAX_REQUEST_TOKENS)};
+    LIST_ADD(*list, request);
     return true;
 }
 
@@ -143,16 +141,22 @@ static bool are_whole_minutes(const struct log_table *log) {
     return (double)log->table.row_count > last_s / SECONDS_PER_MINUTE + 1;
 }
 
-static bool read_times(struct log_table *log, struct request_list *list, struct error *err) {
+/* Beside a column `date`, one called `time` holds either the time of day or the whole moment. */
+static void join_date_and_time(struct log_table *log) {
     struct table *table = &log->table;
     int clock = table_column(table, "time");
-    if (log->time == table_column(table, "date") && clock != NO_COLUMN) {
-        if (table->row_count && strchr(table_cell(table, 0, clock), ':') &&
-            !table_holds_dates(table, clock))
-            table_join_columns(table, log->time, clock);
-        else
-            log->time = clock;
-    }
+    if (log->time != table_column(table, "date") || clock == NO_COLUMN)
+        return;
+    if (table->row_count && strchr(table_cell(table, 0, clock), ':') &&
+        !table_holds_dates(table, clock))
+        table_join_columns(table, log->time, clock);
+    else
+        log->time = clock;
+}
+
+static bool read_times(struct log_table *log, struct request_list *list, struct error *err) {
+    const struct table *table = &log->table;
+    join_date_and_time(log);
     if (!table_holds_dates(table, log->time))
         return !table->row_count || read_numbers(log, err);
     if (!read_dates(log, err))

@@ -5,10 +5,10 @@
 
 #include <stdlib.h>
 
-#define TWO_PI 6.283185307179586
+static const double TWO_PI = 6.283185307179586;
 
 /* Less than this is steady, to within rounding. */
-#define LEAST_BURSTINESS 1e-6
+static const double LEAST_BURSTINESS = 1e-6;
 
 static uint64_t next_draw(uint64_t *state) {
     return *state = hash_add(*state, 0);

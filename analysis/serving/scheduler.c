@@ -32,8 +32,11 @@ struct replica replica_new(struct arena *arena, const struct deployment *deploym
 }
 
 void replica_enqueue(struct scheduler *scheduler, struct replica *replica, uint32_t request) {
-    *(replica->waiting++ ? &scheduler->next_in_queue[replica->queue_tail] : &replica->queue_head) =
-        request;
+    if (replica->waiting)
+        scheduler->next_in_queue[replica->queue_tail] = request;
+    else
+        replica->queue_head = request;
+    replica->waiting++;
     replica->queue_tail = request;
 }
 
@@ -103,7 +106,9 @@ static void admit(struct scheduler *scheduler, struct replica *replica, struct l
 
     lane->members = reserve(lane->members, &lane->capacity, lane->count + 1, sizeof *lane->members);
     struct member *member = &lane->members[lane->count++];
-    *member = (struct member){index, group, .prompt = request->input_tokens,
+    *member = (struct member){.request = index,
+                              .group = group,
+                              .prompt = request->input_tokens,
                               .last = (uint32_t)(request_tokens(request) - 1)};
     scheduler->plans[group].members++;
     change_cache(scheduler, replica, member, 1);
@@ -118,11 +123,14 @@ static void admit(struct scheduler *scheduler, struct replica *replica, struct l
 
 static void admit_waiting(struct scheduler *scheduler, struct replica *replica, struct lane *lane,
                           double now_s) {
-    uint32_t lanes = scheduler->server->deployment->job.layout.pp, group;
+    uint32_t lanes = scheduler->server->deployment->job.layout.pp;
     uint64_t fair_share = divide_up(replica->waiting + replica->running, lanes);
-    while (replica->waiting && lane->count < fair_share &&
-           (group = choose_group(scheduler, replica)) != NO_GROUP)
+    while (replica->waiting && lane->count < fair_share) {
+        uint32_t group = choose_group(scheduler, replica);
+        if (group == NO_GROUP)
+            return;
         admit(scheduler, replica, lane, group, now_s);
+    }
 }
 
 static void start_plans(struct scheduler *scheduler, const struct lane *lane) {
@@ -193,7 +201,9 @@ struct step_run lane_plan(struct scheduler *scheduler, struct replica *replica, 
     prompts += lane->count - old_count;
 
     uint32_t steps = plan_decodes(scheduler, lane);
-    return join_plans(scheduler, !lane->count ? 0 : prompts ? 1 : steps);
+    if (prompts)
+        steps = 1;
+    return join_plans(scheduler, lane->count ? steps : 0);
 }
 
 uint32_t lane_advance(struct scheduler *scheduler, struct replica *replica, struct lane *lane,

@@ -11,8 +11,10 @@
 
 #include "analysis/serving/simulation.h"
 
+/* A request in a lane. */
 struct member {
-    uint32_t request, group;
+    uint32_t request;
+    uint32_t group;   /* of the deployment, whose chips hold its cache */
     uint32_t cached;  /* tokens that the model has passed over */
     uint32_t prompt;  /* at this many, the first token is out */
     uint32_t last;    /* and at this many, the last */

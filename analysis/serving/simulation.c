@@ -54,6 +54,7 @@ struct simulation {
     struct stage_time *first_times, *last_times; /* by stage, of the run being timed */
 };
 
+/* An event's value is its lane above its version. */
 static void set_due(struct simulation *sim, uint32_t index, double time_s) {
     struct timed_lane *lane = &sim->lanes[index];
     lane->is_due = true;
@@ -75,7 +76,10 @@ static void cut_run_short(struct simulation *sim, uint32_t index) {
     uint32_t too_few = 0, enough = lane->steps;
     while (enough - too_few > 1) {
         uint32_t middle = too_few + (enough - too_few) / 2;
-        *(end_of_steps_s(lane, middle) >= sim->now_s ? &enough : &too_few) = middle;
+        if (end_of_steps_s(lane, middle) >= sim->now_s)
+            enough = middle;
+        else
+            too_few = middle;
     }
     if (enough < lane->steps) {
         lane->steps = enough;
@@ -120,7 +124,7 @@ static void send_step_through_stages(struct simulation *sim, uint32_t index) {
 static bool time_first_and_last(struct simulation *sim, uint32_t replica,
                                 const struct step_run *run, struct error *err) {
     const struct server *server = sim->server;
-    uint32_t real = replica * (server->deployment->replicas / server->replicas);
+    uint32_t real = replica * (server->deployment->replicas / server->replicas); /* if sampled */
     struct serving_step last = run->first;
     serving_step_accumulate(&last, &run->growth, run->steps - 1);
     return step_times_of(server->times, real, &run->first, sim->first_times, err) &&
@@ -185,7 +189,8 @@ static bool end_run(struct simulation *sim, uint32_t index, struct error *err) {
     if (done)
         note_load(sim, replica);
     sim->done += done;
-    while (sim->load->concurrency && done-- && sim->arrived < sim->load->count)
+    uint32_t next_requests = sim->load->concurrency ? done : 0;
+    for (uint32_t i = 0; i < next_requests && sim->arrived < sim->load->count; i++)
         deliver_request(sim);
 
     lane->is_due = false;
@@ -251,15 +256,17 @@ static void tear_down(struct simulation *sim) {
 
 bool service_simulate(struct service *service, const struct server *server, const struct load *load,
                       const struct session *session, struct error *err) {
-    *service = (struct service){allocate(load->count, sizeof *service->journeys), load->count};
-    struct simulation sim = {server, load, service};
+    *service = (struct service){.journeys = allocate(load->count, sizeof *service->journeys),
+                                .count = load->count};
+    struct simulation sim = {.server = server, .load = load, .service = service};
     set_up(&sim);
     bool ok = true;
     const size_t *finished = load->ends_at_last_arrival ? &sim.arrived : &sim.done;
-    for (uint64_t events = 1; ok && *finished < load->count; events++)
-        ok = handle_event(&sim, err) &&
-             (events % EVENTS_PER_PROGRESS ||
-              session_progress(session, (double)sim.done / (double)load->count, err));
+    for (uint64_t events = 1; ok && *finished < load->count; events++) {
+        ok = handle_event(&sim, err);
+        if (ok && events % EVENTS_PER_PROGRESS == 0)
+            ok = session_progress(session, (double)sim.done / (double)load->count, err);
+    }
     service->time_s = sim.now_s;
     tear_down(&sim);
     return ok;

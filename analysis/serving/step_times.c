@@ -103,8 +103,11 @@ static void note_finish(void *context, const struct chip_stats *chip) {
     struct finishes *finishes = context;
     uint32_t worker = worker_of(finishes->deployment, chip->chip);
     /* A handover is charged to its sender, and ends when the next stage has it. */
-    if (finishes->phase == PHASE_HANDOVER && worker-- % finishes->deployment->job.layout.pp == 0)
-        return;
+    if (finishes->phase == PHASE_HANDOVER) {
+        if (worker % finishes->deployment->job.layout.pp == 0)
+            return;
+        worker--;
+    }
     finishes->times_s[worker] = fmax(finishes->times_s[worker], s_from_ps(chip->finish_ps));
 }
 

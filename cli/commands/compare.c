@@ -1,18 +1,18 @@
+/* compare.c - the text of `compare`: who leads, how each system scales, and the runs. */
 #include "analysis/result/members.h"
 #include "base/integers.h"
-#include "cli/bill.h"
 #include "cli/print.h"
-#include "cli/study_table.h"
+#include "cli/study_text.h"
 
 #include <math.h>
 #include <stdio.h>
 
 static const struct contest {
-    const char *measure, *best, *more;
+    const char *measure, *best, *verb, *more;
 } contests[] = {
-    {"time", "is the fastest", "as long"},
-    {"cost", "is the cheapest", "as much"},
-    {"energy", "uses the least energy", "as much"},
+    {"time", "is the fastest", "takes", "as long"},
+    {"cost", "is the cheapest", "costs", "as much"},
+    {"energy", "uses the least energy", "uses", "as much"},
 };
 
 /* The largest size at which systems meet; 0 if they never do. */
@@ -40,27 +40,26 @@ static void print_contest(const struct view *view, double chips, const struct co
     struct short_text key = short_printf("relative_%s", contest->measure);
     const struct result *first = least_at(view, chips, key.text, NULL);
     const struct result *second = least_at(view, chips, key.text, first);
+    struct short_text size =
+        short_printf("%s chip%s", format_count((uint64_t)chips).text, chips == 1 ? "" : "s");
     if (result_number(second, key.text) == 1)
-        print_heading("At %s chips %s and %s are level in %s.", format_count((uint64_t)chips).text,
-                      result_text(first, "series"), result_text(second, "series"),
-                      contest->measure);
+        print_heading("At %s %s and %s are level in %s.", size.text, result_text(first, "series"),
+                      result_text(second, "series"), contest->measure);
     else if (result_has(second, key.text))
-        print_heading("At %s chips %s %s: %s takes %.3g times %s.",
-                      format_count((uint64_t)chips).text, result_text(first, "series"),
-                      contest->best, result_text(second, "series"), result_number(second, key.text),
-                      contest->more);
+        print_heading("At %s %s %s: %s %s %.3g times %s.", size.text, result_text(first, "series"),
+                      contest->best, result_text(second, "series"), contest->verb,
+                      result_number(second, key.text), contest->more);
 }
 
 static void print_overtakes(const json_t *overtakes) {
     size_t i;
     json_t *overtake;
     json_array_foreach(overtakes, i, overtake) {
-        const char *system, *other, *measure;
-        json_int_t from, to;
-        json_unpack(overtake, "{ss ss ss sI sI}", "system", &system, "other", &other, "measure",
-                    &measure, "from_chips", &from, "to_chips", &to);
-        print_paragraph("%s overtakes %s in %s between %s and %s chips.", system, other, measure,
-                        format_count(from).text, format_count(to).text);
+        print_paragraph("%s overtakes %s in %s between %s and %s chips.",
+                        member_text(overtake, "system"), member_text(overtake, "other"),
+                        member_text(overtake, "measure"),
+                        format_count(member_whole(overtake, "from_chips")).text,
+                        format_count(member_whole(overtake, "to_chips")).text);
     }
     if (json_array_size(overtakes) == 0)
         print_paragraph("No system overtakes another at these sizes.");
@@ -79,6 +78,21 @@ static void print_break_evens(const struct view *view, double chips) {
     }
 }
 
+static void print_growth(const struct result *first, const struct result *last) {
+    double from = result_number(first, "chips"), to = result_number(last, "chips");
+    double efficiency = result_number(last, "scaling_efficiency");
+    struct text gain = {0};
+    if (!result_has(last, "busbw_Bps")) /* which is a chip's, and does not grow with their number */
+        text_printf(&gain, ": %.2f times the throughput for %.3g times the chips",
+                    efficiency * to / from, to / from);
+    print_paragraph("%s has a %s scaling efficiency of %s from %s to %s chips%s.",
+                    result_text(last, "series"), result_text(last, "scaling"),
+                    format_percent(efficiency).text, format_quantity(from, UNIT_COUNT).text,
+                    format_quantity(to, UNIT_COUNT).text, text_string(&gain));
+    text_free(&gain);
+}
+
+/* For each system, from its first run that has a rate to its last. */
 static void print_scaling(const struct view *view) {
     const struct result *first = NULL;
     for (size_t i = 0; i < view->count; i++) {
@@ -89,13 +103,26 @@ static void print_scaling(const struct view *view) {
         if (next && same_text(result_text(next, "series"), result_text(last, "series")))
             continue;
         if (first && first != last)
-            print_paragraph("%s has a %s scaling efficiency of %s from %s to %s chips.",
-                            result_text(last, "series"), result_text(last, "scaling"),
-                            format_percent(result_number(last, "scaling_efficiency")).text,
-                            format_quantity(result_number(first, "chips"), UNIT_COUNT).text,
-                            format_quantity(result_number(last, "chips"), UNIT_COUNT).text);
+            print_growth(first, last);
         first = NULL;
     }
+}
+
+static bool has_one_size(const struct view *view) {
+    for (size_t i = 1; i < view->count; i++)
+        if (result_number(view->results[i], "chips") != result_number(view->results[0], "chips"))
+            return false;
+    return true;
+}
+
+static void print_overloads(const struct view *view) {
+    size_t count = 0;
+    for (size_t i = 0; i < view->count; i++)
+        count += result_flag(view->results[i], "overloaded");
+    if (count > 0)
+        print_paragraph(
+            "%zu of the %zu runs are overloaded: their queues grow for as long as requests come.",
+            count, view->count);
 }
 
 static void print_comparison(const struct view *view) {
@@ -106,9 +133,13 @@ static void print_comparison(const struct view *view) {
         for (size_t i = 0; i < COUNT_OF(contests); i++)
             print_contest(view, chips, &contests[i]);
         print_break_evens(view, chips);
-        print_overtakes(json_object_get(view->summary, "overtakes"));
+        if (!has_one_size(view))
+            print_overtakes(json_object_get(view->summary, "overtakes"));
+    } else if (json_object_size(json_object_get(view->summary, "assumptions")) > 1) {
+        print_paragraph("No two systems ran at the same size, so none is named the best.");
     }
     print_scaling(view);
+    print_overloads(view);
     putchar('\n');
     print_study_table(view, more);
     print_study_search(view->summary);

@@ -1,3 +1,4 @@
+/* fleet.c - the text of `fleet`: goodput, advice, and where the chips' time went. */
 #include "analysis/fleet/occupancy.h"
 #include "cli/bill.h"
 #include "cli/print.h"
@@ -27,6 +28,11 @@ static void print_conclusion(const struct result *result) {
                   format_seconds(result_number(result, "time_s")).text,
                   format_percent(result_number(result, "goodput")).text,
                   format_percent(result_number(result, "utilization")).text);
+    if (result_has(result, "checkpoint_interval_s") &&
+        !scenario_has(result->scenario, "checkpoint-interval"))
+        print_paragraph(
+            "Save a checkpoint after every %s of work: that is best for a job of this size.",
+            format_seconds(result_number(result, "checkpoint_interval_s")).text);
     if (result_number(result, "stalled") > WORTH_MENDING)
         print_paragraph("Stopped jobs waited for chips %s of their time. Spare chips would cut "
                         "that: a larger system, or --spares.",

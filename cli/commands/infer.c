@@ -1,3 +1,4 @@
+/* infer.c - the text of `infer`: the deployment, what it served, and the waits. */
 #include "analysis/result/members.h"
 #include "cli/bill.h"
 #include "cli/print.h"
@@ -5,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#define ERROR_GRAIN 0.001
+static const double ERROR_GRAIN = 0.001; /* a step's error is rounded up to this */
 
 static bool is_of_queries(const struct result *result) {
     return result_has(result, "queries_per_s");

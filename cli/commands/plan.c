@@ -1,6 +1,8 @@
+/* plan.c - the text of `plan`: the best plan, the runners-up, and the trade-off. */
+#include "analysis/result/members.h"
 #include "cli/bill.h"
 #include "cli/print.h"
-#include "cli/study_table.h"
+#include "cli/study_text.h"
 #include "cli/terminal.h"
 
 #include <stdio.h>
@@ -10,26 +12,51 @@ enum {
     MOST_CANDIDATE_ROWS = 12
 };
 
+/* What a million of are priced, when there is no whole job. */
+static const char *priced_unit(const struct result *result) {
+    return result_has(result, "queries_per_s") ? "queries" : "tokens";
+}
+
+static void print_deadline(const struct result *best, const json_t *deadline) {
+    double span_s = member_number(deadline, "span_s");
+    const char *start = member_text(deadline, "start");
+    if (*start)
+        print_paragraph("The deadline, %s, is %s after the start on %s%s.",
+                        member_text(deadline, "end"), format_seconds(span_s).text, start,
+                        json_is_true(json_object_get(deadline, "start_is_assumed"))
+                            ? ", which is the next midnight in UTC; --start sets another"
+                            : "");
+    if (span_s > 0 && result_number(best, "total_p95_s") > span_s)
+        print_paragraph("The median meets the deadline, but the 95th percentile does not.");
+}
+
+static void print_job(const struct result *best) {
+    print_paragraph(
+        "It costs %s and takes %s with failures counted, which is until %s; at the "
+        "95th percentile %s, until %s.",
+        format_money(result_number(best, "total_cost"), result_text(best, "currency")).text,
+        format_seconds(result_number(best, "total_s")).text, finish_day(best, false).text,
+        format_seconds(result_number(best, "total_p95_s")).text, finish_day(best, true).text);
+}
+
+static void print_running_cost(const struct result *best) {
+    const char *currency = result_text(best, "currency"), *unit = priced_unit(best);
+    double an_hour = result_number(best, "chip_hour") * result_number(best, "chips");
+    double a_million = result_number(best, short_printf("cost_per_million_%s", unit).text);
+    print_paragraph("It costs %s an hour, or %s a million %s.",
+                    format_money(an_hour, currency).text, format_money(a_million, currency).text,
+                    unit);
+}
+
 static void print_conclusion(const struct view *view) {
     const struct result *best = view->results[0];
-    const char *currency = result_text(best, "currency");
-    struct arena arena = {0};
     print_heading("For the least %s, take %s with %s", scenario_text(view->scenario, "minimize"),
-                  study_machine(&arena, best), result_text(best, "layout_options"));
-    arena_free(&arena);
+                  system_title(best).text, result_text(best, "layout_options"));
     if (result_has(best, "total_s"))
-        print_paragraph(
-            "It costs %s and takes %s with failures counted, which is until %s; at the "
-            "95th percentile %s, until %s.",
-            format_money(result_number(best, "total_cost"), currency).text,
-            format_seconds(result_number(best, "total_s")).text, finish_day(best, false).text,
-            format_seconds(result_number(best, "total_p95_s")).text, finish_day(best, true).text);
+        print_job(best);
     else
-        print_paragraph(
-            "It costs %s an hour, or %s a million tokens.",
-            format_money(result_number(best, "chip_hour") * result_number(best, "chips"), currency)
-                .text,
-            format_money(result_number(best, "cost_per_million_tokens"), currency).text);
+        print_running_cost(best);
+    print_deadline(best, json_object_get(view->summary, "deadline"));
     if (result_has(best, "batch") && !scenario_has(view->scenario, "batch"))
         print_paragraph("With no --batch, the batch grows with the chips; here it is %.0f.",
                         result_number(best, "batch"));
@@ -38,6 +65,21 @@ static void print_conclusion(const struct view *view) {
 static int by_time(const void *left, const void *right) {
     double a = result_number(left, "time_s"), b = result_number(right, "time_s");
     return (a > b) - (a < b);
+}
+
+static void add_candidate_columns(struct grid *grid, const struct result *best) {
+    grid_column(grid, "system", ALIGN_LEFT);
+    grid_column(grid, "chips", ALIGN_RIGHT);
+    if (result_has(best, "total_s")) {
+        grid_column(grid, "time", ALIGN_RIGHT);
+        grid_column(grid, "cost", ALIGN_RIGHT);
+    } else {
+        grid_column(grid, result_has(best, "requests") ? "a request" : "time for a million tokens",
+                    ALIGN_RIGHT);
+        grid_column(grid, arena_format(&grid->arena, "cost of a million %s", priced_unit(best)),
+                    ALIGN_RIGHT);
+    }
+    grid_column(grid, "misses", ALIGN_LEFT);
 }
 
 static void add_candidate_row(struct grid *grid, const struct result *point, const char *currency) {
@@ -59,17 +101,8 @@ static void print_candidates(const struct view *view, const char *flag) {
             points[count++].values = json_array_get(candidates, i);
     qsort(points, count, sizeof *points, by_time);
 
-    bool whole_job = result_has(best, "total_s"), serves = result_has(best, "ttft_s");
     struct grid grid = {0};
-    grid_column(&grid, "system", ALIGN_LEFT);
-    grid_column(&grid, "chips", ALIGN_RIGHT);
-    grid_column(&grid,
-                whole_job ? "time"
-                : serves  ? "a request"
-                          : "time for a million tokens",
-                ALIGN_RIGHT);
-    grid_column(&grid, whole_job ? "cost" : "cost of a million tokens", ALIGN_RIGHT);
-    grid_column(&grid, "misses", ALIGN_LEFT);
+    add_candidate_columns(&grid, best);
     size_t rows = count < MOST_CANDIDATE_ROWS ? count : MOST_CANDIDATE_ROWS;
     for (size_t row = 0; row < rows; row++)
         add_candidate_row(&grid, &points[rows > 1 ? row * (count - 1) / (rows - 1) : 0],

@@ -81,6 +81,34 @@ def test_past_one_pod_slices_are_joined(podsim):
     assert (result["chips"], result["slices"]) == (512, 2)
 
 
+def test_what_a_second_slice_adds(podsim):
+    job = "train --model llama3-8b --seq-len 512 --batch 16 --fsdp 4"
+    command = f"compare {job} --systems tpu-v5p:2x2x1 --effort quick"
+    one, two = podsim.json(command, "--slices 2,1")
+    assert [(run["slices"], run["chips"]) for run in (one, two)] == [(1, 4), (2, 8)]
+    assert two["scaling_efficiency"] == approx(one["time_s"] / two["time_s"] / 2)
+    assert [run["digest"] for run in podsim.json(command, "--chips 4,8")] == [
+        one["digest"], two["digest"]]
+    gain = one["time_s"] / two["time_s"]
+    text = " ".join(podsim.run(command, "--slices 1,2 --no-db").stdout.split())
+    assert f"{gain:.2f} times the throughput for 2 times the chips" in text
+    assert podsim.json(command, "--slices 1,2 --scaling weak")[1]["batch"] == 32
+
+
+def test_weak_scaling_plays_a_log_faster(podsim):
+    log = podsim.write("log.csv", "time_s,input_len,output_len\n0,8,2\n10,8,2\n")
+    runs = podsim.json("compare infer --model llama3-8b --tp 1 --max-batch 2 --systems switch",
+                       "--chips 1,4 --scaling weak --requests", log)
+    assert [run["offered_per_s"] for run in runs] == approx([0.1, 0.4])
+
+
+def test_a_warning_names_the_run_that_gave_it(podsim):
+    run = podsim.run("compare infer --model llama3-8b --tp 1 --max-batch 1 --output-len 8",
+                     "--rate 10 --count 50 --systems switch --chips 1,8")
+    assert "switch:1: overloaded" in run.stderr and "switch:8" not in run.stderr
+    assert "1 of the 2 runs are overloaded" in run.stdout
+
+
 def test_a_size_that_a_system_lacks_is_named(podsim):
     run = podsim.run(RING, "--systems tpu-v5p,h100 --chips 24 --json")
     assert "tpu-v5p at 24 chips is left out" in run.stderr and len(run.stdout.splitlines()) == 1
@@ -98,6 +126,9 @@ def test_users_text_is_no_formula_in_csv(podsim):
 
 @pytest.mark.parametrize("command, message", [
     (f"{RING} --systems torus", "--chips"),
+    (f"{RING} --systems tpu-v5p --chips 64 --slices 1,2", "either --chips or"),
+    (f"{RING} --systems tpu-v5p:8x8x8 --slices 1,16M", "past the limit"),
+    (f"{RING} --systems h100:8 --chips 16", "name it h100 for any size"),
     (f"{RING} --systems tpu-v5p --chips 24", "nothing can run"),
     (f"{TRAIN} --scaling strong", "add --batch"),
     ("compare fleet --systems h100 --chips 8", "collective"),

@@ -151,6 +151,8 @@ a,4,1000,10,5410,10
 b,2,1000,3610,5500,3700
 never,1,460,20,30,
 """,
+    "epoch-ms": "gpus,start_time,end_time\n4,1700000000000,1700005400000\n"
+                "2,1700003600000,1700005400000\n",
     "spreadsheet": "\ufeffJobs in May;;\r\n\r\nSubmit Time;GPUs;Duration\r\n"
                    "13.05.2025 08:00;4;1,5 h\r\n;;\r\n13.05.2025 09:00;2;30 min\r\n",
 }
@@ -192,5 +194,6 @@ def test_bad_options(podsim, options, message):
 def test_text_leads_with_the_conclusion(podsim):
     run = podsim.run("fleet --system h100:1024 --job-chips 1024 --ocs on")
     assert "goodput" in run.stdout.splitlines()[0]
+    assert "Save a checkpoint after every" in run.stdout
     assert "Spare chips" in run.stdout and "a chip-hour" in run.stdout
     assert "--ocs has no effect" in run.stderr

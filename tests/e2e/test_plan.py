@@ -3,6 +3,7 @@ import json
 import os
 import shlex
 import subprocess
+from datetime import datetime, timedelta, timezone
 
 import pytest
 from pytest import approx
@@ -84,6 +85,40 @@ def test_each_limit_moves_the_answer(podsim):
     assert best(f"--deadline {two['total_s'] * 1.001}s --mtbf 10h") == 4
 
 
+@pytest.mark.parametrize("start, deadline, end, days", [
+    ("2027-01-30", "2027-03-01", "2027-03-01", 30), ("2027-01-30", "March", "2027-03-01", 30),
+    ("2027-01-30", "2027-03", "2027-03-01", 30), ("2027-01-30", "Mar 2027", "2027-03-01", 30),
+    ("2027-01-30", "March 15", "2027-03-15", 44), ("2027-01-30", "15/3/2027", "2027-03-15", 44),
+    ("2027-12-01", "March", "2028-03-01", 91), ("2027-12-01", "29 Feb", "2028-02-29", 90),
+])
+def test_a_deadline_may_be_a_date(podsim, start, deadline, end, days):
+    message = podsim.error(f"plan {JOB} --tokens 1000T --systems switch:1 --start {start}",
+                           f"--deadline '{deadline}'", code=1)
+    assert f"the limit of {days} days" in message and f"The deadline is {end}," in message
+
+
+def test_a_date_without_a_start_gives_runs_that_can_be_repeated(podsim):
+    def tomorrow():
+        return str(datetime.now(timezone.utc).date() + timedelta(days=1))
+
+    search = f"plan {WHOLE_JOB} --systems switch:1 --top 1 --deadline 2199-01-01"
+    before, plan, after = tomorrow(), podsim.one(search, ranks=2), tomorrow()
+    (scenario,), = podsim.query("SELECT scenario FROM runs")
+    assert json.loads(scenario)["start"] in (before, after)
+    again = podsim.one(plan["command_line"].removeprefix("podsim "))
+    assert again["finish_date"] == plan["finish_date"] is not None
+    assert "--start sets another" in " ".join(podsim.run(search).stdout.split())
+
+
+def test_listed_plans_have_their_samples(podsim):
+    search = f"plan {JOB} --systems switch:4 {SLOW_LINKS} --top 2"
+    sampled = podsim.json(search, "--sample 1ms")
+    assert podsim.query("SELECT sum(bytes) FROM link_samples GROUP BY run_id") == [
+        (plan["link_bytes"],) for plan in sampled]
+    assert [(plan["rank"], plan["digest"]) for plan in sampled] == [
+        (plan["rank"], plan["digest"]) for plan in podsim.json(search)]
+
+
 @pytest.mark.parametrize("limits, binding, nearest", [
     ("--deadline 1s", "--deadline", "switch:4"),
     ("--budget 0.01 --deadline 9d", "--budget", "switch:1"),
@@ -152,6 +187,23 @@ def test_serving_plan_is_the_cheapest_that_meets_the_targets(podsim):
     assert best["cost_per_million_tokens"] == approx(cheapest)
 
 
+def test_a_short_burst_that_comes_faster_than_its_rate_rules_no_layout_out(podsim):
+    load = ("--model llama3-8b --input-len 512 --output-len 4 --max-batch 8 --rate 1 --count 10 "
+            f"--burstiness 5 --seed 2 {SLOW_LINKS} --no-db")
+    runs = [podsim.one(f"infer {load} --system switch:4 --tp {tp} --pp {pp}")
+            for tp, pp in ((1, 1), (1, 2), (2, 1), (2, 2), (4, 1))]
+    best = podsim.one(f"plan {load} --systems switch:4 --top 1")
+    assert best["requests_per_s"] == max(run["requests_per_s"] for run in runs) > 2
+
+
+def test_a_recommender_is_priced_by_its_queries(podsim):
+    search = "plan --model dlrm --rate 2000 --burstiness 0 --count 2000 --systems h100:1"
+    per_million = 6.88 / 3600 / 2000 * 1e6
+    cost = podsim.one(search)["cost_per_million_queries"]
+    assert cost == approx(per_million, rel=0.001)
+    assert f"{cost:.3f} USD a million queries" in podsim.run(search).stdout
+
+
 @pytest.mark.parametrize("limits, binding", [
     ("--rate 1000", "--rate"), ("--rate 1 --tpot 1us", "--tpot"),
     ("--rate 1 --ttft 1us", "--ttft"), ("--rate 1 --budget 0.5", "--budget")])
@@ -162,12 +214,17 @@ def test_an_impossible_serving_plan(podsim, limits, binding):
 
 @pytest.mark.parametrize("options, message", [
     ("--systems h100 --deadline 1d", "add --tokens"),
+    *((f"--systems h100 --tokens 1T --deadline {when}", "cannot tell when")
+      for when in ("30", "1.5", "2027", "03/04/2027", "soon", "'30 Feb'")),
+    ("--systems h100 --tokens 1T --deadline 0s", "more than zero"),
+    ("--systems h100 --tokens 1T --deadline 2001-01-01", "not after the start"),
     ("--systems h100 --rate 3", "one at a time"),
     ("--systems h1000", "did you mean 'h100'"),
     ("--systems h100 --tokens 1T --start soon", "--start"),
     ("--systems h100 --tokens 1T --mtbf 1s --max-chips 2", "never finish"),
     ("--systems tpu-v1", "has no price"),
     ("--systems h100,h100", "named twice"),
+    ("--systems h100 --chips 8,16 --max-chips 4", "below all of --chips"),
     ("--systems h100:8 --max-chips 4", "no size up to 4"),
     ("--systems h100 --set a100:cost.chip_hour=1", "not among --systems"),
     ("--systems h100,a100 --set a100:cost.currency=EUR", "exchange_rate"),

@@ -3,15 +3,15 @@
 #include "base/hash.h"
 #include "base/heap.h"
 #include "base/memory.h"
+#include "base/statistics.h"
 #include "tests/unit/support/test.h"
-
-#include <stdlib.h>
 
 static const struct reliability EVERY_9000_S = {
     .chip_mtbf_s = 9000, .checkpoint_s = 60, .restart_s = 300};
 
 /* 4,096 chips in 64 cubes. */
-static const struct pool_shape POD = {1, {4, 4, 4}, 64, 4, .halves = true};
+static const struct pool_shape POD = {
+    .pods = 1, .grid = {4, 4, 4}, .block_chips = 64, .host_chips = 4, .halves = true};
 
 static double goodput(double interval_s) {
     return interval_s / (9000 * exp(300.0 / 9000) * (exp((interval_s + 60) / 9000) - 1));
@@ -27,11 +27,6 @@ TEST(a_long_job_takes_its_work_over_the_goodput) {
     struct finish finish = finish_with_failures(&EVERY_9000_S, 1, 1e8);
     assert_near(1e8 / finish.mean_s, goodput(finish.interval_s), 1e-5);
     assert_near(1e8 / finish.median_s, 0.860, 1e-3);
-}
-
-static int by_value(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
 }
 
 /* One life of a job, stretch by stretch. */
@@ -60,7 +55,7 @@ TEST(percentiles_match_many_played_jobs) {
         struct finish finish = finish_with_failures(&EVERY_9000_S, 1, works_s[i]);
         for (uint64_t life = 0; life < LIVES; life++)
             times_s[life] = play_job(works_s[i], finish.interval_s, hash_add(i, life));
-        qsort(times_s, LIVES, sizeof *times_s, by_value);
+        sort_numbers(times_s, LIVES);
         assert_near(finish.median_s, times_s[LIVES / 2], 0.01);
         assert_near(finish.p95_s, times_s[LIVES * 95 / 100], finish.failures < 2 ? 0.05 : 0.01);
     }
@@ -99,7 +94,8 @@ TEST(only_optical_switches_make_a_slice_around_dead_cubes) {
 }
 
 TEST(jobs_are_rounded_up_to_slices) {
-    struct pool_shape box = POD, pods = POD, nodes = {1, {4, 1, 1}, 8, 8};
+    struct pool_shape box = POD, pods = POD,
+                      nodes = {.pods = 1, .grid = {4, 1, 1}, .block_chips = 8, .host_chips = 8};
     box.contiguous = true;
     pods.pods = 3;
     assert_int_equal(pool_slice_chips(&POD, 5), 8);
@@ -116,7 +112,12 @@ TEST(no_chip_is_given_out_twice) {
         JOBS = 64,
         TURNS = 4000
     };
-    struct pool_shape shape = {2, {2, 2, 2}, 64, 4, .contiguous = true, .halves = true};
+    struct pool_shape shape = {.pods = 2,
+                               .grid = {2, 2, 2},
+                               .block_chips = 64,
+                               .host_chips = 4,
+                               .contiguous = true,
+                               .halves = true};
     struct pool *pool = pool_create(&shape);
     struct slice slices[JOBS] = {0};
     uint32_t held[JOBS] = {0};

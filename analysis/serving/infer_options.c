@@ -1,5 +1,5 @@
-/* study_setup.c - the options of `infer`, checked against each other and the model. */
-#include "analysis/serving/study.h"
+/* infer_options.c - the options of `infer`, checked against each other and the model. */
+#include "analysis/serving/infer.h"
 
 #include "base/integers.h"
 #include "topology/system.h"
@@ -25,8 +25,8 @@ static bool refuse_any(const struct scenario *scenario, const char *const *optio
     return true;
 }
 
-static bool check_options(const struct study *study, struct error *err) {
-    const struct scenario *scenario = study->scenario;
+static bool check_options(const struct inference *infer, struct error *err) {
+    const struct scenario *scenario = infer->scenario;
     for (size_t i = 0; i < COUNT_OF(exclusions); i++)
         if (scenario_has(scenario, exclusions[i].option) &&
             scenario_has(scenario, exclusions[i].other))
@@ -35,69 +35,70 @@ static bool check_options(const struct study *study, struct error *err) {
     if (scenario_has(scenario, "speedup") && !scenario_has(scenario, "requests"))
         return FAIL_INPUT(err, "--speedup needs a log; give --requests");
     if (scenario_has(scenario, "burstiness") && !scenario_has(scenario, "rate") &&
-        !study_has_targets(study))
+        !inference_has_targets(infer))
         return FAIL_INPUT(err, "--burstiness needs open arrivals; give --rate");
     if (scenario_is(scenario, "batching", "static") &&
         !refuse_any(scenario, continuous_options, COUNT_OF(continuous_options), "static batches",
                     err))
         return false;
-    if (study_is_of_queries(study))
+    if (inference_is_of_queries(infer))
         return refuse_any(scenario, transformer_options, COUNT_OF(transformer_options),
                           "a recommender", err);
     return refuse_any(scenario, (const char *const[]){"query-size"}, 1, "a language model", err);
 }
 
-static enum load_kind load_kind_of(const struct study *study) {
-    const struct scenario *scenario = study->scenario;
+static enum load_kind load_kind_of(const struct inference *infer) {
+    const struct scenario *scenario = infer->scenario;
     if (scenario_has(scenario, "requests"))
         return LOAD_LOG;
     if (scenario_has(scenario, "concurrency"))
         return LOAD_CLOSED;
-    return scenario_has(scenario, "rate") || study_has_targets(study) ? LOAD_OPEN : LOAD_CLOSED;
+    return scenario_has(scenario, "rate") || inference_has_targets(infer) ? LOAD_OPEN : LOAD_CLOSED;
 }
 
-static uint64_t context_tokens(const struct study *study) {
-    uint32_t context = study->model->transformer.context;
+static uint64_t context_tokens(const struct inference *infer) {
+    uint32_t context = infer->model->transformer.context;
     return context ? context : MAX_REQUEST_TOKENS;
 }
 
-static bool take_pattern(struct study *study, struct error *err) {
-    const struct scenario *scenario = study->scenario;
-    struct request pattern = {0, (uint32_t)scenario_whole(scenario, "input-len"),
-                              (uint32_t)scenario_whole(scenario, "output-len")};
-    if (study_is_of_queries(study))
-        pattern = (struct request){0, (uint32_t)scenario_whole(scenario, "query-size"), 1};
-    if (request_tokens(&pattern) > context_tokens(study))
+static bool take_pattern(struct inference *infer, struct error *err) {
+    const struct scenario *scenario = infer->scenario;
+    struct request pattern = {.input_tokens = (uint32_t)scenario_whole(scenario, "input-len"),
+                              .output_tokens = (uint32_t)scenario_whole(scenario, "output-len")};
+    if (inference_is_of_queries(infer))
+        pattern = (struct request){.input_tokens = (uint32_t)scenario_whole(scenario, "query-size"),
+                                   .output_tokens = 1};
+    if (request_tokens(&pattern) > context_tokens(infer))
         return FAIL_INPUT(err,
                           "the requests are too long to serve: --input-len and --output-len "
                           "make %s tokens, and the context of %s is %s",
-                          format_count(request_tokens(&pattern)).text, study->model->name,
-                          format_count(context_tokens(study)).text);
-    requests_generate(&study->requests, pattern, 1, 0, 0);
+                          format_count(request_tokens(&pattern)).text, infer->model->name,
+                          format_count(context_tokens(infer)).text);
+    requests_generate(&infer->requests, pattern, 1, 0, 0);
     return true;
 }
 
-static bool take_log(struct study *study, struct error *err) {
-    const char *path = scenario_text(study->scenario, "requests");
-    struct request_list *log = &study->requests;
+static bool take_log(struct inference *infer, struct error *err) {
+    const char *path = scenario_text(infer->scenario, "requests");
+    struct request_list *log = &infer->requests;
     if (!requests_read(log, path, err))
         return false;
     if (log->empty)
-        warnings_add(study->session->warnings,
+        warnings_add(infer->session->warnings,
                      "%s: %s requests have no input or no output, and are left out as failed", path,
                      format_count(log->empty).text);
     if (log->lacks_seconds)
-        warnings_add(study->session->warnings,
+        warnings_add(infer->session->warnings,
                      "%s: the dates have no seconds, so each minute's requests arrive at once and "
                      "wait too long; save the column as 2024-03-05 14:07:09.25",
                      path);
-    uint64_t count = scenario_whole(study->scenario, "count");
+    uint64_t count = scenario_whole(infer->scenario, "count");
     if (count > log->count)
-        warnings_add(study->session->warnings, "--count is %s, but %s has only %s requests",
+        warnings_add(infer->session->warnings, "--count is %s, but %s has only %s requests",
                      format_count(count).text, path, format_count(log->count).text);
     else if (count)
         log->count = count;
-    for (size_t i = 0; study_is_of_queries(study) && i < log->count; i++)
+    for (size_t i = 0; inference_is_of_queries(infer) && i < log->count; i++)
         if (log->at[i].output_tokens > 1)
             return FAIL_INPUT(err,
                               "%s: a recommender's query has its samples as input_tokens, and "
@@ -107,67 +108,67 @@ static bool take_log(struct study *study, struct error *err) {
 }
 
 /* The shortest and the longest request within the model's context; the context if there is none. */
-static void find_lengths(const struct study *study, struct serving_job *job) {
-    job->needed_tokens = context_tokens(study);
-    for (size_t i = 0; i < study->requests.count; i++) {
-        uint64_t tokens = request_tokens(&study->requests.at[i]);
+static void find_lengths(const struct inference *infer, struct serving_job *job) {
+    job->needed_tokens = context_tokens(infer);
+    for (size_t i = 0; i < infer->requests.count; i++) {
+        uint64_t tokens = request_tokens(&infer->requests.at[i]);
         if (tokens < job->needed_tokens)
             job->needed_tokens = tokens;
-        if (tokens > job->longest_tokens && tokens <= context_tokens(study))
+        if (tokens > job->longest_tokens && tokens <= context_tokens(infer))
             job->longest_tokens = tokens;
     }
 }
 
-static bool deploy(struct study *study, const struct machine *machine, struct error *err) {
-    const struct scenario *scenario = study->scenario;
+static bool deploy(struct inference *infer, const struct machine *machine, struct error *err) {
+    const struct scenario *scenario = infer->scenario;
     struct serving_job job = {
         .machine = machine,
-        .model = study->model,
+        .model = infer->model,
         .memory_fraction = scenario_number(scenario, "memory-fraction"),
-        .layout = {(uint32_t)scenario_whole(scenario, "tp"),
-                   (uint32_t)scenario_whole(scenario, "pp"),
-                   (uint32_t)scenario_whole(scenario, "ep")},
+        .layout = {.tp = (uint32_t)scenario_whole(scenario, "tp"),
+                   .pp = (uint32_t)scenario_whole(scenario, "pp"),
+                   .ep = (uint32_t)scenario_whole(scenario, "ep")},
         .placement = scenario_text(scenario, "placement"),
     };
-    find_lengths(study, &job);
+    find_lengths(infer, &job);
     const char *cache_option = scenario_has(scenario, "kv-dtype") ? "kv-dtype" : "dtype";
     return dtype_parse(scenario_text(scenario, "dtype"), &job.dtype, err) &&
            dtype_parse(scenario_text(scenario, cache_option), &job.kv_dtype, err) &&
-           dtype_check(&machine->system->chip, job.dtype, study->session->warnings, err) &&
-           deployment_plan(&study->deployment, &study->arena, &job, err);
+           dtype_check(&machine->system->chip, job.dtype, infer->session->warnings, err) &&
+           deployment_plan(&infer->deployment, &infer->arena, &job, err);
 }
 
-static bool drop_too_long(struct study *study, struct error *err) {
-    struct request_list *log = &study->requests;
+static bool drop_too_long(struct inference *infer, struct error *err) {
+    struct request_list *log = &infer->requests;
     size_t kept = 0, past_context = 0;
     for (size_t i = 0; i < log->count; i++) {
         uint64_t tokens = request_tokens(&log->at[i]);
-        if (tokens > context_tokens(study))
+        if (tokens > context_tokens(infer))
             past_context++;
-        else if (deployment_requests_held(&study->deployment, tokens) >= 1)
+        else if (deployment_requests_held(&infer->deployment, tokens) >= 1)
             log->at[kept++] = log->at[i];
     }
-    study->too_long = log->count - kept;
-    if (!study->too_long)
+    infer->too_long = log->count - kept;
+    if (!infer->too_long)
         return true;
     const char *message = arena_format(
-        &study->arena,
+        &infer->arena,
         "%s: %s of %s requests are too long to serve: %s pass the context of %s tokens, and %s the "
         "memory for the cache",
-        scenario_text(study->scenario, "requests"), format_count(study->too_long).text,
+        scenario_text(infer->scenario, "requests"), format_count(infer->too_long).text,
         format_count(log->count).text, format_count(past_context).text,
-        format_count(context_tokens(study)).text,
-        format_count(study->too_long - past_context).text);
+        format_count(context_tokens(infer)).text,
+        format_count(infer->too_long - past_context).text);
     if (!kept)
         return FAIL_INPUT(err, "%s", message);
-    warnings_add(study->session->warnings, "%s", message);
+    warnings_add(infer->session->warnings, "%s", message);
     log->count = kept;
     return true;
 }
 
-static struct policy policy_of(const struct study *study) {
-    const struct scenario *scenario = study->scenario;
-    struct policy policy = usual_policy(study->deployment.chip, study->model);
+static struct policy policy_of(const struct inference *infer) {
+    const struct scenario *scenario = infer->scenario;
+    struct policy policy = usual_policy(infer->deployment.chip, infer->model);
     if (scenario_is(scenario, "batching", "static"))
         policy.batching = BATCHING_STATIC;
     else if (scenario_has(scenario, "prefill"))
@@ -184,30 +185,31 @@ static struct policy policy_of(const struct study *study) {
     return policy;
 }
 
-bool study_set_up(struct study *study, const struct machine *machine, struct error *err) {
-    const struct scenario *scenario = study->scenario;
-    study->targets =
+bool inference_set_up(struct inference *infer, const struct machine *machine, struct error *err) {
+    const struct scenario *scenario = infer->scenario;
+    infer->targets =
         (struct targets){scenario_number(scenario, "ttft"), scenario_number(scenario, "tpot")};
-    study->kind = load_kind_of(study);
-    study->model =
-        model_load(&study->arena, scenario_text(scenario, "model"), study->session->warnings, err);
-    if (!study->model || !check_options(study, err) ||
-        !(study->kind == LOAD_LOG ? take_log : take_pattern)(study, err) ||
-        !deploy(study, machine, err) || !drop_too_long(study, err))
+    infer->kind = load_kind_of(infer);
+    infer->model =
+        model_load(&infer->arena, scenario_text(scenario, "model"), infer->session->warnings, err);
+    if (!infer->model || !check_options(infer, err))
         return false;
-    study->server = (struct server){
-        .deployment = &study->deployment,
-        .policy = policy_of(study),
-        .times = step_times_new(&study->deployment, study->session, scenario),
-        .replicas = study->deployment.replicas,
+    bool has_requests = infer->kind == LOAD_LOG ? take_log(infer, err) : take_pattern(infer, err);
+    if (!has_requests || !deploy(infer, machine, err) || !drop_too_long(infer, err))
+        return false;
+    infer->server = (struct server){
+        .deployment = &infer->deployment,
+        .policy = policy_of(infer),
+        .times = step_times_new(&infer->deployment, infer->session, scenario),
+        .replicas = infer->deployment.replicas,
         .is_healthy = !scenario_has(scenario, "fault") && scenario_number(scenario, "jitter") == 0,
     };
     return true;
 }
 
-void study_free(struct study *study) {
-    service_free(&study->service);
-    step_times_free(study->server.times);
-    requests_free(&study->requests);
-    arena_free(&study->arena);
+void inference_free(struct inference *infer) {
+    service_free(&infer->service);
+    step_times_free(infer->server.times);
+    requests_free(&infer->requests);
+    arena_free(&infer->arena);
 }

@@ -1,4 +1,4 @@
-#include "analysis/fleet/checkpoints.h"
+#include "analysis/cost/failures.h"
 
 #include <math.h>
 
@@ -10,7 +10,23 @@ enum {
 static const double SHORTEST_INTERVAL_S = 1;
 /* Below this, the leading term of a series is more accurate than a difference of exponentials. */
 static const double SERIES_BELOW = 1e-4;
-static const double FARTHEST_DEVIATIONS = 10;
+static const double FARTHEST_DEVIATIONS = 10; /* within which a normal quantile is sought */
+
+static double option_or(const struct scenario *scenario, const char *name, double otherwise) {
+    return scenario_has(scenario, name) ? scenario_number(scenario, name) : otherwise;
+}
+
+struct reliability reliability_of(const struct system *system, const struct scenario *scenario) {
+    const struct failures *failures = &system->failures;
+    double mtbf_s = option_or(scenario, "mtbf", failures->mtbf_s);
+    return (struct reliability){
+        .chip_mtbf_s = mtbf_s > 0 ? mtbf_s : INFINITY,
+        .repair_s = option_or(scenario, "repair", failures->repair_s),
+        .checkpoint_s = option_or(scenario, "checkpoint-time", failures->checkpoint_s),
+        .restart_s = option_or(scenario, "restart-time", failures->restart_s),
+        .interval_s = scenario_number(scenario, "checkpoint-interval"),
+    };
+}
 
 double checkpoint_interval_s(const struct reliability *reliability, uint32_t chips) {
     double mtbf_s = reliability->chip_mtbf_s / chips;
@@ -22,7 +38,10 @@ double checkpoint_interval_s(const struct reliability *reliability, uint32_t chi
     double save = reliability->checkpoint_s / mtbf_s, low = 0, high = 1;
     for (int i = 0; i < BISECTIONS; i++) {
         double x = (low + high) / 2;
-        *(x < -expm1(-x - save) ? &low : &high) = x;
+        if (x < -expm1(-x - save))
+            low = x;
+        else
+            high = x;
     }
     return fmax(high * mtbf_s, SHORTEST_INTERVAL_S);
 }
@@ -61,7 +80,10 @@ static double normal_quantile(double probability) {
     double low = -FARTHEST_DEVIATIONS, high = FARTHEST_DEVIATIONS;
     for (int i = 0; i < BISECTIONS; i++) {
         double z = (low + high) / 2;
-        *(erfc(-z / sqrt(2)) / 2 < probability ? &low : &high) = z;
+        if (erfc(-z / sqrt(2)) / 2 < probability)
+            low = z;
+        else
+            high = z;
     }
     return high;
 }
@@ -85,7 +107,10 @@ struct finish finish_with_failures(const struct reliability *reliability, uint32
     double interval_s = checkpoint_interval_s(reliability, chips);
     double unbroken_s = time_with_checkpoints_s(work_s, interval_s, reliability->checkpoint_s);
     if (isinf(mtbf_s))
-        return (struct finish){unbroken_s, unbroken_s, unbroken_s, 0, interval_s};
+        return (struct finish){.mean_s = unbroken_s,
+                               .median_s = unbroken_s,
+                               .p95_s = unbroken_s,
+                               .interval_s = interval_s};
 
     double saves = checkpoints_within(work_s, interval_s);
     double restart = reliability->restart_s / mtbf_s;

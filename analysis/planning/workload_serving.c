@@ -1,6 +1,7 @@
+/* workload_serving.c - serving as a study's workload: the layouts that hold the longest request. */
 #include "analysis/planning/workload.h"
 
-#include "analysis/serving/study.h"
+#include "analysis/serving/infer.h"
 #include "base/seconds.h"
 
 #include <math.h>
@@ -10,30 +11,36 @@ enum {
     DEPTHS_TRIED = 2,  /* the shallowest pipeline that holds the model, and the next */
 };
 
-/* The first request comes at once, so n of them span n - 1 gaps. A default count is above this. */
-static const double FEWEST_DEFAULT_REQUESTS = 1000;
+/* Of a default count of requests, the gaps that follow the first make up at least this share of the
+ * time that --rate gives them all. */
+static const double LEAST_DEFAULT_SPAN = 0.999;
 
 bool serving_has_load(const struct scenario *scenario) {
     return scenario_has(scenario, "rate") || scenario_has(scenario, "concurrency") ||
            scenario_has(scenario, "requests");
 }
 
+/* Requests a second from the start to the last arrival, which a short bursty run can put well above
+ * --rate. INFINITY if arrivals wait for the deployment. */
+static double arrival_rate_per_s(const struct scenario *scenario, struct request_list *list) {
+    if (scenario_has(scenario, "requests"))
+        return (double)list->count * scenario_number(scenario, "speedup") / requests_span_s(list);
+    if (!scenario_has(scenario, "rate"))
+        return INFINITY;
+    if (!scenario_has(scenario, "count"))
+        return scenario_number(scenario, "rate") / LEAST_DEFAULT_SPAN;
+    requests_generate(list, list->at[0], scenario_whole(scenario, "count"),
+                      scenario_number(scenario, "burstiness"), scenario_whole(scenario, "seed"));
+    return (double)list->count * scenario_number(scenario, "rate") / requests_span_s(list);
+}
+
 /* No deployment serves faster than requests arrive. */
-static void note_load(struct offer *offer, const struct study *study) {
-    const struct request_list *list = &study->requests;
-    double tokens = 0, count = scenario_has(offer->scenario, "count")
-                                   ? scenario_number(offer->scenario, "count")
-                                   : FEWEST_DEFAULT_REQUESTS;
+static void note_load(struct offer *offer, struct request_list *list) {
+    double tokens = 0;
     for (size_t i = 0; i < list->count; i++)
         tokens += list->at[i].output_tokens;
     offer->steps = tokens / (double)list->count;
-    offer->most_tokens_per_s = INFINITY;
-    if (study->kind == LOAD_LOG)
-        offer->most_tokens_per_s =
-            tokens * scenario_number(offer->scenario, "speedup") / requests_span_s(list);
-    else if (scenario_has(offer->scenario, "rate"))
-        offer->most_tokens_per_s =
-            tokens * scenario_number(offer->scenario, "rate") * count / (count - 1);
+    offer->most_tokens_per_s = offer->steps * arrival_rate_per_s(offer->scenario, list);
 }
 
 /* Its estimate is the time to read the weights once, which a decoding step must. */
@@ -49,7 +56,7 @@ static bool add_if_it_fits(struct offer *offer, struct serving_job job,
         trial.layout = (struct layout){.tp = layout.tp, .pp = layout.pp, .ep = layout.ep};
         trial.estimate_s =
             deployment.stages->weights_bytes * layout.pp / deployment.chip->hbm_bandwidth_Bps;
-        offer_add_trial(offer, trial);
+        LIST_ADD(offer->trials, trial);
     }
     arena_free(&arena);
     return fits;
@@ -58,10 +65,12 @@ static bool add_if_it_fits(struct offer *offer, struct serving_job job,
 static void add_depths(struct offer *offer, const struct serving_job *job, uint32_t tp, uint32_t ep,
                        struct trial site) {
     uint32_t stage_chips = max_u32(tp, ep), stages = offer->chips / stage_chips, added = 0;
-    for (uint32_t pp = 1; offer->chips % stage_chips == 0 && pp <= stages && added < DEPTHS_TRIED;
-         pp++)
+    if (offer->chips % stage_chips)
+        return;
+    for (uint32_t pp = 1; pp <= stages && added < DEPTHS_TRIED; pp++)
         if (stages % pp == 0)
-            added += add_if_it_fits(offer, *job, (struct serving_layout){tp, pp, ep}, site);
+            added += add_if_it_fits(offer, *job,
+                                    (struct serving_layout){.tp = tp, .pp = pp, .ep = ep}, site);
 }
 
 static void add_layouts(struct offer *offer, const struct serving_job *job, struct trial site) {
@@ -73,54 +82,60 @@ static void add_layouts(struct offer *offer, const struct serving_job *job, stru
     }
 }
 
-static void list(struct offer *offer, const struct machine *machine, struct trial site,
-                 struct error *obstacle) {
+static void list_deployments(struct offer *offer, const struct machine *machine, struct trial site,
+                             struct error *obstacle) {
     const struct scenario *scenario = offer->scenario;
     struct session silent = {0};
-    struct study study = {&silent, scenario};
-    if (study_set_up(&study, machine, obstacle)) {
-        const struct serving_job *job = &study.deployment.job;
-        size_t before = offer->count;
-        note_load(offer, &study);
+    struct inference infer = {.session = &silent, .scenario = scenario};
+    if (inference_set_up(&infer, machine, obstacle)) {
+        const struct serving_job *job = &infer.deployment.job;
+        size_t before = offer->trials.count;
+        note_load(offer, &infer.requests);
         if (scenario_has(scenario, "tp") || scenario_has(scenario, "pp") ||
             scenario_has(scenario, "ep"))
             add_if_it_fits(offer, *job, job->layout, site);
         else
             add_layouts(offer, job, site);
-        if (offer->count == before)
+        if (offer->trials.count == before)
             error_set(obstacle, ERROR_RUN, "no layout holds the longest request in memory");
     }
-    study_free(&study);
+    inference_free(&infer);
 }
 
-static bool ask_for(struct scenario *scenario, const struct layout *layout, struct error *err) {
+static bool ask_for_degrees(struct scenario *scenario, const struct layout *layout,
+                            struct error *err) {
     return scenario_set_number(scenario, "tp", layout->tp, err) &&
            (layout->pp == 1 || scenario_set_number(scenario, "pp", layout->pp, err)) &&
            (layout->ep == 1 || scenario_set_number(scenario, "ep", layout->ep, err));
 }
 
+static bool grow_load(struct scenario *scenario, double factor, struct error *err) {
+    if (scenario_has(scenario, "requests"))
+        return multiply_option(scenario, "speedup", factor, err);
+    return multiply_option(scenario, scenario_has(scenario, "rate") ? "rate" : "concurrency",
+                           factor, err);
+}
+
 /* Targets make `infer` search for the highest rate, which a given load does not need. */
-static void lighten(struct scenario *scenario) {
-    if (serving_has_load(scenario)) {
-        scenario_unset(scenario, "ttft");
-        scenario_unset(scenario, "tpot");
-    }
+static bool drop_targets(struct scenario *scenario) {
+    if (!serving_has_load(scenario) ||
+        !(scenario_has(scenario, "ttft") || scenario_has(scenario, "tpot")))
+        return false;
+    scenario_unset(scenario, "ttft");
+    scenario_unset(scenario, "tpot");
+    return true;
 }
 
-static struct figures foresee(const struct offer *offer, double step_s, bool at_best) {
-    const struct vendor *vendor = offer->vendor;
-    double power_w = offer->chips * chip_power_w(vendor->system, !at_best, 0);
-    double cost_per_s = tariff_cost(&vendor->tariff, offer->chips, power_w);
-    double priced_s = PRICED_TOKENS / offer->most_tokens_per_s;
-    return (struct figures){{[MEASURE_COST] = cost_per_s * priced_s,
-                             [MEASURE_TIME] = offer->steps * step_s,
-                             [MEASURE_ENERGY] = power_w * priced_s,
-                             [MEASURE_SPEND] = cost_per_s * SECONDS_PER_HOUR,
-                             [MEASURE_POWER] = offer->chips * chip_peak_power_w(vendor->system),
-                             [MEASURE_TPOT] = step_s}};
+static struct figures foresee_service(const struct offer *offer, double step_s, bool at_best) {
+    double busy = at_best ? 0 : 1;
+    struct figures figures = offer_figures(offer, PRICED_TOKENS / offer->most_tokens_per_s, busy);
+    figures.of[MEASURE_TIME] = offer->steps * step_s;
+    figures.of[MEASURE_SPEND] = offer_figures(offer, SECONDS_PER_HOUR, busy).of[MEASURE_COST];
+    figures.of[MEASURE_TPOT] = step_s;
+    return figures;
 }
 
-static struct figures measure(const struct result *result) {
+static struct figures measure_service(const struct result *result) {
     const char *rate =
         result_has(result, "queries_per_s") ? "queries_per_s" : "output_tokens_per_s";
     double priced_s = PRICED_TOKENS / result_number(result, rate);
@@ -146,10 +161,11 @@ static struct figures measure(const struct result *result) {
 const struct workload serving_workload = {
     .command = &infer_command,
     .rate_key = "requests_per_s",
-    .grows = "rate concurrency speedup",
-    .list = list,
-    .ask_for = ask_for,
-    .lighten = lighten,
-    .foresee = foresee,
-    .measure = measure,
+    .size_options = "rate concurrency requests",
+    .grow = grow_load,
+    .list = list_deployments,
+    .ask_for = ask_for_degrees,
+    .lighten = drop_targets,
+    .foresee = foresee_service,
+    .measure = measure_service,
 };

@@ -1,4 +1,4 @@
-#include "analysis/fleet/placement.h"
+#include "analysis/fleet/pool_placement.h"
 
 #include "base/integers.h"
 #include "base/memory.h"
@@ -15,10 +15,6 @@ struct share {
     uint32_t pods, blocks;
 };
 
-uint32_t placement_pod_blocks(const struct pool_shape *shape) {
-    return shape->grid[0] * shape->grid[1] * shape->grid[2];
-}
-
 static uint32_t least_box_volume(const uint32_t grid[POOL_AXES], uint32_t blocks) {
     uint32_t least = UINT32_MAX;
     for (uint32_t x = 1; x <= grid[0]; x++)
@@ -32,7 +28,8 @@ static uint32_t least_box_volume(const uint32_t grid[POOL_AXES], uint32_t blocks
 
 static struct share share_of(const struct pool_shape *shape, uint32_t chips) {
     uint64_t needed = divide_up(chips, shape->block_chips);
-    uint32_t pods = (uint32_t)divide_up(needed, placement_pod_blocks(shape));
+    uint32_t pods = (uint32_t)divide_up(needed, pool_pod_blocks(shape));
+    assert(pods > 0);
     uint32_t blocks = (uint32_t)divide_up(needed, pods);
     return (struct share){pods, shape->contiguous ? least_box_volume(shape->grid, blocks) : blocks};
 }
@@ -40,6 +37,11 @@ static struct share share_of(const struct pool_shape *shape, uint32_t chips) {
 uint32_t placement_blocks(const struct pool_shape *shape, uint32_t chips) {
     struct share share = share_of(shape, chips);
     return share.pods * share.blocks;
+}
+
+uint32_t pool_slice_chips(const struct pool_shape *shape, uint32_t chips) {
+    uint32_t part = shape->halves && !is_power_of_two(chips) ? 2U << floor_log2(chips) : chips;
+    return part < shape->block_chips ? part : placement_blocks(shape, chips) * shape->block_chips;
 }
 
 static bool find_any(uint32_t pod_blocks, const bool *usable, uint32_t wanted, uint32_t *chosen) {
@@ -102,9 +104,11 @@ static bool find_box(struct box grid, const bool *usable, uint32_t volume, uint3
     for (uint32_t x = min_u32(grid.x, volume); x > 0; x--)
         for (uint32_t y = min_u32(grid.y, volume / x); y > 0; y--) {
             struct box box = {x, y, volume / (x * y)};
-            if (x * y * box.z == volume && box.z <= grid.z && x + y + box.z < least_girth &&
-                place_box(grid, runs, box, chosen))
-                least_girth = x + y + box.z;
+            uint32_t girth = x + y + box.z;
+            if (x * y * box.z != volume || box.z > grid.z || girth >= least_girth)
+                continue;
+            if (place_box(grid, runs, box, chosen))
+                least_girth = girth;
         }
     free(runs);
     return least_girth != UINT32_MAX;
@@ -114,11 +118,12 @@ bool placement_find(const struct pool_shape *shape, const bool *usable, uint32_t
                     uint32_t *chosen) {
     struct box grid = {shape->grid[0], shape->grid[1], shape->grid[2]};
     struct share share = share_of(shape, chips);
-    uint32_t pod_blocks = placement_pod_blocks(shape), pods_found = 0;
+    uint32_t pod_blocks = pool_pod_blocks(shape), pods_found = 0;
     for (uint32_t pod = 0; pod < shape->pods && pods_found < share.pods; pod++) {
         uint32_t first = pod * pod_blocks, *blocks = chosen + pods_found * share.blocks;
-        if (shape->contiguous ? !find_box(grid, usable + first, share.blocks, blocks)
-                              : !find_any(pod_blocks, usable + first, share.blocks, blocks))
+        bool found = shape->contiguous ? find_box(grid, usable + first, share.blocks, blocks)
+                                       : find_any(pod_blocks, usable + first, share.blocks, blocks);
+        if (!found)
             continue;
         for (uint32_t i = 0; i < share.blocks; i++)
             blocks[i] += first;

@@ -1,6 +1,6 @@
-/* picking.h - which trials a search simulates next. */
-#ifndef PODSIM_ANALYSIS_PLANNING_PICKING_H
-#define PODSIM_ANALYSIS_PLANNING_PICKING_H
+/* search_rounds.h - which trials a search simulates in each round. */
+#ifndef PODSIM_ANALYSIS_PLANNING_SEARCH_ROUNDS_H
+#define PODSIM_ANALYSIS_PLANNING_SEARCH_ROUNDS_H
 
 #include "analysis/planning/search.h"
 
@@ -8,12 +8,12 @@ struct pick {
     struct offer *offer;
     struct trial *trial;
     double regret; /* by how much its estimate misses being listed; 1 if it does not */
-    double score;
+    double score;  /* its likely figure for the objective */
 };
 
-/* A zeroed struct is empty. The caller frees `picks`. */
+/* A zeroed struct is empty. The caller frees `at`. */
 struct round {
-    struct pick *picks;
+    struct pick *at;
     size_t count, capacity;
 };
 

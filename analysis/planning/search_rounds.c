@@ -1,20 +1,20 @@
-#include "analysis/planning/picking.h"
+#include "analysis/planning/search_rounds.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
     ROUND_TRIALS = 32,
-    MOST_FROM_ONE_OFFER = 16,
-    OFFERS_PER_EFFORT = 4,
-    MOST_FAILURES = 4,      /* of an offer that has had no success */
-    STAND_INS_WEIGHED = 24, /* for an offer's best estimate, if that is dear to simulate */
+    MOST_FROM_ONE_OFFER = 16, /* in one round */
+    OFFERS_PER_EFFORT = 4,    /* a comparison gets the effort once for each so many */
+    MOST_FAILURES = 4,        /* of an offer that has had no success */
+    STAND_INS_WEIGHED = 24,   /* for an offer's best estimate, if that is dear to simulate */
 };
 
+/* A trial is *promising* if its estimate misses the mark by no more than this factor. */
 static const double PROMISING_WITHIN = 1.05;
 
-/* Runs of more hops than this are put off; the limit is higher for offers that decide the answer.
- */
+/* A run of more hops is *dear*, and put off. Offers that decide the answer get the higher limit. */
 static const double DEAR_HOPS = 2e6, DEAR_DECIDING_HOPS = 1e7;
 static const double COUNTING_HOPS = 5e4; /* that would take as long as counting a run's hops */
 
@@ -28,7 +28,7 @@ static const struct {
     [EFFORT_FULL] = {INFINITY, INFINITY},
 };
 
-/* What a trial must beat to matter. */
+/* What a trial must beat to matter: the excess while that is above 1, and then the score. */
 struct bar {
     double excess, score;
 };
@@ -37,15 +37,16 @@ struct bar {
 static struct bar listing_bar(const struct search *search, bool *takes_runners_up) {
     size_t top = search->goal.top;
     *takes_runners_up = search_feasible_offers(search) < top;
-    if (top == 0 || search->count == 0)
+    if (top == 0 || search->attempts.count == 0)
         return (struct bar){INFINITY, INFINITY};
     const struct attempt **listed = allocate(top, sizeof *listed);
     bool full = search_listing(search, listed) == top;
-    struct bar bar = {search->attempts[0].excess, full ? listed[top - 1]->score : INFINITY};
+    struct bar bar = {search->attempts.at[0].excess, full ? listed[top - 1]->score : INFINITY};
     free(listed);
     return bar;
 }
 
+/* Beside that, a trial must beat its offer's `best`, if any, unless runners-up are listed. */
 static struct bar offer_bar(const struct attempt *best, struct bar listing, bool takes_runners_up) {
     if (!best || !attempt_is_feasible(best))
         return (struct bar){fmin(listing.excess, best ? best->excess : INFINITY),
@@ -55,7 +56,7 @@ static struct bar offer_bar(const struct attempt *best, struct bar listing, bool
 
 static bool could_clear(const struct search *search, const struct offer *offer, double bound_s,
                         struct bar bar) {
-    struct figures at_best = search->offers->workload->foresee(offer, bound_s, true);
+    struct figures at_best = search->space->workload->foresee(offer, bound_s, true);
     double excess = goal_excess(&search->goal, &at_best, NULL);
     return bar.excess > 1 ? excess < bar.excess
                           : excess <= 1 && at_best.of[search->goal.objective] < bar.score;
@@ -76,33 +77,29 @@ static struct figures likely_figures(const struct workload *workload, const stru
 
 static struct pick pick_of(const struct search *search, struct offer *offer, struct trial *trial,
                            const struct attempt *best, struct bar bar) {
-    struct figures likely = likely_figures(search->offers->workload, offer, trial, best);
+    struct figures likely = likely_figures(search->space->workload, offer, trial, best);
     double score = likely.of[search->goal.objective];
     double regret = fmax(goal_excess(&search->goal, &likely, NULL) / bar.excess, score / bar.score);
-    return (struct pick){offer, trial, fmax(regret, 1), score};
-}
-
-static void add_pick(struct round *round, struct pick pick) {
-    round->picks = reserve(round->picks, &round->capacity, round->count + 1, sizeof pick);
-    round->picks[round->count++] = pick;
+    return (struct pick){.offer = offer, .trial = trial, .regret = fmax(regret, 1), .score = score};
 }
 
 static size_t tried_in(const struct offer *offer) {
     size_t tried = 0;
-    for (size_t i = 0; i < offer->count; i++)
-        tried += offer->trials[i].tried;
+    for (size_t i = 0; i < offer->trials.count; i++)
+        tried += offer->trials.at[i].tried;
     return tried;
 }
 
 static bool is_dear(const struct search *search, const struct offer *offer,
                     const struct trial *trial) {
-    bool decides = search->goal.top == 0 || (search->count && search->attempts->offer == offer);
+    bool decides =
+        search->goal.top == 0 || (search->attempts.count && search->attempts.at->offer == offer);
     return search->goal.effort != EFFORT_FULL &&
            trial->hops > (decides ? DEAR_DECIDING_HOPS : DEAR_HOPS);
 }
 
 static void count_hops(struct search *search, const struct offer *offer, struct trial *trial) {
-    const struct workload *workload = search->offers->workload;
+    const struct workload *workload = search->space->workload;
     if (trial->hops > 0 || trial->unlisted || !workload->count_hops ||
         search->goal.effort == EFFORT_FULL)
         return;
@@ -110,15 +107,14 @@ static void count_hops(struct search *search, const struct offer *offer, struct 
     search->spent_hops += COUNTING_HOPS;
 }
 
-/* The first trial from `first` on that is about as promising and not dear, or else the least dear.
- */
+/* From `first` on, the first trial that is about as promising and not dear; or the least dear. */
 static struct trial *stand_in(struct search *search, struct offer *offer, struct trial *first) {
     struct trial *cheapest = first;
     int weighed = 0;
-    for (struct trial *trial = first;
-         trial < offer->trials + offer->count && weighed < STAND_INS_WEIGHED &&
-         trial->estimate_s <= PROMISING_WITHIN * first->estimate_s;
-         trial++) {
+    for (struct trial *trial = first; trial < offer->trials.at + offer->trials.count; trial++) {
+        if (weighed == STAND_INS_WEIGHED ||
+            trial->estimate_s > PROMISING_WITHIN * first->estimate_s)
+            break;
         if (trial != first && (trial->unlisted || trial->tried))
             continue;
         count_hops(search, offer, trial);
@@ -137,8 +133,8 @@ static size_t pick_from(const struct search *search, struct offer *offer,
     size_t tried = tried_in(offer), unsettled = 0;
     size_t quota = tried < MOST_FROM_ONE_OFFER ? tried + 1 : MOST_FROM_ONE_OFFER;
     double open_up_to_s = -1, closed_from_s = INFINITY;
-    for (size_t i = 0; i < offer->count; i++) {
-        struct trial *trial = &offer->trials[i];
+    for (size_t i = 0; i < offer->trials.count; i++) {
+        struct trial *trial = &offer->trials.at[i];
         if (trial->tried || trial->bound_s >= closed_from_s)
             continue;
         if (trial->bound_s > open_up_to_s && !could_clear(search, offer, trial->bound_s, bar)) {
@@ -148,7 +144,7 @@ static size_t pick_from(const struct search *search, struct offer *offer,
         open_up_to_s = fmax(open_up_to_s, trial->bound_s);
         unsettled++;
         if (quota > 0 && !(best && is_dear(search, offer, trial))) {
-            add_pick(round, pick_of(search, offer, trial, best, bar));
+            LIST_ADD(*round, pick_of(search, offer, trial, best, bar));
             quota--;
         }
     }
@@ -169,18 +165,19 @@ static int by_promise(const void *left, const void *right) {
 /* The hops that the search may have spent, at most, after this pick. However little effort was
  * asked for, it goes on while it has nothing to show and something is likely to do. */
 static double allowance(const struct search *search, const struct pick *pick) {
-    const struct attempt *best =
-        search->goal.top && search->count ? search->attempts : search_best_of(search, pick->offer);
+    const struct attempt *best = search->goal.top && search->attempts.count
+                                     ? search->attempts.at
+                                     : search_best_of(search, pick->offer);
     enum effort effort = search->goal.effort;
     if (pick->offer->failures >= MOST_FAILURES && !search_best_of(search, pick->offer))
         return 0;
     if (!best)
-        return search->count ? INFINITY : efforts[EFFORT_NORMAL].most_hops;
+        return search->attempts.count ? INFINITY : efforts[EFFORT_NORMAL].most_hops;
     if (pick->regret > PROMISING_WITHIN)
         return efforts[effort].doubtful_hops;
     /* In a comparison every offer is a question of its own. */
     double questions =
-        search->goal.top ? 1 : fmax(1, (double)search->offers->count / OFFERS_PER_EFFORT);
+        search->goal.top ? 1 : fmax(1, (double)search->space->offers.count / OFFERS_PER_EFFORT);
     return questions * efforts[effort].most_hops +
            (attempt_is_feasible(best) ? 0 : efforts[EFFORT_NORMAL].most_hops);
 }
@@ -191,7 +188,7 @@ static bool keep_affordable(struct search *search, struct round *round) {
     double planned_hops = 0;
     bool found_dear = false;
     for (size_t i = 0; i < round->count && kept < ROUND_TRIALS; i++) {
-        struct pick pick = round->picks[i];
+        struct pick pick = round->at[i];
         if (search->spent_hops + planned_hops >= allowance(search, &pick))
             continue;
         count_hops(search, pick.offer, pick.trial);
@@ -202,7 +199,7 @@ static bool keep_affordable(struct search *search, struct round *round) {
         if (tried_in(pick.offer) == 0)
             pick.trial = stand_in(search, pick.offer, pick.trial);
         planned_hops += pick.trial->hops;
-        round->picks[kept++] = pick;
+        round->at[kept++] = pick;
     }
     round->count = kept;
     return found_dear;
@@ -212,16 +209,17 @@ static void pick_from_all(struct search *search, struct round *round) {
     bool takes_runners_up;
     struct bar listing = listing_bar(search, &takes_runners_up);
     round->count = search->unsettled = 0;
-    for (size_t i = 0; i < search->offers->count; i++) {
-        struct offer *offer = &search->offers->at[i];
+    for (size_t i = 0; i < search->space->offers.count; i++) {
+        struct offer *offer = &search->space->offers.at[i];
         const struct attempt *best = search_best_of(search, offer);
         search->unsettled +=
             pick_from(search, offer, best, offer_bar(best, listing, takes_runners_up), round);
     }
     if (round->count)
-        qsort(round->picks, round->count, sizeof *round->picks, by_promise);
+        qsort(round->at, round->count, sizeof *round->at, by_promise);
 }
 
+/* Picks that turn out to be dear are passed over the next time, which brings up others. */
 void pick_round(struct search *search, struct round *round) {
     do
         pick_from_all(search, round);
@@ -233,20 +231,21 @@ void pick_round(struct search *search, struct round *round) {
 static bool looks_worth_trying(const struct search *search, const struct figures *likely,
                                size_t index) {
     const struct goal *goal = &search->goal;
-    const struct offers *offers = search->offers;
+    const struct search_space *space = search->space;
     const double *mine = likely[index].of;
     double my_excess = goal_excess(goal, &likely[index], NULL);
     size_t ahead = 0;
     bool dominated = false, leads_system = true;
-    for (size_t i = 0; i < offers->count; i++) {
-        if (!offers->at[i].count)
+    for (size_t i = 0; i < space->offers.count; i++) {
+        if (!space->offers.at[i].trials.count)
             continue;
         const double *theirs = likely[i].of;
         double excess = goal_excess(goal, &likely[i], NULL);
         bool better = excess < my_excess ||
                       (excess == my_excess && theirs[goal->objective] < mine[goal->objective]);
         ahead += better;
-        leads_system &= !better || offers->at[i].vendor != offers->at[index].vendor;
+        leads_system &=
+            !better || space->offers.at[i].contender != space->offers.at[index].contender;
         dominated |=
             theirs[MEASURE_TIME] <= mine[MEASURE_TIME] && theirs[MEASURE_COST] < mine[MEASURE_COST];
     }
@@ -254,14 +253,17 @@ static bool looks_worth_trying(const struct search *search, const struct figures
 }
 
 void pick_first_round(struct search *search, struct round *round) {
-    const struct offers *offers = search->offers;
-    struct figures *likely = allocate(offers->count, sizeof *likely);
-    for (size_t i = 0; i < offers->count; i++)
-        if (offers->at[i].count)
-            likely[i] =
-                offers->workload->foresee(&offers->at[i], offers->at[i].trials->estimate_s, false);
-    for (struct offer *offer = offers->at; offer < offers->at + offers->count; offer++)
-        if (offer->count && looks_worth_trying(search, likely, offer - offers->at))
-            add_pick(round, (struct pick){offer, stand_in(search, offer, offer->trials)});
+    const struct search_space *space = search->space;
+    struct figures *likely = allocate(space->offers.count, sizeof *likely);
+    for (size_t i = 0; i < space->offers.count; i++)
+        if (space->offers.at[i].trials.count)
+            likely[i] = space->workload->foresee(&space->offers.at[i],
+                                                 space->offers.at[i].trials.at->estimate_s, false);
+    for (struct offer *offer = space->offers.at; offer < space->offers.at + space->offers.count;
+         offer++)
+        if (offer->trials.count && looks_worth_trying(search, likely, offer - space->offers.at)) {
+            struct pick pick = {.offer = offer, .trial = stand_in(search, offer, offer->trials.at)};
+            LIST_ADD(*round, pick);
+        }
     free(likely);
 }

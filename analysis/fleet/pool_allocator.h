@@ -1,35 +1,10 @@
-/* pool.h - the chips of a fleet: which are taken, which are down, and where a job can go.
- *
- * Chips come in blocks: the cubes of a 3D TPU pod, else hosts. A small job takes part of one
- * block; any other takes whole healthy blocks within one pod, or equal shares of several pods if
- * one is too small. */
-#ifndef PODSIM_ANALYSIS_FLEET_POOL_H
-#define PODSIM_ANALYSIS_FLEET_POOL_H
+/* pool_allocator.h - which chips of a fleet are taken, down or reserved, as jobs come and go. */
+#ifndef PODSIM_ANALYSIS_FLEET_POOL_ALLOCATOR_H
+#define PODSIM_ANALYSIS_FLEET_POOL_ALLOCATOR_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-enum {
-    POOL_AXES = 3,
-    MAX_BLOCK_CHIPS = 64
-};
+#include "analysis/fleet/pool_placement.h"
 
 #define NO_JOB UINT32_MAX
-
-struct pool_shape {
-    uint32_t pods;
-    uint32_t grid[POOL_AXES]; /* the blocks of one pod */
-    uint32_t block_chips;
-    uint32_t host_chips; /* go down together; divides block_chips */
-    bool contiguous;     /* a job's blocks must form a box */
-    bool halves;         /* a part of a block is a half, a quarter, ..., not just any chips */
-};
-
-uint32_t pool_chips(const struct pool_shape *shape);
-
-/* What a job of `chips`, at most the pool's, takes once rounded up to a slice. */
-uint32_t pool_slice_chips(const struct pool_shape *shape, uint32_t chips);
 
 /* The same chips of each of some blocks. A zeroed struct is empty. */
 struct slice {
@@ -52,8 +27,7 @@ bool pool_take(struct pool *pool, uint32_t job, uint32_t chips, double until_s,
 void pool_release(struct pool *pool, struct slice *slice);
 
 /* Set aside the blocks that will first be free for `job`, unless that is done already, and return
- * when that is. Until pool_cancel_reservation(), others get them only if they will be gone by then.
- */
+ * when that is. Until it is cancelled, others get them only if they will be gone by then. */
 double pool_reserve(struct pool *pool, uint32_t job, uint32_t chips);
 void pool_cancel_reservation(struct pool *pool);
 

@@ -1,6 +1,5 @@
-#include "analysis/fleet/pool.h"
+#include "analysis/fleet/pool_allocator.h"
 
-#include "analysis/fleet/placement.h"
 #include "base/integers.h"
 #include "base/memory.h"
 
@@ -49,18 +48,9 @@ static uint32_t count_bits(uint64_t bits) {
     return (uint32_t)__builtin_popcountll(bits);
 }
 
-uint32_t pool_chips(const struct pool_shape *shape) {
-    return shape->pods * placement_pod_blocks(shape) * shape->block_chips;
-}
-
-uint32_t pool_slice_chips(const struct pool_shape *shape, uint32_t chips) {
-    uint32_t part = shape->halves && !is_power_of_two(chips) ? 2U << floor_log2(chips) : chips;
-    return part < shape->block_chips ? part : placement_blocks(shape, chips) * shape->block_chips;
-}
-
 struct pool *pool_create(const struct pool_shape *shape) {
     struct pool *pool = allocate(1, sizeof *pool);
-    uint32_t count = shape->pods * placement_pod_blocks(shape);
+    uint32_t count = shape->pods * pool_pod_blocks(shape);
     *pool = (struct pool){
         .shape = *shape,
         .block_count = count,
@@ -134,7 +124,8 @@ static uint64_t part_within(uint64_t vacant, uint32_t chips, bool aligned) {
     return vacant ^ rest;
 }
 
-/* In the fullest block that has room, to keep whole blocks for large jobs. */
+/* This and the next fill in `chosen`, and return the mask of chips, or 0 if there is no room.
+ * A part comes from the fullest block that has room, to keep whole blocks for large jobs. */
 static uint64_t find_part(struct pool *pool, uint32_t chips, bool avoid_reserved) {
     uint64_t all = low_bits(pool->shape.block_chips), best = 0;
     uint32_t least_room = UINT32_MAX;
@@ -170,10 +161,25 @@ static bool was_refused(const struct pool *pool, struct refusal request) {
     return false;
 }
 
+static void hand_over(struct pool *pool, const struct slice *slice, uint32_t job, double until_s) {
+    uint32_t block_chips = pool->shape.block_chips;
+    bool whole = slice->chip_mask == low_bits(block_chips);
+    for (size_t i = 0; i < slice->count; i++) {
+        struct block *block = &pool->blocks[slice->blocks[i]];
+        withdraw(pool, block, &block->taken, slice->chip_mask, until_s);
+        block->owner = whole ? job : NO_JOB;
+    }
+    for (uint32_t chip = 0; !whole && chip < block_chips; chip++)
+        if (slice->chip_mask >> chip & 1)
+            pool->part_owners[slice->blocks[0] * block_chips + chip] = job;
+}
+
 bool pool_take(struct pool *pool, uint32_t job, uint32_t chips, double until_s,
                struct slice *slice) {
     uint32_t held = pool_slice_chips(&pool->shape, chips), block_chips = pool->shape.block_chips;
-    struct refusal request = {held, job != pool->reserved_for && until_s > pool->reserved_from_s};
+    struct refusal request = {.chips = held,
+                              .avoid_reserved =
+                                  job != pool->reserved_for && until_s > pool->reserved_from_s};
     if (held > pool->free_chips || was_refused(pool, request))
         return false;
     bool whole = held >= block_chips;
@@ -185,16 +191,10 @@ bool pool_take(struct pool *pool, uint32_t job, uint32_t chips, double until_s,
     if (!mask)
         return false;
 
-    *slice = (struct slice){allocate(count, sizeof *slice->blocks), count, mask};
+    *slice = (struct slice){
+        .blocks = allocate(count, sizeof *slice->blocks), .count = count, .chip_mask = mask};
     memcpy(slice->blocks, pool->chosen, count * sizeof *slice->blocks);
-    for (uint32_t i = 0; i < count; i++) {
-        struct block *block = &pool->blocks[slice->blocks[i]];
-        withdraw(pool, block, &block->taken, mask, until_s);
-        block->owner = whole ? job : NO_JOB;
-    }
-    for (uint32_t chip = 0; !whole && chip < block_chips; chip++)
-        if (mask >> chip & 1)
-            pool->part_owners[slice->blocks[0] * block_chips + chip] = job;
+    hand_over(pool, slice, job, until_s);
     pool->free_chips -= held;
     return true;
 }
@@ -240,7 +240,7 @@ double pool_reserve(struct pool *pool, uint32_t job, uint32_t chips) {
     pool_cancel_reservation(pool);
     pool->reserved_for = job;
     pool->reserved_from_s = first_fit_s(pool, chips);
-    fits_at(pool, chips, pool->reserved_from_s);
+    fits_at(pool, chips, pool->reserved_from_s); /* to fill in `chosen` */
     for (uint32_t i = placement_blocks(&pool->shape, chips); i-- > 0;)
         pool->blocks[pool->chosen[i]].reserved = true;
     return pool->reserved_from_s;

@@ -1,18 +1,22 @@
-/* checkpoints.h - what failures and checkpoints do to one job, in closed form.
+/* failures.h - what failures and checkpoints do to one job, in closed form.
  *
  * The job works for an interval t, saves for c, and repeats. Failures come at random, one every M
  * on average; each loses all since the last save and costs a restart R, which can itself fail.
  * An interval then takes M e^(R/M) (e^((t+c)/M) - 1) on average (Daly, 2006). */
-#ifndef PODSIM_ANALYSIS_FLEET_CHECKPOINTS_H
-#define PODSIM_ANALYSIS_FLEET_CHECKPOINTS_H
+#ifndef PODSIM_ANALYSIS_COST_FAILURES_H
+#define PODSIM_ANALYSIS_COST_FAILURES_H
 
-#include <stdint.h>
+#include "analysis/scenario/scenario.h"
+#include "topology/system.h"
 
 struct reliability {
     double chip_mtbf_s; /* INFINITY if chips never fail */
     double repair_s, checkpoint_s, restart_s;
     double interval_s; /* of work between checkpoints; 0 for the best */
 };
+
+/* By --mtbf, --repair and their like, or else the system's own. */
+struct reliability reliability_of(const struct system *system, const struct scenario *scenario);
 
 /* The one asked for, or the one of most goodput: INFINITY if chips never fail. */
 double checkpoint_interval_s(const struct reliability *reliability, uint32_t chips);

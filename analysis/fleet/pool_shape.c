@@ -1,4 +1,4 @@
-#include "analysis/fleet/machine_pool.h"
+#include "analysis/fleet/pool_shape.h"
 
 #include "base/integers.h"
 #include "topology/system.h"
@@ -10,8 +10,9 @@ bool machine_is_grid(const struct machine *machine) {
 /* The most chips, up to what fails together, that divide `chips`. */
 static uint32_t host_within(const struct system *system, uint32_t chips) {
     uint32_t host = system->failures.chips ? system->failures.chips : system->node.chips;
-    for (host = min_u32(host, MAX_BLOCK_CHIPS); chips % host; host--)
-        continue;
+    host = min_u32(host, MAX_BLOCK_CHIPS);
+    while (chips % host)
+        host--;
     return host;
 }
 
@@ -47,7 +48,7 @@ static void cut_into_hosts(struct pool_shape *shape, uint32_t host_chips) {
     }
 }
 
-struct pool_shape machine_pool_shape(const struct machine *machine, uint32_t slices) {
+struct pool_shape pool_shape_of(const struct machine *machine, uint32_t slices) {
     const struct system *system = machine->system;
     struct pool_shape shape = {.pods = slices, .grid = {1, 1, 1}};
     uint32_t pod_chips = machine->chips / slices;

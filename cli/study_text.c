@@ -1,6 +1,11 @@
-#include "cli/study_table.h"
+#include "cli/study_text.h"
 
+#include "analysis/planning/study.h"
+#include "analysis/result/members.h"
+#include "cli/bill.h"
 #include "cli/print.h"
+
+#include <stdio.h>
 
 static const struct study_column of_job[] = {
     {"total_s", "time"}, {"total_cost", "cost"}, {"total_energy_j", "energy"}, {"mfu", "MFU"}, {0}};
@@ -13,6 +18,11 @@ static const struct study_column of_serving[] = {
     {"output_tokens_per_s", "tokens/s"}, {"cost_per_million_tokens", "a million tokens"},
     {"tokens_per_j", "tokens/J"},        {"ttft_p99_s", "p99 TTFT"},
     {"tpot_p99_s", "p99 TPOT"},          {0}};
+static const struct study_column of_queries[] = {{"queries_per_s", "queries/s"},
+                                                 {"cost_per_million_queries", "a million queries"},
+                                                 {"power_w", "power"},
+                                                 {"latency_p99_s", "p99 latency"},
+                                                 {0}};
 static const struct study_column of_run[] = {{"time_s", "time"},
                                              {"cost", "cost"},
                                              {"energy_j", "energy"},
@@ -25,13 +35,9 @@ static const struct study_column *study_measures(const struct result *result) {
         return of_job;
     if (result_has(result, "tokens_per_s"))
         return of_step;
+    if (result_has(result, "queries_per_s"))
+        return of_queries;
     return result_has(result, "output_tokens_per_s") ? of_serving : of_run;
-}
-
-const char *study_machine(struct arena *arena, const struct result *result) {
-    const char *system = result_text(result, "system");
-    double slices = result_number(result, "slices");
-    return slices > 1 ? arena_format(arena, "%s x %.0f", system, slices) : system;
 }
 
 static bool any_has(const struct view *view, const char *key) {
@@ -65,11 +71,38 @@ void print_study_table(const struct view *view, const struct study_column *more)
     grid_column(&grid, same_text(how, "algorithm") ? how : "layout", ALIGN_LEFT);
     for (size_t i = 0; i < view->count; i++) {
         const struct result *result = view->results[i];
-        grid_cell(&grid, "%s", study_machine(&grid.arena, result));
+        grid_cell(&grid, "%s",
+                  study_machine_name(&grid.arena, result_text(result, "system"),
+                                     (uint32_t)result_number(result, "slices")));
         grid_field(&grid, result, "chips");
         add_cells(&grid, view, result, measures);
         add_cells(&grid, view, result, more);
         grid_field(&grid, result, how);
     }
     grid_print(&grid);
+}
+
+void print_study_search(const json_t *summary) {
+    putchar('\n');
+    struct short_text simulated = format_count(member_whole(summary, "simulated"));
+    json_int_t unsettled = member_whole(summary, "unsettled");
+    if (unsettled == 0)
+        print_paragraph("Candidates simulated: %s. No other can do better.", simulated.text);
+    else
+        print_paragraph("Candidates simulated: %s. Another %s were left on their estimates; "
+                        "--effort full settles those too.",
+                        simulated.text, format_count(unsettled).text);
+}
+
+void print_study_assumptions(const json_t *summary) {
+    const char *system;
+    json_t *phrases, *by_system = json_object_get(summary, "assumptions");
+    bool marked = false;
+    json_object_foreach(by_system, system, phrases) {
+        putchar('\n');
+        print_heading("Assumptions for %s", system);
+        marked |= print_assumptions(phrases);
+    }
+    if (marked)
+        print_assumed_legend();
 }

@@ -1,3 +1,5 @@
+/* workload_training.c - training as a study's workload: every layout that fits, each with a bound
+ * and an estimate of its step. */
 #include "analysis/planning/workload.h"
 
 #include "analysis/commands/train.h"
@@ -10,8 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A layout whose bound is above the best estimate is not estimated, but put at this over its bound.
- */
+/* Times its bound, this stands for the estimate of a layout that cannot beat the best estimate. */
 static const double UNESTIMATED_OVER_BOUND = 1.05;
 
 /* Estimates miss part of the latency of a pipeline's many small passes: about this share of the
@@ -23,7 +24,7 @@ static const double NEVER_S = 1e100; /* finite, so that figures can still be com
 
 static void note_job(struct offer *offer, const struct training_job *job) {
     double step_tokens = (double)job->batch * job->seq_len;
-    double peak_flops_per_s = chip_peak_flops_per_s(&offer->vendor->system->chip, job->dtype);
+    double peak_flops_per_s = chip_peak_flops_per_s(&offer->contender->system->chip, job->dtype);
     offer->steps = scenario_has(offer->scenario, "tokens")
                        ? ceil(scenario_number(offer->scenario, "tokens") / step_tokens)
                        : PRICED_TOKENS / step_tokens;
@@ -46,13 +47,13 @@ static void add_candidates(struct offer *offer, const struct training_job *job,
         trial.estimate_s *=
             1 + PASSES_HANDICAP * log10(passes) + INTERLEAVING_HANDICAP * log10(trial.layout.vpp);
         offer->least_estimate_s = fmin(offer->least_estimate_s, trial.estimate_s);
-        offer_add_trial(offer, trial);
+        LIST_ADD(offer->trials, trial);
     }
     arena_free(&arena);
 }
 
-static void list(struct offer *offer, const struct machine *machine, struct trial site,
-                 struct error *obstacle) {
+static void list_layouts(struct offer *offer, const struct machine *machine, struct trial site,
+                         struct error *obstacle) {
     struct arena arena = {0};
     struct training_job job;
     struct layout wish = scenario_layout_wish(offer->scenario);
@@ -91,44 +92,46 @@ static double count_hops(const struct offer *offer, const struct trial *trial) {
     return hops;
 }
 
-static struct figures figures_of(double time_s, double cost, double energy_j, double power_w) {
-    return (struct figures){{[MEASURE_TIME] = time_s,
-                             [MEASURE_COST] = cost,
-                             [MEASURE_SPEND] = cost,
-                             [MEASURE_ENERGY] = energy_j,
-                             [MEASURE_POWER] = power_w}};
+static bool grow_batch(struct scenario *scenario, double factor, struct error *err) {
+    return multiply_option(scenario, "batch", factor, err);
 }
 
-static struct figures foresee(const struct offer *offer, double step_s, bool at_best) {
-    const struct vendor *vendor = offer->vendor;
+static struct figures foresee_job(const struct offer *offer, double step_s, bool at_best) {
     double work_s = offer->steps * step_s, time_s = work_s;
     if (scenario_has(offer->scenario, "tokens"))
-        time_s = fmin(finish_with_failures(&vendor->reliability, offer->chips, work_s).median_s,
-                      NEVER_S);
+        time_s = fmin(
+            finish_with_failures(&offer->contender->reliability, offer->chips, work_s).median_s,
+            NEVER_S);
     double busy_s = at_best ? fmin(offer->steps * offer->least_compute_s, work_s) : time_s;
-    double energy_j = offer->chips * time_s * chip_power_w(vendor->system, busy_s / time_s, 0);
-    return figures_of(time_s, tariff_cost(&vendor->tariff, offer->chips * time_s, energy_j),
-                      energy_j, offer->chips * chip_peak_power_w(vendor->system));
+    struct figures figures = offer_figures(offer, time_s, busy_s / time_s);
+    figures.of[MEASURE_TIME] = time_s;
+    figures.of[MEASURE_SPEND] = figures.of[MEASURE_COST];
+    return figures;
 }
 
-static struct figures measure(const struct result *result) {
-    double time_s = result_has(result, "total_s")
-                        ? result_number(result, "total_s")
-                        : PRICED_TOKENS / result_number(result, "tokens_per_s");
-    const char *cost = result_has(result, "total_s") ? "total_cost" : "cost_per_million_tokens";
-    return figures_of(time_s, result_number(result, cost),
-                      result_number(result, "power_w") * time_s,
-                      result_number(result, "peak_power_w"));
+static struct figures measure_job(const struct result *result) {
+    bool whole_job = result_has(result, "total_s");
+    double time_s = whole_job ? result_number(result, "total_s")
+                              : PRICED_TOKENS / result_number(result, "tokens_per_s");
+    double cost = result_number(result, whole_job ? "total_cost" : "cost_per_million_tokens");
+    return (struct figures){{
+        [MEASURE_COST] = cost,
+        [MEASURE_TIME] = time_s,
+        [MEASURE_ENERGY] = result_number(result, "power_w") * time_s,
+        [MEASURE_SPEND] = cost,
+        [MEASURE_POWER] = result_number(result, "peak_power_w"),
+    }};
 }
 
 const struct workload training_workload = {
     .command = &train_command,
     .rate_key = "tokens_per_s",
-    .grows = "batch",
+    .size_options = "batch",
     .grows_unasked = true,
-    .list = list,
+    .grow = grow_batch,
+    .list = list_layouts,
     .ask_for = scenario_set_layout,
     .count_hops = count_hops,
-    .foresee = foresee,
-    .measure = measure,
+    .foresee = foresee_job,
+    .measure = measure_job,
 };

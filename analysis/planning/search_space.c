@@ -1,0 +1,213 @@
+#include "analysis/planning/search_space.h"
+
+#include "analysis/planning/workload.h"
+#include "analysis/session/simulate.h"
+#include "topology/sizes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    SHAPES_TRIED = 3,        /* of one whole slice, the most compact first */
+    SLICE_COUNTS_TRIED = 2,  /* the fewest that there can be, and the next */
+    LEAST_SHARED_SLICE = 64, /* chips: smaller slices are not joined, unless pods are no larger */
+};
+
+static bool joins_slices(const struct system *system) {
+    return system->fabric == FABRIC_TORUS && system->collectives.library != LIBRARY_IDEAL &&
+           system->nic_count > 0;
+}
+
+static bool cuts_into(const struct contender *contender, uint32_t chips, uint32_t slices) {
+    if (chips % slices)
+        return false;
+    uint32_t each = chips / slices;
+    return contender->fixed_chips ? each == contender->fixed_chips
+                                  : system_next_size(contender->system, each) == each;
+}
+
+/* The next count of slices, after `slices`, that is worth trying; 0 if there is none. */
+static uint32_t next_slices(const struct contender *contender, const struct scenario *scenario,
+                            uint32_t chips, uint32_t slices) {
+    const struct system *system = contender->system;
+    uint32_t least = 1, most = 1;
+    if (scenario_has(scenario, "slices"))
+        least = most = (uint32_t)scenario_whole(scenario, "slices");
+    else if (joins_slices(system) && contender->fixed_chips)
+        least = most = max_u32(chips / contender->fixed_chips, 1);
+    else if (joins_slices(system))
+        most = max_u32(chips / min_u32(system->max_chips, LEAST_SHARED_SLICE), 1);
+    for (slices = max_u32(slices + 1, least); slices <= most; slices++)
+        if (cuts_into(contender, chips, slices))
+            return slices;
+    return 0;
+}
+
+bool contender_comes_in(const struct contender *contender, uint32_t chips) {
+    if (contender->fixed_chips)
+        return cuts_into(contender, chips, (uint32_t)scenario_whole(contender->scenario, "slices"));
+    return next_slices(contender, contender->scenario, chips, 0) != 0;
+}
+
+struct offer *space_add_offer(struct search_space *space, const struct contender *contender,
+                              uint32_t chips) {
+    struct offer offer = {
+        .contender = contender,
+        .chips = chips,
+        .scenario = scenario_copy(contender->scenario),
+        .least_estimate_s = INFINITY,
+    };
+    LIST_ADD(space->offers, offer);
+    return &space->offers.at[space->offers.count - 1];
+}
+
+void offer_note_obstacle(struct search_space *space, struct offer *offer, enum error_kind kind,
+                         const char *message) {
+    if (offer->obstacle && (offer->obstacle_kind == ERROR_RUN || kind == ERROR_INPUT))
+        return;
+    offer->obstacle = arena_format(&space->arena, "%s", message);
+    offer->obstacle_kind = kind;
+}
+
+struct machine *trial_machine(const struct offer *offer, const struct trial *trial,
+                              struct error *err) {
+    struct machine_request request = scenario_machine_request(offer->scenario);
+    request.system = trial->system;
+    request.slices = trial->slices;
+    return machine_build(&request, err);
+}
+
+static void list_on(struct search_space *space, struct offer *offer, const char *system,
+                    uint32_t slices) {
+    struct trial site = {.system = system, .slices = slices};
+    struct error obstacle = {0};
+    struct machine *machine = trial_machine(offer, &site, &obstacle);
+    if (machine)
+        space->workload->list(offer, machine, site, &obstacle);
+    machine_free(machine);
+    if (obstacle.kind != ERROR_NONE)
+        offer_note_obstacle(space, offer, obstacle.kind, obstacle.message);
+}
+
+/* Once an offer has an estimate, that stands for its other shapes until the search wants them. */
+static void offer_shape(struct search_space *space, struct offer *offer, const char *system,
+                        uint32_t slices) {
+    if (isfinite(offer->least_estimate_s)) {
+        struct trial shape = {.system = system,
+                              .slices = slices,
+                              .bound_s = offer->least_compute_s,
+                              .estimate_s = offer->least_estimate_s,
+                              .unlisted = true};
+        LIST_ADD(offer->trials, shape);
+    } else if (!offer->too_small) {
+        list_on(space, offer, system, slices);
+    }
+}
+
+static const char *system_in(struct arena *arena, const struct contender *contender,
+                             const struct shape *shape) {
+    return arena_format(arena, "%s:%s", contender->source, shape_text(shape).text);
+}
+
+static void offer_shapes(struct search_space *space, struct offer *offer, uint32_t slices) {
+    const struct contender *contender = offer->contender;
+    if (contender->fixed_chips) {
+        offer_shape(space, offer, contender->name, slices);
+        return;
+    }
+    struct shape shapes[SHAPES_TRIED];
+    size_t count = system_shapes(contender->system, offer->chips / slices, shapes,
+                                 slices > 1 ? 1 : SHAPES_TRIED);
+    for (struct shape *shape = shapes; shape < shapes + count; shape++) {
+        offer_shape(space, offer, system_in(&space->arena, contender, shape), slices);
+        shape->twisted = shape_can_twist(contender->system, shape);
+        if (shape->twisted)
+            offer_shape(space, offer, system_in(&space->arena, contender, shape), slices);
+    }
+}
+
+struct ranked {
+    struct trial trial;
+    size_t listed;
+};
+
+static int by_estimate(const void *left, const void *right) {
+    const struct ranked *a = left, *b = right;
+    if (a->trial.estimate_s != b->trial.estimate_s)
+        return a->trial.estimate_s < b->trial.estimate_s ? -1 : 1;
+    return (a->listed > b->listed) - (a->listed < b->listed);
+}
+
+/* Equal estimates keep the order of listing, with any qsort. */
+static void sort_trials(struct offer *offer) {
+    struct ranked *ranked = allocate(offer->trials.count, sizeof *ranked);
+    for (size_t i = 0; i < offer->trials.count; i++)
+        ranked[i] = (struct ranked){offer->trials.at[i], i};
+    qsort(ranked, offer->trials.count, sizeof *ranked, by_estimate);
+    for (size_t i = 0; i < offer->trials.count; i++)
+        offer->trials.at[i] = ranked[i].trial;
+    free(ranked);
+}
+
+void offer_list_shape(struct search_space *space, struct offer *offer, struct trial shape) {
+    list_on(space, offer, shape.system, shape.slices);
+    sort_trials(offer);
+}
+
+static void explain_size(struct search_space *space, struct offer *offer) {
+    const struct contender *contender = offer->contender;
+    struct shape shape;
+    struct error refusal;
+    if (contender->fixed_chips)
+        error_set(&refusal, ERROR_INPUT,
+                  "its name holds it to %u chips a slice; name it %s for any size",
+                  contender->fixed_chips, contender->source);
+    else if (shape_read(contender->system, short_printf("%u", offer->chips).text, &shape, &refusal))
+        error_set(&refusal, ERROR_INPUT, "its slices do not add up to %u chips", offer->chips);
+    offer_note_obstacle(space, offer, refusal.kind, refusal.message);
+}
+
+static void list_offer(struct search_space *space, struct offer *offer) {
+    uint32_t slices = next_slices(offer->contender, offer->scenario, offer->chips, 0);
+    if (!slices)
+        explain_size(space, offer);
+    for (int tried = 0; slices && tried < SLICE_COUNTS_TRIED; tried++) {
+        offer_shapes(space, offer, slices);
+        slices = next_slices(offer->contender, offer->scenario, offer->chips, slices);
+    }
+    sort_trials(offer);
+}
+
+bool space_list_trials(struct search_space *space, const struct session *session,
+                       struct error *err) {
+    for (size_t i = 0; i < space->offers.count; i++) {
+        if (!session_progress(session, (double)i / (double)space->offers.count, err))
+            return false;
+        list_offer(space, &space->offers.at[i]);
+    }
+    return true;
+}
+
+struct scenario *trial_scenario(const struct search_space *space, const struct offer *offer,
+                                const struct trial *trial, struct error *err) {
+    struct scenario *scenario = scenario_copy(offer->scenario);
+    bool ok = scenario_set(scenario, "system", trial->system, err);
+    if (ok && trial->slices > 1)
+        ok = scenario_set_number(scenario, "slices", trial->slices, err);
+    if (ok && space->workload->ask_for)
+        ok = space->workload->ask_for(scenario, &trial->layout, err);
+    if (ok)
+        return scenario;
+    scenario_free(scenario);
+    return NULL;
+}
+
+void space_free(struct search_space *space) {
+    for (size_t i = 0; i < space->offers.count; i++) {
+        scenario_free(space->offers.at[i].scenario);
+        free(space->offers.at[i].trials.at);
+    }
+    contenders_free(&space->contenders);
+    free(space->offers.at);
+    arena_free(&space->arena);
+}

@@ -1,0 +1,43 @@
+/* study.h - the steps that `compare` and `plan` share, from their options to the stored runs. */
+#ifndef PODSIM_ANALYSIS_PLANNING_STUDY_H
+#define PODSIM_ANALYSIS_PLANNING_STUDY_H
+
+#include "analysis/planning/search.h"
+
+/* The parts of a study's progress bar. */
+enum study_part {
+    STUDY_LISTING,
+    STUDY_SEARCHING,
+    STUDY_REPORTING,
+    STUDY_PARTS
+};
+
+/* The limits and the effort that the options ask for; the caller sets the rest, and any deadline.
+ */
+struct goal study_goal(const struct scenario *study);
+
+/* The distinct values of a list of counts, such as --chips, in rising order. None unless it is
+ * given. */
+const uint32_t *study_counts(struct arena *arena, const struct scenario *study, const char *option,
+                             size_t *count);
+
+/* Collective. List the offers' trials and search them. Fails if not one could be simulated. */
+bool study_search(struct search *search, struct session *session, struct error *err);
+
+/* Warn of each system on which nothing can run, with the reason. */
+void study_warn_of_absent(const struct search *search, const struct session *session);
+
+/* The rest is in study_report.c. */
+
+/* "tpu-v5e:16x16 x 4" for four slices. */
+const char *study_machine_name(struct arena *arena, const char *system, uint32_t slices);
+
+/* Collective. Store and show these, with the keys that the study has added. Their results are
+ * gone afterwards. */
+bool study_report(struct search *search, struct session *session,
+                  const struct attempt *const *attempts, size_t count, struct error *err);
+
+/* For the readable text: "assumptions" by system, "simulated" and "unsettled". */
+json_t *study_summary(const struct search *search);
+
+#endif
