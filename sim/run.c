@@ -1,7 +1,7 @@
-#include "sim/packet/effort.h"
+#include "sim/engine/effort.h"
+#include "sim/engine/summary.h"
+#include "sim/engine/transfer.h"
 #include "sim/packet/packets.h"
-#include "sim/summary.h"
-#include "sim/transfer.h"
 
 #include <math.h>
 #include <stdlib.h>

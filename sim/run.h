@@ -5,10 +5,10 @@
 #define PODSIM_SIM_RUN_H
 
 #include "base/integers.h"
-#include "sim/packet/traffic.h"
 #include "sim/program.h"
 #include "sim/ranks.h"
 #include "sim/time.h"
+#include "sim/traffic.h"
 
 /* Past these a run is refused before it starts. */
 #define MAX_HOPS_PER_RANK 5e10

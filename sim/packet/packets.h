@@ -7,7 +7,7 @@
 #ifndef PODSIM_SIM_PACKET_PACKETS_H
 #define PODSIM_SIM_PACKET_PACKETS_H
 
-#include "sim/transfer.h"
+#include "sim/engine/transfer.h"
 
 enum {
     MAX_PACKET_CHIPS = 1 << 20

@@ -1,6 +1,6 @@
 /* router.c - a hop takes one event, for the packet's head at the far end, and a share of a credit.
  * A credit's key is its port, its route the channel, and its bytes the room that it frees. */
-#include "sim/hop.h"
+#include "sim/engine/hop.h"
 #include "sim/packet/network.h"
 
 #include <stdlib.h>

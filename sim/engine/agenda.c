@@ -1,4 +1,4 @@
-#include "sim/agenda.h"
+#include "sim/engine/agenda.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,9 +3,9 @@
  * Take the next window that holds anything, list its events by node, and handle each node's in
  * order. Then swap one parcel with each neighbouring rank, and agree on the next window with one
  * reduction. Nothing is ever rolled back. */
-#include "sim/hop.h"
+#include "sim/engine/hop.h"
+#include "sim/engine/transfer.h"
 #include "sim/packet/packets.h"
-#include "sim/transfer.h"
 
 #include <math.h>
 #include <stdlib.h>

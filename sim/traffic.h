@@ -1,6 +1,6 @@
 /* traffic.h - synthetic traffic for packet mode, and what is measured of it. */
-#ifndef PODSIM_SIM_PACKET_TRAFFIC_H
-#define PODSIM_SIM_PACKET_TRAFFIC_H
+#ifndef PODSIM_SIM_TRAFFIC_H
+#define PODSIM_SIM_TRAFFIC_H
 
 #include <stdbool.h>
 #include <stdint.h>

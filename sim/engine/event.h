@@ -4,8 +4,8 @@
  * the model that a translation of the fabric leaves alone, never ranks, addresses or the order of
  * insertion: hence the same results at any rank count, folded or not. Chunks that tie in all four
  * are served together, and deliveries that do only add to a count. */
-#ifndef PODSIM_SIM_EVENT_H
-#define PODSIM_SIM_EVENT_H
+#ifndef PODSIM_SIM_ENGINE_EVENT_H
+#define PODSIM_SIM_ENGINE_EVENT_H
 
 #include "sim/program.h"
 

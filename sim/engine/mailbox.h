@@ -1,6 +1,6 @@
 /* mailbox.h - messages that came before their receiver was ready for them. */
-#ifndef PODSIM_SIM_MAILBOX_H
-#define PODSIM_SIM_MAILBOX_H
+#ifndef PODSIM_SIM_ENGINE_MAILBOX_H
+#define PODSIM_SIM_ENGINE_MAILBOX_H
 
 #include <stdbool.h>
 #include <stddef.h>

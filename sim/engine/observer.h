@@ -1,9 +1,9 @@
 /* observer.h - what a run keeps only on request: each link's bytes per interval, watched links'
  * bytes by label, and the spans of operations. It only reads the engine's state. */
-#ifndef PODSIM_SIM_OBSERVER_H
-#define PODSIM_SIM_OBSERVER_H
+#ifndef PODSIM_SIM_ENGINE_OBSERVER_H
+#define PODSIM_SIM_ENGINE_OBSERVER_H
 
-#include "sim/block.h"
+#include "sim/engine/block.h"
 #include "sim/run.h"
 
 struct interval {

@@ -6,14 +6,14 @@
  *   chip.c      plays programs: dependencies, streams and where the time goes
  *   observer.c  samples, watched links and spans, which never change a result
  *   packet/     carries messages as packets instead, with buffers and credits */
-#ifndef PODSIM_SIM_ENGINE_H
-#define PODSIM_SIM_ENGINE_H
+#ifndef PODSIM_SIM_ENGINE_ENGINE_H
+#define PODSIM_SIM_ENGINE_ENGINE_H
 
-#include "sim/agenda.h"
-#include "sim/block.h"
-#include "sim/mailbox.h"
-#include "sim/observer.h"
-#include "sim/queue.h"
+#include "sim/engine/agenda.h"
+#include "sim/engine/block.h"
+#include "sim/engine/mailbox.h"
+#include "sim/engine/observer.h"
+#include "sim/engine/queue.h"
 #include "sim/role.h"
 #include "sim/run.h"
 

@@ -4,11 +4,11 @@
  * window reaches another node in it. The buckets form a hierarchical timing wheel: level 0 has one
  * for each of the next windows, and each level above covers WHEEL_BUCKETS times as much time, to
  * be dealt out downwards when its turn comes. Adding an event is a multiply and a copy. */
-#ifndef PODSIM_SIM_QUEUE_H
-#define PODSIM_SIM_QUEUE_H
+#ifndef PODSIM_SIM_ENGINE_QUEUE_H
+#define PODSIM_SIM_ENGINE_QUEUE_H
 
 #include "base/integers.h"
-#include "sim/event.h"
+#include "sim/engine/event.h"
 
 #define NO_WINDOW INT64_MAX
 

@@ -1,4 +1,4 @@
-#include "sim/summary.h"
+#include "sim/engine/summary.h"
 
 #include "base/hash.h"
 

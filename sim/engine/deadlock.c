@@ -2,7 +2,7 @@
  *
  * Starting from the lowest such chip, follow the chain: it waits in a transfer that some partner
  * never began, because that one waits in another transfer, or has finished without it. */
-#include "sim/transfer.h"
+#include "sim/engine/transfer.h"
 
 #define NO_CHIP INT64_MAX
 

@@ -1,5 +1,5 @@
 /* An open hash table with linear probing, at most half full. */
-#include "sim/mailbox.h"
+#include "sim/engine/mailbox.h"
 
 #include "base/hash.h"
 #include "base/integers.h"

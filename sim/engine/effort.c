@@ -1,4 +1,4 @@
-#include "sim/packet/effort.h"
+#include "sim/engine/effort.h"
 
 #include "base/integers.h"
 #include "sim/role.h"

@@ -2,11 +2,11 @@
  *
  * A counting sort groups them by slot, in memory order where the window is dense, so that the
  * state of the nodes streams through the cache. Only each node's few events are then compared. */
-#ifndef PODSIM_SIM_AGENDA_H
-#define PODSIM_SIM_AGENDA_H
+#ifndef PODSIM_SIM_ENGINE_AGENDA_H
+#define PODSIM_SIM_ENGINE_AGENDA_H
 
-#include "sim/block.h"
-#include "sim/queue.h"
+#include "sim/engine/block.h"
+#include "sim/engine/queue.h"
 
 enum {
     FEW_EVENTS = 12,      /* up to this many, insertion beats merging */

@@ -5,10 +5,10 @@
  *
  * Forwarding is cut-through, so a lone chunk takes its path's latencies plus its size over the
  * slowest rate. There is one event a hop: for the head on the way, for the tail at the receiver. */
-#ifndef PODSIM_SIM_HOP_H
-#define PODSIM_SIM_HOP_H
+#ifndef PODSIM_SIM_ENGINE_HOP_H
+#define PODSIM_SIM_ENGINE_HOP_H
 
-#include "sim/engine.h"
+#include "sim/engine/engine.h"
 
 /* Rounds durations up, so that no link beats its rate, but not for a mere floating-point error. */
 #define ROUND_UP_PS 0.999

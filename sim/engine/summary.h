@@ -1,8 +1,8 @@
 /* summary.h - what a finished run keeps: the engine's state, and totals that all ranks share. */
-#ifndef PODSIM_SIM_SUMMARY_H
-#define PODSIM_SIM_SUMMARY_H
+#ifndef PODSIM_SIM_ENGINE_SUMMARY_H
+#define PODSIM_SIM_ENGINE_SUMMARY_H
 
-#include "sim/engine.h"
+#include "sim/engine/engine.h"
 
 struct busiest_links {
     uint32_t count;

@@ -1,8 +1,8 @@
 /* transfer.h - a chip's progress through a schedule (see schedule.h). */
-#ifndef PODSIM_SIM_TRANSFER_H
-#define PODSIM_SIM_TRANSFER_H
+#ifndef PODSIM_SIM_ENGINE_TRANSFER_H
+#define PODSIM_SIM_ENGINE_TRANSFER_H
 
-#include "sim/engine.h"
+#include "sim/engine/engine.h"
 
 struct lane {
     uint64_t key;         /* of the round in progress */

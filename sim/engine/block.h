@@ -3,8 +3,8 @@
  * Each simulated node has a *slot*. In a full run a rank has one for every node that it owns. In a
  * folded run a chunk still travels the real fabric, but all nodes of a class share one slot and
  * all links of a class one link: each then sees just what it would see in the full run. */
-#ifndef PODSIM_SIM_BLOCK_H
-#define PODSIM_SIM_BLOCK_H
+#ifndef PODSIM_SIM_ENGINE_BLOCK_H
+#define PODSIM_SIM_ENGINE_BLOCK_H
 
 #include "sim/fabric.h"
 #include "sim/ranks.h"

@@ -1,4 +1,4 @@
-#include "sim/observer.h"
+#include "sim/engine/observer.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
-#include "sim/transfer.h"
+#include "sim/engine/transfer.h"
 
-#include "sim/hop.h"
+#include "sim/engine/hop.h"
 #include "sim/packet/packets.h"
 
 #include <assert.h>

@@ -1,4 +1,4 @@
-#include "sim/block.h"
+#include "sim/engine/block.h"
 
 #include "base/memory.h"
 #include "sim/time.h"

@@ -1,5 +1,5 @@
 /* chip.c - plays a chip's program: dependencies, streams, and where its time goes. */
-#include "sim/transfer.h"
+#include "sim/engine/transfer.h"
 
 #include <limits.h>
 #include <stdlib.h>
