@@ -1,12 +1,24 @@
 #include "sim/digit.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 void digits_add(struct digits *digits, struct digit digit) {
     if (digit.size <= 1)
         return;
     assert(digits->count < MAX_DIGITS);
     digits->at[digits->count++] = digit;
+}
+
+static int by_stride(const void *left, const void *right) {
+    const struct digit *a = left, *b = right;
+    return (a->stride > b->stride) - (a->stride < b->stride);
+}
+
+struct digits digits_sorted(const struct digits *digits) {
+    struct digits sorted = *digits;
+    qsort(sorted.at, sorted.count, sizeof *sorted.at, by_stride);
+    return sorted;
 }
 
 uint32_t digits_size(const struct digits *digits) {

@@ -13,8 +13,8 @@ struct digit {
 };
 
 enum {
-    MAX_DIGITS = 24
-}; /* each has at least two values, and ids have 24 bits */
+    MAX_DIGITS = 24, /* each has at least two values, and ids have 24 bits */
+};
 
 /* Digits that do not overlap. Together they spell an index, the first one fastest. */
 struct digits {
@@ -47,6 +47,9 @@ static inline uint32_t digit_turn(struct digit digit, uint32_t chip, uint32_t st
 
 /* Append a digit, unless it has only one value. */
 void digits_add(struct digits *digits, struct digit digit);
+
+/* The same digits, by rising stride. */
+struct digits digits_sorted(const struct digits *digits);
 
 uint32_t digits_size(const struct digits *digits);
 uint32_t digits_index(const struct digits *digits, uint32_t chip);

@@ -45,8 +45,7 @@ struct fabric_ops {
                        uint32_t flow, uint64_t routes[MAX_ROUTES]);
 
     /* The port by which to leave `node`, which is not `dst`; never one that is down. May use up
-     * part of `*route`. Runs once a hop, so it must be a few instructions: no division on a torus.
-     */
+     * part of `*route`. Runs once a hop, so it must be quick: no division on a torus. */
     uint32_t (*next_port)(const struct fabric *fabric, uint32_t node, uint32_t dst,
                           uint64_t *route);
 
@@ -83,10 +82,17 @@ struct fabric {
     uint32_t turn_count;
     struct fabric_turn turns[MAX_DIGITS];
 
-    /* Packet mode only. A buffer is that of one virtual channel of one cable, and holds a packet.
-     */
+    /* Packet mode only. */
     uint32_t packet_bytes;
-    uint64_t buffer_bytes;
+    uint64_t buffer_bytes; /* of one virtual channel of one cable; at least a packet */
 };
+
+struct route_survey {
+    uint32_t links;
+    double slowest_Bps;
+};
+
+/* Follow the first route between two different chips. */
+struct route_survey fabric_survey_route(const struct fabric *fabric, uint32_t src, uint32_t dst);
 
 #endif

@@ -10,12 +10,9 @@
 #include "sim/time.h"
 #include "sim/traffic.h"
 
-/* Past these a run is refused before it starts. */
-#define MAX_HOPS_PER_RANK 5e10
-#define MAX_BYTES_PER_RANK 16e9
-
 enum {
-    MAX_SAMPLE_ROWS = 10000000
+    MAX_SAMPLE_ROWS = 10000000,
+    BUSIEST_LINKS = 8,
 };
 
 struct link_name {
@@ -47,8 +44,8 @@ struct run_options {
 struct engine_stats {
     uint32_t ranks;
     bool folded;
-    uint64_t hops; /* really simulated */
-    uint64_t windows;
+    uint64_t hops;    /* really simulated */
+    uint64_t windows; /* the most that a rank handled */
 };
 
 struct run_totals {
@@ -112,9 +109,6 @@ uint64_t run_watched_bytes(const struct run *run, uint32_t watched_link, uint32_
 
 /* The busiest links that carried anything, busiest first, then by node and port. Returns how
  * many. The same on every rank. */
-enum {
-    BUSIEST_LINKS = 8
-};
 uint32_t run_busiest_links(const struct run *run, struct link_stats links[BUSIEST_LINKS]);
 
 /* Collective. Rows are streamed in batches to rank 0, which alone sees them, in no set order.

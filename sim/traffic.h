@@ -27,8 +27,8 @@ struct traffic_stats {
     uint64_t carried;   /* packets of the whole run */
     uint64_t delivered; /* packets that arrived during the measurement */
     uint64_t injected;  /* packets that left their source in it */
-    uint64_t timed; /* those of them that ever arrived, which is all: the latencies are theirs */
-    double latency_s, latency_p99_s; /* from creation to the last byte's arrival */
+    uint64_t timed;     /* those of them that arrived, which is all unless some were lost */
+    double latency_s, latency_p99_s; /* of those, from creation to the last byte's arrival */
 };
 
 #endif

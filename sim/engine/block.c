@@ -56,8 +56,10 @@ static struct link new_link(struct block *block, struct link_spec spec, const st
     assert(spec.latency_ps >= block->fabric->min_latency_ps);
     link.ps_per_byte = spec.rate_Bps > 0 ? PS_PER_S / spec.rate_Bps : 0;
     uint32_t rank = owner(block->fabric, spec.to, ranks);
-    if (rank != ranks_self(ranks))
+    if (rank != ranks_self(ranks)) {
         link.neighbour = neighbour_number(block, rank);
+        block->border_latency_ps = min_i64(block->border_latency_ps, link.latency_ps);
+    }
     return link;
 }
 
@@ -86,7 +88,7 @@ static void lay_links(struct block *block, const struct ranks *ranks) {
             block->first_link[slot] + fabric->ops->port_count(fabric, block->node_of_slot[slot]);
     if (block->folded.count)
         map_switch_ports(block);
-    block->links = allocate_aligned(block->first_link[block->slot_count], sizeof *block->links);
+    block->links = allocate_aligned(block_link_count(block), sizeof *block->links);
     for (uint32_t slot = 0; slot < block->slot_count; slot++) {
         uint32_t node = block->node_of_slot[slot];
         for (size_t i = block->first_link[slot]; i < block->first_link[slot + 1]; i++) {
@@ -100,7 +102,7 @@ static void lay_links(struct block *block, const struct ranks *ranks) {
 /* A chunk stands for class_size chunks, spread evenly over the real links of its link's class. */
 static void weigh_links(struct block *block) {
     const struct fabric *fabric = block->fabric;
-    size_t link_count = block->first_link[block->slot_count];
+    size_t link_count = block_link_count(block);
     uint32_t *real_links = allocate(link_count, sizeof *real_links);
     for (size_t i = 0; i < block->first_switch_port[fabric->nodes - fabric->chips]; i++)
         real_links[block->switch_ports[i].link]++;
@@ -115,7 +117,10 @@ static void weigh_links(struct block *block) {
 void block_build(struct block *block, const struct fabric *fabric, const struct digits *folded,
                  const struct ranks *ranks) {
     assert(!folded->count || !ranks);
-    *block = (struct block){.fabric = fabric, .folded = *folded, .class_size = digits_size(folded)};
+    *block = (struct block){.fabric = fabric,
+                            .folded = *folded,
+                            .class_size = digits_size(folded),
+                            .border_latency_ps = TIME_LIMIT_PS};
     give_slots(block, ranks);
     lay_links(block, ranks);
     if (folded->count)

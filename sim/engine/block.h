@@ -49,7 +49,8 @@ struct block {
     size_t *first_switch_port; /* by node, counted from the first that is no chip */
 
     uint32_t neighbour_count;
-    uint32_t *neighbours; /* the ranks that this block has links to */
+    uint32_t *neighbours;      /* the ranks that this block has links to */
+    int64_t border_latency_ps; /* the least of those links'; TIME_LIMIT_PS if there are none */
 };
 
 /* A folded block is the whole fabric, and `ranks` must be NULL. */
@@ -63,6 +64,14 @@ static inline bool block_fits_cache(const struct block *block) {
         CACHED_SLOTS = 1024
     };
     return block->slot_count <= CACHED_SLOTS;
+}
+
+static inline size_t block_link_count(const struct block *block) {
+    return block->first_link[block->slot_count];
+}
+
+static inline struct link *block_links_of(const struct block *block, uint32_t slot) {
+    return block->links + block->first_link[slot];
 }
 
 /* The real nodes that the block answers for, in rising order. */

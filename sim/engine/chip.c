@@ -28,33 +28,9 @@ void chips_prepare(struct engine *engine) {
 void chips_free(struct engine *engine) {
     for (uint32_t slot = 0; slot < engine->block.chip_slot_count; slot++)
         for (uint32_t i = 0; i < engine->chips[slot].role->stream_count; i++)
-            free(engine->chips[slot].streams[i].ready);
+            heap_free(&engine->chips[slot].streams[i].ready);
     free(engine->chips);
     free(engine->inboxes);
-}
-
-static void push_ready(struct stream *stream, uint32_t op) {
-    stream->ready =
-        reserve(stream->ready, &stream->ready_capacity, (size_t)stream->ready_count + 1, sizeof op);
-    uint32_t at = stream->ready_count++;
-    for (; at > 0 && stream->ready[(at - 1) / 2] > op; at = (at - 1) / 2)
-        stream->ready[at] = stream->ready[(at - 1) / 2];
-    stream->ready[at] = op;
-}
-
-static uint32_t pop_ready(struct stream *stream) {
-    uint32_t *heap = stream->ready;
-    uint32_t lowest = heap[0];
-    uint32_t last = heap[--stream->ready_count];
-    uint32_t at = 0;
-    for (uint32_t child = 1; child < stream->ready_count; at = child, child = 2 * at + 1) {
-        child += child + 1 < stream->ready_count && heap[child + 1] < heap[child];
-        if (last <= heap[child])
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = last;
-    return lowest;
 }
 
 /* Count the time up to now, then let an operation of this kind start (+1) or end (-1). */
@@ -94,16 +70,16 @@ static void make_ready(struct engine *engine, uint32_t slot, uint32_t op, int64_
     if (stream == NO_STREAM)
         start_op(engine, slot, op, now_ps);
     else
-        push_ready(&chip->streams[stream], op);
+        heap_push(&chip->streams[stream].ready, 0, op);
 }
 
 static void feed_streams(struct engine *engine, uint32_t slot, int64_t now_ps) {
     struct chip *chip = &engine->chips[slot];
     for (uint32_t i = NO_STREAM + 1; i < chip->role->stream_count; i++) {
         struct stream *stream = &chip->streams[i];
-        if (stream->ready_count && !stream->busy) {
+        if (stream->ready.count && !stream->busy) {
             stream->busy = true;
-            start_op(engine, slot, pop_ready(stream), now_ps);
+            start_op(engine, slot, (uint32_t)heap_pop(&stream->ready).value, now_ps);
         }
     }
 }

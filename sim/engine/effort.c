@@ -1,55 +1,48 @@
 #include "sim/engine/effort.h"
 
-#include "base/integers.h"
-#include "sim/role.h"
+#include "sim/engine/transfer.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+#define MAX_HOPS_PER_RANK 5e10
+#define MAX_BYTES_PER_RANK 16e9
+#define BYTES_PER_GB 1e9
+
+/* Packets are counted from a sample of the messages. */
 enum {
-    CHIPS_SAMPLED = 4,
-    MESSAGES_SAMPLED = 64
-}; /* of a role, and of a round */
+    CHIPS_SAMPLED = 4,     /* of a role */
+    MESSAGES_SAMPLED = 64, /* of a round */
+};
 
-static double hops_of_message(const struct fabric *fabric, uint32_t chip,
-                              const struct message *message) {
-    uint64_t routes[MAX_ROUTES];
-    fabric->ops->routes(fabric, chip, message->to, 0, 0, routes);
-    double links = 0;
-    for (uint32_t node = chip; node != message->to; links++)
-        node = fabric->ops
-                   ->link(fabric, node, fabric->ops->next_port(fabric, node, message->to, routes))
-                   .to;
-    return links * ceil((double)message->bytes / fabric->packet_bytes);
-}
-
-static double hops_of_round(const struct fabric *fabric, const struct schedule *schedule,
-                            struct step at, uint32_t sends) {
+static double packet_hops_of_round(const struct fabric *fabric, const struct schedule *schedule,
+                                   struct step at, uint32_t sends) {
     uint32_t sampled = min_u32(sends, MESSAGES_SAMPLED);
     double hops = 0;
     for (uint64_t i = 0; i < sampled; i++) {
         struct message message = {0};
         schedule->ops->message(schedule, at, (uint32_t)(i * sends / sampled), &message);
-        hops += hops_of_message(fabric, at.chip, &message) * sends / sampled;
+        double packets = ceil((double)message.bytes / fabric->packet_bytes);
+        hops += fabric_survey_route(fabric, at.chip, message.to).links * packets * sends / sampled;
     }
     return hops;
 }
 
-static double hops_of_transfer(const struct fabric *fabric, const struct schedule *schedule,
-                               uint32_t chip) {
+static double packet_hops_of_transfer(const struct fabric *fabric, const struct schedule *schedule,
+                                      uint32_t chip) {
     double hops = 0;
     for (uint32_t phase = 0; phase < schedule->phases; phase++) {
         for (uint32_t lane = schedule->ops->lanes(schedule, chip, phase); lane-- > 0;) {
             struct step at = {chip, phase, lane, 0};
             for (struct rounds run; (run = schedule->ops->rounds(schedule, at)).count;
                  at.round += run.count)
-                hops += run.count * hops_of_round(fabric, schedule, at, run.sends);
+                hops += run.count * packet_hops_of_round(fabric, schedule, at, run.sends);
         }
     }
     return hops;
 }
 
-double packet_hops_of_program(const struct fabric *fabric, const struct program *program) {
+static double packet_hops_of_program(const struct fabric *fabric, const struct program *program) {
     uint32_t *seen = allocate(program_role_count(program), sizeof *seen);
     double hops = 0;
     for (uint32_t chip = 0; chip < fabric->chips; chip++) {
@@ -57,27 +50,71 @@ double packet_hops_of_program(const struct fabric *fabric, const struct program 
         const struct role *role = program_role(program, number);
         if (!role->op_count)
             continue;
-        uint32_t stride = (uint32_t)divide_up(role->chips, CHIPS_SAMPLED), place = seen[number]++;
-        for (uint32_t op = 0; place % stride == 0 && op < role->op_count; op++)
+        uint32_t stride = (uint32_t)divide_up(role->chips, CHIPS_SAMPLED);
+        uint32_t place = seen[number]++;
+        if (place % stride)
+            continue;
+        for (uint32_t op = 0; op < role->op_count; op++)
             if (role->ops[op].schedule)
                 hops += min_u32(stride, role->chips - place) *
-                        hops_of_transfer(fabric, role->ops[op].schedule, chip);
+                        packet_hops_of_transfer(fabric, role->ops[op].schedule, chip);
     }
     free(seen);
     return hops;
 }
 
-static double packets_created(const struct fabric *fabric, const struct traffic *traffic) {
-    return fabric->chips * (double)traffic->end_ps / traffic->interval_ps;
-}
-
-double packet_hops_of_traffic(const struct fabric *fabric, const struct traffic *traffic) {
-    return packets_created(fabric, traffic) * traffic->mean_hops;
-}
-
-double packets_held_by_traffic(const struct fabric *fabric, const struct traffic *traffic) {
+/* Should the network saturate, every buffer on the packets' ways fills. */
+static void add_traffic(struct effort *effort, const struct fabric *fabric,
+                        const struct traffic *traffic) {
+    double created = fabric->chips * (double)traffic->end_ps / traffic->interval_ps;
     double channels =
         (double)fabric->chips * fabric->ops->port_count(fabric, 0) * traffic->mean_hops;
-    return fmin(packets_created(fabric, traffic),
-                channels * (double)fabric->buffer_bytes / fabric->packet_bytes);
+    double held = fmin(created, channels * (double)fabric->buffer_bytes / fabric->packet_bytes);
+    effort->hops += created * traffic->mean_hops;
+    effort->memory_bytes += held * sizeof(struct event);
+}
+
+struct effort effort_of(const struct fabric *fabric, const struct program *program,
+                        const struct run_options *options, uint32_t class_size) {
+    double chip_bytes =
+        (double)fabric->ops->port_count(fabric, 0) * sizeof(struct link) + sizeof(struct chip);
+    struct effort effort = {.memory_bytes = chip_bytes * fabric->chips / class_size};
+    for (uint32_t i = 0; i < program_role_count(program); i++) {
+        const struct role *role = program_role(program, i);
+        double chips = (double)role->chips / class_size;
+        effort.hops += chips * role->hops_per_chip;
+        effort.ops += chips * role->op_count;
+        effort.memory_bytes += chips * (sizeof(struct transfer) + sizeof(struct lane) +
+                                        role->messages_at_once * sizeof(struct event) +
+                                        (double)role->join_count * sizeof(uint32_t));
+    }
+    if (options->traffic)
+        add_traffic(&effort, fabric, options->traffic);
+    else if (options->packets)
+        effort.hops = fmax(effort.hops, packet_hops_of_program(fabric, program) / class_size);
+    return effort;
+}
+
+static const char *how_to_shrink(const struct run_options *options) {
+    if (options->traffic)
+        return "use fewer chips, a shorter --warmup and --duration, a larger packet.size or more "
+               "MPI ranks";
+    if (options->packets)
+        return "use fewer chips, less data, a larger packet.size or more MPI ranks";
+    return "use fewer chips, another algorithm, more MPI ranks, or a run that folds (a torus or "
+           "cluster with no faults or jitter)";
+}
+
+bool effort_check(struct effort effort, const struct run_options *options, uint32_t ranks,
+                  struct error *err) {
+    if ((effort.hops + effort.ops) / ranks > MAX_HOPS_PER_RANK)
+        return FAIL_INPUT(err,
+                          "this run would take about %.1e hops, past the limit of %.0e a rank; %s",
+                          effort.hops + effort.ops, MAX_HOPS_PER_RANK, how_to_shrink(options));
+    if (effort.memory_bytes / ranks > MAX_BYTES_PER_RANK)
+        return FAIL_INPUT(err,
+                          "this run would take about %.0f GB, past the limit of %.0f GB a rank; %s",
+                          effort.memory_bytes / BYTES_PER_GB, MAX_BYTES_PER_RANK / BYTES_PER_GB,
+                          how_to_shrink(options));
+    return true;
 }

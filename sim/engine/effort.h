@@ -1,17 +1,21 @@
-/* effort.h - roughly how much a run in packets will take, for progress and for refusing one that
- * is too big. The same on every rank. */
+/* effort.h - roughly what a run will take, for progress and for refusing one that is too big.
+ * The same on every rank. */
 #ifndef PODSIM_SIM_ENGINE_EFFORT_H
 #define PODSIM_SIM_ENGINE_EFFORT_H
 
-#include "sim/program.h"
-#include "sim/traffic.h"
+#include "sim/run.h"
 
-/* Over all chips, from the messages of a few chips of each role. */
-double packet_hops_of_program(const struct fabric *fabric, const struct program *program);
+/* Of the simulated chips of all ranks together. */
+struct effort {
+    double hops, ops, memory_bytes;
+};
 
-double packet_hops_of_traffic(const struct fabric *fabric, const struct traffic *traffic);
+/* `class_size` is the number of chips that each simulated one stands for. */
+struct effort effort_of(const struct fabric *fabric, const struct program *program,
+                        const struct run_options *options, uint32_t class_size);
 
-/* Those in the network at once, should it saturate. */
-double packets_held_by_traffic(const struct fabric *fabric, const struct traffic *traffic);
+/* Fails when one rank's share is past a limit. */
+bool effort_check(struct effort effort, const struct run_options *options, uint32_t ranks,
+                  struct error *err);
 
 #endif

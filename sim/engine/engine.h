@@ -5,10 +5,13 @@
  *   transfer.c  plays schedules: lanes, rounds, sends and deliveries
  *   chip.c      plays programs: dependencies, streams and where the time goes
  *   observer.c  samples, watched links and spans, which never change a result
- *   packet/     carries messages as packets instead, with buffers and credits */
+ *   deadlock.c  says who waits for whom, if the run ends too soon
+ *   summary.c   adds up a finished run, and rows.c lists it
+ *   ../packet/  carries messages as packets instead, with buffers and credits */
 #ifndef PODSIM_SIM_ENGINE_ENGINE_H
 #define PODSIM_SIM_ENGINE_ENGINE_H
 
+#include "base/heap.h"
 #include "sim/engine/agenda.h"
 #include "sim/engine/block.h"
 #include "sim/engine/mailbox.h"
@@ -27,9 +30,7 @@ struct inbox {
 
 struct stream {
     bool busy;
-    uint32_t ready_count;
-    uint32_t *ready; /* a heap of operations, the lowest on top */
-    size_t ready_capacity;
+    struct heap ready; /* operations, as values under one key */
 };
 
 struct chip {
@@ -64,7 +65,8 @@ struct engine {
     struct packet_network *packets; /* NULL in chunk mode */
     struct arena arena;
 
-    uint64_t hops, windows;
+    uint64_t hops;
+    int64_t windows;
     double expected_hops; /* on this rank */
 };
 

@@ -23,6 +23,13 @@ struct hop {
     uint64_t bytes;
 };
 
+/* Of a chunk whose merge_kind is set: on the link that merges, it counts for its share. */
+ALWAYS_INLINE uint64_t merged_bytes(const struct event *chunk, uint64_t bytes, bool is_first_link,
+                                    bool is_last_link) {
+    bool merges = chunk->merge_kind == MERGE_FIRST_LINK ? is_first_link : is_last_link;
+    return merges ? divide_up(bytes, chunk->merge) : bytes;
+}
+
 /* The chunk is to leave its node by `port`. `links` are those of the node's slot. `folded` is the
  * block's; a caller that passes a constant gets code without the other case. */
 ALWAYS_INLINE struct hop hop_by_port(const struct engine *engine, struct link *links,
@@ -41,9 +48,8 @@ ALWAYS_INLINE struct hop hop_by_port(const struct engine *engine, struct link *l
         if (folded && chunk->node != block->node_of_slot[block->slot_of_node[chunk->node]])
             hop.to = engine->fabric->ops->link(engine->fabric, chunk->node, port).to;
     }
-    if (RARELY(chunk->merge_kind != MERGE_NONE) &&
-        (chunk->merge_kind == MERGE_FIRST_LINK ? chunk->kind == EVENT_SEND : hop.to == chunk->dst))
-        hop.bytes = divide_up(hop.bytes, chunk->merge);
+    if (RARELY(chunk->merge_kind != MERGE_NONE))
+        hop.bytes = merged_bytes(chunk, hop.bytes, chunk->kind == EVENT_SEND, hop.to == chunk->dst);
     hop.start_ps = max_i64(chunk->time_ps, hop.link->free_ps);
     return hop;
 }
@@ -54,6 +60,11 @@ ALWAYS_INLINE struct hop hop_onward(const struct engine *engine, struct link *li
     const struct fabric *fabric = engine->fabric;
     uint32_t port = fabric->ops->next_port(fabric, chunk->node, chunk->dst, &route);
     return hop_by_port(engine, links, chunk, port, route, folded);
+}
+
+ALWAYS_INLINE void link_add_wait(struct link *link, int64_t wait_ps) {
+    if (RARELY(__builtin_add_overflow(link->wait_ps, (uint64_t)wait_ps, &link->wait_ps)))
+        link->wait_carries++;
 }
 
 /* Take the link's time, and count it. */
@@ -74,8 +85,7 @@ ALWAYS_INLINE void hop_occupy(const struct hop *hop) {
         link->wait_carries += (uint16_t)(waited_ps >> WORD_BITS);
         link->bytes += hop->bytes * (hop->weight - 1);
     }
-    if (RARELY(__builtin_add_overflow(link->wait_ps, (uint64_t)wait_ps, &link->wait_ps)))
-        link->wait_carries++;
+    link_add_wait(link, wait_ps);
     link->bytes += hop->bytes;
     int64_t from_ps = max_i64(link->free_ps, hop->start_ps);
     link->free_ps = min_i64(from_ps + duration_ps, TIME_LIMIT_PS);
@@ -84,6 +94,21 @@ ALWAYS_INLINE void hop_occupy(const struct hop *hop) {
 
 /* Room for an event bound for a neighbouring rank. */
 struct event *parcel_add_event(struct parcel *parcel);
+
+/* Room for an event at the far end of a link. */
+ALWAYS_INLINE struct event *link_add_event(struct engine *engine, const struct link *link,
+                                           int64_t time_ps) {
+    return RARELY(link->neighbour) ? parcel_add_event(&engine->outgoing[link->neighbour - 1])
+                                   : queue_add(engine->queue, time_ps);
+}
+
+/* Once the hop has occupied its link. */
+ALWAYS_INLINE void hop_record(struct engine *engine, const struct hop *hop) {
+    engine->hops++;
+    if (RARELY(engine->observer))
+        observer_see_hop(engine->observer, (size_t)(hop->link - engine->block.links),
+                         hop->chunk->label, hop->bytes, hop->start_ps);
+}
 
 /* Queue the chunk's arrival at the far end. Returns when its last byte leaves this one. */
 ALWAYS_INLINE int64_t hop_depart(struct engine *engine, const struct hop *hop) {
@@ -98,19 +123,14 @@ ALWAYS_INLINE int64_t hop_depart(struct engine *engine, const struct hop *hop) {
         tail_ps += chunk->delay_ps;
         time_ps = chunk->streamed ? time_ps + chunk->delay_ps : tail_ps;
     }
-    struct event *arrival = RARELY(link->neighbour)
-                                ? parcel_add_event(&engine->outgoing[link->neighbour - 1])
-                                : queue_add(engine->queue, time_ps);
+    struct event *arrival = link_add_event(engine, link, time_ps);
     *arrival = *chunk;
     arrival->time_ps = time_ps;
     arrival->tail_ps = tail_ps;
     arrival->route = hop->route;
     arrival->node = hop->to;
     arrival->kind = kind;
-    engine->hops++;
-    if (RARELY(engine->observer))
-        observer_see_hop(engine->observer, (size_t)(link - engine->block.links), chunk->label,
-                         hop->bytes, hop->start_ps);
+    hop_record(engine, hop);
     return left_ps;
 }
 

@@ -1,4 +1,4 @@
-/* An open hash table with linear probing, at most half full. */
+/* mailbox.c - an open hash table with linear probing, at most half full. */
 #include "sim/engine/mailbox.h"
 
 #include "base/hash.h"

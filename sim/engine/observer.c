@@ -4,8 +4,7 @@
 
 static struct link_history *new_histories(const struct block *block) {
     const struct fabric *fabric = block->fabric;
-    struct link_history *histories =
-        allocate(block->first_link[block->slot_count], sizeof *histories);
+    struct link_history *histories = allocate(block_link_count(block), sizeof *histories);
     for (uint32_t i = 0; i < block_node_count(block); i++) {
         uint32_t node = block_node(block, i);
         for (uint32_t port = 0; port < block_port_count(block, node); port++)
@@ -48,13 +47,13 @@ void observer_free(struct observer *observer) {
     if (!observer)
         return;
     const struct block *block = observer->block;
-    for (size_t i = 0; observer->histories && i < block->first_link[block->slot_count]; i++)
+    for (size_t i = 0; observer->histories && i < block_link_count(block); i++)
         free(observer->histories[i].intervals);
     free(observer->histories);
     free(observer->watched_links);
     free(observer->watched_bytes);
     free(observer->timeline_slots);
-    free(observer->spans);
+    free(observer->spans.at);
     free(observer);
 }
 
@@ -111,15 +110,13 @@ void observer_see_op(struct observer *observer, uint32_t slot, const struct op *
     for (uint32_t i = 0; i < observer->options->timeline_chip_count; i++) {
         if (observer->timeline_slots[i] != slot)
             continue;
-        observer->spans = reserve(observer->spans, &observer->span_capacity,
-                                  observer->span_count + 1, sizeof *observer->spans);
-        observer->spans[observer->span_count++] =
-            (struct op_span){observer->options->timeline_chips[i],
-                             op->stream,
-                             op->label,
-                             op->kind,
-                             start_ps,
-                             end_ps};
+        struct op_span span = {.chip = observer->options->timeline_chips[i],
+                               .stream = op->stream,
+                               .label = op->label,
+                               .kind = op->kind,
+                               .start_ps = start_ps,
+                               .end_ps = end_ps};
+        LIST_ADD(observer->spans, span);
     }
 }
 

@@ -30,8 +30,7 @@ struct observer {
     uint128 *watched_bytes; /* by watch, then label */
 
     uint32_t *timeline_slots; /* by timeline chip: its slot here, or NO_NODE */
-    struct op_span *spans;
-    size_t span_count, span_capacity;
+    LIST_OF(struct op_span) spans;
 };
 
 /* NULL when the options ask for nothing. */

@@ -2,169 +2,172 @@
 #include "sim/engine/summary.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     BATCH_ROWS = 4096
 };
 
-/* Rank 0 visits its rows as they are made. The others batch theirs, and end with an empty batch. */
-struct row_stream {
-    struct ranks *ranks;
-    size_t row_bytes;
-    struct parcel batch;
+/* How far a rank has come in making its own rows. */
+struct cursor {
+    uint32_t index, port;    /* among the block's real nodes, and that node's next port */
+    struct link_name link;   /* the one last reached */
+    size_t link_index;       /* of its state */
+    size_t item, item_count; /* the next of its intervals, or of the spans */
+    uint64_t earlier_bytes;
 };
 
-static bool is_writer(const struct run *run) {
-    return ranks_self(run->options.ranks) == 0;
-}
+/* Write the rank's next row of one kind, or return false, then and ever after. */
+typedef bool row_maker(const struct run *run, struct cursor *cursor, void *row);
 
-/* In a folded run every rank holds all rows, so the writer needs no others. */
-static bool has_rows_to_give(const struct run *run) {
-    return is_writer(run) || run->engine.ranks;
-}
-
-static void flush(struct row_stream *stream) {
-    ranks_send(stream->ranks, &stream->batch);
-    stream->batch.bytes = 0;
-}
-
-static void send_row(struct row_stream *stream, const void *row) {
-    struct parcel *batch = &stream->batch;
-    batch->data = reserve(batch->data, &batch->capacity_bytes, BATCH_ROWS * stream->row_bytes, 1);
-    memcpy((char *)batch->data + batch->bytes, row, stream->row_bytes);
-    batch->bytes += stream->row_bytes;
-    if (batch->bytes == BATCH_ROWS * stream->row_bytes)
-        flush(stream);
-}
-
-/* A typed visitor behind one untyped call. */
-struct visitor {
+struct rows {
     const struct run *run;
-    struct row_stream stream;
-    void (*link)(void *, const struct link_stats *);
-    void (*chip)(void *, const struct chip_stats *);
-    void (*sample)(void *, const struct link_sample *);
-    void (*span)(void *, const struct op_span *);
-    void *context;
+    row_maker *make;
+    size_t row_bytes;
+    struct cursor cursor;
+    struct parcel batch; /* its rank is the one whose rows are being read */
+    size_t read_bytes;
 };
 
-static void give_row(struct visitor *visitor, const void *row) {
-    if (!is_writer(visitor->run))
-        send_row(&visitor->stream, row);
-    else if (visitor->link)
-        visitor->link(visitor->context, row);
-    else if (visitor->chip)
-        visitor->chip(visitor->context, row);
-    else if (visitor->sample)
-        visitor->sample(visitor->context, row);
-    else if (visitor->span)
-        visitor->span(visitor->context, row);
+static void fill_batch(struct rows *rows) {
+    struct parcel *batch = &rows->batch;
+    size_t full_bytes = BATCH_ROWS * rows->row_bytes;
+    batch->data = reserve(batch->data, &batch->capacity_bytes, full_bytes, 1);
+    for (batch->bytes = 0; batch->bytes < full_bytes; batch->bytes += rows->row_bytes)
+        if (!rows->make(rows->run, &rows->cursor, (char *)batch->data + batch->bytes))
+            return;
 }
 
-static void receive_rows(struct visitor *visitor) {
-    struct row_stream *stream = &visitor->stream;
-    struct parcel *batch = &stream->batch;
-    for (batch->rank = 1; batch->rank < ranks_count(stream->ranks); batch->rank += !batch->bytes) {
-        ranks_receive(stream->ranks, batch);
-        for (size_t at = 0; at < batch->bytes; at += stream->row_bytes)
-            give_row(visitor, (const char *)batch->data + at);
+/* An empty batch ends a rank's rows. */
+static void send_batches(struct rows *rows) {
+    do {
+        fill_batch(rows);
+        ranks_send(rows->run->engine.ranks, &rows->batch);
+    } while (rows->batch.bytes);
+}
+
+/* On rank 0: its own batches, then each other rank's. False after the last. */
+static bool take_batch(struct rows *rows) {
+    struct ranks *ranks = rows->run->engine.ranks;
+    rows->read_bytes = 0;
+    for (; rows->batch.rank < ranks_count(ranks); rows->batch.rank++) {
+        if (rows->batch.rank == 0)
+            fill_batch(rows);
+        else
+            ranks_receive(ranks, &rows->batch);
+        if (rows->batch.bytes)
+            return true;
     }
+    return false;
 }
 
-static void stream_rows(struct visitor visitor, size_t row_bytes, void (*give)(struct visitor *)) {
-    if (!has_rows_to_give(visitor.run))
-        return;
-    visitor.stream =
-        (struct row_stream){.ranks = visitor.run->engine.ranks, .row_bytes = row_bytes};
-    give(&visitor);
-    if (is_writer(visitor.run)) {
-        receive_rows(&visitor);
-    } else {
-        if (visitor.stream.batch.bytes)
-            flush(&visitor.stream);
-        flush(&visitor.stream);
+/* NULL after the last row, and at once on the other ranks. Must be called until then. */
+static const void *next_row(struct rows *rows) {
+    if (ranks_self(rows->run->options.ranks) != 0) {
+        if (rows->run->engine.ranks) /* of a folded run, rank 0 has all the rows itself */
+            send_batches(rows);
+    } else if (rows->read_bytes < rows->batch.bytes || take_batch(rows)) {
+        const char *row = (const char *)rows->batch.data + rows->read_bytes;
+        rows->read_bytes += rows->row_bytes;
+        return row;
     }
-    free(visitor.stream.batch.data);
+    free(rows->batch.data);
+    return NULL;
 }
 
-static void each_real_link(struct visitor *visitor,
-                           void (*give)(struct visitor *, struct link_name, size_t index)) {
-    const struct block *block = &visitor->run->engine.block;
-    for (uint32_t i = 0; i < block_node_count(block); i++) {
-        uint32_t node = block_node(block, i);
-        for (uint32_t port = 0; port < block_port_count(block, node); port++) {
-            size_t index = block_link_index(block, node, port);
-            if (block->links[index].to != NO_NODE)
-                give(visitor, (struct link_name){node, port}, index);
+/* Move on to the next real link that has a cable. */
+static bool reach_next_link(const struct block *block, struct cursor *cursor) {
+    for (; cursor->index < block_node_count(block); cursor->index++, cursor->port = 0) {
+        uint32_t node = block_node(block, cursor->index);
+        while (cursor->port < block_port_count(block, node)) {
+            cursor->link = (struct link_name){node, cursor->port++};
+            cursor->link_index = block_link_index(block, node, cursor->link.port);
+            if (block->links[cursor->link_index].to != NO_NODE)
+                return true;
         }
     }
+    return false;
 }
 
-static void give_link(struct visitor *visitor, struct link_name name, size_t index) {
-    struct link_stats row = link_stats_of(&visitor->run->engine.block.links[index], name);
-    give_row(visitor, &row);
+static bool make_link(const struct run *run, struct cursor *cursor, void *row) {
+    const struct block *block = &run->engine.block;
+    if (!reach_next_link(block, cursor))
+        return false;
+    *(struct link_stats *)row = link_stats_of(&block->links[cursor->link_index], cursor->link);
+    return true;
 }
 
-static void give_links(struct visitor *visitor) {
-    each_real_link(visitor, give_link);
-}
-
-static void give_link_samples(struct visitor *visitor, struct link_name name, size_t index) {
-    const struct link_history *history = &visitor->run->engine.observer->histories[index];
-    struct link_sample row = {.name = name};
-    for (size_t i = 0; i < history->count; i++) {
-        row.earlier_bytes += row.bytes;
-        row.start_ps = history->intervals[i].index * visitor->run->options.sample_ps;
-        row.bytes = history->intervals[i].bytes;
-        if (row.bytes)
-            give_row(visitor, &row);
+static bool make_sample(const struct run *run, struct cursor *cursor, void *row) {
+    if (run->options.sample_ps <= 0)
+        return false;
+    const struct link_history *histories = run->engine.observer->histories;
+    struct interval interval = {0};
+    while (!interval.bytes) {
+        if (cursor->item < cursor->item_count) {
+            interval = histories[cursor->link_index].intervals[cursor->item++];
+        } else if (reach_next_link(&run->engine.block, cursor)) {
+            cursor->item = cursor->earlier_bytes = 0;
+            cursor->item_count = histories[cursor->link_index].count;
+        } else {
+            return false;
+        }
     }
+    *(struct link_sample *)row =
+        (struct link_sample){.name = cursor->link,
+                             .start_ps = interval.index * run->options.sample_ps,
+                             .bytes = interval.bytes,
+                             .earlier_bytes = cursor->earlier_bytes};
+    cursor->earlier_bytes += interval.bytes;
+    return true;
 }
 
-static void give_samples(struct visitor *visitor) {
-    if (visitor->run->options.sample_ps > 0)
-        each_real_link(visitor, give_link_samples);
+static bool make_chip(const struct run *run, struct cursor *cursor, void *row) {
+    const struct block *block = &run->engine.block;
+    if (cursor->index == block_chip_count(block))
+        return false;
+    uint32_t id = block_node(block, cursor->index++);
+    const struct chip *chip = &run->engine.chips[block->slot_of_node[id]];
+    *(struct chip_stats *)row = (struct chip_stats){
+        .chip = id,
+        .compute_ps = chip->compute_ps,
+        .exposed_comm_ps = chip->exposed_comm_ps,
+        .idle_ps = run->totals.time_ps - chip->compute_ps - chip->exposed_comm_ps,
+        .finish_ps = chip->counted_until_ps,
+    };
+    return true;
 }
 
-static void give_chips(struct visitor *visitor) {
-    const struct engine *engine = &visitor->run->engine;
-    for (uint32_t i = 0; i < block_chip_count(&engine->block); i++) {
-        uint32_t id = block_node(&engine->block, i);
-        const struct chip *chip = &engine->chips[engine->block.slot_of_node[id]];
-        int64_t idle_ps = visitor->run->totals.time_ps - chip->compute_ps - chip->exposed_comm_ps;
-        struct chip_stats row = {id, chip->compute_ps, chip->exposed_comm_ps, idle_ps,
-                                 chip->counted_until_ps};
-        give_row(visitor, &row);
-    }
-}
-
-static void give_spans(struct visitor *visitor) {
-    const struct observer *observer = visitor->run->engine.observer;
-    for (size_t i = 0; observer && i < observer->span_count; i++)
-        give_row(visitor, &observer->spans[i]);
+static bool make_span(const struct run *run, struct cursor *cursor, void *row) {
+    const struct observer *observer = run->engine.observer;
+    if (!observer || cursor->item == observer->spans.count)
+        return false;
+    *(struct op_span *)row = observer->spans.at[cursor->item++];
+    return true;
 }
 
 void run_each_link(const struct run *run, void (*visit)(void *, const struct link_stats *),
                    void *context) {
-    stream_rows((struct visitor){.run = run, .link = visit, .context = context},
-                sizeof(struct link_stats), give_links);
+    struct rows rows = {run, make_link, sizeof(struct link_stats)};
+    for (const struct link_stats *row; (row = next_row(&rows));)
+        visit(context, row);
 }
 
 void run_each_chip(const struct run *run, void (*visit)(void *, const struct chip_stats *),
                    void *context) {
-    stream_rows((struct visitor){.run = run, .chip = visit, .context = context},
-                sizeof(struct chip_stats), give_chips);
+    struct rows rows = {run, make_chip, sizeof(struct chip_stats)};
+    for (const struct chip_stats *row; (row = next_row(&rows));)
+        visit(context, row);
 }
 
 void run_each_sample(const struct run *run, void (*visit)(void *, const struct link_sample *),
                      void *context) {
-    stream_rows((struct visitor){.run = run, .sample = visit, .context = context},
-                sizeof(struct link_sample), give_samples);
+    struct rows rows = {run, make_sample, sizeof(struct link_sample)};
+    for (const struct link_sample *row; (row = next_row(&rows));)
+        visit(context, row);
 }
 
 void run_each_span(const struct run *run, void (*visit)(void *, const struct op_span *),
                    void *context) {
-    stream_rows((struct visitor){.run = run, .span = visit, .context = context},
-                sizeof(struct op_span), give_spans);
+    struct rows rows = {run, make_span, sizeof(struct op_span)};
+    for (const struct op_span *row; (row = next_row(&rows));)
+        visit(context, row);
 }

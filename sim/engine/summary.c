@@ -23,9 +23,13 @@ enum {
 struct link_stats link_stats_of(const struct link *link, struct link_name name) {
     uint128 wait_ps = (uint128)link->wait_carries << WORD_BITS | link->wait_ps;
     double queue_bytes = link->max_wait_ps ? (double)link->max_wait_ps / link->ps_per_byte : 0;
-    return (struct link_stats){name, link->bytes, link->busy_ps, (double)wait_ps / PS_PER_S,
-                               queue_bytes < (double)link->bytes ? (uint64_t)queue_bytes
-                                                                 : link->bytes};
+    return (struct link_stats){
+        .name = name,
+        .bytes = link->bytes,
+        .busy_ps = link->busy_ps,
+        .wait_s = (double)wait_ps / PS_PER_S,
+        .max_queue_bytes = queue_bytes < (double)link->bytes ? (uint64_t)queue_bytes : link->bytes,
+    };
 }
 
 static struct node_summary summarize_node(const struct engine *engine, uint32_t node) {
@@ -145,6 +149,7 @@ void summarize_run(struct run *run) {
     summarize_nodes(run, sums);
     ranks_sum(engine->ranks, sums, SUM_COUNT);
     ranks_max(engine->ranks, &time_ps, 1);
+    ranks_max(engine->ranks, &engine->windows, 1);
     merge_busiest(run);
     add_up_labels(engine);
 
@@ -159,7 +164,10 @@ void summarize_run(struct run *run) {
         .compute_s = (double)sums[SUM_COMPUTE] / chips / PS_PER_S,
         .exposed_comm_s = (double)sums[SUM_EXPOSED] / chips / PS_PER_S,
         .idle_s = (double)idle_ps / chips / PS_PER_S,
-        .engine = {ranks_count(run->options.ranks), block->folded.count > 0,
-                   (uint64_t)sums[SUM_HOPS], engine->windows},
+        .traffic = run->totals.traffic,
+        .engine = {.ranks = ranks_count(run->options.ranks),
+                   .folded = block->folded.count > 0,
+                   .hops = (uint64_t)sums[SUM_HOPS],
+                   .windows = (uint64_t)engine->windows},
     };
 }

@@ -20,7 +20,7 @@ ALWAYS_INLINE int64_t send_chunk(struct engine *engine, struct transfer *transfe
         packets_send(engine, transfer, lane, now_ps);
         return now_ps;
     }
-    struct link *links = engine->block.links + engine->block.first_link[transfer->slot];
+    struct link *links = block_links_of(&engine->block, transfer->slot);
     struct hop hop =
         hop_by_port(engine, links, chunk, lane->port, chunk->route, engine->block.folded.count);
     hop_occupy(&hop);
@@ -30,8 +30,7 @@ ALWAYS_INLINE int64_t send_chunk(struct engine *engine, struct transfer *transfe
     return left_ps;
 }
 
-/* Whether the lane's last route serves, as it does all along a ring. Notes this one for the next.
- */
+/* Whether the lane's last route serves, as it does all along a ring. Notes this one. */
 static bool keeps_route(struct lane *lane, const struct message *message) {
     bool is_plain = message->path >= 0 && message->path < MAX_ROUTES && !message->rotation;
     uint8_t path = is_plain ? (uint8_t)(message->path + 1) : 0;
@@ -46,10 +45,10 @@ static int64_t send_message(struct engine *engine, struct transfer *transfer, st
     const struct fabric *fabric = engine->fabric;
     struct event *chunk = &lane->chunk;
     uint64_t routes[MAX_ROUTES];
-    uint32_t count = keeps_route(lane, message)
-                         ? 0
-                         : fabric->ops->routes(fabric, transfer->chip, message->to,
-                                               message->rotation, key_lane(lane->key), routes);
+    uint32_t count = 0; /* none if the last one serves */
+    if (!keeps_route(lane, message))
+        count = fabric->ops->routes(fabric, transfer->chip, message->to, message->rotation,
+                                    key_lane(lane->key), routes);
     uint32_t pieces = message->path == EVERY_PATH && count > 1 ? count : 1;
     uint32_t first = message->path > 0 && count ? (uint32_t)message->path % count : 0;
     lane->to_lane = (uint8_t)message->lane;
@@ -225,7 +224,9 @@ ALWAYS_INLINE struct transfer *transfer_with_key(const struct inbox *inbox, uint
 ALWAYS_INLINE void end_round(struct engine *engine, struct transfer *transfer, struct lane *lane,
                              int64_t now_ps) {
     lane->key++;
-    if ((lane->is_over || play_lane(engine, transfer, lane, now_ps)) && !--transfer->lanes_left)
+    if (!lane->is_over && !play_lane(engine, transfer, lane, now_ps))
+        return;
+    if (--transfer->lanes_left == 0)
         play_phases(engine, transfer, now_ps);
 }
 

@@ -1,8 +1,9 @@
 /* window.c - the engine's loop, the same on one rank and on many.
  *
  * Take the next window that holds anything, list its events by node, and handle each node's in
- * order. Then swap one parcel with each neighbouring rank, and agree on the next window with one
- * reduction. Nothing is ever rolled back. */
+ * order. A rank does so by itself for a *stretch* of windows, which is no longer than the quickest
+ * link between any two ranks takes. Then it swaps one parcel with each neighbouring rank, and all
+ * agree with one reduction on where the next stretch begins. Nothing is ever rolled back. */
 #include "sim/engine/hop.h"
 #include "sim/engine/transfer.h"
 #include "sim/packet/packets.h"
@@ -11,8 +12,9 @@
 #include <stdlib.h>
 
 enum {
-    POLL_EVERY_WORK = 1 << 16, /* hops, or events, between calls of keep_going */
-    PREFETCH_LINES = 12,       /* of a chip's transfer: enough for six lanes */
+    POLL_EVERY_WORK = 1 << 16,  /* hops, or events, between calls of keep_going */
+    MAX_STRETCH_WINDOWS = 4096, /* so that all ranks soon learn when one stops */
+    PREFETCH_LINES = 12,        /* of a chip's transfer: enough for six lanes */
 };
 
 /* Reasons to stop, below every window so that the one reduction carries them too. */
@@ -69,6 +71,7 @@ ALWAYS_INLINE void forward(struct engine *engine, struct link *links, const stru
     hop_depart(engine, &hop);
 }
 
+/* Or anything of packet mode. */
 static void handle_timer(struct engine *engine, uint32_t slot, const struct event *timer) {
     if (timer->kind >= EVENT_PACKET)
         packets_handle(engine, slot, timer);
@@ -84,7 +87,7 @@ static void handle_timer(struct engine *engine, uint32_t slot, const struct even
 
 ALWAYS_INLINE void handle_slot(struct engine *engine, struct scratch *scratch, uint32_t slot) {
     struct agenda *agenda = &engine->agenda;
-    struct link *links = engine->block.links + engine->block.first_link[slot];
+    struct link *links = block_links_of(&engine->block, slot);
     do {
         const struct event *event = *agenda->next++;
         if (event->kind == EVENT_DELIVERY) {
@@ -108,8 +111,8 @@ static void prefetch_slot(const struct engine *engine, uint32_t slot) {
         __builtin_prefetch(&block->links[i], 1);
     uintptr_t transfer = (uintptr_t)engine->inboxes[slot].transfers;
     for (uintptr_t line = 0; transfer && line < PREFETCH_LINES; line++)
-        __builtin_prefetch((const void *)(transfer + line * CACHE_LINE_BYTES),
-                           1); // NOLINT(*-int-to-ptr)
+        // NOLINTNEXTLINE(*-int-to-ptr): the lines may lie past the end of the transfer
+        __builtin_prefetch((const void *)(transfer + line * CACHE_LINE_BYTES), 1);
 }
 
 static void poll_caller(const struct engine *engine, struct scratch *scratch) {
@@ -162,18 +165,37 @@ static void swap_parcels(struct engine *engine, struct parcel *incoming) {
     }
 }
 
-static int64_t agree_on_next_window(struct engine *engine, struct scratch *scratch) {
-    if (engine->ranks)
-        swap_parcels(engine, scratch->incoming);
-    int64_t window = queue_next_window(engine->queue);
-    if (engine->observer && observer_is_full(engine->observer))
-        window = STOP_TOO_MANY_SAMPLES;
+/* On this rank, or else its reason to stop. */
+static int64_t next_window(struct engine *engine, struct scratch *scratch) {
     if (scratch->work_since_poll >= POLL_EVERY_WORK)
         poll_caller(engine, scratch);
     if (scratch->is_interrupted)
-        window = STOP_INTERRUPTED;
-    if (engine->ranks)
+        return STOP_INTERRUPTED;
+    if (engine->observer && observer_is_full(engine->observer))
+        return STOP_TOO_MANY_SAMPLES;
+    return queue_next_window(engine->queue);
+}
+
+/* Collective. What is sent in a stretch of this many windows reaches other ranks after it. */
+static int64_t agree_on_stretch(const struct engine *engine) {
+    int64_t latency_ps = engine->block.border_latency_ps;
+    ranks_min(engine->ranks, &latency_ps, 1);
+    return min_i64(queue_window_of(engine->queue, latency_ps), MAX_STRETCH_WINDOWS);
+}
+
+/* Collective. Returns the first window left, which is at least `end`, or the reason to stop. */
+static int64_t handle_windows_before(struct engine *engine, struct scratch *scratch, int64_t end) {
+    int64_t stretch = agree_on_stretch(engine);
+    int64_t window = 0;
+    while (window >= 0 && window < end) {
+        int64_t stretch_end = min_i64(window + stretch, end);
+        for (window = next_window(engine, scratch); window >= 0 && window < stretch_end;
+             window = next_window(engine, scratch))
+            handle_window(engine, scratch, window);
+        swap_parcels(engine, scratch->incoming);
+        window = next_window(engine, scratch);
         ranks_min(engine->ranks, &window, 1);
+    }
     return window;
 }
 
@@ -196,10 +218,8 @@ bool windows_run(struct engine *engine, struct error *err) {
     engine->outgoing = new_parcels(block);
     agenda_init(&engine->agenda, block->slot_count);
 
-    int64_t last_window = queue_window_of(engine->queue, TIME_LIMIT_PS) - 1;
-    int64_t window = 0;
-    for (; window >= 0 && window <= last_window; window = agree_on_next_window(engine, &scratch))
-        handle_window(engine, &scratch, window);
+    int64_t window =
+        handle_windows_before(engine, &scratch, queue_window_of(engine->queue, TIME_LIMIT_PS));
 
     free_parcels(block, engine->outgoing);
     free_parcels(block, scratch.incoming);

@@ -5,14 +5,14 @@
  * a *stream* at the receiver until the last is in. While a stream is open, its lane cannot end, and
  * the messages of that lane's later rounds keep their last packet back. A round that awaits nothing
  * holds its lane in the same way, by a stream that is open until its message has left. */
+#include "sim/engine/hop.h"
 #include "sim/packet/network.h"
 
 #include <stdlib.h>
 
 struct chip_streams {
-    uint64_t *open; /* the keys of their rounds */
-    size_t count, capacity;
-    struct line held; /* messages, and lanes */
+    LIST_OF(uint64_t) open; /* the keys of their rounds */
+    struct line held;       /* messages, and lanes */
 };
 
 void messages_prepare(struct packet_network *network) {
@@ -21,13 +21,12 @@ void messages_prepare(struct packet_network *network) {
 
 void messages_free(struct packet_network *network) {
     for (uint32_t slot = 0; slot < network->chip_count; slot++)
-        free(network->streams[slot].open);
+        free(network->streams[slot].open.at);
     free(network->streams);
 }
 
 static void open_stream(struct chip_streams *streams, uint64_t key) {
-    streams->open = reserve(streams->open, &streams->capacity, streams->count + 1, sizeof key);
-    streams->open[streams->count++] = key;
+    LIST_ADD(streams->open, key);
 }
 
 static bool same_lane(uint64_t key, uint64_t other) {
@@ -37,9 +36,9 @@ static bool same_lane(uint64_t key, uint64_t other) {
 /* The earliest open stream of the lane that `key` names; UINT64_MAX if there is none. */
 static uint64_t earliest_open(const struct chip_streams *streams, uint64_t key) {
     uint64_t earliest = UINT64_MAX;
-    for (size_t i = 0; i < streams->count; i++)
-        if (same_lane(streams->open[i], key) && streams->open[i] < earliest)
-            earliest = streams->open[i];
+    for (size_t i = 0; i < streams->open.count; i++)
+        if (same_lane(streams->open.at[i], key) && streams->open.at[i] < earliest)
+            earliest = streams->open.at[i];
     return earliest;
 }
 
@@ -195,9 +194,9 @@ static void release_held(struct engine *engine, uint32_t slot, struct waiter *wa
 void messages_close_stream(struct engine *engine, uint32_t slot, const struct event *event) {
     struct chip_streams *streams = &engine->packets->streams[slot];
     size_t index = 0;
-    while (streams->open[index] != event->key)
+    while (streams->open.at[index] != event->key)
         index++;
-    streams->open[index] = streams->open[--streams->count];
+    streams->open.at[index] = streams->open.at[--streams->open.count];
 
     uint64_t open_key = earliest_open(streams, event->key);
     struct line held = streams->held;

@@ -7,8 +7,8 @@
 #include <string.h>
 
 enum {
-    CREDITS_PER_BUFFER = 16
-}; /* assumed */
+    CREDITS_PER_BUFFER = 16, /* assumed */
+};
 
 /* One end of a link between a node of the block and any other. */
 struct link_end {
@@ -69,7 +69,7 @@ static void size_buffers(struct engine *engine) {
 
 void packets_prepare(struct engine *engine) {
     struct packet_network *network = engine->packets = allocate(1, sizeof *network);
-    network->port_count = engine->block.first_link[engine->block.slot_count];
+    network->port_count = block_link_count(&engine->block);
     network->ports = allocate(network->port_count, sizeof *network->ports);
     network->chip_count = engine->block.chip_slot_count;
     pair_ports(engine);

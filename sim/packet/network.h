@@ -134,9 +134,6 @@ static inline struct port *port_at(const struct engine *engine, uint32_t slot, u
     return &engine->packets->ports[engine->block.first_link[slot] + port];
 }
 
-/* Room for an event at the far end of a link. */
-struct event *link_add_event(struct engine *engine, const struct link *link, int64_t time_ps);
-
 /* When a packet's first and last bytes went onto a link, and how many it had there. */
 struct departure {
     int64_t head_ps, tail_ps;

@@ -1,6 +1,7 @@
 /* packets.h - packet mode, as the rest of the engine sees it. It runs on the same queue, links and
  * schedules as chunks do, and only takes over the carrying of messages.
  *
+ *   network.c    sets up the ports
  *   router.c     buffers, credits and back-pressure
  *   messages.c   cuts the messages of schedules into packets
  *   sources.c    synthetic traffic */
@@ -10,8 +11,8 @@
 #include "sim/engine/transfer.h"
 
 enum {
-    MAX_PACKET_CHIPS = 1 << 20
-}; /* ports and channels must fit a packet's fields */
+    MAX_PACKET_CHIPS = 1 << 20, /* ports and channels must fit a packet's fields */
+};
 
 /* Set engine->packets. The block and the queue must be there. */
 void packets_prepare(struct engine *engine);

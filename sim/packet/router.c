@@ -1,4 +1,6 @@
-/* router.c - a hop takes one event, for the packet's head at the far end, and a share of a credit.
+/* router.c - forwards packets as credit allows.
+ *
+ * A hop takes one event, for the packet's head at the far end, and a share of a credit.
  * A credit's key is its port, its route the channel, and its bytes the room that it frees. */
 #include "sim/engine/hop.h"
 #include "sim/packet/network.h"
@@ -6,7 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    AXIS_ORDERS = 3
+    AXIS_ORDERS = 3, /* the rotations that a fabric's routes tell apart */
 };
 
 /* A packet's way out of its node. */
@@ -17,28 +19,17 @@ struct exit {
     uint32_t to, bytes;
 };
 
-ALWAYS_INLINE struct event *add_event_across(struct engine *engine, const struct link *link,
-                                             int64_t time_ps) {
-    return RARELY(link->neighbour) ? parcel_add_event(&engine->outgoing[link->neighbour - 1])
-                                   : queue_add(engine->queue, time_ps);
-}
-
-struct event *link_add_event(struct engine *engine, const struct link *link, int64_t time_ps) {
-    return add_event_across(engine, link, time_ps);
-}
-
-/* On a link that merges messages, a packet counts for its share. */
-ALWAYS_INLINE uint32_t bytes_on_link(const struct event *packet, bool is_first, bool is_last) {
-    if (RARELY(packet->merge_kind != MERGE_NONE) &&
-        (packet->merge_kind == MERGE_FIRST_LINK ? is_first : is_last))
-        return (uint32_t)divide_up(packet_bytes(packet), packet->merge);
+ALWAYS_INLINE uint32_t bytes_on_link(const struct event *packet, bool is_first_link,
+                                     bool is_last_link) {
+    if (RARELY(packet->merge_kind != MERGE_NONE))
+        return (uint32_t)merged_bytes(packet, packet_bytes(packet), is_first_link, is_last_link);
     return packet_bytes(packet);
 }
 
 ALWAYS_INLINE struct exit exit_by(const struct engine *engine, uint32_t slot, uint32_t port,
                                   const struct event *packet) {
     const struct fabric *fabric = engine->fabric;
-    struct exit exit = {.links = engine->block.links + engine->block.first_link[slot],
+    struct exit exit = {.links = block_links_of(&engine->block, slot),
                         .ports = port_at(engine, slot, 0)};
     exit.link = exit.links + port;
     exit.port = exit.ports + port;
@@ -100,7 +91,7 @@ ALWAYS_INLINE void pass_on(struct engine *engine, const struct exit *exit,
                            const struct event *packet, uint64_t route, struct departure departure) {
     const uint64_t kept_bits = (UINT64_C(1) << PACKET_PORT_SHIFT) - 1;
     int64_t time_ps = departure.head_ps + exit->link->latency_ps;
-    struct event *arrival = add_event_across(engine, exit->link, time_ps);
+    struct event *arrival = link_add_event(engine, exit->link, time_ps);
     *arrival = *packet;
     arrival->time_ps = time_ps;
     arrival->tail_ps = departure.tail_ps + exit->link->latency_ps;
@@ -122,10 +113,7 @@ ALWAYS_INLINE struct departure transmit(struct engine *engine, const struct exit
                       .bytes = exit->bytes};
     hop_occupy(&hop);
     exit->channel->used_bytes += exit->bytes;
-    engine->hops++;
-    if (RARELY(engine->observer))
-        observer_see_hop(engine->observer, (size_t)(link - engine->block.links), packet->label,
-                         exit->bytes, hop.start_ps);
+    hop_record(engine, &hop);
     struct departure departure = {hop.start_ps, max_i64(link->free_ps, packet->tail_ps),
                                   exit->bytes};
     /* Even empty packets arrive one after another, so that their port can order all ties. */
@@ -157,7 +145,7 @@ static double queued_ps(const struct link *link, const struct port *port, int64_
 uint32_t router_emptiest_port(const struct engine *engine, uint32_t slot,
                               const struct event *packet, uint64_t *route) {
     const struct fabric *fabric = engine->fabric;
-    const struct link *links = engine->block.links + engine->block.first_link[slot];
+    const struct link *links = block_links_of(&engine->block, slot);
     uint32_t best_port = 0;
     double least_ps = -1;
     for (uint32_t order = 0; order < AXIS_ORDERS; order++) {
@@ -227,9 +215,7 @@ static void release_waiting(struct engine *engine, uint32_t slot, uint32_t port,
         if (!has_credit(&exit))
             return;
         line_take(&exit.channel->waiting);
-        if (__builtin_add_overflow(exit.link->wait_ps, (uint64_t)(now_ps - packet->time_ps),
-                                   &exit.link->wait_ps))
-            exit.link->wait_carries++;
+        link_add_wait(exit.link, now_ps - packet->time_ps);
         exit.port->waiting_bytes -= exit.bytes;
         packet->time_ps = now_ps;
         transmit(engine, &exit, packet, packet->route);

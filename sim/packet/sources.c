@@ -1,13 +1,14 @@
 /* sources.c - synthetic traffic. A chip's queue is only the number and birth time of its next
  * packet, since the rest follows from hashes, so it takes no memory however far it falls behind.
- * A packet's key is its birth time, which lets the older of two go first. */
+ * A packet's key is its birth time, which lets the older of two go first, and its share is 1 if
+ * its latency is to be counted. */
 #include "base/hash.h"
 #include "sim/packet/network.h"
 
 #include <math.h>
 
 #define NO_PORT UINT32_MAX
-#define TAIL_SHARE 0.99
+#define TAIL_SHARE 0.99 /* of the latencies, those that latency_p99_s is not below */
 
 enum draw {
     DRAW_GAP,
@@ -20,6 +21,9 @@ enum {
     FINE_BITS = 8,
     FINE_BUCKETS = 1 << FINE_BITS,
     LATENCY_BUCKETS = WORD_BITS * FINE_BUCKETS,
+};
+
+enum {
     ROTATION_PERIOD = 6, /* of the axis orders of one, two or three axes */
 };
 
@@ -102,7 +106,7 @@ static bool send_next(struct engine *engine, uint32_t slot, struct source *sourc
         .node = chip,
         .dst = traffic->destination(traffic, chip,
                                     draw(traffic, chip, source->number, DRAW_DESTINATION)),
-        .share = now_ps >= traffic->warm_ps, /* whether its latency counts */
+        .share = now_ps >= traffic->warm_ps,
     };
     uint32_t port =
         traffic->adapts
@@ -159,10 +163,10 @@ void sources_arrive(struct engine *engine, const struct event *packet, int64_t a
 }
 
 static double tail_latency_s(const uint128 tallies[TALLIES]) {
-    uint128 seen = 0;
+    uint128 seen = tallies[FIRST_BUCKET];
     uint32_t bucket = 0;
-    while ((double)(seen += tallies[FIRST_BUCKET + bucket]) < TAIL_SHARE * (double)tallies[TIMED])
-        bucket++;
+    while ((double)seen < TAIL_SHARE * (double)tallies[TIMED])
+        seen += tallies[FIRST_BUCKET + ++bucket];
     return (double)bucket_top_ps(bucket) / PS_PER_S;
 }
 
