@@ -1,16 +1,5 @@
 #include "collectives/algorithm.h"
 
-#include "collectives/nccl/nccl.h"
-#include "topology/system.h"
-
-struct costs library_costs(const struct machine *machine, uint64_t bytes) {
-    (void)bytes;
-    if (runs_nccl(machine))
-        return nccl_costs(machine->system);
-    struct message_costs step = {(uint32_t)ps_from_s(machine->system->collectives.step_s), 0};
-    return (struct costs){ps_from_s(machine->system->collectives.launch_s), step, step, 0};
-}
-
 static uint32_t domain_chips(const struct machine *machine) {
     for (uint32_t i = 0; i < machine->dimension_count; i++)
         if (machine->dimensions[i].kind == DIMENSION_NETWORK)
@@ -62,26 +51,9 @@ double plan_step_s(const struct plan *plan, struct reach reach, double bytes) {
            bytes * (1 + costs.wire_excess) / reach.rate_Bps;
 }
 
-struct rounds rounds_of_spans(const struct round_span *spans, size_t count, uint32_t round) {
-    struct rounds rounds = {0};
-    uint32_t next_change = UINT32_MAX;
-    for (const struct round_span *span = spans; span < spans + count; span++) {
-        uint32_t end = span->first + span->count;
-        if (!span->count || end <= round || !(span->sends || span->receives))
-            continue;
-        next_change = min_u32(next_change, round < span->first ? span->first : end);
-        if (round >= span->first) {
-            rounds.sends += span->sends;
-            rounds.receives += span->receives;
-        }
-    }
-    rounds.count = next_change == UINT32_MAX ? 0 : next_change - round;
-    return rounds;
-}
-
-struct collective *refuse(const struct plan_input *input, const char *name, const char *reason,
-                          struct error *err) {
-    error_set(err, ERROR_INPUT, "--algorithm %s cannot do this %s on %s: %s", name,
-              collective_op_names[input->request->op], input->machine->name, reason);
+struct collective *refuse(const struct plan_input *input, const char *reason, struct error *err) {
+    error_set(err, ERROR_INPUT, "--algorithm %s cannot do this %s on %s: %s",
+              algorithm_names[input->asked], collective_op_names[input->request->op],
+              input->machine->name, reason);
     return NULL;
 }

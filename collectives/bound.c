@@ -3,20 +3,6 @@
 
 #include <math.h>
 
-/* The links on the first route between two chips: how many, and the slowest. */
-static struct reach follow_route(const struct fabric *fabric, uint32_t src, uint32_t dst) {
-    struct reach reach = {.rate_Bps = INFINITY};
-    uint64_t routes[MAX_ROUTES];
-    fabric->ops->routes(fabric, src, dst, 0, 0, routes);
-    for (uint32_t node = src; node != dst; reach.hops++) {
-        struct link_spec link =
-            fabric->ops->link(fabric, node, fabric->ops->next_port(fabric, node, dst, routes));
-        reach.rate_Bps = fmax(0, fmin(reach.rate_Bps, link.rate_Bps));
-        node = link.to;
-    }
-    return reach;
-}
-
 static double all_ports_Bps(const struct fabric *fabric, uint32_t chip) {
     double rate_Bps = 0;
     for (uint32_t port = fabric->ops->port_count(fabric, chip); port-- > 0;) {
@@ -24,10 +10,6 @@ static double all_ports_Bps(const struct fabric *fabric, uint32_t chip) {
         rate_Bps += link.to == NO_NODE ? 0 : link.rate_Bps;
     }
     return rate_Bps;
-}
-
-static bool is_network(const struct axis *axis) {
-    return axis->kind == AXIS_SWITCHED && axis->dimension->kind == DIMENSION_NETWORK;
 }
 
 /* What can flow into one member along the group's axes: at a corner, or on average. */
@@ -40,7 +22,7 @@ static double inflow_Bps(const struct shape *shape, bool on_average) {
             links = 2 - 2.0 / axis->digit.size;
         if (axis->kind == AXIS_CROOKED)
             return all_ports_Bps(shape->machine->fabric, group_member(shape->group, 0, 0));
-        if (is_network(axis))
+        if (axis_is_network(axis))
             network_Bps = fmax(network_Bps, axis->dimension->rate_Bps);
         else
             rate_Bps += links * axis_reach(axis, 1).rate_Bps;
@@ -52,7 +34,8 @@ static double inflow_Bps(const struct shape *shape, bool on_average) {
 static double twisted_all_to_all_s(const struct shape *shape, double piece_bytes) {
     double hops = 0;
     for (uint32_t offset = 1; offset < shape->group->size; offset++)
-        hops += follow_route(shape->machine->fabric, 0, shape_at_offset(shape, 0, offset)).hops;
+        hops +=
+            fabric_survey_route(shape->machine->fabric, 0, shape_at_offset(shape, 0, offset)).links;
     return hops * piece_bytes / inflow_Bps(shape, true);
 }
 
@@ -60,7 +43,7 @@ static double twisted_all_to_all_s(const struct shape *shape, double piece_bytes
 static double share_within_slice(const struct shape *shape) {
     double share = 1;
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++)
-        share /= is_network(axis) ? axis->digit.size : 1;
+        share /= axis_is_network(axis) ? axis->digit.size : 1;
     return share;
 }
 
@@ -77,7 +60,7 @@ double all_to_all_bound_s(const struct shape *shape, uint64_t size_bytes) {
         double rate_Bps = axis_reach(axis, 1).rate_Bps;
         if (axis_is_on_grid(axis) && !axis->twists)
             bound_s = fmax(bound_s, across_middle / (axis->kind == AXIS_RING ? 2 : 1) / rate_Bps);
-        if (is_network(axis))
+        if (axis_is_network(axis))
             bound_s = fmax(bound_s, bytes * (1 - inner_members / members) / rate_Bps);
         inner_members *= size;
         all_twist &= axis->twists;
@@ -100,9 +83,9 @@ double collective_bound_s(const struct machine *machine, const struct collective
     if (group->size == 1)
         return 0;
     if (collective->op == COLLECTIVE_SEND_RECV)
-        return bytes /
-               follow_route(machine->fabric, group_member(group, 0, 0), group_member(group, 0, 1))
-                   .rate_Bps;
+        return bytes / fabric_survey_route(machine->fabric, group_member(group, 0, 0),
+                                           group_member(group, 0, 1))
+                           .slowest_Bps;
     struct shape shape = shape_of(machine, group);
     if (collective->op == COLLECTIVE_ALL_TO_ALL)
         return all_to_all_bound_s(&shape, collective->size_bytes);
@@ -113,7 +96,7 @@ double collective_bound_s(const struct machine *machine, const struct collective
              bytes * share_taken_in(collective, group->size) / inflow_Bps(&shape, true));
     double inner_members = 1;
     for (const struct axis *axis = shape.axes; axis < shape.axes + shape.count; axis++) {
-        if (is_network(axis))
+        if (axis_is_network(axis))
             bound_s =
                 fmax(bound_s, bytes * share_taken_in(collective, group->size / inner_members) /
                                   (inner_members * axis->dimension->rate_Bps));

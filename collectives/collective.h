@@ -9,6 +9,7 @@
 
 #include "base/integers.h"
 #include "base/memory.h"
+#include "collectives/algorithm_names.h"
 #include "collectives/group.h"
 #include "sim/program.h"
 #include "topology/machine.h"
@@ -74,9 +75,8 @@ struct collective {
     uint64_t size_bytes;
     const char *algorithm; /* the one chosen */
     const char *protocol;  /* NULL where the library has only one */
-    const char
-        *paced_as;     /* the algorithm whose estimated time this one was made to take, or NULL */
-    double estimate_s; /* on an idle, healthy fabric; what "auto" compares */
+    const char *paced_as;  /* the algorithm whose estimated time it was made to take, or NULL */
+    double estimate_s;     /* on an idle, healthy fabric; what "auto" compares */
     bool reduces_in_switches;
     uint32_t pieces, parts;
     const struct collective_data *data;
@@ -99,7 +99,8 @@ const struct collective *collective_plan(struct planner *planner,
 void collective_add_alone(struct program *program, const struct collective *collective);
 
 /* The bandwidth bound: the time that the data needs on the group's own links when healthy, with
- * no latency and every link busy. For a send and receive, the time on its route's slowest link. */
+ * no latency and every link busy. For a send and receive, the time on its route's slowest link,
+ * faults included. */
 double collective_bound_s(const struct machine *machine, const struct collective *collective);
 
 /* busbw over algbw, as nccl-tests defines it. */

@@ -3,12 +3,19 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct group group_of_digits(const struct digits *digits) {
     return (struct group){.size = digits_size(digits), .digits = *digits};
 }
 
-static int compare_chips(const void *a, const void *b) {
+struct group group_of_all(uint32_t chips) {
+    struct digits digits = {0};
+    digits_add(&digits, (struct digit){1, chips});
+    return group_of_digits(&digits);
+}
+
+int compare_chips(const void *a, const void *b) {
     uint32_t left = *(const uint32_t *)a;
     uint32_t right = *(const uint32_t *)b;
     return (left > right) - (left < right);
@@ -35,8 +42,7 @@ static bool find_digits(const uint32_t *rising, uint32_t count, struct digits *d
 
 struct group group_of_members(const uint32_t *members, uint32_t count) {
     uint32_t *rising = allocate(count, sizeof *rising);
-    for (uint32_t i = 0; i < count; i++)
-        rising[i] = members[i];
+    memcpy(rising, members, count * sizeof *rising);
     qsort(rising, count, sizeof *rising, compare_chips);
     struct digits digits = {0};
     bool is_regular = find_digits(rising, count, &digits);
@@ -45,7 +51,6 @@ struct group group_of_members(const uint32_t *members, uint32_t count) {
                       : (struct group){.size = count, .members = members};
 }
 
-/* The group's size if the chip is no member. */
 static uint32_t listed_rank(const struct group *group, uint32_t chip) {
     uint32_t rank = 0;
     while (rank < group->size && group->members[rank] != chip)
@@ -71,9 +76,8 @@ uint32_t group_next(const struct group *group, uint32_t chip, uint32_t steps) {
     return group_member(group, chip, (group_rank(group, chip) + steps) % group->size);
 }
 
-uint32_t group_at_offset(const struct group *group, uint32_t chip, uint32_t offset) {
-    return group->members ? group_next(group, chip, offset)
-                          : digits_turn(&group->digits, chip, offset);
+bool group_begins_at(const struct group *group, uint32_t chip, uint32_t chips) {
+    return group_rank(group, chip) == 0 && group_member(group, chip, group->size - 1) < chips;
 }
 
 /* Pin the first `pinned` digits and turn the others. */

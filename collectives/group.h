@@ -13,13 +13,17 @@ struct group {
 };
 
 struct group group_of_digits(const struct digits *digits);
+struct group group_of_all(uint32_t chips);
 
 /* The members must differ. When in rising order they are all the chips that differ in some
  * digits, the result is that group by digits, whatever order they were listed in; otherwise it
  * points to `members`. */
 struct group group_of_members(const uint32_t *members, uint32_t count);
 
+/* The group's size for a chip that a list leaves out. */
 uint32_t group_rank(const struct group *group, uint32_t chip);
+
+/* Whether `other` is in the group of `chip`. */
 bool group_joins(const struct group *group, uint32_t chip, uint32_t other);
 
 /* The member with that rank in the group of `chip`. */
@@ -28,12 +32,14 @@ uint32_t group_member(const struct group *group, uint32_t chip, uint32_t rank);
 /* The member `steps` ranks on from `chip`, counting round. */
 uint32_t group_next(const struct group *group, uint32_t chip, uint32_t steps);
 
-/* The member at `offset` from `chip`, digit by digit without carries. Offsets 1 to size - 1 reach
- * every other member, and each offset pairs senders and receivers one to one. */
-uint32_t group_at_offset(const struct group *group, uint32_t chip, uint32_t offset);
+/* Whether `chip` has rank 0 in a group that lies wholly within a machine of `chips`. */
+bool group_begins_at(const struct group *group, uint32_t chip, uint32_t chips);
 
 /* Record the symmetry that is left when peers are found by rank or by group_next. */
 void group_pin_ranks(const struct group *group, struct symmetry *symmetry);
 void group_turn_ranks(const struct group *group, struct symmetry *symmetry);
+
+/* For qsort() and bsearch(), on chip ids or on structs that begin with one. */
+int compare_chips(const void *a, const void *b);
 
 #endif

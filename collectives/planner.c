@@ -3,17 +3,16 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "collectives/generic/generic.h"
 #include "collectives/nccl/nccl.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 const char *const collective_op_names[COLLECTIVE_OP_COUNT + 1] = {
     "all-reduce", "reduce-scatter", "all-gather", "all-to-all", "broadcast", "send-recv", NULL};
 
-static const char *const algorithm_names[] = {
-    "auto",         "ring", "torus",     "direct", "tree", "halving-doubling", "recursive-doubling",
-    "hierarchical", "nvls", "nvls-tree", "no-nvls"};
+#define AS_NAME(id, name) name,
+const char *const algorithm_names[ALGORITHM_COUNT] = {"auto", EACH_ALGORITHM(AS_NAME)};
 
 static void release_planner(void *object) {
     struct planner *planner = object;
@@ -48,42 +47,58 @@ const struct schedule **planner_place(struct planner *planner, enum request_kind
     return &planner->schedules[number];
 }
 
+static struct costs library_costs(const struct machine *machine) {
+    return runs_nccl(machine) ? nccl_costs(machine->system) : generic_costs(machine->system);
+}
+
 struct plan_input planner_input(struct planner *planner, struct collective_request *request) {
     struct group *group = &request->group;
     if (group->members)
         group->members = arena_copy(planner->arena, group->members, group->size, sizeof(uint32_t));
-    return (struct plan_input){planner->machine, planner->arena, request,
-                               shape_of(planner->machine, group),
-                               library_costs(planner->machine, request->size_bytes)};
+    return (struct plan_input){.machine = planner->machine,
+                               .arena = planner->arena,
+                               .request = request,
+                               .shape = shape_of(planner->machine, group),
+                               .costs = library_costs(planner->machine)};
 }
 
-static struct collective *plan_alone(const struct plan_input *input, const char *name) {
+static struct collective *plan_alone(const struct plan_input *input) {
     static const struct schedule_ops ops = {.involves = plan_involves};
     static const struct collective_data data = {0};
     struct collective *collective = plan_new(input, sizeof(struct plan), &ops, &data);
     collective->schedule = (struct schedule){.ops = &ops};
-    collective->algorithm = strcmp(name, "auto") ? name : "direct";
+    collective->algorithm =
+        algorithm_names[is_automatic(input->asked) ? ALGORITHM_DIRECT : input->asked];
     collective->estimate_s = 0;
     return collective;
 }
 
-static struct collective *plan_named(const struct plan_input *input, const char *name,
-                                     struct error *err) {
+static struct collective *plan_as_asked(const struct plan_input *input, struct error *err) {
     if (input->request->group.size == 1)
-        return plan_alone(input, name);
+        return plan_alone(input);
     if (input->request->op != COLLECTIVE_SEND_RECV)
-        return (runs_nccl(input->machine) ? plan_nccl : plan_generic)(input, name, err);
-    if (has_word("auto direct no-nvls", name))
+        return runs_nccl(input->machine) ? plan_nccl(input, err) : plan_generic(input, err);
+    if (is_automatic(input->asked) || input->asked == ALGORITHM_DIRECT)
         return plan_send_recv(input);
-    return refuse(input, name, "one chip sends straight to another; use auto or direct", err);
+    return refuse(input, "one chip sends straight to another", err);
+}
+
+/* Found by trying each, so that the advice is never refused in its turn. */
+static void append_valid_names(struct plan_input input, struct error *err) {
+    error_append(err, "; use auto");
+    for (input.asked = 0; input.asked < ALGORITHM_COUNT; input.asked++) {
+        struct error reason;
+        if (!is_automatic(input.asked) && plan_as_asked(&input, &reason))
+            error_append(err, ", %s", algorithm_names[input.asked]);
+    }
 }
 
 const struct collective *collective_plan(struct planner *planner,
                                          const struct collective_request *request,
                                          struct error *err) {
-    size_t algorithm = 0;
+    size_t algorithm = ALGORITHM_AUTO;
     if (request->algorithm && !find_name("algorithm", request->algorithm, algorithm_names,
-                                         COUNT_OF(algorithm_names), &algorithm, err))
+                                         ALGORITHM_COUNT, &algorithm, err))
         return NULL;
     if (request->size_bytes > MAX_COLLECTIVE_BYTES) {
         error_set(err, ERROR_INPUT, "a size of %s is past the limit of %s for one collective",
@@ -92,16 +107,17 @@ const struct collective *collective_plan(struct planner *planner,
     }
     int64_t details =
         ((int64_t)algorithm * COLLECTIVE_OP_COUNT + request->op) * 2 + request->frugal;
-    const struct schedule *known =
-        *planner_place(planner, REQUEST_COLLECTIVE, &request->group, request->size_bytes, details);
-    if (known)
-        return (const struct collective *)known;
-    struct collective_request own = *request;
-    struct plan_input input = planner_input(planner, &own);
-    struct collective *plan = plan_named(&input, algorithm_names[algorithm], err);
-    *planner_place(planner, REQUEST_COLLECTIVE, &request->group, request->size_bytes, details) =
-        (const struct schedule *)plan;
-    return plan;
+    const struct schedule **place =
+        planner_place(planner, REQUEST_COLLECTIVE, &request->group, request->size_bytes, details);
+    if (!*place) {
+        struct collective_request own = *request;
+        struct plan_input input = planner_input(planner, &own);
+        input.asked = (enum algorithm)algorithm;
+        *place = (const struct schedule *)plan_as_asked(&input, err);
+        if (!*place)
+            append_valid_names(input, err);
+    }
+    return (const struct collective *)*place;
 }
 
 void collective_add_alone(struct program *program, const struct collective *collective) {

@@ -28,4 +28,7 @@ const struct schedule **planner_place(struct planner *planner, enum request_kind
 /* The input for planning `request`, whose members it moves into the planner's arena. */
 struct plan_input planner_input(struct planner *planner, struct collective_request *request);
 
+/* From rank 0 to rank 1 of a group of two (point_to_point.c). */
+struct collective *plan_send_recv(const struct plan_input *input);
+
 #endif

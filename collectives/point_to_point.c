@@ -13,6 +13,13 @@ enum {
     MAX_CHUNKS = 32
 };
 
+/* Two lanes, so that neither side waits for the other. */
+enum {
+    SENDING_LANE,
+    RECEIVING_LANE,
+    LANES
+};
+
 struct sending {
     struct plan plan;
     enum transfer_side side;
@@ -25,22 +32,23 @@ static uint32_t peer(const struct sending *sending, uint32_t chip, enum transfer
     const struct group *group = &sending->plan.collective.group;
     if (sending->targets)
         return side == SIDE_SEND ? sending->targets[chip] : sending->sources[chip];
-    if (!(sending->side & side) || !sending->steps ||
-        (sending->is_pair && group_rank(group, chip) != (side == SIDE_RECEIVE)))
+    if (!(sending->side & side) || !sending->steps)
+        return NO_NODE;
+    if (sending->is_pair && group_rank(group, chip) != (side == SIDE_SEND ? 0 : 1))
         return NO_NODE;
     return group_next(group, chip,
                       side == SIDE_SEND ? sending->steps : group->size - sending->steps);
 }
 
-/* Lane 0 sends and lane 1 receives, so that neither waits for the other. */
 static struct rounds sending_rounds(const struct schedule *schedule, struct step at) {
     const struct sending *sending = (const struct sending *)schedule;
     const struct collective *collective = &sending->plan.collective;
-    if (peer(sending, at.chip, at.lane ? SIDE_RECEIVE : SIDE_SEND) == NO_NODE)
+    bool sends = at.lane == SENDING_LANE;
+    if (peer(sending, at.chip, sends ? SIDE_SEND : SIDE_RECEIVE) == NO_NODE)
         return (struct rounds){0};
     uint32_t larger_chunks = (uint32_t)(collective->size_bytes % collective->parts);
     uint32_t end = at.round < larger_chunks ? larger_chunks : collective->parts;
-    return (struct rounds){end - at.round, !at.lane, at.lane};
+    return (struct rounds){end - at.round, .sends = sends, .receives = !sends};
 }
 
 static void sending_message(const struct schedule *schedule, struct step at, uint32_t index,
@@ -49,7 +57,7 @@ static void sending_message(const struct schedule *schedule, struct step at, uin
     const struct sending *sending = (const struct sending *)schedule;
     const struct collective *collective = &sending->plan.collective;
     message->to = peer(sending, at.chip, SIDE_SEND);
-    message->lane = 1;
+    message->lane = RECEIVING_LANE;
     message->bytes = even_part(collective->size_bytes, collective->parts, at.round);
     plan_charge(&sending->plan, at.chip, false, message);
 }
@@ -75,11 +83,11 @@ static struct sending *new_sending(const struct plan_input *input, enum transfer
     struct collective *collective = &sending->plan.collective;
     sending->side = side;
     sending->steps = steps;
-    collective->algorithm = "direct";
+    collective->algorithm = algorithm_names[ALGORITHM_DIRECT];
     collective->pieces = 1;
     collective->parts = (uint32_t)fmin(
         MAX_CHUNKS, fmax(1, sqrt((double)collective->size_bytes / CHUNK_UNIT_BYTES)));
-    collective->schedule.max_lanes = 2;
+    collective->schedule.max_lanes = LANES;
     if (input->shape.count) {
         struct reach reach = axis_reach(input->shape.axes, 1);
         collective->estimate_s +=
@@ -170,9 +178,7 @@ const struct schedule *transfer_permute(struct planner *planner, const uint32_t 
     for (uint32_t chip = 0; chip < chips; chip++)
         if (to[chip] != NO_NODE)
             from[to[chip]] = chip;
-    struct digits all = {0};
-    digits_add(&all, (struct digit){1, chips});
-    struct collective_request request = {COLLECTIVE_SEND_RECV, group_of_digits(&all), bytes};
+    struct collective_request request = {COLLECTIVE_SEND_RECV, group_of_all(chips), bytes};
     struct plan_input input = planner_input(planner, &request);
     struct sending *sending = new_sending(&input, SIDE_BOTH, 0);
     sending->targets = to;

@@ -20,12 +20,16 @@ static const struct dimension *dimension_spanning(const struct machine *machine,
     return dimension;
 }
 
+static bool is_on_grid(const struct dimension *dimension) {
+    return dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE;
+}
+
 static struct axis crooked_axis(const struct dimension *dimension, struct digit digit) {
     return (struct axis){AXIS_CROOKED, digit, dimension, .spacing = 1};
 }
 
 static struct axis straight_axis(const struct dimension *dimension, struct digit digit) {
-    if (dimension->kind != DIMENSION_RING && dimension->kind != DIMENSION_LINE)
+    if (!is_on_grid(dimension))
         return (struct axis){AXIS_SWITCHED, digit, dimension, .spacing = 1};
     bool wraps = dimension->kind == DIMENSION_RING && !dimension->twisted &&
                  digit_end(digit) == digit_end(dimension->digit);
@@ -39,9 +43,10 @@ static void add_axes(struct shape *shape, struct digit digit) {
         const struct dimension *dimension = dimension_spanning(shape->machine, 0, digit.stride);
         uint32_t dimension_end = digit_end(dimension->digit);
         uint32_t end = min_u32(digit_end(digit), dimension_end);
-        if (digit.stride % dimension->digit.stride || end % digit.stride ||
-            digit_end(digit) % end ||
-            (dimension_end % end && dimension_end < shape->machine->chips)) {
+        bool cuts_digit_evenly = end % digit.stride == 0 && digit_end(digit) % end == 0;
+        bool tiles_dimension = digit.stride % dimension->digit.stride == 0 &&
+                               (dimension_end % end == 0 || dimension_end >= shape->machine->chips);
+        if (!cuts_digit_evenly || !tiles_dimension) {
             dimension = dimension_spanning(shape->machine, 0, shape->machine->chips - 1);
             shape->axes[shape->count++] = crooked_axis(dimension, digit);
             return;
@@ -53,13 +58,8 @@ static void add_axes(struct shape *shape, struct digit digit) {
 }
 
 /* The same chips, with the digits in rising order and those that touch joined. */
-static struct digits tidy_digits(struct digits digits) {
-    for (uint32_t i = 1; i < digits.count; i++)
-        for (uint32_t k = i; k > 0 && digits.at[k].stride < digits.at[k - 1].stride; k--) {
-            struct digit higher = digits.at[k - 1];
-            digits.at[k - 1] = digits.at[k];
-            digits.at[k] = higher;
-        }
+static struct digits tidy_digits(const struct digits *untidy) {
+    struct digits digits = digits_sorted(untidy);
     struct digits tidy = {0};
     for (uint32_t i = 0; i < digits.count; i++) {
         if (tidy.count && digit_end(tidy.at[tidy.count - 1]) == digits.at[i].stride)
@@ -107,11 +107,48 @@ struct shape shape_of(const struct machine *machine, const struct group *group) 
         shape.axes[shape.count++] =
             crooked_axis(dimension_spanning(machine, low, high), (struct digit){1, group->size});
     }
-    struct digits digits = tidy_digits(group->digits);
+    struct digits digits = tidy_digits(&group->digits);
     for (uint32_t i = 0; i < digits.count; i++)
         add_axes(&shape, digits.at[i]);
     close_twist(&shape);
     return shape;
+}
+
+/* How much of `digit` lies below the next edge of a leaf, a pod or the like that cuts it evenly. */
+static uint32_t size_below_edge(const struct fabric *fabric, struct digit digit) {
+    for (uint32_t i = 0; i < fabric->turn_count; i++) {
+        uint32_t edge = digit_end(fabric->turns[i].digit);
+        if (edge > digit.stride && edge % digit.stride == 0 && digit_end(digit) % edge == 0)
+            return edge / digit.stride;
+    }
+    return digit.size;
+}
+
+struct digits prime_digits(const struct fabric *fabric, struct digit digit) {
+    struct digits primes = {0};
+    while (digit.size > 1) {
+        uint32_t size = size_below_edge(fabric, digit);
+        uint32_t prime = 2;
+        while (size % prime)
+            prime++;
+        digits_add(&primes, (struct digit){digit.stride, prime});
+        digit = (struct digit){digit.stride * prime, digit.size / prime};
+    }
+    return primes;
+}
+
+struct shape shape_cut_into_primes(const struct shape *shape, bool only_networks) {
+    struct shape cut = {.machine = shape->machine, .group = shape->group};
+    for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
+        struct digits digits = {1, {axis->digit}};
+        if (only_networks ? axis_is_network(axis) : axis->kind == AXIS_SWITCHED)
+            digits = prime_digits(shape->machine->fabric, axis->digit);
+        for (uint32_t i = 0; i < digits.count; i++) {
+            cut.axes[cut.count] = *axis;
+            cut.axes[cut.count++].digit = digits.at[i];
+        }
+    }
+    return cut;
 }
 
 uint32_t shape_grid_axes(const struct shape *shape) {
@@ -166,7 +203,7 @@ void pin_twisted_axes(const struct machine *machine, struct symmetry *symmetry) 
 
 struct reach axis_reach(const struct axis *axis, uint32_t steps) {
     const struct dimension *dimension = axis->dimension;
-    if (dimension->kind != DIMENSION_RING && dimension->kind != DIMENSION_LINE)
+    if (!is_on_grid(dimension))
         return (struct reach){dimension->kind == DIMENSION_NETWORK ? NETWORK_HOPS : SWITCH_HOPS,
                               dimension->latency_s, dimension->rate_Bps};
     if (axis->kind == AXIS_RING)

@@ -34,6 +34,16 @@ static inline bool axis_is_on_grid(const struct axis *axis) {
     return axis->kind == AXIS_RING || axis->kind == AXIS_LINE;
 }
 
+static inline bool axis_is_network(const struct axis *axis) {
+    return axis->kind == AXIS_SWITCHED && axis->dimension->kind == DIMENSION_NETWORK;
+}
+
+/* `digit` cut into digits of prime size, none of which straddles a leaf, a pod or the like. */
+struct digits prime_digits(const struct fabric *fabric, struct digit digit);
+
+/* The same chips, with each switched axis, or only each that is a network, cut so. */
+struct shape shape_cut_into_primes(const struct shape *shape, bool only_networks);
+
 uint32_t shape_grid_axes(const struct shape *shape);
 uint32_t axis_position(const struct shape *shape, const struct axis *axis, uint32_t chip);
 
@@ -41,7 +51,8 @@ uint32_t axis_position(const struct shape *shape, const struct axis *axis, uint3
 uint32_t axis_step(const struct shape *shape, const struct axis *axis, uint32_t chip,
                    int32_t steps);
 
-/* The member at `offset`, whose digits are steps along each axis. See group_at_offset(). */
+/* The member at `offset`, whose digits are steps along each axis. Offsets 1 to size - 1 reach
+ * every other member, and each offset pairs senders and receivers one to one. */
 uint32_t shape_at_offset(const struct shape *shape, uint32_t chip, uint32_t offset);
 
 /* Record that peers are found by axis_step() alone. */

@@ -2,7 +2,7 @@
 #include "analysis/commands/command.h"
 #include "analysis/session/simulate.h"
 #include "base/suggest.h"
-#include "collectives/verify.h"
+#include "collectives/verify/verify.h"
 
 #include <inttypes.h>
 #include <string.h>

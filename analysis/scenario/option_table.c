@@ -37,8 +37,7 @@ const struct option option_table[] = {
      SIZE("the whole buffer on one chip: one size, a list, or a range such as 1KiB..1GiB"),
      .flags = OPTION_REQUIRED | OPTION_SERIES, .maximum = MAX_COLLECTIVE_BYTES},
     {"collective", "algorithm", OPTION_TEXT, "NAME",
-     "auto, ring, torus, direct, tree, halving-doubling, recursive-doubling, hierarchical, nvls, "
-     "nvls-tree or no-nvls",
+     "one of " ALGORITHM_NAMES_TEXT,
      .fallback = "auto"},
     {"collective", "axes", OPTION_TEXT, "AXES",
      "run side by side in every group along these axes, such as x,y", .flags = OPTION_LIST},

@@ -4,14 +4,14 @@
  *
  * Where several channels share links, each is cut into slices so that they take turns. The member
  * d stops from the root passes on slice k in round d + k. */
-#include "base/integers.h"
-#include "collectives/nccl/job.h"
+#include "collectives/nccl/ring_path.h"
+#include "collectives/patterns/spans.h"
 
 #include <math.h>
 
 enum {
-    SHARED_SLICES = 32,
-    LEAST_SLICE_BYTES = 4096
+    SHARED_SLICES = 32,       /* at most: enough for the channels to share a link fairly */
+    LEAST_SLICE_BYTES = 4096, /* smaller ones are not cut again */
 };
 
 struct broadcast {
@@ -22,27 +22,22 @@ struct broadcast {
 
 static uint32_t stops_from_root(const struct job *job, struct step at) {
     const struct group *group = &job->roster.group;
-    uint32_t channel = job_channel_at(job, at), root = group_member(group, at.chip, 0);
-    return (job_place_in_ring(job, channel, at.chip) + group->size -
-            job_place_in_ring(job, channel, root)) %
+    uint32_t channel = ring_channel_at(job, at), root = group_member(group, at.chip, 0);
+    return (ring_place(job, channel, at.chip) + group->size - ring_place(job, channel, root)) %
            group->size;
 }
 
 static struct rounds broadcast_rounds(const struct schedule *schedule, struct step at) {
     const struct broadcast *broadcast = (const struct broadcast *)schedule;
-    uint32_t stops = stops_from_root(broadcast->plan.job, at);
-    struct round_span spans[] = {
-        {stops, broadcast->slices, .sends = stops + 1 < broadcast->plan.base.collective.group.size},
-        {stops - (stops > 0), broadcast->slices, .receives = stops > 0},
-    };
-    return rounds_of_spans(spans, COUNT_OF(spans), at.round);
+    return chain_rounds(stops_from_root(broadcast->plan.job, at),
+                        broadcast->plan.base.collective.group.size, broadcast->slices, at.round);
 }
 
 static void broadcast_message(const struct schedule *schedule, struct step at, uint32_t index,
                               struct message *message) {
     (void)index;
     const struct broadcast *broadcast = (const struct broadcast *)schedule;
-    job_address(&broadcast->plan, at.chip, job_next_stop(broadcast->plan.job, at),
+    job_address(&broadcast->plan, at.chip, ring_next_stop(broadcast->plan.job, at),
                 broadcast->slice_bytes, message);
     message->streamed = true;
 }
@@ -58,7 +53,7 @@ static uint32_t broadcast_cargo(const struct collective *collective, struct step
     const struct broadcast *broadcast = (const struct broadcast *)collective;
     const struct job *job = broadcast->plan.job;
     uint32_t slice = at.round - stops_from_root(job, at);
-    cargo[0] = (struct cargo){job_channel_at(job, at) * broadcast->slices + slice, 0, 1, false};
+    cargo[0] = (struct cargo){ring_channel_at(job, at) * broadcast->slices + slice, 0, 1, false};
     return 1;
 }
 
@@ -88,9 +83,8 @@ struct nccl_plan *nccl_broadcast(const struct job *job, const struct protocol *p
     roster_symmetry(&job->roster, false, false, &collective->schedule.symmetry);
     double busy_s = (double)job->size_bytes * fmax(job->ring.local.busy_s * stretch.local,
                                                    job->ring.network.busy_s * stretch.network);
-    job_finish_plan(&broadcast->plan, "ring", protocol->name,
-                    job_start_s(job, protocol, busy_s / steps) +
-                        job_ring_steps_s(job, protocol, steps),
-                    busy_s + job_ring_latency_s(job, steps));
+    job_finish_plan(&broadcast->plan, ALGORITHM_RING, protocol->name,
+                    job_start_s(job, protocol, busy_s / steps) + ring_steps_s(job, protocol, steps),
+                    busy_s + ring_latency_s(job, steps));
     return &broadcast->plan;
 }

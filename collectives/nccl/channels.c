@@ -75,8 +75,9 @@ struct channels channels_for(struct arena *arena, const struct cluster *cluster,
     struct channels channels = {.count =
                                     roster->nodes > 1 ? min_u32(roster->fewest, MAX_LANES) : 1};
     channels.lanes_are_positions = roster->regular && roster->nodes > 1 && channels.count == locals;
-    if ((wiring != NODE_MESH && wiring != NODE_MATRIX) || roster->fewest != locals || locals < 3 ||
-        locals > MAX_LANES)
+    bool has_direct_links = wiring == NODE_MESH || wiring == NODE_MATRIX;
+    bool order_matters = locals > 2;
+    if (!has_direct_links || !order_matters || roster->fewest != locals || locals > MAX_LANES)
         return channels;
 
     uint16_t *member_at = arena_allocate(arena, (size_t)MAX_LANES * locals, sizeof *member_at);

@@ -7,6 +7,7 @@
 
 #include <math.h>
 
+/* More slices fill the pipeline sooner, but each takes its own hops. */
 enum {
     MAX_SLICES = 32,
     MAX_FRUGAL_SLICES = 8
@@ -38,18 +39,25 @@ static struct half measure_half(const struct tiers *tiers) {
         struct load *sum = leg->remote ? &half.network : &half.local;
         sum->busy_s += leg_rounds(leg) * round.busy_s;
         sum->latency_s += leg_rounds(leg) * round.latency_s;
-        *(leg->remote ? &half.network_rounds : &half.local_rounds) += leg_rounds(leg);
+        if (leg->remote)
+            half.network_rounds += leg_rounds(leg);
+        else
+            half.local_rounds += leg_rounds(leg);
     }
     return half;
 }
 
 static double phase_s(const struct tiers *tiers, const struct half *half, uint32_t phase) {
-    uint32_t slices = tiers->plan.base.collective.parts, local = 0, network = 0;
+    uint32_t slices = tiers->plan.base.collective.parts;
+    uint32_t local = 0, network = 0; /* halves at work */
     for (uint32_t i = 0; i < tiers->stage_count; i++) {
         const struct stage *stage = &tiers->stages[i];
-        if (phase >= i && phase - i < slices)
-            *(tiers->legs[stage->first].remote ? &network : &local) +=
-                stage->scatters + stage->gathers;
+        if (phase < i || phase - i >= slices)
+            continue;
+        if (tiers->legs[stage->first].remote)
+            network += stage->scatters + stage->gathers;
+        else
+            local += stage->scatters + stage->gathers;
     }
     /* Through a switch that sums and copies, a scatter goes mostly up and a gather mostly down. */
     double local_halves =
@@ -70,8 +78,8 @@ static double wire_s(const struct tiers *tiers, const struct half *half) {
 
 /* Take the fewest slices that need no more than `enough_s`, or else the quickest number. */
 static double choose_slices(struct tiers *tiers, const struct half *half, double enough_s) {
-    uint32_t most = tiers->plan.job->input->request->frugal ? MAX_FRUGAL_SLICES : MAX_SLICES,
-             best = 1;
+    uint32_t most = tiers->plan.job->input->request->frugal ? MAX_FRUGAL_SLICES : MAX_SLICES;
+    uint32_t best = 1;
     double best_s = wire_s(tiers, half);
     for (uint32_t slices = 2; slices <= most && best_s > enough_s && tiers->stage_count > 1;
          slices++) {
@@ -89,7 +97,7 @@ static double choose_slices(struct tiers *tiers, const struct half *half, double
 /* Make the tiers take `total_s`, of which at least `launch_s` is software's. The real library cuts
  * far finer slices than these, and what these lose to filling their pipeline is taken off the
  * `stretch` of their messages. No link ever runs faster than its rate. */
-static void pace(struct tiers *tiers, const char *algorithm, const char *protocol,
+static void pace(struct tiers *tiers, enum algorithm algorithm, const char *protocol,
                  struct stretch stretch, double total_s) {
     struct half half = measure_half(tiers);
     double launch_s = tiers->plan.job->system->collectives.launch_s, allowed_s = total_s - launch_s;
@@ -108,7 +116,8 @@ static void pace(struct tiers *tiers, const char *algorithm, const char *protoco
 struct nccl_plan *nccl_stand_in(const struct nccl_plan *model) {
     const struct collective *collective = &model->base.collective;
     struct tiers *tiers = tiers_new(model->job, collective->reduces_in_switches);
-    pace(tiers, "hierarchical", collective->protocol, model->stretch, collective->estimate_s);
+    pace(tiers, ALGORITHM_HIERARCHICAL, collective->protocol, model->stretch,
+         collective->estimate_s);
     tiers->plan.base.collective.paced_as = collective->algorithm;
     tiers->plan.base.collective.schedule.is_estimate = true;
     return &tiers->plan;
@@ -121,7 +130,7 @@ struct nccl_plan *nccl_nvls(const struct job *job, const struct protocol *protoc
     double busy_s =
         piece_s * job->roster.most *
         (job->op == COLLECTIVE_ALL_REDUCE ? stretch.local : 1 / job->system->nccl.nvls_efficiency);
-    pace(tiers, "nvls", protocol->name, stretch,
+    pace(tiers, ALGORITHM_NVLS, protocol->name, stretch,
          job_start_s(job, protocol, piece_s) + job->system->nccl.nvls_latency_s + busy_s);
     return &tiers->plan;
 }
@@ -133,7 +142,7 @@ struct nccl_plan *nccl_hierarchical(const struct job *job, const struct protocol
     double steps_s = half.local_rounds * job->system->collectives.step_s * protocol->steps +
                      half.network_rounds * job->system->nccl.network_step_s * protocol->tree_steps;
     double start_s = job_start_s(job, protocol, job_piece_s(job));
-    job_finish_plan(&tiers->plan, "hierarchical", protocol->name,
+    job_finish_plan(&tiers->plan, ALGORITHM_HIERARCHICAL, protocol->name,
                     start_s + halves_of(job->op) * steps_s, choose_slices(tiers, &half, 0));
     return &tiers->plan;
 }

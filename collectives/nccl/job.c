@@ -31,7 +31,7 @@ const struct protocol nccl_protocols[PROTOCOL_COUNT] = {
 };
 
 enum {
-    NVLS_BOARD_GPUS = 8
+    NVLS_BOARD_GPUS = 8, /* on an HGX board */
 };
 
 static struct loads probe_rings(const struct job *job) {
@@ -94,36 +94,10 @@ double job_start_s(const struct job *job, const struct protocol *protocol, doubl
            (protocol->pipelined ? sqrt(job->system->nccl.fill_s * step_s) : 0);
 }
 
-uint32_t job_channel_at(const struct job *job, struct step at) {
-    return channel_of_lane(&job->channels, at.lane, roster_seat(&job->roster, at.chip));
-}
-
-struct stop job_next_stop(const struct job *job, struct step at) {
-    return channel_next(&job->channels, &job->roster, at.chip, job_channel_at(job, at));
-}
-
-uint32_t job_place_in_ring(const struct job *job, uint32_t channel, uint32_t chip) {
-    struct seat seat = roster_seat(&job->roster, chip);
-    return seat.before + channel_position(&job->channels, channel, seat);
-}
-
-/* Across nodes some channel is on the network at every step, and holds the others back. */
-double job_ring_steps_s(const struct job *job, const struct protocol *protocol, uint32_t steps) {
-    return steps * (job->roster.nodes > 1 ? job->system->nccl.network_step_s * protocol->ring_steps
-                                          : job->system->collectives.step_s * protocol->steps);
-}
-
-double job_ring_latency_s(const struct job *job, uint32_t steps) {
-    double crossings =
-        job->roster.nodes > 1 ? (double)job->roster.nodes / job->roster.group.size : 0;
-    return steps *
-           (crossings * job->ring.network.latency_s + (1 - crossings) * job->ring.local.latency_s);
-}
-
-void job_finish_plan(struct nccl_plan *plan, const char *algorithm, const char *protocol,
+void job_finish_plan(struct nccl_plan *plan, enum algorithm algorithm, const char *protocol,
                      double software_s, double wire_s) {
     struct collective *collective = &plan->base.collective;
-    collective->algorithm = algorithm;
+    collective->algorithm = algorithm_names[algorithm];
     collective->protocol = protocol;
     collective->schedule.launch_ps = ps_from_s(software_s);
     collective->estimate_s = plan->rating_s = software_s + wire_s;

@@ -51,7 +51,7 @@ struct stretch {
     double local, network;
 };
 
-/* The first member of each algorithm's own struct. */
+/* The first member of the struct of each of NCCL's algorithms. */
 struct nccl_plan {
     struct plan base;
     const struct job *job;
@@ -76,7 +76,7 @@ static inline double job_piece_s(const struct job *job) {
 double job_start_s(const struct job *job, const struct protocol *protocol, double step_s);
 
 /* Name the plan, fix its stretch, and charge `software_s` before `wire_s` of transfers. */
-void job_finish_plan(struct nccl_plan *plan, const char *algorithm, const char *protocol,
+void job_finish_plan(struct nccl_plan *plan, enum algorithm algorithm, const char *protocol,
                      double software_s, double wire_s);
 
 /* Aim a message from `from` at a stop. */
@@ -106,15 +106,5 @@ struct nccl_plan *nccl_hierarchical(const struct job *job, const struct protocol
 
 /* A hierarchical schedule that takes as long as `model`, in far fewer hops, and folds. */
 struct nccl_plan *nccl_stand_in(const struct nccl_plan *model);
-
-/* On the rings: the channel that a lane runs, where it sends, and a chip's place along a channel.
- */
-uint32_t job_channel_at(const struct job *job, struct step at);
-struct stop job_next_stop(const struct job *job, struct step at);
-uint32_t job_place_in_ring(const struct job *job, uint32_t channel, uint32_t chip);
-
-/* For a ring or a chain: what software spends on `steps` steps, and their latency on the wire. */
-double job_ring_steps_s(const struct job *job, const struct protocol *protocol, uint32_t steps);
-double job_ring_latency_s(const struct job *job, uint32_t steps);
 
 #endif

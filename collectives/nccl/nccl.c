@@ -1,9 +1,10 @@
 /* nccl.c - where each of NCCL's algorithms applies, and the choice among them. */
 #include "collectives/nccl/nccl.h"
 
-#include "base/text.h"
-#include "collectives/nccl/tiers.h"
+#include "collectives/generic/generic.h"
+#include "collectives/nccl/job.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* NCCL leaves NVLS to larger groups: with four GPUs it gains nothing (Bekman, ml-engineering). */
@@ -39,32 +40,19 @@ struct costs nccl_costs(const struct system *system) {
 /* In a step, an all-to-all across nodes shares its chips with stand-ins, and the two fold together
  * only if they turn the same digits. On switches this changes just the order of the peers. */
 static void count_peers_as_stand_ins_do(const struct job *job, struct plan *plan) {
-    const struct shape whole = plan->shape;
     struct shape *cut = &plan->shape;
-    cut->count = 0;
-    for (const struct axis *axis = whole.axes; axis < whole.axes + whole.count; axis++) {
-        bool on_switch =
-            axis->dimension->kind == DIMENSION_NETWORK || job->system->node.wiring == NODE_SWITCH;
-        struct digits digits = on_switch && axis->kind == AXIS_SWITCHED
-                                   ? prime_digits(whole.machine->fabric, axis->digit)
-                                   : (struct digits){1, {axis->digit}};
-        for (uint32_t i = 0; i < digits.count; i++) {
-            cut->axes[cut->count] = *axis;
-            cut->axes[cut->count++].digit = digits.at[i];
-        }
-    }
+    *cut = shape_cut_into_primes(cut, job->system->node.wiring != NODE_SWITCH);
     struct symmetry *symmetry = &plan->collective.schedule.symmetry;
     *symmetry = (struct symmetry){0};
     for (uint32_t i = 0; i < cut->count; i++)
         axis_turn(cut, &cut->axes[i], symmetry);
 }
 
-/* A send to every peer in one call. The library takes the peers in turn, and PXN is in the routes.
- */
+/* A send to every peer in one call. The library takes them in turn; PXN is in the routes. */
 static struct collective *plan_all_to_all(const struct job *job, struct error *err) {
     const struct system *system = job->system;
-    uint32_t local_peers = job->roster.most - 1,
-             remote_peers = job->roster.group.size - job->roster.most;
+    uint32_t local_peers = job->roster.most - 1;
+    uint32_t remote_peers = job->roster.group.size - job->roster.most;
     double piece_s = 2 * job_piece_s(job); /* into the receiver's staging buffer, and out */
     struct plan_input input = *job->input;
     input.costs = (struct costs){
@@ -116,74 +104,74 @@ static struct nccl_plan *ring_or_chain(const struct job *job, const struct proto
     return (job->op == COLLECTIVE_BROADCAST ? nccl_broadcast : nccl_ring)(job, protocol);
 }
 
-static const struct algorithm {
-    const char *name;
+static const struct method {
+    enum algorithm algorithm;
     const char *(*obstacle)(const struct job *job);
     struct nccl_plan *(*plan)(const struct job *job, const struct protocol *protocol);
     bool in_switch; /* and so only with the Simple protocol */
-} algorithms[] = {
-    {"ring", ring_obstacle, ring_or_chain},
-    {"tree", tree_obstacle, nccl_tree},
-    {"nvls", nvls_obstacle, nccl_nvls, true},
-    {"nvls-tree", nvls_tree_obstacle, nccl_nvls_tree, true},
-    {"hierarchical", tiers_obstacle, nccl_hierarchical},
+} methods[] = {
+    {ALGORITHM_RING, ring_obstacle, ring_or_chain},
+    {ALGORITHM_TREE, tree_obstacle, nccl_tree},
+    {ALGORITHM_NVLS, nvls_obstacle, nccl_nvls, .in_switch = true},
+    {ALGORITHM_NVLS_TREE, nvls_tree_obstacle, nccl_nvls_tree, .in_switch = true},
+    {ALGORITHM_HIERARCHICAL, tiers_obstacle, nccl_hierarchical},
 };
 
-static bool is_asked_for(const struct algorithm *algorithm, const struct job *job,
-                         const char *name) {
-    if (!has_word("auto no-nvls", name))
-        return same_text(name, algorithm->name) ||
-               (algorithm->in_switch && same_text(name, "nvls"));
-    if (algorithm->in_switch)
-        return same_text(name, "auto") && job->op == COLLECTIVE_ALL_REDUCE &&
-               job->roster.most >= LEAST_NVLS_GPUS;
-    return algorithm->plan == ring_or_chain ||
-           (algorithm->plan == nccl_tree && job->roster.nodes > 1);
+/* NULL if NCCL has none of its own by that name. */
+static const struct method *method_for(enum algorithm algorithm) {
+    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++)
+        if (method->algorithm == algorithm)
+            return method;
+    return NULL;
 }
 
-static struct nccl_plan *best_protocol(const struct job *job, const struct algorithm *algorithm,
-                                       struct nccl_plan *best) {
-    for (uint32_t i = algorithm->in_switch ? PROTOCOL_SIMPLE : 0; i < PROTOCOL_COUNT; i++) {
-        if (nccl_protocols[i].needs_fast_links && job->ring.uses_pcie)
+static bool is_candidate(const struct method *method, const struct job *job) {
+    enum algorithm asked = job->input->asked;
+    if (!is_automatic(asked))
+        return asked == method->algorithm || (method->in_switch && asked == ALGORITHM_NVLS);
+    if (method->in_switch)
+        return asked == ALGORITHM_AUTO && job->op == COLLECTIVE_ALL_REDUCE &&
+               job->roster.most >= LEAST_NVLS_GPUS;
+    return method->algorithm == ALGORITHM_RING ||
+           (method->algorithm == ALGORITHM_TREE && job->roster.nodes > 1);
+}
+
+/* The pair of method and protocol that NCCL's tuner rates best; NULL if none applies. */
+static struct nccl_plan *plan_best(const struct job *job) {
+    struct nccl_plan *best = NULL;
+    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
+        if (!is_candidate(method, job) || method->obstacle(job))
             continue;
-        struct nccl_plan *plan = algorithm->plan(job, &nccl_protocols[i]);
-        if (!best || plan->rating_s < best->rating_s)
-            best = plan;
+        for (uint32_t i = method->in_switch ? PROTOCOL_SIMPLE : 0; i < PROTOCOL_COUNT; i++) {
+            if (nccl_protocols[i].needs_fast_links && job->ring.uses_pcie)
+                continue;
+            struct nccl_plan *plan = method->plan(job, &nccl_protocols[i]);
+            if (!best || plan->rating_s < best->rating_s)
+                best = plan;
+        }
     }
     return best;
 }
 
-static struct collective *refuse_named(const struct job *job, const char *name, struct error *err) {
-    for (size_t i = 0; i < COUNT_OF(algorithms); i++)
-        if (same_text(name, algorithms[i].name))
-            refuse(job->input, name, algorithms[i].obstacle(job), err);
-    error_append(err, "; use auto, direct");
-    for (size_t i = 0; i < COUNT_OF(algorithms); i++)
-        if (!algorithms[i].obstacle(job))
-            error_append(err, ", %s", algorithms[i].name);
-    return NULL;
-}
-
-static bool wants_stand_in(const struct job *job, const char *name) {
+static bool wants_stand_in(const struct job *job) {
     bool must_be_cheap = job->input->request->frugal || job->roster.group.size > MOST_EXACT_GPUS;
     bool is_costly =
         job->roster.nodes > 1 || (job->system->node.wiring == NODE_MESH && job->channels.count > 1);
-    return must_be_cheap && is_costly && has_word("auto no-nvls", name) && !tiers_obstacle(job);
+    return must_be_cheap && is_costly && is_automatic(job->input->asked) && !tiers_obstacle(job);
 }
 
-struct collective *plan_nccl(const struct plan_input *input, const char *name, struct error *err) {
-    if (!has_word("auto no-nvls direct ring tree nvls nvls-tree hierarchical", name))
-        return plan_generic(input, name, err);
+struct collective *plan_nccl(const struct plan_input *input, struct error *err) {
+    const struct method *named = method_for(input->asked);
+    bool may_be_direct = is_automatic(input->asked) || input->asked == ALGORITHM_DIRECT;
+    if (input->request->op == COLLECTIVE_ALL_TO_ALL && may_be_direct)
+        return plan_all_to_all(job_new(input), err);
+    if (!named && !is_automatic(input->asked))
+        return plan_generic(input, err);
     const struct job *job = job_new(input);
-    if (job->op == COLLECTIVE_ALL_TO_ALL && has_word("auto no-nvls direct", name))
-        return plan_all_to_all(job, err);
-    if (same_text(name, "direct"))
-        return plan_generic(input, name, err);
-    struct nccl_plan *best = NULL;
-    for (size_t i = 0; i < COUNT_OF(algorithms); i++)
-        if (is_asked_for(&algorithms[i], job, name) && !algorithms[i].obstacle(job))
-            best = best_protocol(job, &algorithms[i], best);
-    if (!best)
-        return refuse_named(job, name, err);
-    return &(wants_stand_in(job, name) ? nccl_stand_in(best) : best)->base.collective;
+    struct nccl_plan *best = plan_best(job);
+    if (!best) {
+        assert(named); /* the rings do all but an all-to-all */
+        return refuse(input, named->obstacle(job), err);
+    }
+    return &(wants_stand_in(job) ? nccl_stand_in(best) : best)->base.collective;
 }

@@ -6,9 +6,9 @@
 
 bool runs_nccl(const struct machine *machine);
 
-/* The named algorithm with its best protocol, or with "auto" the pair that NCCL's tuner expects to
- * be quickest. An algorithm that NCCL lacks is the generic one, with nccl_costs(). */
-struct collective *plan_nccl(const struct plan_input *input, const char *name, struct error *err);
+/* The algorithm asked for with its best protocol, or with "auto" the pair that NCCL's tuner expects
+ * to be quickest. An algorithm that NCCL lacks is the generic one, with nccl_costs(). */
+struct collective *plan_nccl(const struct plan_input *input, struct error *err);
 
 /* Of a send and its receive. */
 struct costs nccl_costs(const struct system *system);

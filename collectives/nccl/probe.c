@@ -26,9 +26,9 @@ static double walk(struct probe *probe, uint32_t from, uint32_t chip, bool leavi
 
 void probe_send(struct probe *probe, uint32_t src, uint32_t dst, double bytes) {
     const struct cluster *cluster = probe->cluster;
-    uint32_t node = cluster->host_chips, chip = dst % node;
-    bool remote = src / node != dst / node;
-    double latency_s = walk(probe, src % node, chip, remote, remote, bytes);
+    uint32_t chip = dst % cluster->host_chips;
+    bool remote = src / cluster->host_chips != dst / cluster->host_chips;
+    double latency_s = walk(probe, src % cluster->host_chips, chip, remote, remote, bytes);
     if (remote) {
         uint32_t adapter = host_vertex_serving(cluster->host, PART_NIC, chip);
         latency_s +=

@@ -22,6 +22,7 @@ struct probe {
     struct loads loads;
 };
 
+/* Begin, send from chip to chip as often as needed, and end, which releases the probe. */
 struct probe probe_begin(const struct cluster *cluster);
 void probe_send(struct probe *probe, uint32_t src, uint32_t dst, double bytes);
 struct loads probe_end(struct probe *probe);

@@ -4,8 +4,8 @@
  *
  * where the bandwidth is that of all channels together. A part is a channel's share of a piece, and
  * its pieces are numbered along that channel. */
-#include "base/integers.h"
-#include "collectives/nccl/job.h"
+#include "collectives/nccl/ring_path.h"
+#include "collectives/patterns/pass.h"
 
 #include <math.h>
 
@@ -24,7 +24,8 @@ static void ring_message(const struct schedule *schedule, struct step at, uint32
                          struct message *message) {
     (void)index;
     const struct ring *ring = (const struct ring *)schedule;
-    job_address(&ring->plan, at.chip, job_next_stop(ring->plan.job, at), ring->part_bytes, message);
+    job_address(&ring->plan, at.chip, ring_next_stop(ring->plan.job, at), ring->part_bytes,
+                message);
 }
 
 static uint64_t ring_part_bytes(const struct collective *collective, uint32_t part) {
@@ -33,18 +34,18 @@ static uint64_t ring_part_bytes(const struct collective *collective, uint32_t pa
 }
 
 static uint32_t ring_own_piece(const struct collective *collective, uint32_t part, uint32_t chip) {
-    return job_place_in_ring(((const struct ring *)collective)->plan.job, part, chip);
+    return ring_place(((const struct ring *)collective)->plan.job, part, chip);
 }
 
 static uint32_t ring_cargo(const struct collective *collective, struct step at, uint32_t index,
                            struct cargo cargo[MAX_CARGOES]) {
     (void)index;
     const struct ring *ring = (const struct ring *)collective;
-    uint32_t members = collective->group.size, channel = job_channel_at(ring->plan.job, at);
-    bool adds = at.round < ring->reducing_steps;
-    uint32_t behind = adds ? at.round + 1 : at.round - ring->reducing_steps;
-    uint32_t piece = (ring_own_piece(collective, channel, at.chip) + members - behind) % members;
-    cargo[0] = (struct cargo){channel, piece, 1, adds};
+    uint32_t channel = ring_channel_at(ring->plan.job, at);
+    struct pass pass = {PASS_ONE_WAY, collective->group.size, at.round < ring->reducing_steps};
+    uint32_t round = pass.adds ? at.round : at.round - ring->reducing_steps;
+    uint32_t piece = pass_block(pass, ring_own_piece(collective, channel, at.chip), 0, round);
+    cargo[0] = (struct cargo){channel, piece, 1, pass.adds};
     return 1;
 }
 
@@ -58,12 +59,11 @@ static void estimate(struct ring *ring, const struct protocol *protocol) {
     double step_s =
         (double)ring->part_bytes * job->channels.count *
         fmax(job->ring.local.busy_s * stretch.local, job->ring.network.busy_s * stretch.network);
-    double busy_s = ring->steps * step_s, latency_s = job_ring_latency_s(job, ring->steps);
+    double busy_s = ring->steps * step_s, latency_s = ring_latency_s(job, ring->steps);
     /* While one channel waits for a message to cross, the others keep the NICs busy. */
     bool hides_latency = job->roster.nodes > 1 && job->channels.count > 1;
-    job_finish_plan(&ring->plan, "ring", protocol->name,
-                    job_start_s(job, protocol, step_s) +
-                        job_ring_steps_s(job, protocol, ring->steps),
+    job_finish_plan(&ring->plan, ALGORITHM_RING, protocol->name,
+                    job_start_s(job, protocol, step_s) + ring_steps_s(job, protocol, ring->steps),
                     hides_latency ? fmax(busy_s, latency_s) : busy_s + latency_s);
 }
 

@@ -14,8 +14,8 @@ enum {
 
 struct search {
     uint32_t members, limit, steps;
-    uint32_t spare[MAX_SEARCHED_MEMBERS]
-                  [MAX_SEARCHED_MEMBERS]; /* rings that a link can still take */
+    /* The rings that each link can still take. */
+    uint32_t spare[MAX_SEARCHED_MEMBERS][MAX_SEARCHED_MEMBERS];
     uint16_t path[MAX_LANES * MAX_SEARCHED_MEMBERS];
     uint16_t *best;
     uint32_t best_rings;

@@ -10,7 +10,7 @@ struct node_run {
 };
 
 struct member {
-    uint32_t chip;
+    uint32_t chip;                 /* first, for compare_chips() */
     uint32_t run, first_run, runs; /* its own, and those of its group */
     uint32_t local;
 };
@@ -22,14 +22,8 @@ struct roster_table {
     uint32_t count, run_count;
 };
 
-static int compare_leading_u32(const void *a, const void *b) {
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
 static bool split_digits(struct roster *roster, const struct cluster *cluster) {
-    struct digits digits = roster->group.digits;
-    qsort(digits.at, digits.count, sizeof digits.at[0], compare_leading_u32);
+    struct digits digits = digits_sorted(&roster->group.digits);
     uint32_t node = cluster->host_chips;
     for (uint32_t i = 0; i < digits.count; i++) {
         struct digit digit = digits.at[i];
@@ -56,7 +50,7 @@ static void add_group(struct roster *roster, const struct cluster *cluster, uint
     uint32_t *chips = table->chips + table->count;
     for (uint32_t rank = 0; rank < size; rank++)
         chips[rank] = group_member(&roster->group, chip, rank);
-    qsort(chips, size, sizeof *chips, compare_leading_u32);
+    qsort(chips, size, sizeof *chips, compare_chips);
     for (uint32_t i = 0; i < size; i++) {
         if (!i || chips[i] / cluster->host_chips != chips[i - 1] / cluster->host_chips)
             table->runs[table->run_count++].first = table->count + i;
@@ -86,9 +80,9 @@ static void fill_table(struct roster *roster, struct arena *arena, const struct 
         add_group(roster, cluster, group->members[0]);
     else
         for (uint32_t chip = 0; chip < chips; chip++)
-            if (!group_rank(group, chip) && group_member(group, chip, group->size - 1) < chips)
+            if (group_begins_at(group, chip, chips))
                 add_group(roster, cluster, chip);
-    qsort(table->members, table->count, sizeof *table->members, compare_leading_u32);
+    qsort(table->members, table->count, sizeof *table->members, compare_chips);
     roster->fewest = group->size;
     for (uint32_t run = 0; run < table->run_count; run++) {
         roster->fewest = min_u32(roster->fewest, table->runs[run].count);
@@ -106,21 +100,25 @@ struct roster roster_of(struct arena *arena, const struct cluster *cluster,
 }
 
 static const struct member *member_of(const struct roster_table *table, uint32_t chip) {
-    return bsearch(&chip, table->members, table->count, sizeof *table->members,
-                   compare_leading_u32);
+    return bsearch(&chip, table->members, table->count, sizeof *table->members, compare_chips);
 }
 
 struct seat roster_seat(const struct roster *roster, uint32_t chip) {
     if (roster->regular) {
         uint32_t node = digits_index(&roster->remote, chip);
-        return (struct seat){node, roster->nodes, digits_index(&roster->local, chip), roster->most,
-                             node * roster->most};
+        return (struct seat){.node = node,
+                             .nodes = roster->nodes,
+                             .local = digits_index(&roster->local, chip),
+                             .locals = roster->most,
+                             .before = node * roster->most};
     }
     const struct member *member = member_of(roster->table, chip);
     const struct node_run *runs = roster->table->runs;
-    return (struct seat){member->run - member->first_run, member->runs, member->local,
-                         runs[member->run].count,
-                         runs[member->run].first - runs[member->first_run].first};
+    return (struct seat){.node = member->run - member->first_run,
+                         .nodes = member->runs,
+                         .local = member->local,
+                         .locals = runs[member->run].count,
+                         .before = runs[member->run].first - runs[member->first_run].first};
 }
 
 static struct node_run run_of(const struct roster_table *table, uint32_t chip, uint32_t node) {

@@ -91,6 +91,7 @@ static uint32_t tiers_cargo(const struct collective *collective, struct step at,
     struct progress progress = progress_at(tiers, at);
     const struct leg *leg = progress.leg;
     assert(leg);
+    /* Of the member whose block this is: at once, the receiver's or its own; else as on a ring. */
     uint32_t offset =
         leg->at_once ? (index + 1) * progress.adds : leg->members - progress.round - progress.adds;
     uint32_t owner = tiers_peer(tiers, leg, at.chip, offset);
@@ -102,7 +103,11 @@ static uint32_t tiers_cargo(const struct collective *collective, struct step at,
 
 static void add_leg(struct tiers *tiers, const struct digit *digits, uint32_t count, bool at_once,
                     bool remote) {
-    struct leg leg = {tiers->digits.count, count, 1, .at_once = at_once, .remote = remote};
+    struct leg leg = {.first_digit = tiers->digits.count,
+                      .digits = count,
+                      .members = 1,
+                      .at_once = at_once,
+                      .remote = remote};
     for (uint32_t i = 0; i < count; i++) {
         digits_add(&tiers->digits, digits[i]);
         symmetry_turn(&tiers->plan.base.collective.schedule.symmetry, digits[i]);
@@ -113,28 +118,6 @@ static void add_leg(struct tiers *tiers, const struct digit *digits, uint32_t co
     leg.block = before / leg.members;
     if (leg.members > 1)
         tiers->legs[tiers->leg_count++] = leg;
-}
-
-/* How much of `digit` lies below the next edge of a leaf, a pod or the like that cuts it evenly. */
-static uint32_t size_below_edge(const struct fabric *fabric, struct digit digit) {
-    for (uint32_t i = 0; i < fabric->turn_count; i++) {
-        uint32_t edge = digit_end(fabric->turns[i].digit);
-        if (edge > digit.stride && edge % digit.stride == 0 && digit_end(digit) % edge == 0)
-            return edge / digit.stride;
-    }
-    return digit.size;
-}
-
-struct digits prime_digits(const struct fabric *fabric, struct digit digit) {
-    struct digits primes = {0};
-    while (digit.size > 1) {
-        uint32_t size = size_below_edge(fabric, digit), prime = 2;
-        while (size % prime)
-            prime++;
-        digits_add(&primes, (struct digit){digit.stride, prime});
-        digit = (struct digit){digit.stride * prime, digit.size / prime};
-    }
-    return primes;
 }
 
 static void add_prime_rings(struct tiers *tiers, struct digit digit, bool remote) {
@@ -175,8 +158,8 @@ struct tiers *tiers_new(const struct job *job, bool in_switch) {
     for (uint32_t i = 0; i < job->roster.remote.count; i++)
         add_prime_rings(tiers, job->roster.remote.at[i], true);
 
-    bool scatters = job->op != COLLECTIVE_ALL_GATHER,
-         gathers = job->op != COLLECTIVE_REDUCE_SCATTER;
+    bool scatters = job->op != COLLECTIVE_ALL_GATHER;
+    bool gathers = job->op != COLLECTIVE_REDUCE_SCATTER;
     add_stage(tiers, (struct stage){0, local_legs, .scatters = scatters});
     add_stage(tiers, (struct stage){local_legs, tiers->leg_count, scatters, gathers});
     add_stage(tiers, (struct stage){0, local_legs, .gathers = gathers});

@@ -9,8 +9,7 @@
  * ring for every prime factor of their number. That moves as many bytes as one long ring, in few
  * messages, and folds whatever else the program does.
  *
- * A part is a slice. A piece's number has a digit for each leg of the scatter, the first highest.
- */
+ * A part is a slice. A piece's number has a digit for each leg, the first highest. */
 #ifndef PODSIM_COLLECTIVES_NCCL_TIERS_H
 #define PODSIM_COLLECTIVES_NCCL_TIERS_H
 
@@ -41,9 +40,6 @@ struct tiers {
     struct stage stages[MAX_STAGES];
     uint32_t leg_count, stage_count;
 };
-
-/* `digit` cut into digits of prime size, as the rings of the tiers cut it. */
-struct digits prime_digits(const struct fabric *fabric, struct digit digit);
 
 /* With one slice, no stretch and no name. The roster must be regular. */
 struct tiers *tiers_new(const struct job *job, bool in_switch);

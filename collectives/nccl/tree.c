@@ -10,15 +10,16 @@
  *
  * The data moves in slices, one level each round. A piece is a channel's share, and part 2k + t is
  * slice k of tree t. Each tree has lanes of its own, so that one sends while the other waits. */
-#include "base/integers.h"
 #include "collectives/nccl/job.h"
+#include "collectives/patterns/binary_tree.h"
+#include "collectives/patterns/spans.h"
 
 #include <math.h>
 
 enum {
     TREES = 2,
     MAX_SLICES = 256,
-    MAX_FLOWS = 5
+    MAX_FLOWS = 2 + MAX_CHILDREN + 1, /* two in the node, the children and the parent */
 };
 
 /* NCCL's tuner expects a tree to reach this share of half the rings' bandwidth. */
@@ -55,15 +56,15 @@ struct flows {
 
 /* The second tree is the first mirrored, or for an odd count shifted by one. */
 static uint32_t place_in_tree(uint32_t tree, uint32_t node, uint32_t nodes) {
-    return !tree ? node : nodes % 2 ? (node + nodes - 1) % nodes : nodes - 1 - node;
+    if (tree == 0)
+        return node;
+    return nodes % 2 ? (node + nodes - 1) % nodes : nodes - 1 - node;
 }
 
 static uint32_t node_at_place(uint32_t tree, uint32_t place, uint32_t nodes) {
-    return !tree ? place : nodes % 2 ? (place + 1) % nodes : nodes - 1 - place;
-}
-
-static uint32_t lowest_bit(uint32_t place) {
-    return place & (~place + 1);
+    if (tree == 0)
+        return place;
+    return nodes % 2 ? (place + 1) % nodes : nodes - 1 - place;
 }
 
 static uint32_t last_level(const struct tree *tree) {
@@ -79,34 +80,31 @@ static void add_edge(const struct tree *tree, struct flows *flows, struct flow f
     flows->at[flows->count++] = flow;
 }
 
-/* A place's height is its count of trailing zero bits. */
+/* The edge above place `child`, whose other end from this lane is place `to`. */
 static void add_tree_edge(const struct tree *tree, struct flows *flows, uint32_t to,
                           uint32_t child) {
     struct flow flow = {.adds = to != child,
                         .node = node_at_place(flows->which, to, flows->seat.nodes)};
-    add_edge(tree, flows, flow, tree->chain + floor_log2(lowest_bit(child)));
+    add_edge(tree, flows, flow, tree->chain + binary_tree_level(child));
 }
 
 static void add_tree_edges(const struct tree *tree, struct flows *flows) {
-    uint32_t nodes = flows->seat.nodes,
-             place = place_in_tree(flows->which, flows->seat.node, nodes);
-    uint32_t bit = place ? lowest_bit(place) : 1U << tree->height, reach = bit / 2;
-    if (place && reach)
-        add_tree_edge(tree, flows, place - reach, place - reach);
-    while (reach && place + reach >= nodes)
-        reach /= 2;
-    if (reach)
-        add_tree_edge(tree, flows, place + reach, place + reach);
-    uint32_t parent = (place ^ bit) | bit << 1;
+    uint32_t nodes = flows->seat.nodes;
+    uint32_t place = place_in_tree(flows->which, flows->seat.node, nodes);
+    uint32_t children[MAX_CHILDREN];
+    uint32_t child_count = binary_tree_children(place, nodes, children);
+    for (uint32_t i = 0; i < child_count; i++)
+        add_tree_edge(tree, flows, children[i], children[i]);
     if (place)
-        add_tree_edge(tree, flows, parent < nodes ? parent : place ^ bit, place);
+        add_tree_edge(tree, flows, binary_tree_parent(place, nodes), place);
 }
 
 /* The multicast goes first: it is short on the way up, and then comes down beside the sum. */
 static void add_switch_flows(const struct tree *tree, struct flows *flows) {
     for (uint32_t adds = 0; adds <= 1; adds++) {
         uint32_t level = adds ? 0 : last_level(tree);
-        flows->at[flows->count++] = (struct flow){level, level, adds, true};
+        flows->at[flows->count++] = (struct flow){
+            .send_round = level, .receive_round = level, .adds = adds, .through_switch = true};
     }
 }
 
@@ -122,7 +120,7 @@ static void add_chain_edges(const struct tree *tree, struct flows *flows, uint32
 
 static struct flows find_flows(const struct tree *tree, struct step at) {
     struct seat seat = roster_seat(&tree->plan.job->roster, at.chip);
-    struct flows flows = {seat, at.lane % TREES, seat.local};
+    struct flows flows = {.seat = seat, .which = at.lane % TREES, .channel = seat.local};
     uint32_t position = 0;
     if (tree->in_switch) {
         add_switch_flows(tree, &flows);
@@ -231,9 +229,11 @@ static struct pipeline measure_pipeline(const struct tree *tree) {
     double chain_s = 2 * tree->chain * stretched_bytes / tree->plan.base.collective.pieces *
                      one_step_s_per_byte(job);
     double channel_s = bytes * job->ring.network.busy_s * tree->plan.stretch.network;
-    return (struct pipeline){fmax(local_s, (tree->height > 1 ? 2 : 1) * channel_s),
-                             fmax(both_ways_s, chain_s) +
-                                 fmax(tree->height, 1.5 * tree->height - 1) * channel_s};
+    /* A level takes half a channel's share up and as much down. Two children that share their
+     * parent's NIC take longer: half as long again, it is assumed, in all but the top levels. */
+    double levels_s = fmax(tree->height, 1.5 * tree->height - 1) * channel_s;
+    return (struct pipeline){.steady_s = fmax(local_s, (tree->height > 1 ? 2 : 1) * channel_s),
+                             .alone_s = fmax(both_ways_s, chain_s) + levels_s};
 }
 
 /* More slices shorten the filling of the pipeline, but each round waits for a link's latency. */
@@ -252,14 +252,13 @@ static struct tree *new_tree(const struct job *job, uint32_t pieces, uint32_t la
                                             plan_involves};
     static const struct collective_data data = {.cargo = tree_cargo};
     struct tree *tree = job_new_plan(job, sizeof *tree, &ops, &data);
-    tree->height = job->roster.nodes > 1 ? floor_log2(job->roster.nodes - 1) + 1 : 0;
+    tree->height = binary_tree_height(job->roster.nodes);
     tree->plan.base.collective.pieces = pieces;
     tree->plan.base.collective.schedule.max_lanes = TREES * lanes;
     return tree;
 }
 
-/* NCCL's tuner takes a tree's bandwidth to be `tuner_share` of half the rings', if that is not 0.
- */
+/* NCCL's tuner takes a tree's bandwidth to be `tuner_share` of half the rings', unless 0. */
 static void finish_tree(struct tree *tree, const struct protocol *protocol, double local_steps_s,
                         double tuner_share) {
     const struct job *job = tree->plan.job;
@@ -277,8 +276,8 @@ static void finish_tree(struct tree *tree, const struct protocol *protocol, doub
 
     double software_s = job_start_s(job, protocol, job_piece_s(job)) + local_steps_s +
                         2 * tree->height * job->system->nccl.network_step_s * protocol->tree_steps;
-    job_finish_plan(&tree->plan, tree->in_switch ? "nvls-tree" : "tree", protocol->name, software_s,
-                    wire_s);
+    job_finish_plan(&tree->plan, tree->in_switch ? ALGORITHM_NVLS_TREE : ALGORITHM_TREE,
+                    protocol->name, software_s, wire_s);
     double ring_s = 2 * (double)job->size_bytes *
                     fmax(job->ring.local.busy_s,
                          job->ring.network.busy_s / job->system->nccl.network_efficiency);

@@ -1,5 +1,5 @@
 /* Every schedule computes its collective, and the proof catches those that don't. */
-#include "collectives/verify.h"
+#include "collectives/verify/verify.h"
 #include "tests/unit/support/rig.h"
 #include "tests/unit/support/test.h"
 

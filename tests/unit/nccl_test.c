@@ -3,7 +3,7 @@
 #include "tests/unit/support/test.h"
 
 #include "base/text.h"
-#include "collectives/verify.h"
+#include "collectives/verify/verify.h"
 #include "tests/unit/support/rig.h"
 
 #define MIB (UINT64_C(1) << 20)

@@ -6,7 +6,7 @@
  *
  * The largest exchanges go the shortest way. Where an axis closes, recursive doubling passes the
  * data round it instead of swapping it, which takes as long and is the same on every chip. */
-#include "collectives/algorithm.h"
+#include "collectives/generic/generic.h"
 
 struct exchange {
     const struct axis *axis;
@@ -102,21 +102,23 @@ static void lay_exchanges(struct doubling *doubling) {
     }
 }
 
-static struct collective *plan_doubling(const struct plan_input *input, const char *name,
-                                        bool halves, struct error *err) {
+static struct collective *plan_doubling(const struct plan_input *input, bool halves,
+                                        struct error *err) {
     static const struct schedule_ops ops = {plan_all_lanes, doubling_rounds, doubling_message,
                                             plan_involves};
     static const struct collective_data data = {.own_piece = doubling_own_piece,
                                                 .cargo = doubling_cargo};
     if (!is_power_of_two(input->request->group.size))
-        return refuse(input, name, "the number of chips in the group must be a power of two", err);
+        return refuse(input, "the number of chips in the group must be a power of two", err);
     struct doubling *doubling = plan_new(input, sizeof *doubling, &ops, &data);
     struct collective *collective = &doubling->plan.collective;
     doubling->halves = halves;
     lay_exchanges(doubling);
-    collective->algorithm = name;
+    collective->algorithm =
+        algorithm_names[halves ? ALGORITHM_HALVING_DOUBLING : ALGORITHM_RECURSIVE_DOUBLING];
     collective->pieces = halves ? collective->pieces : 1;
-    uint32_t phases = collective->schedule.phases = halves ? halves_of(collective->op) : 1;
+    uint32_t phases = halves ? halves_of(collective->op) : 1;
+    collective->schedule.phases = phases;
     for (uint32_t level = 0; level < doubling->count; level++) {
         struct exchange exchange = doubling->exchanges[level];
         struct reach reach = axis_reach(exchange.axis, exchange.distance);
@@ -132,13 +134,12 @@ static struct collective *plan_doubling(const struct plan_input *input, const ch
 struct collective *plan_halving_doubling(const struct plan_input *input, struct error *err) {
     enum collective_op op = input->request->op;
     if (op == COLLECTIVE_ALL_TO_ALL || op == COLLECTIVE_BROADCAST)
-        return refuse(input, "halving-doubling",
-                      "it is for all-reduce, reduce-scatter and all-gather", err);
-    return plan_doubling(input, "halving-doubling", true, err);
+        return refuse(input, "it is for all-reduce, reduce-scatter and all-gather", err);
+    return plan_doubling(input, true, err);
 }
 
 struct collective *plan_recursive_doubling(const struct plan_input *input, struct error *err) {
     if (input->request->op != COLLECTIVE_ALL_REDUCE)
-        return refuse(input, "recursive-doubling", "it is for all-reduce", err);
-    return plan_doubling(input, "recursive-doubling", false, err);
+        return refuse(input, "it is for all-reduce", err);
+    return plan_doubling(input, false, err);
 }

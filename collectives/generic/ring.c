@@ -13,8 +13,9 @@
  *   10  5 > 6
  *   ^       v
  *   9 < 8 < 7 */
-#include "collectives/algorithm.h"
-#include "collectives/pass.h"
+#include "collectives/generic/generic.h"
+#include "collectives/patterns/pass.h"
+#include "collectives/patterns/spans.h"
 
 struct ring {
     struct plan plan;
@@ -79,10 +80,7 @@ static struct rounds ring_rounds(const struct schedule *schedule, struct step at
     const struct collective *collective = &ring->plan.collective;
     if (collective->op != COLLECTIVE_BROADCAST)
         return pass_rounds(pass_of(collective, at.phase), 0, 0, at.round);
-    uint32_t position = position_of(ring, at.chip);
-    struct round_span spans[] = {{position - 1, position > 0, .receives = 1},
-                                 {position, position + 1 < collective->group.size, .sends = 1}};
-    return rounds_of_spans(spans, COUNT_OF(spans), at.round);
+    return chain_rounds(position_of(ring, at.chip), collective->group.size, 1, at.round);
 }
 
 static void ring_message(const struct schedule *schedule, struct step at, uint32_t index,
@@ -144,16 +142,18 @@ struct collective *plan_ring(const struct plan_input *input, struct error *err) 
     static const struct collective_data data = {.own_piece = ring_own_piece, .cargo = ring_cargo};
     enum collective_op op = input->request->op;
     if (op == COLLECTIVE_ALL_TO_ALL)
-        return refuse(input, "ring", "each piece has a receiver of its own", err);
+        return refuse(input, "each piece has a receiver of its own", err);
     struct ring *ring = plan_new(input, sizeof *ring, &ops, &data);
     struct collective *collective = &ring->plan.collective;
     struct schedule *schedule = &collective->schedule;
     lay_snake(ring);
-    collective->algorithm = "ring";
+    collective->algorithm = algorithm_names[ALGORITHM_RING];
     schedule->phases = halves_of(op);
     bool is_chain = op == COLLECTIVE_BROADCAST;
-    (is_chain || ring->snake.count ? group_pin_ranks : group_turn_ranks)(&collective->group,
-                                                                         &schedule->symmetry);
+    if (is_chain || ring->snake.count)
+        group_pin_ranks(&collective->group, &schedule->symmetry);
+    else
+        group_turn_ranks(&collective->group, &schedule->symmetry);
     pin_twisted_axes(input->machine, &schedule->symmetry);
 
     struct reach reach = axis_reach(&input->shape.axes[0], 1);

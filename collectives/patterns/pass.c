@@ -1,6 +1,7 @@
-#include "collectives/pass.h"
+#include "collectives/patterns/pass.h"
 
-#include "collectives/algorithm.h"
+#include "base/memory.h"
+#include "collectives/patterns/spans.h"
 
 /* Members that a lane's data has passed when it leaves `position`. */
 static uint32_t behind(struct pass pass, uint32_t position, uint32_t lane) {

@@ -1,6 +1,6 @@
 /* walk.h - play one group's schedule without time: all members take each round together. */
-#ifndef PODSIM_COLLECTIVES_WALK_H
-#define PODSIM_COLLECTIVES_WALK_H
+#ifndef PODSIM_COLLECTIVES_VERIFY_WALK_H
+#define PODSIM_COLLECTIVES_VERIFY_WALK_H
 
 #include "collectives/collective.h"
 

@@ -10,8 +10,8 @@
  *
  * Axes that are not on the grid (a switch, the network between slices) come last, where the data
  * is smallest. A broadcast scatters the pieces straight from the root, then gathers them. */
-#include "collectives/algorithm.h"
-#include "collectives/pass.h"
+#include "collectives/generic/generic.h"
+#include "collectives/patterns/pass.h"
 #include "topology/system.h"
 
 #include <math.h>
@@ -19,7 +19,8 @@
 
 enum {
     MAX_COLOURS = 3,
-    HALVES = 2
+    HALVES = 2,          /* of a colour, one for each direction */
+    EVENTS_PER_LANE = 3, /* in memory: a message, and as much again twice for the lane's state */
 };
 
 struct leg {
@@ -46,10 +47,11 @@ struct place {
 };
 
 static struct pass pass_along(const struct leg *leg, bool adds) {
-    enum pass_style style = leg->axis->kind == AXIS_RING   ? PASS_BOTH_WAYS
-                            : leg->axis->kind == AXIS_LINE ? PASS_LINE
-                                                           : PASS_ONE_WAY;
-    return (struct pass){style, leg->size, adds};
+    static const enum pass_style styles[] = {[AXIS_RING] = PASS_BOTH_WAYS,
+                                             [AXIS_LINE] = PASS_LINE,
+                                             [AXIS_SWITCHED] = PASS_ONE_WAY,
+                                             [AXIS_CROOKED] = PASS_ONE_WAY};
+    return (struct pass){styles[leg->axis->kind], leg->size, adds};
 }
 
 static bool is_scatter(const struct torus *torus, struct step at) {
@@ -72,14 +74,11 @@ static uint32_t position_in(const struct torus *torus, const struct colour *colo
     const struct shape *shape = &torus->plan.shape;
     const struct leg *own = &colour->legs[leg];
     uint32_t position = axis_position(shape, own->axis, chip);
-    uint32_t twisted_size = 0;
     uint32_t earlier_sum = 0;
     for (uint32_t i = 0; own->axis->twists && i < leg; i++)
-        if (colour->legs[i].axis->twists && colour->legs[i].size < own->size) {
-            twisted_size = own->size;
+        if (colour->legs[i].axis->twists && colour->legs[i].size < own->size)
             earlier_sum += axis_position(shape, colour->legs[i].axis, chip);
-        }
-    return (position + (twisted_size ? earlier_sum : 0)) % own->size;
+    return (position + earlier_sum) % own->size;
 }
 
 /* The first piece of the block that a chip holds after its first `legs` passes. */
@@ -198,7 +197,8 @@ static void size_legs(const struct shape *shape, struct colour *colour) {
         leg->size = leg->axis->digit.size;
         if (leg->axis->twists && short_size)
             leg->size = twisted_legs++ < short_axes ? short_size : 2 * short_size;
-        leg->pieces = pieces /= leg->size;
+        pieces /= leg->size;
+        leg->pieces = pieces;
     }
 }
 
@@ -248,7 +248,8 @@ static void share_bytes(struct torus *torus) {
 
 static void estimate(struct torus *torus) {
     struct collective *collective = &torus->plan.collective;
-    uint32_t halves = collective->op == COLLECTIVE_BROADCAST ? HALVES : halves_of(collective->op);
+    /* A broadcast's scatter takes about as long as its gather. */
+    uint32_t halves = collective->op == COLLECTIVE_BROADCAST ? 2 : halves_of(collective->op);
     for (uint32_t i = 0; i < torus->plan.shape.count; i++) {
         double longest_s = 0;
         for (const struct colour *c = torus->colours; c < torus->colours + torus->colour_count;
@@ -282,14 +283,14 @@ static void limit_adding(struct torus *torus) {
     torus->plan.costs.adding_excess = (float)fmax(0, inflow_Bps * adding_s_per_byte - 1);
 }
 
-static struct collective *plan_by_axes(const struct plan_input *input, const char *name,
+static struct collective *plan_by_axes(const struct plan_input *input, enum algorithm algorithm,
                                        uint32_t colours, struct error *err) {
     static const struct schedule_ops ops = {plan_all_lanes, torus_rounds, torus_message,
                                             plan_involves};
     static const struct collective_data data = {torus_part_bytes, torus_own_piece, torus_cargo};
     enum collective_op op = input->request->op;
     if (op == COLLECTIVE_ALL_TO_ALL)
-        return refuse(input, name, "each piece has a receiver of its own", err);
+        return refuse(input, "each piece has a receiver of its own", err);
     struct torus *torus = plan_new(input, sizeof *torus, &ops, &data);
     struct collective *collective = &torus->plan.collective;
     struct schedule *schedule = &collective->schedule;
@@ -298,9 +299,9 @@ static struct collective *plan_by_axes(const struct plan_input *input, const cha
     lay_colours(torus);
     share_bytes(torus);
     limit_adding(torus);
-    collective->algorithm = name;
+    collective->algorithm = algorithm_names[algorithm];
     collective->parts = schedule->max_lanes = HALVES * torus->colour_count;
-    schedule->messages_at_once = 3.0 * schedule->max_lanes; /* with their lanes' state */
+    schedule->messages_at_once = EVENTS_PER_LANE * schedule->max_lanes;
     schedule->phases = halves_of(op) * shape->count + (op == COLLECTIVE_BROADCAST);
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
         axis_turn(shape, axis, &schedule->symmetry);
@@ -314,16 +315,18 @@ static struct collective *plan_by_axes(const struct plan_input *input, const cha
 struct collective *plan_torus(const struct plan_input *input, struct error *err) {
     uint32_t grid_axes = shape_grid_axes(&input->shape);
     if (!grid_axes)
-        return refuse(input, "torus", "the chips are not on the axes of a torus or mesh", err);
+        return refuse(input, "the chips are not on the axes of a torus or mesh", err);
     if (input->request->op == COLLECTIVE_ALL_TO_ALL)
         return plan_direct(input, err); /* which uses every link of every axis */
-    return plan_by_axes(input, grid_axes < input->shape.count ? "hierarchical" : "torus", grid_axes,
-                        err);
+    return plan_by_axes(input,
+                        grid_axes < input->shape.count ? ALGORITHM_HIERARCHICAL : ALGORITHM_TORUS,
+                        grid_axes, err);
 }
 
 struct collective *plan_hierarchical(const struct plan_input *input, struct error *err) {
     uint32_t grid_axes = shape_grid_axes(&input->shape);
     if (input->shape.count < 2)
-        return refuse(input, "hierarchical", "the chips lie along a single axis or switch", err);
-    return plan_by_axes(input, "hierarchical", grid_axes < input->shape.count ? grid_axes : 1, err);
+        return refuse(input, "the chips lie along a single axis or switch", err);
+    return plan_by_axes(input, ALGORITHM_HIERARCHICAL,
+                        grid_axes < input->shape.count ? grid_axes : 1, err);
 }

@@ -1,4 +1,4 @@
-#include "collectives/walk.h"
+#include "collectives/verify/walk.h"
 
 #include <stdlib.h>
 
@@ -84,8 +84,11 @@ bool walk_schedule(const struct collective *collective, uint32_t chip, struct wa
                    struct error *err) {
     const struct group *group = &collective->group;
     uint32_t lane_count = collective->schedule.max_lanes;
-    struct walk walk = {collective, walker, allocate(group->size, sizeof(uint32_t)),
-                        allocate(group->size, lane_count * sizeof(struct lane_walk)), lane_count};
+    struct walk walk = {.collective = collective,
+                        .walker = walker,
+                        .members = allocate(group->size, sizeof(uint32_t)),
+                        .lanes = allocate(group->size, lane_count * sizeof(struct lane_walk)),
+                        .lane_count = lane_count};
     for (uint32_t rank = 0; rank < group->size; rank++)
         walk.members[rank] = group_member(group, chip, rank);
     bool ok = true;

@@ -4,15 +4,10 @@
  * checks that every chip ends with every contribution exactly once, that each round awaits just
  * what is sent to it, that messages are large enough for their cargo, and that no lane uses data
  * which another may not yet have brought. */
-#ifndef PODSIM_COLLECTIVES_VERIFY_H
-#define PODSIM_COLLECTIVES_VERIFY_H
+#ifndef PODSIM_COLLECTIVES_VERIFY_VERIFY_H
+#define PODSIM_COLLECTIVES_VERIFY_VERIFY_H
 
 #include "collectives/collective.h"
-
-/* The proof takes time as the square of the group's size. */
-enum {
-    MAX_VERIFIED_MEMBERS = 10240
-};
 
 /* Checks every group of a machine of `chips`. A broken schedule fails as ERROR_RUN, naming the
  * first fault; a group that is too large as ERROR_INPUT. */

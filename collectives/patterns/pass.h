@@ -7,8 +7,8 @@
  *
  * Lane 0 sends up and lane 1 down. Both ways round an even ring, the block that lies opposite goes
  * half by each. */
-#ifndef PODSIM_COLLECTIVES_PASS_H
-#define PODSIM_COLLECTIVES_PASS_H
+#ifndef PODSIM_COLLECTIVES_PATTERNS_PASS_H
+#define PODSIM_COLLECTIVES_PATTERNS_PASS_H
 
 #include "sim/schedule.h"
 

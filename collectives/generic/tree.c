@@ -3,21 +3,15 @@
  *   all-reduce, height H   at most (2H + K - 1) (h + 3S / Kw); it injects 2 (n - 1) S
  *   broadcast              at most (H + K - 1) (h + 2S / Kw)
  *
- * Ranks stand in order below rank 0, so that most edges join near neighbours. A rank's lowest set
- * bit gives its level:
- *
- *   0 --------- 4
- *           /       \
- *         2           6
- *       /   \       /   \
- *      1     3     5     7 */
-#include "collectives/algorithm.h"
+ * A member's place in the tree is its rank. */
+#include "collectives/generic/generic.h"
+#include "collectives/patterns/binary_tree.h"
+#include "collectives/patterns/spans.h"
 
 #include <math.h>
 
 enum {
-    MAX_CHUNKS = 64,
-    MAX_CHILDREN = 2
+    MAX_CHUNKS = 64, /* more would gain little, and every one takes hops */
 };
 
 struct tree {
@@ -32,32 +26,16 @@ struct branch {
     uint32_t up_round, down_round;
 };
 
-static uint32_t lowest_bit(uint32_t rank) {
-    return rank & (~rank + 1);
-}
-
-static uint32_t parent_of(uint32_t rank, uint32_t size) {
-    uint32_t bit = lowest_bit(rank);
-    bool is_left_child = !(rank & 2 * bit) && rank + bit < size;
-    return is_left_child ? rank + bit : rank - bit;
-}
-
 static struct branch branch_of(const struct tree *tree, uint32_t chip) {
     const struct collective *collective = &tree->plan.collective;
     uint32_t size = collective->group.size;
     uint32_t rank = group_rank(&collective->group, chip);
     struct branch branch = {.is_root = !rank, .reduces = collective->op == COLLECTIVE_ALL_REDUCE};
-    uint32_t bit = rank ? lowest_bit(rank) / 2 : 1U << floor_log2(size - 1);
-    if (rank && bit)
-        branch.children[branch.child_count++] = rank - bit;
-    while (bit && rank + bit >= size)
-        bit /= 2;
-    if (bit)
-        branch.children[branch.child_count++] = rank + bit;
-    branch.parent = rank ? parent_of(rank, size) : 0;
+    branch.child_count = binary_tree_children(rank, size, branch.children);
+    branch.parent = rank ? binary_tree_parent(rank, size) : 0;
 
     uint32_t depth = 0;
-    for (; rank; rank = parent_of(rank, size))
+    for (; rank; rank = binary_tree_parent(rank, size))
         depth++;
     branch.up_round = tree->height - depth;
     branch.down_round = (branch.reduces ? tree->height : 0) + depth;
@@ -116,12 +94,11 @@ struct collective *plan_tree(const struct plan_input *input, struct error *err) 
     static const struct collective_data data = {.cargo = tree_cargo};
     enum collective_op op = input->request->op;
     if (op != COLLECTIVE_ALL_REDUCE && op != COLLECTIVE_BROADCAST)
-        return refuse(input, "tree", "a tree moves whole buffers, as in all-reduce and broadcast",
-                      err);
+        return refuse(input, "a tree moves whole buffers, as in all-reduce and broadcast", err);
     struct tree *tree = plan_new(input, sizeof *tree, &ops, &data);
     struct collective *collective = &tree->plan.collective;
-    tree->height = floor_log2(collective->group.size - 1) + 1;
-    collective->algorithm = "tree";
+    tree->height = binary_tree_height(collective->group.size);
+    collective->algorithm = algorithm_names[ALGORITHM_TREE];
     collective->pieces = 1;
     group_pin_ranks(&collective->group, &collective->schedule.symmetry);
 

@@ -6,7 +6,7 @@
  * Every chip sends to the same offsets in the same order, so receivers are loaded evenly. On a
  * torus the bound is reached only if each message is split over all its shortest displacements and
  * the order of the axes rotates with the offset. */
-#include "collectives/algorithm.h"
+#include "collectives/generic/generic.h"
 
 #include <math.h>
 
@@ -51,7 +51,7 @@ struct collective *plan_direct(const struct plan_input *input, struct error *err
     struct collective *collective = &plan->collective;
     struct schedule *schedule = &collective->schedule;
     const struct shape *shape = &plan->shape;
-    collective->algorithm = "direct";
+    collective->algorithm = algorithm_names[ALGORITHM_DIRECT];
     schedule->phases = halves_of(collective->op);
     for (uint32_t i = 0; i < shape->count; i++)
         axis_turn(shape, &shape->axes[i], &schedule->symmetry);

@@ -1,18 +1,24 @@
 /* Each member holds a *value* for each part of each piece, which is a *column*. A value is one
  * member's contribution or the sum of two earlier values, so the final ones can be unfolded and
  * their contributions counted exactly. Columns are followed a batch at a time, to bound memory. */
-#include "collectives/verify.h"
+#include "collectives/verify/verify.h"
 
-#include "collectives/walk.h"
+#include "collectives/verify/walk.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* Values 1 to n are the members' contributions, and higher ones are sums. */
 enum {
-    NOTHING = 0,
-    BATCH_CELLS = 1 << 22
+    NOTHING = 0
 };
+
+enum {
+    BATCH_CELLS = 1 << 22,
+    MAX_VERIFIED_MEMBERS = 10240, /* the proof takes time as the square of the group's size */
+};
+
+/* In place of a lane's number. */
 enum {
     NO_LANE = 0xff,
     MANY_LANES = 0xfe
@@ -189,7 +195,7 @@ static bool find_owners(const struct proof *proof, uint32_t *owners, struct erro
     for (uint32_t i = 0; i < collective->parts * proof->size; i++) {
         uint32_t part = i / proof->size;
         uint32_t rank = i % proof->size;
-        uint32_t piece = collective->data && collective->data->own_piece
+        uint32_t piece = collective->data->own_piece
                              ? collective->data->own_piece(collective, part, chip_of(proof, rank))
                              : rank;
         if (piece >= proof->size || owners[part * proof->size + piece] != UINT32_MAX)
@@ -241,16 +247,14 @@ static bool prove_all_groups(const struct collective *collective, uint32_t chips
     if (group->members)
         return prove_group(collective, group->members[0], err);
     for (uint32_t chip = 0; chip < chips; chip++)
-        if (group_rank(group, chip) == 0 && group_member(group, chip, group->size - 1) < chips &&
-            !prove_group(collective, chip, err))
+        if (group_begins_at(group, chip, chips) && !prove_group(collective, chip, err))
             return false;
     return true;
 }
 
 bool collective_verify(const struct collective *collective, uint32_t chips, struct error *err) {
     double copies = collective->group.members ? collective->group.size : chips;
-    if (collective->group.size > MAX_VERIFIED_MEMBERS ||
-        copies * collective->group.size > (double)MAX_VERIFIED_MEMBERS * MAX_VERIFIED_MEMBERS)
+    if (copies * collective->group.size > (double)MAX_VERIFIED_MEMBERS * MAX_VERIFIED_MEMBERS)
         return FAIL_INPUT(err,
                           "--verify follows every piece on every chip, up to the work of one "
                           "group of %d chips; verify a smaller system of the same kind",

@@ -1,0 +1,69 @@
+#include "collectives/generic/generic.h"
+
+#include "topology/system.h"
+
+/* A later algorithm must promise this much to be chosen: the earlier ones are what libraries use
+ * on large buffers, where all are equally near the bound. */
+#define WORTHWHILE_GAIN 0.005
+
+enum {
+    MAX_DIRECT_MEMBERS = 64,         /* libraries connect no more members each to each; assumed */
+    MAX_IDEAL_DIRECT_MEMBERS = 1024, /* the ideal one has no limit, but the hops grow as n^2 */
+};
+
+static const struct method {
+    enum algorithm algorithm;
+    struct collective *(*plan)(const struct plan_input *input, struct error *err);
+    bool folds;
+} methods[] = {
+    {ALGORITHM_TORUS, plan_torus, true},
+    {ALGORITHM_RING, plan_ring, true},
+    {ALGORITHM_HIERARCHICAL, plan_hierarchical, true},
+    {ALGORITHM_RECURSIVE_DOUBLING, plan_recursive_doubling, true},
+    {ALGORITHM_DIRECT, plan_direct, true},
+    {ALGORITHM_HALVING_DOUBLING, plan_halving_doubling, false},
+    {ALGORITHM_TREE, plan_tree, false},
+};
+
+struct costs generic_costs(const struct system *system) {
+    struct message_costs step = {.delay_ps = (uint32_t)ps_from_s(system->collectives.step_s)};
+    return (struct costs){
+        .launch_ps = ps_from_s(system->collectives.launch_s), .inside = step, .across = step};
+}
+
+static bool would_send_direct(const struct plan_input *input) {
+    uint32_t members = input->request->group.size;
+    if (input->machine->system->collectives.library != LIBRARY_IDEAL)
+        return members <= MAX_DIRECT_MEMBERS && !shape_grid_axes(&input->shape);
+    return members <= (input->request->frugal ? MAX_DIRECT_MEMBERS : MAX_IDEAL_DIRECT_MEMBERS);
+}
+
+static bool is_candidate(const struct method *method, const struct plan_input *input) {
+    const struct collective_request *request = input->request;
+    if (request->op == COLLECTIVE_BROADCAST || request->op == COLLECTIVE_ALL_TO_ALL)
+        return true;
+    if (method->algorithm == ALGORITHM_DIRECT)
+        return would_send_direct(input);
+    return method->folds || (!request->frugal && !shape_grid_axes(&input->shape));
+}
+
+/* Never NULL: `direct` does any all-to-all, and `ring` all else. */
+static struct collective *plan_best(const struct plan_input *input) {
+    struct collective *best = NULL;
+    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
+        struct error reason;
+        struct collective *plan = is_candidate(method, input) ? method->plan(input, &reason) : NULL;
+        if (plan && (!best || plan->estimate_s < best->estimate_s * (1 - WORTHWHILE_GAIN)))
+            best = plan;
+    }
+    return best;
+}
+
+struct collective *plan_generic(const struct plan_input *input, struct error *err) {
+    if (is_automatic(input->asked))
+        return plan_best(input);
+    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++)
+        if (method->algorithm == input->asked)
+            return method->plan(input, err);
+    return refuse(input, "it needs GPUs whose switches can reduce", err);
+}

@@ -1,0 +1,23 @@
+/* generic.h - the textbook algorithms, which TPUs and the ideal fabrics run.
+ *
+ * Each is one function that returns a plan with its estimate, or NULL with the reason why it
+ * cannot apply. */
+#ifndef PODSIM_COLLECTIVES_GENERIC_GENERIC_H
+#define PODSIM_COLLECTIVES_GENERIC_GENERIC_H
+
+#include "collectives/algorithm.h"
+
+/* The algorithm asked for, or else the one with the best estimate. */
+struct collective *plan_generic(const struct plan_input *input, struct error *err);
+
+struct costs generic_costs(const struct system *system);
+
+struct collective *plan_direct(const struct plan_input *input, struct error *err);
+struct collective *plan_ring(const struct plan_input *input, struct error *err);
+struct collective *plan_torus(const struct plan_input *input, struct error *err);
+struct collective *plan_tree(const struct plan_input *input, struct error *err);
+struct collective *plan_hierarchical(const struct plan_input *input, struct error *err);
+struct collective *plan_halving_doubling(const struct plan_input *input, struct error *err);
+struct collective *plan_recursive_doubling(const struct plan_input *input, struct error *err);
+
+#endif
