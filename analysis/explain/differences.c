@@ -40,7 +40,7 @@ static void compare_objects(struct comparison *comparison, json_t *first, json_t
 }
 
 static json_t *differences_of(json_t *first, json_t *second, bool of_results) {
-    struct comparison comparison = {json_array(), of_results};
+    struct comparison comparison = {.rows = json_array(), .of_results = of_results};
     compare_objects(&comparison, first, second);
     text_free(&comparison.path);
     return comparison.rows;

@@ -24,20 +24,21 @@ static void add_part(json_t *parts, const char *name, double time_s) {
 
 /* A fleet gives shares of its chips' time. Other runs give times, or leave them to their chips. */
 static json_t *time_parts_of(const struct result *result, const json_t *mean_chip) {
-    static const char *const keys[] = {"compute_s", "exposed_comm_s", "bubble_s", "idle_s"};
-    json_t *parts = json_array(), *shares = json_object_get(result->values, "chip_time"), *share;
-    const char *name;
-    json_object_foreach(shares, name, share)
-        add_part(parts, name, json_number_value(share) * result_number(result, "time_s"));
-
-    const json_t *times = result_has(result, "exposed_comm_s") ? result->values : mean_chip;
-    bool chips_work =
-        member_number(times, "compute_s") + member_number(times, "exposed_comm_s") > 0;
-    for (size_t i = 0; !shares && chips_work && i < COUNT_OF(keys); i++) {
-        const struct field *field = field_find(keys[i]);
-        if (json_object_get(times, keys[i]))
-            add_part(parts, field ? field->label : "idle", member_number(times, keys[i]));
+    json_t *parts = json_array(), *shares = json_object_get(result->values, "chip_time");
+    if (shares) {
+        const char *name;
+        json_t *share;
+        json_object_foreach(shares, name, share)
+            add_part(parts, name, json_number_value(share) * result_number(result, "time_s"));
+        return parts;
     }
+    const json_t *times = result_has(result, "exposed_comm_s") ? result->values : mean_chip;
+    if (member_number(times, "compute_s") + member_number(times, "exposed_comm_s") == 0)
+        return parts;
+    static const char *const keys[] = {"compute_s", "exposed_comm_s", "bubble_s", "idle_s"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (json_object_get(times, keys[i]))
+            add_part(parts, field_find(keys[i])->label, member_number(times, keys[i]));
     return parts;
 }
 
@@ -60,16 +61,20 @@ bool evidence_load(struct evidence *evidence, struct store *store, int64_t run_i
         return false;
     evidence->run_id =
         run_id == LATEST_RUN ? member_whole(evidence->result->values, "run_id") : run_id;
-    return load_times(evidence, err) &&
-           (evidence->tiers = evidence_query(
-                evidence, err,
-                "SELECT kind, tier, links, bandwidth_Bps, bytes, mean_utilization, max_utilization,"
-                " wait_s FROM tier_load WHERE run_id = ?1 ORDER BY max_utilization DESC, tier")) &&
-           (evidence->operations = evidence_query(
-                evidence, err,
-                "SELECT name, axis, count, time_s, bytes FROM operation_stats"
-                " WHERE run_id = ?1 AND name != '' ORDER BY time_s DESC, name, axis LIMIT %d",
-                LONGEST_OPERATIONS));
+    if (!load_times(evidence, err))
+        return false;
+    evidence->tiers = evidence_query(
+        evidence, err,
+        "SELECT kind, tier, links, bandwidth_Bps, bytes, mean_utilization, max_utilization, wait_s"
+        " FROM tier_load WHERE run_id = ?1 ORDER BY max_utilization DESC, tier");
+    if (!evidence->tiers)
+        return false;
+    evidence->operations = evidence_query(
+        evidence, err,
+        "SELECT name, axis, count, time_s, bytes FROM operation_stats"
+        " WHERE run_id = ?1 AND name != '' ORDER BY time_s DESC, name, axis LIMIT %d",
+        LONGEST_OPERATIONS);
+    return evidence->operations;
 }
 
 void evidence_free(struct evidence *evidence) {

@@ -26,6 +26,11 @@ bool evidence_load(struct evidence *evidence, struct store *store, int64_t run_i
                    struct error *err);
 void evidence_free(struct evidence *evidence);
 
+/* `time_s` as a share of the span. */
+static inline double evidence_share(const struct evidence *evidence, double time_s) {
+    return evidence->span_s > 0 ? time_s / evidence->span_s : 0;
+}
+
 static inline bool is_torus_axis(const char *tier) {
     return has_word("x y z", tier);
 }

@@ -1,9 +1,9 @@
 #include "analysis/explain/explain.h"
 
 #include "analysis/commands/command.h"
+#include "analysis/explain/bottlenecks.h"
 #include "analysis/explain/differences.h"
-#include "analysis/explain/findings.h"
-#include "analysis/explain/loads.h"
+#include "analysis/explain/link_users.h"
 #include "analysis/explain/trials.h"
 
 #include <inttypes.h>
@@ -43,7 +43,7 @@ static bool add_what_if(struct session *session, const struct evidence *evidence
         return false;
     struct session watching = session_part(session, 1, PROGRESS_PARTS);
     struct session trying = session_parts(session, 2, PROGRESS_PARTS, PROGRESS_PARTS);
-    json_t *trials = add_link_loads(&watching, repeat, findings, err)
+    json_t *trials = add_link_users(&watching, repeat, findings, err)
                          ? run_trials(&trying, repeat, findings, err)
                          : NULL;
     bool ok = trials;
@@ -72,7 +72,7 @@ struct result *explain_run(struct session *session, struct store *store, int64_t
                            bool what_if, struct error *err) {
     struct evidence evidence;
     json_t *findings =
-        evidence_load(&evidence, store, run_id, err) ? findings_of(&evidence, err) : NULL;
+        evidence_load(&evidence, store, run_id, err) ? find_bottlenecks(&evidence, err) : NULL;
     struct result *explanation = findings ? describe(&evidence, findings) : NULL;
     if (!session_agree(session, explanation, err) ||
         (what_if && !add_what_if(session, &evidence, findings, explanation, err))) {

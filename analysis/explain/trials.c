@@ -1,51 +1,60 @@
 #include "analysis/explain/trials.h"
 
 #include "analysis/commands/command.h"
-#include "analysis/explain/findings.h"
+#include "analysis/explain/faults.h"
+#include "analysis/explain/finding.h"
 #include "analysis/result/members.h"
 #include "analysis/session/spread.h"
 #include "topology/machine.h"
 #include "topology/system_keys.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define NO_GAIN 1.0005 /* a speedup that would print as none */
 
-/* Every key that starts with one of `keys` is scaled, if the system has it. */
-static const struct upgrade {
-    const char *change, *keys;
+struct upgrade {
+    const char *change;
+    const char *keys; /* every key that starts with one of these is scaled, if the system has it */
     double factor;
     const char *option; /* stands in for the key, where it is given */
-} hardware_upgrades[] =
-    {
-        {"double link bandwidth", "link.bandwidth", 2},
-        {"double NIC bandwidth", "nic.bandwidth", 2},
-        {"double HBM bandwidth", "chip.hbm_bandwidth", 2},
-        {"double compute", "chip.flops.", 2},
-        {"halve latency", "link.latency pcie.latency nic.latency network.latency", 0.5},
-        {0},
-},
-  fleet_upgrades[] =
-      {
-          {"halve failures", "failures.mtbf", 2, "mtbf"},
-          {"halve repair time", "failures.repair", 0.5, "repair"},
-          {"halve checkpoint time", "failures.checkpoint_time", 0.5, "checkpoint-time"},
-          {"halve restart time", "failures.restart_time", 0.5, "restart-time"},
-          {0},
-},
-  pcie_upgrade = {"double PCIe bandwidth", "pcie.bandwidth pcie.socket_bandwidth", 2};
+    bool needs_network;
+};
+
+/* Each ends with a NULL change. */
+static const struct upgrade hardware_upgrades[] = {
+    {"double link bandwidth", "link.bandwidth", 2},
+    {"double NIC bandwidth", "nic.bandwidth", 2, .needs_network = true},
+    {"double HBM bandwidth", "chip.hbm_bandwidth", 2},
+    {"double compute", "chip.flops.", 2},
+    {"halve latency", "link.latency pcie.latency nic.latency network.latency", 0.5},
+    {0},
+};
+
+static const struct upgrade fleet_upgrades[] = {
+    {"halve failures", "failures.mtbf", 2, .option = "mtbf"},
+    {"halve repair time", "failures.repair", 0.5, .option = "repair"},
+    {"halve checkpoint time", "failures.checkpoint_time", 0.5, .option = "checkpoint-time"},
+    {"halve restart time", "failures.restart_time", 0.5, .option = "restart-time"},
+    {0},
+};
+
+static const struct upgrade pcie_upgrade = {"double PCIe bandwidth",
+                                            "pcie.bandwidth pcie.socket_bandwidth", 2};
 
 enum {
-    MAX_FAULT_TRIALS = 8,
-    MAX_TRIALS = MAX_FAULT_TRIALS + COUNT_OF(hardware_upgrades) + 2, /* all faults; jitter */
+    MAX_FAULT_TRIALS = 8
+};
+
+struct trial {
+    json_t *row;
+    struct scenario *scenario; /* NULL if the change cannot alter the run */
+    json_t *finding;           /* that it mends, or NULL */
 };
 
 struct trials {
     const struct result *base;
-    size_t count;
-    struct scenario *scenarios[MAX_TRIALS];
-    json_t *rows[MAX_TRIALS];
-    json_t *findings[MAX_TRIALS]; /* that it mends, or NULL */
+    LIST_OF(struct trial) list;
 };
 
 const char *judging_key(const struct result *result) {
@@ -54,11 +63,19 @@ const char *judging_key(const struct result *result) {
     return result_has(result, "latency_s") ? "latency_s" : "time_s";
 }
 
-static void add_trial(struct trials *trials, struct scenario *scenario, const char *change,
-                      const char *options) {
-    trials->scenarios[trials->count] = scenario;
-    trials->rows[trials->count++] =
-        json_pack("{so ss}", "change", json_from_text(change), "options", options);
+static json_t *new_row(const char *change, const char *options) {
+    return json_pack("{so ss}", "change", json_from_text(change), "options", options);
+}
+
+static void add_trial(struct trials *trials, struct trial trial) {
+    LIST_ADD(trials->list, trial);
+}
+
+static bool has_network(const struct machine *machine) {
+    for (uint32_t i = 0; i < machine->dimension_count; i++)
+        if (machine->dimensions[i].kind == DIMENSION_NETWORK)
+            return true;
+    return false;
 }
 
 static void scale_keys(struct scenario *scenario, const struct system *system, const char *prefix,
@@ -94,12 +111,17 @@ static void add_upgrade(struct trials *trials, const struct upgrade *upgrade) {
         for (const char **key = arena_split(&arena, upgrade->keys, " ", &count); *key; key++)
             scale_keys(scenario, trials->base->machine->system, *key, upgrade->factor, &options);
     }
-    add_trial(trials, scenario, upgrade->change, text_string(&options));
+    if (options.length == 0 || (upgrade->needs_network && !has_network(trials->base->machine))) {
+        scenario_free(scenario);
+        scenario = NULL;
+    }
+    add_trial(trials, (struct trial){.row = new_row(upgrade->change, text_string(&options)),
+                                     .scenario = scenario});
     text_free(&options);
     arena_free(&arena);
 }
 
-/* Without one fault, or without any if `fault` is NULL. */
+/* Without the faults of one part, or without any if `fault` is NULL. */
 static struct scenario *mended(const struct scenario *base, const char *fault) {
     struct scenario *scenario = scenario_copy(base);
     struct error ignored; /* each was taken before */
@@ -107,7 +129,7 @@ static struct scenario *mended(const struct scenario *base, const char *fault) {
     const char *const *faults = scenario_texts(base, "fault", &count);
     scenario_unset(scenario, "fault");
     for (size_t i = 0; fault && i < count; i++)
-        if (!same_text(faults[i], fault))
+        if (!faults_share_part(faults[i], fault))
             scenario_add(scenario, "fault", faults[i], &ignored);
     return scenario;
 }
@@ -115,21 +137,24 @@ static struct scenario *mended(const struct scenario *base, const char *fault) {
 static void add_repairs(struct trials *trials, const json_t *findings) {
     const struct scenario *base = trials->base->scenario;
     size_t faults = 0;
-    for (json_t *finding; json_object_get(finding = json_array_get(findings, faults), "fault");
-         faults++) {
-        if (faults >= MAX_FAULT_TRIALS)
-            continue;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
         const char *fault = member_text(finding, "fault");
-        trials->findings[trials->count] = finding;
-        add_trial(trials, mended(base, fault),
-                  short_printf("mend %.*s", (int)strcspn(fault, "="), fault).text, "");
+        if (!*fault || ++faults > MAX_FAULT_TRIALS)
+            continue;
+        struct short_text change = short_printf("mend %.*s", (int)strcspn(fault, "="), fault);
+        add_trial(trials, (struct trial){.row = new_row(change.text, ""),
+                                         .scenario = mended(base, fault),
+                                         .finding = finding});
     }
     if (faults > 1)
-        add_trial(trials, mended(base, NULL), "mend all faults", "");
+        add_trial(trials, (struct trial){.row = new_row("mend all faults", ""),
+                                         .scenario = mended(base, NULL)});
     if (scenario_number(base, "jitter") > 0) {
         struct scenario *steady = scenario_copy(base);
         scenario_unset(steady, "jitter");
-        add_trial(trials, steady, "remove jitter", "--jitter 0");
+        add_trial(trials, (struct trial){.row = new_row("remove jitter", "--jitter 0"),
+                                         .scenario = steady});
     }
 }
 
@@ -153,47 +178,77 @@ static void plan_trials(struct trials *trials, const json_t *findings) {
         add_upgrade(trials, &pcie_upgrade);
 }
 
-static void judge(const struct trials *trials, size_t index, const struct result *result) {
-    const char *key = judging_key(trials->base);
-    double before = result_number(trials->base, key), after = result_number(result, key);
-    double speedup = before == after             ? 1
-                     : same_text(key, "goodput") ? after / before
-                                                 : before / after;
-    json_object_set_new(trials->rows[index], key, json_from_number(after));
-    json_object_set_new(trials->rows[index], "speedup", json_from_number(speedup));
+static double speedup_of(const char *key, double before, double after) {
+    if (before == after)
+        return 1;
+    return same_text(key, "goodput") ? after / before : before / after;
+}
 
-    json_t *finding = trials->findings[index];
+static void judge(const struct trial *trial, const struct result *base,
+                  const struct result *result) {
+    const char *key = judging_key(base);
+    double after = result_number(result, key);
+    double speedup = speedup_of(key, result_number(base, key), after);
+    json_object_set_new(trial->row, key, json_from_number(after));
+    json_object_set_new(trial->row, "speedup", json_from_number(speedup));
+
+    json_t *finding = trial->finding;
     if (!finding)
         return;
     json_object_set_new(finding, "speedup", json_from_number(speedup));
     if (speedup > NO_GAIN)
-        finding_add_text(finding, "Mending it saves %s of the time.",
-                         format_percent(1 - 1 / speedup).text);
+        finding_say(finding, "Mending it saves %s of the time.",
+                    format_percent(1 - 1 / speedup).text);
     else
-        finding_add_text(finding, "Mending only this gains nothing.");
+        finding_say(finding, "Mending only this gains nothing.");
+}
+
+/* An outcome for each trial that has a scenario, in order; NULL if interrupted. */
+static struct outcome *simulate_trials(struct session *session, const struct trials *trials,
+                                       struct arena *arena, struct error *err) {
+    struct scenario **scenarios = arena_allocate(arena, trials->list.count, sizeof(void *));
+    size_t count = 0;
+    for (size_t i = 0; i < trials->list.count; i++)
+        if (trials->list.at[i].scenario)
+            scenarios[count++] = trials->list.at[i].scenario;
+    struct outcome *outcomes = arena_allocate(arena, count + 1, sizeof *outcomes);
+    return spread_scenarios(session, scenarios, count, false, outcomes, err) ? outcomes : NULL;
+}
+
+/* Frees the outcomes. */
+static json_t *judge_trials(const struct trials *trials, struct outcome *outcomes,
+                            struct warnings *warnings) {
+    json_t *rows = json_array();
+    for (size_t i = 0; i < trials->list.count; i++) {
+        const struct trial *trial = &trials->list.at[i];
+        const struct result *result = trial->scenario ? outcomes->result : trials->base;
+        if (result) {
+            judge(trial, trials->base, result);
+            json_array_append(rows, trial->row);
+        } else {
+            warnings_add(warnings, "cannot %s: %s", member_text(trial->row, "change"),
+                         outcomes->failure);
+        }
+        if (trial->scenario)
+            outcome_free(outcomes++);
+    }
+    sort_by_member(rows, "speedup");
+    return rows;
 }
 
 json_t *run_trials(struct session *session, const struct result *repeat, json_t *findings,
                    struct error *err) {
     struct trials trials = {.base = repeat};
-    struct outcome outcomes[MAX_TRIALS];
+    struct arena arena = {0};
     plan_trials(&trials, findings);
-    bool ok = spread_scenarios(session, trials.scenarios, trials.count, false, outcomes, err);
-    json_t *rows = ok ? json_array() : NULL;
-    for (size_t i = 0; i < trials.count; i++) {
-        if (ok && outcomes[i].result) {
-            judge(&trials, i, outcomes[i].result);
-            json_array_append(rows, trials.rows[i]);
-        } else if (ok) {
-            warnings_add(session->warnings, "cannot %s: %s", member_text(trials.rows[i], "change"),
-                         outcomes[i].failure);
-        }
-        if (ok)
-            outcome_free(&outcomes[i]);
-        scenario_free(trials.scenarios[i]);
-        json_decref(trials.rows[i]);
-    }
-    sort_by_member(rows, "speedup");
+    struct outcome *outcomes = simulate_trials(session, &trials, &arena, err);
+    json_t *rows = outcomes ? judge_trials(&trials, outcomes, session->warnings) : NULL;
     sort_by_member(findings, "speedup");
+    for (size_t i = 0; i < trials.list.count; i++) {
+        scenario_free(trials.list.at[i].scenario);
+        json_decref(trials.list.at[i].row);
+    }
+    free(trials.list.at);
+    arena_free(&arena);
     return rows;
 }

@@ -1,5 +1,4 @@
-/* trials.h - what better hardware, or mending a fault, would buy: each found by a run of its own.
- */
+/* trials.h - what better hardware or mending a fault would buy, each found by a run of its own. */
 #ifndef PODSIM_ANALYSIS_EXPLAIN_TRIALS_H
 #define PODSIM_ANALYSIS_EXPLAIN_TRIALS_H
 
@@ -16,8 +15,9 @@ const char *judging_key(const struct result *result);
  *   KEY       the new value of the judging key
  *   speedup   above 1 where the change helps
  *
- * The findings of faults get what mending each buys, and are put in that order. A trial that fails
- * is a warning. NULL if interrupted. */
+ * A change to hardware that the system lacks is listed without being run. The findings of faults
+ * get what mending each buys, and are put in that order. A trial that fails is a warning. NULL if
+ * interrupted. */
 json_t *run_trials(struct session *session, const struct result *repeat, json_t *findings,
                    struct error *err);
 

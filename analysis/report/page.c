@@ -28,7 +28,8 @@ static void add_json(struct text *html, const json_t *value) {
 static void add_import_map(struct text *html) {
     size_t count;
     const struct embedded_file *files = embedded_under(WEB_FOLDER, &count);
-    json_t *imports = json_object(), *map = json_pack("{so}", "imports", imports);
+    json_t *imports = json_object();
+    json_t *map = json_pack("{so}", "imports", imports);
     for (const struct embedded_file *file = files; file < files + count; file++) {
         if (!ends_with(file->path, ".js"))
             continue;
@@ -52,7 +53,7 @@ void page_write(const json_t *report, struct text *html) {
             text_add(html, file_text("chart.js"));
         else if (starts_with(slot, "{{modules}}"))
             add_import_map(html);
-        else
+        else /* {{data}} */
             add_json(html, report ? report : json_null());
     }
     text_add(html, rest);

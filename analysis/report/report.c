@@ -18,6 +18,10 @@ enum {
     PICTURE_BUDGET_BYTES = 3 << 20
 };
 
+static const json_t *listed_runs(const json_t *report) {
+    return json_object_get(json_object_get(report, "catalog"), "runs");
+}
+
 static bool check_run(struct store *store, int64_t run_id, struct error *err) {
     struct result *run = store_load(store, run_id, err);
     bool exists = run;
@@ -25,6 +29,7 @@ static bool check_run(struct store *store, int64_t run_id, struct error *err) {
     return exists;
 }
 
+/* Add the SQL condition that the runs to show meet. */
 static bool choose_runs(struct store *store, const struct scenario *scenario,
                         struct text *condition, struct error *err) {
     size_t count;
@@ -63,24 +68,32 @@ static bool add_explanation(struct session *session, struct store *store, json_t
     return true;
 }
 
+/* Append a run's detail to `details`, and add its size to `*bytes`. */
+static bool add_detail(struct session *session, struct store *store, int64_t run_id, bool explains,
+                       json_t *details, size_t *bytes, struct error *err) {
+    json_t *detail = run_detail_load(store, run_id, err);
+    if (!detail)
+        return carry_on(session, err);
+    json_array_append_new(details, detail);
+    if (explains && !add_explanation(session, store, detail, err))
+        return false;
+    char *line = json_line(detail);
+    *bytes += strlen(line);
+    free(line);
+    return true;
+}
+
 static bool add_details(struct session *session, const struct scenario *scenario,
                         struct store *store, json_t *report, struct error *err) {
-    const json_t *runs = json_object_get(json_object_get(report, "catalog"), "runs");
+    const json_t *runs = listed_runs(report);
     size_t count = json_array_size(runs), bytes = 0, done = 0;
     for (; done < count && bytes < PICTURE_BUDGET_BYTES; done++) {
         struct session part = session_part(session, done, count);
         int64_t run_id = member_whole(json_array_get(runs, count - 1 - done), "id");
-        json_t *detail =
-            session_progress(&part, 0, err) ? run_detail_load(store, run_id, err) : NULL;
-        if (!detail && carry_on(session, err))
-            continue;
-        json_array_append_new(json_object_get(report, "details"), detail);
-        if (!detail ||
-            (scenario_switch(scenario, "explain") && !add_explanation(&part, store, detail, err)))
+        if (!session_progress(&part, 0, err) ||
+            !add_detail(&part, store, run_id, scenario_switch(scenario, "explain"),
+                        json_object_get(report, "details"), &bytes, err))
             return false;
-        char *line = json_line(detail);
-        bytes += strlen(line);
-        free(line);
     }
     if (done < count)
         warnings_add(session->warnings,
@@ -129,12 +142,17 @@ static bool save_report(const struct session *session, const char *path, const j
     page_write(report, &html);
     bool ok = output_save(path, html.data, html.length, err);
     if (ok && !same_text(path, "/dev/stdout")) {
-        size_t runs = json_array_size(json_object_get(json_object_get(report, "catalog"), "runs"));
+        size_t runs = json_array_size(listed_runs(report));
         session_summarise(session, json_pack("{sI sI}", "bytes", (json_int_t)html.length, "runs",
                                              (json_int_t)runs));
     }
     text_free(&html);
     return ok;
+}
+
+static bool add_validation(const struct scenario *scenario, json_t *report, struct error *err) {
+    const char *path = scenario_text(scenario, "validation");
+    return !path || json_object_set_new(report, "validation", validation_load(path, err)) == 0;
 }
 
 static bool execute_report(struct session *session, const struct scenario *scenario,
@@ -143,11 +161,8 @@ static bool execute_report(struct session *session, const struct scenario *scena
         return true;
     struct session alone = *session;
     alone.ranks = NULL;
-    const char *measured = scenario_text(scenario, "validation");
     json_t *report = json_pack("{s[]}", "details");
-    bool ok = check_output(scenario, err) &&
-              (!measured ||
-               json_object_set_new(report, "validation", validation_load(measured, err)) == 0) &&
+    bool ok = check_output(scenario, err) && add_validation(scenario, report, err) &&
               add_runs(&alone, scenario, report, err) &&
               save_report(session, scenario_text(scenario, "output"), report, err);
     json_decref(report);

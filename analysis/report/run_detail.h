@@ -1,5 +1,4 @@
-/* run_detail.h - all that the page draws of one run. Its size has a bound, whatever the system's.
- */
+/* run_detail.h - all that the page draws of one run, in a size that does not grow with it. */
 #ifndef PODSIM_ANALYSIS_REPORT_RUN_DETAIL_H
 #define PODSIM_ANALYSIS_REPORT_RUN_DETAIL_H
 

@@ -1,3 +1,4 @@
+/* explain.c - the text of one run's explanation, or of two runs side by side. */
 #include "analysis/result/fields.h"
 #include "analysis/result/members.h"
 #include "cli/print.h"
@@ -5,17 +6,26 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LEAST_CHANGE 0.0005 /* less would print as 0.0% */
+#define MANY_TIMES 10.0     /* from here on a ratio reads better than a percentage */
+
+enum {
+    WIDEST_FIGURE = 24 /* a longer text goes below the table */
+};
 
 static void print_section(const char *title) {
     putchar('\n');
     print_heading("%s", title);
 }
 
-static struct short_text signed_percent(double ratio) {
-    return fabs(ratio - 1) < LEAST_CHANGE ? short_printf("none")
-                                          : short_printf("%+.1f%%", 100 * (ratio - 1));
+static struct short_text format_change(double ratio) {
+    if (fabs(ratio - 1) < LEAST_CHANGE)
+        return short_printf("none");
+    if (ratio >= MANY_TIMES)
+        return short_printf("%sx", format_quantity(ratio, UNIT_NUMBER).text);
+    return short_printf("%+.1f%%", 100 * (ratio - 1));
 }
 
 static void print_findings(const json_t *findings) {
@@ -55,17 +65,17 @@ static void print_times(const char *title, const char *heading, const json_t *ro
 static void print_trials(const json_t *trials, const struct field *figure) {
     if (json_array_size(trials) == 0)
         return;
-    print_section("What would help, each simulated again");
+    print_section("What would help");
     struct grid grid = {0};
     grid_column(&grid, "change", ALIGN_LEFT);
     grid_column(&grid, figure->label, ALIGN_RIGHT);
-    grid_column(&grid, "gain", ALIGN_RIGHT);
+    grid_column(&grid, same_text(figure->key, "goodput") ? "gain" : "gain in speed", ALIGN_RIGHT);
     for (size_t i = 0; i < json_array_size(trials); i++) {
         const json_t *trial = json_array_get(trials, i);
         grid_cell(&grid, "%s", member_text(trial, "change"));
         grid_cell(&grid, "%s",
                   format_quantity(member_number(trial, figure->key), figure->unit).text);
-        grid_cell(&grid, "%s", signed_percent(member_number(trial, "speedup")).text);
+        grid_cell(&grid, "%s", format_change(member_number(trial, "speedup")).text);
     }
     grid_print(&grid);
 }
@@ -85,18 +95,24 @@ static void print_one_run(const struct result *result) {
     print_trials(result_json(result, "what_if"), figure);
 }
 
-static void add_setting_cell(struct grid *grid, const json_t *value) {
-    struct text text = {0};
-    size_t count = json_is_array(value) ? json_array_size(value) : 1;
-    for (size_t i = 0; i < count; i++) {
-        const json_t *item = json_is_array(value) ? json_array_get(value, i) : value;
-        char *line = json_line(item);
-        text_printf(&text, "%s%s", i ? ", " : "",
-                    json_is_string(item) ? json_string_value(item)
-                    : json_is_null(item) ? "-"
-                                         : line);
+static void add_setting(struct text *text, const json_t *value) {
+    if (json_is_array(value)) {
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            text_add(text, i ? ", " : "");
+            add_setting(text, json_array_get(value, i));
+        }
+    } else if (json_is_string(value) || json_is_null(value)) {
+        text_add(text, json_is_null(value) ? "-" : json_string_value(value));
+    } else {
+        char *line = json_line(value);
+        text_add(text, line);
         free(line);
     }
+}
+
+static void add_setting_cell(struct grid *grid, const json_t *value) {
+    struct text text = {0};
+    add_setting(&text, value);
     grid_cell(grid, "%s", text_string(&text));
     text_free(&text);
 }
@@ -122,6 +138,34 @@ static void print_options(const struct result *result, const json_t *rows) {
     grid_print(&grid);
 }
 
+/* "memory.weights_bytes", which has no row in the fields table, gives "memory: weights". */
+static const char *label_of(struct arena *arena, const char *key) {
+    const struct field *field = field_find(key);
+    if (field)
+        return field->label;
+    size_t dot = strcspn(key, ".");
+    char *label = key[dot] ? arena_format(arena, "%.*s: %s", (int)dot, key, key + dot + 1)
+                           : arena_format(arena, "%s", key);
+    if (ends_with(label, "_bytes"))
+        *strrchr(label, '_') = '\0';
+    for (char *gap; (gap = strchr(label, '_'));)
+        *gap = ' ';
+    return label;
+}
+
+static void add_figure_cell(struct grid *grid, json_t *values, const char *key) {
+    const struct result run = {.values = values};
+    if (ends_with(key, "_bytes") && result_has(&run, key))
+        grid_cell(grid, "%s", format_quantity(result_number(&run, key), UNIT_BYTES).text);
+    else
+        grid_field(grid, &run, key);
+}
+
+static bool has_long_text(const json_t *row) {
+    return strlen(member_text(row, "a")) > WIDEST_FIGURE ||
+           strlen(member_text(row, "b")) > WIDEST_FIGURE;
+}
+
 static void print_figures(const struct result *result, const json_t *rows) {
     const json_t *figures = json_object_get(result->notes, "figures");
     struct grid grid = {0};
@@ -129,15 +173,38 @@ static void print_figures(const struct result *result, const json_t *rows) {
     grid_column(&grid, "change", ALIGN_RIGHT);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
+        if (has_long_text(row))
+            continue;
         const char *key = member_text(row, "key");
-        const struct field *field = field_find(key);
-        grid_cell(&grid, "%s", field ? field->label : key);
+        grid_cell(&grid, "%s", label_of(&grid.arena, key));
         for (size_t side = 0; side < json_array_size(figures); side++)
-            grid_field(&grid, &(struct result){.values = json_array_get(figures, side)}, key);
+            add_figure_cell(&grid, json_array_get(figures, side), key);
         bool has_ratio = json_is_number(json_object_get(row, "ratio"));
-        grid_cell(&grid, "%s", has_ratio ? signed_percent(member_number(row, "ratio")).text : "");
+        grid_cell(&grid, "%s", has_ratio ? format_change(member_number(row, "ratio")).text : "");
     }
     grid_print(&grid);
+}
+
+/* Not wrapped, so that options can be copied. */
+static void print_long_text(double run_id, const char *text) {
+    if (!*text)
+        return;
+    printf("  run %.0f: ", run_id);
+    put_safely(text, stdout);
+    putchar('\n');
+}
+
+static void print_long_texts(const struct result *result, const json_t *rows) {
+    struct arena arena = {0};
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        if (!has_long_text(row))
+            continue;
+        print_paragraph("\n%s", label_of(&arena, member_text(row, "key")));
+        print_long_text(result_number(result, "run_id"), member_text(row, "a"));
+        print_long_text(result_number(result, "other_run_id"), member_text(row, "b"));
+    }
+    arena_free(&arena);
 }
 
 static void print_two_runs(const struct result *result) {
@@ -151,6 +218,7 @@ static void print_two_runs(const struct result *result) {
     print_section(json_array_size(figures) > 0 ? "Results" : "The results are the same.");
     if (json_array_size(figures) > 0)
         print_figures(result, figures);
+    print_long_texts(result, figures);
 }
 
 void print_explain(const struct view *view) {

@@ -69,6 +69,24 @@ def test_cables_that_the_seed_chose_are_named(podsim):
     assert (name,) in podsim.query("SELECT src || '-' || dst FROM link_stats WHERE bandwidth_Bps = 0")
 
 
+def test_cables_that_the_seed_chose_are_named_once_and_apart_from_those_that_the_user_cut(podsim):
+    podsim.one("collective all-reduce --system h100:8 --size 1MiB --fault nvswitch0=down",
+               "--fault chip3-nvswitch1=down --fault random-links=2 --fault random-links=1")
+    dead = podsim.query("SELECT src || '-' || dst FROM link_stats WHERE bandwidth_Bps = 0 AND src LIKE 'chip%'"
+                        " AND dst != 'nvswitch0' AND (src, dst) != ('chip3', 'nvswitch1')")
+    findings = podsim.one("explain --no-what-if")["findings"]
+    (names,) = [each["name"] for each in findings if each.get("fault", "").startswith("random")]
+    assert len(dead) == 3 and sorted(names.split(", ")) == sorted({name for name, in dead})
+
+
+def test_a_part_is_one_finding_however_its_faults_spell_it(podsim):
+    podsim.one(RING, "--size 8e8 --fault chip2-chip1=80% --fault 'Chip01 - chip02 = 0.5'")
+    (finding,) = [each for each in podsim.one("explain")["findings"] if "fault" in each]
+    assert finding["name"] == "chip1-chip2" and finding["text"].startswith("runs at 50% of")
+    assert finding["busy"] == pytest.approx(1, abs=0.01)
+    assert finding["speedup"] == pytest.approx(2, rel=1e-3)
+
+
 def test_faults_are_ranked_by_what_mending_each_buys(podsim):
     run = f"{TRAIN} --system torus:4 --fsdp 4"
     healthy = podsim.one(run)
@@ -103,6 +121,14 @@ def test_two_runs_show_only_what_differs(podsim):
     assert ratios["time_s"] == pytest.approx(2, rel=1e-3) and "link_bytes" not in ratios
     assert re.search(r"link.bandwidth +50GB/s +25GB/s", podsim.run("explain 1 2").stdout)
     assert "are the same" in podsim.run("explain 1 1").stdout
+
+
+def test_two_training_runs_fit_the_page_and_give_memory_in_its_units(podsim):
+    podsim.one(TRAIN, "--system torus:4 --dp 4")
+    podsim.one(TRAIN, "--system torus:4 --fsdp 2 --tp 2")
+    text = podsim.run("explain 1 2").stdout
+    assert max(map(len, text.splitlines())) <= 100
+    assert re.search(r"gradients +[\d.]+ GiB +[\d.]+ GiB", text)
 
 
 def test_ranks_do_not_change_it(podsim):

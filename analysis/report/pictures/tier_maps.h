@@ -1,13 +1,9 @@
 /* tier_maps.h - the load on a switched network: for each tier, a cell for each device at the lower
  * end of its links, or for each block of them in a large system. */
-#ifndef PODSIM_ANALYSIS_REPORT_TIER_MAPS_H
-#define PODSIM_ANALYSIS_REPORT_TIER_MAPS_H
+#ifndef PODSIM_ANALYSIS_REPORT_PICTURES_TIER_MAPS_H
+#define PODSIM_ANALYSIS_REPORT_PICTURES_TIER_MAPS_H
 
 #include "analysis/explain/evidence.h"
-
-enum {
-    MAX_TIER_CELLS = 6144
-};
 
 /* Set "tier_maps" in `detail`: {kind, tier, device, devices, block, utilization, wait_s} each,
  * from the chips outwards. */

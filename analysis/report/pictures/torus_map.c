@@ -1,6 +1,6 @@
-#include "analysis/report/torus_map.h"
+#include "analysis/report/pictures/torus_map.h"
 
-#include "analysis/report/heat.h"
+#include "analysis/report/pictures/heat.h"
 #include "analysis/result/members.h"
 #include "sim/fabric.h"
 
@@ -28,33 +28,39 @@ static uint64_t cell_count(const struct axis axes[AXES]) {
     return count;
 }
 
+/* An axis that the run's dimensions lack, or that SQL has damaged, has size 1. */
+static struct axis read_axis(const json_t *dimensions, const char *name, uint32_t stride,
+                             double chips) {
+    struct axis axis = {.digit = {stride, 1}, .block = 1};
+    for (size_t i = 0; i < json_array_size(dimensions); i++) {
+        const json_t *dimension = json_array_get(dimensions, i);
+        double size = member_number(dimension, "size");
+        if (!same_text(member_text(dimension, "name"), name) || size < 1 || size * stride > chips)
+            continue;
+        axis.digit.size = (uint32_t)size;
+        axis.wraps = same_text(member_text(dimension, "kind"), "ring");
+        axis.twisted = json_is_true(json_object_get(dimension, "twisted"));
+    }
+    return axis;
+}
+
 /* False if there is no torus. Slices are whatever of the chips the three axes leave over. */
 static bool read_axes(const struct result *result, struct axis axes[AXES]) {
     const json_t *dimensions = json_object_get(result->notes, "dimensions");
     double chips = result_number(result, "chips");
-    uint32_t stride = 1;
-    if (chips > MAX_CHIPS)
+    if (chips < 1 || chips > MAX_CHIPS)
         return false;
+    uint32_t stride = 1;
     for (size_t i = 0; i < SPACE_AXES; i++) {
-        axes[i] = (struct axis){{stride, 1}, 1};
-        for (size_t d = 0; d < json_array_size(dimensions); d++) {
-            const json_t *dimension = json_array_get(dimensions, d);
-            double size = member_number(dimension, "size");
-            if (same_text(member_text(dimension, "name"), axis_names[i]) && size >= 1 &&
-                size * stride <= chips)
-                axes[i] = (struct axis){{stride, (uint32_t)size},
-                                        1,
-                                        same_text(member_text(dimension, "kind"), "ring"),
-                                        json_is_true(json_object_get(dimension, "twisted"))};
-        }
+        axes[i] = read_axis(dimensions, axis_names[i], stride, chips);
         stride = digit_end(axes[i].digit);
     }
-    axes[SPACE_AXES] = (struct axis){{stride, (uint32_t)chips / stride}, 1};
+    axes[SPACE_AXES] = (struct axis){.digit = {stride, (uint32_t)chips / stride}, .block = 1};
     return stride > 1;
 }
 
 static void aggregate(struct axis axes[AXES]) {
-    while (cell_count(axes) > MAX_TORUS_CELLS) {
+    while (cell_count(axes) > MAX_DRAWN_DEVICES) {
         struct axis *longest = axes;
         for (size_t i = 1; i < AXES; i++)
             if (cells_along(&axes[i]) >= cells_along(longest))

@@ -1,6 +1,6 @@
-#include "analysis/report/link_load.h"
+#include "analysis/report/pictures/link_load.h"
 
-#include "analysis/report/heat.h"
+#include "analysis/report/pictures/heat.h"
 #include "analysis/result/members.h"
 
 #include <math.h>
@@ -9,6 +9,7 @@ enum {
     MAX_INTERVALS = 300
 };
 
+/* A sample's share of its link's bytes is its share of the link's busy time. */
 #define SAMPLES_SQL                                                                                \
     "SELECT start_s, samples.bytes * busy_s / links.bytes FROM link_stats AS links"                \
     " CROSS JOIN link_samples AS samples USING (run_id, link_id)"                                  \
@@ -49,7 +50,7 @@ bool add_link_load(const struct evidence *evidence, json_t *detail, struct error
     for (size_t i = 0; i < json_array_size(evidence->tiers); i++) {
         const json_t *row = json_array_get(evidence->tiers, i);
         const char *kind = member_text(row, "kind"), *tier = member_text(row, "tier");
-        struct series series = {sample_s, samples_in_one};
+        struct series series = {.sample_s = sample_s, .samples_in_one = samples_in_one};
         char *sql = sqlite3_mprintf(SAMPLES_SQL, kind, tier);
         bool ok = store_each_row(evidence->store, sql, evidence->run_id, add_sample, &series, err);
         sqlite3_free(sql);

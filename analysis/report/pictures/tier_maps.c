@@ -1,6 +1,6 @@
-#include "analysis/report/tier_maps.h"
+#include "analysis/report/pictures/tier_maps.h"
 
-#include "analysis/report/heat.h"
+#include "analysis/report/pictures/heat.h"
 #include "analysis/result/members.h"
 #include "base/numbering.h"
 
@@ -13,7 +13,7 @@ static const char *const device_types[] = {"chip", "nic", "nvswitch", "pcie",
 
 enum {
     DEVICE_TYPES = COUNT_OF(device_types),
-    MAX_DEVICES = 1 << 26,
+    MAX_DEVICES = 1 << 26, /* bounds a name that SQL has changed */
 };
 
 struct end {
@@ -37,7 +37,7 @@ struct maps {
 static struct end end_named(const unsigned char *column) {
     const char *name = column ? (const char *)column : "";
     size_t letters = strcspn(name, "0123456789");
-    struct end end = {0, (uint32_t)(strtoul(name + letters, NULL, 10) % MAX_DEVICES)};
+    struct end end = {.index = (uint32_t)(strtoul(name + letters, NULL, 10) % MAX_DEVICES)};
     while (end.type < DEVICE_TYPES && (strlen(device_types[end.type]) != letters ||
                                        strncmp(name, device_types[end.type], letters) != 0))
         end.type++;
@@ -46,12 +46,12 @@ static struct end end_named(const unsigned char *column) {
 
 static struct map *map_for(struct maps *maps, const char *kind, const char *tier, uint32_t type) {
     struct short_text key = short_printf("%u %s %s", type, kind, tier);
-    uint32_t known = maps->keys.count,
-             number = numbering_add(&maps->keys, key.text, strlen(key.text));
+    uint32_t known = maps->keys.count, number = numbering_add_text(&maps->keys, key.text);
     if (number == known) {
         maps->at = reserve(maps->at, &maps->capacity, known + 1, sizeof *maps->at);
-        maps->at[number] = (struct map){arena_format(&maps->arena, "%s", kind),
-                                        arena_format(&maps->arena, "%s", tier), type};
+        maps->at[number] = (struct map){.kind = arena_format(&maps->arena, "%s", kind),
+                                        .tier = arena_format(&maps->arena, "%s", tier),
+                                        .type = type};
     }
     return &maps->at[number];
 }
@@ -96,16 +96,21 @@ static bool has_switched_tier(const json_t *tiers) {
     return false;
 }
 
+static void make_cells(struct map *map) {
+    map->block = 1;
+    while (divide_up(map->devices, map->block) > MAX_DRAWN_DEVICES)
+        map->block *= 2;
+    map->heat = heat_new(divide_up(map->devices, map->block));
+}
+
+/* The links are read twice: to count each map's devices, and then to fill its cells. */
 bool add_tier_maps(const struct evidence *evidence, json_t *detail, struct error *err) {
     struct maps maps = {0};
     bool ok = !has_switched_tier(evidence->tiers) || add_links(evidence, &maps, err);
-    for (uint32_t i = 0; i < maps.keys.count; i++) {
-        struct map *map = &maps.at[i];
-        for (map->block = 1; divide_up(map->devices, map->block) > MAX_TIER_CELLS;)
-            map->block *= 2;
-        map->heat = heat_new(divide_up(map->devices, map->block));
-    }
-    ok = ok && (maps.keys.count == 0 || add_links(evidence, &maps, err));
+    for (uint32_t i = 0; i < maps.keys.count; i++)
+        make_cells(&maps.at[i]);
+    if (ok && maps.keys.count > 0)
+        ok = add_links(evidence, &maps, err);
 
     json_t *list = json_array();
     for (uint32_t type = 0; type < DEVICE_TYPES; type++)

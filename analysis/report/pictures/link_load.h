@@ -1,6 +1,6 @@
 /* link_load.h - the mean utilisation of each tier's links over time, from a run's samples. */
-#ifndef PODSIM_ANALYSIS_REPORT_LINK_LOAD_H
-#define PODSIM_ANALYSIS_REPORT_LINK_LOAD_H
+#ifndef PODSIM_ANALYSIS_REPORT_PICTURES_LINK_LOAD_H
+#define PODSIM_ANALYSIS_REPORT_PICTURES_LINK_LOAD_H
 
 #include "analysis/explain/evidence.h"
 

@@ -1,4 +1,4 @@
-#include "analysis/report/heat.h"
+#include "analysis/report/pictures/heat.h"
 
 #include "analysis/result/result.h"
 
@@ -18,7 +18,9 @@ void heat_add(struct heat *heat, size_t cell, double utilization, double wait_s)
     if (cell >= heat->count)
         return; /* a row that SQL has changed */
     struct heat_cell *at = &heat->cells[cell];
-    *at = (struct heat_cell){true, fmax(at->utilization, utilization), fmax(at->wait_s, wait_s)};
+    *at = (struct heat_cell){.has_links = true,
+                             .utilization = fmax(at->utilization, utilization),
+                             .wait_s = fmax(at->wait_s, wait_s)};
 }
 
 json_t *json_rounded(double value) {

@@ -1,8 +1,14 @@
 /* heat.h - the cells of a picture, each with the largest values among the links that fall in it. */
-#ifndef PODSIM_ANALYSIS_REPORT_HEAT_H
-#define PODSIM_ANALYSIS_REPORT_HEAT_H
+#ifndef PODSIM_ANALYSIS_REPORT_PICTURES_HEAT_H
+#define PODSIM_ANALYSIS_REPORT_PICTURES_HEAT_H
 
 #include <jansson.h>
+
+/* Past so many chips or devices, a picture merges neighbours into blocks. A whole TPU v5p slice
+ * of 16x16x24 is just within it. */
+enum {
+    MAX_DRAWN_DEVICES = 6144
+};
 
 struct heat {
     size_t count;

@@ -1,10 +1,10 @@
-#include "analysis/explain/loads.h"
+#include "analysis/explain/link_users.h"
 
-#include "analysis/explain/findings.h"
+#include "analysis/explain/finding.h"
 #include "analysis/result/members.h"
 #include "analysis/session/simulate.h"
 
-#define LEAST_SHARE 0.01
+#define LEAST_SHARE 0.01 /* of a link's bytes, for an operation to be named */
 
 enum {
     MAX_WATCHED = 16,
@@ -21,14 +21,20 @@ struct watched {
     struct link_name links[MAX_WATCHED], visiting;
 };
 
+/* A link's cables are visited one after another, so a link that is known is the last one. */
+static bool watches_visited_link(const struct watched *watched) {
+    if (watched->link_count == 0)
+        return false;
+    struct link_name last = watched->links[watched->link_count - 1];
+    return last.node == watched->visiting.node && last.port == watched->visiting.port;
+}
+
 static void match_cable(void *context, const struct cable *cable) {
     struct watched *watched = context;
     for (uint32_t i = 0; i < watched->count; i++) {
         if (watched->cables[i] != cable->id)
             continue;
-        struct link_name *last = &watched->links[watched->link_count - (watched->link_count > 0)];
-        if (watched->link_count == 0 || last->node != watched->visiting.node ||
-            last->port != watched->visiting.port)
+        if (!watches_visited_link(watched))
             watched->links[watched->link_count++] = watched->visiting;
         watched->link_of[i] = watched->link_count - 1;
     }
@@ -51,22 +57,35 @@ static void choose_links(struct watched *watched, const struct machine *machine,
         }
 }
 
-static json_t *loads_of(const struct program *program, const struct run *run, uint32_t link) {
+static void add_load(json_t *loads, const struct program *program, uint32_t label, double share) {
+    const char *name = program_label_name(program, label);
+    if (share >= LEAST_SHARE && *name)
+        json_array_append_new(loads, json_pack("{so so sf}", "name", json_from_text(name), "axis",
+                                               json_from_text(program_label_group(program, label)),
+                                               "share", share));
+}
+
+static json_t *watched_loads(const struct program *program, const struct run *run, uint32_t link) {
     double total_bytes = 0;
     for (uint32_t label = 0; label < program_label_count(program); label++)
         total_bytes += (double)run_watched_bytes(run, link, label);
     json_t *loads = json_array();
-    for (uint32_t label = 0; total_bytes > 0 && label < program_label_count(program); label++) {
-        double share = (double)run_watched_bytes(run, link, label) / total_bytes;
-        if (share >= LEAST_SHARE && *program_label_name(program, label))
-            json_array_append_new(
-                loads,
-                json_pack("{so so sf}", "name", json_from_text(program_label_name(program, label)),
-                          "axis", json_from_text(program_label_group(program, label)), "share",
-                          share));
-    }
+    for (uint32_t label = 0; total_bytes > 0 && label < program_label_count(program); label++)
+        add_load(loads, program, label, (double)run_watched_bytes(run, link, label) / total_bytes);
     sort_by_member(loads, "share");
     return loads;
+}
+
+/* Whether a single operation sent all that was sent. If so, `*sender` is its label. */
+static bool has_one_sender(const struct result *repeat, uint32_t *sender) {
+    size_t senders = 0;
+    for (uint32_t label = 0; label < program_label_count(repeat->program); label++) {
+        if (run_label_stats(repeat->run, label)->sent_bytes > 0) {
+            *sender = label;
+            senders++;
+        }
+    }
+    return senders == 1;
 }
 
 static void describe_loads(json_t *finding, json_t *loads) {
@@ -80,18 +99,27 @@ static void describe_loads(json_t *finding, json_t *loads) {
             text_printf(&text, " (%s)", format_percent(member_number(load, "share")).text);
     }
     if (text.length > 0)
-        finding_add_text(finding, "It carries %s.", text.data);
+        finding_say(finding, "It carries %s.", text.data);
     text_free(&text);
     json_object_set_new(finding, "loaded_by", loads);
 }
 
-bool add_link_loads(struct session *session, const struct result *repeat, json_t *findings,
+bool add_link_users(struct session *session, const struct result *repeat, json_t *findings,
                     struct error *err) {
     struct watched watched = {0};
     if (repeat->program)
         choose_links(&watched, repeat->machine, findings);
     if (watched.link_count == 0)
         return true;
+    uint32_t sender;
+    if (has_one_sender(repeat, &sender)) {
+        for (uint32_t i = 0; i < watched.count; i++) {
+            json_t *loads = json_array();
+            add_load(loads, repeat->program, sender, 1);
+            describe_loads(watched.findings[i], loads);
+        }
+        return true;
+    }
     struct run_options options = simulation_options(session, repeat->scenario);
     options.sample_ps = 0;
     options.watched_links = watched.links;
@@ -100,7 +128,8 @@ bool add_link_loads(struct session *session, const struct result *repeat, json_t
     if (!run)
         return false;
     for (uint32_t i = 0; i < watched.count; i++)
-        describe_loads(watched.findings[i], loads_of(repeat->program, run, watched.link_of[i]));
+        describe_loads(watched.findings[i],
+                       watched_loads(repeat->program, run, watched.link_of[i]));
     run_free(run);
     return true;
 }

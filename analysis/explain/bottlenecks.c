@@ -1,0 +1,130 @@
+#include "analysis/explain/bottlenecks.h"
+
+#include "analysis/explain/faults.h"
+#include "analysis/explain/finding.h"
+#include "analysis/result/members.h"
+
+#define STRAGGLER_RATIO 1.03 /* of the mean chip's compute */
+#define NEARLY_EQUAL 0.99
+#define WORTH_NAMING 0.1 /* of the time: a tier that is less busy held nothing up */
+#define MOSTLY_BUSY 0.5
+
+enum {
+    MAX_TIERS_NAMED = 3
+};
+
+static bool is_named(const json_t *findings, const char *name) {
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        if (same_text(member_text(json_array_get(findings, i), "name"), name))
+            return true;
+    return false;
+}
+
+static struct short_text others_like_it(const json_t *row, const char *noun, const char *where) {
+    json_int_t others = member_whole(row, "alike") - 1;
+    if (others < 1)
+        return short_printf("%s", "");
+    return short_printf(", like %s other %s%s%s", format_count((uint64_t)others).text, noun,
+                        others == 1 ? "" : "s", where);
+}
+
+/* A chip that stands out goes to `findings`, and compute as a whole to `busiest`. */
+static bool add_compute(const struct evidence *evidence, json_t *findings, json_t *busiest,
+                        struct error *err) {
+    json_t *rows = evidence_query(
+        evidence, err,
+        "SELECT chip, compute_s, mean_s, count(*) OVER () AS alike FROM chip_stats,"
+        " (SELECT max(compute_s) AS most_s, avg(compute_s) AS mean_s FROM chip_stats"
+        "  WHERE run_id = ?1)"
+        " WHERE run_id = ?1 AND compute_s >= %f * most_s ORDER BY compute_s DESC, chip LIMIT 1",
+        NEARLY_EQUAL);
+    if (!rows)
+        return false;
+    const json_t *row = json_array_get(rows, 0);
+    double most_s = member_number(row, "compute_s"), mean_s = member_number(row, "mean_s");
+    double mean_busy = evidence_share(evidence, mean_s);
+    struct short_text name = short_printf("chip%lld", member_whole(row, "chip"));
+    if (most_s > STRAGGLER_RATIO * mean_s && !is_named(findings, name.text))
+        finding_say(finding_add(findings, "straggler", name.text, evidence_share(evidence, most_s)),
+                    "computes %s longer than the average chip%s.",
+                    format_percent(most_s / mean_s - 1).text, others_like_it(row, "chip", "").text);
+    if (mean_busy >= WORTH_NAMING)
+        finding_say(finding_add(busiest, "compute", "Compute", mean_busy),
+                    "fills %s of the average chip's time.", format_percent(mean_busy).text);
+    json_decref(rows);
+    return true;
+}
+
+static bool is_found(const json_t *findings, const json_t *link) {
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *found = json_object_get(json_array_get(findings, i), "link");
+        if (found && member_whole(found, "link_id") == member_whole(link, "link_id"))
+            return true;
+    }
+    return false;
+}
+
+/* Beside max(), SQLite gives the other columns from the first row that has it. */
+static bool add_tier(const struct evidence *evidence, const json_t *tier, const json_t *findings,
+                     json_t *busiest, struct error *err) {
+    const char *kind = member_text(tier, "kind"), *level = member_text(tier, "tier");
+    json_t *rows = evidence_query(
+        evidence, err,
+        "SELECT " LINK_COLUMNS ", max(utilization) AS most, count(*) AS alike FROM link_stats"
+        " WHERE run_id = ?1 AND kind = %Q AND tier = %Q AND utilization >= %!.17g",
+        kind, level, NEARLY_EQUAL * member_number(tier, "max_utilization"));
+    if (!rows)
+        return false;
+    json_t *link = json_array_get(rows, 0);
+    struct short_text where = is_torus_axis(level) ? short_printf(" along %s", level)
+                                                   : short_printf(" of the %s tier", level);
+    struct short_text name =
+        short_printf("%s-%s", member_text(link, "src"), member_text(link, "dst"));
+    if (member_whole(link, "alike") > 0 && !is_found(findings, link))
+        finding_say(finding_add_link(busiest, "links", name.text, link),
+                    "is busy %s of the time%s.",
+                    format_percent(member_number(link, "utilization")).text,
+                    others_like_it(link, "link", where.text).text);
+    json_object_del(link, "alike");
+    json_object_del(link, "most");
+    json_decref(rows);
+    return true;
+}
+
+static bool add_tiers(const struct evidence *evidence, const json_t *findings, json_t *busiest,
+                      struct error *err) {
+    for (size_t i = 0; i < json_array_size(evidence->tiers) && i < MAX_TIERS_NAMED; i++) {
+        const json_t *tier = json_array_get(evidence->tiers, i);
+        double busy = member_number(tier, "max_utilization");
+        bool worth_naming = i == 0 ? busy > 0 : busy >= WORTH_NAMING;
+        if (worth_naming && !add_tier(evidence, tier, findings, busiest, err))
+            return false;
+    }
+    return true;
+}
+
+static bool anything_is_busy(const json_t *findings) {
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        if (member_number(json_array_get(findings, i), "busy") >= MOSTLY_BUSY)
+            return true;
+    return false;
+}
+
+json_t *find_bottlenecks(const struct evidence *evidence, struct error *err) {
+    json_t *findings = json_array(), *busiest = json_array();
+    bool ok = add_fault_findings(evidence, findings, err) &&
+              add_compute(evidence, findings, busiest, err) &&
+              add_tiers(evidence, findings, busiest, err);
+    sort_by_member(busiest, "busy");
+    json_array_extend(findings, busiest);
+    json_decref(busiest);
+    if (!ok) {
+        json_decref(findings);
+        return NULL;
+    }
+    if (evidence->span_s > 0 && !anything_is_busy(findings))
+        finding_say(finding_add(findings, "waiting", "Waiting", 0),
+                    "counts for much: no link or chip is busy half of the time. Latency, "
+                    "software overheads and work done in turn fill the rest.");
+    return findings;
+}
