@@ -5,22 +5,10 @@
 #ifndef PODSIM_ANALYSIS_SERVER_ACCESS_H
 #define PODSIM_ANALYSIS_SERVER_ACCESS_H
 
+#include "analysis/server/status.h"
 #include "base/text.h"
 
 #include <event2/http.h>
-
-enum http_status {
-    STATUS_OK = 200,
-    STATUS_ACCEPTED = 202,
-    STATUS_BAD_REQUEST = 400,
-    STATUS_UNAUTHORIZED = 401,
-    STATUS_FORBIDDEN = 403,
-    STATUS_NOT_FOUND = 404,
-    STATUS_METHOD_NOT_ALLOWED = 405,
-    STATUS_TOO_MANY_REQUESTS = 429,
-    STATUS_INTERNAL_ERROR = 500,
-    STATUS_UNAVAILABLE = 503,
-};
 
 /* 128 random bits, in hexadecimal. */
 bool access_new_token(struct short_text *token, struct error *err);

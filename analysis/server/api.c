@@ -2,14 +2,13 @@
 
 #include "analysis/commands/command.h"
 #include "analysis/report/catalog.h"
-#include "analysis/report/run_detail.h"
 #include "analysis/server/what_if.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MAX_ID_DIGITS = 15
+    MAX_ID_DIGITS = 15 /* so that a double holds it */
 };
 
 struct api_answer api_refusal(enum http_status status, const char *message) {
@@ -17,9 +16,9 @@ struct api_answer api_refusal(enum http_status status, const char *message) {
 }
 
 static struct api_answer failure(const struct error *err, enum http_status of_bad_input) {
-    return api_refusal(store_was_locked(err)      ? STATUS_UNAVAILABLE
-                       : err->kind == ERROR_INPUT ? of_bad_input
-                                                  : STATUS_INTERNAL_ERROR,
+    if (store_was_locked(err))
+        return api_refusal(STATUS_UNAVAILABLE, err->message);
+    return api_refusal(err->kind == ERROR_INPUT ? of_bad_input : STATUS_INTERNAL_ERROR,
                        err->message);
 }
 
@@ -41,7 +40,10 @@ static struct api_answer list_runs(struct routed to) {
 
 static struct api_answer show_run(struct routed to) {
     struct error err;
-    return found(run_detail_load(to.api->store, to.id, &err), &err);
+    json_t *detail;
+    if (!page_readers_poll(to.api->readers, to.id, &detail, &err))
+        return (struct api_answer){STATUS_UNAVAILABLE, NULL};
+    return found(detail, &err);
 }
 
 static struct api_answer list_options(struct routed to) {
@@ -52,12 +54,16 @@ static struct api_answer list_options(struct routed to) {
 /* Takes the scenario over. */
 static struct api_answer start(const struct api *api, struct scenario *scenario) {
     struct error err;
-    bool has_room = job_list_has_room(api->jobs, &err);
-    const struct job *job = has_room ? job_start(api->jobs, scenario, &err) : NULL;
+    struct api_answer answer;
+    const struct job *job;
+    if (!job_list_has_room(api->jobs, &err))
+        answer = api_refusal(STATUS_TOO_MANY_REQUESTS, err.message);
+    else if ((job = job_start(api->jobs, scenario, &err)))
+        answer = (struct api_answer){STATUS_ACCEPTED, job_json(job)};
+    else
+        answer = api_refusal(STATUS_INTERNAL_ERROR, err.message);
     scenario_free(scenario);
-    if (job)
-        return (struct api_answer){STATUS_ACCEPTED, job_json(job)};
-    return api_refusal(has_room ? STATUS_INTERNAL_ERROR : STATUS_TOO_MANY_REQUESTS, err.message);
+    return answer;
 }
 
 static struct api_answer start_run(struct routed to) {

@@ -2,13 +2,16 @@
 #ifndef PODSIM_ANALYSIS_SERVER_API_H
 #define PODSIM_ANALYSIS_SERVER_API_H
 
-#include "analysis/server/access.h"
 #include "analysis/server/jobs.h"
-#include "analysis/store/store.h"
+#include "analysis/server/page_readers.h"
+#include "analysis/server/status.h"
+
+#include <event2/http.h>
 
 struct api {
     const char *db_path;
     struct store *store;
+    struct page_readers *readers;
     struct job_list *jobs;
 };
 
@@ -21,10 +24,10 @@ struct api_call {
 
 struct api_answer {
     enum http_status status; /* STATUS_UNAVAILABLE while a writer holds the database's lock */
-    json_t *body;            /* the caller's */
+    json_t *body;            /* the caller's; NULL if not ready, and the call must be repeated */
 };
 
-/* Never waits, and changes nothing unless it succeeds. */
+/* Never waits, and starts no job unless it succeeds. */
 struct api_answer api_answer(const struct api *api, const struct api_call *call);
 
 /* {"error": message} */

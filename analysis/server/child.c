@@ -43,9 +43,10 @@ struct child {
 static void read_lines(struct bufferevent *stream, void *context) {
     struct child *child = context;
     struct evbuffer *input = bufferevent_get_input(stream);
+    void (*take_line)(void *, const char *) =
+        stream == child->streams[OUTPUT] ? child->reader.output : child->reader.errors;
     for (char *line; (line = evbuffer_readln(input, NULL, EVBUFFER_EOL_LF)); free(line))
-        (stream == child->streams[OUTPUT] ? child->reader.output
-                                          : child->reader.errors)(child->reader.context, line);
+        take_line(child->reader.context, line);
 }
 
 static void close_stream(struct bufferevent *stream, short what, void *context) {
@@ -76,8 +77,8 @@ static bool open_pipe(int ends[2]) {
 struct child *child_start(struct event_base *events, const char *const *words,
                           struct child_reader reader, struct error *err) {
     int pipes[STREAMS][2] = {{-1, -1}, {-1, -1}};
-    pid_t server = getpid(),
-          pid = open_pipe(pipes[OUTPUT]) && open_pipe(pipes[ERRORS]) ? fork() : -1;
+    pid_t server = getpid();
+    pid_t pid = open_pipe(pipes[OUTPUT]) && open_pipe(pipes[ERRORS]) ? fork() : -1;
     if (pid == 0)
         become_podsim(pipes, server, words);
     struct child *child = NULL;
@@ -109,11 +110,11 @@ bool child_has_ended(struct child *child, int *status) {
 }
 
 uint64_t child_resident_bytes(const struct child *child) {
-    char line[128] = "", *second_number;
+    char line[128] = ""; /* "SIZE RESIDENT ...", in pages */
     FILE *file = child->reaped ? NULL : fopen(short_printf("/proc/%d/statm", child->pid).text, "r");
     if (!file)
         return 0;
-    second_number = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    const char *second_number = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
     fclose(file);
     return second_number ? strtoull(second_number, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
 }

@@ -1,6 +1,7 @@
 #include "analysis/server/http.h"
 
 #include "analysis/report/page.h"
+#include "analysis/server/access.h"
 #include "base/host.h"
 
 #include <arpa/inet.h>
@@ -15,15 +16,17 @@
 #define US_PER_S 1e6
 
 enum {
-    MAX_WAITING_CALLS = 512,
-    RETRY_US = 50000,
+    MAX_BODY_BYTES = 64 << 10,
+    MAX_HEADER_BYTES = 32 << 10,
+    MAX_WAITING_FOR_LOCK = 512,
+    RETRY_US = 10000,
     ACCEPT_BACKLOG = 1024,
     EVERY_METHOD = 0xffff, /* so that each gets a refusal of ours */
 };
 
 struct waiting_call {
     struct evhttp_request *request;
-    double deadline_s;
+    double deadline_s; /* for the lock */
 };
 
 struct http_server {
@@ -33,8 +36,7 @@ struct http_server {
     uint16_t port;
     struct short_text token;
     struct text page;
-    size_t waiting_count;
-    struct waiting_call waiting[MAX_WAITING_CALLS];
+    LIST_OF(struct waiting_call) waiting;
 };
 
 /* The request's body must be in its output buffer. Its client may have gone. */
@@ -69,16 +71,20 @@ static const char *path_of(const struct evhttp_request *request) {
 static void call_api(struct http_server *server, struct waiting_call waiting) {
     struct evbuffer *input = evhttp_request_get_input_buffer(waiting.request);
     const char *body = (const char *)evbuffer_pullup(input, -1);
-    struct api_call call = {evhttp_request_get_command(waiting.request), path_of(waiting.request),
-                            body ? body : "", evbuffer_get_length(input)};
+    struct api_call call = {.method = evhttp_request_get_command(waiting.request),
+                            .path = path_of(waiting.request),
+                            .body = body ? body : "",
+                            .body_bytes = evbuffer_get_length(input)};
     struct api_answer answer = api_answer(server->api, &call);
-    if (answer.status != STATUS_UNAVAILABLE || host_clock_s() > waiting.deadline_s ||
-        server->waiting_count == MAX_WAITING_CALLS) {
+    bool waits_for_lock = answer.status == STATUS_UNAVAILABLE &&
+                          host_clock_s() <= waiting.deadline_s &&
+                          server->waiting.count < MAX_WAITING_FOR_LOCK;
+    if (answer.body && !waits_for_lock) {
         send_answer(waiting.request, answer);
         return;
     }
     json_decref(answer.body);
-    server->waiting[server->waiting_count++] = waiting;
+    LIST_ADD(server->waiting, waiting);
     if (!event_pending(server->retry, EV_TIMEOUT, NULL))
         event_add(server->retry, &(struct timeval){.tv_usec = RETRY_US});
 }
@@ -88,10 +94,10 @@ static void retry_calls(evutil_socket_t unused, short what, void *context) {
     (void)unused;
     (void)what;
     struct http_server *server = context;
-    size_t count = server->waiting_count;
-    server->waiting_count = 0;
+    size_t count = server->waiting.count;
+    server->waiting.count = 0;
     for (size_t i = 0; i < count; i++)
-        call_api(server, server->waiting[i]);
+        call_api(server, server->waiting.at[i]);
 }
 
 static void handle_request(struct evhttp_request *request, void *context) {
@@ -167,12 +173,13 @@ struct http_server *http_listen(struct event_base *events, const struct api *api
 void http_close(struct http_server *server) {
     if (!server)
         return;
-    for (size_t i = 0; i < server->waiting_count; i++)
-        send_answer(server->waiting[i].request,
+    for (size_t i = 0; i < server->waiting.count; i++)
+        send_answer(server->waiting.at[i].request,
                     api_refusal(STATUS_UNAVAILABLE, "the server is stopping"));
     evhttp_free(server->http);
     event_free(server->retry);
     text_free(&server->page);
+    free(server->waiting.at);
     free(server);
 }
 

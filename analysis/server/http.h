@@ -1,16 +1,11 @@
 /* http.h - the page and the API on libevent's HTTP server, on loopback alone.
  *
- * One thread answers everything, so nothing here may wait. A call that finds the database locked
- * is put aside and tried again. */
+ * One thread answers everything, so nothing here may wait. A call that finds the database locked,
+ * or its run still being read, is put aside and tried again, even if its client has gone. */
 #ifndef PODSIM_ANALYSIS_SERVER_HTTP_H
 #define PODSIM_ANALYSIS_SERVER_HTTP_H
 
 #include "analysis/server/api.h"
-
-enum {
-    MAX_BODY_BYTES = 64 << 10,
-    MAX_HEADER_BYTES = 32 << 10,
-};
 
 struct http_server;
 

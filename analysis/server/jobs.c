@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 
 enum {
-    JOBS_REMEMBERED = 128, /* more than may run */
+    JOBS_REMEMBERED = 128, /* more than --max-jobs can be */
     RESULTS_KEPT = 100,
     MAX_MESSAGE_BYTES = 8192,
     CHECK_INTERVAL_US = 20000,
@@ -122,8 +122,10 @@ static void check_jobs(evutil_socket_t unused, short what, void *context) {
 struct job_list *job_list_new(struct event_base *events, const char *db_path,
                               struct job_limits limits) {
     struct job_list *list = allocate(1, sizeof *list);
-    *list = (struct job_list){events, db_path, limits,
-                              event_new(events, -1, EV_PERSIST, check_jobs, list)};
+    *list = (struct job_list){.events = events,
+                              .db_path = db_path,
+                              .limits = limits,
+                              .timer = event_new(events, -1, EV_PERSIST, check_jobs, list)};
     return list;
 }
 
@@ -156,22 +158,21 @@ bool job_list_has_room(const struct job_list *list, struct error *err) {
 /* Every value is joined to its flag, so none can be taken for another option. */
 static const char **words_of(struct arena *arena, const struct scenario *scenario,
                              const char *db_path) {
-    const struct option *option;
-    size_t count = 0, values = 0, value_count;
-    for (size_t i = 0; (option = scenario_given(scenario, i)); i++, values += value_count)
-        scenario_texts(scenario, option->name, &value_count);
-
     const char *const first[] = {"podsim", scenario_command(scenario)->name, "--json",
                                  "--progress=json", arena_format(arena, "--db=%s", db_path)};
-    const char **words = arena_allocate(arena, COUNT_OF(first) + values + 1, sizeof *words);
-    for (; count < COUNT_OF(first); count++)
-        words[count] = first[count];
+    LIST_OF(const char *) words = {0};
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        LIST_ADD(words, first[i]);
+    const struct option *option;
     for (size_t i = 0; (option = scenario_given(scenario, i)); i++) {
-        const char *const *texts = scenario_texts(scenario, option->name, &value_count);
-        for (size_t v = 0; v < value_count; v++)
-            words[count++] = arena_format(arena, "--%s=%s", option->name, texts[v]);
+        size_t count;
+        const char *const *texts = scenario_texts(scenario, option->name, &count);
+        for (size_t v = 0; v < count; v++)
+            LIST_ADD(words, arena_format(arena, "--%s=%s", option->name, texts[v]));
     }
-    return words;
+    LIST_ADD(words, NULL);
+    arena_adopt(arena, (void *)words.at, free);
+    return words.at;
 }
 
 static void forget_oldest(struct job_list *list) {

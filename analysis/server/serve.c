@@ -1,7 +1,6 @@
 /* serve.c - `podsim serve`: the report's pages, live, with a form that starts new runs. */
 #include "analysis/commands/command.h"
 #include "analysis/server/http.h"
-#include "base/input.h"
 
 #include <signal.h>
 
@@ -32,16 +31,16 @@ static void serve_until_signal(const struct session *session, struct event_base 
         event_free(catchers[i]);
 }
 
-static bool serve(const struct session *session, const struct scenario *scenario,
-                  struct store *store, struct error *err) {
+/* `api` has all but its jobs. */
+static bool serve(const struct session *session, const struct scenario *scenario, struct api api,
+                  struct error *err) {
     struct event_base *events = event_base_new();
     if (!events)
         return FAIL_RUN(err, "cannot start the server's event loop");
     struct job_limits limits = {.running = scenario_whole(scenario, "max-jobs"),
                                 .time_s = scenario_number(scenario, "max-time"),
                                 .memory_bytes = scenario_whole(scenario, "max-memory")};
-    const char *db_path = scenario_text(scenario, "db");
-    struct api api = {db_path, store, job_list_new(events, db_path, limits)};
+    api.jobs = job_list_new(events, api.db_path, limits);
     struct http_server *server =
         http_listen(events, &api, (uint16_t)scenario_whole(scenario, "port"),
                     scenario_number(scenario, "idle-time"), err);
@@ -61,14 +60,12 @@ static bool execute_serve(struct session *session, const struct scenario *scenar
     ranks_hide_launcher();
     signal(SIGPIPE, SIG_IGN); /* a client that has gone is a failed write */
 
-    /* A database that may not be written can still be looked at. */
-    const char *path = scenario_text(scenario, "db");
-    struct store *store = store_open(path, input_exists(path) ? STORE_READ : STORE_WRITE, err);
-    if (!store)
-        return false;
-    store_never_wait(store);
-    bool ok = serve(session, scenario, store, err);
-    store_close(store);
+    struct api api = {.db_path = scenario_text(scenario, "db")};
+    api.store = open_served_store(api.db_path, err);
+    api.readers = api.store ? page_readers_new(api.db_path, err) : NULL;
+    bool ok = api.readers && serve(session, scenario, api, err);
+    page_readers_free(api.readers);
+    store_close(api.store);
     return ok;
 }
 

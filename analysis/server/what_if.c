@@ -18,10 +18,11 @@ static bool is_settable(const struct option *option) {
 static json_t *choices_of(const struct option *option) {
     struct arena arena = {0};
     size_t count = 0;
-    const char **names = option->type == OPTION_CHOICE
-                             ? arena_split(&arena, option->value, "|", &count)
-                         : same_text(option->name, "system") ? system_preset_names(&arena, &count)
-                                                             : NULL;
+    const char **names = NULL;
+    if (option->type == OPTION_CHOICE)
+        names = arena_split(&arena, option->value, "|", &count);
+    else if (same_text(option->name, "system"))
+        names = system_preset_names(&arena, &count);
     json_t *choices = json_array();
     for (size_t i = 0; names && i < count; i++)
         json_array_append_new(choices, json_string(names[i]));
@@ -29,13 +30,17 @@ static json_t *choices_of(const struct option *option) {
     return choices;
 }
 
+static const char *input_type(const struct option *option) {
+    if (option->type == OPTION_SWITCH)
+        return "switch";
+    if (option->flags & OPTION_REPEATABLE)
+        return "list";
+    return option->type == OPTION_CHOICE && !option_takes_lists(option) ? "choice" : "value";
+}
+
 static json_t *form_option(const struct command *command, const struct option *option) {
-    const char *type = option->type == OPTION_SWITCH                                  ? "switch"
-                       : option->flags & OPTION_REPEATABLE                            ? "list"
-                       : option->type == OPTION_CHOICE && !option_takes_lists(option) ? "choice"
-                                                                                      : "value";
-    return json_pack("{ss ss ss ss so sb}", "name", option->name, "type", type, "help",
-                     option->help, "placeholder", option->fallback ? option->fallback : "",
+    return json_pack("{ss ss ss ss so sb}", "name", option->name, "type", input_type(option),
+                     "help", option->help, "placeholder", option->fallback ? option->fallback : "",
                      "choices", choices_of(option), "required", command_requires(command, option));
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import select
 import signal
 import socket
 import sqlite3
@@ -220,6 +221,22 @@ def test_a_locked_database_holds_up_only_the_calls_that_need_it(podsim, server):
             server.get("/api/jobs")
             writer.rollback()
             assert patient.recv(100).startswith(b"HTTP/1.1 200")
+
+
+def test_a_run_that_is_slow_to_read_holds_up_no_other_call(podsim, server):
+    server.run({**QUICK, "size": "1MiB,2MiB"})
+    with closing(sqlite3.connect(podsim.folder / "podsim.db")) as database:
+        # As millions of links would, this takes most of a second, but for run 1 alone.
+        database.executescript("""
+            DROP VIEW time_breakdown;
+            CREATE VIEW time_breakdown AS SELECT id AS run_id, 0 AS compute_s, 0 AS idle_s, CASE id WHEN 1 THEN
+                (WITH n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 3e6) SELECT count(*) FROM n)
+                ELSE 0 END AS exposed_comm_s FROM runs""")
+    with server.connect() as slow:
+        slow.sendall(server.head_of("GET", "/api/runs/1") + b"\r\n")
+        assert len(server.get("/api/runs")["runs"]) == 2 and server.get("/api/runs/2")["id"] == 2
+        assert select.select([slow], [], [], 0)[0] == []
+        assert slow.recv(100).startswith(b"HTTP/1.1 200")
 
 
 def test_what_keeps_it_from_starting_is_named(podsim, server):
