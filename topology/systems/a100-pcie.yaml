@@ -1,19 +1,14 @@
 # A server of eight A100 PCIe cards without bridges. Its layout and NICs are assumed.
+# What is not given here is assumed to be as in a100.yaml.
 version: 1
 base: a100
 name: a100-pcie
 description: NVIDIA A100 PCIe 80 GB, 8 to a node with no NVLink
 chip:
   hbm_bandwidth: 1935GB/s # NVIDIA's product page; the peaks are the SXM part's
-  kind: gpu
-  matrix_units: 108 # the maker's architecture guide
-  block: 6MB # 60 KB a multiprocessor, fitted for all GPUs
   compute_efficiency: 76% # assumed: held back by its power limit
   attention_efficiency: 72% # assumed
-  training_efficiency: 99.4% # assumed as on the A100
-  hbm_efficiency: 78% # assumed as on the A100
   decode_efficiency: 78% # assumed
-  kernel_latency: 3.6us # assumed as on the A100
 node:
   wiring: pcie
 pcie:
@@ -33,8 +28,6 @@ power:
   host_busy: 98W # assumed for every preset: 40%
   network_idle: 20W # assumed: four fifths of busy
   network_busy: 25W # assumed: 10% of a busy chip, for NICs and a fat tree
-failures:
-  mtbf: 50700h # assumed: as H100, since published rates count different things
 assumed: [cost.chip_hour, cost.committed_chip_hour, cost.committed_3y_chip_hour,
   cost.spot_chip_hour, cost.purchase, power.chip_idle, power.chip_busy, power.host_idle,
   power.host_busy, power.network_idle, power.network_busy, failures.mtbf]

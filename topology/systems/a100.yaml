@@ -40,7 +40,7 @@ pcie:
   efficiency: 80% # assumed
   latency: 0.3us # assumed
   unswitched_up_to: 4 # the four-GPU HGX board hangs straight on the CPU [NV]
-  sockets: [4]
+  sockets: [4] # assumed
   cpu_efficiency: 59.5% # fitted
   socket_bandwidth: 16GB/s # what NCCL plans with on AMD hosts [NC]
   sized_for: 200Gb/s

@@ -2,6 +2,7 @@
 # Peaks are dense and bandwidths are one way. "Fitted" is to measurements/collectives.csv.
 # [ML] Stas Bekman, ml-engineering, compute/accelerator and network. [NV] NVIDIA's product pages.
 # [SG] "How to Scale Your Model", gpus.md. [NC] NCCL 2.30, src/graph.
+# What is not given here is assumed to be as in h100.yaml.
 version: 1
 base: h100
 name: b200
@@ -17,7 +18,6 @@ chip: # [ML]
     fp4: 9000TFLOP/s
   hbm_capacity: 180GiB
   hbm_bandwidth: 8000GB/s
-  kind: gpu
   matrix_units: 148 # the maker's architecture guide
   block: 9MB # 60 KB a multiprocessor, fitted for all GPUs
   compute_efficiency: 74.5% # fitted to measurements/matmul.csv
@@ -54,8 +54,6 @@ power:
   host_busy: 328W # assumed for every preset: 40%
   network_idle: 131W # assumed: four fifths of busy
   network_busy: 164W # assumed: 20% of a busy chip, for NVSwitches, NICs and a fat tree
-failures:
-  mtbf: 50700h # assumed: as H100, since published rates count different things
 assumed: [cost.committed_chip_hour, cost.committed_3y_chip_hour, cost.spot_chip_hour, cost.purchase,
   power.chip_idle, power.chip_busy, power.host_idle, power.host_busy, power.network_idle,
   power.network_busy, failures.mtbf]

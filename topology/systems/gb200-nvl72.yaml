@@ -2,6 +2,7 @@
 # Peaks are dense and bandwidths are one way. "Fitted" is to measurements/collectives.csv.
 # [ML] Stas Bekman, ml-engineering, compute/accelerator and network. [NV] NVIDIA's product pages.
 # [SG] "How to Scale Your Model", gpus.md.
+# What is not given here is assumed to be as in b200.yaml.
 version: 1
 base: b200
 name: gb200-nvl72
@@ -49,7 +50,6 @@ power:
   network_idle: 157W # assumed: four fifths of busy
   network_busy: 197W # assumed: 20% of a busy chip, for NVSwitches, NICs and a fat tree
 failures:
-  mtbf: 50700h # assumed: as H100, since published rates count different things
   chips: 4 # one tray
 assumed: [cost.committed_chip_hour, cost.committed_3y_chip_hour, cost.spot_chip_hour, cost.purchase,
   power.chip_idle, power.chip_busy, power.host_idle, power.host_busy, power.network_idle,

@@ -1,5 +1,6 @@
 # A server of four bridged pairs of H100 NVL cards. Its layout and NICs are assumed.
 # [NV] NVIDIA's product pages. Peaks are dense and bandwidths are one way.
+# What is not given here is assumed to be as in h100-pcie.yaml.
 version: 1
 base: h100-pcie
 name: h100-nvl
@@ -14,15 +15,10 @@ chip: # [NV]
     int8: 1670TFLOP/s
   hbm_capacity: 94GiB
   hbm_bandwidth: 3900GB/s
-  kind: gpu
   matrix_units: 132 # the maker's architecture guide
   block: 8MB # 60 KB a multiprocessor, fitted for all GPUs
-  compute_efficiency: 66% # assumed: held back by its power limit
-  attention_efficiency: 62% # assumed
-  training_efficiency: 81% # assumed as on the H100
   hbm_efficiency: 84% # assumed
   decode_efficiency: 84% # assumed
-  kernel_latency: 2.8us # assumed as on the H100
 node:
   wiring: matrix
   links: [[0, 12], [12, 0]] # 300 GB/s to the partner [NV]
@@ -39,8 +35,6 @@ power:
   host_busy: 131W # assumed for every preset: 40%
   network_idle: 26W # assumed: four fifths of busy
   network_busy: 33W # assumed: 10% of a busy chip, for NICs and a fat tree
-failures:
-  mtbf: 50700h # assumed: as H100, since published rates count different things
 assumed: [cost.chip_hour, cost.committed_chip_hour, cost.committed_3y_chip_hour,
   cost.spot_chip_hour, cost.purchase, power.chip_idle, power.chip_busy, power.host_idle,
   power.host_busy, power.network_idle, power.network_busy, failures.mtbf]

@@ -1,6 +1,7 @@
 # A server of eight H100 PCIe cards without bridges. Its layout and NICs are assumed.
 # Peaks are dense and bandwidths are one way. "Fitted" is to measurements/collectives.csv.
 # [ML] Stas Bekman, ml-engineering, compute/accelerator and network. [NV] NVIDIA's product pages.
+# What is not given here is assumed to be as in h100.yaml.
 version: 1
 base: h100
 name: h100-pcie
@@ -14,25 +15,21 @@ chip: # [ML]
     fp8: 1513TFLOP/s
     int8: 1513TFLOP/s
   hbm_bandwidth: 2000GB/s
-  kind: gpu
   matrix_units: 114 # the maker's architecture guide
   block: 7MB # 60 KB a multiprocessor, fitted for all GPUs
   compute_efficiency: 66% # assumed: held back by its power limit
   attention_efficiency: 62% # assumed
-  training_efficiency: 81% # assumed as on the H100
-  hbm_efficiency: 86% # assumed as on the H100
   decode_efficiency: 86% # assumed
-  kernel_latency: 2.8us # assumed as on the H100
 node:
   wiring: pcie
 pcie:
   switches: [1]
-  cpu_efficiency: 40.5% # fitted
+  cpu_efficiency: 40.5% # fitted to the rows of h100-nvl, which inherits it
   socket_bandwidth: 22GB/s # what NCCL 2.30 plans with on Sapphire Rapids (src/graph/topo.h)
 nic:
   count: 2
 nccl:
-  nvls_efficiency: 0
+  nvls_efficiency: 0 # it has no NVSwitch
 cost:
   chip_hour: 5.5 # assumed: four fifths of the SXM part
   committed_chip_hour: 3.85 # assumed: 30% off, as TPUs are
@@ -46,8 +43,6 @@ power:
   host_busy: 115W # assumed for every preset: 40%
   network_idle: 23W # assumed: four fifths of busy
   network_busy: 29W # assumed: 10% of a busy chip, for NICs and a fat tree
-failures:
-  mtbf: 50700h # assumed: as H100, since published rates count different things
 assumed: [cost.chip_hour, cost.committed_chip_hour, cost.committed_3y_chip_hour,
   cost.spot_chip_hour, cost.purchase, power.chip_idle, power.chip_busy, power.host_idle,
   power.host_busy, power.network_idle, power.network_busy, failures.mtbf]

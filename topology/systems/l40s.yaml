@@ -1,6 +1,7 @@
 # A server of eight L40S cards. Its layout and NICs are assumed, and its PCIe Gen4 and NCCL
 # constants are the A100 PCIe's. Peaks are dense and bandwidths are one way.
 # [ML] Stas Bekman, ml-engineering, compute/accelerator.
+# What is not given here is assumed to be as in a100-pcie.yaml.
 version: 1
 base: a100-pcie
 name: l40s
@@ -15,7 +16,6 @@ chip: # [ML]
     int8: 733TFLOP/s
   hbm_capacity: 48GiB
   hbm_bandwidth: 864GB/s
-  kind: gpu
   matrix_units: 142 # the maker's architecture guide
   block: 9MB # 60 KB a multiprocessor, fitted for all GPUs
   compute_efficiency: 64% # assumed: held back by its power limit
@@ -37,8 +37,6 @@ power:
   host_busy: 115W # assumed for every preset: 40%
   network_idle: 23W # assumed: four fifths of busy
   network_busy: 29W # assumed: 10% of a busy chip, for NICs and a fat tree
-failures:
-  mtbf: 50700h # assumed: as H100, since published rates count different things
 assumed: [cost.committed_chip_hour, cost.committed_3y_chip_hour, cost.spot_chip_hour, cost.purchase,
   power.chip_idle, power.chip_busy, power.host_idle, power.host_busy, power.network_idle,
   power.network_busy, failures.mtbf]

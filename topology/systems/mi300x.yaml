@@ -39,7 +39,7 @@ pcie:
   bandwidth: 63GB/s # Gen5 x16
   efficiency: 80% # assumed
   latency: 0.3us # assumed
-  sockets: [4]
+  sockets: [4] # assumed
   cpu_efficiency: 59.5% # assumed as on the A100
   sized_for: 400Gb/s
 nic: # assumed as on the H100

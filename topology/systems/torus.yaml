@@ -4,7 +4,6 @@ name: torus
 description: Ideal torus of one to three dimensions, all of which wrap
 fabric: torus
 size: 4x4x4
-
 chip:
   flops:
     fp32: 100TFLOP/s
@@ -16,19 +15,15 @@ chip:
     fp4: 100TFLOP/s
   hbm_capacity: 100GiB
   hbm_bandwidth: 1TB/s
-
 link:
   kind: link
   bandwidth: 100GB/s
   latency: 1us
-
 # Round figures, so that bills have closed forms too. Its chips never fail.
 cost:
   chip_hour: 1
-
 power:
   chip_idle: 100W
   chip_busy: 300W
   pue: 1
-
 assumed: [cost.chip_hour, power.chip_idle, power.chip_busy, power.pue]
