@@ -39,9 +39,8 @@ struct chip {
     double attention_efficiency; /* of the peak, in fused attention with its softmax counted */
     double hbm_efficiency;       /* of the bandwidth, in a long stream */
     double decode_efficiency;    /* of the bandwidth, in attention over a paged cache */
-    double
-        training_efficiency; /* of those rates, in training, which keeps the chip at full power */
-    double kernel_latency_s; /* what the smallest kernel takes */
+    double training_efficiency;  /* of the first two, at the full power that training draws */
+    double kernel_latency_s;     /* what the smallest kernel takes */
 };
 
 #endif

@@ -51,15 +51,32 @@ static const char *why_idle(const struct machine *machine, const char *key, bool
     return NULL;
 }
 
+/* nic.count is of a node, so a smaller node with as many gives each GPU more than it has. */
+static void warn_of_spare_nics(const struct machine *machine, struct warnings *warnings) {
+    if (machine->system->fabric != FABRIC_CLUSTER)
+        return;
+    const struct host_plan *plan = &((const struct cluster *)machine->wiring)->host->plan;
+    if (plan->nics_per_adapter > 1)
+        warnings_add(warnings,
+                     "--set node.chips leaves nic.count at %u, which is %u NICs for each GPU; add "
+                     "--set nic.count=%u for one each",
+                     machine->system->nic_count, plan->nics_per_adapter, plan->chips);
+}
+
 void warn_of_idle_settings(const struct machine *machine, const struct machine_request *request,
                            struct warnings *warnings) {
     struct arena arena = {0};
+    bool sets_node = false, sets_nics = false;
     for (size_t i = 0; i < request->override_count; i++) {
         const char *override = request->overrides[i];
         const char *key = arena_trim(&arena, override, strcspn(override, "="));
         const char *why = why_idle(machine, key, request->fault_count > 0);
         if (why)
             warnings_add(warnings, "--set %s changes nothing on %s: %s", key, machine->name, why);
+        sets_node |= same_text(key, "node.chips");
+        sets_nics |= same_text(key, "nic.count");
     }
+    if (sets_node && !sets_nics)
+        warn_of_spare_nics(machine, warnings);
     arena_free(&arena);
 }

@@ -1,4 +1,5 @@
-/* idle_settings.h - overrides that describe a part which the machine lacks or leaves unused. */
+/* idle_settings.h - overrides that will not do what the user thinks: those of a part which the
+ * machine lacks or leaves unused, and a smaller node that keeps all its NICs. */
 #ifndef PODSIM_TOPOLOGY_IDLE_SETTINGS_H
 #define PODSIM_TOPOLOGY_IDLE_SETTINGS_H
 

@@ -15,6 +15,7 @@
 struct machine_parts {
     struct machine machine;
     struct arena arena;
+    struct shape shape;
     struct wiring *wiring;
     struct fabric_ops healthy_ops;
 };
@@ -74,12 +75,20 @@ static bool join_slices(struct machine_parts *parts, struct error *err) {
     return parts->wiring != NULL;
 }
 
+static bool wire_one_slice(struct machine_parts *parts, const struct system_name *name,
+                           uint64_t seed, struct error *err) {
+    const struct system *system = parts->machine.system;
+    if (!read_size(&parts->arena, system, name, &parts->shape, err))
+        return false;
+    parts->wiring = wire_slice(&parts->arena, system, &parts->shape, seed, err);
+    return parts->wiring != NULL;
+}
+
 static bool wire_machine(struct machine_parts *parts, const struct machine_request *request,
                          struct error *err) {
     struct machine *machine = &parts->machine;
     struct arena *arena = &parts->arena;
     struct system_name name;
-    struct shape shape;
     if (!system_name_parse(arena, request->system, &name, err))
         return FAIL_WITHIN(err, "--system %s", request->system);
     struct system *system =
@@ -87,16 +96,18 @@ static bool wire_machine(struct machine_parts *parts, const struct machine_reque
     machine->system = system;
     if (!system || !check_packets(system, err))
         return false;
-    if (!read_size(arena, machine->system, &name, &shape, err) ||
-        !(parts->wiring = wire_slice(arena, machine->system, &shape, request->seed, err)))
+    if (!wire_one_slice(parts, &name, request->seed, err))
         return FAIL_WITHIN(err, "--system %s", request->system);
-    if (!system_set(system, arena, "size", shape_text(&shape).text, err))
+
+    /* So that the system, written as a file, has this size. */
+    if (!system_set(system, arena, "size", shape_text(&parts->shape).text, err))
         return false;
     machine->size = system->size;
-    machine->name = arena_format(arena, "%s:%s", machine->system->name, machine->size);
+    machine->name = arena_format(arena, "%s:%s", system->name, system->size);
     machine->slices = request->slices ? request->slices : 1;
-    return machine->slices == 1 || join_slices(parts, err) ||
-           FAIL_WITHIN(err, "--slices %u", machine->slices);
+    if (machine->slices > 1 && !join_slices(parts, err))
+        return FAIL_WITHIN(err, "--slices %u", machine->slices);
+    return true;
 }
 
 static void publish_wiring(struct machine_parts *parts) {
@@ -135,6 +146,14 @@ void machine_free(struct machine *machine) {
         damage_free(parts->wiring);
     arena_free(&parts->arena);
     free(parts);
+}
+
+bool machine_has_flat_axis(const struct machine *machine, const char *name) {
+    const struct shape *shape = &((const struct machine_parts *)machine)->shape;
+    for (uint32_t axis = 0; axis < shape->axes; axis++)
+        if (same_name(name, shape_axis_name(axis)))
+            return shape->sides[axis] == 1;
+    return false;
 }
 
 uint32_t machine_diameter(const struct machine *machine) {

@@ -22,7 +22,7 @@ enum dimension_kind {
 /* Dimensions cover the chip id from its fastest digit up; none has size 1. A count that is no
  * multiple of the node size leaves the last dimension partly filled. */
 struct dimension {
-    const char *name; /* "x", "y", "z", "slice", "gpu", "node", "leaf", "pod" */
+    const char *name; /* "x", "y", "z", "slice", "gpu", "bridge", "node", "leaf", "pod" */
     struct digit digit;
     enum dimension_kind kind;
     double rate_Bps;  /* of payload, healthy: one link of a ring or line, else one chip's share */
@@ -63,6 +63,9 @@ struct machine_request {
 /* Bad input fails before memory is taken; faults that cut chips off fail as ERROR_RUN. */
 struct machine *machine_build(const struct machine_request *request, struct error *err);
 void machine_free(struct machine *machine); /* NULL is fine */
+
+/* Whether `name` is a side of 1, as z is in 4x4x1: an axis to the user, though no dimension. */
+bool machine_has_flat_axis(const struct machine *machine, const char *name);
 
 /* Of the healthy machine: the links on the route between the farthest chips, and the nominal
  * bandwidth one way across the narrowest cut into halves. */

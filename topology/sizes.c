@@ -12,17 +12,13 @@ enum {
     SHAPES_SUGGESTED = 4
 };
 
-static bool is_grid(const struct system *system) {
-    return system->fabric == FABRIC_TORUS || system->fabric == FABRIC_MESH;
-}
-
 /* Of a shape that is asked for by its chip count. */
 static uint32_t usual_axes(const struct system *system) {
-    return is_grid(system) && system->slice.axes ? system->slice.axes : 1;
+    return system_is_grid(system) && system->slice.axes ? system->slice.axes : 1;
 }
 
 static bool takes_any_shape(const struct system *system) {
-    return !is_grid(system) || (!system->slice.shapes.count && !system->slice.cube_side);
+    return !system_is_grid(system) || (!system->slice.shapes.count && !system->slice.cube_side);
 }
 
 struct short_text shape_text(const struct shape *shape) {
@@ -185,7 +181,7 @@ size_t system_shapes(const struct system *system, uint32_t chips, struct shape *
         return 0;
     struct ranking ranking = {.shapes = shapes, .room = room};
     struct shape listed;
-    for (size_t i = 0; is_grid(system) && i < system->slice.shapes.count; i++)
+    for (size_t i = 0; system_is_grid(system) && i < system->slice.shapes.count; i++)
         if (listed_shape(system, i, &listed) && shape_chips(&listed) == chips)
             rank_shape(&ranking, system, listed);
     rank_factorings(&ranking, system, (struct shape){usual_axes(system), {1, 1, 1}}, 0, chips);
@@ -199,7 +195,7 @@ struct neighbours {
 
 static void offer_count(struct neighbours *near, const struct system *system, uint32_t chips,
                         uint64_t count) {
-    if (count > system->max_chips)
+    if (!count || count > system->max_chips)
         return;
     if (count <= chips)
         near->below = max_u32(near->below, (uint32_t)count);
@@ -219,12 +215,13 @@ static struct neighbours nearest_counts(const struct system *system, uint32_t ch
     for (size_t i = 0; i < system->slice.shapes.count; i++)
         if (listed_shape(system, i, &listed))
             offer_count(&near, system, chips, shape_chips(&listed));
-    uint64_t cube = 1;
+    if (!system->slice.cube_side)
+        return near;
+    uint64_t cube_chips = 1;
     for (uint32_t axis = 0; axis < usual_axes(system); axis++)
-        cube *= max_u32(system->slice.cube_side, 1);
-    for (uint64_t cubes = capped / cube; cubes <= divide_up(capped, cube); cubes++)
-        if (system->slice.cube_side && cubes)
-            offer_count(&near, system, chips, cubes * cube);
+        cube_chips *= system->slice.cube_side;
+    offer_count(&near, system, chips, capped / cube_chips * cube_chips);
+    offer_count(&near, system, chips, divide_up(capped, cube_chips) * cube_chips);
     return near;
 }
 
@@ -248,7 +245,7 @@ static bool refuse_shape(const struct system *system, const struct shape *shape,
         return FAIL_INPUT(err, "%s has at most %s chip%s, not %s; %sraise max_chips with --set",
                           system->name, format_count(system->max_chips).text,
                           system->max_chips == 1 ? "" : "s", format_count(chips).text,
-                          is_grid(system) ? "join slices with --slices, or " : "");
+                          system_is_grid(system) ? "join slices with --slices, or " : "");
     }
     struct neighbours near = nearest_counts(system, chips);
     error_set(err, ERROR_INPUT, "%s has no slice of %s%s; try ", system->name,
@@ -279,19 +276,28 @@ static bool check_twist(const struct system *system, const struct shape *shape, 
                       shape_text(shape).text);
 }
 
+/* False if the system has no such shape. A chip count stands for its most compact one. */
+static bool resolve_shape(const struct system *system, struct shape asked, struct shape *shape) {
+    if (asked.axes == 1)
+        return system_shapes(system, asked.sides[0], shape, 1) > 0;
+    *shape = asked;
+    if (system->slice.axes && !fit_axes(shape, system->slice.axes))
+        return false;
+    return is_valid(system, shape);
+}
+
 bool shape_read(const struct system *system, const char *text, struct shape *shape,
                 struct error *err) {
     struct shape asked;
-    if (!parse_shape(text, &asked, err) || (is_grid(system) && !check_rules(system, err)))
+    if (!parse_shape(text, &asked, err) || (system_is_grid(system) && !check_rules(system, err)))
         return false;
-    if (!is_grid(system) && asked.axes > 1)
+    if (!system_is_grid(system) && asked.axes > 1)
         return FAIL_INPUT(err, "%s takes a chip count, not a shape; try %s:%u", system->name,
                           system->name, shape_chips(&asked));
-    *shape = asked;
-    bool valid = asked.axes == 1 ? system_shapes(system, asked.sides[0], shape, 1) > 0
-                                 : (!system->slice.axes || fit_axes(shape, system->slice.axes)) &&
-                                       is_valid(system, shape);
-    shape->twisted = asked.twisted;
+    bool twisted = asked.twisted;
     asked.twisted = false;
-    return valid ? check_twist(system, shape, err) : refuse_shape(system, &asked, err);
+    if (!resolve_shape(system, asked, shape))
+        return refuse_shape(system, &asked, err);
+    shape->twisted = twisted;
+    return check_twist(system, shape, err);
 }

@@ -11,6 +11,11 @@ enum {
     MAX_AXES = 3
 };
 
+static inline const char *shape_axis_name(uint32_t axis) {
+    static const char *const names[MAX_AXES] = {"x", "y", "z"};
+    return names[axis];
+}
+
 /* One slice. A switch or a cluster has one axis, its chip count. */
 struct shape {
     uint32_t axes;

@@ -44,6 +44,9 @@ struct words {
     size_t count;
 };
 
+/* The list lives in `arena`; the words are not copied. */
+struct words words_join(struct arena *arena, struct words first, struct words second);
+
 struct cable_type {
     double bandwidth_Bps;
     double efficiency; /* the share of the bandwidth that is payload */
@@ -119,6 +122,10 @@ struct system {
 
     const char **settings; /* by row of the keys: the text that was given, or NULL */
 };
+
+static inline bool system_is_grid(const struct system *system) {
+    return system->fabric == FABRIC_TORUS || system->fabric == FABRIC_MESH;
+}
 
 /* `source` is a preset's name or a file's path. Each override is KEY=VALUE. Text fields are never
  * NULL. The system lives in `arena`. */

@@ -208,6 +208,6 @@ const size_t system_key_count = COUNT_OF(system_keys);
 
 bool system_key_applies(const struct system_key *key, const struct system *system) {
     if (key->scope == FOR_GRIDS)
-        return system->fabric == FABRIC_TORUS || system->fabric == FABRIC_MESH;
+        return system_is_grid(system);
     return key->scope == FOR_ALL || system->fabric == FABRIC_CLUSTER;
 }

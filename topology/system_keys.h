@@ -6,10 +6,6 @@
 #include "base/units.h"
 #include "topology/system.h"
 
-enum {
-    SYSTEM_FILE_VERSION = 1
-};
-
 /* A list is one text, in a file as in --set: "5, 4, 4, 5" or "[5,4,4,5]". */
 #define LIST_SEPARATORS ", []"
 
@@ -47,7 +43,21 @@ struct system_key {
 extern const struct system_key system_keys[];
 extern const size_t system_key_count;
 
+/* NULL if there is no such key, or no section called `path`. Of a section, its first key. */
+const struct system_key *system_key_named(const char *path);
+const struct system_key *system_key_under(const char *path);
+
+/* Say that `path` is no key, and name the nearest. Always false. */
+bool system_key_refuse(const char *path, struct error *err);
+
 bool system_key_applies(const struct system_key *key, const struct system *system);
+
+/* Read `text` into the key's field, and note that it was given. The error does not name the key. */
+bool system_key_give(struct system *system, struct arena *arena, const struct system_key *key,
+                     const char *text, struct error *err);
+
+/* Fill every field, and leave every key as not given. */
+bool system_fill_defaults(struct system *system, struct arena *arena, struct error *err);
 
 static inline bool system_key_is_list(const struct system_key *key) {
     return key->type == KEY_COUNTS || key->type == KEY_WORDS;

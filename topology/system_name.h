@@ -11,7 +11,7 @@ struct system_name {
     bool twisted;
 };
 
-/* Fails only on a slice name with an impossible number. The parts live in `arena`. */
+/* Whether the system and the size exist is not checked. The parts live in `arena`. */
 bool system_name_parse(struct arena *arena, const char *text, struct system_name *name,
                        struct error *err);
 

@@ -1,28 +1,10 @@
 #include "analysis/calibrate/bench.h"
 
-#include "analysis/session/simulate.h"
-#include "topology/cluster/cluster.h"
+#include "analysis/calibrate/gpu_presets.h"
+#include "topology/cluster/host.h"
 #include "topology/system_name.h"
 
 #include <math.h>
-#include <string.h>
-
-/* Larger NVLink domains span hosts, so a log's host names say nothing of their size. */
-enum {
-    MAX_HOST_GPUS = 16
-};
-
-static const char *preset_for(const char *model) {
-    static const char *const presets[][3] = {
-        {"GB200", "", "gb200-nvl72"}, {"B200", "", "b200"},          {"H200", "", "h200"},
-        {"H100", "NVL", "h100-nvl"},  {"H100", "PCI", "h100-pcie"},  {"H100", "", "h100"},
-        {"A100", "PCI", "a100-pcie"}, {"A100", "40GB", "a100-40gb"}, {"A100", "", "a100"},
-        {"V100", "SXM", "dgx1-v100"}, {"L40S", "", "l40s"},          {"MI300X", "", "mi300x"}};
-    for (size_t i = 0; i < COUNT_OF(presets); i++)
-        if (strstr(model, presets[i][0]) && strstr(model, presets[i][1]))
-            return presets[i][2];
-    return NULL;
-}
 
 static bool read_logs(struct bench *bench, const struct scenario *scenario,
                       struct warnings *warnings, struct error *err) {
@@ -34,19 +16,29 @@ static bool read_logs(struct bench *bench, const struct scenario *scenario,
     for (size_t i = 0; i < count; i++)
         if (!nccl_logs_read(&bench->logs, paths[i], op, warnings, err))
             return false;
-    return bench->logs.count ||
-           FAIL_INPUT(err, "the logs have nothing to fit; give all_reduce_perf, all_gather_perf, "
-                           "reduce_scatter_perf, "
-                           "alltoall_perf, broadcast_perf or sendrecv_perf on two or more GPUs");
+    if (!bench->logs.count)
+        return FAIL_INPUT(err,
+                          "the logs have nothing to fit; give all_reduce_perf, all_gather_perf, "
+                          "reduce_scatter_perf, alltoall_perf, broadcast_perf or "
+                          "sendrecv_perf on two or more GPUs");
+    return true;
+}
+
+static bool are_one_kind(const char *model, const char *other) {
+    const char *preset = preset_of_gpu(model);
+    return preset ? same_text(preset, preset_of_gpu(other)) : same_text(model, other);
 }
 
 /* The first table that names its GPUs, or the first of all. They must all name the same. */
 static const struct log_table *table_with_model(const struct nccl_logs *logs, struct error *err) {
     const struct log_table *first = logs->tables;
-    for (const struct log_table *table = first; table < logs->tables + logs->count; table++) {
+    for (size_t i = 0; i < logs->count; i++) {
+        const struct log_table *table = &logs->tables[i];
+        if (!*table->model)
+            continue;
         if (!*first->model)
-            first = *table->model ? table : first;
-        else if (*table->model && !same_text(preset_for(table->model), preset_for(first->model))) {
+            first = table;
+        if (!are_one_kind(first->model, table->model)) {
             error_set(err, ERROR_INPUT,
                       "%s ran on %s, but %s on %s; calibrate one kind of GPU at a time",
                       first->file, first->model, table->file, table->model);
@@ -56,41 +48,61 @@ static const struct log_table *table_with_model(const struct nccl_logs *logs, st
     return first;
 }
 
+static bool ask_for_system(const struct log_table *table, struct error *err) {
+    if (*table->model)
+        return FAIL_INPUT(err,
+                          "%s ran on %s, which has no preset; give the nearest by --system, such "
+                          "as --system h100, or a file from `podsim systems --topo`",
+                          table->file, table->model);
+    return FAIL_INPUT(err, "%s does not name its GPUs; give --system, such as --system h100:%s",
+                      table->file, table->gpus ? short_printf("%u", table->gpus).text : "8");
+}
+
+/* Build the system once as it is asked for, so that a bad size or --set is refused as usual. */
+static bool take_system(struct bench *bench, const char *system, struct error *err) {
+    struct system_name name;
+    struct machine_request request = {.system = system,
+                                      .overrides = bench->overrides.at,
+                                      .override_count = bench->overrides.count};
+    struct machine *machine = machine_build(&request, err);
+    if (!machine)
+        return false;
+    bool has_gpus = machine->system->fabric == FABRIC_CLUSTER;
+    uint32_t chips = machine->chips;
+    machine_free(machine);
+    if (!has_gpus)
+        return FAIL_INPUT(
+            err,
+            "--system %s has no GPUs for nccl-tests to run on; give a GPU system, such as h100",
+            system);
+    if (!system_name_parse(&bench->arena, system, &name, err))
+        return false;
+    bench->source = name.source;
+    bench->chips = name.size ? chips : 0;
+    return true;
+}
+
+static bool load_system(struct bench *bench, struct error *err) {
+    bench->system =
+        system_load(&bench->arena, bench->source, bench->overrides.at, bench->overrides.count, err);
+    return bench->system != NULL;
+}
+
 static bool choose_system(struct bench *bench, const struct scenario *scenario,
                           struct warnings *warnings, struct error *err) {
     const struct log_table *table = table_with_model(&bench->logs, err);
     if (!table)
         return false;
-    const char *preset = preset_for(table->model), *given = scenario_text(scenario, "system");
+    const char *preset = preset_of_gpu(table->model), *given = scenario_text(scenario, "system");
     if (!given && !preset)
-        return *table->model
-                   ? FAIL_INPUT(err,
-                                "%s ran on %s, which has no preset; give the nearest by --system, "
-                                "such as --system h100",
-                                table->file, table->model)
-                   : FAIL_INPUT(
-                         err, "%s does not name its GPUs; give --system, such as --system h100:%u",
-                         table->file, table->gpus ? table->gpus : 8);
-    struct machine_request request = {given ? given : preset};
-    request.overrides = scenario_texts(scenario, "set", &request.override_count);
-    struct machine *machine = machine_build(&request, err);
-    struct system_name name;
-    bool ok = machine && system_name_parse(&bench->arena, request.system, &name, err);
-    if (ok && machine->system->fabric != FABRIC_CLUSTER)
-        ok = FAIL_INPUT(
-            err,
-            "--system %s has no GPUs for nccl-tests to run on; give a GPU system, such as h100",
-            given);
-    if (ok) {
-        bench->source = name.source;
-        bench->chips = name.size ? machine->chips : 0;
-        bench->overrides = (struct words){request.overrides, request.override_count};
-        if (preset && !starts_with(machine->system->name, preset))
-            warnings_add(warnings, "%s ran on %s, but is fitted to %s", table->file, table->model,
-                         machine->system->name);
-    }
-    machine_free(machine);
-    return ok;
+        return ask_for_system(table, err);
+    bench->overrides.at = scenario_texts(scenario, "set", &bench->overrides.count);
+    if (!take_system(bench, given ? given : preset, err) || !load_system(bench, err))
+        return false;
+    if (preset && !same_text(bench->system->name, preset))
+        warnings_add(warnings, "%s ran on %s, but is fitted to %s", table->file, table->model,
+                     bench->system->name);
+    return true;
 }
 
 static bool settle_gpus(struct bench *bench, struct warnings *warnings, struct error *err) {
@@ -118,34 +130,20 @@ static bool settle_gpus(struct bench *bench, struct warnings *warnings, struct e
     return true;
 }
 
-static struct words join_words(struct arena *arena, struct words first, struct words second) {
-    const char **all = arena_allocate(arena, first.count + second.count, sizeof *all);
-    for (size_t i = 0; i < first.count + second.count; i++)
-        all[i] = i < first.count ? first.at[i] : second.at[i - first.count];
-    return (struct words){all, first.count + second.count};
-}
-
 /* A node of so many of the system's GPUs, with their share of its NICs. */
-static struct words smaller_node(struct arena *arena, const struct system *system, uint32_t gpus) {
-    uint32_t nics = max_u32(1, system->nic_count * gpus / system->node.chips);
-    while (gpus % nics && nics < gpus)
-        nics--;
-    const char *overrides[] = {arena_format(arena, "node.chips=%u", gpus),
-                               arena_format(arena, "nic.count=%u", nics)};
+static struct words node_of_size(struct arena *arena, const struct system *system, uint32_t gpus) {
+    const char *overrides[] = {
+        arena_format(arena, "node.chips=%u", gpus),
+        arena_format(arena, "nic.count=%u", host_share_of_nics(system, gpus))};
     return (struct words){arena_copy(arena, overrides, COUNT_OF(overrides), sizeof *overrides),
                           COUNT_OF(overrides)};
 }
 
+/* Host names say nothing of an NVLink domain that spans servers. */
 static bool has_other_nodes(const struct log_table *table, const struct system *system) {
     uint32_t per_host = table->gpus_per_host;
-    return per_host && system->node.chips <= MAX_HOST_GPUS &&
+    return per_host && system->node.chips <= MAX_SERVER_CHIPS &&
            per_host != min_u32(system->node.chips, table->gpus);
-}
-
-static bool load_system(struct bench *bench, struct error *err) {
-    bench->system =
-        system_load(&bench->arena, bench->source, bench->overrides.at, bench->overrides.count, err);
-    return bench->system != NULL;
 }
 
 /* Where even the fullest host of the logs is not the system's node, the system's node is wrong. */
@@ -158,8 +156,8 @@ static bool settle_node(struct bench *bench, struct warnings *warnings, struct e
             fullest = table;
     if (!has_other_nodes(fullest, bench->system))
         return true;
-    struct words node = smaller_node(&bench->arena, bench->system, fullest->gpus_per_host);
-    bench->overrides = join_words(&bench->arena, node, bench->overrides);
+    struct words node = node_of_size(&bench->arena, bench->system, fullest->gpus_per_host);
+    bench->overrides = words_join(&bench->arena, node, bench->overrides);
     if (!load_system(bench, err))
         return false;
     warnings_add(warnings,
@@ -175,7 +173,7 @@ bool bench_open(struct bench *bench, const struct scenario *scenario, struct war
     *bench = (struct bench){0};
     return read_logs(bench, scenario, warnings, err) &&
            choose_system(bench, scenario, warnings, err) && settle_gpus(bench, warnings, err) &&
-           load_system(bench, err) && settle_node(bench, warnings, err);
+           settle_node(bench, warnings, err);
 }
 
 void bench_close(struct bench *bench) {
@@ -186,84 +184,28 @@ void bench_close(struct bench *bench) {
 struct machine *bench_machine(const struct bench *bench, uint32_t chips, struct words trial,
                               struct error *err) {
     struct arena arena = {0};
-    struct words overrides = join_words(&arena, bench->overrides, trial);
-    struct machine_request request = {arena_format(&arena, "%s:%u", bench->source, chips),
-                                      overrides.at, overrides.count};
+    struct words overrides = words_join(&arena, bench->overrides, trial);
+    struct machine_request request = {.system = arena_format(&arena, "%s:%u", bench->source, chips),
+                                      .overrides = overrides.at,
+                                      .override_count = overrides.count};
     struct machine *machine = machine_build(&request, err);
     arena_free(&arena);
     return machine;
 }
 
-static struct machine *machine_of_table(const struct bench *bench, const struct log_table *table,
-                                        struct words trial, struct error *err) {
+uint32_t bench_nodes(const struct bench *bench, const struct log_table *table) {
+    uint32_t node_gpus =
+        has_other_nodes(table, bench->system) ? table->gpus_per_host : bench->system->node.chips;
+    return (uint32_t)divide_up(table->gpus, node_gpus);
+}
+
+struct machine *bench_machine_of_table(const struct bench *bench, const struct log_table *table,
+                                       struct words trial, struct error *err) {
     struct arena arena = {0};
     if (has_other_nodes(table, bench->system))
         trial =
-            join_words(&arena, trial, smaller_node(&arena, bench->system, table->gpus_per_host));
+            words_join(&arena, trial, node_of_size(&arena, bench->system, table->gpus_per_host));
     struct machine *machine = bench_machine(bench, table->gpus, trial, err);
     arena_free(&arena);
     return machine;
-}
-
-/* In sendrecv_perf every GPU sends to the next, so the slowest pair is one that spans two nodes. */
-static struct group group_of_test(const struct machine *machine, enum collective_op op,
-                                  uint32_t pair[2]) {
-    struct digits all = {0};
-    digits_add(&all, (struct digit){1, machine->chips});
-    uint32_t node = ((const struct cluster *)machine->wiring)->host_chips;
-    pair[1] = machine->chips > node ? node : 1;
-    pair[0] = pair[1] - 1;
-    return op == COLLECTIVE_SEND_RECV ? (struct group){.size = 2, .members = pair}
-                                      : group_of_digits(&all);
-}
-
-static bool simulate_plan(struct session *session, const struct machine *machine,
-                          struct program *program, const struct collective *plan, double *time_s,
-                          struct error *err) {
-    collective_add_alone(program, plan);
-    struct run_options options = {.ranks = session->ranks, .fold = true};
-    struct run *run = program_finish(program, err)
-                          ? simulate_with(session, machine, program, &options, err)
-                          : NULL;
-    if (run)
-        *time_s = s_from_ps(run_totals(run)->time_ps);
-    run_free(run);
-    return run != NULL;
-}
-
-static bool time_row(struct session *session, const struct machine *machine, enum collective_op op,
-                     uint64_t size_bytes, double *time_s, struct error *err) {
-    uint32_t pair[2];
-    struct collective_request request = {op, group_of_test(machine, op, pair), size_bytes};
-    struct program *program = program_new(machine->chips);
-    const struct collective *plan =
-        collective_plan(planner_new(machine, program_arena(program)), &request, err);
-    if (plan)
-        *time_s = plan->estimate_s;
-    bool ok = plan && (!session || simulate_plan(session, machine, program, plan, time_s, err));
-    program_free(program);
-    return ok;
-}
-
-bool bench_times(const struct bench *bench, struct session *session, struct words trial,
-                 double *times_s, struct error *err) {
-    struct machine *machine = NULL;
-    size_t done = 0;
-    bool ok = true;
-    for (size_t i = 0; ok && i < bench->logs.count; i++) {
-        const struct log_table *table = &bench->logs.tables[i];
-        if (!i || table->gpus != table[-1].gpus ||
-            table->gpus_per_host != table[-1].gpus_per_host) {
-            machine_free(machine);
-            ok = (machine = machine_of_table(bench, table, trial, err)) != NULL;
-        }
-        for (size_t row = 0; ok && row < table->row_count; row++, done++)
-            ok = time_row(session, machine, table->op, table->rows[row].size_bytes, &times_s[done],
-                          err) &&
-                 (!session || session_progress(session, (double)done / (double)bench->rows, err));
-        if (!ok && err->kind == ERROR_INPUT)
-            error_prefix(err, "%s:%zu", table->file, table->line);
-    }
-    machine_free(machine);
-    return ok;
 }

@@ -1,5 +1,4 @@
-/* bench.h - the runs that some logs record, set up again on a system whose constants can be tried.
- */
+/* bench.h - the runs that some logs record, set up again to try a system's constants on. */
 #ifndef PODSIM_ANALYSIS_CALIBRATE_BENCH_H
 #define PODSIM_ANALYSIS_CALIBRATE_BENCH_H
 
@@ -17,7 +16,8 @@ struct bench {
     const struct system *system; /* with those */
 };
 
-/* Read the logs that the scenario names, and settle which system they ran on. */
+/* Read the logs that the scenario names, and settle which system they ran on. bench_close()
+ * follows in either case. */
 bool bench_open(struct bench *bench, const struct scenario *scenario, struct warnings *warnings,
                 struct error *err);
 void bench_close(struct bench *bench);
@@ -25,6 +25,13 @@ void bench_close(struct bench *bench);
 /* The system at `chips`, with the overrides `trial` as well. */
 struct machine *bench_machine(const struct bench *bench, uint32_t chips, struct words trial,
                               struct error *err);
+
+/* The same, with the GPUs and the nodes that the table ran on. */
+struct machine *bench_machine_of_table(const struct bench *bench, const struct log_table *table,
+                                       struct words trial, struct error *err);
+
+/* How many nodes, or NVLink domains, the table's GPUs span. */
+uint32_t bench_nodes(const struct bench *bench, const struct log_table *table);
 
 /* Fill a time for each row, table by table: by simulation, or without a session from the planner's
  * estimates, which are far quicker. */

@@ -1,19 +1,13 @@
 /* calibrate.c - `podsim calibrate`: hold nccl-tests logs against a system, and fit it to them. */
 #include "analysis/calibrate/fit.h"
+#include "analysis/calibrate/verdict.h"
 #include "analysis/commands/command.h"
 #include "base/output.h"
 #include "base/statistics.h"
-#include "topology/system_yaml.h"
+#include "topology/system_file.h"
 
+#include <math.h>
 #include <stdlib.h>
-
-/* Healthy machines of one kind agree within 4% on the largest sizes and within 27% from 16 MiB, but
- * differ up to 2.3 times at 1 MiB and below (measurements/collectives.csv). */
-enum {
-    LARGE_BYTES = 16 << 20
-};
-#define LARGE_SPREAD 1.15
-#define SMALL_SPREAD 2.3
 
 /* A fit that leaves more than this has met something that its constants cannot express. */
 #define POOR_FIT_ERROR 0.1
@@ -28,8 +22,7 @@ enum {
 struct calibration {
     struct bench bench;
     struct fit fit;
-    double *measured_s, *before_s, *after_s;
-    uint64_t *sizes_bytes;
+    double *measured_s, *before_s, *after_s; /* by row, table after table */
 };
 
 static void list_rows(struct calibration *calibration) {
@@ -37,18 +30,22 @@ static void list_rows(struct calibration *calibration) {
     calibration->measured_s = arena_allocate(&bench->arena, bench->rows, sizeof(double));
     calibration->before_s = arena_allocate(&bench->arena, bench->rows, sizeof(double));
     calibration->after_s = arena_allocate(&bench->arena, bench->rows, sizeof(double));
-    calibration->sizes_bytes = arena_allocate(&bench->arena, bench->rows, sizeof(uint64_t));
-    size_t at = 0;
-    for (const struct log_table *table = bench->logs.tables;
-         table < bench->logs.tables + bench->logs.count; table++)
-        for (size_t i = 0; i < table->row_count; i++, at++) {
-            calibration->measured_s[at] = table->rows[i].time_s;
-            calibration->sizes_bytes[at] = table->rows[i].size_bytes;
-        }
+    double *next_s = calibration->measured_s;
+    for (size_t table = 0; table < bench->logs.count; table++)
+        for (size_t row = 0; row < bench->logs.tables[table].row_count; row++)
+            *next_s++ = bench->logs.tables[table].rows[row].time_s;
 }
 
+/* The median of |predicted - measured| / measured. */
 static double error_of(const struct calibration *calibration, const double *predicted_s) {
-    return median_error(predicted_s, calibration->measured_s, calibration->bench.rows);
+    size_t rows = calibration->bench.rows;
+    double *errors = allocate(rows, sizeof *errors);
+    for (size_t i = 0; i < rows; i++)
+        errors[i] = fabs(predicted_s[i] / calibration->measured_s[i] - 1);
+    sort_numbers(errors, rows);
+    double median = quantile(errors, rows, 0.5);
+    free(errors);
+    return median;
 }
 
 /* A fit that the simulation does not bear out is dropped. */
@@ -72,57 +69,71 @@ static bool fit_and_check(struct calibration *calibration, struct session *sessi
     return true;
 }
 
-/* The median of measured over expected time in a table: on its large sizes, if it has any. */
-static double table_slowdown(const struct calibration *calibration, size_t first, size_t count,
-                             bool *is_large) {
-    double *ratios = allocate(count, sizeof *ratios);
-    size_t kept = 0;
-    *is_large = false;
-    for (size_t i = first; i < first + count; i++)
-        *is_large |= calibration->sizes_bytes[i] >= LARGE_BYTES;
-    for (size_t i = first; i < first + count; i++)
-        if (!*is_large || calibration->sizes_bytes[i] >= LARGE_BYTES)
-            ratios[kept++] = calibration->measured_s[i] / calibration->before_s[i];
-    sort_numbers(ratios, kept);
-    double slowdown = quantile(ratios, kept, 0.5);
-    free(ratios);
-    return slowdown;
-}
-
-static json_t *list_timings(const struct calibration *calibration, size_t first, size_t count) {
+static json_t *list_timings(const struct log_table *table, const double *before_s,
+                            const double *after_s) {
     json_t *timings = json_array();
-    for (size_t i = first; i < first + count; i++)
+    for (size_t i = 0; i < table->row_count; i++)
         json_array_append_new(timings, json_pack("{so sf sf sf}", "size_bytes",
-                                                 json_from_whole(calibration->sizes_bytes[i]),
-                                                 "measured_s", calibration->measured_s[i],
-                                                 "before_s", calibration->before_s[i], "after_s",
-                                                 calibration->after_s[i]));
+                                                 json_from_whole(table->rows[i].size_bytes),
+                                                 "measured_s", table->rows[i].time_s, "before_s",
+                                                 before_s[i], "after_s", after_s[i]));
     return timings;
 }
 
-/* The logs are slow if any test is, and otherwise fast if any is. */
+static void add_verdicts(struct result *test, const struct table_verdict *judged) {
+    const struct range_verdict *deciding = &judged->ranges[judged->highest];
+    result_set_text(test, "verdict", verdict_names[deciding->verdict]);
+    result_set_number(test, "slowdown", deciding->slowdown);
+    json_t *ranges = json_object();
+    for (enum size_range range = RANGE_SMALL; range < RANGE_COUNT; range++) {
+        const struct range_verdict *part = &judged->ranges[range];
+        if (part->rows)
+            json_object_set_new(ranges, range_rules[range].key,
+                                json_pack("{sI sf ss}", "rows", (json_int_t)part->rows, "slowdown",
+                                          part->slowdown, "verdict", verdict_names[part->verdict]));
+    }
+    result_set_json(test, "ranges", ranges);
+}
+
+/* At the largest size: the figure by which people know a cluster. */
+static void add_bus_bandwidths(struct result *test, const struct log_table *table,
+                               const double *expected_s) {
+    size_t largest = 0;
+    for (size_t i = 0; i < table->row_count; i++)
+        if (table->rows[i].size_bytes > table->rows[largest].size_bytes)
+            largest = i;
+    double bus_bytes =
+        (double)table->rows[largest].size_bytes * collective_bus_factor(table->op, table->gpus);
+    result_set_number(test, "busbw_Bps", bus_bytes / table->rows[largest].time_s);
+    result_set_number(test, "expected_busbw_Bps", bus_bytes / expected_s[largest]);
+}
+
+/* The table's rows are those from `first` on, among all. Returns its verdict. */
+static enum verdict add_test(json_t *tests, const struct calibration *calibration,
+                             const struct log_table *table, size_t first) {
+    const double *before_s = calibration->before_s + first;
+    struct table_verdict judged = judge_table(table, before_s);
+    struct result *test = result_new(NULL);
+    result_set_text(test, "file", table->file);
+    result_set_text(test, "op", collective_op_names[table->op]);
+    result_set_whole(test, "chips", table->gpus);
+    result_set_whole(test, "nodes", bench_nodes(&calibration->bench, table));
+    add_verdicts(test, &judged);
+    add_bus_bandwidths(test, table, before_s);
+    result_set_flag(test, "wrong_results", table->has_wrong_results);
+    result_set_json(test, "timings", list_timings(table, before_s, calibration->after_s + first));
+    json_array_append(tests, test->values);
+    result_free(test);
+    return judged.ranges[judged.highest].verdict;
+}
+
 static void report_tests(const struct calibration *calibration, struct result *result) {
     const struct nccl_logs *logs = &calibration->bench.logs;
     json_t *tests = json_array();
-    const char *overall = "normal";
-    size_t first = 0;
-    for (const struct log_table *table = logs->tables; table < logs->tables + logs->count;
-         first += table++->row_count) {
-        bool is_large;
-        double slowdown = table_slowdown(calibration, first, table->row_count, &is_large);
-        double spread = is_large ? LARGE_SPREAD : SMALL_SPREAD;
-        const char *verdict = slowdown > spread       ? "slow"
-                              : slowdown < 1 / spread ? "fast"
-                                                      : "normal";
-        if (!same_text(verdict, "normal") && !same_text(overall, "slow"))
-            overall = verdict;
-        json_array_append_new(
-            tests, json_pack("{so ss si ss sf so}", "file", json_from_text(table->file), "op",
-                             collective_op_names[table->op], "chips", (int)table->gpus, "verdict",
-                             verdict, "slowdown", slowdown, "timings",
-                             list_timings(calibration, first, table->row_count)));
-    }
-    result_set_text(result, "verdict", overall);
+    enum verdict overall = VERDICT_NORMAL;
+    for (size_t i = 0, first = 0; i < logs->count; first += logs->tables[i++].row_count)
+        overall = max_u32(overall, add_test(tests, calibration, &logs->tables[i], first));
+    result_set_text(result, "verdict", verdict_names[overall]);
     result_set_json(result, "tests", tests);
 }
 
@@ -148,6 +159,9 @@ static void report(const struct calibration *calibration, const struct machine *
     result_set_text(result, "command", "calibrate");
     result_set_text(result, "system", machine->name);
     result_set_whole(result, "chips", machine->chips);
+    result_set_whole(result, "node_chips", machine->system->node.chips);
+    result_set_whole(result, "node_nics", machine->system->nic_count);
+    result_set_number(result, "nic_Bps", machine->system->nic.bandwidth_Bps);
     result_set_whole(result, "rows", calibration->bench.rows);
     result_set_number(result, "error_before", error_of(calibration, calibration->before_s));
     result_set_number(result, "error_after", error_after);
@@ -158,7 +172,7 @@ static void report(const struct calibration *calibration, const struct machine *
 
 static bool write_system(const struct system *system, const char *path, struct error *err) {
     struct text yaml = {0};
-    system_write_yaml(system, &yaml);
+    system_file_write(system, &yaml);
     bool ok = output_save(path, yaml.data, yaml.length, err);
     text_free(&yaml);
     return ok;
@@ -185,9 +199,10 @@ static bool execute_calibrate(struct session *session, const struct scenario *sc
     struct calibration calibration = {0};
     struct session alone = *session;
     alone.ranks = NULL;
-    bool ok = !session_leads(session) ||
-              (bench_open(&calibration.bench, scenario, session->warnings, err) &&
-               calibrate(&calibration, &alone, scenario_text(scenario, "output"), err));
+    bool ok = true;
+    if (session_leads(session))
+        ok = bench_open(&calibration.bench, scenario, session->warnings, err) &&
+             calibrate(&calibration, &alone, scenario_text(scenario, "output"), err);
     bench_close(&calibration.bench);
     return session_agree(session, ok, err);
 }

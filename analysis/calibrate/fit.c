@@ -4,47 +4,46 @@
  * not lead it, and a slight pull holds each constant near its preset value. */
 #include "analysis/calibrate/fit.h"
 
-#include "base/statistics.h"
+#include "topology/system_keys.h"
 
 #include <math.h>
-#include <stddef.h>
 #include <stdlib.h>
 
-#define FIRST_STEP 0.4 /* in the logarithm of a constant */
-#define SMOOTHING 0.01 /* errors below this count as squares */
-#define LEAST_GAIN 1e-5
-#define LONGEST_DELAY_S 1e-3
-#define LEAST_EFFICIENCY 0.001
+#define FIRST_STEP 0.4  /* in the logarithm of a constant */
+#define SMOOTHING 0.01  /* errors below this count as squares */
+#define LEAST_GAIN 1e-5 /* in the loss, for a move to be kept */
+#define LEAST_MOVE 1e-5 /* in the logarithm, for a constant to count as moved */
 
 enum {
     STEP_HALVINGS = 8,
-    MAX_SWEEPS = 4,
+    MAX_SWEEPS = 4, /* at one step */
     KEPT_DIGITS = 4
 };
 
-/* The last figure is the pull: the mean error that a move by a factor of e must save. Where a log
- * cannot tell them apart, a link's own efficiency moves rather than that of one algorithm on it. */
-#define EFFICIENCY(field) UNIT_FRACTION, offsetof(struct system, field), 0.02
-#define ALGORITHM_EFFICIENCY(field) UNIT_FRACTION, offsetof(struct system, field), 0.04
-#define DELAY(field) UNIT_SECONDS, offsetof(struct system, field), 0.005
+/* A pull is the mean error that a move by a factor of e must save. Where a log cannot tell them
+ * apart, a link's own efficiency moves rather than that of one algorithm on it. */
+#define LINK_PULL 0.02
+#define ALGORITHM_PULL 0.04
+#define DELAY_PULL 0.005
 
-static const struct constant {
+/* An efficiency that is fitted stays above 0, which for NVLS means that there is none. */
+#define LEAST_EFFICIENCY 0.001
+
+static const struct {
     const char *key;
-    enum unit unit;
-    size_t offset;
     double pull;
 } constants[] = {
-    {"link.efficiency", EFFICIENCY(link.efficiency)},
-    {"nic.efficiency", EFFICIENCY(nic.efficiency)},
-    {"pcie.cpu_efficiency", EFFICIENCY(pcie_tree.cpu_efficiency)},
-    {"nccl.network_efficiency", ALGORITHM_EFFICIENCY(nccl.network_efficiency)},
-    {"nccl.nvls_efficiency", ALGORITHM_EFFICIENCY(nccl.nvls_efficiency)},
-    {"nccl.nvls_tree_efficiency", ALGORITHM_EFFICIENCY(nccl.nvls_tree_efficiency)},
-    {"collectives.launch", DELAY(collectives.launch_s)},
-    {"collectives.step", DELAY(collectives.step_s)},
-    {"nccl.network_step", DELAY(nccl.network_step_s)},
-    {"nccl.nvls_latency", DELAY(nccl.nvls_latency_s)},
-    {"nccl.fill", DELAY(nccl.fill_s)},
+    {"link.efficiency", LINK_PULL},
+    {"nic.efficiency", LINK_PULL},
+    {"pcie.cpu_efficiency", LINK_PULL},
+    {"nccl.network_efficiency", ALGORITHM_PULL},
+    {"nccl.nvls_efficiency", ALGORITHM_PULL},
+    {"nccl.nvls_tree_efficiency", ALGORITHM_PULL},
+    {"collectives.launch", DELAY_PULL},
+    {"collectives.step", DELAY_PULL},
+    {"nccl.network_step", DELAY_PULL},
+    {"nccl.nvls_latency", DELAY_PULL},
+    {"nccl.fill", DELAY_PULL},
 };
 
 _Static_assert(COUNT_OF(constants) <= MAX_FITTED_CONSTANTS, "a fit has room for every constant");
@@ -52,7 +51,8 @@ _Static_assert(COUNT_OF(constants) <= MAX_FITTED_CONSTANTS, "a fit has room for 
 struct search {
     const struct bench *bench;
     const double *measured_s;
-    double *scales, *times_s;
+    double *scales; /* by row: simulated over estimated time, before the fit */
+    double *times_s;
     struct fit best;
     double pulls[MAX_FITTED_CONSTANTS];
     double best_loss;
@@ -72,20 +72,11 @@ struct words fit_overrides(const struct fit *fit, struct arena *arena) {
     return (struct words){overrides, fit->count};
 }
 
-double median_error(const double *predicted_s, const double *measured_s, size_t count) {
-    double *errors = allocate(count, sizeof *errors);
-    for (size_t i = 0; i < count; i++)
-        errors[i] = fabs(predicted_s[i] / measured_s[i] - 1);
-    sort_numbers(errors, count);
-    double median = quantile(errors, count, 0.5);
-    free(errors);
-    return median;
-}
-
 static double misfit_of(struct search *search, const struct fit *fit) {
     struct arena arena = {0};
-    search->failed = search->failed || !bench_times(search->bench, NULL, fit_overrides(fit, &arena),
-                                                    search->times_s, search->err);
+    if (!search->failed)
+        search->failed = !bench_times(search->bench, NULL, fit_overrides(fit, &arena),
+                                      search->times_s, search->err);
     arena_free(&arena);
     double misfit = 0;
     for (size_t i = 0; i < search->bench->rows; i++)
@@ -95,9 +86,12 @@ static double misfit_of(struct search *search, const struct fit *fit) {
 }
 
 static void move_constant(struct fitted_constant *constant, double step) {
-    double value = constant->after * exp(step);
-    constant->after = constant->unit == UNIT_FRACTION ? fmax(LEAST_EFFICIENCY, fmin(value, 1))
-                                                      : fmin(value, LONGEST_DELAY_S);
+    double least = constant->unit == UNIT_FRACTION ? LEAST_EFFICIENCY : 0;
+    constant->after = fmax(least, fmin(constant->after * exp(step), constant->most));
+}
+
+static double distance_moved(const struct fitted_constant *constant) {
+    return fabs(log(constant->after / constant->before));
 }
 
 /* Move constant `a` by `step`, and `b`, if it is another, as far the other way. */
@@ -108,7 +102,7 @@ static bool try_move(struct search *search, size_t a, size_t b, double step) {
         move_constant(&fit.constants[b], -step);
     double loss = misfit_of(search, &fit);
     for (size_t i = 0; i < fit.count; i++)
-        loss += search->pulls[i] * fabs(log(fit.constants[i].after / fit.constants[i].before));
+        loss += search->pulls[i] * distance_moved(&fit.constants[i]);
     if (!(loss < search->best_loss - LEAST_GAIN))
         return false;
     search->best = fit;
@@ -126,12 +120,18 @@ static bool sweep(struct search *search, double step) {
     return helped;
 }
 
+/* Those that the system has, and on which some row depends. */
 static void choose_constants(struct search *search) {
     search->best_loss = misfit_of(search, &(struct fit){0});
     for (size_t i = 0; i < COUNT_OF(constants); i++) {
-        double value = *(const double *)((const char *)search->bench->system + constants[i].offset);
-        struct fitted_constant constant = {constants[i].key, constants[i].unit, value, value};
-        struct fit halved = {{constant}, 1};
+        const struct system_key *key = system_key_named(constants[i].key);
+        double value = *(const double *)((const char *)search->bench->system + key->offset);
+        struct fitted_constant constant = {.key = key->path,
+                                           .unit = key->unit,
+                                           .most = key->most,
+                                           .before = value,
+                                           .after = value};
+        struct fit halved = {.constants = {constant}, .count = 1};
         move_constant(halved.constants, -log(2));
         if (value > 0 && misfit_of(search, &halved) != search->best_loss) {
             search->pulls[search->best.count] = constants[i].pull;
@@ -140,24 +140,32 @@ static void choose_constants(struct search *search) {
     }
 }
 
+static void descend(struct search *search, struct session *session) {
+    for (int halving = 0; halving < STEP_HALVINGS && !search->failed; halving++) {
+        for (int sweeps = 0; sweeps < MAX_SWEEPS; sweeps++)
+            if (!sweep(search, ldexp(FIRST_STEP, -halving)))
+                break;
+        if (!search->failed)
+            search->failed =
+                !session_progress(session, (halving + 1.0) / STEP_HALVINGS, search->err);
+    }
+}
+
 bool fit_constants(struct fit *fit, const struct bench *bench, struct session *session,
                    const double *measured_s, const double *simulated_s, struct error *err) {
-    struct search search = {bench, measured_s, allocate(bench->rows, sizeof(double)),
-                            allocate(bench->rows, sizeof(double)), .err = err};
+    struct search search = {.bench = bench,
+                            .measured_s = measured_s,
+                            .scales = allocate(bench->rows, sizeof(double)),
+                            .times_s = allocate(bench->rows, sizeof(double)),
+                            .err = err};
     search.failed = !bench_times(bench, NULL, (struct words){0}, search.times_s, err);
     for (size_t i = 0; i < bench->rows; i++)
         search.scales[i] = simulated_s[i] / search.times_s[i];
     choose_constants(&search);
-    for (int halving = 0; halving < STEP_HALVINGS && !search.failed; halving++) {
-        for (int sweeps = 0; sweeps < MAX_SWEEPS && sweep(&search, ldexp(FIRST_STEP, -halving));)
-            sweeps++;
-        search.failed =
-            search.failed || !session_progress(session, (halving + 1.0) / STEP_HALVINGS, err);
-    }
+    descend(&search, session);
     *fit = (struct fit){0};
     for (size_t i = 0; i < search.best.count; i++)
-        if (fabs(log(search.best.constants[i].after / search.best.constants[i].before)) >
-            LEAST_GAIN)
+        if (distance_moved(&search.best.constants[i]) > LEAST_MOVE)
             fit->constants[fit->count++] = search.best.constants[i];
     free(search.scales);
     free(search.times_s);

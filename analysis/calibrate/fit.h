@@ -7,6 +7,7 @@
 struct fitted_constant {
     const char *key;
     enum unit unit;
+    double most; /* that its key takes */
     double before, after;
 };
 
@@ -26,8 +27,5 @@ bool fit_constants(struct fit *fit, const struct bench *bench, struct session *s
 
 /* As KEY=VALUE. */
 struct words fit_overrides(const struct fit *fit, struct arena *arena);
-
-/* Of |predicted - measured| / measured. */
-double median_error(const double *predicted_s, const double *measured_s, size_t count);
 
 #endif

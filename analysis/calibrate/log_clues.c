@@ -7,9 +7,8 @@
 /* An all-reduce's bus factor is 1 on two GPUs and 4/3 on three; that of the others at most 1. */
 #define LEAST_WIDE_ALL_REDUCE_FACTOR 1.2
 
-/* A count that is in doubt is taken to be of whole nodes. */
 enum {
-    NODE_GPUS = 8,
+    NODE_GPUS = 8, /* a count that is in doubt is taken to be of whole nodes */
     NAME_BYTES = 256
 };
 
@@ -21,8 +20,8 @@ static uint32_t op_in_name(const char *name) {
         "allreduce", "reducescatter", "allgather", "alltoall", "broadcast", "sendrecv"};
     char letters[NAME_BYTES] = "";
     size_t length = 0;
-    for (const char *c = strrchr(name, '/') ? strrchr(name, '/') : name;
-         *c && length + 1 < NAME_BYTES; c++)
+    const char *slash = strrchr(name, '/');
+    for (const char *c = slash ? slash : name; *c && length + 1 < NAME_BYTES; c++)
         if (isalpha((unsigned char)*c))
             letters[length++] = (char)tolower((unsigned char)*c);
     for (uint32_t op = 0; op < COLLECTIVE_OP_COUNT; op++)
@@ -39,46 +38,49 @@ static uint32_t one_of(const struct log_clues *clues, uint32_t hint, uint32_t op
 
 /* Sends and all-to-all have no in-place form, and leave that half of a row unchecked. */
 static uint32_t sharded_op(const struct log_clues *clues, uint32_t hint) {
-    if (clues->has_root)
+    const struct printed_row *row = &clues->largest;
+    if (row->has_root)
         return OP_NOT_SIMULATED;
-    if (clues->checks_out_of_place_only || (clues->has_redop_column && !clues->has_redop_cell))
+    if (row->checks_out_of_place_only || (clues->header.has_redop && !row->has_redop_cell))
         return COLLECTIVE_ALL_TO_ALL;
-    if (clues->reduces)
+    if (row->reduces)
         return COLLECTIVE_REDUCE_SCATTER;
-    if (clues->checks_in_place || (clues->has_header && !clues->has_redop_column))
+    if (row->checks_in_place || (clues->header.present && !clues->header.has_redop))
         return COLLECTIVE_ALL_GATHER;
     return one_of(clues, hint, COLLECTIVE_ALL_GATHER, COLLECTIVE_ALL_TO_ALL);
 }
 
 static uint32_t whole_op(const struct log_clues *clues, uint32_t hint) {
-    if (clues->has_root)
-        return clues->reduces ? OP_NOT_SIMULATED : COLLECTIVE_BROADCAST;
-    if (clues->bus_factor > LEAST_WIDE_ALL_REDUCE_FACTOR ||
-        (clues->reduces && clues->checks_in_place))
+    const struct printed_row *row = &clues->largest;
+    if (row->has_root)
+        return row->reduces ? OP_NOT_SIMULATED : COLLECTIVE_BROADCAST;
+    if (row->bus_factor > LEAST_WIDE_ALL_REDUCE_FACTOR || (row->reduces && row->checks_in_place))
         return COLLECTIVE_ALL_REDUCE;
-    if (!clues->reduces || clues->checks_out_of_place_only ||
-        (clues->bus_factor > 0 && clues->listed_gpus > 2))
+    if (!row->reduces || row->checks_out_of_place_only ||
+        (row->bus_factor > 0 && clues->listed_gpus > 2))
         return COLLECTIVE_SEND_RECV;
     return one_of(clues, hint, COLLECTIVE_ALL_REDUCE, COLLECTIVE_SEND_RECV);
 }
 
 uint32_t clues_op(const struct log_clues *clues, uint32_t hint) {
     if (!clues->test)
-        return (clues->shards > 1 ? sharded_op : whole_op)(clues, hint);
+        return clues->largest.shards > 1 ? sharded_op(clues, hint) : whole_op(clues, hint);
     uint32_t op = op_in_name(clues->test);
     return op == OP_UNKNOWN || strstr(clues->test, "allv") ? OP_NOT_SIMULATED : op;
 }
 
 /* An all-reduce's bus factor is 2 (n - 1) / n. */
 struct gpu_count clues_gpus(const struct log_clues *clues, enum collective_op op) {
-    if (clues->shards > 1)
-        return (struct gpu_count){clues->shards <= MAX_CHIPS ? (uint32_t)clues->shards : 0};
-    if (op != COLLECTIVE_ALL_REDUCE || clues->bus_factor <= 0 || clues->bus_factor >= 2)
+    const struct printed_row *row = &clues->largest;
+    if (row->shards > 1)
+        return (struct gpu_count){row->shards <= MAX_CHIPS ? (uint32_t)row->shards : 0};
+    if (op != COLLECTIVE_ALL_REDUCE || row->bus_factor <= 0 || row->bus_factor >= 2)
         return (struct gpu_count){0};
-    double gpus = 2 / (2 - clues->bus_factor), error = clues->bus_factor_error * gpus * gpus / 2;
+    double gpus = 2 / (2 - row->bus_factor), error = row->bus_factor_error * gpus * gpus / 2;
     if (error > MOST_DOUBT * gpus || gpus > MAX_CHIPS)
         return (struct gpu_count){0};
-    double unit = error < 0.5 ? 1 : NODE_GPUS;
-    return (struct gpu_count){(uint32_t)(unit * round(gpus / unit)),
-                              unit > 1 ? error + unit / 2 : 0};
+    if (error < 0.5)
+        return (struct gpu_count){.gpus = (uint32_t)round(gpus)};
+    return (struct gpu_count){.gpus = NODE_GPUS * (uint32_t)round(gpus / NODE_GPUS),
+                              .error = error + NODE_GPUS / 2.0};
 }

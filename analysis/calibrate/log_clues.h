@@ -2,20 +2,15 @@
 #ifndef PODSIM_ANALYSIS_CALIBRATE_LOG_CLUES_H
 #define PODSIM_ANALYSIS_CALIBRATE_LOG_CLUES_H
 
+#include "analysis/calibrate/log_line.h"
 #include "collectives/collective.h"
 
 struct log_clues {
     const char *test; /* as the log names it, or NULL */
     const char *file;
     uint32_t listed_gpus;
-    bool has_header, has_redop_column;
-
-    /* From the largest row, whose figures have the most digits. */
-    bool reduces, has_root;
-    bool has_redop_cell, checks_in_place, checks_out_of_place_only;
-    uint64_t shards;         /* the size over the bytes of its count of elements */
-    double bus_factor;       /* busbw over algbw; 0 if they are too small to tell */
-    double bus_factor_error; /* from their rounding */
+    struct log_header header;
+    struct printed_row largest; /* whose figures have the most digits */
 };
 
 /* Beside the values of enum collective_op. */

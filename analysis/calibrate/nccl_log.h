@@ -27,6 +27,7 @@ struct log_table {
     double gpus_error;      /* either way, where a large count is worked out from rounded figures */
     uint32_t gpus_per_host; /* the most; 0 if not listed */
     const char *model;      /* "NVIDIA H100 80GB HBM3", or "" */
+    bool has_wrong_results; /* by nccl-tests' own check */
     const struct log_row *rows;
     size_t row_count;
 };
@@ -35,7 +36,8 @@ struct log_table {
 struct nccl_logs {
     struct arena arena;
     struct log_table *tables;
-    size_t count, capacity, rows;
+    size_t count, capacity;
+    size_t rows; /* read so far, in tables that were left out too */
 };
 
 /* Add the tables of a file, which has at least one. `op` is what the user says was measured, or

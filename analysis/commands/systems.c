@@ -1,9 +1,9 @@
 /* systems.c - `podsim systems`: the presets, or one system in detail or as a file to edit. */
 #include "analysis/commands/command.h"
 #include "analysis/session/simulate.h"
-#include "topology/cluster/topo_matrix.h"
+#include "topology/nvidia_smi/topo_matrix.h"
+#include "topology/system_file.h"
 #include "topology/system_name.h"
-#include "topology/system_yaml.h"
 #include "traces/chip/dtype.h"
 
 #include <string.h>
@@ -49,7 +49,7 @@ static void show_figures(const struct session *session, const struct machine *ma
     result_set_whole(result, "hbm_bytes", system->chip.hbm_capacity_bytes);
     result_set_number(result, "hbm_Bps", system->chip.hbm_bandwidth_Bps);
     result_set_json(result, "chip_flops_per_s", list_peaks(&system->chip));
-    result_set_number(result, "chip_hour", system->cost.chip_hour);
+    result_set_number(result, "chip_hour", system->cost.chip_hour * system->cost.exchange_rate);
     result_set_text(result, "currency", system->cost.currency);
     result_set_json(result, "dimensions", list_dimensions(machine));
     session_show(session, result);
@@ -57,7 +57,7 @@ static void show_figures(const struct session *session, const struct machine *ma
 
 static void show_file(const struct session *session, const struct machine *machine) {
     struct text yaml = {0};
-    system_write_yaml(machine->system, &yaml);
+    system_file_write(machine->system, &yaml);
     for (const char *line = yaml.data, *end; (end = strchr(line, '\n')); line = end + 1)
         session_say(session, "%.*s", (int)(end - line), line);
     text_free(&yaml);
@@ -111,13 +111,10 @@ static bool add_topo(struct machine_request *request, struct arena *arena, const
             err,
             "--topo describes a node of GPUs, and %s has none; name a GPU system, such as h100",
             request->system);
-    size_t count;
-    const char **wiring = topo_matrix_overrides(&matrix, base, arena, &count, warnings);
-    const char **all = arena_allocate(arena, count + request->override_count, sizeof *all);
-    for (size_t i = 0; i < count + request->override_count; i++)
-        all[i] = i < count ? wiring[i] : request->overrides[i - count];
-    request->overrides = all;
-    request->override_count += count;
+    struct words all = words_join(arena, topo_matrix_overrides(&matrix, base, arena, warnings),
+                                  (struct words){request->overrides, request->override_count});
+    request->overrides = all.at;
+    request->override_count = all.count;
     return true;
 }
 

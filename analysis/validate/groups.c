@@ -6,12 +6,11 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Below this size, measurements of one kind of machine differ among themselves up to twofold. */
 #define LARGE_COLLECTIVE_BYTES (16 * 0x1p20)
 
-const char *group_of(const struct scenario *scenario) {
+const char *error_group_of(const struct scenario *scenario) {
     const char *command = scenario_command(scenario)->name;
     if (!same_text(command, "collective"))
         return command;
@@ -52,7 +51,7 @@ static struct selection *split(struct arena *arena, const struct comparison *all
     struct numbering names = {0};
     for (size_t i = 0; i < count; i++) {
         const char *name = trait_of(&all[i]);
-        part_of[i] = numbering_add(&names, name, strlen(name));
+        part_of[i] = numbering_add_text(&names, name);
         parts[part_of[i]].name = name;
         parts[part_of[i]].count++;
     }

@@ -15,7 +15,7 @@ struct comparison {
 };
 
 /* Groups do not overlap. Each is a command, but collectives are split by size. */
-const char *group_of(const struct scenario *scenario);
+const char *error_group_of(const struct scenario *scenario);
 
 /* Show a result for each group, with its parts by family, key and source. The comparisons of one
  * row must stand together. */

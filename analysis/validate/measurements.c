@@ -18,6 +18,12 @@ struct reader {
     int command_column, source_column;
 };
 
+/* Put the row's place before the message in `err`. Always false. */
+static bool fail_in_row(const struct table *table, size_t row, struct error *err) {
+    table_locate(table, row, NO_COLUMN, err);
+    return false;
+}
+
 static bool load_table(struct table *table, const char *path, struct error *err) {
     struct text known = {0};
     text_add(&known, "command|system|measured_time_s|source");
@@ -78,25 +84,29 @@ static bool add_each(const struct reader *reader, struct scenario *scenario, con
     return true;
 }
 
+static bool give_option(const struct reader *reader, struct scenario *scenario,
+                        const struct option *option, const char *name, const char *cell,
+                        struct error *err) {
+    if (option->flags & OPTION_REPEATABLE)
+        return add_each(reader, scenario, name, cell, err);
+    const char *value = option_in_file(reader->arena, option, cell, reader->table->file);
+    return scenario_set(scenario, name, value, err);
+}
+
 static bool read_option(const struct reader *reader, size_t row, int column,
                         struct scenario *scenario, struct error *err) {
     const struct table *table = reader->table;
     const char *name = reader->names[column], *cell = table_cell(table, row, column);
     const struct option *option = scenario_option(scenario, name, err);
+    if (!option)
+        return fail_in_row(table, row, err);
     struct short_text number;
-    if (option && option->type == OPTION_QUANTITY) {
+    if (option->type == OPTION_QUANTITY) {
         if (!table_number_text(table, row, column, option->unit, &number, err))
             return false;
         cell = number.text;
     }
-    if (option &&
-        (option->flags & OPTION_REPEATABLE
-             ? add_each(reader, scenario, name, cell, err)
-             : scenario_set(scenario, name,
-                            option_in_file(reader->arena, option, cell, table->file), err)))
-        return true;
-    table_locate(table, row, NO_COLUMN, err);
-    return false;
+    return give_option(reader, scenario, option, name, cell, err) || fail_in_row(table, row, err);
 }
 
 static bool read_cells(const struct reader *reader, size_t row, struct measured_row *into,
@@ -109,17 +119,16 @@ static bool read_cells(const struct reader *reader, size_t row, struct measured_
         if (!*name)
             return FAIL_IN_CELL(table, row, NO_COLUMN, err, "column %d has a value but no name",
                                 column + 1);
-        if (starts_with(name, MEASURED) ? !read_measured(reader, row, column, into, err)
-                                        : !read_option(reader, row, column, into->scenario, err))
+        bool ok = starts_with(name, MEASURED)
+                      ? read_measured(reader, row, column, into, err)
+                      : read_option(reader, row, column, into->scenario, err);
+        if (!ok)
             return false;
     }
     if (!into->value_count)
         return FAIL_IN_CELL(table, row, NO_COLUMN, err,
                             "nothing is measured; fill in a column such as measured_time_s");
-    if (scenario_check(into->scenario, err))
-        return true;
-    table_locate(table, row, NO_COLUMN, err);
-    return false;
+    return scenario_check(into->scenario, err) || fail_in_row(table, row, err);
 }
 
 static bool add_row(struct measurements *measurements, const struct reader *reader, size_t row,
@@ -130,10 +139,8 @@ static bool add_row(struct measurements *measurements, const struct reader *read
         return FAIL_IN_CELL(table, row, reader->command_column, err,
                             "is empty; remove the row if it holds units or totals");
     const struct command *command = command_find(name, err);
-    if (!command) {
-        table_locate(table, row, NO_COLUMN, err);
-        return false;
-    }
+    if (!command)
+        return fail_in_row(table, row, err);
     measurements->rows = reserve(measurements->rows, &measurements->capacity,
                                  measurements->count + 1, sizeof *measurements->rows);
     struct measured_row *into = &measurements->rows[measurements->count++];
@@ -151,7 +158,7 @@ static bool passes(const struct reader *reader, size_t row, const char *const *f
     for (size_t i = 0; i < count; i++) {
         size_t length = strcspn(filters[i], "=");
         int column = table_column(reader->table, arena_trim(reader->arena, filters[i], length));
-        const char *start = filters[i] + length + (filters[i][length] == '=');
+        const char *start = filters[i] + length + 1;
         if (column == NO_COLUMN || !starts_with(table_cell(reader->table, row, column), start))
             return false;
     }
@@ -176,6 +183,10 @@ static const char *column_meaning(struct measurements *measurements, const struc
 
 bool measurements_load(struct measurements *measurements, const char *path,
                        const char *const *filters, size_t filter_count, struct error *err) {
+    for (size_t i = 0; i < filter_count; i++)
+        if (!strchr(filters[i], '='))
+            return FAIL_INPUT(err, "--only %s: give COLUMN=TEXT, such as --only system=tpu-v5p",
+                              filters[i]);
     struct table table;
     if (!load_table(&table, path, err))
         return false;

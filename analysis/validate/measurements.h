@@ -1,7 +1,7 @@
 /* measurements.h - tables of measurements: each row is a scenario, and the real value of some of
  * its result's keys. */
-#ifndef PODSIM_ANALYSIS_MEASUREMENTS_H
-#define PODSIM_ANALYSIS_MEASUREMENTS_H
+#ifndef PODSIM_ANALYSIS_VALIDATE_MEASUREMENTS_H
+#define PODSIM_ANALYSIS_VALIDATE_MEASUREMENTS_H
 
 #include "analysis/scenario/scenario.h"
 #include "base/warnings.h"

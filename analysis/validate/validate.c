@@ -13,8 +13,7 @@
 struct validation {
     struct measurements measurements;
     struct outcome *outcomes; /* by row */
-    struct comparison *comparisons;
-    size_t count, capacity;
+    LIST_OF(struct comparison) comparisons;
     size_t failed_rows;
     struct error first_failure;
 };
@@ -67,16 +66,15 @@ static void compare_row(struct validation *validation, const struct measured_row
     for (size_t i = 0; i < row->value_count; i++) {
         double measured = row->values[i].value,
                predicted = result_number(result, row->values[i].key);
-        validation->comparisons = reserve(validation->comparisons, &validation->capacity,
-                                          validation->count + 1, sizeof *validation->comparisons);
-        validation->comparisons[validation->count++] = (struct comparison){
+        struct comparison comparison = {
             .row = row,
             .key = row->values[i].key,
-            .group = group_of(row->scenario),
+            .group = error_group_of(row->scenario),
             .family = json_string_value(json_object_get(result->notes, "family")),
             .measured = measured,
             .predicted = predicted,
             .deviation = (predicted - measured) / measured};
+        LIST_ADD(validation->comparisons, comparison);
     }
 }
 
@@ -84,13 +82,16 @@ static void compare_rows(struct session *session, struct validation *validation)
     for (size_t i = 0; i < validation->measurements.count; i++) {
         const struct measured_row *row = &validation->measurements.rows[i];
         const struct outcome *outcome = &validation->outcomes[i];
-        if (outcome->result)
+        if (outcome->result) {
             compare_row(validation, row, outcome->result);
-        else if (validation->failed_rows++)
-            warnings_add(session->warnings, "%s:%u: %s", row->file, row->line, outcome->failure);
-        else
+            continue;
+        }
+        if (validation->failed_rows == 0)
             error_set(&validation->first_failure, outcome->failure_kind, "%s:%u: %s", row->file,
                       row->line, outcome->failure);
+        else
+            warnings_add(session->warnings, "%s:%u: %s", row->file, row->line, outcome->failure);
+        validation->failed_rows++;
     }
 }
 
@@ -121,17 +122,17 @@ static int worst_first(const void *left, const void *right) {
 }
 
 static void show_errors(const struct session *session, const struct scenario *scenario,
-                        struct validation *validation) {
+                        struct comparison *comparisons, size_t count) {
     if (scenario_switch(scenario, "rows")) {
-        for (size_t i = 0; i < validation->count; i++)
-            session_show(session, describe(&validation->comparisons[i]));
+        for (size_t i = 0; i < count; i++)
+            session_show(session, describe(&comparisons[i]));
         return;
     }
-    show_groups(session, validation->comparisons, validation->count);
-    qsort(validation->comparisons, validation->count, sizeof *validation->comparisons, worst_first);
+    show_groups(session, comparisons, count);
+    qsort(comparisons, count, sizeof *comparisons, worst_first);
     json_t *worst = json_array();
-    for (size_t i = 0; i < validation->count && i < scenario_whole(scenario, "worst"); i++) {
-        struct result *result = describe(&validation->comparisons[i]);
+    for (size_t i = 0; i < count && i < scenario_whole(scenario, "worst"); i++) {
+        struct result *result = describe(&comparisons[i]);
         json_array_append(worst, result->values);
         result_free(result);
     }
@@ -140,13 +141,14 @@ static void show_errors(const struct session *session, const struct scenario *sc
 
 static bool validate_rows(struct session *session, const struct scenario *scenario,
                           struct validation *validation, struct error *err) {
-    struct jobs jobs = {validation->measurements.count, validation, predict};
+    struct jobs jobs = {
+        .count = validation->measurements.count, .context = validation, .evaluate = predict};
     validation->outcomes = allocate(jobs.count, sizeof *validation->outcomes);
     if (!spread_jobs(session, &jobs, validation->outcomes, err))
         return false;
     compare_rows(session, validation);
-    if (validation->count)
-        show_errors(session, scenario, validation);
+    if (validation->comparisons.count)
+        show_errors(session, scenario, validation->comparisons.at, validation->comparisons.count);
     for (size_t i = 0; i < jobs.count; i++)
         outcome_free(&validation->outcomes[i]);
     if (!validation->failed_rows)
@@ -162,7 +164,7 @@ static bool execute_validate(struct session *session, const struct scenario *sce
     bool ok = load_tables(&validation.measurements, scenario, err) &&
               validate_rows(session, scenario, &validation, err);
     free(validation.outcomes);
-    free(validation.comparisons);
+    free(validation.comparisons.at);
     measurements_free(&validation.measurements);
     return ok;
 }

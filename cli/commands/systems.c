@@ -1,3 +1,4 @@
+/* systems.c - the list of presets, or one system with its dimensions. */
 #include "analysis/result/members.h"
 #include "cli/print.h"
 

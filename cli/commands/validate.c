@@ -1,3 +1,4 @@
+/* validate.c - errors by group and the worst rows, or every row. */
 #include "analysis/result/fields.h"
 #include "cli/print.h"
 

@@ -1,5 +1,8 @@
 """`podsim calibrate`: reading logs of nccl-tests, and fitting a system to them."""
 
+import itertools
+import re
+
 import pytest
 from harness import ROOT, sample
 
@@ -41,6 +44,43 @@ def test_real_logs(podsim, name, system, expected):
     result = podsim.one("calibrate", log, system)
     assert found(result) == expected
     assert result["error_after"] <= max(0.02, result["error_before"] / 2)
+
+
+def test_real_logs_with_slow_small_sizes_are_not_called_plainly_normal(podsim):
+    """89 us at 32 bytes, where other A100 nodes take about 15; and their bandwidth at 8 GiB."""
+    log = sample("nccl-tests/nccl-old-a100-alltoall.txt")
+    (test,) = podsim.one("calibrate", log)["tests"]
+    assert [test["ranges"][name]["verdict"] for name in ("small", "large")] == ["slow", "normal"]
+    assert test["busbw_Bps"] == pytest.approx(2**33 * 7 / 8 / 33.51e-3, rel=1e-3)
+    assert "but slow at smaller ones" in podsim.run("calibrate", log).stdout
+
+
+@pytest.mark.parametrize("sizes, slowdown, verdict", [
+    ("4KiB", 2.2, "normal"), ("4KiB", 2.4, "slow"), ("4KiB,128MiB", 1.4, "normal"),
+    ("4KiB,128MiB", 1.6, "slow"), ("128MiB,1GiB", 1.2, "slow"), ("128MiB,1GiB", 0.8, "fast"),
+])
+def test_the_largest_sizes_decide_within_their_own_spread(podsim, sizes, slowdown, verdict):
+    runs = [{**run, "time_s": run["time_s"] * slowdown, "algbw_Bps": run["algbw_Bps"] / slowdown,
+             "busbw_Bps": run["busbw_Bps"] / slowdown}
+            for run in runs_of(podsim, "all-reduce", "a100:4", sizes=sizes)]
+    (test,) = podsim.one("calibrate", podsim.write("log", log_of(runs, gpus=4)))["tests"]
+    assert (test["verdict"], test["slowdown"]) == (verdict, pytest.approx(slowdown, rel=1e-3))
+
+
+def test_links_are_not_blamed_where_the_largest_size_reaches_its_bandwidth(podsim):
+    text = podsim.run("calibrate --system h100", sample("nccl-tests/nccl-mpi-prefix-p5.txt")).stdout
+    assert "Slow:" in text and "look at software" in text and "cable" not in text
+
+
+def test_ranks_dealt_out_in_turn_are_still_on_two_hosts(podsim):
+    hosts = itertools.cycle(["node00", "node01"])
+    result = podsim.one("calibrate", podsim.write("log", re.sub("node0.", lambda _: next(hosts), EXAMPLE)))
+    assert (result["node_chips"], result["tests"][0]["nodes"], result["verdict"]) == (8, 2, "normal")
+
+
+def test_wrong_results_in_place_reach_the_verdict(podsim):
+    log = podsim.write("log", EXAMPLE.rstrip()[:-1] + "7\n")
+    assert "the cluster is faulty" in podsim.run("calibrate", log).stdout.replace("\n", " ")
 
 
 def test_a_slow_cluster_is_noticed_and_matched_on_what_was_not_measured(podsim):
@@ -101,6 +141,9 @@ def test_what_is_left_out_is_said(podsim):
     (EXAMPLE.replace("4512.0", "451.2", 1), "", "log:35: 1073741824 bytes in 451.2 us"),
     (EXAMPLE.replace("Rank 15", "Rank 14"), "", "lists 15 GPUs, but its figures are those of 16"),
     (EXAMPLE.replace("H100", "T4"), "", "no preset"),
+    (EXAMPLE.replace("H100 80GB HBM3", "GH200 480GB"), "", "no preset"),
+    (EXAMPLE.replace("H100 80GB HBM3", "H200 NVL"), "", "no preset"),
+    (EXAMPLE.replace("H100 80GB HBM3", "RTX A1000"), "", "no preset"),
     (EXAMPLE.replace("Rank", ""), "", "give --system, such as --system h100:16"),
     (EXAMPLE + EXAMPLE.replace("H100", "A100"), "", "one kind of GPU at a time"),
     (EXAMPLE, "--system h100:8", "ran on 16 GPUs, but --system has 8"),

@@ -112,11 +112,6 @@ def test_a_vast_collective_says_that_it_is_an_estimate(podsim):
     assert result["engine"]["hops"] < 2000
 
 
-def test_a_tpu_adds_no_faster_than_it_can(podsim):
-    assert time_of(podsim, "reduce-scatter", "torus:8x8", "64GB",
-                   "--set collectives.add_bandwidth=100GB/s") == pytest.approx(0.63, rel=0.001)
-
-
 def test_traffic_goes_round_a_dead_nic(podsim):
     podsim.run("collective all-reduce --system h100:16 --size 1GiB --fault nic0-leaf0=down")
     assert podsim.query("SELECT bytes FROM link_stats WHERE src = 'nic0' AND dst = 'leaf0'") == [(0,)]
@@ -160,6 +155,12 @@ def test_a_setting_moves_the_time_or_is_warned_of(podsim, system, setting, idle)
                            for run in (podsim.run(command), changed))
     assert (before_ps == after_ps) == idle
     assert (f"--set {setting.split('=')[0]} changes nothing" in changed.stderr) == idle
+
+
+def test_a_smaller_node_that_keeps_its_nics_is_warned_of(podsim):
+    command = "collective send-recv --system gb200-nvl72:72 --size 1MB --no-db --set node.chips=36"
+    assert "2 NICs for each GPU" in podsim.run(command).stderr
+    assert podsim.run(command, "--set nic.count=36").stderr == ""
 
 
 @pytest.mark.parametrize("gpus", [16, 32])

@@ -70,10 +70,11 @@ def test_files_build_on_presets_and_on_each_other(podsim):
     ("slice.axes=2 --set slice.shapes=2x32,4x16", {"system": "torus:4x16"}),
     ("slice.axes=2 --set slice.wrap_length=4", {"diameter": 14}),
     ("slice.axes=2 --set slice.cube_side=16 --set slice.shapes=8x8", {"diameter": 14}),
+    ("cost.currency=EUR --set cost.exchange_rate=0.5", {"chip_hour": 0.5, "currency": "EUR"}),
     ("fabric=mesh", {"diameter": 63}),
     ("chip.hbm_capacity=1GiB --set name=ours", {"hbm_bytes": 2**30, "system": "ours:64"}),
 ])
-def test_keys_shape_the_slice(podsim, settings, expected):
+def test_keys_change_the_system(podsim, settings, expected):
     assert expected.items() <= podsim.one("systems torus:64 --set", settings).items()
 
 
@@ -158,6 +159,12 @@ def test_memory_bounds_reductions(podsim):
     assert result["time_s"] == pytest.approx(3e9 * 3 / 90e9, rel=1e-3)
 
 
+def test_a_chip_adds_no_faster_than_it_can(podsim):
+    result = podsim.one("collective reduce-scatter --system torus:8x8 --size 64GB --no-db",
+                        "--set collectives.add_bandwidth=100GB/s")
+    assert result["time_s"] == pytest.approx(63e9 / 100e9, rel=1e-3)
+
+
 def test_a_dead_cable_is_routed_round(podsim):
     result = podsim.one("collective send-recv --system torus:8 --size 1GB --fault chip1-chip0=down")
     assert result["time_s"] == pytest.approx(10e-3 + 7e-6)
@@ -228,5 +235,5 @@ def test_the_reference_lists_every_key(podsim):
             sections[len(indent) // 2:] = [name]
             if rest:
                 keys.add(".".join(sections))
-    listed = re.findall(r"^\| `([\w.]+)` \|.*\|.*\|.*\|$", (ROOT / "docs/systems.md").read_text(), re.M)
-    assert set(listed) == keys - {"version"}, "docs/systems.md needs one row for each system key"
+    listed = re.findall(r"^\| `([\w.]+)` \|.*\|.*\|.*\|$", (ROOT / "docs/system-keys.md").read_text(), re.M)
+    assert set(listed) == keys - {"version"}, "docs/system-keys.md needs one row for each system key"

@@ -73,5 +73,10 @@ def test_a_broken_table_is_refused(podsim, text, words):
     assert words in podsim.error("systems --topo", podsim.write("t.txt", text))
 
 
+def test_one_tray_does_not_shrink_its_rack(podsim):
+    tray = podsim.write("t.txt", uniform(4, "NV18"))
+    assert podsim.one("systems gb200-nvl72 --topo", tray) == podsim.one("systems gb200-nvl72")
+
+
 def test_a_tpu_is_refused(podsim):
     assert "name a GPU system" in podsim.error("systems tpu-v4 --topo", podsim.write("t.txt", EXAMPLE))

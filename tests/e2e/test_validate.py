@@ -41,6 +41,10 @@ def test_rows_can_be_chosen_and_listed(podsim):
     assert worst.index("t.csv:7") < worst.index("t.csv:6") and "t.csv:5" not in worst
 
 
+def test_a_filter_needs_a_text(podsim):
+    assert "give COLUMN=TEXT" in podsim.error("validate --only system")
+
+
 def test_a_column_of_the_users_own_is_named_and_passed_over(podsim):
     podsim.write("t.csv", HEADER.replace("source", "who ran it") + row(1))
     assert "'who ran it' is no option" in podsim.run("validate t.csv").stderr

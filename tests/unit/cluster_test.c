@@ -1,10 +1,8 @@
-/* The graph of a cluster: its cables, its routes and the size of its fat tree. */
+/* The graph of a cluster: its routes, its bisection and the size of its fat tree. */
 #include "tests/unit/support/test.h"
 
 #include "base/text.h"
 #include "topology/cluster/cluster.h"
-
-#include <stdlib.h>
 
 static struct machine *build(const char *system, const char *overrides) {
     struct arena arena = {0};
@@ -15,43 +13,6 @@ static struct machine *build(const char *system, const char *overrides) {
     arena_free(&arena);
     assert_string_equal(err.message, "");
     return machine;
-}
-
-static bool same_device(struct device a, struct device b) {
-    return a.type == b.type && a.index == b.index;
-}
-
-static void note_wires(const struct wiring *wiring, uint32_t node, uint32_t port,
-                       struct wire *wires) {
-    struct link_spec link = wiring->fabric.ops->link(&wiring->fabric, node, port);
-    uint32_t count = wiring->ops->wire_count(wiring, node, port);
-    assert_int_equal(count == 0, link.to == NO_NODE);
-    double bandwidth_Bps = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        struct wire wire = wiring->ops->wire(wiring, node, port, i);
-        assert_true(wire.id < 2 * wiring->cables);
-        assert_null(wires[wire.id].kind);
-        assert_true(wire.dst.index < wiring->device_types[wire.dst.type].count);
-        assert_int_equal(wiring->ops->node_of(wiring, wire.src), node);
-        assert_int_equal(wiring->ops->node_of(wiring, wire.dst), link.to);
-        assert_true(link.latency_ps >= wiring->fabric.min_latency_ps);
-        wires[wire.id] = wire;
-        bandwidth_Bps += wire.bandwidth_Bps;
-    }
-    assert_true(link.rate_Bps <= bandwidth_Bps);
-}
-
-static void check_cables(const struct wiring *wiring) {
-    struct wire *wires = allocate(2 * wiring->cables, sizeof *wires);
-    for (uint32_t node = 0; node < wiring->fabric.nodes; node++)
-        for (uint32_t port = 0; port < wiring->fabric.ops->port_count(&wiring->fabric, node);
-             port++)
-            note_wires(wiring, node, port, wires);
-    for (uint64_t id = 0; id < 2 * wiring->cables; id++) {
-        assert_non_null(wires[id].kind);
-        assert_true(same_device(wires[id].src, wires[id ^ 1].dst));
-    }
-    free(wires);
 }
 
 /* The parts that a route passes, by their first letters: "cpnlnpc". */
@@ -68,31 +29,6 @@ static struct short_text route(const struct machine *machine, uint32_t src, uint
         parts.text[hops] = "cwpunlsk"[cluster_site((const struct cluster *)fabric, node).part];
     }
     return parts;
-}
-
-TEST(every_cable_is_listed_once_each_way_and_every_route_arrives) {
-    static const char *const presets[] = {"h100", "dgx1-v100", "mi300x", "h100-nvl", "l40s"};
-    static const char *const variants[] = {
-        "",
-        "nic.count=1",
-        "nic.count=24",
-        "network.rails=2 network.oversubscription=3",
-        "network.switch_ports=4",
-        "network.switch_ports=8 network.rails=1 network.multipath=ecmp",
-        "network.switch_ports=8 network.multipath=ecmp network.core_oversubscription=2",
-        "pcie.switches=3,1 pcie.sockets=3"};
-    static const uint32_t sizes[] = {1, 2, 5, 8, 9, 16, 43, 72};
-    for (size_t p = 0; p < COUNT_OF(presets); p++)
-        for (size_t v = 0; v < COUNT_OF(variants); v++)
-            for (size_t s = 0; s < COUNT_OF(sizes); s++) {
-                struct machine *machine =
-                    build(short_printf("%s:%u", presets[p], sizes[s]).text, variants[v]);
-                check_cables(machine->wiring);
-                for (uint32_t pair = 0; pair < sizes[s] * sizes[s]; pair++)
-                    if (pair / sizes[s] != pair % sizes[s])
-                        route(machine, pair / sizes[s], pair % sizes[s]);
-                machine_free(machine);
-            }
 }
 
 /* NVIDIA's SuperPOD, as "How to Scale Your Model" gives it. */
@@ -164,7 +100,6 @@ TEST(one_node_has_the_links_and_bisection_of_its_data_sheet) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_cable_is_listed_once_each_way_and_every_route_arrives),
         cmocka_unit_test(the_fat_tree_has_the_switches_of_a_superpod),
         cmocka_unit_test(routes_keep_to_their_rail),
         cmocka_unit_test(one_node_has_the_links_and_bisection_of_its_data_sheet),

@@ -9,6 +9,10 @@
 
 #define UNREACHED UINT32_MAX
 
+enum {
+    MOST_SOURCES = 80 /* of routes that are followed, on one machine */
+};
+
 static const struct machine_request pods[] = {
     {"torus:1"},
     {"torus:2"},
@@ -86,7 +90,7 @@ static uint32_t hops_along(const struct fabric *fabric, uint32_t node, uint32_t 
 /* Every route arrives, and with `shortest` by a shortest path. Returns the longest. */
 static uint32_t check_routes(const struct fabric *fabric, bool shortest) {
     uint32_t longest = 0;
-    for (uint32_t src = 0; src < fabric->chips; src += 1 + fabric->chips / 40) {
+    for (uint32_t src = 0; src < fabric->chips; src += 1 + fabric->chips / MOST_SOURCES) {
         uint32_t *distances = distances_from(fabric, src);
         for (uint32_t dst = 0; dst < fabric->chips; dst++) {
             uint64_t routes[MAX_ROUTES];
@@ -127,22 +131,32 @@ TEST(a_leg_too_long_for_its_word_is_planned_again) {
     machine_free(machine);
 }
 
+/* Put the link's cables in `wires`, by id. */
+static void check_link(const struct wiring *wiring, uint32_t node, uint32_t port,
+                       struct wire *wires) {
+    struct link_spec link = wiring->fabric.ops->link(&wiring->fabric, node, port);
+    uint32_t count = wiring->ops->wire_count(wiring, node, port);
+    assert_int_equal(count == 0, link.to == NO_NODE);
+    double bandwidth_Bps = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        struct wire wire = wiring->ops->wire(wiring, node, port, i);
+        assert_true(wire.id < 2 * wiring->cables && !wires[wire.id].kind);
+        assert_int_equal(wiring->ops->node_of(wiring, wire.src), node);
+        assert_int_equal(wiring->ops->node_of(wiring, wire.dst), link.to);
+        assert_true(link.latency_ps >= wiring->fabric.min_latency_ps);
+        wires[wire.id] = wire;
+        bandwidth_Bps += wire.bandwidth_Bps;
+    }
+    assert_true(!count || link.rate_Bps <= bandwidth_Bps);
+}
+
 static void check_cables(const struct machine *machine) {
     const struct wiring *wiring = machine->wiring;
     const struct fabric *fabric = machine->fabric;
     struct wire *wires = allocate(machine->links, sizeof *wires);
-    for (uint32_t node = 0; node < fabric->nodes; node++) {
-        for (uint32_t port = 0; port < fabric->ops->port_count(fabric, node); port++) {
-            for (uint32_t i = 0; i < wiring->ops->wire_count(wiring, node, port); i++) {
-                struct wire wire = wiring->ops->wire(wiring, node, port, i);
-                assert_true(wire.id < machine->links && !wires[wire.id].kind);
-                assert_int_equal(wiring->ops->node_of(wiring, wire.src), node);
-                assert_int_equal(wiring->ops->node_of(wiring, wire.dst),
-                                 fabric->ops->link(fabric, node, port).to);
-                wires[wire.id] = wire;
-            }
-        }
-    }
+    for (uint32_t node = 0; node < fabric->nodes; node++)
+        for (uint32_t port = 0; port < fabric->ops->port_count(fabric, node); port++)
+            check_link(wiring, node, port, wires);
     for (uint64_t id = 0; id < machine->links; id++) {
         char name[NODE_NAME_BYTES];
         struct device named;
@@ -156,6 +170,43 @@ static void check_cables(const struct machine *machine) {
 
 TEST(cables_are_numbered_densely_in_pairs_and_named_both_ways) {
     on_each_machine(check_cables, false);
+}
+
+TEST(clusters_of_every_wiring_have_their_cables_and_routes) {
+    static const char *const presets[] = {"h100", "dgx1-v100", "mi300x", "h100-nvl", "l40s"};
+    static const char *const variants[] = {
+        "",
+        "nic.count=1",
+        "nic.count=24",
+        "network.rails=2 network.oversubscription=3",
+        "network.switch_ports=4",
+        "network.switch_ports=8 network.rails=1 network.multipath=ecmp",
+        "network.switch_ports=8 network.multipath=ecmp network.core_oversubscription=2",
+        "pcie.switches=3,1 pcie.sockets=3"};
+    static const uint32_t sizes[] = {1, 2, 5, 8, 9, 16, 43, 72};
+    struct arena arena = {0};
+    for (size_t p = 0; p < COUNT_OF(presets); p++)
+        for (size_t v = 0; v < COUNT_OF(variants); v++)
+            for (size_t s = 0; s < COUNT_OF(sizes); s++) {
+                struct machine_request request = {
+                    arena_format(&arena, "%s:%u", presets[p], sizes[s])};
+                request.overrides = arena_split(&arena, variants[v], " ", &request.override_count);
+                struct machine *machine = build(request);
+                check_cables(machine);
+                check_routes(machine->fabric, false);
+                machine_free(machine);
+            }
+    arena_free(&arena);
+}
+
+TEST(a_side_of_one_is_a_flat_axis) {
+    struct machine *machine = build((struct machine_request){"tpu-v5p:2x1x2"});
+    assert_true(machine_has_flat_axis(machine, "y"));
+    assert_false(machine_has_flat_axis(machine, "z"));
+    machine_free(machine);
+    machine = build((struct machine_request){"torus:4x4"});
+    assert_false(machine_has_flat_axis(machine, "z"));
+    machine_free(machine);
 }
 
 /* The table of Jouppi et al.'s twisted tori (arXiv:2304.01433), by breadth-first search. */
@@ -328,6 +379,8 @@ int main(void) {
         cmocka_unit_test(routes_between_slices_span_the_diameter),
         cmocka_unit_test(a_leg_too_long_for_its_word_is_planned_again),
         cmocka_unit_test(cables_are_numbered_densely_in_pairs_and_named_both_ways),
+        cmocka_unit_test(clusters_of_every_wiring_have_their_cables_and_routes),
+        cmocka_unit_test(a_side_of_one_is_a_flat_axis),
         cmocka_unit_test(twisting_shortens_paths_as_published),
         cmocka_unit_test(route_words_are_the_same_under_translation),
         cmocka_unit_test(ranks_get_even_compact_blocks),

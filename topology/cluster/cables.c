@@ -36,7 +36,7 @@ static uint32_t wire_count(const struct wiring *wiring, uint32_t node, uint32_t 
     enum part lower = site.part - (port < cluster_down_ports(cluster, site.part));
     if (lower == PART_NIC)
         return cluster->host->plan.nics_per_adapter;
-    return lower == PART_LEAF ? cluster->leaf_up.cables : cluster->spine_up.cables;
+    return cluster_up_ports(cluster, lower)->cables;
 }
 
 /* The device of `node` at which cable `index` of one of its links ends. */
@@ -97,7 +97,7 @@ static struct wire wire_upward(const struct cluster *cluster, uint32_t node, uin
     struct site site = cluster_site(cluster, node);
     if (site.part < PART_LEAF)
         return wire_in_host(cluster, node, port, index);
-    const struct up_ports *up = site.part == PART_LEAF ? &cluster->leaf_up : &cluster->spine_up;
+    const struct up_ports *up = cluster_up_ports(cluster, site.part);
     uint64_t link = (uint64_t)site.index * up->parents * up->ports_per_parent + port -
                     cluster_down_ports(cluster, site.part);
     return wire_up(cluster, site.part, link * up->cables + index);
@@ -108,7 +108,7 @@ static uint32_t port_back(const struct cluster *cluster, struct site upper, uint
                           uint32_t lower_node) {
     if (upper.part == PART_LEAF)
         return cluster_fabric_ops.port_count(&cluster->wiring.fabric, lower_node) - 1;
-    const struct up_ports *up = upper.part == PART_SPINE ? &cluster->leaf_up : &cluster->spine_up;
+    const struct up_ports *up = cluster_up_ports(cluster, upper.part - 1);
     return cluster_down_ports(cluster, upper.part - 1) +
            upper.index % up->parents * up->ports_per_parent + port % up->ports_per_parent;
 }
@@ -121,7 +121,12 @@ static struct wire wire_at(const struct wiring *wiring, uint32_t node, uint32_t 
         return wire_upward(cluster, node, port, index);
     uint32_t lower = far_node(cluster, node, port);
     struct wire up = wire_upward(cluster, lower, port_back(cluster, site, port, lower), index);
-    return (struct wire){up.id ^ 1, up.dst, up.src, up.kind, up.tier, up.bandwidth_Bps};
+    return (struct wire){.id = up.id ^ 1,
+                         .src = up.dst,
+                         .dst = up.src,
+                         .kind = up.kind,
+                         .tier = up.tier,
+                         .bandwidth_Bps = up.bandwidth_Bps};
 }
 
 static uint32_t links_on_way(const struct host *host, uint32_t from, uint32_t chip, bool leaving) {

@@ -1,9 +1,7 @@
-/* cluster.c - put a cluster together: its nodes, devices and dimensions. */
+/* cluster.c - put a cluster together: its hosts, its network, and the numbering of both. */
 #include "topology/cluster/cluster.h"
 
 #include "base/integers.h"
-
-#include <math.h>
 
 /* Jobs of 128 or 256 GPUs take 64 of each rack of 72, so that all their groups are alike. */
 static uint32_t chips_per_host(const struct system *system, uint32_t chips) {
@@ -33,9 +31,10 @@ static struct up_ports up_ports_for(const struct system *system, struct uplinks 
                                     uint32_t switches) {
     if (!up.count)
         return (struct up_ports){0};
-    struct up_ports ports = system->network.multipath == MULTIPATH_ECMP
-                                ? (struct up_ports){up.parents, up.cables, 1}
-                                : (struct up_ports){1, 1, switches * up.count};
+    struct up_ports ports = {.parents = 1, .ports_per_parent = 1, .cables = switches * up.count};
+    if (system->network.multipath == MULTIPATH_ECMP)
+        ports =
+            (struct up_ports){.parents = up.parents, .ports_per_parent = up.cables, .cables = 1};
     ports.rate_Bps = ports.cables * up.bandwidth_Bps * system->nic.efficiency;
     return ports;
 }
@@ -75,74 +74,6 @@ static void count_parts(struct cluster *cluster) {
                              (uint64_t)types[PART_SPINE].count * tree->spine.count;
 }
 
-/* The latency from chip 0 to another chip of its host or to its leaf, and the narrowest link. */
-static struct dimension measure_way(const struct host *host, uint32_t chip, bool leaving) {
-    struct dimension way = {.rate_Bps = INFINITY};
-    for (uint32_t at = 0; at != (leaving ? NO_VERTEX : chip);) {
-        const struct host_link *link = host_step(host, at, chip, leaving);
-        way.rate_Bps = fmin(way.rate_Bps, link->rate_Bps);
-        way.latency_s += link->cable.latency_s;
-        at = link->to;
-    }
-    return way;
-}
-
-static double fast_rate_Bps(const struct host *host) {
-    double rate_Bps = 0;
-    for (uint32_t port = 0; port < host->vertices[0].ports; port++)
-        if (host_link(host, 0, port)->fast)
-            rate_Bps += host_link(host, 0, port)->rate_Bps;
-    return rate_Bps;
-}
-
-static void add_host_dimension(struct cluster *cluster, const char *name, struct digit digit) {
-    if (digit.size < 2)
-        return;
-    const struct host *host = cluster->host;
-    struct dimension dimension = measure_way(host, digit.stride, false);
-    bool fast = host_step(host, 0, digit.stride, false)->fast;
-    dimension.name = name;
-    dimension.digit = digit;
-    dimension.kind = fast && !host_count(host, PART_NVSWITCH) ? DIMENSION_DIRECT : DIMENSION_SWITCH;
-    dimension.rate_Bps = fast ? fast_rate_Bps(host) : dimension.rate_Bps;
-    wiring_add_dimension(&cluster->wiring, dimension);
-}
-
-static void add_host_dimensions(struct cluster *cluster) {
-    uint32_t chips = cluster->host_chips, bridged = chips;
-    if (cluster->system->node.wiring == NODE_MATRIX &&
-        chips % host_matrix_side(cluster->system) == 0)
-        bridged = host_matrix_side(cluster->system);
-    add_host_dimension(cluster, "gpu", (struct digit){1, bridged});
-    add_host_dimension(cluster, "bridge", (struct digit){bridged, chips / bridged});
-}
-
-static void add_network_dimensions(struct cluster *cluster) {
-    const struct system *system = cluster->system;
-    const struct fat_tree *tree = &cluster->tree;
-    struct dimension dimension = measure_way(cluster->host, 0, true);
-    dimension.kind = DIMENSION_NETWORK;
-    dimension.rate_Bps /= cluster->host->plan.chips_per_adapter;
-    dimension.latency_s *= 2;
-    dimension.digit = (struct digit){1, cluster->host_chips};
-    const struct {
-        const char *name;
-        uint32_t size;
-        double oversubscription;
-    } levels[] = {
-        {"node", tree->hosts_per_unit, 1},
-        {"leaf", tree->units_per_pod, system->network.oversubscription},
-        {"pod", tree->pods, system->network.core_oversubscription},
-    };
-    for (size_t i = 0; i < COUNT_OF(levels); i++) {
-        dimension.name = levels[i].name;
-        dimension.digit = (struct digit){digit_end(dimension.digit), levels[i].size};
-        dimension.rate_Bps /= levels[i].oversubscription;
-        wiring_add_dimension(&cluster->wiring, dimension);
-        dimension.latency_s += 2 * system->network.latency_s;
-    }
-}
-
 static int64_t min_latency_ps(const struct cluster *cluster) {
     int64_t least_ps = cluster->tree.leaf.count ? cluster->network_latency_ps : TIME_LIMIT_PS;
     for (uint32_t i = 0; i < cluster->host->link_count; i++)
@@ -157,11 +88,9 @@ struct wiring *cluster_wire(struct arena *arena, const struct system *system, ui
     cluster->seed = seed;
     if (!build_hosts(cluster, arena, chips, err))
         return NULL;
-    add_host_dimensions(cluster);
-    if (cluster->hosts > 1) {
+    if (cluster->hosts > 1)
         build_network(cluster);
-        add_network_dimensions(cluster);
-    }
+    cluster_add_dimensions(cluster);
     count_parts(cluster);
     cluster->wiring.ops = &cluster_wiring_ops;
     cluster->wiring.inner_nodes = cluster->first_node[PART_PCIE];

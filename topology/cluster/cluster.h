@@ -81,6 +81,12 @@ static inline uint32_t cluster_leaf_port(const struct cluster *cluster, uint32_t
            adapter / cluster->host->plan.rails;
 }
 
+/* Of a leaf or a spine. */
+static inline const struct up_ports *cluster_up_ports(const struct cluster *cluster,
+                                                      enum part part) {
+    return part == PART_LEAF ? &cluster->leaf_up : &cluster->spine_up;
+}
+
 /* Of a leaf, a spine or a core switch. */
 static inline uint32_t cluster_down_ports(const struct cluster *cluster, enum part part) {
     const struct fat_tree *tree = &cluster->tree;
@@ -94,9 +100,10 @@ static inline uint32_t cluster_down_ports(const struct cluster *cluster, enum pa
 /* The lowest chip that a node serves. It may lie past the last chip of a partly filled host. */
 uint32_t cluster_first_chip(const struct cluster *cluster, uint32_t node);
 
-/* routes.c, cables.c and folding.c each give one side of a cluster. */
+/* routes.c, cables.c, dimensions.c and folding.c each give one side of a cluster. */
 extern const struct fabric_ops cluster_fabric_ops;
 extern const struct wiring_ops cluster_wiring_ops;
+void cluster_add_dimensions(struct cluster *cluster);
 void cluster_add_turns(struct cluster *cluster);
 uint32_t cluster_fold_node(const struct fabric *fabric, const struct digits *folded, uint32_t node);
 uint32_t cluster_fold_port(const struct fabric *fabric, const struct digits *folded, uint32_t node,

@@ -26,7 +26,31 @@ enum {
     CUT_COUNT
 };
 
-/* False unless every cut divides those above it, and no PCIe switch spans two CPUs. */
+/* Whether every cut divides the host, and those above it. */
+static bool cuts_nest(const uint32_t cuts[CUT_COUNT], uint32_t chips) {
+    for (uint32_t i = 0; i < CUT_COUNT; i++) {
+        if (!cuts[i] || chips % cuts[i])
+            return false;
+        for (uint32_t j = 0; j < i; j++)
+            if (max_u32(cuts[i], cuts[j]) % min_u32(cuts[i], cuts[j]))
+                return false;
+    }
+    return true;
+}
+
+static bool is_under_a_switch(const struct host *host, uint32_t chip) {
+    return host->vertices[chip].parent < host->first[PART_CPU];
+}
+
+static bool chips_are_alike(const struct host *host) {
+    for (uint32_t chip = 1; chip < host->plan.chips; chip++)
+        if (host->vertices[chip].ports != host->vertices[0].ports ||
+            is_under_a_switch(host, chip) != is_under_a_switch(host, 0))
+            return false;
+    return true;
+}
+
+/* False if the host is too irregular to turn. */
 static bool find_cuts(const struct host *host, uint32_t cuts[CUT_COUNT]) {
     const struct host_plan *plan = &host->plan;
     bool bridged = plan->system->node.wiring == NODE_MATRIX;
@@ -35,19 +59,8 @@ static bool find_cuts(const struct host *host, uint32_t cuts[CUT_COUNT]) {
     cuts[CUT_ADAPTER] = even_span(host, PART_NIC);
     cuts[CUT_RAILS] = plan->adapters ? plan->rails * plan->chips_per_adapter : plan->chips;
     cuts[CUT_BRIDGE] = bridged ? min_u32(host_matrix_side(plan->system), plan->chips) : plan->chips;
-    for (uint32_t i = 0; i < CUT_COUNT; i++) {
-        if (!cuts[i] || plan->chips % cuts[i])
-            return false;
-        for (uint32_t j = 0; j < i; j++)
-            if (max_u32(cuts[i], cuts[j]) % min_u32(cuts[i], cuts[j]))
-                return false;
-    }
-    for (uint32_t chip = 1; chip < plan->chips; chip++)
-        if (host->vertices[chip].ports != host->vertices[0].ports ||
-            (host->vertices[chip].parent < host->first[PART_CPU]) !=
-                (host->vertices[0].parent < host->first[PART_CPU]))
-            return false;
-    return !host_count(host, PART_PCIE) || cuts[CUT_SWITCH] <= cuts[CUT_CPU];
+    bool switch_spans_cpus = host_count(host, PART_PCIE) && cuts[CUT_SWITCH] > cuts[CUT_CPU];
+    return cuts_nest(cuts, plan->chips) && chips_are_alike(host) && !switch_spans_cpus;
 }
 
 static bool digit_turns(const struct host *host, const uint32_t cuts[CUT_COUNT],

@@ -70,7 +70,7 @@ static void add_vertices(struct host *host, uint32_t present) {
     for (enum part part = PART_CHIP; part < PART_LEAF; part++) {
         for (uint32_t chip = 0; chip < present; chip++)
             if (part_starts_at(&host->plan, part, chip))
-                host->vertices[count++] = (struct host_vertex){part, chip, NO_VERTEX};
+                host->vertices[count++] = (struct host_vertex){.part = part, .first_chip = chip};
         host->first[part + 1] = count;
     }
 }
@@ -111,21 +111,23 @@ static struct host_link pcie_link(const struct host *host, uint32_t child) {
     return link;
 }
 
-/* The bundle between two vertices, where `a` is the lower. It has no cables if there is none. */
-static struct host_link link_between(const struct host *host, uint32_t a, uint32_t b) {
+/* The bundle between two vertices. It has no cables if there is none. */
+static struct host_link link_between(const struct host *host, uint32_t from, uint32_t to) {
     const struct system *system = host->plan.system;
+    uint32_t a = min_u32(from, to), b = max_u32(from, to);
     const struct host_vertex *low = &host->vertices[a], *high = &host->vertices[b];
     struct host_link fast = {.fast = true, .cable = system->link};
     if (high->part == PART_CHIP)
         fast.cables = host_cables_between(system, a, b);
     else if (low->part == PART_CHIP && high->part == PART_NVSWITCH)
-        for (size_t i = 0; i < system->node.links.count; i++)
-            fast.cables += system->node.links.at[i];
+        fast.cables = host_cables_to_switches(system);
     else if (low->parent == b || high->parent == a)
         return pcie_link(host, low->parent == b ? a : b);
     else if (low->part == PART_CPU && high->part == PART_CPU)
-        return (struct host_link){
-            .cables = 1, .cable = {system->pcie_tree.socket_Bps, 1, system->pcie.latency_s}};
+        return (struct host_link){.cables = 1,
+                                  .cable = {.bandwidth_Bps = system->pcie_tree.socket_Bps,
+                                            .efficiency = 1,
+                                            .latency_s = system->pcie.latency_s}};
     return fast;
 }
 
@@ -136,12 +138,9 @@ uint32_t host_port_to(const struct host *host, uint32_t from, uint32_t to) {
     return port;
 }
 
-struct link_list {
-    struct host_link *at;
-    size_t capacity;
-};
+typedef LIST_OF(struct host_link) link_list;
 
-static void add_link(struct host *host, struct link_list *list, uint32_t from, uint32_t to,
+static void add_link(struct host *host, link_list *list, uint32_t from, uint32_t to,
                      struct host_link link) {
     if (!link.cables)
         return;
@@ -153,24 +152,24 @@ static void add_link(struct host *host, struct link_list *list, uint32_t from, u
     host->cables += link.backward ? 0 : link.cables;
     link.rate_Bps = link.cables * payload_Bps(&link.cable);
     link.latency_ps = link_latency_ps(link.cable.latency_s);
-    host->links = list->at = reserve(list->at, &list->capacity, host->link_count + 1, sizeof link);
-    host->links[host->link_count++] = link;
+    LIST_ADD(*list, link);
+    host->links = list->at;
+    host->link_count++;
     host->vertices[from].ports++;
 }
 
 /* Ports go to the vertices of the same part by offset, and then to all others in order. */
-static void add_links_of(struct host *host, struct link_list *list, uint32_t from) {
+static void add_links_of(struct host *host, link_list *list, uint32_t from) {
     enum part part = host->vertices[from].part;
     uint32_t first = host->first[part], peers = host_count(host, part);
     host->vertices[from].first_link = host->link_count;
     for (uint32_t offset = 1; offset < peers; offset++) {
         uint32_t to = first + (from - first + offset) % peers;
-        add_link(host, list, from, to, link_between(host, min_u32(from, to), max_u32(from, to)));
+        add_link(host, list, from, to, link_between(host, from, to));
     }
     for (uint32_t to = 0; to < host->first[HOST_PARTS]; to++)
         if (host->vertices[to].part != part)
-            add_link(host, list, from, to,
-                     link_between(host, min_u32(from, to), max_u32(from, to)));
+            add_link(host, list, from, to, link_between(host, from, to));
     if (part == PART_NIC)
         add_link(host, list, from, NO_VERTEX,
                  (struct host_link){.cables = host->plan.nics_per_adapter,
@@ -186,7 +185,7 @@ const struct host *host_build(struct arena *arena, const struct host_plan *plan,
     for (uint32_t vertex = 0; vertex < host->first[HOST_PARTS]; vertex++)
         host->vertices[vertex].parent = pcie_parent(host, &host->vertices[vertex]);
 
-    struct link_list list = {0};
+    link_list list = {0};
     for (uint32_t vertex = 0; vertex < host->first[HOST_PARTS]; vertex++)
         add_links_of(host, &list, vertex);
     host->links = arena_copy(arena, list.at, host->link_count, sizeof *list.at);

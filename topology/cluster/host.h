@@ -16,11 +16,11 @@
 
 enum {
     MAX_HOST_CHIPS = 1024,
+    MAX_SERVER_CHIPS = 16, /* a larger NVLink domain spans several servers */
     NO_VERTEX = UINT16_MAX
 };
 
-/* The parts of a cluster, which are also its types of device. Those before the leaf are a host's.
- */
+/* A cluster's parts, and its types of device. Those before the leaf are a host's. */
 enum part {
     PART_CHIP,
     PART_NVSWITCH,
@@ -107,6 +107,15 @@ uint32_t host_vertex_serving(const struct host *host, enum part part, uint32_t c
 
 /* Cables straight between two different chips of a host. */
 uint32_t host_cables_between(const struct system *system, uint32_t chip, uint32_t other);
+
+/* Cables from one chip to all the NVSwitches of its host; 0 if it has none. */
+uint32_t host_cables_to_switches(const struct system *system);
+
+/* The most of `nics`, at least one, that `chips` can share evenly. */
+uint32_t host_even_nics(uint32_t chips, uint32_t nics);
+
+/* The NICs of a node that is like the system's, but has `chips` GPUs. */
+uint32_t host_share_of_nics(const struct system *system, uint32_t chips);
 
 /* The side of the matrix `node.links`, which repeats along the diagonal. */
 uint32_t host_matrix_side(const struct system *system);

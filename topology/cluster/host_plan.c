@@ -18,6 +18,23 @@ uint32_t host_cables_between(const struct system *system, uint32_t chip, uint32_
                                        : 0;
 }
 
+uint32_t host_cables_to_switches(const struct system *system) {
+    uint32_t cables = 0;
+    for (size_t i = 0; system->node.wiring == NODE_SWITCH && i < system->node.links.count; i++)
+        cables += system->node.links.at[i];
+    return cables;
+}
+
+uint32_t host_even_nics(uint32_t chips, uint32_t nics) {
+    while (chips % nics && nics % chips)
+        nics--;
+    return nics;
+}
+
+uint32_t host_share_of_nics(const struct system *system, uint32_t chips) {
+    return host_even_nics(chips, max_u32(1, system->nic_count * chips / system->node.chips));
+}
+
 bool host_fast_links_join(const struct system *system, uint32_t chips) {
     if (system->node.wiring == NODE_SWITCH)
         return true;

@@ -21,7 +21,7 @@ static uint32_t port_count(const struct fabric *fabric, uint32_t node) {
     uint32_t down = cluster_down_ports(cluster, site.part);
     if (site.part == PART_CORE)
         return down;
-    return down + up_port_count(site.part == PART_LEAF ? &cluster->leaf_up : &cluster->spine_up);
+    return down + up_port_count(cluster_up_ports(cluster, site.part));
 }
 
 static struct link_spec link_in_host(const struct cluster *cluster, struct site site,

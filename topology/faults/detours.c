@@ -20,6 +20,7 @@ enum {
     MARKS_PER_BYTE = 8 / MARK_BITS,
     UNSEEN = 0, /* other marks are 1 + distance % 3 */
     LAST_MARK = 3,
+    SEARCH_GROWTH = 4, /* in nodes, each time that a search is made again */
     CHIPS_NAMED = 16,
 };
 
@@ -98,9 +99,10 @@ static const uint8_t *marks_towards(struct detours *detours, uint32_t dst, bool 
     bool cached = search->marks && search->dst == dst && search->node_limit == node_limit;
     if (cached && (search->complete || mark_of(search->marks, node) != UNSEEN))
         return search->marks;
-    uint32_t enough = cached ? 4 * search->seen : 0;
+    uint32_t enough = cached ? SEARCH_GROWTH * search->seen : 0;
     free(search->marks);
-    *search = (struct search){allocate(marks_bytes(detours), 1), dst, node_limit};
+    *search = (struct search){
+        .marks = allocate(marks_bytes(detours), 1), .dst = dst, .node_limit = node_limit};
     spread(detours, search, node, enough);
     return search->marks;
 }
@@ -142,7 +144,7 @@ uint32_t detours_next_port(struct detours *detours, uint32_t node, uint32_t dst,
 
 /* Mark all that `chip` reaches, and return how many chips that is. */
 static uint32_t mark_island(struct detours *detours, uint8_t *marks, uint32_t chip) {
-    struct search search = {marks, chip, detours->fabric->nodes};
+    struct search search = {.marks = marks, .dst = chip, .node_limit = detours->fabric->nodes};
     spread(detours, &search, chip, UINT32_MAX);
     uint32_t chips = 0;
     for (uint32_t i = 0; i < search.seen; i++)

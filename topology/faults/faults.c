@@ -10,7 +10,7 @@
 #include <strings.h>
 
 #define RANDOM_LINKS "random-links"
-#define MIN_SPEED 1e-6
+#define MIN_SPEED 1e-6 /* as a share of the full speed; slower is better said as down */
 
 enum {
     NEIGHBOURS_SHOWN = 8
@@ -24,9 +24,7 @@ struct reader {
 };
 
 static void slow_down(struct slowdowns *slowdowns, uint64_t part, double speed) {
-    slowdowns->at =
-        reserve(slowdowns->at, &slowdowns->capacity, slowdowns->count + 1, sizeof *slowdowns->at);
-    slowdowns->at[slowdowns->count++] = (struct slowdown){part, speed};
+    LIST_ADD(*slowdowns, ((struct slowdown){part, speed}));
 }
 
 static int by_part_then_speed(const void *left, const void *right) {
@@ -71,21 +69,18 @@ static const struct wire *wires_of(struct reader *reader, struct device device, 
     const struct wiring *wiring = reader->wiring;
     uint32_t node = wiring->ops->node_of(wiring, device);
     uint32_t ports = wiring->fabric.ops->port_count(&wiring->fabric, node);
-    struct wire *wires = NULL;
-    size_t capacity = 0;
-    *count = 0;
+    LIST_OF(struct wire) wires = {0};
     for (uint32_t port = 0; port < ports; port++) {
-        for (uint32_t i = 0, bundle = wiring->ops->wire_count(wiring, node, port); i < bundle;
-             i++) {
-            wires = reserve(wires, &capacity, *count + 1, sizeof *wires);
-            wires[*count] = wiring->ops->wire(wiring, node, port, i);
-            *count += same_device(wires[*count].src, device);
+        uint32_t bundle = wiring->ops->wire_count(wiring, node, port);
+        for (uint32_t i = 0; i < bundle; i++) {
+            struct wire wire = wiring->ops->wire(wiring, node, port, i);
+            if (same_device(wire.src, device))
+                LIST_ADD(wires, wire);
         }
     }
-    const struct wire *kept =
-        *count ? arena_copy(&reader->arena, wires, *count, sizeof *wires) : NULL;
-    free(wires);
-    return kept;
+    arena_adopt(&reader->arena, wires.at, free);
+    *count = wires.count;
+    return wires.at;
 }
 
 static void append_far_ends(const struct wiring *wiring, const struct wire *wires, size_t count,
@@ -146,7 +141,12 @@ static bool read_device(struct reader *reader, const char *name, const char *val
     return true;
 }
 
-static bool read_random(struct reader *reader, const char *value, struct error *err) {
+static bool read_random(struct reader *reader, const char *name, const char *value,
+                        struct error *err) {
+    if (!find_name("fault", name, (const char *[]){RANDOM_LINKS}, 1, NULL, err)) {
+        error_append(err, ", or name a device or two, as in chip0-chip1=50%%");
+        return false;
+    }
     uint64_t count;
     if (!parse_whole(value, UNIT_COUNT, &count, err))
         return false;
@@ -166,10 +166,7 @@ static bool read_fault(struct reader *reader, const char *fault, struct error *e
     const char *part = arena_trim(arena, fault, (size_t)(equals - fault));
     const char *value = arena_trim(arena, equals + 1, strlen(equals + 1));
     if (!strpbrk(part, "0123456789"))
-        return find_name("fault", part, (const char *[]){RANDOM_LINKS}, 1, NULL, err)
-                   ? read_random(reader, value, err)
-                   : (error_append(err, ", or name a device or two, as in chip0-chip1=50%%"),
-                      false);
+        return read_random(reader, part, value, err);
     const char *dash = strchr(part, '-');
     if (!dash)
         return read_device(reader, part, value, err);

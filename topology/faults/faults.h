@@ -9,12 +9,14 @@
 
 #include "topology/wiring.h"
 
-/* The share of its speed that each faulty part keeps. Of two faults on one part the worse holds. */
+struct slowdown {
+    uint64_t part;
+    double speed; /* the share that it keeps */
+};
+
+/* Sorted by part, and of two faults on one part the worse first. */
 struct slowdowns {
-    struct slowdown {
-        uint64_t part;
-        double speed;
-    } * at;
+    struct slowdown *at;
     size_t count, capacity;
 };
 
@@ -28,7 +30,7 @@ bool faults_read(struct faults *faults, const struct wiring *wiring,
                  const struct machine_request *request, struct error *err);
 void faults_free(struct faults *faults);
 
-/* 1 for a healthy part, 0 for one that is down. */
+/* 1 for a healthy part, 0 for one that is down. Of two faults the worse holds. */
 double slowdowns_speed(const struct slowdowns *slowdowns, uint64_t part);
 
 #endif

@@ -3,8 +3,6 @@
 #include "base/integers.h"
 #include "topology/pod/grid_routes.h"
 
-static const char *const axis_names[MAX_AXES] = {"x", "y", "z"};
-
 static uint32_t shift_long_axes(const struct grid *grid, uint32_t chip) {
     for (uint32_t axis = 0; axis < grid->axis_count; axis++)
         if (grid->axes[axis].digit.size > grid->twist)
@@ -134,6 +132,7 @@ static struct wire wire_at(const struct wiring *wiring, uint32_t node, uint32_t 
     };
 }
 
+/* Of a twisted torus, 3k/2: tests/unit/topology_test.c checks it by search. */
 static uint32_t diameter(const struct wiring *wiring) {
     const struct grid *grid = (const struct grid *)wiring;
     if (grid->twist)
@@ -199,14 +198,17 @@ struct wiring *grid_wire(struct arena *arena, const struct system *system,
     if (shape->twisted)
         grid->twist = min_u32(shape->sides[0], min_u32(shape->sides[1], shape->sides[2]));
     grid->wiring = (struct wiring){
-        .fabric = {&grid_fabric_ops, chips, chips, grid->link.latency_ps},
+        .fabric = {.ops = &grid_fabric_ops,
+                   .chips = chips,
+                   .nodes = chips,
+                   .min_latency_ps = grid->link.latency_ps},
         .ops = &grid_wiring_ops,
         .inner_nodes = chips,
         .device_types = {{"chip", chips}},
     };
     for (uint32_t axis = 0, stride = 1; axis < MAX_AXES; stride *= shape->sides[axis++])
         if (shape->sides[axis] > 1)
-            add_axis(grid, axis_names[axis], (struct digit){stride, shape->sides[axis]},
+            add_axis(grid, shape_axis_name(axis), (struct digit){stride, shape->sides[axis]},
                      shape_wraps(system, shape, axis));
     return &grid->wiring;
 }

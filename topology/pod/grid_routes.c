@@ -15,7 +15,14 @@ enum {
     PORT_MASK = (1 << PORT_BITS) - 1,
     ONE_HOP = 1 << PORT_BITS,
     HOPS_MASK = (1 << LEG_BITS) - ONE_HOP,
-    MAX_WAYS = 3, /* along one axis: on a short one, staying, or a whole turn either way */
+};
+
+/* Along a short axis of a twisted torus: straight there, or a whole turn more either way. */
+enum way {
+    WAY_STRAIGHT,
+    WAY_TURN_PLUS,
+    WAY_TURN_MINUS,
+    WAY_COUNT
 };
 
 /* Signed hops along each axis. */
@@ -87,28 +94,30 @@ static bool is_short(const struct grid *grid, uint32_t axis) {
     return grid->axes[axis].digit.size == grid->twist;
 }
 
-/* Take `way` along each short axis, a digit each: straight, or through the twist in minus or in
- * plus. The long axes then have one best move. False if no shortest path can go that way. */
+/* `ways` holds an enum way for each short axis, as its digits. The long axes then have one best
+ * move. False if no shortest path can go that way. */
 static bool twisted_move(const struct grid *grid, struct displacement *move, bool shifted,
                          uint32_t ways) {
     int32_t k = (int32_t)grid->twist;
     for (uint32_t axis = 0; axis < MAX_AXES; axis++) {
         if (!is_short(grid, axis))
             continue;
-        uint32_t way = ways % MAX_WAYS;
-        ways /= MAX_WAYS;
-        if (way == 1 && move->along[axis])
+        enum way way = ways % WAY_COUNT;
+        ways /= WAY_COUNT;
+        if (way == WAY_STRAIGHT)
+            continue;
+        if (way == WAY_TURN_PLUS && move->along[axis])
             return false;
-        move->along[axis] += way == 0 ? 0 : way == 1 ? k : -k;
-        shifted ^= way != 0;
+        move->along[axis] += way == WAY_TURN_PLUS ? k : -k;
+        shifted = !shifted;
     }
     for (uint32_t axis = 0; axis < MAX_AXES; axis++) {
+        if (is_short(grid, axis))
+            continue;
         int32_t hops = move->along[axis];
-        if (!is_short(grid, axis))
-            move->along[axis] = shorter_way(!shifted   ? hops
-                                            : hops > 0 ? hops - k
-                                                       : hops + k,
-                                            2 * k);
+        if (shifted)
+            hops += hops > 0 ? -k : k;
+        move->along[axis] = shorter_way(hops, 2 * k);
     }
     return true;
 }
@@ -119,7 +128,7 @@ static uint32_t twisted_moves(const struct grid *grid, struct displacement strai
     bool shifted = false;
     uint32_t all_ways = 1;
     for (uint32_t axis = 0; axis < MAX_AXES; axis++) {
-        all_ways *= is_short(grid, axis) ? MAX_WAYS : 1;
+        all_ways *= is_short(grid, axis) ? WAY_COUNT : 1;
         if (is_short(grid, axis) && straight.along[axis] < 0) {
             straight.along[axis] += (int32_t)grid->twist;
             shifted = !shifted;

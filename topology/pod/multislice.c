@@ -7,32 +7,37 @@
 #include <math.h>
 
 enum {
-    MAX_NICS = 4 * MAX_CHIPS
+    MAX_NICS = 4 * MAX_CHIPS,
+    BOARD_AXES = 2 /* a host's chips lie in a plane */
 };
 
-/* Deal the prime factors of a host's chips out to the axes: to the shorter side of the block in
- * x and y, which gives the 2x2x1 and 4x2 of real hosts, and only then to z. */
-static void shape_host(const struct wiring *slice, uint32_t chips, uint32_t block[MAX_DIMENSIONS]) {
-    for (uint32_t factor = 2; chips > 1; factor += chips % factor != 0) {
-        if (chips % factor)
-            continue;
-        chips /= factor;
-        uint32_t *best = NULL;
-        for (uint32_t axis = 0; axis < slice->dimension_count; axis++)
-            if (slice->dimensions[axis].digit.size / block[axis] % factor == 0 &&
-                (!best || (axis < 2 && block[axis] < *best)))
-                best = &block[axis];
-        if (best)
-            *best *= factor;
+/* Widen the block by `factor`: along its shorter side in x and y, which gives the 2x2x1 and 4x2 of
+ * real hosts, and only then along z. */
+static void widen_block(const struct wiring *slice, uint32_t factor,
+                        uint32_t block[MAX_DIMENSIONS]) {
+    uint32_t *best = NULL;
+    for (uint32_t axis = 0; axis < slice->dimension_count; axis++) {
+        bool has_room = slice->dimensions[axis].digit.size / block[axis] % factor == 0;
+        if (has_room && (!best || (axis < BOARD_AXES && block[axis] < *best)))
+            best = &block[axis];
     }
+    if (best)
+        *best *= factor;
+}
+
+/* The sides of the block of chips that one host serves. */
+static void shape_host(const struct wiring *slice, uint32_t chips, uint32_t block[MAX_DIMENSIONS]) {
+    for (uint32_t axis = 0; axis < MAX_DIMENSIONS; axis++)
+        block[axis] = 1;
+    for (uint32_t factor = 2; chips > 1; factor++)
+        for (; chips % factor == 0; chips /= factor)
+            widen_block(slice, factor, block);
 }
 
 /* Whole hosts can be turned along the axes that the slice can. */
 static void place_hosts(struct multislice *net, uint32_t host_chips) {
     const struct wiring *slice = net->slice;
     uint32_t block[MAX_DIMENSIONS];
-    for (uint32_t axis = 0; axis < MAX_DIMENSIONS; axis++)
-        block[axis] = 1;
     shape_host(slice, host_chips, block);
     for (uint32_t axis = 0; axis < slice->dimension_count; axis++) {
         const struct dimension *dimension = &slice->dimensions[axis];
@@ -73,7 +78,11 @@ static void number_nodes(struct multislice *net) {
 
 static struct tier tier_of(const char *kind, const char *name, struct cable_type type,
                            uint32_t cables) {
-    return (struct tier){link_of_cables(&type, cables), kind, name, type.bandwidth_Bps, cables};
+    return (struct tier){.link = link_of_cables(&type, cables),
+                         .kind = kind,
+                         .name = name,
+                         .bandwidth_Bps = type.bandwidth_Bps,
+                         .cables_per_link = cables};
 }
 
 static void lay_cables(struct multislice *net, const struct system *system) {
@@ -87,8 +96,10 @@ static void lay_cables(struct multislice *net, const struct system *system) {
     net->up[LEAF] = tier_of("dcn", "spine", uplink, net->nics_per_host * net->ports_down[LEAF]);
 
     struct wiring *wiring = &net->wiring;
-    struct dimension across = {
-        "slice", {slice_chips(net), net->slices}, DIMENSION_NETWORK, INFINITY};
+    struct dimension across = {.name = "slice",
+                               .digit = {slice_chips(net), net->slices},
+                               .kind = DIMENSION_NETWORK,
+                               .rate_Bps = INFINITY};
     for (enum level level = CHIP; level < SPINE; level = level_up(level)) {
         struct tier *tier = &net->up[level];
         uint64_t links = net->first_node[level + 1] - net->first_node[level];

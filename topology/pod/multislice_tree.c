@@ -30,7 +30,9 @@ static struct place above(const struct multislice *net, uint32_t chip, enum leve
     if (level == HOST || level == NIC)
         return (struct place){level, slice * net->ports_down[LEAF] +
                                          digits_index(&net->host_of_slice, chip)};
-    return (struct place){level, level == CHIP ? chip : level == SPINE ? 0 : slice};
+    if (level == CHIP)
+        return (struct place){CHIP, chip};
+    return (struct place){level, level == SPINE ? 0 : slice};
 }
 
 static uint32_t first_chip(const struct multislice *net, struct place place) {

@@ -107,17 +107,20 @@ struct wiring *star_wire(struct arena *arena, const struct system *system, uint3
     star->system = system;
     star->link = link_of_cables(&system->link, 1);
     star->wiring = (struct wiring){
-        .fabric = {&star_fabric_ops, chips, chips + 1, star->link.latency_ps},
+        .fabric = {.ops = &star_fabric_ops,
+                   .chips = chips,
+                   .nodes = chips + 1,
+                   .min_latency_ps = star->link.latency_ps},
         .ops = &star_wiring_ops,
         .cables = chips,
         .inner_nodes = chips + 1,
         .device_types = {{"chip", chips}, {"switch", 1}},
     };
-    struct dimension all = {"x",
-                            {1, chips},
-                            DIMENSION_SWITCH,
-                            star->link.rate_Bps,
-                            2 * s_from_ps(star->link.latency_ps)};
+    struct dimension all = {.name = "x",
+                            .digit = {1, chips},
+                            .kind = DIMENSION_SWITCH,
+                            .rate_Bps = star->link.rate_Bps,
+                            .latency_s = 2 * s_from_ps(star->link.latency_ps)};
     wiring_add_dimension(&star->wiring, all);
     wiring_add_turn(&star->wiring, all.digit, false);
     return &star->wiring;

@@ -2,7 +2,9 @@
 #include "base/integers.h"
 #include "base/text.h"
 #include "topology/cluster/host.h"
-#include "topology/cluster/topo_matrix.h"
+#include "topology/nvidia_smi/topo_matrix.h"
+
+#include <stdlib.h>
 
 /* NVLinks of one GPU, by generation. */
 enum {
@@ -36,10 +38,7 @@ const char *topo_matrix_preset(const struct topo_matrix *matrix) {
 }
 
 static uint32_t nvlinks_of_a_gpu(const struct system *base) {
-    uint32_t nvlinks = 0;
-    if (base->node.wiring == NODE_SWITCH)
-        for (size_t i = 0; i < base->node.links.count; i++)
-            nvlinks += base->node.links.at[i];
+    uint32_t nvlinks = host_cables_to_switches(base);
     for (uint32_t other = 1; other < base->node.chips; other++)
         nvlinks += host_cables_between(base, 0, other);
     return nvlinks ? nvlinks : H100_NVLINKS;
@@ -47,12 +46,11 @@ static uint32_t nvlinks_of_a_gpu(const struct system *base) {
 
 struct overrides {
     struct arena *arena;
-    const char *at[8];
-    size_t count;
+    LIST_OF(const char *) list;
 };
 
 static void add_override(struct overrides *overrides, const char *key, const char *value) {
-    overrides->at[overrides->count++] = arena_format(overrides->arena, "%s=%s", key, value);
+    LIST_ADD(overrides->list, arena_format(overrides->arena, "%s=%s", key, value));
 }
 
 static bool repeats_every(const struct topo_matrix *matrix, uint32_t side) {
@@ -143,9 +141,8 @@ static uint32_t nearest_nics(const struct topo_matrix *matrix) {
 static void add_nics(struct overrides *overrides, const struct topo_matrix *matrix,
                      const struct system *base, struct warnings *warnings) {
     uint32_t shown = nearest_nics(matrix);
-    uint32_t nics = shown ? shown : max_u32(1, base->nic_count * matrix->gpus / base->node.chips);
-    while (matrix->gpus % nics && nics % matrix->gpus)
-        nics--;
+    uint32_t nics =
+        shown ? host_even_nics(matrix->gpus, shown) : host_share_of_nics(base, matrix->gpus);
     if (!shown)
         warnings_add(warnings, "%s shows no NIC; between nodes, nic.count is taken to be %u",
                      matrix->file, nics);
@@ -155,15 +152,28 @@ static void add_nics(struct overrides *overrides, const struct topo_matrix *matr
     add_override(overrides, "nic.count", short_printf("%u", nics).text);
 }
 
-const char **topo_matrix_overrides(const struct topo_matrix *matrix, const struct system *base,
-                                   struct arena *arena, size_t *count, struct warnings *warnings) {
-    struct overrides overrides = {arena};
+/* One server of a rack shows only its own part of the NVLink domain, which stays as it is. */
+static bool is_part_of_a_rack(const struct topo_matrix *matrix, const struct system *base) {
+    return base->node.chips > MAX_SERVER_CHIPS && matrix->gpus < base->node.chips &&
+           uniform_nvlinks(matrix) == nvlinks_of_a_gpu(base);
+}
+
+struct words topo_matrix_overrides(const struct topo_matrix *matrix, const struct system *base,
+                                   struct arena *arena, struct warnings *warnings) {
+    if (is_part_of_a_rack(matrix, base)) {
+        warnings_add(warnings,
+                     "%s shows %u GPUs of an NVLink domain of %u, so the wiring of %s is kept; "
+                     "--set node.chips and nic.count change it",
+                     matrix->file, matrix->gpus, base->node.chips, base->name);
+        return (struct words){0};
+    }
+    struct overrides overrides = {.arena = arena};
     add_override(&overrides, "size", short_printf("%u", matrix->gpus).text);
     add_override(&overrides, "node.chips", short_printf("%u", matrix->gpus).text);
     add_nvlinks(&overrides, matrix, base);
     add_runs(&overrides, matrix, "pcie.switches", PATH_PCIE_SWITCH, warnings);
     add_runs(&overrides, matrix, "pcie.sockets", PATH_CPU, warnings);
     add_nics(&overrides, matrix, base, warnings);
-    *count = overrides.count;
-    return arena_copy(arena, overrides.at, overrides.count, sizeof *overrides.at);
+    arena_adopt(arena, overrides.list.at, free);
+    return (struct words){overrides.list.at, overrides.list.count};
 }

@@ -1,5 +1,4 @@
-/* topo_matrix.c - read the table. */
-#include "topology/cluster/topo_matrix.h"
+#include "topology/nvidia_smi/topo_matrix.h"
 
 #include "base/input.h"
 
@@ -119,9 +118,22 @@ static bool read_row(struct reader *reader, const char **words, size_t count, st
     return true;
 }
 
+static bool has_all_rows(const struct reader *reader) {
+    return reader->header && reader->rows == reader->matrix->gpus;
+}
+
+static bool read_words(struct reader *reader, const char **words, size_t count, struct error *err) {
+    if (!reader->header)
+        return !is_header(words, count) || read_header(reader, words, count, err);
+    if (!has_all_rows(reader))
+        return read_row(reader, words, count, err);
+    return number_after(words[0], "GPU") != reader->matrix->gpus ||
+           FAIL_INPUT(err, "%s has a row but no column; paste the whole header", words[0]);
+}
+
 static bool read_lines(struct reader *reader, struct input *input, struct warnings *warnings,
                        struct error *err) {
-    const struct topo_matrix *matrix = reader->matrix;
+    const char *file = reader->matrix->file;
     for (char *line;;) {
         if (!input_line(input, &line, err))
             return false;
@@ -132,27 +144,20 @@ static bool read_lines(struct reader *reader, struct input *input, struct warnin
             continue;
         size_t count;
         const char **words = arena_split(reader->arena, line, SEPARATORS, &count);
-        bool is_over = reader->header && reader->rows == matrix->gpus, ok = true;
-        if (is_over && is_header(words, count)) {
-            warnings_add(warnings, "%s:%zu: only the first table is read", matrix->file,
+        if (has_all_rows(reader) && is_header(words, count)) {
+            warnings_add(warnings, "%s:%zu: only the first table is read", file,
                          input_line_number(input));
             return true;
         }
-        if (!reader->header && is_header(words, count))
-            ok = read_header(reader, words, count, err);
-        else if (is_over && number_after(words[0], "GPU") == matrix->gpus)
-            ok = FAIL_INPUT(err, "%s has a row but no column; paste the whole header", words[0]);
-        else if (reader->header && !is_over)
-            ok = read_row(reader, words, count, err);
-        if (!ok)
-            return FAIL_WITHIN(err, "%s:%zu", matrix->file, input_line_number(input));
+        if (!read_words(reader, words, count, err))
+            return FAIL_WITHIN(err, "%s:%zu", file, input_line_number(input));
     }
 }
 
 bool topo_matrix_read(struct topo_matrix *matrix, struct arena *arena, const char *path,
                       struct warnings *warnings, struct error *err) {
     *matrix = (struct topo_matrix){.file = path};
-    struct reader reader = {matrix, arena};
+    struct reader reader = {.matrix = matrix, .arena = arena};
     struct input *input = input_open(path, INPUT_TEXT, MAX_TOPO_BYTES, err);
     bool ok = input && read_lines(&reader, input, warnings, err);
     input_close(input);

@@ -1,7 +1,7 @@
 /* topo_matrix.h - the output of `nvidia-smi topo -m`, as people paste it, and the keys of a system
  * that say the same. */
-#ifndef PODSIM_TOPOLOGY_CLUSTER_TOPO_MATRIX_H
-#define PODSIM_TOPOLOGY_CLUSTER_TOPO_MATRIX_H
+#ifndef PODSIM_TOPOLOGY_NVIDIA_SMI_TOPO_MATRIX_H
+#define PODSIM_TOPOLOGY_NVIDIA_SMI_TOPO_MATRIX_H
 
 #include "base/warnings.h"
 #include "topology/system.h"
@@ -47,7 +47,7 @@ bool topo_matrix_read(struct topo_matrix *matrix, struct arena *arena, const cha
 const char *topo_matrix_preset(const struct topo_matrix *matrix);
 
 /* KEY=VALUE overrides that give `base`, a cluster, this node. What they cannot say is warned of. */
-const char **topo_matrix_overrides(const struct topo_matrix *matrix, const struct system *base,
-                                   struct arena *arena, size_t *count, struct warnings *warnings);
+struct words topo_matrix_overrides(const struct topo_matrix *matrix, const struct system *base,
+                                   struct arena *arena, struct warnings *warnings);
 
 #endif

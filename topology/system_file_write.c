@@ -1,4 +1,5 @@
-#include "topology/system_yaml.h"
+/* system_file_write.c - by hand, since libyaml cannot write the comments that explain each key. */
+#include "topology/system_file.h"
 
 #include "topology/system_keys.h"
 
@@ -78,7 +79,7 @@ static void write_key(const struct system_key *key, const char *value, const cha
     text_add(yaml, "\n");
 }
 
-void system_write_yaml(const struct system *system, struct text *yaml) {
+void system_file_write(const struct system *system, struct text *yaml) {
     text_printf(yaml,
                 "# A system for podsim: edit it, and give its path to --system.\nversion: %d\n",
                 SYSTEM_FILE_VERSION);
