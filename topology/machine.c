@@ -150,9 +150,9 @@ void machine_free(struct machine *machine) {
 
 bool machine_has_flat_axis(const struct machine *machine, const char *name) {
     const struct shape *shape = &((const struct machine_parts *)machine)->shape;
-    for (uint32_t axis = 0; axis < shape->axes; axis++)
+    for (uint32_t axis = 0; axis < MAX_AXES; axis++)
         if (same_name(name, shape_axis_name(axis)))
-            return shape->sides[axis] == 1;
+            return axis < shape->axes && shape->sides[axis] == 1;
     return false;
 }
 

@@ -84,11 +84,21 @@ static bool add_each(const struct reader *reader, struct scenario *scenario, con
     return true;
 }
 
+/* In a table a list of names may be parted by spaces, since commas need quotes. */
+static const char *with_commas(struct arena *arena, const char *cell) {
+    char *list = arena_format(arena, "%s", cell);
+    for (char *space = strchr(list, ' '); space; space = strchr(space, ' '))
+        *space = ',';
+    return list;
+}
+
 static bool give_option(const struct reader *reader, struct scenario *scenario,
                         const struct option *option, const char *name, const char *cell,
                         struct error *err) {
     if (option->flags & OPTION_REPEATABLE)
         return add_each(reader, scenario, name, cell, err);
+    if (option->type == OPTION_TEXT && (option->flags & OPTION_LIST) && !strchr(cell, ','))
+        cell = with_commas(reader->arena, cell);
     const char *value = option_in_file(reader->arena, option, cell, reader->table->file);
     return scenario_set(scenario, name, value, err);
 }

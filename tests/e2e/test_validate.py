@@ -41,6 +41,13 @@ def test_rows_can_be_chosen_and_listed(podsim):
     assert worst.index("t.csv:7") < worst.index("t.csv:6") and "t.csv:5" not in worst
 
 
+def test_axes_may_be_parted_by_spaces(podsim):
+    rows = "".join(f"collective,all-reduce,torus:4x4x4,{axes},1GB,1\n" for axes in ("x  z", '"x, z"'))
+    podsim.write("t.csv", "command,op,system,axes,size,measured_time_s\n" + rows)
+    spaced, quoted = podsim.json("validate t.csv --rows")
+    assert spaced["predicted"] == quoted["predicted"] == approx(15 / 16 * 1e9 / 200e9, rel=0.01)
+
+
 def test_a_filter_needs_a_text(podsim):
     assert "give COLUMN=TEXT" in podsim.error("validate --only system")
 
