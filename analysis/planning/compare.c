@@ -3,9 +3,6 @@
 
 #include "analysis/planning/scaling.h"
 
-#include <math.h>
-#include <stdlib.h>
-
 /* In the order of its first argument. */
 static const struct workload *const workloads[] = {&collective_workload, &training_workload,
                                                    &serving_workload};

@@ -1,7 +1,7 @@
 /* search_space.h - all that a study chooses among.
  *
- * An *offer* is one contender at one chip count, and a *trial* one of its shapes with one layout.
- */
+ * An *offer* is one contender at one chip count. A *trial* is one of its shapes with one layout,
+ * and so one run that could be simulated. */
 #ifndef PODSIM_ANALYSIS_PLANNING_SEARCH_SPACE_H
 #define PODSIM_ANALYSIS_PLANNING_SEARCH_SPACE_H
 
@@ -11,7 +11,7 @@
 
 struct workload;
 
-/* One run that could be simulated, or all those of a shape whose layouts are yet to be listed. */
+/* Until a shape's layouts are listed, one trial stands for them all. */
 struct trial {
     const char *system; /* with its shape */
     uint32_t slices;
@@ -22,7 +22,6 @@ struct trial {
     bool tried;
 };
 
-/* One system at one chip count. */
 struct offer {
     const struct contender *contender;
     uint32_t chips;
