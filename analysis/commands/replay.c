@@ -38,10 +38,10 @@ static void report_unpriced(struct session *session, struct result *result,
     json_t *unpriced = json_object();
     double total = 0;
     for (uint32_t i = 0; i < trace->unpriced.count; i++) {
-        total += trace->unpriced_counts[i];
+        total += trace->unpriced_counts.at[i];
         json_t *name = json_from_text(numbering_text(&trace->unpriced, i));
         json_object_set_new(unpriced, json_string_value(name),
-                            json_from_total(trace->unpriced_counts[i]));
+                            json_from_total(trace->unpriced_counts.at[i]));
         json_decref(name);
     }
     result_set_json(result, "unpriced_operations", json_from_total(total));
@@ -57,7 +57,9 @@ static void describe_trace(struct session *session, struct result *result,
                            const struct trace *trace, uint32_t chips) {
     struct trace_summary summary = trace_summarise(trace, chips);
     result_set_text(result, "format", trace_format_names[trace->format]);
-    uint32_t ranks = trace->rank_count ? trace->rank_count : trace->is_stand_in ? 1 : chips;
+    uint32_t ranks = trace->rank_count;
+    if (!ranks)
+        ranks = trace->is_stand_in ? 1 : chips;
     result_set_json(result, "ranks", ranks ? json_integer(ranks) : NULL);
     result_set_whole(result, "operations", trace->operations);
     result_set_json(result, "collectives", collectives_json(&summary));
@@ -97,22 +99,25 @@ static void report_assumptions(struct result *result, struct trace *trace) {
     result_set_json(result, "assumptions", assumptions);
 }
 
-/* When the last operation of that name, or else of that job, ended. */
-static double finish_s(const struct result *result, const char *name, const char *job) {
+/* When the last operation of that name ended. */
+static double finish_s(const struct result *result, const char *name) {
     int64_t finish_ps = 0;
     for (uint32_t label = 0; label < program_label_count(result->program); label++)
-        if (name ? same_text(program_label_name(result->program, label), name)
-                 : same_text(program_label_group(result->program, label), job))
+        if (same_text(program_label_name(result->program, label), name))
             finish_ps = max_i64(finish_ps, run_label_stats(result->run, label)->finish_ps);
     return s_from_ps(finish_ps);
 }
 
 static void report_jobs(struct result *result, const struct trace *trace) {
     json_t *times = json_object();
-    for (uint32_t rank = 0; rank < trace->sequence_count; rank++) {
-        const char *job = trace->sequences[rank].job;
-        if (*job && !json_object_get(times, job))
-            json_object_set_new(times, job, json_real(finish_s(result, NULL, job)));
+    for (uint32_t rank = 0; rank < trace->sequence_count; rank++)
+        if (*trace->sequences[rank].job)
+            json_object_set_new(times, trace->sequences[rank].job, json_real(0));
+    for (uint32_t label = 0; label < program_label_count(result->program); label++) {
+        json_t *time = json_object_get(times, program_label_group(result->program, label));
+        double label_s = s_from_ps(run_label_stats(result->run, label)->finish_ps);
+        if (time && label_s > json_real_value(time))
+            json_real_set(time, label_s);
     }
     if (json_object_size(times))
         result_set_json(result, "job_times_s", json_incref(times));
@@ -125,10 +130,9 @@ static void report_times(struct result *result, const struct trace *trace) {
     result_set_number(result, "exposed_comm_s", totals->exposed_comm_s);
     result_set_number(result, "idle_s", totals->idle_s);
     if (trace->steps)
-        result_set_number(
-            result, "step_s",
-            (finish_s(result, LAST_STEP_ENDS, NULL) - finish_s(result, FIRST_STEP_BEGINS, NULL)) /
-                trace->steps);
+        result_set_number(result, "step_s",
+                          (finish_s(result, LAST_STEP_ENDS) - finish_s(result, FIRST_STEP_BEGINS)) /
+                              trace->steps);
     report_jobs(result, trace);
 }
 
@@ -142,8 +146,8 @@ static bool evaluate_replay(struct session *session, const struct scenario *scen
         return false;
     struct session reading = session_part(session, 0, 2), running = session_part(session, 1, 2);
     struct trace *trace = read_trace(&reading, scenario, err);
-    struct replay_options options = {scenario_text(scenario, "algorithm"),
-                                     scenario_text(scenario, "recorded-on")};
+    struct replay_options options = {.algorithm = scenario_text(scenario, "algorithm"),
+                                     .recorded_on = scenario_text(scenario, "recorded-on")};
     struct program *program =
         trace ? trace_lower(trace, result->machine, &options, &trace->notes, err) : NULL;
     if (!session_agree(session, program, err) || !program) {

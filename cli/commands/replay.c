@@ -1,3 +1,4 @@
+/* replay.c - prints what a trace holds, and how its replay compares with its record. */
 #include "analysis/result/members.h"
 #include "cli/print.h"
 

@@ -32,9 +32,8 @@ struct cost {
 };
 
 static uint32_t add(struct costs *costs, struct cost cost) {
-    costs->at = reserve(costs->at, &costs->capacity, costs->count + 1, sizeof cost);
-    costs->at[costs->count] = cost;
-    return (uint32_t)costs->count++;
+    LIST_ADD(*costs, cost);
+    return (uint32_t)costs->count - 1;
 }
 
 double cost_flops(const struct costs *costs, uint32_t cost) {

@@ -3,45 +3,6 @@
 #include "collectives/group.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-enum {
-    MAX_DESCRIBED_RUNS = 8
-};
-
-void rank_list_add(struct rank_list *list, uint32_t rank) {
-    list->at = reserve(list->at, &list->capacity, list->count + 1, sizeof rank);
-    list->at[list->count++] = rank;
-}
-
-static int compare_ranks(const void *a, const void *b) {
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
-void ranks_sort(uint32_t *ranks, size_t count) {
-    qsort(ranks, count, sizeof *ranks, compare_ranks);
-}
-
-bool ranks_contain(const uint32_t *rising_ranks, size_t count, uint32_t rank) {
-    return bsearch(&rank, rising_ranks, count, sizeof rank, compare_ranks) != NULL;
-}
-
-void ranks_describe(const uint32_t *ranks, size_t count, struct text *text) {
-    for (size_t first = 0, runs = 0; first < count; runs++) {
-        if (runs == MAX_DESCRIBED_RUNS) {
-            text_add(text, ", ...");
-            return;
-        }
-        size_t last = first;
-        while (last + 1 < count && ranks[last + 1] == ranks[last] + 1)
-            last++;
-        text_printf(text, "%s%u", first ? ", " : "", ranks[first]);
-        if (last > first)
-            text_printf(text, "-%u", ranks[last]);
-        first = last + 1;
-    }
-}
 
 void teams_end(struct teams *teams) {
     rank_list_add(&teams->ends, (uint32_t)teams->ranks.count);
@@ -64,10 +25,6 @@ void teams_of_digits(struct teams *teams, const struct digits *digits, uint32_t 
     }
 }
 
-static const uint32_t *keep_list(struct trace_groups *groups, const uint32_t *list, size_t count) {
-    return count ? arena_copy(&groups->arena, list, count, sizeof *list) : NULL;
-}
-
 static const uint32_t *index_teams(struct trace_groups *groups, const struct trace_group *group,
                                    uint32_t rank_count) {
     uint32_t *team_of = arena_allocate(&groups->arena, rank_count, sizeof *team_of);
@@ -84,41 +41,40 @@ static void add_words(struct text *key, const void *words, size_t count) {
 }
 
 /* The lists of a new group are copied. */
-static uint32_t add(struct trace_groups *groups, const char *name, struct trace_group group,
-                    uint32_t rank_count) {
+static uint32_t add_group(struct trace_groups *groups, const char *name, struct trace_group group,
+                          uint32_t rank_count) {
     struct text key = {0};
     text_printf(&key, "%d %u %s\n", (int)group.kind, group.team_count, name);
-    add_words(&key, group.digits.at, 2 * (size_t)group.digits.count);
+    text_add_bytes(&key, group.digits.at, group.digits.count * sizeof(struct digit));
     add_words(&key, group.team_ends, group.team_count);
     add_words(&key, group.ranks, group.rank_count);
-    uint32_t known = groups->keys.count;
     uint32_t number = numbering_add(&groups->keys, key.data, key.length);
     text_free(&key);
-    if (number < known)
+    if (number < groups->count)
         return number;
 
-    group.ranks = keep_list(groups, group.ranks, group.rank_count);
-    group.team_ends = keep_list(groups, group.team_ends, group.team_count);
+    group.ranks = arena_copy(&groups->arena, group.ranks, group.rank_count, sizeof(uint32_t));
+    group.team_ends =
+        arena_copy(&groups->arena, group.team_ends, group.team_count, sizeof(uint32_t));
     if (group.team_count > 1)
         group.team_of = index_teams(groups, &group, rank_count);
     if (group.kind == GROUP_AXES)
         group.axes = arena_format(&groups->arena, "%s", name);
-    groups->at = reserve(groups->at, &groups->capacity, number + 1, sizeof group);
-    groups->at[number] = group;
+    LIST_ADD(*groups, group);
     return number;
 }
 
 uint32_t groups_add_everyone(struct trace_groups *groups, const char *name) {
-    return add(groups, name, (struct trace_group){GROUP_EVERYONE}, 0);
+    return add_group(groups, name, (struct trace_group){GROUP_EVERYONE}, 0);
 }
 
 uint32_t groups_add_digits(struct trace_groups *groups, const char *name,
                            const struct digits *digits) {
-    return add(groups, name, (struct trace_group){GROUP_DIGITS, *digits}, 0);
+    return add_group(groups, name, (struct trace_group){GROUP_DIGITS, *digits}, 0);
 }
 
 uint32_t groups_add_axes(struct trace_groups *groups, const char *axes) {
-    return add(groups, axes, (struct trace_group){GROUP_AXES}, 0);
+    return add_group(groups, axes, (struct trace_group){GROUP_AXES}, 0);
 }
 
 /* Of `count` ranks that lie `stride` apart in the list. */
@@ -187,7 +143,7 @@ bool groups_add_teams(struct trace_groups *groups, const char *name, struct team
                                  .team_count = (uint32_t)teams->ends.count,
                                  .team_ends = teams->ends.at};
     if (!covers_by_digits(teams, rank_count, &digits))
-        *group = add(groups, name, listed, rank_count);
+        *group = add_group(groups, name, listed, rank_count);
     else if (teams->ends.count == 1)
         *group = groups_add_everyone(groups, name);
     else
@@ -215,13 +171,12 @@ bool groups_add_like(struct trace_groups *groups, const char *name, struct rank_
                                            : groups_add_digits(groups, name, &digits);
         return true;
     }
-    struct text ranks = {0};
-    ranks_describe(team->at, team->count, &ranks);
-    error_set(err, ERROR_INPUT,
-              "the group of ranks %s does not repeat evenly over %u ranks, so this one file "
-              "cannot stand for the others; pass the files of all ranks",
-              ranks.data, rank_count);
-    text_free(&ranks);
+    error_set(err, ERROR_INPUT, "the group of ");
+    ranks_append(team, err);
+    error_append(err,
+                 " does not repeat evenly over %u ranks, so this one file cannot stand for the "
+                 "others; pass the files of all ranks",
+                 rank_count);
     return false;
 }
 
@@ -232,7 +187,7 @@ bool groups_add_pairs(struct trace_groups *groups, const struct rank_list *pairs
         return false;
     struct trace_group listed = {GROUP_PAIRS, .ranks = pairs->at,
                                  .rank_count = (uint32_t)pairs->count};
-    *group = add(groups, "", listed, rank_count);
+    *group = add_group(groups, "", listed, rank_count);
     return true;
 }
 

@@ -4,29 +4,10 @@
 
 #include "base/integers.h"
 #include "base/numbering.h"
-#include "base/text.h"
 #include "sim/digit.h"
+#include "traces/replay/ranks.h"
 
 #define NO_GROUP UINT32_MAX
-#define NO_RANK UINT32_MAX
-
-enum {
-    MAX_TRACE_RANKS = 1 << 20
-};
-
-/* A growable list. A zeroed struct is empty; free `at`. */
-struct rank_list {
-    uint32_t *at;
-    size_t count, capacity;
-};
-
-void rank_list_add(struct rank_list *list, uint32_t rank);
-
-void ranks_sort(uint32_t *ranks, size_t count);
-bool ranks_contain(const uint32_t *rising_ranks, size_t count, uint32_t rank);
-
-/* Add "0-3, 8, 10-11" to `text`, cut short with "..." when it is long. The ranks must rise. */
-void ranks_describe(const uint32_t *ranks, size_t count, struct text *text);
 
 enum trace_group_kind {
     GROUP_EVERYONE,
@@ -55,8 +36,8 @@ struct trace_group {
 /* A zeroed struct is empty. Equal groups get the same number. */
 struct trace_groups {
     struct trace_group *at;
-    size_t capacity;
-    struct numbering keys; /* its count is theirs */
+    size_t count, capacity;
+    struct numbering keys;
     struct arena arena;
 };
 

@@ -4,8 +4,8 @@
 #include "collectives/point_to_point.h"
 #include "sim/time.h"
 #include "topology/system.h"
-#include "traces/replay/matching.h"
-#include "traces/replay/rescale.h"
+#include "traces/replay/lowering/matching.h"
+#include "traces/replay/lowering/rescale.h"
 
 #include <stdlib.h>
 
@@ -32,7 +32,7 @@ static const enum collective_op simulated_as[ACTION_COUNT] = {
 /* Meetings that agree in all this share a schedule. */
 struct plan_key {
     uint32_t channel, action;
-    uint64_t bytes, setting;
+    uint64_t bytes, settings;
 };
 
 struct lowering {
@@ -137,7 +137,7 @@ static bool lower_transfer(struct lowering *lowering, const struct trace_op *op,
         lowered->duration_ps = op->duration_ps;
         return true;
     }
-    struct plan_key key = {meeting->channel, meeting->op->action, meeting->bytes, op->tag};
+    struct plan_key key = {meeting->channel, meeting->op->action, meeting->bytes, op->settings};
     uint32_t known = numbering_add(&lowering->plan_keys, &key, sizeof key);
     if (known == lowering->plans.count)
         LIST_ADD(lowering->plans, plan(lowering, meeting, err));
@@ -168,23 +168,24 @@ static bool lower_op(struct lowering *lowering, const struct trace_op *op, const
 static bool lower_role(struct lowering *lowering, uint32_t role, struct error *err) {
     struct program *program = lowering->program;
     const struct sequence *sequence = seating_sequence(&lowering->seating, role);
-    const uint32_t *dependency = sequence->dependencies;
-    uint32_t *numbers = allocate(sequence->op_count, sizeof *numbers);
+    const uint32_t *dependency = sequence->dependencies.at;
+    uint32_t *numbers = allocate(sequence->ops.count, sizeof *numbers);
     bool ok = true;
-    for (size_t i = 0; ok && i < sequence->op_count && !program_is_too_big(program); i++) {
-        const struct trace_op *op = &sequence->ops[i];
+    for (size_t i = 0; i < sequence->ops.count && !program_is_too_big(program); i++) {
+        const struct trace_op *op = &sequence->ops.at[i];
         struct op lowered;
-        ok = lower_op(lowering, op, sequence->job, &lowered, err) ||
-             trace_fail_at(lowering->trace, sequence, op, err);
-        if (!ok)
+        if (!lower_op(lowering, op, sequence->job, &lowered, err)) {
+            ok = trace_fail_at(lowering->trace, sequence, op, err);
             break;
-        uint32_t lead = op->lead_ps
-                            ? program_add(program, role, (struct op){.duration_ps = op->lead_ps})
-                            : NO_OP;
+        }
+        uint32_t lead = NO_OP;
+        if (op->lead_ps)
+            lead = program_add(program, role, (struct op){.duration_ps = op->lead_ps});
         numbers[i] = program_add(program, role, lowered);
         program_after(program, role, numbers[i], lead);
+        uint32_t first = op->lead_ps ? lead : numbers[i];
         for (uint32_t j = 0; j < op->dependency_count; j++)
-            program_after(program, role, op->lead_ps ? lead : numbers[i], numbers[*dependency++]);
+            program_after(program, role, first, numbers[*dependency++]);
     }
     free(numbers);
     return ok;
@@ -197,7 +198,7 @@ static void assign_roles(struct lowering *lowering) {
     for (uint32_t rank = 0; rank < seating->rank_count; rank++) {
         uint32_t role = seating->role_count == 1 ? 0 : rank;
         program_set_role(lowering->program, seating->chip_of_rank[rank],
-                         seating_sequence(seating, role)->op_count ? role : NO_ROLE);
+                         seating_sequence(seating, role)->ops.count ? role : NO_ROLE);
     }
 }
 

@@ -1,16 +1,7 @@
 #include "traces/replay/read.h"
 
-#include "base/input.h"
 #include "base/suggest.h"
-#include "traces/replay/detect.h"
-
-#include <ctype.h>
-#include <dirent.h>
-#include <errno.h>
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
+#include "traces/replay/reading/reader.h"
 
 static bool (*const readers[FORMAT_COUNT])(struct trace *, const struct trace_files *,
                                            struct error *) = {
@@ -20,158 +11,18 @@ static bool (*const readers[FORMAT_COUNT])(struct trace *, const struct trace_fi
     [FORMAT_NATIVE] = native_read,
 };
 
-static bool is_regular_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-static bool is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-/* Of "run.0.et" and "run2.0.et", the prefix "run" means only the first. */
-static bool is_rank_of(const char *name, const char *prefix) {
-    const char *rest = name + strlen(prefix);
-    return *prefix && rest[0] == '.' && isdigit((unsigned char)rest[1]);
-}
-
-/* The files in `folder` ("" or ending in '/') whose names start with `prefix`, in order. */
-static bool list_files(struct arena *arena, const char *folder, const char *prefix,
-                       struct trace_files *files, struct error *err) {
-    struct dirent **entries;
-    int count = scandir(*folder ? folder : ".", &entries, NULL, alphasort);
-    if (count < 0)
-        return FAIL_INPUT(err, "%s%s: %s", folder, prefix, strerror(errno));
-    bool has_ranks = false;
-    for (int i = 0; i < count; i++)
-        has_ranks |=
-            starts_with(entries[i]->d_name, prefix) && is_rank_of(entries[i]->d_name, prefix);
-    files->paths = arena_allocate(arena, (size_t)count, sizeof *files->paths);
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        if (*name != '.' && starts_with(name, prefix) && (!has_ranks || is_rank_of(name, prefix))) {
-            files->paths[files->count] = arena_format(arena, "%s%s", folder, name);
-            files->count += is_regular_file(files->paths[files->count]);
-        }
-        free(entries[i]);
-    }
-    free(entries);
-    return true;
-}
-
-static bool find_files(struct trace *trace, struct trace_files *files, struct error *err) {
-    struct arena *arena = &trace->arena;
-    const char *path = trace->path;
-    if (is_folder(path)) {
-        const char *folder = arena_format(arena, "%s%s", path, ends_with(path, "/") ? "" : "/");
-        return list_files(arena, folder, "", files, err) &&
-               (files->count || FAIL_INPUT(err, "%s: the folder holds no files", path));
-    }
-    if (input_exists(path)) {
-        *files = (struct trace_files){&trace->path, 1, true};
-        return true;
-    }
-    const char *slash = strrchr(path, '/'), *prefix = slash ? slash + 1 : path;
-    const char *folder = arena_format(arena, "%.*s", (int)(prefix - path), path);
-    if (*prefix && !list_files(arena, folder, prefix, files, err))
-        return false;
-    return files->count ||
-           FAIL_INPUT(err, "%s: no such file or folder, and no file's name starts so", path);
-}
-
-static bool fail_unknown_format(const struct trace *trace, const struct trace_files *files,
-                                struct error *err) {
-    return FAIL_INPUT(err,
-                      "%s: %s a Chakra trace, a PyTorch profiler trace, XLA HLO text or a native "
-                      "trace (which starts with 'podsim-trace: 1'); --format forces a reader",
-                      trace->path, files->count > 1 ? "no file there is" : "this is not");
-}
-
-/* Keep the files of one format. Others, such as logs and lists of groups, often lie among them. */
-static bool choose_files(struct trace *trace, struct trace_files *files, struct error *err) {
-    bool forced = trace->format != FORMAT_COUNT;
-    if (forced && files->count == 1)
-        return true;
-    if (files->named_by_user && !is_regular_file(trace->path))
-        return FAIL_INPUT(err, "%s: a pipe can be read only once; name its format with --format",
-                          trace->path);
-    size_t kept = 0;
-    for (size_t i = 0; i < files->count; i++) {
-        enum trace_format format;
-        if (!trace_detect(files->paths[i], files->count == 1, &format, err))
-            return false;
-        if (format == FORMAT_COUNT || (forced && format != trace->format))
-            continue;
-        if (kept && format != trace->format)
-            return FAIL_INPUT(err, "%s is a %s trace and %s a %s trace; choose with --format",
-                              files->paths[0], trace_format_names[trace->format], files->paths[i],
-                              trace_format_names[format]);
-        trace->format = format;
-        files->paths[kept++] = files->paths[i];
-    }
-    if (!kept && forced)
-        return FAIL_INPUT(err, "%s: no file there is a %s trace", trace->path,
-                          trace_format_names[trace->format]);
-    if (!kept)
-        return fail_unknown_format(trace, files, err);
-    files->count = kept;
-    if (kept > 1 && (trace->format == FORMAT_HLO || trace->format == FORMAT_NATIVE))
-        return FAIL_INPUT(err, "%s: there are %zu programs, such as %s and %s; name one",
-                          trace->path, kept, files->paths[0], files->paths[1]);
-    return true;
-}
-
 struct trace *trace_read(const char *path, const struct read_options *options, struct error *err) {
-    size_t chosen = FORMAT_COUNT;
+    size_t chosen = FORMAT_UNKNOWN;
     if (options->format &&
         !find_name("format", options->format, trace_format_names, FORMAT_COUNT, &chosen, err))
         return NULL;
     struct trace *trace = trace_new((enum trace_format)chosen, path);
     struct trace_files files = {0};
-    bool found = find_files(trace, &files, err) && choose_files(trace, &files, err);
+    bool found = trace_find_files(trace, &files, err);
     trace->options = *options;
     trace->file_count = files.count;
     if (found && readers[trace->format](trace, &files, err))
         return trace;
     trace_free(trace);
     return NULL;
-}
-
-bool claim_rank(const char **file_of_rank, uint32_t rank, const char *file, struct error *err) {
-    if (file_of_rank[rank])
-        return FAIL_INPUT(err, "%s and %s are both rank %u; keep one recording in a folder",
-                          file_of_rank[rank], file, rank);
-    file_of_rank[rank] = file;
-    return true;
-}
-
-bool check_every_rank(const struct trace *trace, const char *const *file_of_rank, uint32_t listed,
-                      uint32_t rank_count, struct error *err) {
-    struct rank_list missing = {0};
-    for (uint32_t rank = 0; rank < rank_count; rank++)
-        if (rank >= listed || (file_of_rank && !file_of_rank[rank]))
-            rank_list_add(&missing, rank);
-    if (!missing.count)
-        return true;
-    struct text ranks = {0};
-    ranks_describe(missing.at, missing.count, &ranks);
-    bool several = missing.count > 1;
-    error_set(err, ERROR_INPUT,
-              "%s: rank%s %s of %u %s missing; add %s, or name one rank's file to let it stand "
-              "for all",
-              trace->path, several ? "s" : "", ranks.data, rank_count, several ? "are" : "is",
-              several ? "their files" : "its file");
-    text_free(&ranks);
-    free(missing.at);
-    return false;
-}
-
-void refuse_lone_pipeline_rank(struct trace *trace, uint64_t place) {
-    if (!trace->refusal)
-        trace->refusal = arena_format(
-            &trace->arena,
-            "%s: %s %" PRIu64 " is a send or receive, so this is a single rank of a pipeline and "
-            "cannot stand for its missing peers; pass the folder with the files of all ranks",
-            trace->sequences[0].file, trace->place_word, place);
 }

@@ -28,8 +28,8 @@ static void add_transfer(struct trace_summary *summary, const struct trace *trac
 struct trace_summary trace_summarise(const struct trace *trace, uint32_t chips) {
     struct trace_summary summary = {0};
     const struct sequence *sequence = &trace->sequences[0];
-    for (size_t i = 0; i < sequence->op_count; i++) {
-        const struct trace_op *op = &sequence->ops[i];
+    for (size_t i = 0; i < sequence->ops.count; i++) {
+        const struct trace_op *op = &sequence->ops.at[i];
         if (op->action == ACTION_UNSIZED || op->bytes == UNKNOWN_BYTES) {
             summary.unsized_count++;
             summary.unsized_s += s_from_ps(op->duration_ps);

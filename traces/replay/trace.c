@@ -40,46 +40,41 @@ void trace_free(struct trace *trace) {
     if (!trace)
         return;
     for (uint32_t i = 0; i < trace->sequence_count; i++) {
-        free(trace->sequences[i].ops);
-        free(trace->sequences[i].dependencies);
+        free(trace->sequences[i].ops.at);
+        free(trace->sequences[i].dependencies.at);
     }
     numbering_free(&trace->names);
     groups_free(&trace->groups);
     costs_free(&trace->costs);
     numbering_free(&trace->unpriced);
-    free(trace->unpriced_counts);
+    free(trace->unpriced_counts.at);
     warnings_free(&trace->notes);
     arena_free(&trace->arena);
     free(trace);
 }
 
-void trace_make_sequences(struct trace *trace, uint32_t count) {
+void trace_make_sequences(struct trace *trace, uint32_t count, const char *file) {
     trace->sequences = arena_allocate(&trace->arena, count, sizeof *trace->sequences);
     trace->sequence_count = count;
     for (uint32_t i = 0; i < count; i++)
-        trace->sequences[i] = (struct sequence){.file = trace->path, .job = ""};
+        trace->sequences[i] = (struct sequence){.file = file, .job = ""};
 }
 
 void sequence_after(struct sequence *sequence, uint32_t earlier) {
-    size_t count = sequence->dependency_count;
+    size_t count = sequence->dependencies.count;
     bool repeats =
-        count > sequence->claimed_dependencies && sequence->dependencies[count - 1] == earlier;
-    if (earlier == NO_OP || repeats)
-        return;
-    sequence->dependencies =
-        reserve(sequence->dependencies, &sequence->dependency_capacity, count + 1, sizeof earlier);
-    sequence->dependencies[sequence->dependency_count++] = earlier;
+        count > sequence->claimed_dependencies && sequence->dependencies.at[count - 1] == earlier;
+    if (earlier != NO_OP && !repeats)
+        LIST_ADD(sequence->dependencies, earlier);
 }
 
 uint32_t trace_add(struct trace *trace, struct sequence *sequence, struct trace_op op) {
-    op.dependency_count = (uint32_t)(sequence->dependency_count - sequence->claimed_dependencies);
-    sequence->claimed_dependencies = sequence->dependency_count;
+    op.dependency_count = (uint32_t)(sequence->dependencies.count - sequence->claimed_dependencies);
+    sequence->claimed_dependencies = sequence->dependencies.count;
     trace->op_total++;
     trace->dependency_total += op.dependency_count;
-    sequence->ops =
-        reserve(sequence->ops, &sequence->op_capacity, sequence->op_count + 1, sizeof op);
-    sequence->ops[sequence->op_count] = op;
-    return (uint32_t)sequence->op_count++;
+    LIST_ADD(sequence->ops, op);
+    return (uint32_t)sequence->ops.count - 1;
 }
 
 bool trace_check_size(const struct trace *trace, double more_ops, struct error *err) {
@@ -95,22 +90,15 @@ bool trace_check_size(const struct trace *trace, double more_ops, struct error *
     return true;
 }
 
-bool trace_report_progress(const struct trace *trace, const struct input *input,
-                           struct error *err) {
-    double files = (double)trace->files_read + input_fraction(input);
-    return !trace->options.report ||
-           trace->options.report(trace->options.context, files / (double)trace->file_count, err);
-}
-
 uint32_t trace_name(struct trace *trace, const char *name) {
     return numbering_add_text(&trace->names, name);
 }
 
 void trace_add_unpriced(struct trace *trace, const char *kind, double count) {
-    uint32_t known = trace->unpriced.count, number = numbering_add_text(&trace->unpriced, kind);
-    trace->unpriced_counts =
-        reserve(trace->unpriced_counts, &trace->unpriced_capacity, number + 1, sizeof count);
-    trace->unpriced_counts[number] = count + (number < known ? trace->unpriced_counts[number] : 0);
+    uint32_t number = numbering_add_text(&trace->unpriced, kind);
+    if (number == trace->unpriced_counts.count)
+        LIST_ADD(trace->unpriced_counts, 0);
+    trace->unpriced_counts.at[number] += count;
 }
 
 bool trace_fail_at(const struct trace *trace, const struct sequence *sequence,

@@ -10,13 +10,11 @@
 #ifndef PODSIM_TRACES_REPLAY_TRACE_H
 #define PODSIM_TRACES_REPLAY_TRACE_H
 
-#include "base/input.h"
 #include "base/warnings.h"
 #include "sim/program.h"
 #include "traces/replay/cost.h"
 #include "traces/replay/groups.h"
 
-#define MAX_TRACE_FILE_BYTES (UINT64_C(16) << 30) /* once decompressed */
 #define UNKNOWN_BYTES UINT64_MAX
 
 enum {
@@ -30,6 +28,7 @@ enum trace_format {
     FORMAT_HLO,
     FORMAT_NATIVE,
     FORMAT_COUNT,
+    FORMAT_UNKNOWN = FORMAT_COUNT,
 };
 
 extern const char *const trace_format_names[FORMAT_COUNT + 1]; /* ends with NULL */
@@ -62,6 +61,10 @@ static inline bool is_transfer(enum action action) {
     return action >= ACTION_SEND;
 }
 
+static inline bool has_peer(enum action action) {
+    return action == ACTION_SEND || action == ACTION_RECEIVE;
+}
+
 static inline bool has_group(enum action action) {
     return action >= ACTION_PERMUTE;
 }
@@ -91,6 +94,7 @@ struct trace_op {
         uint64_t tag;
         int32_t steps;
         uint32_t algorithm; /* of a collective, in `names`; 0 leaves it open */
+        uint64_t settings;  /* whichever of those it has, for comparing */
     };
     uint64_t bytes; /* of this rank's input. A collective may leave them to the other members */
     int64_t duration_ps;
@@ -101,10 +105,8 @@ struct trace_op {
 struct sequence {
     const char *file;
     const char *job; /* "" unless several share the machine */
-    struct trace_op *ops;
-    size_t op_count, op_capacity;
-    uint32_t *dependencies;
-    size_t dependency_count, dependency_capacity;
+    LIST_OF(struct trace_op) ops;
+    LIST_OF(uint32_t) dependencies;
     size_t claimed_dependencies; /* by the operations so far */
 };
 
@@ -150,9 +152,8 @@ struct trace {
     uint32_t steps;
     double recorded_step_s; /* the first rank's mean */
 
-    struct numbering unpriced; /* kinds of work whose cost is unknown, */
-    double *unpriced_counts;   /* and how often the first rank runs each */
-    size_t unpriced_capacity;
+    struct numbering unpriced;       /* kinds of work whose cost is unknown, */
+    LIST_OF(double) unpriced_counts; /* and how often the first rank runs each */
 
     struct read_options options;
     size_t files_read, file_count;
@@ -164,8 +165,8 @@ struct trace {
 struct trace *trace_new(enum trace_format format, const char *path);
 void trace_free(struct trace *trace); /* NULL is fine */
 
-/* Call once. */
-void trace_make_sequences(struct trace *trace, uint32_t count);
+/* Call once. `file` is NULL where each is yet to get its own. */
+void trace_make_sequences(struct trace *trace, uint32_t count, const char *file);
 
 /* The next operation added will start only once `earlier` has ended. NO_OP is ignored. */
 void sequence_after(struct sequence *sequence, uint32_t earlier);
@@ -175,9 +176,6 @@ uint32_t trace_add(struct trace *trace, struct sequence *sequence, struct trace_
 
 /* Whether the trace, with `more_ops` yet to come, is within the limits. */
 bool trace_check_size(const struct trace *trace, double more_ops, struct error *err);
-
-/* For a reader: it has come this far in `input`, which is the next of its files. */
-bool trace_report_progress(const struct trace *trace, const struct input *input, struct error *err);
 
 uint32_t trace_name(struct trace *trace, const char *name);
 void trace_add_unpriced(struct trace *trace, const char *kind, double count);

@@ -3,7 +3,7 @@
  * A file holds neither its rank nor the number of ranks: both come from the names,
  * <prefix>.<rank>.et, and from the ranks that groups and sends mention. */
 #include "traces/replay/chakra/nodes.h"
-#include "traces/replay/read.h"
+#include "traces/replay/reading/reader.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -26,7 +26,9 @@ static struct file_name split_name(struct arena *arena, const char *path) {
     unsigned long long rank = *digits ? strtoull(digits, NULL, 10) : NO_RANK;
     if (rank >= MAX_TRACE_RANKS)
         return (struct file_name){prefix, NO_RANK};
-    digits[digits > prefix && strchr("._-", digits[-1]) ? -1 : 0] = '\0';
+    if (digits > prefix && strchr("._-", digits[-1]))
+        digits--;
+    *digits = '\0';
     return (struct file_name){prefix, (uint32_t)rank};
 }
 
@@ -44,16 +46,11 @@ static bool assign_ranks(struct trace *trace, const struct trace_files *files, c
         ranks[i] = name.rank;
         trace->rank_count = max_u32(trace->rank_count, name.rank + 1);
     }
-    const char **file_of_rank = arena_allocate(&trace->arena, trace->rank_count, sizeof(char *));
+    trace_make_sequences(trace, trace->rank_count, NULL);
     for (size_t i = 0; i < files->count; i++)
-        if (!claim_rank(file_of_rank, ranks[i], files->paths[i], err))
+        if (!claim_rank(trace, ranks[i], files->paths[i], err))
             return false;
-    if (!check_every_rank(trace, file_of_rank, trace->rank_count, trace->rank_count, err))
-        return false;
-    trace_make_sequences(trace, trace->rank_count);
-    for (uint32_t rank = 0; rank < trace->rank_count; rank++)
-        trace->sequences[rank].file = file_of_rank[rank];
-    return true;
+    return check_every_rank(trace, trace->rank_count, err);
 }
 
 static bool read_rank(struct trace *trace, uint32_t rank, struct process_groups *groups,
@@ -72,9 +69,9 @@ static uint32_t count_peers(const struct trace *trace) {
     uint32_t count = 0;
     for (uint32_t rank = 0; rank < trace->sequence_count; rank++) {
         const struct sequence *sequence = &trace->sequences[rank];
-        for (size_t i = 0; i < sequence->op_count; i++)
-            if (sequence->ops[i].action == ACTION_SEND || sequence->ops[i].action == ACTION_RECEIVE)
-                count = max_u32(count, sequence->ops[i].peer + 1);
+        for (size_t i = 0; i < sequence->ops.count; i++)
+            if (has_peer(sequence->ops.at[i].action))
+                count = max_u32(count, sequence->ops.at[i].peer + 1);
     }
     return count;
 }
@@ -83,7 +80,7 @@ static bool settle_rank_count(struct trace *trace, const struct process_groups *
                               struct error *err) {
     uint32_t mentioned = max_u32(process_groups_rank_count(groups), count_peers(trace));
     if (trace->sequence_count > 1)
-        return check_every_rank(trace, NULL, trace->rank_count, mentioned, err);
+        return check_every_rank(trace, mentioned, err);
     trace->rank_count = mentioned;
     trace->is_stand_in = mentioned != 1;
     return true;
@@ -93,12 +90,10 @@ bool chakra_read(struct trace *trace, const struct trace_files *files, struct er
     const char *prefix = split_name(&trace->arena, files->paths[0]).prefix;
     trace->place_word = "node";
     trace->uneven_all_to_all = true;
-    if (files->count == 1) {
-        trace_make_sequences(trace, 1);
-        trace->sequences[0].file = files->paths[0];
-    } else if (!assign_ranks(trace, files, prefix, err)) {
+    if (files->count == 1)
+        trace_make_sequences(trace, 1, files->paths[0]);
+    else if (!assign_ranks(trace, files, prefix, err))
         return false;
-    }
 
     struct process_groups *groups = process_groups_new(trace, prefix, err);
     bool ok = groups != NULL;
@@ -106,7 +101,7 @@ bool chakra_read(struct trace *trace, const struct trace_files *files, struct er
         ok = read_rank(trace, rank, groups, err);
     ok = ok && settle_rank_count(trace, groups, err) && process_groups_finish(groups, err);
     process_groups_free(groups);
-    trace->operations = trace->sequences[0].op_count;
+    trace->operations = trace->sequences[0].ops.count;
     if (trace->sizes_are_elements)
         warnings_add(&trace->notes,
                      "this producer (STAGE) writes sizes in elements and multiplies in "

@@ -2,8 +2,8 @@
 
 #include "sim/time.h"
 #include "traces/replay/chakra/records.h"
-#include "traces/replay/kernel_names.h"
-#include "traces/replay/read.h"
+#include "traces/replay/reading/kernel_names.h"
+#include "traces/replay/reading/reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -18,11 +18,6 @@ enum node_type {
     NODE_SEND,
     NODE_RECEIVE,
     NODE_COLLECTIVE,
-};
-
-enum {
-    HOST_STREAM = 1,
-    FIRST_DEVICE_STREAM
 };
 
 #define S_PER_US 1e-6
@@ -43,14 +38,14 @@ struct node_reader {
     bool has_metadata;
 };
 
-static const Chakra__Attribute *find(const Chakra__Node *node, const char *name) {
+static const Chakra__Attribute *attribute_of_node(const Chakra__Node *node, const char *name) {
     return attribute_find(node->attributes, node->n_attributes, name);
 }
 
 /* `*number` stays as it is where the node lacks the attribute. */
 static bool read_number(const Chakra__Node *node, const char *name, uint64_t *number,
                         struct error *err) {
-    const Chakra__Attribute *attribute = find(node, name);
+    const Chakra__Attribute *attribute = attribute_of_node(node, name);
     return !attribute || attribute_number(attribute, number) ||
            FAIL_INPUT(err, "%s is negative or no number", name);
 }
@@ -65,7 +60,7 @@ static void read_metadata(void *context, const Chakra__Metadata *metadata) {
 }
 
 static uint8_t device_stream(struct node_reader *reader, const Chakra__Node *node) {
-    const Chakra__Attribute *attribute = find(node, "stream");
+    const Chakra__Attribute *attribute = attribute_of_node(node, "stream");
     uint64_t id = 0;
     if (attribute && !attribute_number(attribute, &id))
         id = 0;
@@ -81,15 +76,16 @@ static bool read_compute(struct node_reader *reader, const Chakra__Node *node, s
         return false;
     op->stream = device_stream(reader, node);
     if (node->duration_us) {
-        struct trace_op kernel = op_of_kernel(node->name ? node->name : "");
-        op->action = kernel.action;
-        op->pace = kernel.pace;
-        op->dtype = kernel.dtype;
+        struct kernel_class kernel = classify_kernel(node->name ? node->name : "");
+        op->action = ACTION_RECORDED;
+        op->pace = (uint8_t)kernel.pace;
+        op->dtype = (uint8_t)kernel.dtype;
         return true;
     }
     double flops = (double)operations, bytes = (double)size;
     if (reader->trace->sizes_are_elements) {
-        bool counts_multiply_adds = same_text(attribute_text(find(node, "op_type")), "M");
+        bool counts_multiply_adds =
+            same_text(attribute_text(attribute_of_node(node, "op_type")), "M");
         flops *= counts_multiply_adds ? 2 : 1;
         bytes *= ASSUMED_ELEMENT_BYTES;
     }
@@ -98,8 +94,8 @@ static bool read_compute(struct node_reader *reader, const Chakra__Node *node, s
     return true;
 }
 
-static bool read_transfer(struct node_reader *reader, const Chakra__Node *node, struct trace_op *op,
-                          struct error *err) {
+static bool read_send_or_receive(struct node_reader *reader, const Chakra__Node *node,
+                                 struct trace_op *op, struct error *err) {
     bool sends = node->type == NODE_SEND;
     uint64_t peer = ABSENT;
     op->bytes = UNKNOWN_BYTES;
@@ -110,8 +106,7 @@ static bool read_transfer(struct node_reader *reader, const Chakra__Node *node, 
     if (peer != ABSENT && peer >= MAX_TRACE_RANKS)
         return FAIL_INPUT(err, "its peer, rank %" PRIu64 ", is past the limit of %d ranks", peer,
                           MAX_TRACE_RANKS);
-    if (reader->trace->sequence_count == 1)
-        refuse_lone_pipeline_rank(reader->trace, node->id);
+    refuse_lone_pipeline_rank(reader->trace, node->id);
     if (peer == ABSENT || op->bytes == UNKNOWN_BYTES) {
         op->action = ACTION_UNSIZED;
         return node->duration_us ||
@@ -125,8 +120,9 @@ static bool read_transfer(struct node_reader *reader, const Chakra__Node *node, 
 }
 
 static uint32_t read_group(struct node_reader *reader, const Chakra__Node *node) {
-    const Chakra__Attribute *name = find(node, "pg_name"), *spans = find(node, "involved_dim");
-    name = name ? name : find(node, "comm_group");
+    const Chakra__Attribute *name = attribute_of_node(node, "pg_name"),
+                            *spans = attribute_of_node(node, "involved_dim");
+    name = name ? name : attribute_of_node(node, "comm_group");
     uint64_t number;
     if (name && attribute_number(name, &number))
         return process_group_named(reader->groups, short_printf("%" PRIu64, number).text);
@@ -179,17 +175,13 @@ static bool read_op(struct node_reader *reader, const Chakra__Node *node, struct
     if (node->type == NODE_COLLECTIVE)
         return read_collective(reader, node, op, err);
     if (node->type == NODE_SEND || node->type == NODE_RECEIVE)
-        return read_transfer(reader, node, op, err);
+        return read_send_or_receive(reader, node, op, err);
     return read_compute(reader, node, op, err);
 }
 
 static void add_dependencies(struct node_graph *graph, const uint64_t *ids, size_t count) {
-    if (!count)
-        return;
-    graph->dependencies = reserve(graph->dependencies, &graph->dependency_capacity,
-                                  graph->dependency_count + count, sizeof *ids);
-    memcpy(graph->dependencies + graph->dependency_count, ids, count * sizeof *ids);
-    graph->dependency_count += count;
+    for (size_t i = 0; i < count; i++)
+        LIST_ADD(graph->dependencies, ids[i]);
 }
 
 static bool read_node(void *context, const Chakra__Node *record, struct error *err) {
@@ -198,13 +190,12 @@ static bool read_node(void *context, const Chakra__Node *record, struct error *e
     uint32_t number = graph->ids.count;
     if (numbering_add(&graph->ids, &record->id, sizeof record->id) != number)
         return FAIL_INPUT(err, "an earlier node has the same id");
-    struct node node = {.first_dependency = graph->dependency_count,
+    struct node node = {.first_dependency = graph->dependencies.count,
                         .data_count = (uint32_t)record->n_data_dependencies,
                         .control_count = (uint32_t)record->n_control_dependencies};
     if (!read_op(reader, record, &node.op, err))
         return false;
-    graph->nodes = reserve(graph->nodes, &graph->capacity, number + 1, sizeof node);
-    graph->nodes[number] = node;
+    LIST_ADD(graph->nodes, node);
     add_dependencies(graph, record->data_dependencies, node.data_count);
     add_dependencies(graph, record->control_dependencies, node.control_count);
     graph->has_data_dependencies |= node.data_count > 0;
@@ -212,7 +203,7 @@ static bool read_node(void *context, const Chakra__Node *record, struct error *e
     if (record->name && strstr(record->name, "process_group:init") && record->inputs &&
         record->inputs->values)
         process_groups_declare(reader->groups, record->inputs->values);
-    if (graph->dependency_count > MAX_TRACE_DEPENDENCIES)
+    if (graph->dependencies.count > MAX_TRACE_DEPENDENCIES)
         return FAIL_INPUT(err, "the file passes the limit of %d dependencies",
                           MAX_TRACE_DEPENDENCIES);
     return trace_check_size(reader->trace, graph->ids.count, err);
@@ -234,7 +225,7 @@ bool node_graph_read(struct node_graph *graph, struct trace *trace, uint32_t ran
 }
 
 void node_graph_free(struct node_graph *graph) {
-    free(graph->nodes);
-    free(graph->dependencies);
+    free(graph->nodes.at);
+    free(graph->dependencies.at);
     numbering_free(&graph->ids);
 }

@@ -12,11 +12,9 @@ struct node {
 
 /* A zeroed struct is empty. */
 struct node_graph {
-    struct node *nodes;
-    size_t capacity;
-    struct numbering ids; /* numbers the nodes, and counts them */
-    uint64_t *dependencies;
-    size_t dependency_count, dependency_capacity;
+    LIST_OF(struct node) nodes;
+    struct numbering ids;           /* numbers the nodes */
+    LIST_OF(uint64_t) dependencies; /* ids */
     bool has_data_dependencies, has_receives;
 };
 

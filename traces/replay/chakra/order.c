@@ -31,14 +31,15 @@ static size_t dependencies_end(const struct node *node) {
 
 static void resolve_ids(struct ordering *order, uint32_t number) {
     const struct node_graph *graph = order->graph;
-    const struct node *node = &graph->nodes[number];
+    const struct node *node = &graph->nodes.at[number];
     for (size_t i = node->first_dependency; i < dependencies_end(node); i++) {
         bool is_control = i - node->first_dependency >= node->data_count;
         order->earlier[i] = NO_NUMBER;
         if (is_control &&
-            (graph->has_data_dependencies || graph->dependencies[i] == node->op.place))
+            (graph->has_data_dependencies || graph->dependencies.at[i] == node->op.place))
             continue;
-        order->earlier[i] = numbering_find(&graph->ids, &graph->dependencies[i], sizeof(uint64_t));
+        order->earlier[i] =
+            numbering_find(&graph->ids, &graph->dependencies.at[i], sizeof(uint64_t));
         if (order->earlier[i] == NO_NUMBER) {
             order->unknown_ids++;
             continue;
@@ -50,12 +51,12 @@ static void resolve_ids(struct ordering *order, uint32_t number) {
 
 static void list_followers(struct ordering *order) {
     const struct node_graph *graph = order->graph;
-    for (uint32_t node = 0; node < graph->ids.count; node++)
+    for (uint32_t node = 0; node < graph->nodes.count; node++)
         resolve_ids(order, node);
-    for (uint32_t node = 0; node < graph->ids.count; node++)
+    for (uint32_t node = 0; node < graph->nodes.count; node++)
         order->first_follower[node + 1] += order->first_follower[node];
-    for (uint32_t number = 0; number < graph->ids.count; number++) {
-        const struct node *node = &graph->nodes[number];
+    for (uint32_t number = 0; number < graph->nodes.count; number++) {
+        const struct node *node = &graph->nodes.at[number];
         for (size_t i = node->first_dependency; i < dependencies_end(node); i++)
             if (order->earlier[i] != NO_NUMBER)
                 order->followers[--order->first_follower[order->earlier[i]]] = number;
@@ -66,22 +67,22 @@ static void list_followers(struct ordering *order) {
  * when messages arrive, which the file does not say; there they share the links instead. */
 static void add_node(struct ordering *order, struct trace *trace, struct sequence *sequence,
                      uint32_t number) {
-    const struct node *node = &order->graph->nodes[number];
+    const struct node *node = &order->graph->nodes.at[number];
     for (size_t i = node->first_dependency; i < dependencies_end(node); i++)
         if (order->earlier[i] != NO_NUMBER)
             sequence_after(sequence, order->op_of[order->earlier[i]]);
     if (is_collective(node->op.action) && !order->graph->has_receives) {
         uint32_t *last = &order->last_collective[node->op.group];
         sequence_after(sequence, *last ? *last - 1 : NO_OP);
-        *last = (uint32_t)sequence->op_count + 1;
+        *last = (uint32_t)sequence->ops.count + 1;
     }
     order->op_of[number] = trace_add(trace, sequence, node->op);
 }
 
 static void add_in_order(struct ordering *order, struct trace *trace, struct sequence *sequence) {
-    const struct node *nodes = order->graph->nodes;
+    const struct node *nodes = order->graph->nodes.at;
     struct heap ready = {0};
-    for (uint32_t node = 0; node < order->graph->ids.count; node++)
+    for (uint32_t node = 0; node < order->graph->nodes.count; node++)
         if (!order->waiting[node])
             heap_push(&ready, (double)nodes[node].op.place, node);
     while (ready.count) {
@@ -98,15 +99,15 @@ static void add_in_order(struct ordering *order, struct trace *trace, struct seq
 
 /* A node that was never ready waits for another such. */
 static uint32_t blocker_of(const struct ordering *order, uint32_t node) {
-    size_t i = order->graph->nodes[node].first_dependency;
+    size_t i = order->graph->nodes.at[node].first_dependency;
     while (order->earlier[i] == NO_NUMBER || !order->waiting[order->earlier[i]])
         i++;
     return order->earlier[i];
 }
 
 static bool fail_on_cycle(const struct ordering *order, const char *file, struct error *err) {
-    const struct node *nodes = order->graph->nodes;
-    bool *seen = allocate(order->graph->ids.count, sizeof *seen);
+    const struct node *nodes = order->graph->nodes.at;
+    bool *seen = allocate(order->graph->nodes.count, sizeof *seen);
     uint32_t start = 0;
     while (!order->waiting[start])
         start++;
@@ -129,24 +130,24 @@ static bool fail_on_cycle(const struct ordering *order, const char *file, struct
 
 static size_t count_groups(const struct node_graph *graph) {
     uint32_t count = 0;
-    for (uint32_t i = 0; i < graph->ids.count; i++)
-        if (is_collective(graph->nodes[i].op.action))
-            count = max_u32(count, graph->nodes[i].op.group + 1);
+    for (uint32_t i = 0; i < graph->nodes.count; i++)
+        if (is_collective(graph->nodes.at[i].op.action))
+            count = max_u32(count, graph->nodes.at[i].op.group + 1);
     return count;
 }
 
 bool node_graph_order(const struct node_graph *graph, struct trace *trace, uint32_t rank,
                       struct error *err) {
     struct sequence *sequence = &trace->sequences[rank];
-    size_t nodes = graph->ids.count;
+    size_t nodes = graph->nodes.count;
     struct arena arena = {0};
     struct ordering order = {
         .graph = graph,
-        .earlier = arena_allocate(&arena, graph->dependency_count, sizeof(uint32_t)),
+        .earlier = arena_allocate(&arena, graph->dependencies.count, sizeof(uint32_t)),
         .waiting = arena_allocate(&arena, nodes, sizeof(uint32_t)),
         .op_of = arena_allocate(&arena, nodes, sizeof(uint32_t)),
         .first_follower = arena_allocate(&arena, nodes + 1, sizeof(size_t)),
-        .followers = arena_allocate(&arena, graph->dependency_count, sizeof(uint32_t)),
+        .followers = arena_allocate(&arena, graph->dependencies.count, sizeof(uint32_t)),
         .last_collective = arena_allocate(&arena, count_groups(graph), sizeof(uint32_t)),
     };
     list_followers(&order);
@@ -154,7 +155,7 @@ bool node_graph_order(const struct node_graph *graph, struct trace *trace, uint3
     if (order.unknown_ids)
         warnings_add(&trace->notes, "some dependencies name nodes that are not in their file; "
                                     "they count as done");
-    bool ok = sequence->op_count == nodes || fail_on_cycle(&order, sequence->file, err);
+    bool ok = sequence->ops.count == nodes || fail_on_cycle(&order, sequence->file, err);
     arena_free(&arena);
     return ok;
 }

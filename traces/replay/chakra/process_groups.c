@@ -1,7 +1,7 @@
 #include "traces/replay/chakra/process_groups.h"
 
 #include "base/document.h"
-#include "base/input.h"
+#include "traces/replay/reading/reader.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -23,7 +23,7 @@ struct process_groups {
     struct arena arena;
 
     struct process_group *at;
-    size_t capacity;
+    size_t count, capacity;
     struct numbering keys; /* the name, and for a rank's own declaration its first member too */
 
     /* Of the file being read. */
@@ -33,11 +33,11 @@ struct process_groups {
 
 static struct process_group *group_at(struct process_groups *groups, const char *key,
                                       const char *name) {
-    uint32_t known = groups->keys.count, number = numbering_add_text(&groups->keys, key);
-    if (number == known) {
-        groups->at = reserve(groups->at, &groups->capacity, number + 1, sizeof *groups->at);
-        groups->at[number] =
-            (struct process_group){arena_format(&groups->arena, "%s", name), .in_trace = NO_GROUP};
+    uint32_t number = numbering_add_text(&groups->keys, key);
+    if (number == groups->count) {
+        struct process_group group = {arena_format(&groups->arena, "%s", name),
+                                      .in_trace = NO_GROUP};
+        LIST_ADD(*groups, group);
     }
     return &groups->at[number];
 }
@@ -96,7 +96,7 @@ struct process_groups *process_groups_new(struct trace *trace, const char *prefi
 void process_groups_free(struct process_groups *groups) {
     if (!groups)
         return;
-    for (uint32_t i = 0; i < groups->keys.count; i++)
+    for (uint32_t i = 0; i < groups->count; i++)
         free(groups->at[i].members.at);
     free(groups->at);
     numbering_free(&groups->keys);
@@ -173,9 +173,9 @@ void process_groups_end_rank(struct process_groups *groups, uint32_t rank) {
     for (uint32_t i = 0; i < groups->names.count; i++)
         numbers[i] = identify(groups, numbering_text(&groups->names, i), rank);
     struct sequence *sequence = &groups->trace->sequences[rank];
-    for (size_t i = 0; i < sequence->op_count; i++)
-        if (is_collective(sequence->ops[i].action))
-            sequence->ops[i].group = numbers[sequence->ops[i].group];
+    for (size_t i = 0; i < sequence->ops.count; i++)
+        if (is_collective(sequence->ops.at[i].action))
+            sequence->ops.at[i].group = numbers[sequence->ops.at[i].group];
     free(numbers);
     numbering_free(&groups->names);
     json_decref(groups->declarations);
@@ -200,23 +200,17 @@ static bool add_to_trace(struct process_groups *groups, struct process_group *gr
         group->in_trace = groups_add_axes(&trace->groups, group->name + strlen(AXES_MARK));
         return true;
     }
-    if (!group->members.count || (is_lone && !group->declared)) {
-        group->in_trace = groups_add_everyone(&trace->groups, group->name);
-        return true;
-    }
-    if (is_lone)
-        return groups_add_like(&trace->groups, group->name, &group->members, trace->rank_count,
-                               &group->in_trace, err);
-    return groups_add_team(&trace->groups, group->name, &group->members, trace->rank_count,
-                           &group->in_trace, err);
+    if (is_lone && !group->declared)
+        group->members.count = 0;
+    return add_process_group(trace, group->name, &group->members, &group->in_trace, err);
 }
 
 bool process_groups_finish(struct process_groups *groups, struct error *err) {
     struct trace *trace = groups->trace;
     for (uint32_t rank = 0; rank < trace->sequence_count; rank++) {
         struct sequence *sequence = &trace->sequences[rank];
-        for (size_t i = 0; i < sequence->op_count; i++) {
-            struct trace_op *op = &sequence->ops[i];
+        for (size_t i = 0; i < sequence->ops.count; i++) {
+            struct trace_op *op = &sequence->ops.at[i];
             if (!is_collective(op->action))
                 continue;
             struct process_group *group = &groups->at[op->group];

@@ -1,7 +1,7 @@
 #include "traces/replay/chakra/records.h"
 
-#include "base/input.h"
 #include "base/units.h"
+#include "traces/replay/reading/reader.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -100,7 +100,7 @@ bool records_read(const struct trace *trace, const char *path, const struct reco
               visit_node(&file, visitor, err));
         if (!ok && !starts_with(err->message, path))
             error_prefix(err, "%s: byte %" PRIu64, path, start);
-        ok = ok && (count % RECORDS_PER_REPORT || trace_report_progress(trace, file.input, err));
+        ok = ok && (count % RECORDS_PER_REPORT || report_reading(trace, file.input, err));
     }
     input_close(file.input);
     free(file.data);

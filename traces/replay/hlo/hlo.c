@@ -1,7 +1,7 @@
 /* hlo.c - an XLA HLO module: one program that every device runs. */
 #include "traces/replay/hlo/multiplies.h"
 #include "traces/replay/hlo/routines.h"
-#include "traces/replay/read.h"
+#include "traces/replay/reading/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,7 @@ static uint32_t write_op(struct writer *writer, struct trace_op op) {
     sequence_after(sequence, writer->last_op);
     if (is_transfer(op.action)) {
         sequence_after(sequence, writer->last_of_group[op.group]);
-        writer->last_of_group[op.group] = (uint32_t)sequence->op_count;
+        writer->last_of_group[op.group] = (uint32_t)sequence->ops.count;
     }
     return trace_add(writer->trace, sequence, op);
 }
@@ -53,7 +53,7 @@ static bool write_program(struct trace *trace, const struct routine *routines, u
                           struct error *err) {
     if (!trace_check_size(trace, routines[entry].stage_runs, err))
         return FAIL_WITHIN(err, "%s", trace->sequences[0].file);
-    uint32_t groups = trace->groups.keys.count;
+    size_t groups = trace->groups.count;
     struct writer writer = {trace, routines, NO_OP, NO_OP, allocate(groups, sizeof(uint32_t))};
     for (uint32_t i = 0; i < groups; i++)
         writer.last_of_group[i] = NO_OP;
@@ -92,11 +92,11 @@ static const struct instruction *find_sharded_multiply(const struct module *modu
  * only a shard_map can have put in collectives. */
 static const struct instruction *find_sharding(const struct trace *trace,
                                                const struct module *module) {
-    if (module->is_scheduled && trace->groups.keys.count)
+    if (module->is_scheduled && trace->groups.count)
         return NULL;
     const struct instruction *call = find_custom_call(module, "SPMDFullToShard");
     call = call ? call : find_custom_call(module, "xla.sdy.");
-    if (call || trace->groups.keys.count)
+    if (call || trace->groups.count)
         return call;
     call = find_custom_call(module, "Sharding");
     return call || module->is_scheduled ? call : find_sharded_multiply(module);
@@ -121,8 +121,7 @@ static void judge_stage_of_compilation(struct trace *trace, const struct module 
 bool hlo_read(struct trace *trace, const struct trace_files *files, struct error *err) {
     struct module module;
     struct replica_groups groups = {&module, trace};
-    trace_make_sequences(trace, 1);
-    trace->sequences[0].file = files->paths[0];
+    trace_make_sequences(trace, 1, files->paths[0]);
     trace->ranks_are_logical = true;
     bool ok = module_parse(&module, trace, files->paths[0], err) &&
               replica_groups_count_devices(&groups, err);
@@ -134,7 +133,7 @@ bool hlo_read(struct trace *trace, const struct trace_files *files, struct error
     }
     if (ok)
         judge_stage_of_compilation(trace, &module);
-    if (!trace->rank_count && !trace->groups.keys.count)
+    if (!trace->rank_count && !trace->groups.count)
         trace->rank_count = 1;
     replica_groups_free(&groups);
     module_free(&module);

@@ -1,7 +1,7 @@
 #include "traces/replay/hlo/scanner.h"
 
-#include "base/input.h"
 #include "base/units.h"
+#include "traces/replay/reading/reader.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static void refill(struct scanner *scanner) {
     memmove(scanner->buffer, scanner->buffer + scanner->at, left);
     scanner->failed = !input_read(scanner->input, scanner->buffer + left, BUFFER_BYTES - left, &got,
                                   scanner->err) ||
-                      !trace_report_progress(scanner->trace, scanner->input, scanner->err);
+                      !report_reading(scanner->trace, scanner->input, scanner->err);
     scanner->at = 0;
     scanner->end = scanner->failed ? 0 : left + got;
     scanner->statement_bytes += got;

@@ -1,5 +1,7 @@
 #include "traces/replay/kineto/graph.h"
 
+#include "traces/replay/reading/reader.h"
+
 #include <stdlib.h>
 
 /* Assumed, from the usual behaviour of the CUDA runtime. */
@@ -8,11 +10,6 @@ enum {
     LONG_GAP_NS = 20000,       /* a stream that is idle for longer is waiting for something */
     BLOCKED_LAUNCH_NS = 100000,
     FULL_QUEUE = 256, /* a long launch with this many ahead of it was waiting for room */
-};
-
-enum {
-    HOST_STREAM = 1,
-    FIRST_DEVICE_STREAM
 };
 
 /* Work that is in the graph. On a stream, ends never fall. */

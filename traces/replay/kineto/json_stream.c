@@ -1,8 +1,8 @@
 #include "traces/replay/kineto/json_stream.h"
 
-#include "base/input.h"
 #include "base/units.h"
 #include "traces/replay/kineto/json_mend.h"
+#include "traces/replay/reading/reader.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -176,7 +176,7 @@ static bool parse(struct stream *stream, yajl_handle parser, struct input *input
     size_t bytes;
     do {
         if (!input_read(input, chunk, CHUNK_BYTES, &bytes, stream->err) ||
-            !trace_report_progress(stream->trace, input, stream->err))
+            !report_reading(stream->trace, input, stream->err))
             return false;
         json_mend(&mender, (char *)chunk, bytes);
         stream->has_moved = false;

@@ -6,13 +6,13 @@
 #include "sim/time.h"
 #include "traces/replay/kineto/graph.h"
 #include "traces/replay/kineto/transfer_facts.h"
-#include "traces/replay/read.h"
+#include "traces/replay/reading/reader.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #define S_PER_NS 1e-9
-#define NOTABLE_GAPS 0.1 /* of the recorded time */
+#define NOTABLE_GAP_FRACTION 0.1 /* of the recorded time; assumed */
 #define NEVER INT64_C(-1)
 
 /* From the start of the rank's window. */
@@ -22,8 +22,6 @@ struct rank_times {
 
 struct recording {
     struct trace *trace;
-    size_t file_count;
-    const char **file_of_rank;
     struct rank_times *times; /* by sequence */
 };
 
@@ -49,12 +47,7 @@ static bool add_group(struct trace *trace, struct profile *profile, uint32_t num
         return true;
     if (!group->members.count)
         assume_members(trace, group, profile->rank);
-    if (!group->members.count || !trace->rank_count) {
-        group->in_trace = groups_add_everyone(&trace->groups, name);
-        return true;
-    }
-    return (trace->sequence_count == 1 ? groups_add_like : groups_add_team)(
-               &trace->groups, name, &group->members, trace->rank_count, &group->in_trace, err) ||
+    return add_process_group(trace, name, &group->members, &group->in_trace, err) ||
            FAIL_WITHIN(err, "%s: process group '%s'", profile->file, name);
 }
 
@@ -73,9 +66,9 @@ static uint32_t find_peer(const struct trace *trace, const struct profile *profi
 static bool make_transfer(struct trace *trace, struct profile *profile, const struct work *work,
                           struct trace_op *op, struct error *err) {
     struct transfer_facts *facts = &profile->transfers.at[work->transfer];
-    bool is_pairwise = facts->action == ACTION_SEND || facts->action == ACTION_RECEIVE;
+    bool is_pairwise = has_peer(facts->action);
     *op = (struct trace_op){ACTION_UNSIZED};
-    if (is_pairwise && trace->sequence_count == 1)
+    if (is_pairwise)
         refuse_lone_pipeline_rank(trace, work->event);
     if (facts->action == ACTION_BARRIER && facts->bytes == UNKNOWN_BYTES)
         facts->bytes = 0;
@@ -109,7 +102,6 @@ static bool add_rank(struct recording *recording, struct profile *profile, uint3
             format_seconds((double)(window.end_ns - window.start_ns) * S_PER_NS).text);
     struct rank_times *times = &recording->times[index];
     *times = (struct rank_times){NEVER, window.end_ns - window.start_ns};
-    trace->sequences[index].file = profile->file;
 
     struct trace_op *transfers = allocate(profile->transfers.count, sizeof *transfers);
     bool ok = true;
@@ -141,7 +133,10 @@ static void describe_first_rank(struct trace *trace, const struct profile *profi
             S_PER_NS / trace->steps;
 }
 
+/* 0 if the file communicates but does not say among how many. */
 static uint32_t count_ranks(const struct profile *profile) {
+    if (profile->world_size)
+        return profile->world_size;
     uint32_t count = 0;
     for (size_t i = 0; i < profile->groups.count; i++) {
         const struct profile_group *group = &profile->groups.at[i];
@@ -150,28 +145,27 @@ static uint32_t count_ranks(const struct profile *profile) {
             if (group->members.at[j] != NO_RANK)
                 count = max_u32(count, group->members.at[j] + 1);
     }
-    return profile->world_size ? profile->world_size : count ? count : !profile->transfers.count;
+    return count || profile->transfers.count ? count : 1;
 }
 
 /* By the first file. */
 static void start_recording(struct recording *recording, const struct profile *profile) {
     struct trace *trace = recording->trace;
     /* A few files of a large job are a sample; most but not all of them is a mishap. */
-    if (recording->file_count > 1 && 2 * recording->file_count < profile->world_size) {
+    if (trace->file_count > 1 && 2 * trace->file_count < profile->world_size) {
         warnings_add(
             &trace->notes,
             "the files of most ranks are missing (%zu of %u are there), so only %s is read",
-            recording->file_count, profile->world_size, profile->file);
-        trace->file_count = recording->file_count = 1;
+            trace->file_count, profile->world_size, profile->file);
+        trace->file_count = 1;
     }
-    bool is_lone = recording->file_count == 1;
+    bool is_lone = trace->file_count == 1;
     trace->rank_count = count_ranks(profile);
     if (!is_lone && !profile->world_size)
-        trace->rank_count = max_u32(trace->rank_count, (uint32_t)recording->file_count);
+        trace->rank_count = max_u32(trace->rank_count, (uint32_t)trace->file_count);
     trace->is_stand_in = is_lone && trace->rank_count != 1;
     uint32_t count = is_lone ? 1 : trace->rank_count;
-    trace_make_sequences(trace, count);
-    recording->file_of_rank = arena_allocate(&trace->arena, count, sizeof(char *));
+    trace_make_sequences(trace, count, NULL);
     recording->times = arena_allocate(&trace->arena, count, sizeof *recording->times);
 }
 
@@ -179,7 +173,7 @@ static bool add_profile(struct recording *recording, struct profile *profile, st
     struct trace *trace = recording->trace;
     if (!recording->times)
         start_recording(recording, profile);
-    uint32_t index = recording->file_count == 1 ? 0 : profile->rank;
+    uint32_t index = trace->file_count == 1 ? 0 : profile->rank;
     if (index == NO_RANK)
         return FAIL_INPUT(err,
                           "%s: no distributedInfo gives its rank; name this one file to "
@@ -190,7 +184,7 @@ static bool add_profile(struct recording *recording, struct profile *profile, st
         return FAIL_INPUT(err,
                           "%s: it is rank %u of %u, but the job of the other files has %u ranks",
                           profile->file, index, profile->world_size, trace->rank_count);
-    if (!claim_rank(recording->file_of_rank, index, profile->file, err))
+    if (!claim_rank(trace, index, profile->file, err))
         return false;
     if (profile->has_other_devices)
         warnings_add(&trace->notes, "%s has work on several GPUs; only the busiest is replayed",
@@ -215,7 +209,7 @@ static void align_ranks(const struct recording *recording) {
     }
     for (uint32_t i = 0; i < trace->sequence_count; i++) {
         int64_t delay_ns = meeting_ns - times[i].meeting_ns;
-        trace->sequences[i].ops[0].duration_ps = delay_ns * PS_PER_NS;
+        trace->sequences[i].ops.at[0].duration_ps = delay_ns * PS_PER_NS;
         end_ns = max_i64(end_ns, delay_ns + times[i].end_ns);
     }
     trace->recorded_s = (double)end_ns * S_PER_NS;
@@ -224,12 +218,12 @@ static void align_ranks(const struct recording *recording) {
 static void note_unexplained_gaps(struct trace *trace) {
     const struct sequence *sequence = &trace->sequences[0];
     double gaps_s[MAX_STREAMS] = {0}, longest_s = 0;
-    for (size_t i = 0; i < sequence->op_count; i++) {
-        const struct trace_op *op = &sequence->ops[i];
+    for (size_t i = 0; i < sequence->ops.count; i++) {
+        const struct trace_op *op = &sequence->ops.at[i];
         gaps_s[op->stream] += s_from_ps(op->lead_ps);
         longest_s = fmax(longest_s, gaps_s[op->stream]);
     }
-    if (longest_s > NOTABLE_GAPS * trace->recorded_s)
+    if (longest_s > NOTABLE_GAP_FRACTION * trace->recorded_s)
         warnings_add(&trace->notes,
                      "a stream stands still for %s with no cause in the trace, perhaps for kernels "
                      "that were not recorded; that time stays the same on any system",
@@ -237,7 +231,7 @@ static void note_unexplained_gaps(struct trace *trace) {
 }
 
 bool kineto_read(struct trace *trace, const struct trace_files *files, struct error *err) {
-    struct recording recording = {trace, files->count};
+    struct recording recording = {trace};
     trace->place_word = "event";
     trace->uneven_all_to_all = true;
     do {
@@ -247,9 +241,8 @@ bool kineto_read(struct trace *trace, const struct trace_files *files, struct er
         profile_free(&profile);
         if (!ok)
             return false;
-    } while (++trace->files_read < recording.file_count);
-    if (!check_every_rank(trace, recording.file_of_rank, trace->sequence_count,
-                          trace->sequence_count, err))
+    } while (++trace->files_read < trace->file_count);
+    if (!check_every_rank(trace, trace->sequence_count, err))
         return false;
     align_ranks(&recording);
     note_unexplained_gaps(trace);

@@ -1,8 +1,8 @@
 #include "traces/replay/kineto/profile.h"
 
 #include "base/units.h"
-#include "traces/replay/kernel_names.h"
 #include "traces/replay/kineto/transfer_facts.h"
+#include "traces/replay/reading/kernel_names.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -83,8 +83,9 @@ static bool add_work(struct profile_reader *reader, const struct event *event, s
 }
 
 static struct work work_of_name(enum work_kind kind, const char *name) {
-    struct trace_op op = op_of_kernel(name);
-    return (struct work){.kind = (uint8_t)kind, .pace = op.pace, .dtype = op.dtype};
+    struct kernel_class kernel = classify_kernel(name);
+    return (struct work){
+        .kind = (uint8_t)kind, .pace = (uint8_t)kernel.pace, .dtype = (uint8_t)kernel.dtype};
 }
 
 static bool read_kernel(struct profile_reader *reader, const struct event *event,

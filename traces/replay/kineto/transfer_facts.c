@@ -1,6 +1,6 @@
 #include "traces/replay/kineto/transfer_facts.h"
 
-#include "traces/replay/kernel_names.h"
+#include "traces/replay/reading/kernel_names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -144,7 +144,7 @@ struct transfer_facts read_transfer_facts(struct profile *profile, const char *n
             times(element_bytes(json_member(args, "dtype")), json_member(args, "In msg nelems"));
     else if (starts_with(name, "nccl:"))
         facts.bytes = first_input_bytes(args);
-    if (facts.action == ACTION_SEND || facts.action == ACTION_RECEIVE)
+    if (has_peer(facts.action))
         facts.peer =
             read_rank(json_member(args, facts.action == ACTION_SEND ? "Dst Rank" : "Src Rank"));
     return facts;

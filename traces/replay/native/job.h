@@ -9,6 +9,7 @@
 struct job {
     struct trace *trace;
     struct arena *arena;
+    const char *file;
     const struct item *map;
     const char *name;
     uint32_t rank_count;    /* 0: as many as the machine has chips */

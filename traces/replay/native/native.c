@@ -1,6 +1,6 @@
 /* native.c - podsim's own trace format, in YAML or JSON. docs/traces.md describes it. */
 #include "traces/replay/native/statements.h"
-#include "traces/replay/read.h"
+#include "traces/replay/reading/reader.h"
 
 #include <stdlib.h>
 
@@ -97,7 +97,7 @@ static bool read_single_job(struct job *job, struct error *err) {
     job->trace->rank_count = job->rank_count;
     if (!statements_read(job, &block, err))
         return false;
-    trace_make_sequences(job->trace, block.is_alike ? 1 : job->rank_count);
+    trace_make_sequences(job->trace, block.is_alike ? 1 : job->rank_count, job->file);
     return write_job(job, &block, err);
 }
 
@@ -120,13 +120,13 @@ static bool read_jobs(const struct job *top, const struct item *map, struct erro
     bool ok = map->count || FAIL_AT(map, err, "there are none");
     size_t chips = 0;
     for (size_t i = 0; ok && i < map->count; i++) {
-        jobs[i] = (struct job){top->trace, top->arena, &map->children[i]};
+        jobs[i] = (struct job){.trace = top->trace, .arena = top->arena, .map = &map->children[i]};
         ok = read_job_header(&jobs[i], err) &&
              ((chips += jobs[i].chips.count) <= MAX_TRACE_RANKS ||
               FAIL_AT(map, err, "they pass the limit of %d chips", MAX_TRACE_RANKS));
     }
     if (ok)
-        trace_make_sequences(top->trace, top->trace->rank_count);
+        trace_make_sequences(top->trace, top->trace->rank_count, top->file);
     for (size_t i = 0; i < map->count; i++) {
         struct block block;
         ok = ok && statements_read(&jobs[i], &block, err) && write_job(&jobs[i], &block, err);
@@ -146,13 +146,12 @@ static bool check_version(const struct item *root, struct error *err) {
 
 bool native_read(struct trace *trace, const struct trace_files *files, struct error *err) {
     struct arena arena = {0};
-    struct job top = {trace, &arena, document_load(&arena, files->paths[0], err), ""};
+    struct job top = {.trace = trace, .arena = &arena, .file = files->paths[0], .name = ""};
+    top.map = document_load(&arena, top.file, err);
     const struct item *jobs = item_find(top.map, "jobs");
     trace->sizes_are_whole = true;
     bool ok = top.map && check_version(top.map, err) &&
               (jobs ? read_jobs(&top, jobs, err) : read_single_job(&top, err));
-    for (uint32_t i = 0; i < trace->sequence_count; i++)
-        trace->sequences[i].file = files->paths[0];
     arena_free(&arena);
     return ok;
 }

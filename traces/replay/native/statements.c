@@ -2,13 +2,13 @@
 
 #include "base/suggest.h"
 #include "sim/time.h"
+#include "traces/replay/reading/reader.h"
 
 #include <stdlib.h>
 
 #define MAX_MATMUL_SIDE (UINT64_C(1) << 32)
 
 enum {
-    COMPUTE_STREAM = 1,
     MAX_KEYS = 8
 };
 
@@ -52,7 +52,7 @@ static bool read_compute(struct reader *reader, const struct item *entry, const 
                          struct statement *statement, struct error *err) {
     static const char *const keys[] = {"flops", "bytes", "dtype"};
     (void)entry;
-    statement->op.stream = COMPUTE_STREAM;
+    statement->op.stream = FIRST_DEVICE_STREAM;
     if (value->kind != ITEM_MAP) {
         statement->op.action = ACTION_RECORDED;
         return read_time(value, &statement->op, err);
@@ -86,7 +86,7 @@ static bool read_matmul(struct reader *reader, const struct item *entry, const s
         if (*sides[i] > MAX_MATMUL_SIDE)
             return FAIL_AT(side, err, "passes the limit of %s", format_count(MAX_MATMUL_SIDE).text);
     }
-    statement->op.stream = COMPUTE_STREAM;
+    statement->op.stream = FIRST_DEVICE_STREAM;
     statement->op.cost = cost_of_matmul(&reader->job->trace->costs, matmul);
     return true;
 }
@@ -121,8 +121,9 @@ static bool read_shift(struct reader *reader, const struct item *entry, const st
     return read_collective(reader, entry, value, statement, err);
 }
 
-static bool read_transfer(struct reader *reader, const struct item *entry, const struct item *value,
-                          struct statement *statement, struct error *err) {
+static bool read_send_or_receive(struct reader *reader, const struct item *entry,
+                                 const struct item *value, struct statement *statement,
+                                 struct error *err) {
     struct trace_op *op = &statement->op;
     const struct item *tag = item_find(entry, "tag");
     const struct item *peer = item_require(entry, op->action == ACTION_SEND ? "to" : "from", err);
@@ -160,8 +161,8 @@ static const struct kind {
     {"broadcast", ACTION_BROADCAST, read_collective, {"over", "algorithm"}},
     {"barrier", ACTION_BARRIER, read_barrier},
     {"shift", ACTION_SHIFT, read_shift, {"over", "by"}},
-    {"send", ACTION_SEND, read_transfer, {"to", "tag"}},
-    {"recv", ACTION_RECEIVE, read_transfer, {"from", "tag"}},
+    {"send", ACTION_SEND, read_send_or_receive, {"to", "tag"}},
+    {"recv", ACTION_RECEIVE, read_send_or_receive, {"from", "tag"}},
     {"repeat", ACTION_WAIT, read_repeat, {"ops"}},
 };
 

@@ -1,6 +1,6 @@
 /* seating.h - a trace's ranks and groups on the chips of one machine. */
-#ifndef PODSIM_TRACES_REPLAY_SEATING_H
-#define PODSIM_TRACES_REPLAY_SEATING_H
+#ifndef PODSIM_TRACES_REPLAY_LOWERING_SEATING_H
+#define PODSIM_TRACES_REPLAY_LOWERING_SEATING_H
 
 #include "collectives/group.h"
 #include "topology/machine.h"

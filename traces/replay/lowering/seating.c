@@ -1,4 +1,4 @@
-#include "traces/replay/seating.h"
+#include "traces/replay/lowering/seating.h"
 
 #include "traces/placement.h"
 
@@ -54,8 +54,8 @@ static bool resolve_axes(struct seating *seating, const struct machine *machine,
 static bool resolve_groups(struct seating *seating, const struct machine *machine,
                            struct error *err) {
     const struct trace_groups *groups = &seating->trace->groups;
-    seating->digits = arena_allocate(&seating->arena, groups->keys.count, sizeof(struct digits));
-    for (uint32_t i = 0; i < groups->keys.count; i++) {
+    seating->digits = arena_allocate(&seating->arena, groups->count, sizeof(struct digits));
+    for (uint32_t i = 0; i < groups->count; i++) {
         const struct trace_group *group = &groups->at[i];
         if (group->kind == GROUP_TEAMS)
             seating->role_count = seating->rank_count;
@@ -72,7 +72,7 @@ static bool resolve_groups(struct seating *seating, const struct machine *machin
 /* The first place above `stride` where some group's digit starts or ends. */
 static uint32_t next_cut(const struct seating *seating, uint32_t stride) {
     uint32_t cut = seating->rank_count;
-    for (uint32_t i = 0; i < seating->trace->groups.keys.count; i++) {
+    for (uint32_t i = 0; i < seating->trace->groups.count; i++) {
         for (uint32_t j = 0; j < seating->digits[i].count; j++) {
             struct digit digit = seating->digits[i].at[j];
             if (digit_end(digit) > stride)
@@ -85,14 +85,15 @@ static uint32_t next_cut(const struct seating *seating, uint32_t stride) {
 static double bytes_along(const struct seating *seating, struct digit axis) {
     const struct sequence *sequence = &seating->trace->sequences[0];
     double bytes = 0;
-    for (size_t i = 0; i < sequence->op_count; i++) {
-        const struct trace_op *op = &sequence->ops[i];
-        const struct digits *digits =
-            is_collective(op->action) ? &seating->digits[op->group] : NULL;
-        for (uint32_t j = 0; digits && j < digits->count; j++)
+    for (size_t i = 0; i < sequence->ops.count; i++) {
+        const struct trace_op *op = &sequence->ops.at[i];
+        if (!is_collective(op->action))
+            continue;
+        const struct digits *digits = &seating->digits[op->group];
+        double shards = op->action == ACTION_ALL_GATHER ? digits_size(digits) : 1;
+        for (uint32_t j = 0; j < digits->count; j++)
             if (digits_overlap(axis, digits->at[j]))
-                bytes +=
-                    (double)op->bytes * (op->action == ACTION_ALL_GATHER ? digits_size(digits) : 1);
+                bytes += (double)op->bytes * shards;
     }
     return bytes;
 }

@@ -1,6 +1,6 @@
-#include "traces/replay/detect.h"
+#include "traces/replay/reading/detect.h"
 
-#include "base/input.h"
+#include "traces/replay/reading/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -61,14 +61,14 @@ static enum trace_format format_of_text(const char *head, bool is_alone) {
         return FORMAT_NATIVE;
     const char *start = head + strspn(head, " \t\n");
     if (*start != '{' && *start != '[')
-        return FORMAT_COUNT;
+        return FORMAT_UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(kineto_marks); i++)
         if (strstr(head, kineto_marks[i]))
             return FORMAT_KINETO;
     /* A script that sorts its keys writes the version after the operations. */
     if (strstr(head, "podsim-trace") || strstr(head, "\"ops\""))
         return FORMAT_NATIVE;
-    return is_alone ? FORMAT_KINETO : FORMAT_COUNT;
+    return is_alone ? FORMAT_KINETO : FORMAT_UNKNOWN;
 }
 
 /* For a damaged file, whose reader can then say what is wrong with it. */
@@ -77,14 +77,14 @@ static enum trace_format format_of_name(const char *path) {
         return FORMAT_CHAKRA;
     if (ends_with(path, ".trace.json") || ends_with(path, ".trace.json.gz"))
         return FORMAT_KINETO;
-    return ends_with(path, ".hlo") || ends_with(path, ".hlo.gz") ? FORMAT_HLO : FORMAT_COUNT;
+    return ends_with(path, ".hlo") || ends_with(path, ".hlo.gz") ? FORMAT_HLO : FORMAT_UNKNOWN;
 }
 
 bool trace_detect(const char *path, bool is_alone, enum trace_format *format, struct error *err) {
     char *head = reallocate(NULL, HEAD_BYTES + 1, 1);
     size_t bytes = 0;
     bool ok = read_head(path, INPUT_BINARY, head, &bytes, err);
-    *format = FORMAT_COUNT;
+    *format = FORMAT_UNKNOWN;
     if (ok && is_alone && !bytes)
         ok = FAIL_INPUT(err, "%s: the file is empty", path);
     struct error not_text;
@@ -92,7 +92,7 @@ bool trace_detect(const char *path, bool is_alone, enum trace_format *format, st
         *format = FORMAT_CHAKRA;
     else if (ok && read_head(path, INPUT_TEXT, head, &bytes, &not_text))
         *format = format_of_text(head, is_alone);
-    if (*format == FORMAT_COUNT)
+    if (*format == FORMAT_UNKNOWN)
         *format = format_of_name(path);
     free(head);
     return ok;

@@ -2,10 +2,10 @@
  *
  * A *channel* is a team of a group, or a source, a target and a tag. The k-th operation that each
  * of its members has on a channel belongs to the channel's k-th *meeting*. */
-#ifndef PODSIM_TRACES_REPLAY_MATCHING_H
-#define PODSIM_TRACES_REPLAY_MATCHING_H
+#ifndef PODSIM_TRACES_REPLAY_LOWERING_MATCHING_H
+#define PODSIM_TRACES_REPLAY_LOWERING_MATCHING_H
 
-#include "traces/replay/seating.h"
+#include "traces/replay/lowering/seating.h"
 
 #define NO_MEETING UINT32_MAX
 
@@ -20,8 +20,7 @@ struct meeting {
 /* A zeroed struct is empty. */
 struct matching {
     LIST_OF(struct meeting) meetings;
-    struct rank_list
-        meeting_of; /* for each transfer, role by role; NO_MEETING if it moves nothing */
+    LIST_OF(uint32_t) meeting_of; /* each transfer, role by role; NO_MEETING if it moves nothing */
     uint32_t channel_count;
 };
 

@@ -1,4 +1,4 @@
-#include "traces/replay/rescale.h"
+#include "traces/replay/lowering/rescale.h"
 
 #include "sim/time.h"
 #include "topology/system.h"
@@ -10,7 +10,7 @@
 /* The first row that fits the driver's name for the chip wins. */
 static const struct {
     const char *word, *other_word;
-    uint64_t memory_below_bytes;
+    uint64_t memory_below_bytes; /* 0 for any */
     const char *preset;
 } devices[] = {
     {"V100", "", 0, "dgx1-v100"},
@@ -41,8 +41,8 @@ static const char *preset_of_device(const char *name, uint64_t memory_bytes) {
 
 static bool has_recorded_kernels(const struct trace *trace) {
     for (uint32_t i = 0; i < trace->sequence_count; i++)
-        for (size_t j = 0; j < trace->sequences[i].op_count; j++)
-            if (trace->sequences[i].ops[j].pace != PACE_FIXED)
+        for (size_t j = 0; j < trace->sequences[i].ops.count; j++)
+            if (trace->sequences[i].ops.at[j].pace != PACE_FIXED)
                 return true;
     return false;
 }
@@ -93,8 +93,10 @@ bool rescale_find(struct rescale *rescale, const struct trace *trace, const char
 }
 
 int64_t rescale_duration_ps(const struct rescale *rescale, const struct trace_op *op) {
-    double factor = op->pace == PACE_ARITHMETIC ? rescale->arithmetic[op->dtype]
-                    : op->pace == PACE_MEMORY   ? rescale->memory
-                                                : 1;
+    double factor = 1;
+    if (op->pace == PACE_ARITHMETIC)
+        factor = rescale->arithmetic[op->dtype];
+    else if (op->pace == PACE_MEMORY)
+        factor = rescale->memory;
     return factor == 1 ? op->duration_ps : ps_from_s(s_from_ps(op->duration_ps) * factor);
 }

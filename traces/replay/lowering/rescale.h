@@ -2,8 +2,8 @@
  *
  * A multiply, convolution or attention kernel follows the sustained FLOP/s in its type, and any
  * other kernel the sustained HBM bandwidth. The host and its copies take as long as they did. */
-#ifndef PODSIM_TRACES_REPLAY_RESCALE_H
-#define PODSIM_TRACES_REPLAY_RESCALE_H
+#ifndef PODSIM_TRACES_REPLAY_LOWERING_RESCALE_H
+#define PODSIM_TRACES_REPLAY_LOWERING_RESCALE_H
 
 #include "traces/replay/trace.h"
 

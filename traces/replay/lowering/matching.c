@@ -1,4 +1,4 @@
-#include "traces/replay/matching.h"
+#include "traces/replay/lowering/matching.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -10,7 +10,7 @@ struct channel_key {
 };
 
 struct channel {
-    struct rank_list meetings;
+    LIST_OF(uint32_t) meetings;
     uint32_t rank, attended; /* how many of them the latest rank has been to */
 };
 
@@ -25,7 +25,7 @@ struct matcher {
 /* Returns how many ranks use the channel; 0 if `rank` is not among them. */
 static uint32_t key_of(const struct seating *seating, const struct trace_op *op, uint32_t rank,
                        struct channel_key *key) {
-    if (!has_group(op->action)) {
+    if (has_peer(op->action)) {
         bool sends = op->action == ACTION_SEND;
         *key = (struct channel_key){sends ? rank : op->peer, sends ? op->peer : rank, op->tag};
         return op->peer == rank ? 1 : 2;
@@ -41,9 +41,9 @@ static void describe_op(const struct seating *seating, const struct trace_op *op
     error_append(err, "rank %u has a%s %s", rank, *name == 'a' ? "n" : "", name);
     if (op->bytes != UNKNOWN_BYTES)
         error_append(err, " of %" PRIu64 " bytes", op->bytes);
-    if (!has_group(op->action))
+    if (has_peer(op->action))
         error_append(err, " %s rank %u", op->action == ACTION_SEND ? "to" : "from", op->peer);
-    if (!has_group(op->action) && op->tag)
+    if (has_peer(op->action) && op->tag)
         error_append(err, " with tag %" PRIu64, op->tag);
     error_append(err, " (%s, %s %" PRIu64 ")", seating_sequence(seating, rank)->file,
                  seating->trace->place_word, op->place);
@@ -58,7 +58,7 @@ static bool attend(struct matcher *matcher, struct meeting *meeting, const struc
                    uint32_t rank, struct error *err) {
     const struct trace_op *first = meeting->op;
     bool same_kind =
-        !has_group(op->action) || (op->action == first->action && op->tag == first->tag);
+        has_peer(op->action) || (op->action == first->action && op->settings == first->settings);
     bool same_size = op->bytes == meeting->bytes || op->bytes == UNKNOWN_BYTES ||
                      meeting->bytes == UNKNOWN_BYTES;
     if (!same_kind || !(same_size || may_be_uneven(matcher->seating->trace, op->action))) {
@@ -73,8 +73,7 @@ static bool attend(struct matcher *matcher, struct meeting *meeting, const struc
     }
     if (!same_size)
         warnings_add(matcher->notes,
-                     "where ranks bring different sizes to one %s, all take the "
-                     "largest",
+                     "where ranks bring different sizes to one %s, all take the largest",
                      action_names[op->action]);
     meeting->arrivals++;
     if (op->bytes != UNKNOWN_BYTES &&
@@ -98,7 +97,7 @@ static bool match_op(struct matcher *matcher, const struct trace_op *op, uint32_
         return trace_fail_at(trace, &trace->sequences[rank], op, err);
     }
     if (members < 2) {
-        rank_list_add(&matching->meeting_of, NO_MEETING);
+        LIST_ADD(matching->meeting_of, NO_MEETING);
         return true;
     }
 
@@ -109,21 +108,23 @@ static bool match_op(struct matcher *matcher, const struct trace_op *op, uint32_
     channel->attended = channel->rank == rank ? channel->attended : 0;
     channel->rank = rank;
     if (channel->attended == channel->meetings.count) {
-        rank_list_add(&channel->meetings, (uint32_t)matching->meetings.count);
-        LIST_ADD(matching->meetings, ((struct meeting){op, rank, number, members, 0, op->bytes}));
+        LIST_ADD(channel->meetings, (uint32_t)matching->meetings.count);
+        struct meeting first = {
+            .op = op, .rank = rank, .channel = number, .members = members, .bytes = op->bytes};
+        LIST_ADD(matching->meetings, first);
     }
     uint32_t meeting = channel->meetings.at[channel->attended++];
-    rank_list_add(&matching->meeting_of, meeting);
+    LIST_ADD(matching->meeting_of, meeting);
     return attend(matcher, &matching->meetings.at[meeting], op, rank, err);
 }
 
 static size_t count_on_channel(const struct matcher *matcher, uint32_t channel, uint32_t rank) {
     const struct sequence *sequence = seating_sequence(matcher->seating, rank);
     size_t count = 0;
-    for (size_t i = 0; i < sequence->op_count; i++) {
+    for (size_t i = 0; i < sequence->ops.count; i++) {
         struct channel_key key;
-        count += is_transfer(sequence->ops[i].action) &&
-                 key_of(matcher->seating, &sequence->ops[i], rank, &key) &&
+        count += is_transfer(sequence->ops.at[i].action) &&
+                 key_of(matcher->seating, &sequence->ops.at[i], rank, &key) &&
                  numbering_find(&matcher->keys, &key, sizeof key) == channel;
     }
     return count;
@@ -132,11 +133,11 @@ static size_t count_on_channel(const struct matcher *matcher, uint32_t channel, 
 static bool fail_unattended(const struct matcher *matcher, uint32_t number, struct error *err) {
     const struct meeting *meeting = &matcher->matching->meetings.at[number];
     assert(meeting->channel < matcher->channels.count);
-    const struct rank_list *meetings = &matcher->channels.at[meeting->channel].meetings;
+    const struct channel *channel = &matcher->channels.at[meeting->channel];
     const struct trace_op *op = meeting->op;
     error_set(err, ERROR_RUN, "the run would deadlock: ");
     describe_op(matcher->seating, op, meeting->rank, err);
-    if (!has_group(op->action)) {
+    if (has_peer(op->action)) {
         error_append(err, ", but rank %u (%s) has no %s to match it", op->peer,
                      seating_sequence(matcher->seating, op->peer)->file,
                      op->action == ACTION_SEND ? "receive" : "send");
@@ -146,16 +147,15 @@ static bool fail_unattended(const struct matcher *matcher, uint32_t number, stru
     for (uint32_t i = 0; i < meeting->members; i++) {
         uint32_t member = seating_member(matcher->seating, op->group, meeting->rank, i);
         size_t count = count_on_channel(matcher, meeting->channel, member);
-        if (count < meetings->count && meetings->at[count] <= number)
+        if (count < channel->meetings.count && channel->meetings.at[count] <= number)
             rank_list_add(&absent, member);
     }
-    struct text ranks = {0};
-    ranks_describe(absent.at, absent.count, &ranks);
-    error_append(err, ", but rank%s %s of its group of %u never join%s it (%s)",
-                 absent.count > 1 ? "s" : "", text_string(&ranks), meeting->members,
+    assert(absent.count);
+    error_append(err, ", but ");
+    ranks_append(&absent, err);
+    error_append(err, " of its group of %u never join%s it (%s)", meeting->members,
                  absent.count > 1 ? "" : "s",
-                 seating_sequence(matcher->seating, absent.count ? absent.at[0] : 0)->file);
-    text_free(&ranks);
+                 seating_sequence(matcher->seating, absent.at[0])->file);
     free(absent.at);
     return false;
 }
@@ -164,9 +164,9 @@ static bool match_all(struct matcher *matcher, struct error *err) {
     const struct seating *seating = matcher->seating;
     for (uint32_t role = 0; role < seating->role_count; role++) {
         const struct sequence *sequence = seating_sequence(seating, role);
-        for (size_t i = 0; i < sequence->op_count; i++)
-            if (is_transfer(sequence->ops[i].action) &&
-                !match_op(matcher, &sequence->ops[i], role, err))
+        for (size_t i = 0; i < sequence->ops.count; i++)
+            if (is_transfer(sequence->ops.at[i].action) &&
+                !match_op(matcher, &sequence->ops.at[i], role, err))
                 return false;
     }
     const struct matching *matching = matcher->matching;

@@ -1,4 +1,4 @@
-#include "traces/replay/kernel_names.h"
+#include "traces/replay/reading/kernel_names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -42,18 +42,15 @@ static enum dtype dtype_in_name(const struct plain_name *name) {
     return DTYPE_BF16;
 }
 
-struct trace_op op_of_kernel(const char *name) {
+struct kernel_class classify_kernel(const char *name) {
     struct plain_name text = plain(name);
-    struct trace_op op = {.action = ACTION_RECORDED, .pace = PACE_MEMORY};
-    if (MENTIONS(&text, "memcpyhtod", "memcpydtoh", "memcpy htod", "memcpy dtoh")) {
-        op.pace = PACE_FIXED;
-    } else if (MENTIONS(&text, "gemm", "matmul", "bmm", "nvjet", "cijk", "cutlass", "xmma",
-                        "convol", "conv2d", "fprop", "dgrad", "wgrad", "scudnn", "winograd", "fmha",
-                        "flash", "sdpa", "attn")) {
-        op.pace = PACE_ARITHMETIC;
-        op.dtype = (uint8_t)dtype_in_name(&text);
-    }
-    return op;
+    if (MENTIONS(&text, "memcpyhtod", "memcpydtoh", "memcpy htod", "memcpy dtoh"))
+        return (struct kernel_class){PACE_FIXED};
+    if (MENTIONS(&text, "gemm", "matmul", "bmm", "nvjet", "cijk", "cutlass", "xmma", "convol",
+                 "conv2d", "fprop", "dgrad", "wgrad", "scudnn", "winograd", "fmha", "flash", "sdpa",
+                 "attn"))
+        return (struct kernel_class){PACE_ARITHMETIC, dtype_in_name(&text)};
+    return (struct kernel_class){PACE_MEMORY};
 }
 
 bool is_nccl_kernel(const char *name) {

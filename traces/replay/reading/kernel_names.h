@@ -1,11 +1,15 @@
 /* kernel_names.h - what the name of a GPU kernel says about it. */
-#ifndef PODSIM_TRACES_REPLAY_KERNEL_NAMES_H
-#define PODSIM_TRACES_REPLAY_KERNEL_NAMES_H
+#ifndef PODSIM_TRACES_REPLAY_READING_KERNEL_NAMES_H
+#define PODSIM_TRACES_REPLAY_READING_KERNEL_NAMES_H
 
 #include "traces/replay/trace.h"
 
-/* An ACTION_RECORDED with the pace and type that the name suggests. */
-struct trace_op op_of_kernel(const char *name);
+struct kernel_class {
+    enum pace pace;
+    enum dtype dtype; /* of PACE_ARITHMETIC */
+};
+
+struct kernel_class classify_kernel(const char *name);
 
 bool is_nccl_kernel(const char *name);
 
