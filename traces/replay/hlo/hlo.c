@@ -1,89 +1,37 @@
 /* hlo.c - an XLA HLO module: one program that every device runs. */
+#include "traces/replay/hlo/compile.h"
 #include "traces/replay/hlo/multiplies.h"
-#include "traces/replay/hlo/routines.h"
 #include "traces/replay/reading/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct writer {
-    struct trace *trace;
-    const struct routine *routines;
-    uint32_t last_op;         /* what the program has waited for so far */
-    uint32_t last_started_op; /* or NO_OP */
-    uint32_t *last_of_group;  /* a group runs its transfers one at a time */
-};
+typedef bool instruction_test(const struct instruction *instruction);
 
-static uint32_t write_op(struct writer *writer, struct trace_op op) {
-    struct sequence *sequence = &writer->trace->sequences[0];
-    sequence_after(sequence, writer->last_op);
-    if (is_transfer(op.action)) {
-        sequence_after(sequence, writer->last_of_group[op.group]);
-        writer->last_of_group[op.group] = (uint32_t)sequence->ops.count;
-    }
-    return trace_add(writer->trace, sequence, op);
+static bool starts_shard_map(const struct instruction *instruction) {
+    return starts_with(target_of(instruction), "SPMDFullToShard");
 }
 
-static void write_routine(struct writer *writer, const struct routine *routine, uint64_t times) {
-    uint32_t *op_of_stage = allocate(routine->stage_count, sizeof *op_of_stage);
-    for (uint64_t run = 0; run < times * routine->stage_count; run++) {
-        size_t index = run % routine->stage_count;
-        const struct stage *stage = &routine->stages[index];
-        switch (stage->kind) {
-        case STAGE_RUN:
-            writer->last_op = write_op(writer, stage->op);
-            break;
-        case STAGE_START:
-            op_of_stage[index] = writer->last_started_op = write_op(writer, stage->op);
-            break;
-        case STAGE_AWAIT:
-            sequence_after(&writer->trace->sequences[0], stage->subject == NO_STAGE
-                                                             ? writer->last_started_op
-                                                             : op_of_stage[stage->subject]);
-            writer->last_op = write_op(writer, (struct trace_op){ACTION_WAIT});
-            break;
-        case STAGE_CALL:
-            write_routine(writer, &writer->routines[stage->subject], (uint64_t)stage->times);
-        }
-    }
-    free(op_of_stage);
+static bool is_shardy_call(const struct instruction *instruction) {
+    return starts_with(target_of(instruction), "xla.sdy.");
 }
 
-static bool write_program(struct trace *trace, const struct routine *routines, uint32_t entry,
-                          struct error *err) {
-    if (!trace_check_size(trace, routines[entry].stage_runs, err))
-        return FAIL_WITHIN(err, "%s", trace->sequences[0].file);
-    size_t groups = trace->groups.count;
-    struct writer writer = {trace, routines, NO_OP, NO_OP, allocate(groups, sizeof(uint32_t))};
-    for (uint32_t i = 0; i < groups; i++)
-        writer.last_of_group[i] = NO_OP;
-    write_routine(&writer, &routines[entry], 1);
-    free(writer.last_of_group);
-    return true;
+static bool is_sharding_call(const struct instruction *instruction) {
+    return starts_with(target_of(instruction), "Sharding");
+}
+
+static bool is_sharded_multiply(const struct instruction *instruction) {
+    const char *sharding = attribute_of(instruction, "sharding");
+    return sharding && strstr(sharding, "devices=") && is_multiply(instruction);
 }
 
 /* NULL if there is none. */
-static const struct instruction *find_custom_call(const struct module *module, const char *start) {
-    for (uint32_t i = 0; i < module->names.count; i++) {
-        const struct computation *body = &module->computations[i];
-        for (uint32_t j = 0; j < body->count; j++) {
-            const char *target = attribute_of(&body->instructions[j], "custom_call_target");
-            if (target && starts_with(target + (*target == '"'), start))
+static const struct instruction *find_first(const struct module *module, instruction_test *test) {
+    for (size_t i = 0; i < module->computations.count; i++) {
+        const struct computation *body = &module->computations.at[i];
+        for (uint32_t j = 0; j < body->count; j++)
+            if (test(&body->instructions[j]))
                 return &body->instructions[j];
-        }
-    }
-    return NULL;
-}
-
-/* NULL if there is none. */
-static const struct instruction *find_sharded_multiply(const struct module *module) {
-    for (uint32_t i = 0; i < module->names.count; i++) {
-        const struct computation *body = &module->computations[i];
-        for (uint32_t j = 0; j < body->count; j++) {
-            const char *sharding = attribute_of(&body->instructions[j], "sharding");
-            if (sharding && strstr(sharding, "devices=") && is_multiply(&body->instructions[j]))
-                return &body->instructions[j];
-        }
     }
     return NULL;
 }
@@ -94,12 +42,12 @@ static const struct instruction *find_sharding(const struct trace *trace,
                                                const struct module *module) {
     if (module->is_scheduled && trace->groups.count)
         return NULL;
-    const struct instruction *call = find_custom_call(module, "SPMDFullToShard");
-    call = call ? call : find_custom_call(module, "xla.sdy.");
+    const struct instruction *call = find_first(module, starts_shard_map);
+    call = call ? call : find_first(module, is_shardy_call);
     if (call || trace->groups.count)
         return call;
-    call = find_custom_call(module, "Sharding");
-    return call || module->is_scheduled ? call : find_sharded_multiply(module);
+    call = find_first(module, is_sharding_call);
+    return call || module->is_scheduled ? call : find_first(module, is_sharded_multiply);
 }
 
 static void judge_stage_of_compilation(struct trace *trace, const struct module *module) {
@@ -118,19 +66,23 @@ static void judge_stage_of_compilation(struct trace *trace, const struct module 
                      "in after_optimizations.txt gives a truer time");
 }
 
+static bool write_module(struct module *module, struct replica_groups *groups, struct error *err) {
+    struct routine *routines = allocate(module->computations.count, sizeof *routines);
+    bool ok = module_compile(routines, &module->arena, groups, err) &&
+              routines_write_out(routines, module->entry, groups->trace, err);
+    for (size_t i = 0; i < module->computations.count; i++)
+        free(routines[i].stages.at);
+    free(routines);
+    return ok;
+}
+
 bool hlo_read(struct trace *trace, const struct trace_files *files, struct error *err) {
     struct module module;
     struct replica_groups groups = {&module, trace};
     trace_make_sequences(trace, 1, files->paths[0]);
     trace->ranks_are_logical = true;
     bool ok = module_parse(&module, trace, files->paths[0], err) &&
-              replica_groups_count_devices(&groups, err);
-    if (ok) {
-        struct routine *routines =
-            arena_allocate(&module.arena, module.names.count, sizeof *routines);
-        ok = routines_build(routines, &module.arena, &groups, err) &&
-             write_program(trace, routines, module.entry, err);
-    }
+              replica_groups_count_devices(&groups, err) && write_module(&module, &groups, err);
     if (ok)
         judge_stage_of_compilation(trace, &module);
     if (!trace->rank_count && !trace->groups.count)

@@ -16,7 +16,7 @@ struct term {
 static const struct instruction *through_copies(const struct computation *computation,
                                                 const struct instruction *instruction) {
     while (instruction->operand_count == 1 &&
-           has_opcode_among(instruction, " copy convert bitcast reshape "))
+           has_opcode_among(instruction, "copy convert bitcast reshape"))
         instruction = operand_of(computation, instruction, 0);
     return instruction;
 }
@@ -45,7 +45,7 @@ static const struct instruction *unwrap(const struct module *module,
     uint32_t callee;
     struct error no_callee;
     if (has_opcode(outer, "fusion") && module_callee(module, outer, "calls", &callee, &no_callee)) {
-        scope = &module->computations[callee];
+        scope = &module->computations.at[callee];
         inner = &scope->instructions[scope->root];
     }
     if (inner->operand_count != 2)
@@ -89,9 +89,10 @@ static double step_of(const struct module *module, const struct loop *loop, stru
     if (terms[0].kind == TERM_STATE && terms[0].index == term.index)
         return 0;
     const struct instruction *sum = unwrap(module, loop->body, next, terms);
-    if (!sum || !has_opcode_among(sum, " add subtract "))
+    if (!sum || !has_opcode_among(sum, "add subtract"))
         return NAN;
-    struct term step = terms[has_opcode(sum, "subtract") || terms[1].kind == TERM_CONSTANT];
+    bool is_second = has_opcode(sum, "subtract") || terms[1].kind == TERM_CONSTANT;
+    struct term step = is_second ? terms[1] : terms[0];
     if (step.kind != TERM_CONSTANT)
         return NAN;
     return has_opcode(sum, "add") ? step.constant : -step.constant;
@@ -104,11 +105,12 @@ static bool count_from_condition(const struct module *module, const struct loop 
     const struct instruction *test =
         unwrap(module, condition, &condition->instructions[condition->root], sides);
     const char *direction = test ? attribute_of(test, "direction") : NULL;
-    if (!direction || !is_among(direction, " LT LE GT GE ") || !loop->instruction->operand_count)
+    if (!direction || !has_word("LT LE GT GE", direction) || !loop->instruction->operand_count)
         return false;
 
     /* The loop runs while `low` is below `high`. */
-    struct term low = sides[*direction == 'G'], high = sides[*direction == 'L'];
+    bool is_less = direction[0] == 'L', may_equal = direction[1] == 'E';
+    struct term low = sides[is_less ? 0 : 1], high = sides[is_less ? 1 : 0];
     struct term start = initial_value(loop, low), end = initial_value(loop, high);
     double step = step_of(module, loop, low) - step_of(module, loop, high);
     if (low.kind == TERM_STATE && high.kind == TERM_CONSTANT) { /* the usual scan */
@@ -117,7 +119,7 @@ static bool count_from_condition(const struct module *module, const struct loop 
     }
     if (start.kind != TERM_CONSTANT || end.kind != TERM_CONSTANT || !(step > 0))
         return false;
-    *trips = fmax(0, ceil((end.constant - start.constant + (direction[1] == 'E')) / step));
+    *trips = fmax(0, ceil((end.constant - start.constant + may_equal) / step));
     return true;
 }
 

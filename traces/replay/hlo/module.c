@@ -7,7 +7,7 @@
 #define MAX_NUMBER (UINT64_C(1) << 53)
 
 void module_free(struct module *module) {
-    free(module->computations);
+    free(module->computations.at);
     numbering_free(&module->names);
     numbering_free(&module->words);
     arena_free(&module->arena);
@@ -20,20 +20,17 @@ const char *attribute_of(const struct instruction *instruction, const char *key)
     return NULL;
 }
 
+const char *target_of(const struct instruction *instruction) {
+    const char *target = attribute_of(instruction, "custom_call_target");
+    return target && has_opcode(instruction, "custom-call") ? target : "";
+}
+
 bool has_opcode(const struct instruction *instruction, const char *opcode) {
     return same_text(instruction->opcode, opcode);
 }
 
-bool is_among(const char *word, const char *words) {
-    size_t length = strlen(word);
-    for (const char *at = words; (at = strstr(at, word)); at++)
-        if (at[-1] == ' ' && at[length] == ' ')
-            return true;
-    return false;
-}
-
-bool has_opcode_among(const struct instruction *instruction, const char *words) {
-    return is_among(instruction->opcode, words);
+bool has_opcode_among(const struct instruction *instruction, const char *opcodes) {
+    return has_word(opcodes, instruction->opcode);
 }
 
 double shape_elements(const struct shape *shape) {

@@ -48,9 +48,8 @@ struct module {
     const char *path;
     uint32_t partitions, replicas; /* 0 where the header does not say */
     bool is_scheduled;
-    struct computation *computations;
-    size_t capacity;
-    struct numbering names; /* numbers the computations, and counts them */
+    LIST_OF(struct computation) computations;
+    struct numbering names; /* numbers the computations */
     uint32_t entry;
     struct numbering words; /* opcodes and keys */
     struct arena arena;
@@ -64,11 +63,13 @@ void module_free(struct module *module);
 /* NULL if it has none. */
 const char *attribute_of(const struct instruction *instruction, const char *key);
 
-/* `words` are parted, begun and ended by blanks: " add subtract ". `word` is not empty. */
-bool is_among(const char *word, const char *words);
+/* The name of the function that a custom call runs; "" for any other instruction. */
+const char *target_of(const struct instruction *instruction);
 
 bool has_opcode(const struct instruction *instruction, const char *opcode);
-bool has_opcode_among(const struct instruction *instruction, const char *words);
+
+/* `opcodes` are parted by spaces. */
+bool has_opcode_among(const struct instruction *instruction, const char *opcodes);
 
 static inline const struct instruction *operand_of(const struct computation *computation,
                                                    const struct instruction *instruction,

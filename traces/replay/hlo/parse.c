@@ -15,15 +15,16 @@
 
 enum {
     BITS_PER_BYTE = 8,
-    WIDEST_ELEMENT_BITS = 128
+    NARROWEST_FP8_BITS = 6, /* six-bit floats multiply as eight-bit ones */
+    WIDEST_ELEMENT_BITS = 128,
 };
 
 static const char KEPT_KEYS[] =
-    " backend_config batch_group_count body branch_computations calls channel_id condition "
+    "backend_config batch_group_count body branch_computations calls channel_id condition "
     "custom_call_target device_ids dim_labels direction false_computation feature_group_count "
     "index is_scheduled lhs_batch_dims lhs_contracting_dims num_partitions operand_precision "
     "replica_count replica_groups slice_sizes source_target_pairs to_apply "
-    "true_computation use_global_device_ids window ";
+    "true_computation use_global_device_ids window";
 
 struct parser {
     struct module *module;
@@ -31,14 +32,12 @@ struct parser {
     size_t instruction_total;
 
     /* Of the computation being read. */
-    struct instruction *instructions;
-    size_t instruction_capacity;
+    LIST_OF(struct instruction) instructions;
     struct numbering names;
 
     /* Of the instruction being read. */
-    struct rank_list operands;
-    struct attribute *attributes;
-    size_t attribute_capacity;
+    LIST_OF(uint32_t) operands;
+    LIST_OF(struct attribute) attributes;
     struct text name, value;
 };
 
@@ -59,7 +58,7 @@ static bool read_type(const char *name, unsigned *bits, enum dtype *dtype) {
         return false;
     *bits = (unsigned)width;
     if (*name == 'f' && width <= BITS_PER_BYTE)
-        *dtype = width < BITS_PER_BYTE - 2 ? DTYPE_FP4 : DTYPE_FP8;
+        *dtype = width < NARROWEST_FP8_BITS ? DTYPE_FP4 : DTYPE_FP8;
     else if (same_text(name, "bf16"))
         *dtype = DTYPE_BF16;
     else if (same_text(name, "f16"))
@@ -78,8 +77,10 @@ static bool parse_dims(struct parser *parser, uint64_t *dims, uint32_t *rank) {
     for (*rank = 0; !scan_accept(scanner, ']'); ++*rank) {
         if (*rank == MAX_SHAPE_RANK)
             return scan_fail(scanner, "a shape passes the limit of %d dimensions", MAX_SHAPE_RANK);
-        if ((*rank && !scan_require(scanner, ',')) ||
-            (scan_accept(scanner, '<') && !scan_require(scanner, '=')) ||
+        if (*rank && !scan_require(scanner, ','))
+            return false;
+        bool is_bound = scan_accept(scanner, '<'); /* "<=128": a dynamic size */
+        if ((is_bound && !scan_require(scanner, '=')) ||
             !scan_word(scanner, "the size of a dimension"))
             return false;
         const char *digits = scanner->word.data;
@@ -111,7 +112,8 @@ static bool finish_array(struct parser *parser, struct shape *shape) {
         span *= fmax((double)dims[i], 1);
     double bytes = ceil(shape_elements(&array) * bits / BITS_PER_BYTE);
     shape->bytes += bytes;
-    shape->hbm_bytes += strstr(text_string(&parser->value), "S(1)") ? 0 : bytes;
+    bool is_on_chip = strstr(text_string(&parser->value), "S(1)"); /* the layout's memory space */
+    shape->hbm_bytes += is_on_chip ? 0 : bytes;
     if (!shape->dims) {
         shape->dims = arena_copy(&parser->module->arena, dims, array.rank, sizeof *dims);
         shape->rank = array.rank;
@@ -134,12 +136,20 @@ static bool parse_shape(struct parser *parser, struct shape *shape, unsigned dep
     return true;
 }
 
+/* The name, into the scanner's word. A shape may stand before it. */
+static bool scan_operand(struct parser *parser) {
+    struct scanner *scanner = &parser->scanner;
+    if (scan_peek(scanner) == '(' && !parse_shape(parser, NULL, 0))
+        return false;
+    if (!scan_word(scanner, "an operand"))
+        return false;
+    bool was_type = scan_here(scanner) == '[';
+    return !was_type || (finish_array(parser, NULL) && scan_word(scanner, "an operand"));
+}
+
 static bool parse_operand(struct parser *parser) {
     struct scanner *scanner = &parser->scanner;
-    if ((scan_peek(scanner) == '(' && !parse_shape(parser, NULL, 0)) ||
-        !scan_word(scanner, "an operand") ||
-        (scan_here(scanner) == '[' &&
-         !(finish_array(parser, NULL) && scan_word(scanner, "an operand"))))
+    if (!scan_operand(parser))
         return false;
     uint32_t operand = numbering_find_text(&parser->names, scanner->word.data);
     if (scan_here(scanner) == END_OF_FILE)
@@ -149,7 +159,7 @@ static bool parse_operand(struct parser *parser) {
                          "operand '%.200s' is not defined above its use; it is missing, or part "
                          "of a dependency cycle",
                          scanner->word.data);
-    rank_list_add(&parser->operands, operand);
+    LIST_ADD(parser->operands, operand);
     return true;
 }
 
@@ -168,7 +178,7 @@ static bool parse_literal(struct parser *parser, struct instruction *instruction
 
 static bool parse_operands(struct parser *parser, struct instruction *instruction) {
     struct scanner *scanner = &parser->scanner;
-    if (has_opcode_among(instruction, " parameter constant "))
+    if (has_opcode_among(instruction, "parameter constant"))
         return parse_literal(parser, instruction);
     parser->operands.count = 0;
     if (!scan_require(scanner, '('))
@@ -186,19 +196,27 @@ static bool parse_operands(struct parser *parser, struct instruction *instructio
 /* A configuration can be long, and says something of use on few kinds of instruction. */
 static bool is_kept(const struct instruction *instruction, const char *key) {
     if (same_text(key, "backend_config"))
-        return has_opcode_among(instruction, " while custom-call ") ||
+        return has_opcode_among(instruction, "while custom-call") ||
                ends_with(instruction->opcode, "-start");
     if (same_text(key, "frontend_attributes"))
-        return has_opcode_among(instruction, " send recv ");
+        return has_opcode_among(instruction, "send recv");
     if (same_text(key, "sharding"))
-        return has_opcode_among(instruction, " dot convolution ");
-    return is_among(key, KEPT_KEYS);
+        return has_opcode_among(instruction, "dot convolution");
+    return has_word(KEPT_KEYS, key);
+}
+
+/* Of the attribute just read. A call's target loses its quotes. */
+static const char *keep_value(struct parser *parser) {
+    struct arena *arena = &parser->module->arena;
+    const char *value = parser->value.data;
+    if (*value == '"' && same_text(parser->scanner.word.data, "custom_call_target"))
+        return arena_format(arena, "%.*s", (int)strcspn(value + 1, "\""), value + 1);
+    return arena_copy(arena, value, parser->value.length + 1, 1);
 }
 
 static bool parse_attributes(struct parser *parser, struct instruction *instruction) {
     struct scanner *scanner = &parser->scanner;
-    struct arena *arena = &parser->module->arena;
-    uint32_t count = 0;
+    parser->attributes.count = 0;
     while (scan_accept(scanner, ',')) {
         if (!scan_word(scanner, "an attribute") || !scan_require(scanner, '='))
             return false;
@@ -208,15 +226,13 @@ static bool parse_attributes(struct parser *parser, struct instruction *instruct
             return false;
         if (!kept)
             continue;
-        parser->attributes = reserve(parser->attributes, &parser->attribute_capacity, count + 1,
-                                     sizeof *parser->attributes);
-        parser->attributes[count++] = (struct attribute){
-            keep_word(parser), arena_copy(arena, parser->value.data, parser->value.length + 1, 1)};
+        struct attribute attribute = {keep_word(parser), keep_value(parser)};
+        LIST_ADD(parser->attributes, attribute);
     }
-    instruction->attribute_count = count;
-    if (count)
-        instruction->attributes =
-            arena_copy(arena, parser->attributes, count, sizeof *parser->attributes);
+    instruction->attribute_count = (uint32_t)parser->attributes.count;
+    if (instruction->attribute_count)
+        instruction->attributes = arena_copy(&parser->module->arena, parser->attributes.at,
+                                             parser->attributes.count, sizeof(struct attribute));
     return true;
 }
 
@@ -242,9 +258,7 @@ static bool parse_instruction(struct parser *parser, uint32_t *root) {
         return false;
     if (numbering_add_text(&parser->names, parser->name.data) != number)
         return scan_fail(scanner, "'%.200s' is defined twice", parser->name.data);
-    parser->instructions = reserve(parser->instructions, &parser->instruction_capacity, number + 1,
-                                   sizeof instruction);
-    parser->instructions[number] = instruction;
+    LIST_ADD(parser->instructions, instruction);
     return ++parser->instruction_total <= MAX_INSTRUCTIONS ||
            scan_fail(scanner, "the module passes the limit of %d instructions", MAX_INSTRUCTIONS);
 }
@@ -265,6 +279,7 @@ static bool finish_computation(struct parser *parser) {
     if (numbering_add_text(&module->names, scanner->word.data) != number)
         return scan_fail(scanner, "computation '%.200s' is defined twice", scanner->word.data);
     numbering_free(&parser->names);
+    parser->instructions.count = 0;
     if (!skip_signature(parser) || !scan_require(scanner, '{'))
         return false;
     do {
@@ -273,11 +288,13 @@ static bool finish_computation(struct parser *parser) {
     } while (!scan_accept(scanner, '}'));
 
     uint32_t count = parser->names.count;
-    module->computations =
-        reserve(module->computations, &module->capacity, number + 1, sizeof *module->computations);
-    module->computations[number] = (struct computation){
-        arena_copy(&module->arena, parser->instructions, count, sizeof *parser->instructions),
-        count, min_u32(root, count - 1)};
+    struct computation computation = {
+        .instructions =
+            arena_copy(&module->arena, parser->instructions.at, count, sizeof(struct instruction)),
+        .count = count,
+        .root = root == NO_NUMBER ? count - 1 : root,
+    };
+    LIST_ADD(module->computations, computation);
     return parse_attributes(parser, &(struct instruction){.opcode = "computation"});
 }
 
@@ -315,7 +332,7 @@ static bool parse_computations(struct parser *parser) {
         scan_begin_statement(scanner);
         if (!scan_word(scanner, "a computation"))
             return false;
-        if (is_among(scanner->word.data, " FileNames FunctionNames FileLocations StackFrames ")) {
+        if (has_word("FileNames FunctionNames FileLocations StackFrames", scanner->word.data)) {
             while (isdigit(scan_peek(scanner)))
                 scan_skip_line(scanner);
             continue;
@@ -344,10 +361,10 @@ bool module_parse(struct module *module, const struct trace *trace, const char *
     if (!ok && module->entry == NO_NUMBER && strstr(err->message, "is truncated"))
         error_append(err, "; the dump was cut short before its ENTRY computation");
     scanner_close(&parser.scanner);
-    free(parser.instructions);
+    free(parser.instructions.at);
     numbering_free(&parser.names);
     free(parser.operands.at);
-    free(parser.attributes);
+    free(parser.attributes.at);
     text_free(&parser.name);
     text_free(&parser.value);
     return ok;

@@ -1,6 +1,4 @@
-/* replica_groups.h - the devices of an HLO collective, in any of the three spellings:
- *
- *     {{0,2},{1,3}}        [2,2]<=[2,2]T(1,0)        mesh['a'=2,'b'=2] {'a'} */
+/* replica_groups.h - the devices of an HLO collective, as a group of the trace. */
 #ifndef PODSIM_TRACES_REPLAY_HLO_REPLICA_GROUPS_H
 #define PODSIM_TRACES_REPLAY_HLO_REPLICA_GROUPS_H
 
@@ -11,7 +9,7 @@ struct replica_groups {
     const struct module *module;
     struct trace *trace;
     struct numbering spellings;
-    struct rank_list group_of_spelling;
+    LIST_OF(uint32_t) group_of_spelling;
 };
 
 /* Set the trace's `rank_count`: from the header, or where that is silent, from the groups.

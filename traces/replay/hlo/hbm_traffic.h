@@ -1,6 +1,6 @@
-/* traffic.h - the bytes that HLO instructions move through HBM. */
-#ifndef PODSIM_TRACES_REPLAY_HLO_TRAFFIC_H
-#define PODSIM_TRACES_REPLAY_HLO_TRAFFIC_H
+/* hbm_traffic.h - the bytes that HLO instructions move through HBM. */
+#ifndef PODSIM_TRACES_REPLAY_HLO_HBM_TRAFFIC_H
+#define PODSIM_TRACES_REPLAY_HLO_HBM_TRAFFIC_H
 
 #include "traces/replay/hlo/module.h"
 

@@ -1,18 +1,18 @@
-#include "traces/replay/hlo/traffic.h"
+#include "traces/replay/hlo/hbm_traffic.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static bool moves_nothing(const struct instruction *instruction) {
-    return has_opcode_among(instruction, " parameter constant tuple get-tuple-element bitcast "
+    return has_opcode_among(instruction, "parameter constant tuple get-tuple-element bitcast "
                                          "after-all partition-id replica-id opt-barrier "
-                                         "add-dependency domain ");
+                                         "add-dependency domain");
 }
 
 /* The same values under another shape. */
 static bool is_view(const struct instruction *instruction) {
     return instruction->operand_count == 1 &&
-           has_opcode_among(instruction, " bitcast reshape transpose copy ");
+           has_opcode_among(instruction, "bitcast reshape transpose copy");
 }
 
 static bool updates_in_place(const struct instruction *instruction) {
@@ -27,7 +27,7 @@ static double bytes_read(const struct computation *computation, const struct ins
                                                : whole;
     if (index == 0 && updates_in_place(user))
         return 0;
-    bool picks = index == 0 && has_opcode_among(user, " slice dynamic-slice gather ");
+    bool picks = index == 0 && has_opcode_among(user, "slice dynamic-slice gather");
     return picks ? fmin(whole, user->shape.bytes) : whole;
 }
 
@@ -35,8 +35,9 @@ static double bytes_written(const struct computation *computation,
                             const struct instruction *instruction, const struct footprint *callee) {
     if (callee)
         return callee->result_bytes;
-    return (updates_in_place(instruction) ? operand_of(computation, instruction, 1) : instruction)
-        ->shape.bytes;
+    if (updates_in_place(instruction))
+        return operand_of(computation, instruction, 1)->shape.bytes;
+    return instruction->shape.bytes;
 }
 
 static double share_in_hbm(const struct shape *shape) {
@@ -54,7 +55,7 @@ static double result_bytes(const struct computation *computation,
     double *written = allocate(computation->count, sizeof *written);
     for (uint32_t i = 0; i <= computation->root; i++) {
         const struct instruction *instruction = &computation->instructions[i];
-        if (!has_opcode_among(instruction, " tuple bitcast "))
+        if (!has_opcode_among(instruction, "tuple bitcast"))
             written[i] = bytes_written(computation, instruction, callees[i]);
         else
             for (uint32_t j = 0; j < instruction->operand_count; j++)
@@ -105,13 +106,13 @@ static bool fuses_with_producers(const struct instruction *instruction) {
     const char *opcode = instruction->opcode;
     return !moves_nothing(instruction) && !starts_with(opcode, "all-") &&
            !starts_with(opcode, "collective-") && !starts_with(opcode, "reduce-scatter") &&
-           !has_opcode_among(instruction, " dot convolution custom-call fusion call while "
-                                          "conditional sort scatter ");
+           !has_opcode_among(instruction, "dot convolution custom-call fusion call while "
+                                          "conditional sort scatter");
 }
 
 static bool fuses_with_users(const struct instruction *instruction) {
     return fuses_with_producers(instruction) &&
-           !has_opcode_among(instruction, " reduce reduce-window dynamic-update-slice ");
+           !has_opcode_among(instruction, "reduce reduce-window dynamic-update-slice");
 }
 
 /* By instruction: whether its value lies in memory. The caller frees it. */
