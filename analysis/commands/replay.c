@@ -2,6 +2,7 @@
 #include "analysis/commands/command.h"
 #include "analysis/session/simulate.h"
 #include "traces/replay/lower.h"
+#include "traces/replay/lowering/deadlock.h"
 #include "traces/replay/read.h"
 #include "traces/replay/summary.h"
 
@@ -47,10 +48,11 @@ static void report_unpriced(struct session *session, struct result *result,
     result_set_json(result, "unpriced_operations", json_from_total(total));
     result_set_json(result, "unpriced", unpriced);
     if (total > 0)
-        warnings_add(session->warnings,
-                     "%s operations, such as %s, could not be priced: only their memory traffic "
-                     "counts, so the time is too short",
-                     format_quantity(total, UNIT_COUNT).text, numbering_text(&trace->unpriced, 0));
+        warnings_add(
+            session->warnings,
+            "%s of the operations, such as %s, could not be priced: only their memory traffic "
+            "counts, so the time is too short",
+            format_quantity(total, UNIT_COUNT).text, numbering_text(&trace->unpriced, 0));
 }
 
 static void describe_trace(struct session *session, struct result *result,
@@ -79,8 +81,8 @@ static void describe_trace(struct session *session, struct result *result,
         result_set_whole(result, "unsized_transfers", summary.unsized_count);
         result_set_number(result, "unsized_s", summary.unsized_s);
         warnings_add(session->warnings,
-                     "%s transfers have no size or peer in the trace; they take their recorded %s "
-                     "on any network",
+                     "the trace gives no size or peer for %s of its transfers, so the recorded %s "
+                     "stays on any network",
                      format_count(summary.unsized_count).text,
                      format_seconds(summary.unsized_s).text);
     }
@@ -161,7 +163,8 @@ static bool evaluate_replay(struct session *session, const struct scenario *scen
         report_times(result, trace);
         report_assumptions(result, trace);
     } else if (!session_interrupted(session)) {
-        error_prefix(err, "%s", trace->path);
+        if (err->kind != ERROR_RUN || !trace_explain_deadlock(trace, result->machine, err))
+            error_prefix(err, "%s", trace->path);
     }
     trace_free(trace);
     return ok;

@@ -126,6 +126,15 @@ def test_an_all_to_all_may_be_uneven_but_an_all_reduce_may_not(podsim):
     assert all(word in message for word in ["400 bytes", "401 bytes", "t.2.et, node 6"]), message
 
 
+def test_groups_taken_in_crossed_order_name_the_files_and_nodes(podsim):
+    write_ranks(podsim, lambda rank: [collective(10, ALL_REDUCE, 8, pg_name=str(1 + rank)),
+                                      collective(20, ALL_REDUCE, 8, pg_name=str(2 - rank), after=[10])],
+                ranks=2)
+    message = podsim.error("replay run", RING, code=1)
+    assert "t.0.et, node 10), which waits for rank 1 to reach node 20" in message
+    assert "t.1.et, node 10), which waits for rank 0 to reach node 20" in message
+
+
 def test_a_missing_rank_is_named(podsim):
     write_ranks(podsim, lambda rank: [node(0, SEND, comm_dst=4, comm_size=8)])
     assert "rank 4 of 5 is missing" in podsim.error("replay run", RING)

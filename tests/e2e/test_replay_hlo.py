@@ -98,6 +98,11 @@ def test_a_fusion_moves_only_its_own_operands_and_only_the_slice_it_reads(podsim
     assert replay(podsim, stack + on_chip, computations=fused)["time_s"] == approx(50e6 / 1e12)
 
 
+def test_a_fusion_counts_the_multiplies_of_what_it_calls(podsim):
+    nested = f"g {{ {INPUT} d = {DOT} }}\nf {{ {INPUT} c = {SQUARE} call(x), to_apply=g }}"
+    assert replay(podsim, f"y = {SQUARE} fusion(x), calls=f", computations=nested)["flops"] == DOT_FLOPS
+
+
 def test_elementwise_chains_are_fused_unless_the_program_is_final(podsim):
     chain = f"a = {SQUARE} negate(x)\n b = {SQUARE} tanh(a)\n c = {SQUARE} abs(b)"
     assert replay(podsim, chain)["time_s"] == approx(6 * 50e6 / 1e12)

@@ -128,6 +128,25 @@ def test_the_first_of_a_few_files_stands_for_a_large_job(podsim):
     assert result["ranks"] == 16 and "2 of 16" in result["assumptions"][0]
 
 
+def test_an_all_to_all_lasts_as_long_as_its_busiest_receiver(podsim):
+    """All send 100 MB, and all of it to rank 0, whose one link takes in 300 MB."""
+    for rank in range(4):
+        received = {"Out msg nelems": 0 if rank else 10**8}
+        profile = Profile(rank).nccl("all_to_allv", 25 * 10**6, 0, 0, 10, **received)
+        podsim.write(f"run/{rank}.json", profile.text())
+    result = podsim.one("replay run --system switch:4")
+    assert result["time_s"] == approx(3e8 / 100e9, rel=0.1)
+    assert result["collectives"]["all-to-all"]["bytes"] == 10**8
+    assert "all take the largest" in result["assumptions"][0]
+
+
+def test_the_gpu_with_the_most_work_is_replayed(podsim):
+    profile = Profile()
+    for start, (device, stream) in enumerate([(0, 7)] * 3 + [(1, 7), (1, 8)] * 2):
+        profile.kernel("gemm", start, start, 1, stream, device=device)
+    assert replay(podsim, profile)["operations"] == 4
+
+
 def test_a_pipeline_needs_all_its_ranks(podsim):
     for rank, op in enumerate(["send", "recv"]):
         podsim.write(f"run/{rank}.json", Profile(rank, 2).nccl(op, 10**8, 0, 0, 10).text())

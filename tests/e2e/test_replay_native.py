@@ -93,6 +93,16 @@ def test_a_chip_is_in_several_groups_at_once(podsim):
     assert result["engine"]["folded"]
 
 
+def test_a_mesh_as_a_list_keeps_its_order_where_a_script_sorts_keys(podsim):
+    def replay(mesh):
+        text = json.dumps({"podsim-trace": 1.0, "mesh": mesh,
+                           "ops": [{"all-reduce": 8e8, "over": "tp"}]}, sort_keys=True)
+        return podsim.one("replay", podsim.write("t.json", text), "--system torus:4x2 --algorithm ring")
+    listed = replay([{"tp": 4}, {"dp": 2}])
+    assert listed["link_bytes"] == 8 * 2 * 3 * 2e8 and listed["assumptions"] == []
+    assert "'dp' the mesh's fastest" in replay({"tp": 4, "dp": 2})["assumptions"][0]
+
+
 def test_the_axes_of_the_machine_are_groups(podsim):
     path = trace(podsim, "all-reduce: 800MB, over: y")
     assert time_s(podsim, path, "--system torus:4x8 --algorithm ring") == approx(
@@ -109,6 +119,13 @@ def test_messages_share_a_link(podsim):
     assert time_s(podsim, two_messages(7)) == approx(20e-3, rel=1e-3)
 
 
+def test_a_script_may_write_each_ranks_operations_apart(podsim):
+    """Few ranks run each line, so this is far below the limit of 2^25 operations."""
+    pairs = [f"all-reduce: 8, over: {rank}-{rank + 1}" for rank in range(0, 1200, 2)]
+    path = trace(podsim, *pairs, "wait: 1ms, rank: [0, 0]", head="ranks: 65536")
+    assert podsim.one("replay --inspect", path)["operations"] == 2
+
+
 def test_tags_let_receives_come_in_another_order(podsim):
     path = trace(podsim, "send: 10, rank: 0, to: 1, tag: 1", "send: 20, rank: 0, to: 1, tag: 2",
                  "recv: 20, rank: 1, from: 0, tag: 2", "recv: 10, rank: 1, from: 0, tag: 1",
@@ -123,7 +140,12 @@ def test_tags_let_receives_come_in_another_order(podsim):
     (["recv: 7, rank: 1, from: 0"], ["rank 1 has a recv of 7", "no send"]),
     (["all-reduce: 8, rank: 0-6", "all-gather: 8, rank: 7"], ["all-reduce", "rank 7", "all-gather"]),
     (["recv: 8, rank: 0, from: 1", "recv: 8, rank: 1, from: 0", "send: 8, rank: 0, to: 1",
-      "send: 8, rank: 1, to: 0"], ["t.yaml", "deadlock", "recv"]),
+      "send: 8, rank: 1, to: 0"], ["deadlock", "t.yaml, line 4), which waits for rank 1 to reach line 7",
+                                   "t.yaml, line 5), which waits for rank 0 to reach line 6"]),
+    (["recv: 8, rank: 2, from: 5", "shift: 8", "send: 8, rank: 3, to: 5", "barrier: 3-5",
+      "recv: 8, rank: 5, from: 3", "send: 8, rank: 5, to: 2"],
+     ["line 4), which waits for rank 5 to reach line 9", "rank 5 has a barrier",
+      "rank 3 to reach line 7", "line 5), which waits for rank 2 to reach line 5"]),
 ])
 def test_a_run_that_cannot_finish_says_why(podsim, ops, words):
     message = podsim.error("replay", trace(podsim, *ops, head="ranks: 8"), RING, code=1)
@@ -161,10 +183,14 @@ def test_jobs_slow_each_other_only_where_they_share_links(podsim):
     ("ops: [{wait: 1ms, name: a, after: b}, {wait: 1ms, name: b, after: a}]", ["'b'", "cycle"]),
     ("mesh: {tp: 2}\nops: [{barrier: tq}]", [":3", "did you mean 'tp'"]),
     ("ranks: 4\nmesh: {tp: 3}\nops: [{wait: 1ms}]", ["multiply to 3", "4 ranks"]),
+    ("mesh: [{tp: 2}, {tp: 2}]\nops: [{wait: 1ms}]", [":2", "each axis once"]),
     ("ranks: 4\nops: [{barrier: [1, 4]}]", ["'4' is out of range"]),
     ("ranks: 4\nops: [{barrier: [1, 1]}]", ["twice"]),
     ("ops: [{compute: 1ms, rank: 0}]", ["add 'ranks: N'"]),
     ("ops: [{repeat: 1e12, ops: [{wait: 1ms}]}]", ["limit"]),
+    ("ranks: 65536\nops: [{repeat: 1, rank: 0, ops: [{repeat: 1e9, rank: 0, ops: [{wait: 1ms}]}]}]",
+     [":3", "33,554,432 operations"]),
+    ("mesh: {tp: 2}\nops: [{barrier: {a: tp}}]", [":3", "expected a group"]),
     ("ops: [{all-reduce: 1PB}]", [":2", "limit"]),
     ("jobs: {a: {chips: 0-1, ops: [{wait: 1s}]}, b: {chips: 1-2, ops: [{wait: 1s}]}}",
      ["chip 1 already runs job 'a'"]),

@@ -97,6 +97,7 @@ struct trace_op {
         uint64_t settings;  /* whichever of those it has, for comparing */
     };
     uint64_t bytes; /* of this rank's input. A collective may leave them to the other members */
+    uint64_t received_bytes; /* of an all-to-all whose file says; otherwise 0 */
     int64_t duration_ps;
     int64_t lead_ps; /* idle time between its last dependency and its start */
     uint64_t place;  /* in the file, for messages */

@@ -95,12 +95,14 @@ bool records_read(const struct trace *trace, const char *path, const struct reco
     bool ok = file.input != NULL;
     for (size_t count = 0; ok && !file.ended; count++) {
         uint64_t start = file.offset;
-        ok = read_record(&file, err) &&
-             (file.ended || (start == 0 && visit_metadata(&file, visitor)) ||
-              visit_node(&file, visitor, err));
+        ok = read_record(&file, err);
+        bool is_metadata = ok && !file.ended && start == 0 && visit_metadata(&file, visitor);
+        if (ok && !file.ended && !is_metadata)
+            ok = visit_node(&file, visitor, err);
         if (!ok && !starts_with(err->message, path))
             error_prefix(err, "%s: byte %" PRIu64, path, start);
-        ok = ok && (count % RECORDS_PER_REPORT || report_reading(trace, file.input, err));
+        if (ok && count % RECORDS_PER_REPORT == 0)
+            ok = report_reading(trace, file.input, err);
     }
     input_close(file.input);
     free(file.data);

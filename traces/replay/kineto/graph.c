@@ -12,6 +12,12 @@ enum {
     FULL_QUEUE = 256, /* a long launch with this many ahead of it was waiting for room */
 };
 
+enum step_mark {
+    MARK_FIRST_BEGINS,
+    MARK_LAST_ENDS,
+    MARK_NONE
+};
+
 /* Work that is in the graph. On a stream, ends never fall. */
 struct placed {
     int64_t end_ns;
@@ -41,7 +47,7 @@ struct builder {
     uint32_t host_op; /* the last link of the host's chain, which ends at `host_ns` */
     int64_t host_ns;
     size_t next_call, next_wait;
-    uint32_t next_mark; /* 0 and 1: the steps' start and end; then none */
+    enum step_mark next_mark;
 };
 
 static const struct placed NOTHING = {INT64_MIN, NO_OP, NO_INDEX};
@@ -103,10 +109,9 @@ static void add_host_link(struct builder *builder, int64_t end_ns, uint32_t name
 
 static void run_host_until(struct builder *builder, int64_t time_ns) {
     const struct profile *profile = builder->profile;
-    for (; builder->next_mark < 2; builder->next_mark++) {
-        bool is_end = builder->next_mark == 1;
-        int64_t mark_ns = is_end ? profile->steps.at[profile->steps.count - 1].end_ns
-                                 : profile->steps.at[0].start_ns;
+    for (; builder->next_mark != MARK_NONE; builder->next_mark++) {
+        bool is_end = builder->next_mark == MARK_LAST_ENDS;
+        int64_t mark_ns = is_end ? steps_span(profile).end_ns : steps_span(profile).start_ns;
         if (mark_ns > time_ns)
             break;
         add_host_link(builder, mark_ns,
@@ -178,15 +183,18 @@ static bool blocks_host(const struct work *work, const struct call *launch) {
     return work->kind == WORK_BLOCKING_COPY && work->span.start_ns < launch->span.end_ns;
 }
 
+static bool waited_for_room(const struct stream *stream, const struct call *launch) {
+    return launch->span.end_ns - launch->span.start_ns > BLOCKED_LAUNCH_NS &&
+           stream->placed.count - count_ended_by(stream, launch->span.end_ns) >= FULL_QUEUE;
+}
+
 static void run_host_through_launch(struct builder *builder, const struct work *work,
                                     const struct call *launch) {
     follow_calls_before(builder, launch->span.start_ns);
     note_stream_waits_before(builder, launch->correlation);
     const struct stream *stream = &builder->streams[work->stream];
     bool blocks = blocks_host(work, launch);
-    if (!blocks && builder->host_ns < launch->span.end_ns &&
-        launch->span.end_ns - launch->span.start_ns > BLOCKED_LAUNCH_NS &&
-        stream->placed.count - count_ended_by(stream, launch->span.end_ns) >= FULL_QUEUE)
+    if (!blocks && builder->host_ns < launch->span.end_ns && waited_for_room(stream, launch))
         block_host(builder, launch, last_ended_by(stream, launch->span.end_ns));
     int64_t handed_over_ns = blocks ? launch->span.start_ns : launch->span.end_ns;
     run_host_until(builder, min_i64(work->span.start_ns, handed_over_ns + LAUNCH_LATENCY_NS));
@@ -267,8 +275,7 @@ static void add_work(struct builder *builder, uint32_t number) {
 struct span profile_window(const struct profile *profile) {
     struct span window = {INT64_MAX, INT64_MIN};
     if (profile->steps.count)
-        window = (struct span){profile->steps.at[0].start_ns,
-                               profile->steps.at[profile->steps.count - 1].end_ns};
+        window = steps_span(profile);
     for (size_t i = 0; i < profile->work.count; i++) {
         const struct work *work = &profile->work.at[i];
         window.start_ns =
@@ -292,10 +299,10 @@ void graph_build(struct trace *trace, struct sequence *sequence, const struct pr
                  const struct trace_op *transfers, bool marks_steps) {
     struct span window = profile_window(profile);
     struct builder builder = {
-        trace,
-        sequence,
-        profile,
-        transfers,
+        .trace = trace,
+        .sequence = sequence,
+        .profile = profile,
+        .transfers = transfers,
         .streams = allocate(profile->streams.count, sizeof *builder.streams),
         .threads = list_threads(profile),
         .host_name = trace_name(trace, "host"),
@@ -304,13 +311,13 @@ void graph_build(struct trace *trace, struct sequence *sequence, const struct pr
         .kernel_name = trace_name(trace, "other kernel"),
         .host_op = NO_OP,
         .host_ns = window.start_ns,
-        .next_mark = marks_steps && profile->steps.count ? 0 : 2,
+        .next_mark = marks_steps && profile->steps.count ? MARK_FIRST_BEGINS : MARK_NONE,
     };
     add_host_link(&builder, window.start_ns, builder.host_name);
     for (uint32_t i = 0; i < profile->work.count; i++)
         add_work(&builder, i);
     if (profile->steps.count) {
-        int64_t end_ns = profile->steps.at[profile->steps.count - 1].end_ns;
+        int64_t end_ns = steps_span(profile).end_ns;
         follow_calls_before(&builder, end_ns);
         run_host_until(&builder, end_ns);
     }

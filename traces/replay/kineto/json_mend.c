@@ -15,16 +15,21 @@ static void mend_outside(struct json_mender *mender, char *at) {
         bool has_minus = mender->place == MEND_AFTER_MINUS;
         *at = has_minus ? '0' : '[';
         mender->place = has_minus ? MEND_IN_WORD : MEND_WORD_BEGUN;
+    } else if (*at == '"') {
+        mender->place = MEND_IN_STRING;
     } else {
-        mender->place = *at == '"' ? MEND_IN_STRING : *at == '-' ? MEND_AFTER_MINUS : MEND_OUTSIDE;
+        mender->place = *at == '-' ? MEND_AFTER_MINUS : MEND_OUTSIDE;
     }
 }
 
 static void mend_byte(struct json_mender *mender, char *at) {
     switch (mender->place) {
     case MEND_IN_STRING:
-        mender->place = *at == '"' ? MEND_OUTSIDE : *at == '\\' ? MEND_IN_ESCAPE : MEND_IN_STRING;
-        if (*at == '\t')
+        if (*at == '"')
+            mender->place = MEND_OUTSIDE;
+        else if (*at == '\\')
+            mender->place = MEND_IN_ESCAPE;
+        else if (*at == '\t')
             *at = ' ';
         break;
     case MEND_IN_ESCAPE:

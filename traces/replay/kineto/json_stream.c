@@ -84,18 +84,18 @@ static bool add_value(struct stream *stream, enum json_kind kind, uint32_t text)
                       format_bytes(MAX_JSON_PIECE_BYTES).text);
 }
 
-static int on_number(void *stream, const char *text, size_t bytes) {
+static int on_scalar(void *stream, const char *text, size_t bytes) {
     return add_value(stream, VALUE_SCALAR, keep_text(stream, text, bytes)) &&
            visit_if_whole(stream);
 }
 
 static int on_boolean(void *stream, int value) {
     const char *text = value ? "true" : "false";
-    return on_number(stream, text, strlen(text));
+    return on_scalar(stream, text, strlen(text));
 }
 
 static int on_string(void *stream, const unsigned char *text, size_t bytes) {
-    return on_number(stream, (const char *)text, bytes);
+    return on_scalar(stream, (const char *)text, bytes);
 }
 
 static int on_key(void *context, const unsigned char *text, size_t bytes) {
@@ -142,7 +142,7 @@ static int on_close(void *context) {
 
 static const yajl_callbacks callbacks = {
     .yajl_boolean = on_boolean,
-    .yajl_number = on_number,
+    .yajl_number = on_scalar,
     .yajl_string = on_string,
     .yajl_start_map = on_map,
     .yajl_map_key = on_key,
@@ -204,7 +204,12 @@ bool json_stream(const struct trace *trace, const char *path, const char *long_k
     struct input *input = input_open(path, INPUT_TEXT, MAX_TRACE_FILE_BYTES, err);
     if (!input)
         return false;
-    struct stream stream = {trace, long_key, visit_member, visit_element, context, err};
+    struct stream stream = {.trace = trace,
+                            .long_key = long_key,
+                            .visit_member = visit_member,
+                            .visit_element = visit_element,
+                            .context = context,
+                            .err = err};
     keep_text(&stream, "", 0);
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &stream);
     yajl_config(parser, yajl_dont_validate_strings, true);

@@ -25,6 +25,10 @@ struct recording {
     struct rank_times *times; /* by sequence */
 };
 
+static double length_s(struct span span) {
+    return (double)(span.end_ns - span.start_ns) * S_PER_NS;
+}
+
 /* For a group of known size and unknown members: the neighbours of this rank. */
 static void assume_members(struct trace *trace, struct profile_group *group, uint32_t rank) {
     if (!group->size)
@@ -85,7 +89,8 @@ static bool make_transfer(struct trace *trace, struct profile *profile, const st
     uint32_t group = profile->groups.at[facts->group].in_trace;
     uint32_t peer = is_pairwise ? find_peer(trace, profile, facts) : NO_RANK;
     if (!is_pairwise)
-        *op = (struct trace_op){(uint8_t)facts->action, .group = group, .bytes = facts->bytes};
+        *op = (struct trace_op){(uint8_t)facts->action, .group = group, .bytes = facts->bytes,
+                                .received_bytes = facts->received_bytes};
     else if (peer != NO_RANK)
         *op = (struct trace_op){(uint8_t)facts->action, .peer = peer, .tag = group,
                                 .bytes = facts->bytes};
@@ -97,9 +102,8 @@ static bool add_rank(struct recording *recording, struct profile *profile, uint3
     struct trace *trace = recording->trace;
     struct span window = profile_window(profile);
     if (window.end_ns - window.start_ns > TIME_LIMIT_PS / PS_PER_NS / 2)
-        return FAIL_INPUT(
-            err, "%s: its events span %s; some \"ts\" or \"dur\" is corrupt", profile->file,
-            format_seconds((double)(window.end_ns - window.start_ns) * S_PER_NS).text);
+        return FAIL_INPUT(err, "%s: its events span %s; some \"ts\" or \"dur\" is corrupt",
+                          profile->file, format_seconds(length_s(window)).text);
     struct rank_times *times = &recording->times[index];
     *times = (struct rank_times){NEVER, window.end_ns - window.start_ns};
 
@@ -128,9 +132,7 @@ static void describe_first_rank(struct trace *trace, const struct profile *profi
     trace->device_memory_bytes = profile->device_memory_bytes;
     trace->steps = (uint32_t)profile->steps.count;
     if (trace->steps)
-        trace->recorded_step_s =
-            (double)(profile->steps.at[trace->steps - 1].end_ns - profile->steps.at[0].start_ns) *
-            S_PER_NS / trace->steps;
+        trace->recorded_step_s = length_s(steps_span(profile)) / trace->steps;
 }
 
 /* 0 if the file communicates but does not say among how many. */

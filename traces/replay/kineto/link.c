@@ -105,6 +105,7 @@ static void complete_facts(struct transfer_facts *facts, const struct transfer_f
     if (facts->bytes == UNKNOWN_BYTES) {
         facts->action = host->action;
         facts->bytes = host->bytes;
+        facts->received_bytes = host->received_bytes;
     }
     if (facts->group == NO_INDEX)
         facts->group = host->group;
@@ -130,24 +131,28 @@ static void consult_annotations(const struct profile *profile, struct transfer_f
             complete_facts(facts, &annotations[i]);
 }
 
+/* NULL unless it is an NCCL kernel. */
+static uint32_t *group_of_work(struct profile *profile, const struct work *work) {
+    return work->kind == WORK_NCCL ? &profile->transfers.at[work->transfer].group : NULL;
+}
+
 /* PyTorch gives each group a stream, so a kernel that names none has that of its neighbours. */
 static void inherit_groups(struct profile *profile) {
     const uint32_t several = NO_INDEX - 1;
     uint32_t *group_of_stream = allocate(profile->streams.count, sizeof *group_of_stream);
     for (uint32_t stream = 0; stream < profile->streams.count; stream++)
         group_of_stream[stream] = NO_INDEX;
-    for (int inheriting = false; inheriting <= true; inheriting++) {
-        for (size_t i = 0; i < profile->work.count; i++) {
-            const struct work *work = &profile->work.at[i];
-            if (work->kind != WORK_NCCL)
-                continue;
-            uint32_t *own = &profile->transfers.at[work->transfer].group;
-            uint32_t *shared = &group_of_stream[work->stream];
-            if (!inheriting && *own != NO_INDEX)
-                *shared = *shared == NO_INDEX || *shared == *own ? *own : several;
-            if (inheriting && *own == NO_INDEX && *shared != several)
-                *own = *shared;
-        }
+    for (size_t i = 0; i < profile->work.count; i++) {
+        const uint32_t *own = group_of_work(profile, &profile->work.at[i]);
+        uint32_t *shared = &group_of_stream[profile->work.at[i].stream];
+        if (own && *own != NO_INDEX)
+            *shared = *shared == NO_INDEX || *shared == *own ? *own : several;
+    }
+    for (size_t i = 0; i < profile->work.count; i++) {
+        uint32_t *own = group_of_work(profile, &profile->work.at[i]);
+        uint32_t shared = group_of_stream[profile->work.at[i].stream];
+        if (own && *own == NO_INDEX && shared != several)
+            *own = shared;
     }
     free(group_of_stream);
 }

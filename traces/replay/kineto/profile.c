@@ -16,7 +16,8 @@
 struct profile_reader {
     struct profile *profile;
     uint32_t events;
-    int64_t device_of_stream[MAX_PROFILE_STREAMS];
+    struct numbering devices;
+    uint32_t device_of_stream[MAX_PROFILE_STREAMS];
 };
 
 /* One span of the file. */
@@ -59,14 +60,16 @@ static uint32_t thread_of(struct profile *profile, const struct event *event) {
 static bool find_stream(struct profile_reader *reader, const struct event *event, const char *key,
                         uint16_t *stream, struct error *err) {
     const char *lane = json_text(json_member(event->json, "tid")); /* "7", or "stream 7" */
-    int64_t names[] = {
-        number_or(event->args, "device", number_or(event->json, "pid", 0)),
-        number_or(event->args, key, strtoll(lane + strcspn(lane, "0123456789"), NULL, 10)),
-    };
-    uint32_t number = numbering_add(&reader->profile->streams, names, sizeof names);
+    int64_t lane_number = strtoll(lane + strcspn(lane, "0123456789"), NULL, 10);
+    struct {
+        int64_t device, stream;
+    } ids = {number_or(event->args, "device", number_or(event->json, "pid", 0)),
+             number_or(event->args, key, lane_number)};
+    uint32_t number = numbering_add(&reader->profile->streams, &ids, sizeof ids);
     if (number >= MAX_PROFILE_STREAMS)
         return FAIL_INPUT(err, "the file passes the limit of %d streams", MAX_PROFILE_STREAMS);
-    reader->device_of_stream[number] = names[0];
+    reader->device_of_stream[number] =
+        numbering_add(&reader->devices, &ids.device, sizeof ids.device);
     *stream = (uint16_t)number;
     return true;
 }
@@ -111,6 +114,7 @@ static bool read_copy(struct profile_reader *reader, const struct event *event, 
 static bool read_call(struct profile_reader *reader, const struct event *event, struct error *err) {
     (void)err;
     const char *name = event->name;
+    /* These neither launch nor wait, and there are very many. */
     if (strstr(name, "Query") || strstr(name, "Get") || strstr(name, "Occupancy") ||
         strstr(name, "IsCapturing") || strstr(name, "LastError"))
         return true;
@@ -221,7 +225,7 @@ static bool read_header(void *context, const struct json_value *member, struct e
         return FAIL_INPUT(err, "this is PyTorch's execution trace, which has no device times; "
                                "pass the profiler's trace, or convert both to Chakra");
     const struct json_value *device = json_first(member);
-    if (same_text(member->key, "deviceProperties") && json_member(device, "name")) {
+    if (same_text(member->key, "deviceProperties") && *json_text(json_member(device, "name"))) {
         free(profile->device);
         profile->device = copy_text(json_text(json_member(device, "name")));
         profile->device_memory_bytes = (uint64_t)number_or(device, "totalGlobalMem", 0);
@@ -229,15 +233,18 @@ static bool read_header(void *context, const struct json_value *member, struct e
     return true;
 }
 
-/* A rank is one chip, but a process may touch several. */
-static void keep_busiest_device(struct profile *profile, const int64_t *device_of_stream) {
-    size_t *counts = allocate(profile->streams.count, sizeof *counts), busiest = 0, kept = 0;
-    for (size_t i = 0; i < profile->work.count; i++)
-        if (++counts[profile->work.at[i].stream] > counts[busiest])
-            busiest = profile->work.at[i].stream;
+/* A rank is one chip, but a process may touch several. The busiest has the most work. */
+static void keep_busiest_device(struct profile *profile, const uint32_t *device_of_stream) {
+    size_t *counts = allocate(profile->streams.count, sizeof *counts), kept = 0;
+    uint32_t busiest = 0;
+    for (size_t i = 0; i < profile->work.count; i++) {
+        uint32_t device = device_of_stream[profile->work.at[i].stream];
+        if (++counts[device] > counts[busiest])
+            busiest = device;
+    }
     free(counts);
     for (size_t i = 0; i < profile->work.count; i++)
-        if (device_of_stream[profile->work.at[i].stream] == device_of_stream[busiest])
+        if (device_of_stream[profile->work.at[i].stream] == busiest)
             profile->work.at[kept++] = profile->work.at[i];
     profile->has_other_devices = kept < profile->work.count;
     profile->work.count = kept;
@@ -247,7 +254,9 @@ bool profile_read(struct profile *profile, const struct trace *trace, const char
                   struct error *err) {
     *profile = (struct profile){.file = path, .rank = NO_RANK};
     struct profile_reader reader = {profile};
-    if (!json_stream(trace, path, "traceEvents", read_header, read_event, &reader, err))
+    bool ok = json_stream(trace, path, "traceEvents", read_header, read_event, &reader, err);
+    numbering_free(&reader.devices);
+    if (!ok)
         return false;
     if (!reader.events)
         return FAIL_INPUT(err,

@@ -65,10 +65,11 @@ struct stream_wait {
 struct transfer_facts {
     struct span span;
     uint32_t thread;
-    enum action action; /* ACTION_WAIT if unknown */
-    uint64_t bytes;     /* or UNKNOWN_BYTES */
-    uint32_t group;     /* or NO_INDEX */
-    uint32_t peer;      /* its index in the group, or NO_RANK */
+    enum action action;      /* ACTION_WAIT if unknown */
+    uint64_t bytes;          /* or UNKNOWN_BYTES */
+    uint64_t received_bytes; /* as in a trace_op */
+    uint32_t group;          /* or NO_INDEX */
+    uint32_t peer;           /* its index in the group, or NO_RANK */
 };
 
 struct profile_group {
@@ -100,14 +101,19 @@ bool profile_read(struct profile *profile, const struct trace *trace, const char
                   struct error *err);
 
 /* Put everything in time order, find each work's launch, and complete each transfer's facts from
- * the host's. Work comes in the order of its launches, which on each stream is that of its starts.
- */
+ * the host's. Work comes in the order of its launches, on each stream that of its starts. */
 void profile_link(struct profile *profile);
 
 /* When the host issued the work, or for want of a launch when it started. */
 static inline int64_t work_issue_ns(const struct profile *profile, const struct work *work) {
     return work->launch == NO_INDEX ? work->span.start_ns
                                     : profile->calls.at[work->launch].span.start_ns;
+}
+
+/* From the start of the first step to the end of the last, once linked. There must be one. */
+static inline struct span steps_span(const struct profile *profile) {
+    return (struct span){profile->steps.at[0].start_ns,
+                         profile->steps.at[profile->steps.count - 1].end_ns};
 }
 
 void profile_free(struct profile *profile);

@@ -47,7 +47,7 @@ static unsigned type_bytes(const char *type) {
     return 0;
 }
 
-static uint64_t times(uint64_t bytes, const struct json_value *factor) {
+static uint64_t multiply_bytes(uint64_t bytes, const struct json_value *factor) {
     int64_t number;
     uint64_t product;
     if (bytes == UNKNOWN_BYTES || !json_whole(factor, &number) || number < 0 ||
@@ -61,11 +61,15 @@ static uint64_t element_bytes(const struct json_value *type) {
     return bytes ? bytes : UNKNOWN_BYTES;
 }
 
+static uint64_t stated_bytes(const struct json_value *args, const char *count_key) {
+    return multiply_bytes(element_bytes(json_member(args, "dtype")), json_member(args, count_key));
+}
+
 static uint64_t first_input_bytes(const struct json_value *args) {
     const struct json_value *dims = json_first(json_member(args, "Input Dims"));
     uint64_t bytes = element_bytes(json_first(json_member(args, "Input type")));
     for (const struct json_value *dim = json_first(dims); dim; dim = json_next(dims, dim))
-        bytes = times(bytes, dim);
+        bytes = multiply_bytes(bytes, dim);
     return dims ? bytes : UNKNOWN_BYTES;
 }
 
@@ -113,9 +117,9 @@ static uint32_t read_group(struct profile *profile, const struct json_value *arg
     const struct json_value *size = json_member(args, "Group size");
     if (!name && !ranks && !size)
         return NO_INDEX;
+    const struct json_value *key = name ? name : ranks;
     uint32_t number = profile_group_named(
-        profile, name || ranks ? json_text(name ? name : ranks)
-                               : short_printf("of %s ranks", json_text(size)).text);
+        profile, key ? key->text : short_printf("of %s ranks", json_text(size)).text);
     struct profile_group *group = &profile->groups.at[number];
     if (read_rank(size) != NO_RANK)
         group->size = read_rank(size);
@@ -140,10 +144,11 @@ struct transfer_facts read_transfer_facts(struct profile *profile, const char *n
                                    .group = read_group(profile, args),
                                    .peer = NO_RANK};
     if (stated)
-        facts.bytes =
-            times(element_bytes(json_member(args, "dtype")), json_member(args, "In msg nelems"));
+        facts.bytes = stated_bytes(args, "In msg nelems");
     else if (starts_with(name, "nccl:"))
         facts.bytes = first_input_bytes(args);
+    if (facts.action == ACTION_ALL_TO_ALL && stated_bytes(args, "Out msg nelems") != UNKNOWN_BYTES)
+        facts.received_bytes = stated_bytes(args, "Out msg nelems");
     if (has_peer(facts.action))
         facts.peer =
             read_rank(json_member(args, facts.action == ACTION_SEND ? "Dst Rank" : "Src Rank"));

@@ -35,11 +35,11 @@ static uint32_t key_of(const struct seating *seating, const struct trace_op *op,
     return key->first_rank == NO_RANK ? 0 : size;
 }
 
-static void describe_op(const struct seating *seating, const struct trace_op *op, uint32_t rank,
-                        struct error *err) {
+void append_transfer(const struct seating *seating, const struct trace_op *op, uint32_t rank,
+                     struct error *err) {
     const char *name = action_names[op->action];
     error_append(err, "rank %u has a%s %s", rank, *name == 'a' ? "n" : "", name);
-    if (op->bytes != UNKNOWN_BYTES)
+    if (op->bytes != UNKNOWN_BYTES && op->action != ACTION_BARRIER)
         error_append(err, " of %" PRIu64 " bytes", op->bytes);
     if (has_peer(op->action))
         error_append(err, " %s rank %u", op->action == ACTION_SEND ? "to" : "from", op->peer);
@@ -64,21 +64,21 @@ static bool attend(struct matcher *matcher, struct meeting *meeting, const struc
     if (!same_kind || !(same_size || may_be_uneven(matcher->seating->trace, op->action))) {
         error_set(err, ERROR_RUN,
                   "mismatched %s: ", has_group(op->action) ? "collectives" : "send and receive");
-        describe_op(matcher->seating, first, meeting->rank, err);
+        append_transfer(matcher->seating, first, meeting->rank, err);
         error_append(err, ", but in its place ");
-        describe_op(matcher->seating, op, rank, err);
+        append_transfer(matcher->seating, op, rank, err);
         if (op->action == first->action && !same_kind)
             error_append(err, ", with other settings");
         return false;
     }
-    if (!same_size)
+    if (!same_size || (op->received_bytes && op->received_bytes != op->bytes))
         warnings_add(matcher->notes,
                      "where ranks bring different sizes to one %s, all take the largest",
                      action_names[op->action]);
     meeting->arrivals++;
-    if (op->bytes != UNKNOWN_BYTES &&
-        (meeting->bytes == UNKNOWN_BYTES || op->bytes > meeting->bytes)) {
-        meeting->bytes = op->bytes;
+    uint64_t bytes = op->received_bytes > op->bytes ? op->received_bytes : op->bytes;
+    if (bytes != UNKNOWN_BYTES && (meeting->bytes == UNKNOWN_BYTES || bytes > meeting->bytes)) {
+        meeting->bytes = bytes;
         meeting->op = op;
         meeting->rank = rank;
     }
@@ -136,7 +136,7 @@ static bool fail_unattended(const struct matcher *matcher, uint32_t number, stru
     const struct channel *channel = &matcher->channels.at[meeting->channel];
     const struct trace_op *op = meeting->op;
     error_set(err, ERROR_RUN, "the run would deadlock: ");
-    describe_op(matcher->seating, op, meeting->rank, err);
+    append_transfer(matcher->seating, op, meeting->rank, err);
     if (has_peer(op->action)) {
         error_append(err, ", but rank %u (%s) has no %s to match it", op->peer,
                      seating_sequence(matcher->seating, op->peer)->file,

@@ -14,7 +14,7 @@ struct meeting {
     uint32_t rank;
     uint32_t channel;
     uint32_t members, arrivals;
-    uint64_t bytes; /* the most that a member brings, or UNKNOWN_BYTES */
+    uint64_t bytes; /* the most that a member brings or takes away, or UNKNOWN_BYTES */
 };
 
 /* A zeroed struct is empty. */
@@ -29,5 +29,9 @@ struct matching {
 bool matching_find(struct matching *matching, const struct seating *seating, struct warnings *notes,
                    struct error *err);
 void matching_free(struct matching *matching);
+
+/* Add "rank 0 has a recv of 8 bytes from rank 1 (file, line 4)" to the message. */
+void append_transfer(const struct seating *seating, const struct trace_op *op, uint32_t rank,
+                     struct error *err);
 
 #endif

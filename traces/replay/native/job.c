@@ -70,9 +70,34 @@ static bool read_count(const struct item *item, uint32_t *count, struct error *e
            FAIL_AT(item, err, "must be from 1 to %d", MAX_TRACE_RANKS);
 }
 
+/* [{tp: 4}, {dp: 2}], which no script can reorder, as {tp: 4, dp: 2}. NULL on failure. */
+static const struct item *map_of_axes(struct arena *arena, const struct item *list,
+                                      struct error *err) {
+    struct item *map = arena_copy(arena, list, 1, sizeof *list);
+    struct item *axes = arena_allocate(arena, list->count, sizeof *axes);
+    map->kind = ITEM_MAP;
+    map->children = axes;
+    for (map->count = 0; map->count < list->count && map->count <= MAX_DIGITS; map->count++) {
+        const struct item *entry = &list->children[map->count];
+        if (entry->kind != ITEM_MAP || entry->count != 1 || item_find(map, entry->children->key)) {
+            (void)FAIL_AT(entry, err, "list each axis once, as in [{tp: 4}, {dp: 2}]");
+            return NULL;
+        }
+        axes[map->count] = *entry->children;
+    }
+    return map;
+}
+
 static bool read_mesh(struct job *job, struct error *err) {
+    if (job->mesh->kind == ITEM_LIST)
+        job->mesh = map_of_axes(job->arena, job->mesh, err);
+    else if (job->keys_are_sorted && job->mesh->count > 1)
+        warnings_add(&job->trace->notes,
+                     "the file's keys seem sorted, which makes '%s' the mesh's fastest axis; to be "
+                     "sure of the order, write a list such as [{tp: 4}, {dp: 2}]",
+                     job->mesh->children->key);
     const struct item *mesh = job->mesh;
-    if (!item_expect(mesh, ITEM_MAP, err))
+    if (!mesh || !item_expect(mesh, ITEM_MAP, err))
         return false;
     uint32_t stride = 1;
     for (size_t i = 0; i < mesh->count; i++) {
@@ -92,11 +117,12 @@ static bool read_mesh(struct job *job, struct error *err) {
     return true;
 }
 
-static bool check_groups(const struct job *job, struct error *err) {
+static bool read_groups(struct job *job, struct error *err) {
     bool ok = item_expect(job->groups, ITEM_MAP, err);
     struct rank_list ranks = {0};
     for (size_t i = 0; ok && i < job->groups->count; i++, ranks.count = 0) {
         const struct item *group = &job->groups->children[i];
+        numbering_add_text(&job->group_names, group->key);
         ok = job_read_ranks(job, group, &ranks, err);
         if (ok && (item_find(job->mesh, group->key) || same_text(group->key, "all")))
             ok = FAIL_AT(group, err, "the name is taken; give the group another");
@@ -113,7 +139,14 @@ bool job_read(struct job *job, struct error *err) {
         return false;
     job->rank_count = (uint32_t)job->chips.count;
     return (!ranks || read_count(ranks, &job->rank_count, err)) &&
-           (!job->mesh || read_mesh(job, err)) && (!job->groups || check_groups(job, err));
+           (!job->mesh || read_mesh(job, err)) && (!job->groups || read_groups(job, err));
+}
+
+void job_free(struct job *job) {
+    free(job->chips.at);
+    numbering_free(&job->group_names);
+    numbering_free(&job->spellings);
+    free(job->group_of_spelling.at);
 }
 
 static bool add_teams(const struct job *job, const struct item *over, struct teams *teams,
@@ -166,21 +199,19 @@ static bool add_machine_axes(const struct job *job, const struct item *over, con
     return true;
 }
 
-/* [a, b] as "a,b". */
-static const char *joined(struct arena *arena, const struct item *item) {
-    struct text text = {0};
-    text_add(&text, item->text);
-    for (size_t i = 0; i < item->count; i++)
-        text_printf(&text, "%s%s", i ? "," : "", item->children[i].text);
-    const char *result = arena_format(arena, "%s", text_string(&text));
-    text_free(&text);
-    return result;
+/* The ranks that `over` lists or names as a group. NULL if it does neither. */
+static const struct item *listed_ranks(const struct job *job, const struct item *over,
+                                       const char *list) {
+    if (isdigit((unsigned char)*list))
+        return over;
+    uint32_t number = numbering_find_text(&job->group_names, list);
+    return number == NO_NUMBER ? NULL : &job->groups->children[number];
 }
 
-bool job_find_group(const struct job *job, const struct item *over, uint32_t *group,
-                    struct error *err) {
-    const char *list = over ? joined(job->arena, over) : "all";
-    const struct item *ranks = isdigit((unsigned char)*list) ? over : item_find(job->groups, list);
+/* `list` is the text of `over`, with [a, b] as "a,b". */
+static bool add_group(const struct job *job, const struct item *over, const char *list,
+                      uint32_t *group, struct error *err) {
+    const struct item *ranks = listed_ranks(job, over, list);
     bool is_all = same_text(list, "all");
     if (is_all && !job->chips.count) {
         *group = groups_add_everyone(&job->trace->groups, "");
@@ -206,4 +237,22 @@ bool job_find_group(const struct job *job, const struct item *over, uint32_t *gr
     ok = ok && add_teams(job, over ? over : job->map, &teams, group, err);
     teams_free(&teams);
     return ok;
+}
+
+bool job_find_group(struct job *job, const struct item *over, uint32_t *group, struct error *err) {
+    if (over && over->kind == ITEM_MAP)
+        return FAIL_AT(over, err, "expected a group, axes or ranks");
+    struct text list = {0};
+    text_add(&list, over ? over->text : "all");
+    for (size_t i = 0; over && i < over->count; i++)
+        text_printf(&list, "%s%s", i ? "," : "", over->children[i].text);
+    uint32_t number = numbering_add_text(&job->spellings, text_string(&list));
+    text_free(&list);
+    if (number == job->group_of_spelling.count) {
+        if (!add_group(job, over, numbering_text(&job->spellings, number), group, err))
+            return false;
+        LIST_ADD(job->group_of_spelling, *group);
+    }
+    *group = job->group_of_spelling.at[number];
+    return true;
 }

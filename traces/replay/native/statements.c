@@ -1,213 +1,16 @@
 #include "traces/replay/native/statements.h"
 
 #include "base/suggest.h"
-#include "sim/time.h"
-#include "traces/replay/reading/reader.h"
+#include "traces/replay/native/operation.h"
 
 #include <stdlib.h>
 
-#define MAX_MATMUL_SIDE (UINT64_C(1) << 32)
-
-enum {
-    MAX_KEYS = 8
-};
-
 struct reader {
-    const struct job *job;
+    struct job *job;
+    size_t turn_total;
     struct numbering ids;
     LIST_OF(struct statement *) statement_of_id;
 };
-
-/* `value` is that of the key which names the operation, in the map `entry`. */
-typedef bool statement_reader(struct reader *reader, const struct item *entry,
-                              const struct item *value, struct statement *statement,
-                              struct error *err);
-
-static bool read_block(struct reader *reader, const struct item *owner, struct block *block,
-                       struct error *err);
-
-static bool read_time(const struct item *value, struct trace_op *op, struct error *err) {
-    double time_s;
-    if (!item_quantity(value, UNIT_SECONDS, &time_s, err))
-        return false;
-    op->duration_ps = ps_from_s(time_s);
-    return op->duration_ps < TIME_LIMIT_PS ||
-           FAIL_AT(value, err, "passes the limit of %s for a run",
-                   format_seconds(s_from_ps(TIME_LIMIT_PS)).text);
-}
-
-static bool read_dtype(const struct item *map, enum dtype *dtype, struct error *err) {
-    const struct item *item = item_find(map, "dtype");
-    *dtype = DTYPE_BF16;
-    return !item || dtype_parse(item->text, dtype, err) || FAIL_WITHIN_ITEM(item, err);
-}
-
-static bool read_wait(struct reader *reader, const struct item *entry, const struct item *value,
-                      struct statement *statement, struct error *err) {
-    (void)reader, (void)entry;
-    return read_time(value, &statement->op, err);
-}
-
-static bool read_compute(struct reader *reader, const struct item *entry, const struct item *value,
-                         struct statement *statement, struct error *err) {
-    static const char *const keys[] = {"flops", "bytes", "dtype"};
-    (void)entry;
-    statement->op.stream = FIRST_DEVICE_STREAM;
-    if (value->kind != ITEM_MAP) {
-        statement->op.action = ACTION_RECORDED;
-        return read_time(value, &statement->op, err);
-    }
-    const struct item *flops = item_find(value, "flops"), *bytes = item_find(value, "bytes");
-    double flop_count = 0, hbm_bytes = 0;
-    enum dtype dtype;
-    if (!item_check_keys(value, keys, COUNT_OF(keys), err) || !read_dtype(value, &dtype, err) ||
-        (flops && !item_quantity(flops, UNIT_FLOPS, &flop_count, err)) ||
-        (bytes && !item_quantity(bytes, UNIT_BYTES, &hbm_bytes, err)))
-        return false;
-    statement->op.cost = cost_of_roofline(&reader->job->trace->costs, dtype, flop_count, hbm_bytes);
-    return flops || bytes || FAIL_AT(value, err, "give a time, or flops and bytes");
-}
-
-static bool read_matmul(struct reader *reader, const struct item *entry, const struct item *value,
-                        struct statement *statement, struct error *err) {
-    static const char *const keys[] = {"m", "k", "n", "batch", "dtype"};
-    (void)entry;
-    struct matmul matmul = {.batch = 1};
-    uint64_t *sides[] = {&matmul.m, &matmul.k, &matmul.n, &matmul.batch};
-    if (!item_check_keys(value, keys, COUNT_OF(keys), err) ||
-        !read_dtype(value, &matmul.dtype, err))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(sides); i++) {
-        if (*sides[i] && !item_find(value, keys[i]))
-            continue;
-        const struct item *side = item_require(value, keys[i], err);
-        if (!side || !item_whole(side, UNIT_COUNT, sides[i], err))
-            return false;
-        if (*sides[i] > MAX_MATMUL_SIDE)
-            return FAIL_AT(side, err, "passes the limit of %s", format_count(MAX_MATMUL_SIDE).text);
-    }
-    statement->op.stream = FIRST_DEVICE_STREAM;
-    statement->op.cost = cost_of_matmul(&reader->job->trace->costs, matmul);
-    return true;
-}
-
-static bool read_collective(struct reader *reader, const struct item *entry,
-                            const struct item *value, struct statement *statement,
-                            struct error *err) {
-    const struct item *algorithm = item_find(entry, "algorithm");
-    if (algorithm && !item_expect(algorithm, ITEM_SCALAR, err))
-        return false;
-    if (algorithm)
-        statement->op.algorithm = trace_name(reader->job->trace, algorithm->text);
-    return item_whole(value, UNIT_BYTES, &statement->op.bytes, err) &&
-           job_find_group(reader->job, item_find(entry, "over"), &statement->op.group, err);
-}
-
-static bool read_barrier(struct reader *reader, const struct item *entry, const struct item *value,
-                         struct statement *statement, struct error *err) {
-    (void)entry;
-    return job_find_group(reader->job, value->kind == ITEM_NULL ? NULL : value,
-                          &statement->op.group, err);
-}
-
-static bool read_shift(struct reader *reader, const struct item *entry, const struct item *value,
-                       struct statement *statement, struct error *err) {
-    const struct item *by = item_find(entry, "by");
-    char *end = NULL;
-    long long steps = by ? strtoll(by->text, &end, 10) : 1;
-    if (by && (end == by->text || *end || steps < -MAX_TRACE_RANKS || steps > MAX_TRACE_RANKS))
-        return FAIL_AT(by, err, "'%s' is no number of steps, such as 1 or -1", by->text);
-    statement->op.steps = (int32_t)steps;
-    return read_collective(reader, entry, value, statement, err);
-}
-
-static bool read_send_or_receive(struct reader *reader, const struct item *entry,
-                                 const struct item *value, struct statement *statement,
-                                 struct error *err) {
-    struct trace_op *op = &statement->op;
-    const struct item *tag = item_find(entry, "tag");
-    const struct item *peer = item_require(entry, op->action == ACTION_SEND ? "to" : "from", err);
-    struct rank_list ranks = {0};
-    bool ok = peer && item_require(entry, "rank", err) &&
-              item_whole(value, UNIT_BYTES, &op->bytes, err) &&
-              (!tag || item_whole(tag, UNIT_COUNT, &op->tag, err)) &&
-              job_read_ranks(reader->job, peer, &ranks, err) &&
-              (ranks.count == 1 || FAIL_AT(peer, err, "name one rank"));
-    if (ok)
-        op->peer = job_chip(reader->job, ranks.at[0]);
-    free(ranks.at);
-    return ok;
-}
-
-static bool read_repeat(struct reader *reader, const struct item *entry, const struct item *value,
-                        struct statement *statement, struct error *err) {
-    return item_whole(value, UNIT_COUNT, &statement->repeats, err) &&
-           read_block(reader, entry, &statement->body, err);
-}
-
-static const struct kind {
-    const char *key;
-    enum action action;
-    statement_reader *read;
-    const char *own_keys[2];
-} kinds[] = {
-    {"compute", ACTION_COMPUTE, read_compute},
-    {"matmul", ACTION_COMPUTE, read_matmul},
-    {"wait", ACTION_WAIT, read_wait},
-    {"all-reduce", ACTION_ALL_REDUCE, read_collective, {"over", "algorithm"}},
-    {"reduce-scatter", ACTION_REDUCE_SCATTER, read_collective, {"over", "algorithm"}},
-    {"all-gather", ACTION_ALL_GATHER, read_collective, {"over", "algorithm"}},
-    {"all-to-all", ACTION_ALL_TO_ALL, read_collective, {"over", "algorithm"}},
-    {"broadcast", ACTION_BROADCAST, read_collective, {"over", "algorithm"}},
-    {"barrier", ACTION_BARRIER, read_barrier},
-    {"shift", ACTION_SHIFT, read_shift, {"over", "by"}},
-    {"send", ACTION_SEND, read_send_or_receive, {"to", "tag"}},
-    {"recv", ACTION_RECEIVE, read_send_or_receive, {"from", "tag"}},
-    {"repeat", ACTION_WAIT, read_repeat, {"ops"}},
-};
-
-static const char *const common_keys[] = {"name", "after", "rank"};
-
-static bool is_modifier(const char *key) {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (same_text(key, kinds[i].own_keys[0]) || same_text(key, kinds[i].own_keys[1]))
-            return true;
-    return same_text(key, "name") || same_text(key, "after") || same_text(key, "rank");
-}
-
-static bool find_kind(const struct item *entry, const struct kind **kind, const struct item **value,
-                      struct error *err) {
-    const char *names[COUNT_OF(kinds)], *typed = "";
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        names[i] = kinds[i].key;
-        for (size_t j = 0; j < entry->count; j++) {
-            if (!same_text(entry->children[j].key, names[i]))
-                continue;
-            if (*kind)
-                return FAIL_AT(entry, err, "both %s and %s; start each operation with its own '-'",
-                               (*kind)->key, names[i]);
-            *kind = &kinds[i];
-            *value = &entry->children[j];
-        }
-    }
-    if (*kind)
-        return true;
-    for (size_t j = 0; j < entry->count && !*typed; j++)
-        typed = is_modifier(entry->children[j].key) ? "" : entry->children[j].key;
-    if (find_name("operation", typed, names, COUNT_OF(names), NULL, err))
-        error_set(err, ERROR_INPUT, "write '%s' in lower case", typed);
-    return FAIL_WITHIN_ITEM(entry, err);
-}
-
-static bool check_keys(const struct item *entry, const struct kind *kind, struct error *err) {
-    const char *keys[MAX_KEYS] = {kind->key};
-    size_t count = 1;
-    for (size_t i = 0; i < COUNT_OF(common_keys); i++)
-        keys[count++] = common_keys[i];
-    for (size_t i = 0; i < COUNT_OF(kind->own_keys) && kind->own_keys[i]; i++)
-        keys[count++] = kind->own_keys[i];
-    return item_check_keys(entry, keys, count, err);
-}
 
 static bool read_after(struct reader *reader, const struct item *after, struct statement *statement,
                        struct error *err) {
@@ -236,19 +39,6 @@ static bool read_after(struct reader *reader, const struct item *after, struct s
     return true;
 }
 
-static bool read_ranks(const struct job *job, const struct item *item, struct statement *statement,
-                       struct error *err) {
-    struct rank_list ranks = {0};
-    bool ok = job_read_ranks(job, item, &ranks, err);
-    if (ok) {
-        ranks_sort(ranks.at, ranks.count);
-        statement->ranks = arena_copy(job->arena, ranks.at, ranks.count, sizeof *ranks.at);
-        statement->rank_count = ranks.count;
-    }
-    free(ranks.at);
-    return ok;
-}
-
 /* A name given again refers to the later operation from there on. */
 static bool read_name(struct reader *reader, const struct item *name, struct statement *statement,
                       struct error *err) {
@@ -262,27 +52,83 @@ static bool read_name(struct reader *reader, const struct item *name, struct sta
     return true;
 }
 
-static bool read_statement(struct reader *reader, const struct item *entry,
-                           struct statement *statement, struct error *err) {
-    const struct kind *kind = NULL;
-    const struct item *value = NULL;
-    if (!item_expect(entry, ITEM_MAP, err) || !find_kind(entry, &kind, &value, err) ||
-        !check_keys(entry, kind, err))
-        return false;
-    const struct item *after = item_find(entry, "after"), *ranks = item_find(entry, "rank");
-    const struct item *name = item_find(entry, "name");
-    statement->op = (struct trace_op){(uint8_t)kind->action, .place = entry->line};
-    return (!after || read_after(reader, after, statement, err)) &&
-           (!ranks || read_ranks(reader->job, ranks, statement, err)) &&
-           kind->read(reader, entry, value, statement, err) &&
-           (!name || read_name(reader, name, statement, err));
+static bool read_block(struct reader *reader, const struct item *owner, struct block *block,
+                       struct error *err);
+
+static bool read_repeat(struct reader *reader, const struct item *entry, const struct item *repeats,
+                        struct statement *statement, struct error *err) {
+    statement->body = arena_allocate(reader->job->arena, 1, sizeof *statement->body);
+    return item_whole(repeats, UNIT_COUNT, &statement->repeats, err) &&
+           read_block(reader, entry, statement->body, err);
 }
 
-static bool is_alike(const struct trace *trace, const struct statement *statement) {
-    if (statement->ranks || (statement->body.count && !statement->body.is_alike))
+/* The name comes last, so that nothing within the statement can wait for it. */
+static bool read_statement(struct reader *reader, const struct item *entry,
+                           struct statement *statement, struct error *err) {
+    const struct item *after = item_find(entry, "after"), *name = item_find(entry, "name"),
+                      *repeats;
+    if (!operation_read(reader->job, entry, &statement->op, &repeats, err))
         return false;
-    return !has_group(statement->op.action) ||
-           trace->groups.at[statement->op.group].kind != GROUP_TEAMS;
+    if (after && !read_after(reader, after, statement, err))
+        return false;
+    if (repeats && !read_repeat(reader, entry, repeats, statement, err))
+        return false;
+    return !name || read_name(reader, name, statement, err);
+}
+
+struct turn_list {
+    struct turn *at;
+    size_t count, capacity;
+};
+
+/* A statement is run by the ranks that its `rank` names, if they are in its group. */
+static bool add_turns(struct reader *reader, const struct item *entry, struct block *block,
+                      uint32_t number, struct turn_list *turns, struct error *err) {
+    const struct job *job = reader->job;
+    const struct trace_op *op = &block->statements[number].op;
+    const struct item *named = item_find(entry, "rank");
+    const struct trace_group *listed = NULL;
+    if (has_group(op->action) && job->trace->groups.at[op->group].kind == GROUP_TEAMS)
+        listed = &job->trace->groups.at[op->group];
+    if (!named && !listed) {
+        LIST_ADD(*turns, ((struct turn){EVERY_CHIP, number}));
+        return true;
+    }
+
+    block->is_alike = false;
+    size_t count_before = turns->count;
+    for (uint32_t i = 0; !named && i < listed->rank_count; i++)
+        LIST_ADD(*turns, ((struct turn){listed->ranks[i], number}));
+    struct rank_list ranks = {0};
+    bool ok = !named || job_read_ranks(job, named, &ranks, err);
+    for (size_t i = 0; ok && i < ranks.count; i++) {
+        uint32_t chip = job_chip(job, ranks.at[i]), size;
+        if (!listed || group_team(listed, chip, &size))
+            LIST_ADD(*turns, ((struct turn){chip, number}));
+    }
+    free(ranks.at);
+    reader->turn_total += turns->count - count_before;
+    return ok && (trace_check_size(job->trace, (double)reader->turn_total, err) ||
+                  FAIL_WITHIN_ITEM(entry, err));
+}
+
+static int compare_turns(const void *a, const void *b) {
+    const struct turn *left = a, *right = b;
+    if (left->chip != right->chip)
+        return left->chip < right->chip ? -1 : 1;
+    return (left->statement > right->statement) - (left->statement < right->statement);
+}
+
+/* A rank that is named twice runs the statement once. */
+static void keep_turns(struct arena *arena, struct block *block, struct turn_list *turns) {
+    if (!turns->count)
+        return;
+    if (!block->is_alike)
+        qsort(turns->at, turns->count, sizeof *turns->at, compare_turns);
+    for (size_t i = 0; i < turns->count; i++)
+        if (i == 0 || compare_turns(&turns->at[i], &turns->at[block->turn_count - 1]) != 0)
+            turns->at[block->turn_count++] = turns->at[i];
+    block->turns = arena_copy(arena, turns->at, block->turn_count, sizeof *turns->at);
 }
 
 static bool read_block(struct reader *reader, const struct item *owner, struct block *block,
@@ -290,22 +136,27 @@ static bool read_block(struct reader *reader, const struct item *owner, struct b
     const struct item *ops = item_require(owner, "ops", err);
     if (!ops || !item_expect(ops, ITEM_LIST, err))
         return false;
-    *block =
-        (struct block){arena_allocate(reader->job->arena, ops->count, sizeof(struct statement)),
-                       ops->count, .is_alike = true};
-    for (size_t i = 0; i < ops->count; i++) {
+    if (!ops->count)
+        return FAIL_AT(ops, err, "the list is empty");
+    struct arena *arena = reader->job->arena;
+    *block = (struct block){arena_allocate(arena, ops->count, sizeof(struct statement)),
+                            .is_alike = true};
+    struct turn_list turns = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < ops->count; i++) {
         struct statement *statement = &block->statements[i];
-        if (!read_statement(reader, &ops->children[i], statement, err))
-            return false;
-        uint32_t ranks = max_u32(reader->job->rank_count, 1);
-        double share = statement->ranks ? (double)statement->rank_count / ranks : 1;
-        block->ops += share * (1 + (double)statement->repeats * (statement->body.ops + 1));
-        block->is_alike &= is_alike(reader->job->trace, statement);
+        ok = read_statement(reader, &ops->children[i], statement, err) &&
+             add_turns(reader, &ops->children[i], block, i, &turns, err);
+        if (statement->body && !statement->body->is_alike)
+            block->is_alike = false;
     }
-    return ops->count || FAIL_AT(ops, err, "the list is empty");
+    if (ok)
+        keep_turns(arena, block, &turns);
+    free(turns.at);
+    return ok;
 }
 
-bool statements_read(const struct job *job, struct block *block, struct error *err) {
+bool statements_read(struct job *job, struct block *block, struct error *err) {
     struct reader reader = {job};
     bool ok = read_block(&reader, job->map, block, err);
     numbering_free(&reader.ids);
