@@ -1,5 +1,6 @@
 """Reading traces: growth with the input, a 500 MB profile, 4,096 files, and a folded HLO dump."""
 
+import re
 import resource
 import sys
 
@@ -11,7 +12,6 @@ import trace_files as files  # noqa: E402
 
 MB = 10**6
 GROWTH = 10
-NOISE = 1.25  # of CPU time, between runs
 
 
 def write_profile(path, size):
@@ -62,10 +62,50 @@ def write_native(path, size):
     path.write_text("podsim-trace: 1\nops:\n" + pair * (size // len(pair)))
 
 
-def inspect(bench, write, size):
-    path = bench.folder / "trace.0.et"
-    write(path, size)
-    return bench.podsim(f"replay {path} --inspect", repeats=1 if size > 100 * MB else 3)
+def write_native_ranks(path, size):
+    """A line for each rank, so that the ranks grow with the file too."""
+    lines = "  - {{compute: 5us, rank: {0:06}}}\n  - {{all-reduce: 1MiB, over: tp, rank: {0:06}}}\n"
+    ranks = size // len(lines.format(0)) // 8 * 8
+    path.write_text(f"podsim-trace: 1\nmesh: {{tp: 8, dp: {ranks // 8}}}\nops:\n"
+                    + "".join(map(lines.format, range(ranks))))
+
+
+def instructions_a_byte(bench, path):
+    """By cachegrind, which counts as callgrind does in a quarter of the time."""
+    counts = bench.folder / "cachegrind.out"
+    bench.together(["valgrind", "--tool=cachegrind", "--cache-sim=no", "--log-file=valgrind.log",
+                    f"--cachegrind-out-file={counts}", *bench.command(f"replay {path} --inspect")])
+    return int(re.search(r"^summary: (\d+)", counts.read_text(), re.M)[1]) / path.stat().st_size
+
+
+def seconds_and_memory_a_byte(bench, path):
+    run = bench.podsim(f"replay {path} --inspect")
+    return run.cpu_s / path.stat().st_size, run.peak_bytes / path.stat().st_size
+
+
+def report_growth(bench, name, write, counted_size, timed_size):
+    """The cost of a byte in a file ten times the size, over its cost in the smaller one.
+
+    Instructions carry the target, since CPU time varies by a quarter from run to run. Returns the
+    memory that a byte of the largest file takes."""
+    def measure_both(size, measure):
+        path = bench.folder / "trace.0.et"
+        for times in (1, GROWTH):
+            write(path, times * size)
+            yield measure(bench, path)
+
+    def title(size):
+        return f"{name}, {size / MB:g} MB to {GROWTH * size / MB:g} MB"
+
+    small, large = measure_both(counted_size, instructions_a_byte)
+    bench.report(f"{title(counted_size)}: instructions a byte", 100 * large / small, "%", at_most=100)
+    (small_s, small_memory), (large_s, large_memory) = measure_both(timed_size,
+                                                                    seconds_and_memory_a_byte)
+    bench.report(f"{title(timed_size)}: memory a byte", 100 * large_memory / small_memory, "%",
+                 at_most=100)
+    bench.report(f"{title(timed_size)}: CPU time a byte", 100 * large_s / small_s, "%")
+    bench.report(f"{name}: speed", 1 / large_s / MB, "MB/s")
+    return large_memory
 
 
 def many_files(bench):
@@ -83,16 +123,14 @@ def many_files(bench):
 
 
 def run(bench):
-    # Each smaller size is at least that of the largest real trace of its format that we have.
-    for name, write, size in [("profiler", write_profile, 50 * MB), ("Chakra", write_chakra, 3 * MB),
-                              ("HLO", write_hlo, 6 * MB), ("native", write_native, MB)]:
-        small, large = inspect(bench, write, size), inspect(bench, write, GROWTH * size)
-        what = f"{name} trace, {size // MB} MB to {GROWTH * size // MB} MB"
-        bench.report(f"{what}: time", large.cpu_s / small.cpu_s, "x", at_most=GROWTH * NOISE)
-        bench.report(f"{what}: memory", large.peak_bytes / small.peak_bytes, "x", at_most=GROWTH)
-        bench.report(f"{name} trace: speed", GROWTH * size / MB / large.cpu_s, "MB/s")
-        if write is write_profile:
-            bench.report("500 MB profiler trace: memory", large.peak_bytes / MB, "MB", at_most=500)
+    # Each smaller file has more operations than the largest real one of its format that we have,
+    # and the one that is timed has more bytes too.
+    memory = report_growth(bench, "profiler trace", write_profile, 4 * MB, 50 * MB)
+    bench.report("500 MB profiler trace: memory", 500 * memory, "MB", at_most=500)
+    report_growth(bench, "Chakra trace", write_chakra, MB // 2, 3 * MB)
+    report_growth(bench, "HLO", write_hlo, 4 * MB, 6 * MB)
+    report_growth(bench, "native trace", write_native, MB // 5, MB)
+    report_growth(bench, "native trace by rank", write_native_ranks, MB // 5, MB)
 
     bench.report("4,096 Chakra files, 1,024 open files allowed", many_files(bench).cpu_s, "s")
     write_hlo(bench.folder / "step.hlo", MB // 2)
