@@ -163,8 +163,8 @@ static bool fail_unknown_group(const struct job *job, const struct item *over, c
     suggestion_offer(&suggestion, "all");
     for (size_t i = 0; job->mesh && i < job->mesh->count; i++)
         suggestion_offer(&suggestion, job->mesh->children[i].key);
-    for (size_t i = 0; job->groups && i < job->groups->count; i++)
-        suggestion_offer(&suggestion, job->groups->children[i].key);
+    for (uint32_t i = 0; i < job->group_names.count; i++)
+        suggestion_offer(&suggestion, numbering_text(&job->group_names, i));
     for (size_t i = 0; !job->mesh && !job->chips.count && i < COUNT_OF(machine_axes); i++)
         suggestion_offer(&suggestion, machine_axes[i]);
     error_set(err, ERROR_INPUT, "no group or axis is called '%s'", name);

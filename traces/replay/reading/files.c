@@ -95,7 +95,7 @@ static bool keep_one_format(struct trace *trace, struct trace_files *files, stru
         if (format == FORMAT_UNKNOWN || (forced && format != trace->format))
             continue;
         if (kept && format != trace->format)
-            return FAIL_INPUT(err, "%s is a %s trace and %s a %s trace; choose with --format",
+            return FAIL_INPUT(err, "%s has the format %s, but %s has %s; choose with --format",
                               files->paths[0], trace_format_names[trace->format], files->paths[i],
                               trace_format_names[format]);
         trace->format = format;
