@@ -86,11 +86,29 @@ def test_a_sweep_draws_a_bar_for_each_run_of_any_figure(podsim, browser):
     def bars():
         return browser.script("return Chart.getChart(arguments[0].querySelector('canvas')).data", card)
 
-    assert [label.split()[-1] for label in bars()["labels"]] == ["ring", "torus", "direct"]
+    assert bars()["labels"] == [["ring"], ["torus"], ["direct"]]
     Select(card.find_element(By.TAG_NAME, "select")).select_by_visible_text("Energy")
     browser.wait_until_drawn()
     energies_mj = [1e3 * result["energy_j"] for result in results]
     assert bars()["datasets"][0]["data"] == pytest.approx(energies_mj)
+
+
+def test_long_names_of_bars_wrap_on_a_phone(podsim, browser):
+    podsim.write("sweep.yaml", "command: collective\nop: all-reduce\nsystem: torus:4\nsize: 1MiB\n"
+                 "algorithm: [ring, direct]\nset: {link.bandwidth: [50GB/s, 100GB/s]}\n")
+    podsim.run("sweep sweep.yaml")
+    browser.open(report(podsim), width=380)
+    browser.wait(lambda: browser.script("""
+        const { ctx, data, scales } = Chart.getChart(document.querySelector('canvas'));
+        ctx.font = `12px ${Chart.defaults.font.family}`;
+        return scales.y.width > 0 && data.labels.flat().every((line) => ctx.measureText(line).width < scales.y.width)"""))
+
+
+def test_a_faulty_run_is_measured_against_the_healthy_one(podsim, browser):
+    podsim.run(RING, "--fault chip0-chip1=50%")
+    browser.open(report(podsim))
+    # 56 ms on the slow cable, which hides the latencies, against 28.014 ms.
+    assert "fault chip0-chip1=50%" in browser.text() and "+99.9% on healthy" in browser.text()
 
 
 def test_predicted_against_measured(podsim, browser):
@@ -105,7 +123,7 @@ def test_predicted_against_measured(podsim, browser):
 def test_the_torus_turns_zooms_and_changes_its_colours(podsim, browser):
     podsim.run("collective all-to-all --system mesh:3x3x3 --size 1MiB")
     browser.open(report(podsim))
-    card = browser.card("Torus")
+    card = browser.card("Mesh")
     canvas = card.find_element(By.TAG_NAME, "canvas")
     browser.script("arguments[0].scrollIntoView()", card)
     for gesture in (lambda: ActionChains(browser.driver).drag_and_drop_by_offset(canvas, 60, 20).perform(),

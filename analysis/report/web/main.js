@@ -1,7 +1,7 @@
 // Chooses the page from the address: #/, #/runs, #/run/ID[/BASE], #/study/ID, #/command/NAME,
 // #/validation or #/new.
 
-import { releaseCharts } from "podsim/core/chart.js";
+import { releaseCharts } from "podsim/charts/box.js";
 import { element, fill, pagePart, problem } from "podsim/core/dom.js";
 import { isLive, loadCatalog, messageOf, validation } from "podsim/core/source.js";
 import { followTheme } from "podsim/core/theme.js";

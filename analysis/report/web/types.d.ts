@@ -52,7 +52,6 @@ interface Catalog {
 }
 
 interface Finding {
-    kind: "cable" | "chip" | "switch" | "straggler" | "compute" | "links" | "waiting";
     name: string;
     text: string;
     fault?: string;
@@ -164,6 +163,8 @@ interface Notes {
     occupancy?: Occupancy;
     assumptions?: Record<string, string>;
     candidates?: Candidate[];
+    /** The result of the same run without its faults. */
+    healthy?: Run["result"];
 }
 
 interface WhatIf {
@@ -191,7 +192,7 @@ interface RunDetail extends Run {
     torus?: Torus;
     tier_maps: TierMap[];
     load?: Load;
-    chip_profile?: ChipProfile;
+    chip_profile: ChipProfile;
 }
 
 interface Measurement {

@@ -58,6 +58,16 @@ export function note(...children) {
     return element("p", { class: "note" }, ...children);
 }
 
+/** @param {...Child} children */
+export function notice(...children) {
+    return element("p", { class: "notice" }, ...children);
+}
+
+/** @param {string} text */
+export function code(text) {
+    return element("code", {}, text);
+}
+
 /** @param {string} message */
 export function problem(message) {
     return element("p", { class: "problem", role: "alert" }, message);

@@ -1,6 +1,6 @@
 // The figures of results: their labels and units, from the fields table.
 
-import { format, titleOf } from "podsim/core/format.js";
+import { capitalised, format, titleOf } from "podsim/core/format.js";
 
 /** Keys that say which run it is and how it was computed, not how the system did. */
 const BOOKKEEPING = new Set([
@@ -38,7 +38,7 @@ const HEADLINES = {
 export function fieldOf(catalog, key, currency) {
     const known = catalog.fields.find((field) => field.key === key);
     if (!known) return { key, label: titleOf(key), unit: "number" };
-    const label = known.label.charAt(0).toUpperCase() + known.label.slice(1);
+    const label = capitalised(known.label);
     return {
         ...known,
         label: known.unit === "money" && currency ? `${label} (${currency})` : label,
@@ -58,9 +58,8 @@ export function figuresOf(catalog, runs) {
     );
     const headlines = (HEADLINES[runs[0].command] ?? "time_s").split(" ");
     const ordered = new Set([...headlines.filter((key) => keys.has(key)), ...keys]);
-    const currency = [...new Set(runs.map((run) => run.result.currency).filter(Boolean))].join(
-        ", ",
-    );
+    const currencies = new Set(runs.map((run) => run.result.currency).filter(Boolean));
+    const currency = [...currencies].join(", ");
     return [...ordered]
         .filter((key) => !BOOKKEEPING.has(key))
         .map((key) => fieldOf(catalog, key, currency));

@@ -48,13 +48,16 @@ const LADDERS = {
 };
 
 const SPELT_IN_SECONDS = 600;
+const ROUNDING = 1e-9;
+const LEAST_SPELT_OUT = 1e-6;
+const LEAST_SPELT_OUT_MONEY = 1e-4;
 const FOUR_FIGURES = new Intl.NumberFormat("en-US", { maximumSignificantDigits: 4 });
 const WHOLE = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
 /** @param {number} value */
 export function formatNumber(value) {
     const size = Math.abs(value);
-    if (size !== 0 && size < 1e-6) return value.toExponential(2);
+    if (size !== 0 && size < LEAST_SPELT_OUT) return value.toExponential(2);
     return (size >= 1000 ? WHOLE : FOUR_FIGURES).format(value);
 }
 
@@ -67,7 +70,24 @@ export function formatNumber(value) {
 export function unitFor(value, unit) {
     const ladder = LADDERS[unit] ?? [[1, ""]];
     const size = Math.abs(value) || 1;
-    return ladder.filter(([step]) => step <= size * (1 + 1e-9)).at(-1) ?? ladder[0];
+    return ladder.filter(([step]) => step <= size * (1 + ROUNDING)).at(-1) ?? ladder[0];
+}
+
+/**
+ * @param {number} value
+ * @param {[number, string]} unit as unitFor() gives it
+ */
+export function formatIn(value, [size, name]) {
+    const number = formatNumber(value / size);
+    return `${number} ${number === "1" && name === "days" ? "day" : name}`.trim();
+}
+
+/** @param {number} amount */
+function formatMoney(amount) {
+    const size = Math.abs(amount);
+    if (size === 0 || size >= 1000) return WHOLE.format(amount);
+    if (size >= 1) return amount.toFixed(2);
+    return size >= LEAST_SPELT_OUT_MONEY ? amount.toPrecision(3) : amount.toExponential(2);
 }
 
 /**
@@ -79,8 +99,7 @@ export function format(value, unit) {
     if (unit === "seconds" && Math.abs(value) >= 1 && Math.abs(value) < SPELT_IN_SECONDS)
         return `${formatNumber(value)} s`;
     if (unit === "fraction") return `${formatNumber(Number((100 * value).toFixed(1)))}%`;
-    const [size, name] = unitFor(value, unit);
-    return `${formatNumber(value / size)} ${name}`.trim();
+    return unit === "money" ? formatMoney(value) : formatIn(value, unitFor(value, unit));
 }
 
 /**
@@ -99,12 +118,25 @@ export function formatSetting(value) {
 }
 
 /**
+ * "4–7", or "4" alone.
+ * @param {number} first
+ * @param {number} last
+ */
+export function formatRange(first, last) {
+    return last > first ? `${first}–${last}` : String(first);
+}
+
+/** @param {string} words */
+export function capitalised(words) {
+    return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/**
  * "exposed_comm_s" gives "Exposed comm".
  * @param {string} key
  */
 export function titleOf(key) {
-    const words = key.replace(/_(s|bytes|Bps|j|w)$/, "").replaceAll("_", " ");
-    return words.charAt(0).toUpperCase() + words.slice(1);
+    return capitalised(key.replace(/_(s|bytes|Bps|j|w)$/, "").replaceAll("_", " "));
 }
 
 /**

@@ -4,7 +4,7 @@ import { element } from "podsim/core/dom.js";
 import { formatSetting } from "podsim/core/format.js";
 
 /** Options that cannot change a result. */
-const INCIDENTAL = new Set(["label", "db", "no-db", "fold", "sample", "timeline"]);
+const INCIDENTAL = new Set(["label", "fold", "sample"]);
 
 /** Options whose values say what they are without the option's name. */
 const SELF_EVIDENT = new Set(["command", "system", "op", "pattern", "model", "algorithm", "set"]);
@@ -76,6 +76,14 @@ export function workloadOf({ command, scenario }) {
     return [op ?? command, size, pattern, ...[model, trace].map((path) => path?.split("/").at(-1))]
         .filter(Boolean)
         .join(" ");
+}
+
+/**
+ * "tpu-v5p:4x4x4", or "2 slices of tpu-v5p:4x4x4"
+ * @param {Run} run
+ */
+export function systemOf({ system, scenario }) {
+    return Number(scenario.slices) > 1 ? `${scenario.slices} slices of ${system}` : system;
 }
 
 /**

@@ -13,6 +13,7 @@ const NATURAL_ORDER = new Intl.Collator("en", { numeric: true });
  * @property {(row: Row) => unknown} value what is sorted, and shown unless there is a `show`
  * @property {Unit} [unit] text if absent
  * @property {(row: Row) => Node | string} [show]
+ * @property {boolean} [wraps] for long text
  */
 
 /**
@@ -36,7 +37,8 @@ function compare(a, b) {
 }
 
 /** @param {Column<any>} shown */
-function alignment({ unit }) {
+function alignment({ unit, wraps }) {
+    if (wraps) return { class: "prose" };
     return { class: unit && unit !== "text" ? "number" : "text" };
 }
 
@@ -106,9 +108,8 @@ export function table(columns, rows, limit = ROWS_AT_FIRST) {
  * @param {[string, string][]} pairs
  */
 export function definitions(pairs) {
-    return element(
-        "dl",
-        {},
-        ...pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]),
+    const rows = pairs.map(([name, value]) =>
+        element("div", {}, element("dt", {}, name), element("dd", {}, value)),
     );
+    return element("dl", {}, ...rows);
 }

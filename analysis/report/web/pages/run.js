@@ -1,6 +1,6 @@
 // The page of one run.
 
-import { card, cards, element, heading, note, wideCard } from "podsim/core/dom.js";
+import { card, cards, code, element, heading, note, notice, wideCard } from "podsim/core/dom.js";
 import { figuresOf, formatFigure, numericFiguresOf } from "podsim/core/fields.js";
 import { counted, format } from "podsim/core/format.js";
 import {
@@ -8,53 +8,54 @@ import {
     layoutOf,
     settingOf,
     storedAt,
+    systemOf,
     varyingOptions,
     workloadOf,
 } from "podsim/core/runs.js";
 import { callApi, isLive, loadRun } from "podsim/core/source.js";
 import { definitions } from "podsim/core/table.js";
 import { scenarioForm } from "podsim/live/form.js";
+import { chipsCard, operationsCard, timelineCard } from "podsim/run/chips.js";
 import { clusterCard } from "podsim/run/cluster.js";
 import { explanationCards } from "podsim/run/findings.js";
 import { hottestCard, loadCard, tiersCard } from "podsim/run/links.js";
 import { latencyCards, occupancyCard } from "podsim/run/service.js";
-import {
-    breakdownCard,
-    chipsCard,
-    memoryCard,
-    operationsCard,
-    timelineCard,
-} from "podsim/run/time.js";
+import { breakdownCard, memoryCard } from "podsim/run/shares.js";
 import { torusCards } from "podsim/run/torus.js";
 
 const HEADLINE_COUNT = 6;
 
+/** @typedef {{name: string, result: Run["result"]}} Yardstick what a run is measured against */
+
 /**
  * "+12.5% on run 3"
  * @param {Run} run
- * @param {Run} base
+ * @param {Yardstick} yardstick
  * @param {string} key
  */
-function changeFrom(run, base, key) {
-    const percent = 100 * (run.result[key] / base.result[key] - 1);
-    return (
-        Number.isFinite(percent) &&
-        element(
-            "em",
-            {},
-            percent === 0
-                ? `as run ${base.id}`
-                : `${percent > 0 ? "+" : "−"}${Math.abs(percent).toFixed(1)}% on run ${base.id}`,
-        )
-    );
+function changeFrom(run, { name, result }, key) {
+    const percent = 100 * (run.result[key] / result[key] - 1);
+    if (!Number.isFinite(percent)) return undefined;
+    const change = `${percent > 0 ? "+" : "−"}${Math.abs(percent).toFixed(1)}% on`;
+    return element("em", {}, `${percent === 0 ? "as" : change} ${name}`);
+}
+
+/**
+ * @param {Run} [base]
+ * @param {Notes} [notes]
+ * @returns {Yardstick | undefined}
+ */
+function yardstickOf(base, notes) {
+    if (base) return { name: `run ${base.id}`, result: base.result };
+    return notes?.healthy && { name: "healthy", result: notes.healthy };
 }
 
 /**
  * @param {Catalog} catalog
  * @param {Run} run
- * @param {Run} [base]
+ * @param {Yardstick} [yardstick]
  */
-function headlines(catalog, run, base) {
+function headlines(catalog, run, yardstick) {
     const figures = numericFiguresOf(catalog, [run])
         .slice(0, HEADLINE_COUNT)
         .map((field) =>
@@ -63,7 +64,7 @@ function headlines(catalog, run, base) {
                 { class: "tile figure" },
                 element("small", {}, field.label),
                 element("b", {}, formatFigure(run, field)),
-                base && changeFrom(run, base, field.key),
+                yardstick && changeFrom(run, yardstick, field.key),
             ),
         );
     return element("div", { class: "tiles figures" }, ...figures);
@@ -74,14 +75,15 @@ function headlines(catalog, run, base) {
  * @param {Run} run
  * @param {Run} [base]
  */
-function titleOf(catalog, run, base) {
-    const summary = `${workloadOf(run)} on ${run.system}`;
+function runHeading(catalog, run, base) {
+    const summary = `${workloadOf(run)} on ${systemOf(run)}`;
     const inStudy = catalog.runs.some((other) => other.study === run.study && other.id !== run.id);
     const facts = [
         run.label && summary,
         `Run ${run.id}`,
         counted(run.chips, "chip"),
         layoutOf(run),
+        !base && describe(run, ["fault"]),
         storedAt(run),
         inStudy && element("a", { href: `#/study/${run.study}` }, "its study"),
         base && element("a", { href: `#/run/${base.id}` }, `run ${base.id}`),
@@ -107,11 +109,7 @@ function picturesOf(run) {
         ),
         cards(occupancyCard(run), ...latencyCards(run)),
         isOneStep &&
-            element(
-                "p",
-                { class: "notice" },
-                `What follows is one typical step, of ${format(run.span_s, "seconds")}.`,
-            ),
+            notice(`What follows is one typical step, of ${format(run.span_s, "seconds")}.`),
         cards(timelineCard(run), ...torusCards(run), clusterCard(run)),
         cards(operationsCard(run), chipsCard(run), loadCard(run), tiersCard(run), hottestCard(run)),
     ];
@@ -132,7 +130,9 @@ async function whatIfCard(run) {
  */
 function recordCards(catalog, run, notes) {
     const assumptions = Object.entries(notes?.assumptions ?? {});
-    return cards(
+    return element(
+        "div",
+        { class: "cards record" },
         card(
             "Scenario",
             definitions(
@@ -166,16 +166,14 @@ export async function runPage(catalog, id, baseId) {
     const run = detail ?? catalog.runs.find((each) => each.id === id);
     if (!run) throw new Error(`This report has no run ${id}.`);
     const base = catalog.runs.find((each) => each.id === baseId);
-    const withoutPictures = element(
-        "p",
-        { class: "notice" },
+    const withoutPictures = notice(
         "This report leaves out the pictures of this run. ",
-        element("code", {}, `podsim report ${id}`),
+        code(`podsim report ${id}`),
         " draws them.",
     );
     return [
-        titleOf(catalog, run, base),
-        headlines(catalog, run, base),
+        runHeading(catalog, run, base),
+        headlines(catalog, run, yardstickOf(base, detail?.notes)),
         isLive && (await whatIfCard(run)),
         ...(detail ? picturesOf(detail) : [withoutPictures]),
         recordCards(catalog, run, detail?.notes),

@@ -2,7 +2,7 @@
 
 import { cards, heading, wideCard } from "podsim/core/dom.js";
 import { counted } from "podsim/core/format.js";
-import { describe, familyOf, varyingOptions } from "podsim/core/runs.js";
+import { LAYOUT_OPTIONS, describe, familyOf, systemOf, varyingOptions } from "podsim/core/runs.js";
 import { loadRun } from "podsim/core/source.js";
 import { scalingCards, sideBySideCard, standardCurveCards } from "podsim/study/curves.js";
 import { resultsTable } from "podsim/study/run_table.js";
@@ -21,7 +21,11 @@ export function studyTitle(runs) {
     const varying = varyingOptions(runs);
     const fixed = ["op", "pattern", "model"].filter((option) => !varying.includes(option));
     const systems = new Set(
-        runs.map(({ system }) => (varying.includes("system") ? familyOf(system) : system)),
+        runs.map((run) =>
+            varying.includes("system") || varying.includes("slices")
+                ? familyOf(run.system)
+                : systemOf(run),
+        ),
     );
     const subject = describe(runs[0], fixed);
     const work =
@@ -45,12 +49,14 @@ async function chartsOf(catalog, runs) {
  */
 export async function studyPage(catalog, runs) {
     const charts = await chartsOf(catalog, runs);
-    const varying = varyingOptions(runs);
+    const varying = new Set(
+        varyingOptions(runs).map((option) => (LAYOUT_OPTIONS.includes(option) ? "layout" : option)),
+    );
     return [
         heading(
             studyTitle(runs),
             counted(runs.length, "run"),
-            varying.length > 0 && `, differing in ${varying.join(", ")}`,
+            varying.size > 0 && `, differing in ${[...varying].join(", ")}`,
         ),
         cards(
             ...charts,

@@ -1,6 +1,6 @@
 // The page of predictions against measurements.
 
-import { plot } from "podsim/core/chart.js";
+import { plot } from "podsim/charts/plot.js";
 import { card, cards, heading, note, wideCard } from "podsim/core/dom.js";
 import { fieldOf } from "podsim/core/fields.js";
 import { counted, format } from "podsim/core/format.js";
@@ -23,7 +23,7 @@ function scatterCards(catalog, rows) {
     const { label, unit } = fieldOf(catalog, rows[0].key);
     /**
      * @param {(row: Measurement) => number} yOf
-     * @returns {import("podsim/core/chart.js").Series[]}
+     * @returns {import("podsim/charts/plot.js").Series[]}
      */
     const seriesOf = (yOf) =>
         [...groupBy(rows, ({ family }) => family)].sort().map(([name, members]) => ({
@@ -78,7 +78,7 @@ function rowsTable(catalog, rows) {
             figure("Predicted", "predicted"),
             { label: "Figure", value: (row) => fieldOf(catalog, row.key).label },
             column("Source", "source"),
-            column("Run", "command_line"),
+            { ...column("Run", "command_line"), wraps: true },
         ],
         [...rows].sort((a, b) => Math.abs(errorOf(b)) - Math.abs(errorOf(a))),
         WORST_AT_FIRST,

@@ -13,7 +13,7 @@ export const ZOOMS = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP };
 /**
  * @param {HTMLCanvasElement} canvas
  * @param {(dx: number, dy: number, shifted: boolean) => void} onDrag
- * @param {(factor: number, x: number) => boolean} onZoom false at a limit, where the wheel scrolls the page
+ * @param {(factor: number, x: number) => boolean} onZoom false at a limit: the page then scrolls
  */
 export function addGestures(canvas, onDrag, onZoom) {
     let last = [0, 0];
@@ -43,13 +43,4 @@ export function addGestures(canvas, onDrag, onZoom) {
         if (arrow) onDrag(arrow[0] * KEY_STEP_PX, arrow[1] * KEY_STEP_PX, event.shiftKey);
         else onZoom(ZOOMS[event.key], canvas.clientWidth / 2);
     });
-}
-
-/**
- * @param {number} value
- * @param {number} low
- * @param {number} high
- */
-export function clamp(value, low, high) {
-    return Math.min(Math.max(value, low), high);
 }

@@ -1,8 +1,8 @@
 // Flat heat maps: a row of small panels of cells, wrapped to the page's width.
 
+import { clamp } from "podsim/core/arithmetic.js";
 import { themeColour } from "podsim/core/theme.js";
 import { addTooltip, picture } from "podsim/pictures/canvas.js";
-import { clamp } from "podsim/pictures/gestures.js";
 
 /**
  * @typedef {object} Cell
@@ -43,6 +43,14 @@ function layOut({ titles, columns, rows, wishedHeight }, width) {
             return { cellWidth, cellHeight, pitchX, pitchY, across, height };
         }
     }
+}
+
+/**
+ * The width past which the map would grow no more.
+ * @param {HeatMap} map
+ */
+export function fullWidthPx(map) {
+    return map.titles.length * layOut(map, Number.MAX_SAFE_INTEGER).pitchX;
 }
 
 /** @param {HeatMap} map */

@@ -1,12 +1,26 @@
 // The geometry of one slice of a torus: its cells and the cables between them.
 
+import { formatRange } from "podsim/core/format.js";
+
 export const SPACE_AXES = [0, 1, 2];
 export const SLICE_AXIS = 3;
+
+/** How far a cable that wraps round reaches out at each end. */
+export const STUB_CELLS = 0.4;
 
 /**
  * The cable from the cell `at` to the next one along `axis`.
  * @typedef {{at: number[], axis: number, index: number}} Cable
  */
+
+/**
+ * @param {number[]} at
+ * @param {number} axis
+ * @param {number} coordinate
+ */
+export function movedTo(at, axis, coordinate) {
+    return at.map((value, each) => (each === axis ? coordinate : value));
+}
 
 export class Lattice {
     /**
@@ -55,8 +69,7 @@ export class Lattice {
      */
     cablesAt(at, axis) {
         const { wraps, twisted } = this.torus.axes[axis];
-        const before = [...at];
-        before[axis] = (at[axis] + this.shape[axis] - 1) % this.shape[axis];
+        const before = movedTo(at, axis, (at[axis] + this.shape[axis] - 1) % this.shape[axis]);
         return (at[axis] > 0 || (wraps && !twisted) ? [at, before] : [at])
             .map((cell) => this.indexOf(cell, axis))
             .filter((index) => this.torus.utilization[index] !== null);
@@ -85,8 +98,7 @@ export class Lattice {
      */
     describeRange(axis, cell) {
         const { name, size, block } = this.torus.axes[axis];
-        const [first, last] = [cell * block, Math.min(size, (cell + 1) * block) - 1];
-        return `${name} ${first}${last > first ? `–${last}` : ""}`;
+        return `${name} ${formatRange(cell * block, Math.min(size, (cell + 1) * block) - 1)}`;
     }
 
     /** @param {number[]} at */

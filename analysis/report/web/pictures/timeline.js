@@ -1,10 +1,11 @@
 // What a few chips did when: one lane a stream, to zoom and slide along.
 
+import { clamp } from "podsim/core/arithmetic.js";
 import { counted, format, formatNumber, unitFor } from "podsim/core/format.js";
 import { labelText } from "podsim/core/runs.js";
 import { themeColour } from "podsim/core/theme.js";
 import { addTooltip, picture } from "podsim/pictures/canvas.js";
-import { addGestures, clamp } from "podsim/pictures/gestures.js";
+import { addGestures } from "podsim/pictures/gestures.js";
 
 const LANE_PX = 22;
 const LANE_GAP_PX = 4;
@@ -12,6 +13,7 @@ const AXIS_PX = 40;
 const TICK_SPACING_PX = 90;
 const MIN_SPAN_PX = 0.5;
 const SEAM_PX = 0.75;
+const LEAST_SEAMED_PX = 6;
 const MAX_NAME_LENGTH = 20;
 const MAX_ZOOM = 200;
 
@@ -81,7 +83,7 @@ export function timelinePicture({ tick_s: tickS, labels, lanes }, totalS, colour
                     Math.min(xOf(to * tickS), width),
                 ];
                 if (right < left) continue;
-                const seam = right - left > 8 * SEAM_PX ? SEAM_PX : 0;
+                const seam = right - left > LEAST_SEAMED_PX ? SEAM_PX : 0;
                 context.fillStyle = colours[label];
                 context.fillRect(
                     left,

@@ -3,11 +3,13 @@
 // A cable that wraps round is drawn as a stub at each end. Cables are stroked from far to near, in
 // batches of one depth and colour, which keeps a frame of 18,432 of them to a few hundred strokes.
 
+import { clamp } from "podsim/core/arithmetic.js";
 import { themeColour } from "podsim/core/theme.js";
+import { Camera } from "podsim/pictures/camera.js";
 import { addTooltip, picture } from "podsim/pictures/canvas.js";
-import { addGestures, clamp } from "podsim/pictures/gestures.js";
+import { addGestures } from "podsim/pictures/gestures.js";
 import { HEAT_LEVELS, describeHeat } from "podsim/pictures/heat.js";
-import { SPACE_AXES } from "podsim/pictures/lattice.js";
+import { STUB_CELLS, movedTo } from "podsim/pictures/lattice.js";
 
 /**
  * @typedef {object} Scene
@@ -18,31 +20,20 @@ import { SPACE_AXES } from "podsim/pictures/lattice.js";
  *
  * @typedef {import("podsim/pictures/lattice.js").Cable} Cable
  * @typedef {{from: number[], to: number[], level: number, standsOut: boolean, cable: Cable}} Segment
- * @typedef {(point: number[]) => number[]} Projection to x and y in pixels, and nearness, 0 to 1
+ * @typedef {import("podsim/pictures/camera.js").Projection} Projection
  */
 
-const STUB_CELLS = 0.4;
 const DEPTH_BANDS = 10; // the last is for cables that stand out, wherever they are
 const CLEAR_BAND = 7; // from here back, cables fade
 const STANDING_OUT = { share: 0.01, levels: 4 }; // so few, and so much hotter than the rest
-const EYE_DISTANCE_RADII = 4;
-const RADIANS_PER_PX = 0.008;
-const ZOOM_RANGE = [0.8, 20];
+const FARTHEST_OPACITY = { thin: 0.08, thick: 0.3 };
 const MAX_HEIGHT_PX = [220, 420, 540]; // by the number of axes
 const MAX_THICK_SEGMENTS = 3000; // lines of one device pixel are several times quicker to draw
 const MAX_DOTTED_CELLS = 512;
 const PICK_RADIUS_PX = 14;
+const PICK_NEARNESS_WEIGHT = 4;
 const MARK_RADIUS_PX = 9;
 const COMPASS_PX = 20;
-
-/**
- * @param {number[]} at
- * @param {number} axis
- * @param {number} coordinate
- */
-function movedTo(at, axis, coordinate) {
-    return at.map((value, each) => (each === axis ? coordinate : value));
-}
 
 /**
  * @param {Scene} scene
@@ -72,57 +63,6 @@ function segmentsOf({ lattice, scale, floor }) {
     });
 }
 
-class Camera {
-    /** @param {boolean} flat whether to look straight down on the x-y plane */
-    constructor(flat) {
-        this.yaw = flat ? 0 : 0.55;
-        this.pitch = flat ? Math.PI / 2 : 0.38;
-        this.zoom = 1;
-        this.pan = [0, 0];
-    }
-
-    /** A function from offsets in cells to offsets right, up and towards the eye. */
-    rotation() {
-        const [cosYaw, sinYaw] = [Math.cos(this.yaw), Math.sin(this.yaw)];
-        const [cosPitch, sinPitch] = [Math.cos(this.pitch), Math.sin(this.pitch)];
-        return (/** @type {number} */ x, /** @type {number} */ y, /** @type {number} */ z) => {
-            const away = x * sinYaw + y * cosYaw;
-            return [
-                x * cosYaw - y * sinYaw,
-                z * cosPitch + away * sinPitch,
-                z * sinPitch - away * cosPitch,
-            ];
-        };
-    }
-
-    /**
-     * @param {number[]} shape
-     * @param {number} width
-     * @param {number} height
-     */
-    view(shape, width, height) {
-        const centre = SPACE_AXES.map((axis) => (shape[axis] - 1) / 2);
-        const radius = Math.hypot(...centre) + STUB_CELLS;
-        const isLine = shape[1] * shape[2] === 1;
-        const cellPx = (this.zoom * 0.48 * (isLine ? width : Math.min(width, height))) / radius;
-        const rotate = this.rotation();
-        const nearest = SPACE_AXES.reduce((sum, axis) => {
-            const [x, y, z] = movedTo([0, 0, 0], axis, centre[axis]);
-            return sum + Math.abs(rotate(x, y, z)[2]);
-        }, 0);
-        /** @type {Projection} */
-        const project = (point) => {
-            const turned = rotate(point[0] - centre[0], point[1] - centre[1], point[2] - centre[2]);
-            const size = cellPx / (1 - turned[2] / (EYE_DISTANCE_RADII * radius));
-            turned[0] = width / 2 + this.pan[0] + turned[0] * size;
-            turned[1] = height / 2 + this.pan[1] - turned[1] * size;
-            turned[2] = 1 - (nearest - turned[2]) / (2 * Math.max(nearest, 1));
-            return turned;
-        };
-        return { project, cellPx };
-    }
-}
-
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Segment[]} segments
@@ -143,7 +83,8 @@ function strokeSegments(context, segments, project, colours) {
         );
     }
     const width = context.lineWidth;
-    const farthestOpacity = segments.length > MAX_THICK_SEGMENTS ? 0.08 : 0.3;
+    const farthestOpacity =
+        FARTHEST_OPACITY[segments.length > MAX_THICK_SEGMENTS ? "thin" : "thick"];
     batches.forEach((ends, batch) => {
         const band = Math.floor(batch / HEAT_LEVELS);
         const nearness = Math.min(1, band / CLEAR_BAND);
@@ -206,7 +147,7 @@ function cableAt(segments, project, x, y) {
     for (const { from, to, cable } of segments) {
         const middle = project(from.map((value, axis) => (value + to[axis]) / 2));
         const distance = Math.hypot(middle[0] - x, middle[1] - y);
-        const score = distance / PICK_RADIUS_PX - 4 * middle[2];
+        const score = distance / PICK_RADIUS_PX - PICK_NEARNESS_WEIGHT * middle[2];
         if (distance < PICK_RADIUS_PX && score < bestScore) [best, bestScore] = [cable, score];
     }
     return best;
@@ -252,21 +193,15 @@ export function torusPicture(scene) {
 
     /** @param {number} factor */
     function zoomBy(factor) {
-        const before = camera.zoom;
-        camera.zoom = clamp(before * factor, ZOOM_RANGE[0], ZOOM_RANGE[1]);
         redraw();
-        return camera.zoom !== before;
+        return camera.zoomBy(factor);
     }
 
     addGestures(
         canvas,
         (dx, dy, shifted) => {
-            if (shifted) {
-                camera.pan = [camera.pan[0] + dx, camera.pan[1] + dy];
-            } else {
-                camera.yaw += dx * RADIANS_PER_PX;
-                camera.pitch = clamp(camera.pitch + dy * RADIANS_PER_PX, -Math.PI / 2, Math.PI / 2);
-            }
+            if (shifted) camera.move(dx, dy);
+            else camera.turn(dx, dy);
             redraw();
         },
         zoomBy,

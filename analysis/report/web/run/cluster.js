@@ -1,9 +1,9 @@
 // A switched network, tier by tier and node by node.
 
 import { controls, element, fill, note, wideCard } from "podsim/core/dom.js";
-import { counted } from "podsim/core/format.js";
+import { counted, formatRange } from "podsim/core/format.js";
 import { HeatScale, describeHeat, measureChooser } from "podsim/pictures/heat.js";
-import { heatMap } from "podsim/pictures/heat_map.js";
+import { fullWidthPx, heatMap } from "podsim/pictures/heat_map.js";
 import { faultyNodes } from "podsim/run/findings.js";
 import { tierName } from "podsim/run/links.js";
 
@@ -55,20 +55,13 @@ function arrange(map, nodes) {
 }
 
 /**
- * @param {number} first
- * @param {number} last
- */
-function range(first, last) {
-    return last > first ? `${first}–${last}` : String(first);
-}
-
-/**
  * @param {TierMap} map
  * @param {Nodes} nodes
  * @param {HeatScale} scale
  * @param {string[]} marked
+ * @returns {import("podsim/pictures/heat_map.js").HeatMap}
  */
-function tierPicture(map, nodes, scale, marked) {
+function heatMapOf(map, nodes, scale, marked) {
     const { rows, columns, unit, perUnit } = arrange(map, nodes);
     const cells = map.utilization.length;
     const perPanel = rows * columns;
@@ -77,13 +70,14 @@ function tierPicture(map, nodes, scale, marked) {
             .filter((name) => name.replace(/\d+$/, "") === map.device)
             .map((name) => Math.floor(Number(name.slice(map.device.length)) / map.block)),
     );
-    return heatMap({
+    /** @param {number} panel */
+    const titleOf = (panel) => {
+        const [first, end] = [panel * perPanel, Math.min(cells, (panel + 1) * perPanel)];
+        return `${unit} ${formatRange(first / perUnit, end / perUnit - 1)}`;
+    };
+    return {
         description: `The load on ${tierName(map)} links`,
-        titles: Array.from(
-            { length: Math.ceil(cells / perPanel) },
-            (_, panel) =>
-                `${unit} ${range((panel * perPanel) / perUnit, Math.min(cells, (panel + 1) * perPanel) / perUnit - 1)}`,
-        ),
+        titles: Array.from({ length: Math.ceil(cells / perPanel) }, (_, panel) => titleOf(panel)),
         wishedHeight: Math.min(
             TIER_HEIGHT_PX,
             ROW_HEIGHT_PX * Math.max(rows, cells / NODES_PER_PANEL),
@@ -94,7 +88,7 @@ function tierPicture(map, nodes, scale, marked) {
             const cell = panel * perPanel + column * rows + rows - 1 - row;
             const value = map[scale.measure][cell];
             if (value === null || value === undefined) return undefined;
-            const devices = range(
+            const devices = formatRange(
                 cell * map.block,
                 Math.min(map.devices, (cell + 1) * map.block) - 1,
             );
@@ -104,16 +98,23 @@ function tierPicture(map, nodes, scale, marked) {
                 describe: () => `${map.device}${devices}\n${describeHeat(map, cell)}`,
             };
         },
-    });
+    };
 }
 
-/** @param {TierMap} map */
-function tierHeading(map) {
+/**
+ * As wide as its map, so that the tiers of a small system stand side by side.
+ * @param {TierMap} map
+ * @param {import("podsim/pictures/heat_map.js").HeatMap} drawn
+ */
+function tierFigure(map, drawn) {
     const square =
         map.block > 1
             ? `aggregated, ${counted(map.block, map.device)} a square`
             : `a square per ${map.device}`;
-    return element("h3", {}, tierName(map), element("small", {}, square));
+    const title = element("h3", {}, tierName(map), element("small", {}, square));
+    const figure = element("div", {}, title, heatMap(drawn));
+    figure.style.width = `${fullWidthPx(drawn)}px`;
+    return figure;
 }
 
 /** @param {RunDetail} run */
@@ -121,7 +122,7 @@ export function clusterCard(run) {
     const maps = run.tier_maps;
     if (maps.length === 0) return undefined;
     const marked = faultyNodes(run);
-    const holder = element("div");
+    const holder = element("div", { class: "tiers" });
     const legend = element("span");
 
     /** @param {Measure} measure */
@@ -129,10 +130,7 @@ export function clusterCard(run) {
         const scale = new HeatScale(maps, measure);
         fill(
             holder,
-            ...maps.flatMap((map) => [
-                tierHeading(map),
-                tierPicture(map, nodesOf(run), scale, marked),
-            ]),
+            ...maps.map((map) => tierFigure(map, heatMapOf(map, nodesOf(run), scale, marked))),
         );
         fill(legend, scale.legend());
     }
@@ -142,7 +140,8 @@ export function clusterCard(run) {
         controls(measureChooser(show), legend),
         holder,
         note(
-            "A square shows the busiest of a device's links in that tier. A node's devices stand together, in a column where they fit.",
+            "A square shows the busiest of a device's links in that tier. ",
+            "A node's devices stand together, in a column where they fit.",
             marked.length > 0 && " Outlines mark faults.",
         ),
     );

@@ -1,7 +1,7 @@
 // What held a run up, and what would help.
 
-import { bars } from "podsim/core/chart.js";
-import { button, card, element, fill, note } from "podsim/core/dom.js";
+import { bars } from "podsim/charts/bars.js";
+import { button, card, code, element, fill, note } from "podsim/core/dom.js";
 import { isLive } from "podsim/core/source.js";
 import { jobPanel } from "podsim/live/job.js";
 
@@ -10,22 +10,21 @@ import { jobPanel } from "podsim/live/job.js";
  * @param {RunDetail} run
  */
 export function faultyNodes({ dead_links: links, findings }) {
-    const slow = findings.flatMap(({ fault }) => fault?.toLowerCase().match(/[a-z]+\d+/g) ?? []);
+    const slow = findings.flatMap(({ fault, name }) => (fault && name.match(/[a-z]+\d+/g)) || []);
     return [...new Set([...slow, ...links.flatMap(({ src, dst }) => [src, dst])])];
 }
 
 /**
+ * @param {RunDetail} run
  * @param {Finding[]} findings
- * @param {...(Node | false)} more
+ * @param {Node} [hint]
  */
-function findingsCard(findings, ...more) {
+function findingsCard({ command }, findings, hint) {
     const items = findings.map(({ name, text }) =>
         element("li", {}, element("strong", {}, name), ` ${text}`),
     );
-    return (
-        findings.length > 0 &&
-        card("What held it up", element("ol", { class: "findings" }, ...items), ...more)
-    );
+    const title = command === "infer" ? "What held a typical step up" : "What held it up";
+    return findings.length > 0 && card(title, element("ol", { class: "findings" }, ...items), hint);
 }
 
 /** @param {Explanation} explanation */
@@ -44,13 +43,13 @@ function gains({ figure, what_if: trials }) {
  * @param {RunDetail} run
  */
 function liveCards(run) {
-    const found = findingsCard(run.findings);
+    const found = findingsCard(run, run.findings);
     const holder = element("div");
     const panel = jobPanel(({ results }) => {
         /** @type {Explanation} */
         const explanation = results[0];
         fill(holder, ...gains(explanation));
-        if (found) found.replaceWith(findingsCard(explanation.findings) || "");
+        if (found) found.replaceWith(findingsCard(run, explanation.findings) || "");
     });
     const start = button("Find what would help", () =>
         panel.start(`runs/${run.id}/explain`, {}, start),
@@ -68,12 +67,16 @@ function liveCards(run) {
 export function explanationCards(run) {
     const { explanation } = run;
     if (explanation)
-        return [findingsCard(explanation.findings), card("What would help", ...gains(explanation))];
+        return [
+            findingsCard(run, explanation.findings),
+            card("What would help", ...gains(explanation)),
+        ];
     if (isLive) return liveCards(run);
     return [
         findingsCard(
+            run,
             run.findings,
-            note(element("code", {}, `podsim explain ${run.id}`), " finds what would help."),
+            note(code(`podsim explain ${run.id}`), " finds what would help."),
         ),
     ];
 }

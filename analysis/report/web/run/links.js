@@ -1,11 +1,12 @@
 // Links in figures: by tier, the hottest, and over time.
 
-import { plot, steppedSeries } from "podsim/core/chart.js";
-import { card, element, note, wideCard } from "podsim/core/dom.js";
+import { plot, steppedSeries } from "podsim/charts/plot.js";
+import { card, code, element, note, wideCard } from "podsim/core/dom.js";
 import { format } from "podsim/core/format.js";
 import { column, table } from "podsim/core/table.js";
 
 const HOTTEST_AT_FIRST = 8;
+const SUGGESTED_SAMPLES = 100;
 
 /** @param {{kind: string, tier: string}} link */
 export function tierName({ kind, tier }) {
@@ -31,12 +32,11 @@ function meterColumn(label, key) {
 
 /** @param {RunDetail} run */
 function samplingHint({ span_s: spanS }) {
-    const interval = format(Number((spanS / 100).toPrecision(1)), "seconds").replace(" ", "");
-    return note(
-        "To see the load over time, run again with ",
-        element("code", {}, `--sample ${interval}`),
-        ".",
+    const interval = format(Number((spanS / SUGGESTED_SAMPLES).toPrecision(1)), "seconds").replace(
+        " ",
+        "",
     );
+    return note("To see the load over time, run again with ", code(`--sample ${interval}`), ".");
 }
 
 /** @param {RunDetail} run */

@@ -1,6 +1,6 @@
 // Runs that span many requests or jobs: their latencies, and what was going on when.
 
-import { plot, steppedSeries } from "podsim/core/chart.js";
+import { plot, steppedSeries } from "podsim/charts/plot.js";
 import { card, note, wideCard } from "podsim/core/dom.js";
 import { format, titleOf } from "podsim/core/format.js";
 
@@ -45,7 +45,7 @@ export function occupancyCard({ command, chips, notes: { occupancy } }) {
         ...each,
         name: titleOf(each.name),
     }));
-    /** @type {import("podsim/core/chart.js").ChartAxis} */
+    /** @type {import("podsim/charts/axes.js").ChartAxis} */
     const time = { label: "Time", unit: "seconds", max: series[0]?.points.at(-1)?.x };
     if (command === "fleet") {
         return wideCard(

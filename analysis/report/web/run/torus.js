@@ -1,6 +1,6 @@
 // The cards of a torus: the whole of it to turn, and its planes laid flat.
 
-import { card, chooser, controls, element, fill, note } from "podsim/core/dom.js";
+import { card, chooser, controls, element, fill, note, notice } from "podsim/core/dom.js";
 import { counted } from "podsim/core/format.js";
 import { HeatScale, describeHeat, measureChooser } from "podsim/pictures/heat.js";
 import { heatMap } from "podsim/pictures/heat_map.js";
@@ -93,7 +93,7 @@ function planesCard(scene) {
         holder,
         controls(legend),
         note(
-            "A square is a chip, coloured by its busiest cable.  " +
+            "A square is a chip, coloured by its busiest cable. " +
                 "The plane's first axis runs right and its second up.",
         ),
     );
@@ -122,9 +122,7 @@ function aggregationNote({ axes }, chips) {
     const slices = axes[SLICE_AXIS].block;
     return (
         axes.some(({ block }) => block > 1) &&
-        element(
-            "p",
-            { class: "notice" },
+        notice(
             `Aggregated: the ${counted(chips, "chip")} are drawn in blocks of ` +
                 `${space.map(({ block }) => block).join("×")}${slices > 1 ? ` over ${slices} slices` : ""}, ` +
                 "each with the largest value in it.",
@@ -174,7 +172,7 @@ export function torusCards(run) {
         slice,
     ]);
     const whole = card(
-        "Torus",
+        torus.axes.some(({ wraps }) => wraps) ? "Torus" : "Mesh",
         controls(
             measureChooser((measure) => change({ scale: new HeatScale([torus], measure) })),
             slices.length > 1 &&

@@ -1,6 +1,8 @@
 // How a figure moves across runs: with size, with chips, with load, or with any option.
 
-import { bars, plot, releaseCharts } from "podsim/core/chart.js";
+import { bars } from "podsim/charts/bars.js";
+import { releaseCharts } from "podsim/charts/box.js";
+import { plot } from "podsim/charts/plot.js";
 import { card, chooser, controls, element, fill, note } from "podsim/core/dom.js";
 import { numericFiguresOf } from "podsim/core/fields.js";
 import { LAYOUT_OPTIONS, describe, familyOf, groupBy, varyingOptions } from "podsim/core/runs.js";
@@ -10,7 +12,7 @@ const MAX_BARS = 40;
 /** Options that follow from the size of the system, and so don't start another scaling curve. */
 const FOLLOW_SIZE = ["system", "slices", "batch", "concurrency", ...LAYOUT_OPTIONS];
 
-/** @typedef {import("podsim/core/chart.js").Series} Series */
+/** @typedef {import("podsim/charts/plot.js").Series} Series */
 
 /**
  * A curve for each name, through its runs.
@@ -46,31 +48,46 @@ function anyCurve(series) {
     return series.some(({ points }) => points.some(({ x }) => x !== points[0].x));
 }
 
-/**
- * The fixed curves of commands: [title, options along the curve, x, y, whether x and y are log].
- * @type {[string, string[], string, string, boolean, boolean][]}
- */
+const SERVING_LOAD = ["concurrency", "rate", "count"];
+
+/** The fixed curves of commands. Runs on one curve differ only in the options `along`. */
 const STANDARD_CURVES = [
-    ["Bandwidth against size", ["size"], "size_bytes", "busbw_Bps", true, false],
-    ["Time against size", ["size"], "size_bytes", "time_s", true, true],
-    ["Latency against load", ["load"], "offered", "latency_s", false, true],
-    ["Throughput against load", ["load"], "offered", "accepted", false, false],
-    [
-        "First token against throughput",
-        ["concurrency", "rate", "count"],
-        "output_tokens_per_s",
-        "ttft_p99_s",
-        false,
-        true,
-    ],
-    [
-        "Later tokens against throughput",
-        ["concurrency", "rate", "count"],
-        "output_tokens_per_s",
-        "tpot_s",
-        false,
-        false,
-    ],
+    {
+        title: "Bandwidth against size",
+        along: ["size"],
+        xKey: "size_bytes",
+        yKey: "busbw_Bps",
+        logX: true,
+    },
+    {
+        title: "Time against size",
+        along: ["size"],
+        xKey: "size_bytes",
+        yKey: "time_s",
+        logX: true,
+        logY: true,
+    },
+    {
+        title: "Latency against load",
+        along: ["load"],
+        xKey: "offered",
+        yKey: "latency_s",
+        logY: true,
+    },
+    { title: "Throughput against load", along: ["load"], xKey: "offered", yKey: "accepted" },
+    {
+        title: "First token against throughput",
+        along: SERVING_LOAD,
+        xKey: "output_tokens_per_s",
+        yKey: "ttft_p99_s",
+        logY: true,
+    },
+    {
+        title: "Later tokens against throughput",
+        along: SERVING_LOAD,
+        xKey: "output_tokens_per_s",
+        yKey: "tpot_s",
+    },
 ];
 
 /**
@@ -79,7 +96,7 @@ const STANDARD_CURVES = [
  */
 export function standardCurveCards(catalog, runs) {
     const fields = new Map(numericFiguresOf(catalog, runs).map((field) => [field.key, field]));
-    return STANDARD_CURVES.map(([title, along, xKey, yKey, logX, logY]) => {
+    return STANDARD_CURVES.map(({ title, along, xKey, yKey, logX, logY }) => {
         const [x, y] = [fields.get(xKey), fields.get(yKey)];
         if (!x || !y) return undefined;
         const name = namer(runs, along);

@@ -2,12 +2,14 @@
 
 import { element } from "podsim/core/dom.js";
 import { numericFiguresOf } from "podsim/core/fields.js";
+import { capitalised } from "podsim/core/format.js";
 import {
     LAYOUT_OPTIONS,
     layoutOf,
     runLink,
     settingOf,
     storedAt,
+    systemOf,
     varyingOptions,
     workloadOf,
 } from "podsim/core/runs.js";
@@ -17,17 +19,21 @@ const MAX_FIGURES = 6;
 
 /** @typedef {import("podsim/core/table.js").Column<Run>} Column */
 
+/** @type {Column} */
+const ID_COLUMN = { label: "Run", value: (run) => run.id, show: runLink };
+
+/** @type {Column[]} */
+const SYSTEM_COLUMNS = [{ label: "System", value: systemOf }, column("Chips", "chips", "count")];
+
 /**
+ * A column of long text, or none if no run has any.
  * @param {Run[]} runs
+ * @param {string} label
+ * @param {(run: Run) => string | null} value
  * @returns {Column[]}
  */
-function identityColumns(runs) {
-    return [
-        { label: "Run", value: (run) => run.id, show: runLink },
-        ...(runs.some((run) => run.label) ? [column("Label", "label")] : []),
-        column("System", "system"),
-        column("Chips", "chips", "count"),
-    ];
+function optionalColumn(runs, label, value) {
+    return runs.some(value) ? [{ label, value, wraps: true }] : [];
 }
 
 /**
@@ -42,13 +48,14 @@ export function listingTable(runs, rows) {
         value: workloadOf,
         show: (run) => element("a", { href: `#/run/${run.id}` }, workloadOf(run)),
     };
-    const [id, ...identity] = identityColumns(runs);
     return table(
         [
-            id,
+            ID_COLUMN,
             workload,
-            ...identity,
+            ...optionalColumn(runs, "Label", (run) => run.label),
+            ...SYSTEM_COLUMNS,
             column("Time", "time_s", "seconds"),
+            ...optionalColumn(runs, "Faults", (run) => settingOf(run, "fault")),
             { label: "Stored", value: storedAt },
         ],
         [...runs].reverse(),
@@ -69,19 +76,23 @@ export function resultsTable(catalog, runs) {
     const figures = numericFiguresOf(catalog, runs).slice(0, MAX_FIGURES);
     return table(
         [
-            ...identityColumns(runs),
+            ID_COLUMN,
+            ...optionalColumn(runs, "Label", (run) => run.label),
+            ...SYSTEM_COLUMNS.filter(({ value }) =>
+                runs.some((run) => value(run) !== value(runs[0])),
+            ),
             ...options.map((option) => ({
-                label: option,
+                label: capitalised(option),
                 value: (/** @type {Run} */ run) =>
                     option === "size" ? run.result.size_bytes : settingOf(run, option),
                 show: (/** @type {Run} */ run) => settingOf(run, option),
             })),
-            ...(hasLayout ? [{ label: "Layout", value: layoutOf }] : []),
             ...figures.map(({ key, label, unit }) => ({
                 label,
                 unit,
                 value: (/** @type {Run} */ run) => run.result[key],
             })),
+            ...optionalColumn(runs, "Layout", layoutOf),
         ],
         runs,
     );

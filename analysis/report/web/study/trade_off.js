@@ -1,13 +1,13 @@
 // A plan's trade-off: what each candidate costs against how long it takes.
 
-import { plot } from "podsim/core/chart.js";
+import { plot } from "podsim/charts/plot.js";
 import { card, note } from "podsim/core/dom.js";
 import { formatSetting } from "podsim/core/format.js";
 import { familyOf, groupBy } from "podsim/core/runs.js";
 
-/** @typedef {import("podsim/core/chart.js").ChartAxis} ChartAxis */
-/** @typedef {import("podsim/core/chart.js").Point} Point */
-/** @typedef {import("podsim/core/chart.js").Series} Series */
+/** @typedef {import("podsim/charts/axes.js").ChartAxis} ChartAxis */
+/** @typedef {import("podsim/charts/plot.js").Point} Point */
+/** @typedef {import("podsim/charts/plot.js").Series} Series */
 
 /**
  * The points that no other beats on both axes, from left to right.
