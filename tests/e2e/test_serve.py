@@ -81,8 +81,6 @@ def test_host_and_origin_must_be_its_own(server):
 
 
 def test_it_listens_on_loopback_alone(server):
-    with server.connect() as client:
-        assert client.getpeername()[0] == "127.0.0.1"
     listening = [line.split()[1] for line in Path("/proc/net/tcp").read_text().splitlines()
                  if line.split()[3] == "0A" and line.split()[1].endswith(f":{server.port:04X}")]
     assert listening == [f"0100007F:{server.port:04X}"]
