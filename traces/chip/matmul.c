@@ -51,25 +51,37 @@ static double systolic_s(const struct chip *chip, struct matmul matmul) {
 }
 
 /* Tiles run in waves, one on each multiprocessor, and a partly filled wave takes as long as a full
- * one. Splitting the depth makes more tiles, whose fp32 sums a second kernel adds up. */
-static double tiled_s(const struct chip *chip, struct matmul matmul, struct tile tile,
+ * one. Splitting the depth makes more tiles. */
+static double tiled_s(double units, double flops_per_s, struct matmul matmul, struct tile tile,
                       uint32_t splits) {
-    double area = tile.rows * tile.columns, units = chip->matrix_units;
+    double area = tile.rows * tile.columns;
     double count = (double)matmul.batch * (double)divide_up(matmul.m, tile.rows) *
                    (double)divide_up(matmul.n, tile.columns) * splits;
     double depth = (double)divide_up(matmul.k, splits) + TILE_EXTRA_DEPTH;
     double fed = fmin(1, area / (tile.rows + tile.columns) / TILE_INTENSITY);
-    double wave_s = 2 * area * depth * units / (sustained_flops_per_s(chip, matmul.dtype) * fed);
-    double sums_bytes =
-        splits > 1 ? 2 * splits * output_values(matmul) * dtype_bytes(DTYPE_FP32) : 0;
-    return ceil(count / units) * wave_s + vector_kernel(chip, sums_bytes).time_s;
+    double wave_s = 2 * area * depth * units / (flops_per_s * fed);
+    return ceil(count / units) * wave_s;
+}
+
+/* A split depth leaves fp32 sums to write, which a second kernel reads and adds up. */
+static double adding_splits_s(const struct chip *chip, struct matmul matmul, uint32_t splits) {
+    if (splits == 1)
+        return 0;
+    return vector_kernel(chip, 2 * splits * output_values(matmul) * dtype_bytes(DTYPE_FP32)).time_s;
 }
 
 static double best_tiled_s(const struct chip *chip, struct matmul matmul) {
-    double best_s = INFINITY;
-    for (size_t i = 0; i < COUNT_OF(tiles); i++)
-        for (uint32_t splits = 1; splits <= MAX_DEPTH_SPLITS; splits *= 2)
-            best_s = fmin(best_s, tiled_s(chip, matmul, tiles[i], splits));
+    double flops_per_s = sustained_flops_per_s(chip, matmul.dtype);
+    double least_s = useful_flops(matmul) / flops_per_s, best_s = INFINITY;
+    for (uint32_t splits = 1; splits <= MAX_DEPTH_SPLITS; splits *= 2) {
+        double adding_s = adding_splits_s(chip, matmul, splits);
+        if (least_s + adding_s >= best_s)
+            break; /* no tile makes up for it */
+        for (size_t i = 0; i < COUNT_OF(tiles); i++)
+            best_s =
+                fmin(best_s,
+                     tiled_s(chip->matrix_units, flops_per_s, matmul, tiles[i], splits) + adding_s);
+    }
     return best_s;
 }
 
