@@ -43,6 +43,8 @@ static bool read_dimensions(struct placer *placer, struct arena *arena, struct m
                             const char *text, struct error *err) {
     size_t count = 0;
     const char **parts = arena_split(arena, text, "+*", &count);
+    if (count == 0)
+        return FAIL_INPUT(err, "give dimensions after '%s=', or leave out the '='", axis->name);
     for (size_t i = 0; i < count; i++)
         if (!read_part(placer, arena, axis, parts[i], err))
             return false;

@@ -19,10 +19,11 @@ static bool find_fitting(const struct training_job *job, const struct machine *m
     same_degrees.recompute = RECOMPUTE_AUTO;
     same_degrees.sequence_parallel = SEQUENCE_PARALLEL_ON;
     struct error ignored;
-    if (wish_has_degrees(wish) && training_choose(job, machine, &same_degrees, choice, &ignored) &&
+    if (wish_has_degrees(wish) &&
+        training_choose(job, machine, &same_degrees, NULL, choice, &ignored) &&
         choice->footprint.fits)
         return true;
-    return training_choose(job, machine, &(struct layout){0}, choice, &ignored) &&
+    return training_choose(job, machine, &(struct layout){0}, NULL, choice, &ignored) &&
            choice->footprint.fits;
 }
 
@@ -98,6 +99,8 @@ static void report_memory(struct result *result, const struct footprint *footpri
                               bytes_json(footprint->optimizer_bytes), "activations_bytes",
                               bytes_json(footprint->activations_bytes), "capacity_bytes",
                               json_from_whole(result->machine->system->chip.hbm_capacity_bytes)));
+    if (footprint->offloaded_bytes > 0)
+        result_set_json(result, "offloaded_bytes", bytes_json(footprint->offloaded_bytes));
 }
 
 /* Means over chips, by collective and parallel axis. */
@@ -143,19 +146,47 @@ static void report_step(struct result *result, const struct training_job *job) {
     }
 }
 
+static bool note_progress(const void *session, double fraction, struct error *err) {
+    return session_progress(session, fraction, err);
+}
+
+static bool choose_layout(const struct session *session, const struct training_job *job,
+                          const struct machine *machine, const struct layout *wish,
+                          struct candidate *choice, struct error *err) {
+    struct search_watcher watcher = {note_progress, session};
+    if (!training_choose(job, machine, wish, &watcher, choice, err))
+        return false;
+    if (!choice->footprint.fits && session->warnings)
+        warn_of_overflow(job, machine, wish, *choice, session->warnings);
+    if (choice->footprint.offloaded_bytes > 0)
+        warnings_add(session->warnings,
+                     "the layout fits only with %s a chip of activations in the host's memory, "
+                     "and moving them is taken to cost no time",
+                     format_quantity(choice->footprint.offloaded_bytes, UNIT_BYTES).text);
+    return true;
+}
+
 static bool train(struct session *session, struct result *result, struct arena *arena,
                   struct error *err) {
     const struct machine *machine = result->machine;
     struct layout wish = scenario_layout_wish(result->scenario);
     struct training_job job;
-    struct candidate choice;
-    if (!scenario_training_job(result->scenario, machine, arena, session->warnings, &job, err) ||
-        !training_choose(&job, machine, &wish, &choice, err))
+    if (!scenario_training_job(result->scenario, machine, arena, session->warnings, &job, err))
         return false;
-    if (!choice.footprint.fits && session->warnings)
-        warn_of_overflow(&job, machine, &wish, choice, session->warnings);
-    struct program *program = training_program(&job, machine, &choice.layout, err);
-    if (!program || !simulate(session, result, program, err))
+
+    /* A search over all degrees takes about as long as a folded step, and any other no time. */
+    size_t searches = !wish_has_degrees(&wish);
+    struct session searching = session_parts(session, 0, searches, searches + 1);
+    struct session running = session_part(session, searches, searches + 1);
+    struct candidate choice;
+    struct program *program = NULL;
+    if (choose_layout(&searching, &job, machine, &wish, &choice, err))
+        program = training_program(&job, machine, &choice.layout, err);
+    if (!session_agree(session, program, err) || !program) {
+        program_free(program);
+        return false;
+    }
+    if (!simulate(&running, result, program, err))
         return false;
     report_step(result, &job);
     report_memory(result, &choice.footprint);
@@ -173,6 +204,37 @@ static bool evaluate_train(struct session *session, const struct scenario *scena
     return done;
 }
 
+/* The same job on one of the slices, with that slice's share of any --dp. NULL if there is none. */
+static struct result *run_on_one_slice(const struct session *session,
+                                       const struct scenario *given) {
+    uint64_t slices = scenario_whole(given, "slices"), dp = scenario_whole(given, "dp");
+    if (slices == 1 || dp % slices != 0 || scenario_has(given, "fault"))
+        return NULL;
+    struct scenario *scenario = scenario_copy(given);
+    scenario_unset(scenario, "slices");
+    scenario_unset(scenario, "sample");
+    scenario_unset(scenario, "timeline");
+    struct session trial = session_trial(session);
+    struct error ignored;
+    struct result *result = NULL;
+    if (dp == 0 || scenario_set_number(scenario, "dp", (double)dp / (double)slices, &ignored))
+        result = scenario_evaluate(&trial, scenario, &ignored);
+    scenario_free(scenario);
+    return result;
+}
+
+/* The summary tells a person what the further slices add. */
+static bool execute_train(struct session *session, const struct scenario *scenario,
+                          struct error *err) {
+    if (!scenario_report_runs(session, scenario, err))
+        return false;
+    struct result *alone = session->prints_text ? run_on_one_slice(session, scenario) : NULL;
+    if (alone)
+        session_summarise(session, json_incref(alone->values));
+    result_free(alone);
+    return true;
+}
+
 const struct command train_command = {
     .name = "train",
     .summary = "How long is a training step, and does it fit?",
@@ -182,4 +244,5 @@ const struct command train_command = {
         "podsim train --model gpt3-175b --system h100:512 --batch 1024 --tp 4 --pp 8 --vpp 6",
     .groups = "simulation store results",
     .evaluate = evaluate_train,
+    .execute = execute_train,
 };

@@ -120,6 +120,7 @@ const struct field field_table[] = {
     {"tokens_per_s", "tokens/s", NUMBER},
     {"mfu", "MFU", FRACTION},
     {"memory_bytes", "memory, fullest chip", BYTES},
+    {"offloaded_bytes", "offloaded to the host", BYTES},
     {"fits", "fits", FIELD_FLAG},
     {"compute_s", "compute", SECONDS},
     {"exposed_comm_s", "exposed communication", SECONDS},

@@ -1,11 +1,19 @@
+#include "analysis/result/fields.h"
 #include "analysis/result/members.h"
 #include "cli/bill.h"
 #include "cli/print.h"
 
+#include <stdio.h>
+
+#define NEGLIGIBLE_SHARE 1e-6 /* of a step: what rounding leaves */
+
 static void print_part_of_step(const struct result *result, const char *label, const char *key) {
     double part_s = result_number(result, key);
-    print_line(label, "%s (%s)", format_seconds(part_s).text,
-               format_percent(part_s / result_number(result, "time_s")).text);
+    double share = part_s / result_number(result, "time_s");
+    if (share < NEGLIGIBLE_SHARE)
+        print_line(label, "none");
+    else
+        print_line(label, "%s (%s)", format_seconds(part_s).text, format_percent(share).text);
 }
 
 static struct short_text bytes_at(const struct result *result, const char *key) {
@@ -20,6 +28,7 @@ static void print_memory(const struct result *result) {
     print_line("  gradients", "%s", bytes_at(result, "memory.gradients_bytes").text);
     print_line("  optimiser state", "%s", bytes_at(result, "memory.optimizer_bytes").text);
     print_line("  activations", "%s", bytes_at(result, "memory.activations_bytes").text);
+    print_fields(result, "offloaded_bytes");
 }
 
 static void print_communication(const struct result *result) {
@@ -44,11 +53,48 @@ static void print_communication(const struct result *result) {
     grid_print(&grid);
 }
 
+static void print_whole_run(const struct result *result) {
+    if (result_has(result, "total_cost"))
+        print_heading(
+            "%s %s take %s and cost %s",
+            format_quantity(scenario_number(result->scenario, "tokens"), UNIT_NUMBER).text,
+            result_has(result, "samples_per_s") ? "samples" : "tokens",
+            format_seconds(result_number(result, "total_s")).text,
+            format_money(result_number(result, "total_cost"), result_text(result, "currency"))
+                .text);
+}
+
+/* `alone` is the same job on one slice. */
+static void print_gain_of_slices(const struct result *result, const struct result *alone) {
+    static const char *const keys[] = {"batch",   "tokens_per_s", "mfu",
+                                       "total_s", "total_cost",   "cost_per_million_tokens"};
+    struct short_text slices = format_count(scenario_whole(result->scenario, "slices"));
+    putchar('\n');
+    print_heading("What %s slices add", slices.text);
+    struct grid grid = {0};
+    grid_column(&grid, "", ALIGN_LEFT);
+    grid_column(&grid, "one slice", ALIGN_RIGHT);
+    grid_column(&grid, short_printf("%s slices", slices.text).text, ALIGN_RIGHT);
+    grid_column(&grid, "times", ALIGN_RIGHT);
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (result_number(alone, keys[i]) == 0)
+            continue;
+        grid_cell(&grid, "%s", field_find(keys[i])->label);
+        grid_field(&grid, alone, keys[i]);
+        grid_field(&grid, result, keys[i]);
+        grid_cell(&grid, "%.2f", result_number(result, keys[i]) / result_number(alone, keys[i]));
+    }
+    grid_print(&grid);
+    if (!result_flag(alone, "fits"))
+        print_paragraph("On one slice the job does not fit in memory.");
+}
+
 void print_train(const struct view *view) {
     const struct result *result = view->results[0];
     print_heading("%s on %s: %s a step, at %s MFU", result_text(result, "model"),
                   system_title(result).text, format_seconds(result_number(result, "time_s")).text,
                   format_percent(result_number(result, "mfu")).text);
+    print_whole_run(result);
     print_fields(result, "steps");
     print_fields(result, result_has(result, "samples_per_s") ? "samples_per_s" : "tokens_per_s");
     print_fields(result, "batch seq_len dtype stack layout_options");
@@ -59,6 +105,8 @@ void print_train(const struct view *view) {
     print_part_of_step(result, "bubble", "bubble_s");
     print_memory(result);
     print_communication(result);
+    if (view->summary)
+        print_gain_of_slices(result, &(struct result){.values = (json_t *)view->summary});
     print_bill(result);
     print_footer(view);
 }

@@ -96,6 +96,10 @@ def test_a_bad_config_is_refused_by_key(podsim, changes, words):
 @pytest.mark.parametrize("text, words", [
     (YAML + "head_dims: 8", "did you mean 'head_dim'"), (YAML + "expert_ffn: 8", "'experts'"),
     (YAML.replace("heads: 4\n", ""), "heads"), ("[1, 2]", "no model"), ("tables: []", "tables"),
+    (YAML + "experts: 4\nexperts_per_token: 1\nexperts_every: 0", "layers are dense"),
+    (YAML + "experts: 4\nexperts_per_token: 1\ndense_layers: 2", "layers are dense"),
+    (YAML + "experts: 0\nexperts_per_token: 1", "'experts'"),
+    (YAML + "experts: 4\nexperts_per_token: 3\nexpert_groups: 2\ngroups_per_token: 1", "1 of 2 groups"),
 ])
 def test_bad_yaml_is_refused_by_key(podsim, text, words):
     assert words in podsim.error("models", podsim.write("m.yaml", text))
@@ -103,3 +107,8 @@ def test_bad_yaml_is_refused_by_key(podsim, text, words):
 
 def test_a_wrong_name_gets_the_nearest(podsim):
     assert "llama3-70b" in podsim.error("models lama3-70b")
+
+
+def test_a_folder_or_a_hub_name_without_a_config_says_what_to_give(podsim):
+    assert "no config.json" in podsim.error("models", podsim.folder)
+    assert "download" in podsim.error("models meta-llama/Llama-3.1-8B")

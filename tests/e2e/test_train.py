@@ -1,6 +1,8 @@
 """podsim train against closed forms. The ideal fabrics have no overheads."""
 
 import json
+import math
+import re
 
 import pytest
 from pytest import approx
@@ -243,6 +245,10 @@ IDEAL_STACK = dict(sequence_parallel="false", shards_optimizer="false", overlaps
                    interference="0%", noise="0%")
 
 
+def write_stack(podsim, **changes):
+    podsim.write("stack.yaml", "".join(f"{k}: {v}\n" for k, v in {**IDEAL_STACK, **changes}.items()))
+
+
 @pytest.mark.parametrize("key, value, layout, slower", [
     ("sequence_parallel", "true", "--tp 4", False),
     ("shards_optimizer", "true", "--dp 16", False),
@@ -262,13 +268,64 @@ IDEAL_STACK = dict(sequence_parallel="false", shards_optimizer="false", overlaps
 def test_every_key_of_a_stack_moves_the_step(podsim, train, key, value, layout, slower):
     experts = EXPERTS if key in ("expert_speed", "routing_traffic") else {}
 
-    def step_s(stack):
-        podsim.write("stack.yaml", "".join(f"{k}: {v}\n" for k, v in stack.items()))
+    def step_s(**changes):
+        write_stack(podsim, **changes)
         return train(f"--system a100:16 --batch 256 --micro-batch 16 --stack stack.yaml {layout} --no-db",
                      **experts)["time_s"]
 
-    before_s, after_s = step_s(IDEAL_STACK), step_s({**IDEAL_STACK, key: value})
+    before_s, after_s = step_s(), step_s(**{key: value})
     assert after_s > before_s if slower else after_s < before_s
+
+
+@pytest.mark.parametrize("groups, nodes_visited", [
+    ({}, 2 * (1 - math.comb(8, 4) / math.comb(16, 4))), (dict(expert_groups=2, groups_per_token=1), 1)])
+def test_a_relayed_token_crosses_the_network_once_a_node(podsim, train, groups, nodes_visited):
+    """Two nodes of eight, so half of the copies leave their node."""
+    shape = {**EXPERTS, "experts": 16, "experts_per_token": 4, **groups}
+    job = "--system h100:16 --batch 16 --ep 16 --stack stack.yaml"
+    write_stack(podsim)
+    assert sent(train(job, **shape), "ep") == LAYERS * 4 * STREAM * 4 * 15 / 16
+    write_stack(podsim, relays_tokens="true")
+    assert sent(train(job, **shape), "ep") == approx(LAYERS * 4 * STREAM * (4 * 7 / 8 + nodes_visited / 2), rel=1e-4)
+
+
+def test_relays_hide_only_behind_another_micro_batch(podsim, train):
+    """With one expert chip a node, the relays are all of the experts' traffic."""
+    write_stack(podsim, relays_tokens="true")
+    job = "--system h100:2 --set node.chips=1 --set nic.count=1 --ep 2 --lora-rank 1 --micro-batch 16 --stack stack.yaml"
+    one, two = (train(f"{job} --batch {batch}", **EXPERTS) for batch in (32, 64))
+    relays_s = [sum(row["time_s"] for row in run["traffic"] if row["axis"] == "ep") for run in (one, two)]
+    assert one["time_s"] == approx(one["compute_s"] + relays_s[0], rel=0.01)
+    assert max(two["compute_s"], relays_s[1]) <= two["time_s"] < 0.8 * (two["compute_s"] + relays_s[1])
+
+
+def test_only_the_inputs_of_recomputed_layers_go_to_the_host(podsim, train):
+    job = "--system torus:1 --batch 4 --micro-batch 4 --stack stack.yaml"
+    write_stack(podsim, offload="1GiB")
+    needed, inputs = train(f"{job} --recompute full")["memory_bytes"], LAYERS * 4 * STREAM
+    offloaded = train(f"{job} --set chip.hbm_capacity={needed - inputs}")
+    assert (offloaded["fits"], offloaded["offloaded_bytes"]) == (True, inputs)
+    assert not train(f"{job} --set chip.hbm_capacity={needed - inputs - 1}")["fits"]
+    write_stack(podsim, offload=inputs - 1)
+    assert not train(f"{job} --set chip.hbm_capacity={needed - inputs}")["fits"]
+
+
+def test_selective_recomputation_keeps_only_the_latent_vectors(train):
+    def kept(layers):
+        return train("--system torus:1 --batch 1 --recompute selective", layers=layers, kv_rank=64,
+                     query_rank=96)["memory"]["activations_bytes"]
+
+    assert kept(3) - kept(2) == SEQ * VALUE * (2 * HIDDEN + 64 + 96 + 4 * HIDDEN)
+
+
+def test_the_text_answers_for_the_whole_run_and_says_what_slices_add(podsim):
+    job = "train --model gpt2 --system tpu-v5p:2x2x2 --batch 64 --tokens 10B --fsdp 8"
+    one, two = podsim.one(job), podsim.one(job, "--slices 2")
+    text = podsim.run(job, "--slices 2").stdout
+    assert text.splitlines()[1].startswith("10B tokens take")
+    gains = text.split("What 2 slices add")[1]
+    assert re.search(rf"tokens/s .* {two['tokens_per_s'] / one['tokens_per_s']:.2f}\n", gains)
+    assert "slices add" not in podsim.run(job).stdout
 
 
 def test_training_efficiency_slows_multiplies_and_attention(train):
@@ -278,7 +335,7 @@ def test_training_efficiency_slows_multiplies_and_attention(train):
 
 
 def test_a_bad_stack_file_is_refused_at_its_line(podsim, train):
-    podsim.write("stack.yaml", "".join(f"{k}: {v}\n" for k, v in {**IDEAL_STACK, "matmul_speed": 0}.items()))
+    write_stack(podsim, matmul_speed=0)
     assert "stack.yaml:7" in train("--system torus:4 --stack stack.yaml", refused=True)
 
 

@@ -61,3 +61,11 @@ def test_llama_3_405b_gets_about_its_published_mfu(podsim):
                         "--pp 16 --vpp 4 --micro-batch 1 --batch 2048 --no-db")
     assert result["mfu"] == pytest.approx(0.41, rel=0.1)
     assert result["fits"] and result["engine"]["folded"]
+
+
+def test_deepseek_v3_takes_about_its_published_time(podsim):
+    """180,000 GPU-hours for a trillion tokens (arXiv:2412.19437). No constant was fitted to it, and
+    its authors' pipeline has less of a bubble than 1F1B."""
+    result = podsim.one("train --model deepseek-v3 --seq-len 4096 --system h100:2048 --pp 16 --ep 64 "
+                        "--batch 15360 --dtype fp8 --no-db")
+    assert result["time_s"] == pytest.approx(180e3 * 3600 / 2048 * 15360 * 4096 / 1e12, rel=0.3)

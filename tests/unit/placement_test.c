@@ -98,6 +98,7 @@ TEST(a_bad_override_says_what_is_wrong) {
     assert_refused("tp is 4, but 'x+y' holds 16", "torus:4x4", 1, 4, 4, 1, "tp=x+y");
     assert_refused("'x:3' does not divide the 4", "torus:4x4", 1, 4, 4, 1, "tp=x:3");
     assert_refused("'x:0' does not divide", "torus:4x4", 1, 4, 4, 1, "tp=x:0");
+    assert_refused("give dimensions", "torus:4x4", 1, 1, 4, 4, "tp=");
     assert_refused("tp is listed twice", "torus:4x4", 1, 4, 4, 1, "tp,tp");
 }
 

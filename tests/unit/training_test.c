@@ -80,7 +80,7 @@ static void check_search(const char *system, const char *stack, bool with_expert
         }
         best_s = candidates[i].footprint.fits ? fmin(best_s, time_s) : best_s;
     }
-    assert_true(training_choose(&job, machine, &(struct layout){0}, &choice, &err));
+    assert_true(training_choose(&job, machine, &(struct layout){0}, NULL, &choice, &err));
     assert_true(choice.footprint.fits);
     assert_near(simulated_s(&job, machine, &choice.layout), best_s, 0.05);
     assert_near(training_estimate_s(planner_new(machine, &arena), &job, machine, &choice.layout),
@@ -94,6 +94,7 @@ TEST(bounds_hold_and_the_choice_is_near_the_best) {
     check_search("torus:2x4", "ideal", false);
     check_search("tpu-v5e:2x4", "maxtext", true);
     check_search("h100:8", "nemo", true);
+    check_search("h100:16", "nemo", true); /* with relays */
     check_search("a100:16", "megatron", false);
     check_search("h100:16", "pytorch", false);
 }

@@ -139,7 +139,7 @@ static double vector_s(const struct deployment *deployment, double values) {
     return vector_kernel(deployment->chip, values * value_bytes).time_s;
 }
 
-/* The multiplies of one block, for `tokens` from each of `ep` chips. */
+/* The multiplies of one block, for the `tokens` of all `ep` chips. */
 static double block_s(const struct deployment *deployment, uint32_t kind, enum layer_block block,
                       uint64_t tokens, uint32_t tp, uint32_t ep) {
     const struct transformer *model = transformer_of(deployment);
@@ -185,9 +185,8 @@ static double experts_s(const struct deployment *deployment, uint64_t all_tokens
     const struct transformer *model = transformer_of(deployment);
     struct serving_layout layout = deployment->job.layout;
     uint32_t tp = layout_expert_tp(layout);
-    uint64_t tokens = divide_up(all_tokens, layout.ep);
-    double visits = (double)tokens * model->experts_per_token;
-    return block_s(deployment, LAYER_HAS_EXPERTS, BLOCK_EXPERTS, tokens, tp, layout.ep) +
+    double visits = (double)divide_up(all_tokens * model->experts_per_token, layout.ep);
+    return block_s(deployment, LAYER_HAS_EXPERTS, BLOCK_EXPERTS, all_tokens, tp, layout.ep) +
            activation_s(deployment, visits * model->expert_ffn / tp) +
            ROUTING_KERNELS * vector_s(deployment, ROUTING_PASSES * visits * model->hidden);
 }

@@ -23,9 +23,19 @@ static const char *find_file(struct arena *arena, const char *name, struct error
     const char *config = arena_format(arena, "%s/config.json", name);
     if (*name && input_exists(config))
         return config;
-    if (looks_like_path(name) || input_exists(name))
+    if (*name && input_exists(arena_format(arena, "%s/.", name)))
+        error_set(err, ERROR_INPUT, "the folder %s has no config.json; give the model's file",
+                  name);
+    else if (input_exists(name))
         return name;
-    *err = unknown;
+    else if (looks_like_path(name))
+        error_set(
+            err, ERROR_INPUT,
+            "cannot read %s: No such file or directory. For a model on Hugging Face, download "
+            "its config.json and give that; 'podsim models' lists the presets",
+            name);
+    else
+        *err = unknown;
     return NULL;
 }
 

@@ -52,7 +52,8 @@ struct transformer {
     bool gated_mlp;
     uint32_t ffn;                                    /* the width of a dense layer's MLP */
     uint32_t experts, experts_per_token, expert_ffn; /* 0 in a dense model */
-    uint32_t shared_ffn;                             /* all shared experts of a layer together */
+    uint32_t expert_groups, groups_per_token; /* a token chooses among so many; 0 is among all */
+    uint32_t shared_ffn;                      /* all shared experts of a layer together */
 
     const uint8_t *layer_kinds; /* one for each layer */
     struct trimmings trimmings;

@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 
+#include <float.h>
 #include <math.h>
 
 void count_layer_kinds(const struct transformer *model, uint32_t first, uint32_t count,
@@ -31,13 +32,13 @@ static struct projection *add_attention(const struct transformer *model, uint32_
     /* Whatever is computed straight from the layer's input is one multiply. */
     uint64_t first_outputs = (latent->query_rank ? latent->query_rank : queries) + cached;
     *next++ = (struct projection){BLOCK_ATTENTION, model->hidden, first_outputs};
-    /* Latent attention widens its short vectors again, to queries and to keys and values. */
     if (latent->query_rank)
-        *next++ = (struct projection){BLOCK_ATTENTION, latent->query_rank, queries};
-    if (latent->kv_rank)
         *next++ =
-            (struct projection){BLOCK_ATTENTION, latent->kv_rank,
-                                heads * (model->head_dim - latent->rope_dim + model->value_dim)};
+            (struct projection){BLOCK_ATTENTION, latent->query_rank, queries, .from_latent = true};
+    uint64_t keys_and_values = heads * (model->head_dim - latent->rope_dim + model->value_dim);
+    if (latent->kv_rank)
+        *next++ = (struct projection){BLOCK_ATTENTION, latent->kv_rank, keys_and_values,
+                                      .from_latent = true};
     *next++ = (struct projection){BLOCK_ATTENTION, heads * model->value_dim, model->hidden};
     return next;
 }
@@ -162,15 +163,42 @@ double kv_bytes_per_token(const struct transformer *model, enum dtype dtype) {
     return (double)model->layers * layer_cached_values(model, 1) * dtype_bytes(dtype);
 }
 
+static bool routes_by_groups(const struct transformer *model) {
+    return model->groups_per_token > 0 && model->groups_per_token < model->expert_groups;
+}
+
+double experts_within_reach(const struct transformer *model) {
+    if (!routes_by_groups(model))
+        return model->experts;
+    return (double)model->experts * model->groups_per_token / model->expert_groups;
+}
+
+/* Of equal `bins` that hold `items` in all, when `draws` different items are taken at random. */
+static double bins_hit(double bins, double items, uint32_t draws) {
+    double missed = 1;
+    for (uint32_t drawn = 0; drawn < draws && missed > DBL_EPSILON; drawn++)
+        missed *= fmax(0, 1 - items / bins / (items - drawn));
+    return bins * (1 - missed);
+}
+
+double nodes_visited_per_token(const struct transformer *model, uint32_t nodes) {
+    double reached = nodes;
+    if (routes_by_groups(model))
+        reached = nodes >= model->expert_groups
+                      ? (double)nodes * model->groups_per_token / model->expert_groups
+                      : bins_hit(nodes, model->expert_groups, model->groups_per_token);
+    return bins_hit(reached, experts_within_reach(model), model->experts_per_token);
+}
+
 struct matmul projection_matmul(const struct transformer *model,
                                 const struct projection *projection, uint64_t tokens, uint32_t ep,
                                 enum dtype dtype) {
     struct matmul matmul = {1, tokens, projection->inputs, projection->outputs, dtype};
     if (projection->block != BLOCK_EXPERTS || !tokens)
         return matmul;
-    double missed = pow(1 - (double)model->experts_per_token / model->experts, (double)tokens * ep);
+    double missed = pow(1 - (double)model->experts_per_token / model->experts, (double)tokens);
     matmul.batch = (uint64_t)fmax(1, round(share(model->experts, ep) * (1 - missed)));
-    matmul.m = divide_up(tokens * model->experts_per_token, matmul.batch);
+    matmul.m = divide_up(tokens * model->experts_per_token, matmul.batch * ep);
     return matmul;
 }
 

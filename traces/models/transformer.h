@@ -57,6 +57,7 @@ enum layer_block {
 struct projection {
     enum layer_block block;
     uint64_t inputs, outputs;
+    bool from_latent; /* it widens one of the short vectors of latent attention */
 };
 
 enum {
@@ -69,8 +70,15 @@ uint32_t layer_projections(const struct transformer *model, uint32_t kind, uint3
 
 struct projection logits_projection(const struct transformer *model, uint32_t tp);
 
-/* The forward multiply on one chip when each of `ep` chips brings `tokens` and holds its share of
- * the experts. Tokens choose experts at random, so a small batch leaves some untouched. */
+/* The experts in the groups that one token may choose from. */
+double experts_within_reach(const struct transformer *model);
+
+/* The mean number of `nodes`, each with an equal run of the experts, that one token visits. */
+double nodes_visited_per_token(const struct transformer *model, uint32_t nodes);
+
+/* The forward multiply on one chip for `tokens`. In BLOCK_EXPERTS they are those of all `ep` chips
+ * that share out the experts. Tokens choose experts at random, so a small batch leaves some
+ * untouched. */
 struct matmul projection_matmul(const struct transformer *model,
                                 const struct projection *projection, uint64_t tokens, uint32_t ep,
                                 enum dtype dtype);

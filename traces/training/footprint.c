@@ -36,21 +36,22 @@ static void add_weights(const struct step_work *work, struct census census, stru
     sum->gradients_bytes += most_unreduced * value_bytes;
 }
 
-static double kept_bytes(const struct step_work *work, struct census census) {
+/* For all the passes in flight. */
+static double kept_bytes(const struct step_work *work, uint32_t stage) {
+    struct census census = work->cut->stages[stage].modules;
+    struct pipeline pipeline = pipeline_of(work->layout, work->job);
     double bytes = 0;
     for (uint32_t kind = 0; kind < MODULE_KINDS; kind++)
         bytes += census.of_kind[kind] * work->modules->of_kind[kind].kept_bytes;
-    return bytes;
+    return (double)pipeline_in_flight(&pipeline, stage) * (bytes / pipeline.chunks_per_stage);
 }
 
-static double activations_bytes(const struct step_work *work, uint32_t stage,
-                                struct census census) {
-    struct pipeline pipeline = pipeline_of(work->layout, work->job);
-    double chunk_bytes = kept_bytes(work, census) / pipeline.chunks_per_stage, working_bytes = 0;
+static double working_bytes(const struct step_work *work, struct census census) {
+    double bytes = 0;
     for (uint32_t kind = 0; kind < MODULE_KINDS; kind++)
         if (census.of_kind[kind] > 0)
-            working_bytes = fmax(working_bytes, work->modules->of_kind[kind].working_bytes);
-    return (double)pipeline_in_flight(&pipeline, stage) * chunk_bytes + working_bytes;
+            bytes = fmax(bytes, work->modules->of_kind[kind].working_bytes);
+    return bytes;
 }
 
 static struct footprint stage_footprint(const struct step_work *work, uint32_t stage) {
@@ -62,21 +63,39 @@ static struct footprint stage_footprint(const struct step_work *work, uint32_t s
     sum.weights_bytes = ceil(sum.weights_bytes);
     sum.gradients_bytes = ceil(sum.gradients_bytes);
     sum.optimizer_bytes = ceil(sum.optimizer_bytes);
-    sum.activations_bytes = ceil(activations_bytes(work, stage, census));
+    sum.activations_bytes = ceil(kept_bytes(work, stage) + working_bytes(work, census));
     sum.total_bytes =
         sum.weights_bytes + sum.gradients_bytes + sum.optimizer_bytes + sum.activations_bytes;
     return sum;
 }
 
-struct footprint work_footprint(const struct step_work *work, const struct chip *chip) {
+static struct footprint fullest_stage(const struct step_work *work, const struct chip *chip,
+                                      double host_room_bytes) {
+    double capacity_bytes = (double)chip->hbm_capacity_bytes;
     struct footprint fullest = {0};
     for (uint32_t stage = 0; stage < work->layout->pp; stage++) {
         if (work->cut->stages[stage].like_previous)
             continue; /* it has no more in flight */
-        struct footprint footprint = stage_footprint(work, stage);
-        if (footprint.total_bytes > fullest.total_bytes)
-            fullest = footprint;
+        struct footprint own = stage_footprint(work, stage);
+        double excess_bytes = own.total_bytes - capacity_bytes;
+        if (excess_bytes > 0 && excess_bytes <= host_room_bytes &&
+            excess_bytes <= kept_bytes(work, stage)) {
+            own.offloaded_bytes = excess_bytes;
+            own.activations_bytes -= excess_bytes;
+            own.total_bytes = capacity_bytes;
+        }
+        if (own.total_bytes > fullest.total_bytes)
+            fullest = own;
     }
-    fullest.fits = fullest.total_bytes <= (double)chip->hbm_capacity_bytes;
+    fullest.fits = fullest.total_bytes <= capacity_bytes;
     return fullest;
+}
+
+struct footprint work_footprint(const struct step_work *work, const struct chip *chip) {
+    return fullest_stage(work, chip, 0);
+}
+
+struct footprint work_footprint_offloaded(const struct step_work *work, const struct chip *chip) {
+    bool keeps_inputs = work->layout->recompute == RECOMPUTE_FULL;
+    return fullest_stage(work, chip, keeps_inputs ? work->job->stack.offload_bytes : 0);
 }

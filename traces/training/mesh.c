@@ -2,13 +2,15 @@
 
 #include "base/integers.h"
 #include "collectives/point_to_point.h"
+#include "traces/models/transformer.h"
 
 #include <math.h>
 
 const char *const group_axis_names[GROUP_COUNT] = {
-    [GROUP_TENSOR] = "tp",   [GROUP_CONTEXT] = "cp",         [GROUP_EXPERT] = "ep",
-    [GROUP_PIPELINE] = "pp", [GROUP_SHARDS] = "fsdp",        [GROUP_EXPERT_SHARDS] = "fsdp",
-    [GROUP_REPLICAS] = "dp", [GROUP_EXPERT_REPLICAS] = "dp", [GROUP_TABLES] = "tables",
+    [GROUP_TENSOR] = "tp",       [GROUP_CONTEXT] = "cp",         [GROUP_EXPERT] = "ep",
+    [GROUP_PIPELINE] = "pp",     [GROUP_SHARDS] = "fsdp",        [GROUP_EXPERT_SHARDS] = "fsdp",
+    [GROUP_REPLICAS] = "dp",     [GROUP_EXPERT_REPLICAS] = "dp", [GROUP_TABLES] = "tables",
+    [GROUP_EXPERT_NODES] = "ep",
 };
 
 /* Experts are spread over as much of fsdp as they can, and then over dp. */
@@ -24,6 +26,8 @@ uint32_t group_size(const struct layout *layout, enum parallel_group group) {
         return layout->cp;
     case GROUP_EXPERT:
         return layout->ep;
+    case GROUP_EXPERT_NODES:
+        return 1;
     case GROUP_PIPELINE:
         return layout->pp;
     case GROUP_SHARDS:
@@ -46,6 +50,35 @@ struct exchange exchange_in(const struct layout *layout, enum parallel_group gro
     /* Capped just past the limit, which the planner then reports. */
     double capped_bytes = fmin(ceil(bytes), (double)(MAX_COLLECTIVE_BYTES + 1));
     return (struct exchange){op, group, group_size(layout, group) > 1 ? (uint64_t)capped_bytes : 0};
+}
+
+/* Part the expert group at the edge of a node, unless its chips lie unevenly across that edge. */
+static void relay_between_nodes(struct mesh *mesh, const struct transformer *model) {
+    uint32_t domain = machine_domain_chips(mesh->machine);
+    struct digits whole = mesh->groups[GROUP_EXPERT].digits, inside = {0}, across = {0};
+    for (const struct digit *digit = whole.at; digit < whole.at + whole.count; digit++) {
+        if (domain % digit_end(*digit) == 0) {
+            digits_add(&inside, *digit);
+        } else if (digit->stride % domain == 0) {
+            digits_add(&across, *digit);
+        } else if (domain % digit->stride == 0 && digit_end(*digit) % domain == 0) {
+            digits_add(&inside, (struct digit){digit->stride, domain / digit->stride});
+            digits_add(&across, (struct digit){domain, digit_end(*digit) / domain});
+        } else {
+            return;
+        }
+    }
+    if (across.count == 0)
+        return;
+    mesh->groups[GROUP_EXPERT] = group_of_digits(&inside);
+    mesh->groups[GROUP_EXPERT_NODES] = group_of_digits(&across);
+    mesh->relayed_share =
+        nodes_visited_per_token(model, digits_size(&across)) / model->experts_per_token;
+}
+
+struct exchange mesh_relay(const struct mesh *mesh, struct exchange dispatch) {
+    return (struct exchange){COLLECTIVE_ALL_TO_ALL, GROUP_EXPERT_NODES,
+                             (uint64_t)llround((double)dispatch.bytes * mesh->relayed_share)};
 }
 
 bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct machine *machine,
@@ -86,6 +119,8 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
     };
     for (uint32_t group = 0; group < GROUP_COUNT; group++)
         mesh->groups[group] = group_of_digits(&digits[group]);
+    if (job->stack.relays_tokens)
+        relay_between_nodes(mesh, &job->model->transformer);
     return true;
 }
 

@@ -9,7 +9,8 @@
 enum parallel_group {
     GROUP_TENSOR,
     GROUP_CONTEXT,
-    GROUP_EXPERT,
+    GROUP_EXPERT,       /* ep, or where tokens are relayed the part of it in one node */
+    GROUP_EXPERT_NODES, /* the rest of it; see mesh_relay() */
     GROUP_PIPELINE,
     GROUP_SHARDS,          /* fsdp */
     GROUP_EXPERT_SHARDS,   /* the part of that which holds the same experts */
@@ -22,6 +23,7 @@ enum parallel_group {
 /* The parallel axis under which a group's traffic is reported. */
 extern const char *const group_axis_names[GROUP_COUNT];
 
+/* As if no tokens were relayed, which depends on the machine. */
 uint32_t group_size(const struct layout *layout, enum parallel_group group);
 
 /* A collective; COLLECTIVE_SEND_RECV passes the bytes one step round the group. */
@@ -43,11 +45,21 @@ struct mesh {
     const struct machine *machine;
     struct mesh_axis axes[MESH_AXES];
     struct group groups[GROUP_COUNT];
+    double relayed_share; /* of the copies of a token, one for each of its experts */
 };
 
 /* Fails only where the job's placement does not suit the layout. */
 bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct machine *machine,
                 const struct layout *layout, struct error *err);
+
+/* Software that relays tokens sends one copy over the network to each node that has any of a
+ * token's experts, and the node's own links then fan it out. This gives the first hop of an
+ * exchange of GROUP_EXPERT. */
+struct exchange mesh_relay(const struct mesh *mesh, struct exchange dispatch);
+
+static inline bool mesh_sends(const struct mesh *mesh, struct exchange exchange) {
+    return exchange.bytes > 0 && mesh->groups[exchange.group].size > 1;
+}
 
 struct planned_exchange {
     const struct schedule *schedule;

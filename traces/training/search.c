@@ -13,6 +13,10 @@
  * ties go to the simpler one. */
 #define SIMPLICITY_WORTH 0.005
 
+enum {
+    CANDIDATES_PER_REPORT = 64
+};
+
 /* Objects from malloc, by key. */
 struct cache {
     struct numbering keys;
@@ -220,26 +224,44 @@ static double score(const struct search *search, struct planner *planner, double
     return step_estimate_s(&search->work, &search->mesh, planner) * handicap;
 }
 
+static bool find_best(struct search *search, struct planner *planner,
+                      const struct search_watcher *watcher, struct candidate *choice,
+                      struct error *err) {
+    double best = INFINITY;
+    size_t seen = 0;
+    while (search_next(search)) {
+        double own = score(search, planner, best);
+        bool none_scored = isinf(best);
+        if (seen == 0 || own < best ||
+            (none_scored && compare_candidates(&search->candidate, choice) < 0))
+            *choice = search->candidate;
+        best = fmin(best, own);
+        if (++seen % CANDIDATES_PER_REPORT == 0 && watcher &&
+            !watcher->progress(watcher->context, (double)search->next / (double)search->count, err))
+            return false;
+    }
+    if (seen == 0)
+        *err = search->refusal;
+    return seen > 0;
+}
+
+static void try_offloading(const struct training_job *job, const struct chip *chip,
+                           struct candidate *choice) {
+    struct step_work work = work_begin(job, chip, &choice->layout);
+    choice->footprint = work_footprint_offloaded(&work, chip);
+    work_end(&work);
+}
+
 bool training_choose(const struct training_job *job, const struct machine *machine,
-                     const struct layout *wish, struct candidate *choice, struct error *err) {
+                     const struct layout *wish, const struct search_watcher *watcher,
+                     struct candidate *choice, struct error *err) {
     struct search search;
     if (!search_begin(&search, job, machine, wish, err))
         return false;
     struct arena arena = {0};
-    struct planner *planner = planner_new(machine, &arena);
-    double best = INFINITY;
-    bool found = false;
-    while (search_next(&search)) {
-        double own = score(&search, planner, best);
-        bool none_scored = isinf(best);
-        if (!found || own < best ||
-            (none_scored && compare_candidates(&search.candidate, choice) < 0))
-            *choice = search.candidate;
-        best = fmin(best, own);
-        found = true;
-    }
-    if (!found)
-        *err = search.refusal;
+    bool found = find_best(&search, planner_new(machine, &arena), watcher, choice, err);
+    if (found && !choice->footprint.fits)
+        try_offloading(job, &machine->system->chip, choice);
     arena_free(&arena);
     search_end(&search);
     return found;

@@ -27,8 +27,16 @@ struct planner;
 double training_estimate_s(struct planner *planner, const struct training_job *job,
                            const struct machine *machine, const struct layout *layout);
 
-/* The candidate that fits and has the best estimate or, if none fits, the smallest. */
+/* Told how far a search has come, from 0 to 1. It stops the search by failing. */
+struct search_watcher {
+    bool (*progress)(const void *context, double fraction, struct error *err);
+    const void *context;
+};
+
+/* The candidate that fits and has the best estimate. If none fits, the smallest, which is the only
+ * one for which offloading to the host is tried. `watcher` may be NULL. */
 bool training_choose(const struct training_job *job, const struct machine *machine,
-                     const struct layout *wish, struct candidate *choice, struct error *err);
+                     const struct layout *wish, const struct search_watcher *watcher,
+                     struct candidate *choice, struct error *err);
 
 #endif

@@ -14,33 +14,32 @@ static const char *const best_stack_for[] = {
     [CHIP_GPU] = "nemo",
 };
 
+#define FIELD(member) offsetof(struct stack, member)
+
 static const struct stack_key {
     const char *name;
     size_t offset;
-    bool is_switch;
-    enum unit unit;
+    enum unit unit; /* of a figure, as are its least and its most */
     double least, most;
+    bool is_switch;
+    bool optional; /* false or 0 if it is left out */
 } stack_keys[] = {
-#define SWITCH(field)                                                                              \
-    { #field, offsetof(struct stack, field), true, UNIT_NUMBER, 0, 1 }
-#define FIGURE(name, field, unit, least, most)                                                     \
-    { name, offsetof(struct stack, field), false, unit, least, most }
-    SWITCH(sequence_parallel),
-    SWITCH(shards_optimizer),
-    SWITCH(overlaps_tensor),
-    SWITCH(overlaps_gradients),
-    SWITCH(overlaps_pipeline),
-    SWITCH(prunes_recomputation),
-    FIGURE("matmul_speed", matmul_speed, UNIT_FRACTION, 0.01, 1),
-    FIGURE("attention_speed", attention_speed, UNIT_FRACTION, 0.01, 2),
-    FIGURE("expert_speed", expert_speed, UNIT_FRACTION, 0.01, 1),
-    FIGURE("vector_traffic", vector_traffic, UNIT_NUMBER, 0, 100),
-    FIGURE("routing_traffic", routing_traffic, UNIT_NUMBER, 0, 100),
-    FIGURE("launch", launch_s, UNIT_SECONDS, 0, 1),
-    FIGURE("interference", interference, UNIT_FRACTION, 0, 1),
-    FIGURE("noise", noise, UNIT_FRACTION, 0, 1),
-#undef SWITCH
-#undef FIGURE
+    {"sequence_parallel", FIELD(sequence_parallel), .is_switch = true},
+    {"shards_optimizer", FIELD(shards_optimizer), .is_switch = true},
+    {"overlaps_tensor", FIELD(overlaps_tensor), .is_switch = true},
+    {"overlaps_gradients", FIELD(overlaps_gradients), .is_switch = true},
+    {"overlaps_pipeline", FIELD(overlaps_pipeline), .is_switch = true},
+    {"prunes_recomputation", FIELD(prunes_recomputation), .is_switch = true},
+    {"relays_tokens", FIELD(relays_tokens), .is_switch = true, .optional = true},
+    {"offload", FIELD(offload_bytes), UNIT_BYTES, 0, 0x1p50, .optional = true},
+    {"matmul_speed", FIELD(matmul_speed), UNIT_FRACTION, 0.01, 1},
+    {"attention_speed", FIELD(attention_speed), UNIT_FRACTION, 0.01, 2},
+    {"expert_speed", FIELD(expert_speed), UNIT_FRACTION, 0.01, 1},
+    {"vector_traffic", FIELD(vector_traffic), UNIT_NUMBER, 0, 100},
+    {"routing_traffic", FIELD(routing_traffic), UNIT_NUMBER, 0, 100},
+    {"launch", FIELD(launch_s), UNIT_SECONDS, 0, 1},
+    {"interference", FIELD(interference), UNIT_FRACTION, 0, 1},
+    {"noise", FIELD(noise), UNIT_FRACTION, 0, 1},
 };
 
 static bool read_key(const struct item *item, const struct stack_key *key, struct stack *stack,
@@ -65,6 +64,8 @@ static bool read_stack(const struct item *root, struct stack *stack, struct erro
     if (!item_check_keys(root, names, COUNT_OF(names), err))
         return false;
     for (size_t i = 0; i < COUNT_OF(stack_keys); i++) {
+        if (stack_keys[i].optional && !item_find(root, names[i]))
+            continue;
         const struct item *item = item_require(root, names[i], err);
         if (!item || !read_key(item, &stack_keys[i], stack, err))
             return false;

@@ -16,6 +16,9 @@ struct stack {
     bool overlaps_gradients;   /* replicas reduce a layer's gradients as soon as they are ready */
     bool overlaps_pipeline;    /* a stage computes on while it sends */
     bool prunes_recomputation; /* a layer's last multiply is not redone: no gradient needs it */
+    bool relays_tokens;        /* to experts on other nodes; see mesh_relay() */
+
+    double offload_bytes; /* of layers' inputs that a chip can keep in its host's memory */
 
     double matmul_speed, attention_speed; /* against the chip's own rates */
     double expert_speed;                  /* a further factor on the multiplies of experts */

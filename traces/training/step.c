@@ -26,6 +26,7 @@ struct planned_transfer {
 
 struct module_transfers {
     struct planned_transfer pieces[DIRECTIONS][MAX_PIECES];
+    struct planned_transfer relays[DIRECTIONS];
     struct planned_transfer weights[WEIGHT_MOVES][WEIGHT_SETS];
 };
 
@@ -57,7 +58,7 @@ static bool plan_transfer(struct builder *builder, struct exchange exchange,
                           struct planned_transfer *transfer, struct error *err) {
     *transfer = (struct planned_transfer){0};
     struct planned_exchange plan;
-    if (exchange.bytes == 0)
+    if (!mesh_sends(&builder->mesh, exchange))
         return true;
     if (!mesh_plan(&builder->mesh, builder->planner, exchange, &plan, err))
         return false;
@@ -76,6 +77,9 @@ static bool plan_module(struct builder *builder, uint32_t kind, struct error *er
     struct module_transfers *transfers = &builder->modules[kind];
     for (uint32_t direction = 0; direction < DIRECTIONS; direction++) {
         const struct pass *pass = &builder->work.modules->of_kind[kind].passes[direction];
+        if (!plan_transfer(builder, mesh_relay(&builder->mesh, pass->dispatch),
+                           &transfers->relays[direction], err))
+            return false;
         for (uint32_t i = 0; i < pass->count; i++)
             if (!plan_transfer(builder, pass->pieces[i].exchange, &transfers->pieces[direction][i],
                                err))
@@ -131,6 +135,24 @@ static bool moves_with(const struct builder *builder, struct visit visit, enum w
     }
 }
 
+/* Two micro-batches that take turns keep the network and the chip busy together. That is written
+ * as a pass's own relays running beside all of it. Returns what to wait for at its end. */
+static uint32_t start_relays(struct builder *builder, enum direction direction, uint32_t kind) {
+    const struct pass *pass = &builder->work.modules->of_kind[kind].passes[direction];
+    const struct planned_transfer *relay = &builder->modules[kind].relays[direction];
+    uint32_t last = NO_OP;
+    for (uint32_t i = 0; i < pass->dispatches; i++)
+        last = start_transfer(builder, relay, NO_OP);
+    if (!work_hides_relays(&builder->work)) {
+        track_wait(&builder->track, last);
+        return NO_OP;
+    }
+    track_compute(&builder->track, builder->pass_labels[direction],
+                  interference_s(&builder->work.job->stack, pass->compute_s,
+                                 pass->dispatches * relay->estimate_s));
+    return last;
+}
+
 static void write_pass(struct builder *builder, struct visit visit, uint32_t kind) {
     const struct pass *pass = &builder->work.modules->of_kind[kind].passes[visit.direction];
     const struct module_transfers *transfers = &builder->modules[kind];
@@ -178,7 +200,10 @@ static void write_module(struct builder *builder, struct visit visit, uint32_t p
     } else if (moves_with(builder, visit, MOVE_GATHER)) {
         await(builder, builder->weights_at[position]);
     }
-    write_pass(builder, visit, cut_kind_at(builder->work.cut, position));
+    uint32_t kind = cut_kind_at(builder->work.cut, position);
+    uint32_t relayed = start_relays(builder, visit.direction, kind);
+    write_pass(builder, visit, kind);
+    track_wait(&builder->track, relayed);
 
     struct arrival gradients = ARRIVED;
     if (moves_with(builder, visit, MOVE_SCATTER))

@@ -35,6 +35,11 @@ static inline bool work_reshards(const struct step_work *work) {
     return work->layout->pp == 1 && work->layout->fsdp > 1;
 }
 
+/* Whether there is another micro-batch, beside whose compute tokens can be relayed. */
+static inline bool work_hides_relays(const struct step_work *work) {
+    return layout_micro_batches(work->layout, work->job) > 1;
+}
+
 /* What a chip sends between chunks: its tp share, which without sequence parallelism the
  * receivers then gather. */
 struct exchange work_boundary_send(const struct step_work *work);

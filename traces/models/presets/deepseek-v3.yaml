@@ -14,6 +14,8 @@ query_rank: 1536
 rope_dim: 64
 experts: 256
 experts_per_token: 8
+expert_groups: 8
+groups_per_token: 4
 expert_ffn: 2048
 shared_experts: 1
 dense_layers: 3

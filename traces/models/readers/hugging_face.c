@@ -177,6 +177,12 @@ static void place_experts(struct config *config) {
     keys->failed = keys->failed || (dense && !keep_layers_dense(config, dense, keys->err));
 }
 
+/* Such a router ignores the groups of experts that the file may state. */
+static bool is_greedy(const struct key_reader *keys) {
+    const struct item *method = key_find(keys, "topk_method");
+    return method && same_text(method->text, "greedy");
+}
+
 static void read_experts(struct config *config) {
     struct key_reader *keys = &config->keys;
     struct transformer *model = config->model;
@@ -187,6 +193,10 @@ static void read_experts(struct config *config) {
     model->experts_per_token =
         key_required(keys, "num_experts_per_tok|experts_per_token", MAX_EXPERTS);
     model->expert_ffn = key_required(keys, "moe_intermediate_size|" FFN_KEYS, MAX_WIDTH);
+    if (!is_greedy(keys)) {
+        model->expert_groups = key_optional(keys, "n_group", model->experts, 0);
+        model->groups_per_token = key_optional(keys, "topk_group", MAX_EXPERTS, 0);
+    }
     if (keys->failed)
         return;
     uint32_t shared =

@@ -37,6 +37,22 @@ static bool check_attention(const struct transformer *model, struct error *err) 
     return true;
 }
 
+static bool check_experts(const struct transformer *model, struct error *err) {
+    if (model->experts_per_token > model->experts)
+        return FAIL_INPUT(err, "a token cannot choose %u of %u experts", model->experts_per_token,
+                          model->experts);
+    if (model->experts_per_token > experts_within_reach(model))
+        return FAIL_INPUT(err, "a token cannot choose %u experts from %u of %u groups of the %u",
+                          model->experts_per_token, model->groups_per_token, model->expert_groups,
+                          model->experts);
+    if (model->experts && count_layers_with(model, LAYER_HAS_EXPERTS) == 0)
+        return FAIL_INPUT(err,
+                          "there are %u experts, but all %u layers are dense; check the keys "
+                          "that say which layers have experts",
+                          model->experts, model->layers);
+    return true;
+}
+
 /* In floating point, which cannot overflow, and never below a tenth of the real count. */
 static double rough_parameters(const struct transformer *model) {
     double attention = (double)model->heads * (model->head_dim + model->value_dim);
@@ -46,11 +62,8 @@ static double rough_parameters(const struct transformer *model) {
 }
 
 static bool check_shape(const struct transformer *model, struct error *err) {
-    if (!check_attention(model, err))
+    if (!check_attention(model, err) || !check_experts(model, err))
         return false;
-    if (model->experts_per_token > model->experts)
-        return FAIL_INPUT(err, "a token cannot choose %u of %u experts", model->experts_per_token,
-                          model->experts);
     if (rough_parameters(model) > MAX_PARAMETERS)
         return FAIL_INPUT(err, "the model is past the limit of %g parameters", MAX_PARAMETERS);
     return true;

@@ -29,6 +29,8 @@ static const char *const known_keys[] = {
     "experts",
     "experts_per_token",
     "expert_ffn",
+    "expert_groups",
+    "groups_per_token",
     "shared_experts",
     "dense_layers",
     "experts_every",
@@ -49,6 +51,9 @@ static const struct {
 } dependent_keys[] = {
     {"experts_per_token", "experts"},
     {"expert_ffn", "experts"},
+    {"expert_groups", "experts"},
+    {"expert_groups", "groups_per_token"},
+    {"groups_per_token", "expert_groups"},
     {"shared_experts", "experts"},
     {"dense_layers", "experts"},
     {"experts_every", "experts"},
@@ -63,8 +68,10 @@ static bool check_keys(const struct item *root, struct error *err) {
         return false;
     for (size_t i = 0; i < COUNT_OF(dependent_keys); i++) {
         const struct item *item = item_find(root, dependent_keys[i].key);
-        if (item && !item_find(root, dependent_keys[i].needs))
-            return FAIL_AT(item, err, "this needs the key '%s' too", dependent_keys[i].needs);
+        const struct item *needed = item_find(root, dependent_keys[i].needs);
+        if (item && !same_text(item->text, "0") && (!needed || same_text(needed->text, "0")))
+            return FAIL_AT(item, err, "this needs the key '%s' too, above 0",
+                           dependent_keys[i].needs);
     }
     return true;
 }
@@ -88,6 +95,8 @@ static void read_attention(struct key_reader *keys, struct transformer *model, u
 static void read_experts(struct key_reader *keys, struct transformer *model, uint8_t *kinds) {
     model->experts_per_token = key_required(keys, "experts_per_token", MAX_EXPERTS);
     model->expert_ffn = key_required(keys, "expert_ffn|ffn", MAX_WIDTH);
+    model->expert_groups = key_optional(keys, "expert_groups", model->experts, 0);
+    model->groups_per_token = key_optional(keys, "groups_per_token", model->expert_groups, 0);
     if (keys->failed)
         return;
     model->shared_ffn =

@@ -64,6 +64,10 @@ void draft_matmul(const struct draft *draft, struct operation *operation, struct
 static void pass_add(struct pass *pass, struct piece piece) {
     pass->compute_s += piece.compute_s * piece.repeats;
     pass->exchanges += piece.exchange.bytes > 0 ? piece.repeats : 0;
+    if (piece.exchange.bytes > 0 && piece.exchange.group == GROUP_EXPERT) {
+        pass->dispatch = piece.exchange;
+        pass->dispatches += piece.repeats;
+    }
     struct piece *last = pass->count > 0 ? &pass->pieces[pass->count - 1] : NULL;
     if (piece.exchange.bytes == 0 && last && last->exchange.bytes == 0) {
         last->compute_s += piece.compute_s;

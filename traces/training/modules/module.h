@@ -42,7 +42,9 @@ struct pass {
     struct piece pieces[MAX_PIECES];
     uint32_t count;
     double compute_s, exchanges; /* over all pieces */
-    double host_s;               /* to launch its kernels */
+    struct exchange dispatch;    /* that of its pieces in GROUP_EXPERT, which are all alike */
+    uint32_t dispatches;
+    double host_s; /* to launch its kernels */
 };
 
 /* Experts are shared out over other groups than the weights that every token meets. */

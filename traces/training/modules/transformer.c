@@ -36,6 +36,7 @@ struct writer {
 /* A block's projections, all but the last of which widen. */
 struct block {
     struct operation widen, narrow;
+    struct operation expand; /* those that widen latent vectors; no kernels if there are none */
     double wide_values, core_values; /* what the first write, and what the last reads */
 };
 
@@ -116,26 +117,31 @@ static struct block block_of(const struct writer *writer, uint32_t kind, enum la
     uint32_t count = layer_projections(writer->model, kind, writer->layout->tp, projections);
     struct block block = {0};
     bool narrowed = false;
+    uint32_t sources = which == BLOCK_EXPERTS ? writer->layout->ep : 1; /* chips, of its tokens */
     for (uint32_t i = count; i-- > 0;) {
         if (projections[i].block != which)
             continue;
-        struct matmul matmul = projection_matmul(writer->model, &projections[i], writer->tokens,
-                                                 writer->layout->ep, writer->draft.job->dtype);
+        struct matmul matmul =
+            projection_matmul(writer->model, &projections[i], writer->tokens * sources, sources,
+                              writer->draft.job->dtype);
         double rows = (double)matmul.batch * (double)matmul.m;
-        bool narrows = !narrowed && matmul.n == writer->model->hidden;
-        add_projection(writer, narrows ? &block.narrow : &block.widen, &projections[i], matmul);
-        if (narrows)
+        if (!narrowed && matmul.n == writer->model->hidden) {
+            narrowed = true;
+            add_projection(writer, &block.narrow, &projections[i], matmul);
             block.core_values = rows * (double)matmul.k;
-        else
-            block.wide_values += rows * (double)matmul.n;
-        narrowed = narrowed || narrows;
+            continue;
+        }
+        struct operation *operation = projections[i].from_latent ? &block.expand : &block.widen;
+        add_projection(writer, operation, &projections[i], matmul);
+        operation->kept_bytes += rows * (double)matmul.n * writer->value_bytes;
+        block.wide_values += rows * (double)matmul.n;
     }
-    block.widen.kept_bytes = block.wide_values * writer->value_bytes;
     return block;
 }
 
 /* Selective recomputation drops what is large and cheap. In naive attention that is the scores.
- * Flash attention keeps none, so there it is all but the outputs of the projections. */
+ * Flash attention keeps none, so there it is all but the outputs of the projections; and of
+ * latent attention's, only the short vectors are kept (arXiv:2412.19437). */
 static bool keeps_only_projections(const struct writer *writer) {
     return !writer->draft.job->naive_attention;
 }
@@ -173,6 +179,11 @@ static void ring_context(const struct writer *writer, struct operation *core) {
 static void write_attention_core(struct writer *writer, uint32_t kind, const struct block *block) {
     const struct training_job *job = writer->draft.job;
     const struct layout *layout = writer->layout;
+    if (block->expand.kernels > 0) {
+        struct operation *expand = draft_next(&writer->draft);
+        *expand = block->expand;
+        expand->selective = keeps_only_projections(writer);
+    }
     struct operation *reorder = draft_next(&writer->draft);
     add_vector(writer, reorder, block->wide_values + block->core_values, REORDER_VALUES);
     reorder->kept_bytes = block->core_values * writer->value_bytes;
@@ -212,6 +223,10 @@ static void write_routing(struct writer *writer, enum fan fan) {
     const struct layout *layout = writer->layout;
     double bytes = stream_bytes(writer) * writer->model->experts_per_token;
     struct operation travel = {.kept_bytes = bytes, .exchange_first = fan == FAN_IN}, share = {0};
+    /* Only the router's gradient needs the experts' results. Selective recomputation applies the
+     * router's weights with the activation instead, which it redoes anyway. */
+    if (fan == FAN_IN && layout->recompute == RECOMPUTE_SELECTIVE && keeps_only_projections(writer))
+        travel.kept_bytes = 0;
     double sorted_values = bytes / writer->value_bytes * writer->draft.job->stack.routing_traffic;
     add_vector(writer, &travel, sorted_values, REORDER_VALUES);
     for (uint32_t direction = 0; direction < DIRECTIONS && layout->ep > 1; direction++) {

@@ -24,7 +24,7 @@ struct pricer {
 };
 
 static double exchange_s(const struct pricer *pricer, struct exchange exchange) {
-    if (exchange.bytes == 0)
+    if (!mesh_sends(pricer->mesh, exchange))
         return 0;
     if (pricer->bounds)
         return exchange_bound_s(pricer->bounds, exchange);
@@ -43,7 +43,14 @@ static double pass_s(const struct pricer *pricer, const struct pass *pass) {
         sum_s += piece->repeats * (overlaps ? fmax(piece->compute_s + lost_s, transfer_s)
                                             : piece->compute_s + transfer_s);
     }
-    return sum_s;
+    if (pass->dispatches == 0)
+        return sum_s;
+    double relays_s =
+        pass->dispatches * exchange_s(pricer, mesh_relay(pricer->mesh, pass->dispatch));
+    if (!work_hides_relays(pricer->work))
+        return sum_s + relays_s;
+    return fmax(sum_s + interference_s(&pricer->work->job->stack, pass->compute_s, relays_s),
+                relays_s);
 }
 
 static void price_modules(struct pricer *pricer) {

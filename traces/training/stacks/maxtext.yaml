@@ -5,6 +5,7 @@ overlaps_tensor: true
 overlaps_gradients: true
 overlaps_pipeline: true
 prunes_recomputation: true
+offload: 32GiB # assumed
 
 # "Fitted" is to measurements/training.csv.
 matmul_speed: 100% # the chips' training_efficiency takes it in

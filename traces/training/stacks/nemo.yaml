@@ -5,6 +5,7 @@ overlaps_tensor: true
 overlaps_gradients: true
 overlaps_pipeline: true
 prunes_recomputation: false
+relays_tokens: true # DeepEP, with the overlap of expert traffic
 
 # "Fitted" is to measurements/training.csv.
 matmul_speed: 98% # fitted
