@@ -96,10 +96,12 @@ double collective_bound_s(const struct machine *machine, const struct collective
              bytes * share_taken_in(collective, group->size) / inflow_Bps(&shape, true));
     double inner_members = 1;
     for (const struct axis *axis = shape.axes; axis < shape.axes + shape.count; axis++) {
+        /* Each slice or node but the root's must take in the whole of a broadcast. */
+        double share = collective->op == COLLECTIVE_BROADCAST
+                           ? 1
+                           : share_taken_in(collective, group->size / inner_members);
         if (axis_is_network(axis))
-            bound_s =
-                fmax(bound_s, bytes * share_taken_in(collective, group->size / inner_members) /
-                                  (inner_members * axis->dimension->rate_Bps));
+            bound_s = fmax(bound_s, bytes * share / (inner_members * axis->dimension->rate_Bps));
         inner_members *= axis->digit.size;
     }
     return bound_s;

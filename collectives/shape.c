@@ -151,6 +151,14 @@ struct shape shape_cut_into_primes(const struct shape *shape, bool only_networks
     return cut;
 }
 
+struct group shape_part(const struct shape *shape, bool networks) {
+    struct digits digits = {0};
+    for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++)
+        if (axis_is_network(axis) == networks)
+            digits_add(&digits, axis->digit);
+    return group_of_digits(&digits);
+}
+
 uint32_t shape_grid_axes(const struct shape *shape) {
     uint32_t count = 0;
     for (uint32_t i = 0; i < shape->count; i++)

@@ -38,11 +38,19 @@ static inline bool axis_is_network(const struct axis *axis) {
     return axis->kind == AXIS_SWITCHED && axis->dimension->kind == DIMENSION_NETWORK;
 }
 
+static inline bool shape_is_one_switch(const struct shape *shape) {
+    return shape->count == 1 && shape->axes->kind == AXIS_SWITCHED &&
+           shape->axes->dimension->kind == DIMENSION_SWITCH;
+}
+
 /* `digit` cut into digits of prime size, none of which straddles a leaf, a pod or the like. */
 struct digits prime_digits(const struct fabric *fabric, struct digit digit);
 
 /* The same chips, with each switched axis, or only each that is a network, cut so. */
 struct shape shape_cut_into_primes(const struct shape *shape, bool only_networks);
+
+/* Of a group by digits: the group along its network axes, or along all the others. */
+struct group shape_part(const struct shape *shape, bool networks);
 
 uint32_t shape_grid_axes(const struct shape *shape);
 uint32_t axis_position(const struct shape *shape, const struct axis *axis, uint32_t chip);

@@ -9,8 +9,12 @@
  *   all-gather on a cube of N chips that wraps   S (N - 1) / (2 d N w) + h times the diameter
  *
  * Axes that are not on the grid (a switch, the network between slices) come last, where the data
- * is smallest. A broadcast scatters the pieces straight from the root, then gathers them. */
+ * is smallest. A switch alone has an axis for each prime factor of its members.
+ *
+ * A broadcast scatters the pieces straight from the root, then gathers them; across
+ * slices, relay.h comes between the two. */
 #include "collectives/generic/generic.h"
+#include "collectives/generic/relay.h"
 #include "collectives/patterns/pass.h"
 #include "topology/system.h"
 
@@ -283,14 +287,12 @@ static void limit_adding(struct torus *torus) {
     torus->plan.costs.adding_excess = (float)fmax(0, inflow_Bps * adding_s_per_byte - 1);
 }
 
-static struct collective *plan_by_axes(const struct plan_input *input, enum algorithm algorithm,
-                                       uint32_t colours, struct error *err) {
+static struct collective *plan_passes(const struct plan_input *input, enum algorithm algorithm,
+                                      uint32_t colours) {
     static const struct schedule_ops ops = {plan_all_lanes, torus_rounds, torus_message,
                                             plan_involves};
     static const struct collective_data data = {torus_part_bytes, torus_own_piece, torus_cargo};
     enum collective_op op = input->request->op;
-    if (op == COLLECTIVE_ALL_TO_ALL)
-        return refuse(input, "each piece has a receiver of its own", err);
     struct torus *torus = plan_new(input, sizeof *torus, &ops, &data);
     struct collective *collective = &torus->plan.collective;
     struct schedule *schedule = &collective->schedule;
@@ -312,21 +314,38 @@ static struct collective *plan_by_axes(const struct plan_input *input, enum algo
     return collective;
 }
 
+static struct collective *plan_by_axes(const struct plan_input *input, enum algorithm algorithm,
+                                       uint32_t colours) {
+    struct collective_request within = *input->request;
+    within.group = shape_part(&input->shape, false);
+    bool spans_slices = within.group.size > 1 && within.group.size < input->request->group.size;
+    if (within.op != COLLECTIVE_BROADCAST || !spans_slices)
+        return plan_passes(input, algorithm, colours);
+    struct plan_input inner = *input;
+    inner.request = &within;
+    inner.shape = shape_of(input->machine, &within.group);
+    return plan_relay(input, plan_passes(&inner, algorithm, colours));
+}
+
 struct collective *plan_torus(const struct plan_input *input, struct error *err) {
     uint32_t grid_axes = shape_grid_axes(&input->shape);
     if (!grid_axes)
         return refuse(input, "the chips are not on the axes of a torus or mesh", err);
     if (input->request->op == COLLECTIVE_ALL_TO_ALL)
         return plan_direct(input, err); /* which uses every link of every axis */
-    return plan_by_axes(input,
-                        grid_axes < input->shape.count ? ALGORITHM_HIERARCHICAL : ALGORITHM_TORUS,
-                        grid_axes, err);
+    bool is_all_grid = grid_axes == input->shape.count;
+    return plan_by_axes(input, is_all_grid ? ALGORITHM_TORUS : ALGORITHM_HIERARCHICAL, grid_axes);
 }
 
 struct collective *plan_hierarchical(const struct plan_input *input, struct error *err) {
-    uint32_t grid_axes = shape_grid_axes(&input->shape);
-    if (input->shape.count < 2)
-        return refuse(input, "the chips lie along a single axis or switch", err);
-    return plan_by_axes(input, ALGORITHM_HIERARCHICAL,
-                        grid_axes < input->shape.count ? grid_axes : 1, err);
+    if (input->request->op == COLLECTIVE_ALL_TO_ALL)
+        return refuse(input, "each piece has a receiver of its own", err);
+    struct plan_input levels = *input;
+    if (shape_is_one_switch(&input->shape))
+        levels.shape = shape_cut_into_primes(&input->shape, false);
+    if (levels.shape.count < 2)
+        return refuse(input, "the chips lie along a single axis, or their number is a prime", err);
+    uint32_t grid_axes = shape_grid_axes(&levels.shape);
+    bool is_all_grid = grid_axes == levels.shape.count;
+    return plan_by_axes(&levels, ALGORITHM_HIERARCHICAL, is_all_grid ? 1 : grid_axes);
 }

@@ -71,6 +71,8 @@ static struct collective *plan_all_to_all(const struct job *job, struct error *e
 /* Each obstacle is NULL where its algorithm applies, and otherwise says why not. */
 
 static const char *ring_obstacle(const struct job *job) {
+    if (job->input->asked == ALGORITHM_RING && job->roster.group.size > MAX_ROUNDS / 2)
+        return "it would take more steps than a run can count";
     return job->op == COLLECTIVE_ALL_TO_ALL ? "no data is shared along a ring" : NULL;
 }
 

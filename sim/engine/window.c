@@ -124,7 +124,9 @@ static void poll_caller(const struct engine *engine, struct scratch *scratch) {
         options->keep_going && !options->keep_going(options->context, fraction);
 }
 
-static void handle_window(struct engine *engine, struct scratch *scratch, int64_t window) {
+/* Kept apart from its callers, so that the loop over hops has the registers to itself. */
+__attribute__((noinline)) static void handle_window(struct engine *engine, struct scratch *scratch,
+                                                    int64_t window) {
     struct agenda *agenda = &engine->agenda;
     struct bucket bucket = queue_take(engine->queue, window);
     agenda_load(agenda, &engine->block, bucket);
