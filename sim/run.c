@@ -28,13 +28,21 @@ static bool may_fold(const struct fabric *fabric, const struct run_options *opti
     return options->fold && !options->traffic && !(options->packets && has_switches);
 }
 
-static void prepare_engine(struct engine *engine, const struct digits *folded) {
-    uint32_t label_count = program_label_count(engine->program);
-    block_build(&engine->block, engine->fabric, folded, engine->ranks);
+static int64_t choose_window_ps(const struct engine *engine) {
     int64_t window_ps = min_i64(engine->fabric->min_latency_ps, MAX_WINDOW_PS);
     if (engine->options->packets)
         window_ps = min_i64(window_ps, packets_window_ps(engine->fabric));
-    engine->queue = queue_new(window_ps);
+    if (!engine->ranks)
+        return window_ps;
+    /* Whole windows should fill the time for which a rank may run by itself. */
+    uint64_t alone_ps = (uint64_t)engine->block.border_latency_ps;
+    return (int64_t)(alone_ps / divide_up(alone_ps, (uint64_t)window_ps));
+}
+
+static void prepare_engine(struct engine *engine, const struct digits *folded) {
+    uint32_t label_count = program_label_count(engine->program);
+    block_build(&engine->block, engine->fabric, folded, engine->ranks);
+    engine->queue = queue_new(choose_window_ps(engine));
     engine->labels = allocate(label_count, sizeof *engine->labels);
     engine->observer = observer_new(&engine->block, engine->options, label_count);
     chips_prepare(engine);

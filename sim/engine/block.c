@@ -115,7 +115,7 @@ static void weigh_links(struct block *block) {
 }
 
 void block_build(struct block *block, const struct fabric *fabric, const struct digits *folded,
-                 const struct ranks *ranks) {
+                 struct ranks *ranks) {
     assert(!folded->count || !ranks);
     *block = (struct block){.fabric = fabric,
                             .folded = *folded,
@@ -123,6 +123,7 @@ void block_build(struct block *block, const struct fabric *fabric, const struct 
                             .border_latency_ps = TIME_LIMIT_PS};
     give_slots(block, ranks);
     lay_links(block, ranks);
+    ranks_min(ranks, &block->border_latency_ps, 1);
     if (folded->count)
         weigh_links(block);
 }

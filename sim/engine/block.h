@@ -50,12 +50,12 @@ struct block {
 
     uint32_t neighbour_count;
     uint32_t *neighbours;      /* the ranks that this block has links to */
-    int64_t border_latency_ps; /* the least of those links'; TIME_LIMIT_PS if there are none */
+    int64_t border_latency_ps; /* the least between any two ranks; TIME_LIMIT_PS for one rank */
 };
 
-/* A folded block is the whole fabric, and `ranks` must be NULL. */
+/* Collective. A folded block is the whole fabric, and `ranks` must be NULL. */
 void block_build(struct block *block, const struct fabric *fabric, const struct digits *folded,
-                 const struct ranks *ranks);
+                 struct ranks *ranks);
 void block_free(struct block *block);
 
 /* Whether the nodes' state stays in a core's own cache, in whatever order they are visited. */

@@ -178,16 +178,10 @@ static int64_t next_window(struct engine *engine, struct scratch *scratch) {
     return queue_next_window(engine->queue);
 }
 
-/* Collective. What is sent in a stretch of this many windows reaches other ranks after it. */
-static int64_t agree_on_stretch(const struct engine *engine) {
-    int64_t latency_ps = engine->block.border_latency_ps;
-    ranks_min(engine->ranks, &latency_ps, 1);
-    return min_i64(queue_window_of(engine->queue, latency_ps), MAX_STRETCH_WINDOWS);
-}
-
 /* Collective. Returns the first window left, which is at least `end`, or the reason to stop. */
 static int64_t handle_windows_before(struct engine *engine, struct scratch *scratch, int64_t end) {
-    int64_t stretch = agree_on_stretch(engine);
+    int64_t stretch = min_i64(queue_window_of(engine->queue, engine->block.border_latency_ps),
+                              MAX_STRETCH_WINDOWS);
     int64_t window = 0;
     while (window >= 0 && window < end) {
         int64_t stretch_end = min_i64(window + stretch, end);
