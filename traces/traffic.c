@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#define HOTSPOT_SHARE 0.1
+#define HOTSPOT_SHARE 0.1 /* of all packets, those aimed at chip 0 */
 
 /* The default warm-up, and as long again to measure: time to fill several buffers, and to cross
  * the machine several times. A light load is measured until enough packets have been seen. */
@@ -15,6 +15,11 @@ enum {
     BUFFER_FILLS = 8,
     CROSSINGS = 2,
     MIN_PACKETS_MEASURED = 40000
+};
+
+/* Below this many, chance alone can move their count by 3%, at three standard deviations. */
+enum {
+    FEW_PACKETS = 10000
 };
 
 static uint32_t any_other_chip(const struct machine *machine, uint32_t chip, uint64_t draw) {
@@ -31,6 +36,13 @@ static uint32_t shifted(const struct machine *machine, uint32_t chip, enum patte
 
 static struct digit mirror_digit(const struct machine *machine, uint32_t dimension) {
     return machine->dimensions[machine->dimension_count - 1 - dimension].digit;
+}
+
+static bool can_transpose(const struct machine *machine) {
+    for (uint32_t i = 0; i < machine->dimension_count; i++)
+        if (machine->dimensions[i].digit.size != mirror_digit(machine, i).size)
+            return false;
+    return machine->dimension_count > 1;
 }
 
 static uint32_t transposed(const struct machine *machine, uint32_t chip) {
@@ -79,10 +91,8 @@ static bool check_pattern(const struct machine *machine, enum pattern pattern, s
         return refuse_shape(machine, "every dimension full", err);
     if (pattern == PATTERN_TORNADO && shifted(machine, 0, pattern) == 0)
         return refuse_shape(machine, "a dimension of at least 3", err);
-    for (uint32_t i = 0; pattern == PATTERN_TRANSPOSE && i < machine->dimension_count; i++)
-        if (machine->dimension_count < 2 ||
-            machine->dimensions[i].digit.size != mirror_digit(machine, i).size)
-            return refuse_shape(machine, "two or more sides that read the same backwards", err);
+    if (pattern == PATTERN_TRANSPOSE && !can_transpose(machine))
+        return refuse_shape(machine, "two or more sides that read the same backwards", err);
     return true;
 }
 
@@ -97,13 +107,16 @@ static double chip_link_Bps(const struct machine *machine) {
     return payload_Bps(&system->pcie);
 }
 
+/* The latency between the farthest chips. */
 static double crossing_s(const struct machine *machine) {
     double total_s = 0;
     for (uint32_t i = 0; i < machine->dimension_count; i++) {
         const struct dimension *dimension = &machine->dimensions[i];
-        uint32_t steps = dimension->kind == DIMENSION_RING   ? dimension->digit.size / 2
-                         : dimension->kind == DIMENSION_LINE ? dimension->digit.size - 1
-                                                             : 1;
+        uint32_t steps = 1;
+        if (dimension->kind == DIMENSION_RING)
+            steps = dimension->digit.size / 2;
+        else if (dimension->kind == DIMENSION_LINE)
+            steps = dimension->digit.size - 1;
         total_s += steps * dimension->latency_s;
     }
     return total_s;
@@ -121,8 +134,9 @@ bool pattern_traffic_plan(struct pattern_traffic *plan, const struct machine *ma
     double link_Bps = chip_link_Bps(machine), packet_bytes = (double)machine->system->packet.bytes;
     double interval_s = packet_bytes / (request->load * link_Bps);
     uint32_t diameter = machine_diameter(machine);
+    double journey_s = crossing_s(machine) + diameter * packet_bytes / link_Bps;
     double settle_s = BUFFER_FILLS * (double)machine->system->packet.buffer_bytes / link_Bps +
-                      CROSSINGS * (crossing_s(machine) + diameter * packet_bytes / link_Bps);
+                      CROSSINGS * journey_s;
     double measured_s = fmax(settle_s, MIN_PACKETS_MEASURED * interval_s / machine->chips);
     int64_t warm_ps = ps_from_s(request->warmup_s < 0 ? settle_s : request->warmup_s);
     int64_t measured_ps = ps_from_s(request->measured_s < 0 ? measured_s : request->measured_s);
@@ -140,6 +154,8 @@ bool pattern_traffic_plan(struct pattern_traffic *plan, const struct machine *ma
         .machine = machine,
         .pattern = request->pattern,
         .link_Bps = link_Bps,
+        .is_brief = s_from_ps(warm_ps) < journey_s ||
+                    machine->chips * s_from_ps(measured_ps) / interval_s < FEW_PACKETS,
     };
     if (plan->traffic.end_ps >= TIME_LIMIT_PS)
         return FAIL_INPUT(err, "the traffic would last longer than the limit of " TIME_LIMIT_TEXT

@@ -7,8 +7,8 @@
 #include "topology/machine.h"
 
 enum {
-    MAX_LOAD = 32
-}; /* in links: more than any chip has */
+    MAX_LOAD = 32, /* in links: more than any chip has */
+};
 
 /* In the order of the option's choices. */
 enum pattern {
@@ -33,6 +33,7 @@ struct pattern_traffic {
     const struct machine *machine;
     enum pattern pattern;
     double link_Bps; /* of payload, on one healthy cable of a chip */
+    bool is_brief;   /* so that even an idle network may seem to fall behind */
 };
 
 /* Fails where the pattern has no meaning, or sends nothing. */

@@ -3,34 +3,33 @@
 #include "analysis/session/simulate.h"
 #include "base/suggest.h"
 #include "collectives/verify/verify.h"
+#include "topology/sizes.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* A side of 1, as in 4x4x1, is an axis all the same, though no dimension of the machine. */
 static bool is_flat_axis(const struct machine *machine, const char *name) {
-    static const char *const sides[] = {"x", "y", "z"};
-    const char *side = machine->size;
-    for (size_t i = 0; side && i < COUNT_OF(sides); i++) {
-        const char *end = side + strcspn(side, "x:");
-        if (same_name(name, sides[i]))
-            return end == side + 1 && *side == '1';
-        side = *end == 'x' ? end + 1 : NULL;
-    }
+    struct shape shape;
+    struct error unused; /* the machine was built from this size */
+    if (!shape_read(machine->system, machine->size, &shape, &unused))
+        return false;
+    for (uint32_t axis = 0; axis < shape.axes; axis++)
+        if (same_name(name, shape_axis_name(axis)))
+            return shape.sides[axis] == 1;
     return false;
 }
 
 static bool read_axis(const struct machine *machine, const char *name, bool *chosen,
                       struct error *err) {
-    const char *names[MAX_DIMENSIONS] = {0};
-    for (uint32_t i = 0; i < machine->dimension_count; i++)
-        names[i] = machine->dimensions[i].name;
     if (is_flat_axis(machine, name))
         return true;
-    size_t index = 0;
     if (!machine->dimension_count)
         return FAIL_INPUT(err, "--axes: %s is one chip, and has no axis '%s'; leave it out",
                           machine->name, name);
+    const char *names[MAX_DIMENSIONS] = {0};
+    for (uint32_t i = 0; i < machine->dimension_count; i++)
+        names[i] = machine->dimensions[i].name;
+    size_t index = 0;
     if (!find_name("axis", name, names, machine->dimension_count, &index, err))
         return FAIL_WITHIN(err, "--axes on %s", machine->name);
     if (chosen[index])
@@ -101,7 +100,7 @@ static bool read_group(const struct scenario *scenario, const struct machine *ma
 static const struct collective *write_program(const struct scenario *scenario,
                                               const struct machine *machine,
                                               struct program *program, struct error *err) {
-    uint32_t pair[2];
+    uint32_t pair[2] = {0};
     struct collective_request request = {.op = (enum collective_op)scenario_choice(scenario, "op"),
                                          .size_bytes = scenario_whole(scenario, "size"),
                                          .algorithm = scenario_text(scenario, "algorithm")};
@@ -141,8 +140,10 @@ static bool evaluate_collective(struct session *session, const struct scenario *
     bool verifies = scenario_switch(scenario, "verify");
     struct program *program = program_new(result->machine->chips);
     const struct collective *plan = write_program(scenario, result->machine, program, err);
-    if (!plan || (verifies && session_leads(session) &&
-                  !collective_verify(plan, result->machine->chips, err))) {
+    bool ok = plan != NULL;
+    if (ok && verifies && session_leads(session))
+        ok = collective_verify(plan, result->machine->chips, err);
+    if (!ok) {
         program_free(program);
         return false;
     }

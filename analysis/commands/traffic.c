@@ -66,6 +66,9 @@ static bool evaluate_traffic(struct session *session, const struct scenario *sce
                      "packets over the paths that ECMP would hash flows to",
                      result->machine->name);
     report_traffic(result, &plan, request.load);
+    if (plan.is_brief && result_flag(result, "saturated"))
+        warnings_add(session->warnings, "so short a run can seem saturated when it is not; "
+                                        "lengthen --warmup and --duration, or leave them out");
     return true;
 }
 

@@ -1,3 +1,4 @@
+/* collective.c - `podsim collective` as text: one run in full, or a row for each size. */
 #include "cli/print.h"
 
 static void print_title(const struct result *result, const char *sizes) {

@@ -1,18 +1,21 @@
+/* traffic.c - `podsim traffic` as text: a row for each load, and where the network saturates. */
 #include "cli/print.h"
 
 #include <stdio.h>
 
 /* The run at the lowest load that saturates, or else the one at the highest load. */
 static const struct result *deciding_run(const struct view *view) {
-    const struct result *best = view->results[0];
-    for (size_t i = 1; i < view->count; i++) {
+    const struct result *saturated = NULL, *highest = view->results[0];
+    for (size_t i = 0; i < view->count; i++) {
         const struct result *run = view->results[i];
-        bool saturated = result_flag(run, "saturated");
-        bool is_lower = result_number(run, "offered") < result_number(best, "offered");
-        if (saturated == result_flag(best, "saturated") ? saturated == is_lower : saturated)
-            best = run;
+        double load = result_number(run, "offered");
+        if (load > result_number(highest, "offered"))
+            highest = run;
+        if (result_flag(run, "saturated") &&
+            (!saturated || load < result_number(saturated, "offered")))
+            saturated = run;
     }
-    return best;
+    return saturated ? saturated : highest;
 }
 
 void print_traffic(const struct view *view) {

@@ -344,7 +344,11 @@ struct collective *plan_hierarchical(const struct plan_input *input, struct erro
     if (shape_is_one_switch(&input->shape))
         levels.shape = shape_cut_into_primes(&input->shape, false);
     if (levels.shape.count < 2)
-        return refuse(input, "the chips lie along a single axis, or their number is a prime", err);
+        return refuse(input,
+                      shape_is_one_switch(&input->shape)
+                          ? "a prime number of chips cannot be cut into levels"
+                          : "the chips lie along a single axis",
+                      err);
     uint32_t grid_axes = shape_grid_axes(&levels.shape);
     bool is_all_grid = grid_axes == levels.shape.count;
     return plan_by_axes(&levels, ALGORITHM_HIERARCHICAL, is_all_grid ? 1 : grid_axes);

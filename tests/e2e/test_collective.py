@@ -49,6 +49,7 @@ S = 96_000_000
     ("all-reduce", "switch:16", "--algorithm halving-doubling", 2 * (8 * H + S * 15 / 16 / W)),
     ("all-reduce", "switch:16", "--algorithm recursive-doubling", 4 * (2 * H + S / W)),
     ("all-reduce", "switch:16", "--algorithm direct", 2 * (2 * H + S * 15 / 16 / W)),
+    ("all-gather", "switch:60", "--algorithm hierarchical", (1 + 1 + 2 + 4) * 2 * H + S * 59 / 60 / W),
     ("all-to-all", "switch:16", "", 2 * H + S * 15 / 16 / W),
     ("broadcast", "switch:16", "--algorithm direct", 2 * H + 15 * S / W),
     ("send-recv", "torus:8x8", "--from 1 --to 27", 5 * H + S / W),
@@ -92,6 +93,24 @@ def test_a_broadcast_is_one_scatter_and_one_gather(podsim, shape, links):
     result = collective(podsim, f"broadcast --system torus:{shape} --size 1GiB",
                         "--algorithm torus --verify")
     assert result["time_s"] == approx(2 * GIB / (links * W), rel=0.05)
+
+
+@pytest.mark.parametrize("slices", [2, 5])
+def test_a_broadcast_across_slices_uses_every_nic(podsim, slices):
+    result = collective(podsim, f"broadcast --system torus:8 --slices {slices} --size 1GiB --verify",
+                        "--set node.chips=1 --set nic.count=1 --set nic.bandwidth=5GB/s",
+                        "--network packet --set packet.size=1MiB --set packet.buffer=8MiB")
+    assert result["bound_s"] == approx(GIB / (8 * 5e9))
+    scatter_s = gather_s = GIB * 7 / 8 / (2 * W)
+    packet_s = 2**20 / 5e9  # which each relay may lag by
+    assert result["time_s"] == approx(scatter_s + result["bound_s"] + gather_s, abs=slices * packet_s)
+
+
+def test_a_large_switch_folds_and_nears_its_bound(podsim):
+    result = collective(podsim, "all-reduce --system switch:100000 --size 1GB")
+    steps = 5 * 1 + 5 * 4  # a ring for each factor of 2^5 x 5^5
+    assert result["engine"]["folded"]
+    assert result["time_s"] == approx(2 * (steps * 2 * H + 1e9 * 0.99999 / W))
 
 
 @pytest.mark.parametrize("shapes", [("4x4x8", "8x4x4"), ("2x8", "8x2"), ("4x8x16", "4x16x8")])
@@ -174,6 +193,7 @@ def test_text_gives_the_answer(podsim):
     ("all-reduce --system switch:4 --size 1 --algorithm torus", ["torus", "ring"]),
     ("all-reduce --system torus:4 --size 1 --algorithm nvls", ["nvls", "ring"]),
     ("all-gather --system torus:4 --size 1 --algorithm tree", ["tree", "ring"]),
+    ("all-reduce --system h100:8454144 --size 1 --algorithm ring", ["steps", "use auto"]),
     ("all-reduce --system torus:4x4 --size 1 --axes z", ["--axes", "x, y"]),
     ("all-reduce --system torus:4x4 --size 1 --axes x,x", ["--axes", "twice"]),
     ("all-reduce --system torus:4 --size 1 --to 2", ["send-recv"]),

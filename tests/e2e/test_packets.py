@@ -48,6 +48,17 @@ def test_packets_agree_with_chunks(podsim, run):
     assert packets["link_bytes"] == pytest.approx(chunks["link_bytes"], rel=1e-3)
 
 
+@pytest.mark.parametrize("run, packet", [
+    ("--system torus:8 --size 16MiB --fault chip0-chip1=down", "4KiB"),
+    ("--system torus:4x4x4 --size 16MiB --algorithm tree", "1MiB"),
+])
+def test_the_modes_differ_only_by_buffers_and_by_taking_turns(podsim, run, packet):
+    chunks = podsim.one("collective all-reduce --no-db", run)
+    packets = podsim.one("collective all-reduce", run, PACKETS,
+                         f"--set packet.buffer=64MiB --set packet.size={packet}")
+    assert packets["time_s"] == pytest.approx(chunks["time_s"], rel=0.005)
+
+
 @pytest.mark.parametrize("run", [
     "all-to-all --system torus:2x3x4 --size 1MiB",
     "all-to-all --system torus:2x2x4:twisted --size 1",
@@ -125,6 +136,13 @@ def test_a_hotspot_saturates_at_its_links_while_other_buffers_still_fill(podsim)
     assert result["accepted"] == pytest.approx(1 / (28 * 0.1 + 0.9 * 64 / 63), rel=0.1)
 
 
+@pytest.mark.parametrize("times, warns", [
+    ("--warmup 0 --duration 10us", True), ("--duration 1ps", True), ("--load 3", False)])
+def test_saturation_in_too_short_a_run_is_doubted(podsim, times, warns):
+    run = podsim.run("traffic uniform --system torus:4x4 --no-db", times)
+    assert "saturates" in run.stdout and ("lengthen" in run.stderr) == warns
+
+
 def test_adaptive_routing_relieves_transpose(podsim):
     ordered, adaptive = (podsim.one("traffic transpose --system torus:8x8 --load 0.5", BRIEF,
                                     "--routing", routing) for routing in ("dimension-order", "adaptive"))
@@ -145,7 +163,7 @@ def test_a_tenth_of_hotspot_traffic_goes_to_chip_0(podsim):
     ("traffic uniform --system tpu-v1", "two chips"),
     ("traffic uniform --system torus:4 --load 0", "--load"),
     ("traffic uniform --system torus:4 --network chunk", "--network"),
-    ("traffic uniform --system torus:4 --duration 1d", "limit"),
+    ("traffic uniform --system torus:4 --duration 1d", "--duration"),
     ("collective all-to-all --system mesh:8x8x8 --size 1TiB --network packet", "packet.size"),
 ])
 def test_impossible_runs_are_refused_at_once(podsim, arguments, part):

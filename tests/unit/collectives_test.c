@@ -3,19 +3,19 @@
 #include "tests/unit/support/rig.h"
 #include "tests/unit/support/test.h"
 
-static const char *const algorithms[] = {
-    "auto",        "ring", "torus", "direct", "tree", "halving-doubling", "recursive-doubling",
-    "hierarchical"};
+enum {
+    LEAST_SCHEDULES = 21, /* auto, no-nvls and direct do 5 operations, ring 4 and tree 2 */
+};
 
 /* Returns how many schedules there were to prove. */
 static int verify_all(struct rig *rig, struct group group) {
     int proven = 0;
     for (int op = 0; op < COLLECTIVE_SEND_RECV; op++)
-        for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
-            struct collective_request request = {op, group, 1000003, algorithms[i]};
+        for (size_t i = 0; i < ALGORITHM_COUNT; i++) {
+            struct collective_request request = {op, group, 1000003, algorithm_names[i]};
             const struct collective *plan = collective_plan(rig->planner, &request, &rig->err);
             if (!plan)
-                assert_contains(rig->err.message, algorithms[i]);
+                assert_contains(rig->err.message, algorithm_names[i]);
             else if (!collective_verify(plan, rig->machine->chips, &rig->err))
                 fail_msg("%s: %s", rig->machine->name, rig->err.message);
             proven += plan != NULL;
@@ -38,7 +38,9 @@ TEST(every_schedule_verifies_along_every_set_of_axes) {
                                                       {"tpu-v5e:8x16"},
                                                       {"tpu-v4:4x4x8:twisted"},
                                                       {"tpu-v4:4x8x8:twisted"},
-                                                      {"tpu-v5p:2x2x2", .slices = 3}};
+                                                      {"tpu-v5p:2x2x2", .slices = 3},
+                                                      {"switch:6", .slices = 2},
+                                                      {"tpu-v4:4x4x8:twisted", .slices = 2}};
     for (size_t m = 0; m < COUNT_OF(machines); m++) {
         struct rig rig = rig_open_request(&machines[m]);
         for (uint32_t axes = 0; axes < 1U << rig.machine->dimension_count; axes++) {
@@ -46,7 +48,7 @@ TEST(every_schedule_verifies_along_every_set_of_axes) {
             for (uint32_t i = 0; i < rig.machine->dimension_count; i++)
                 if (axes >> i & 1)
                     digits_add(&digits, rig.machine->dimensions[i].digit);
-            assert_true(verify_all(&rig, group_of_digits(&digits)) >= 15);
+            assert_true(verify_all(&rig, group_of_digits(&digits)) >= LEAST_SCHEDULES);
         }
         rig_close(&rig, NULL);
     }
@@ -58,8 +60,16 @@ TEST(split_axes_and_listed_groups_verify) {
     static const uint32_t members[] = {17, 3, 0, 22};
     struct rig rig = rig_open("torus:8x3", NULL);
     for (size_t i = 0; i < COUNT_OF(splits); i++)
-        assert_true(verify_all(&rig, group_of_digits(&splits[i])) >= 15);
-    assert_true(verify_all(&rig, group_of_members(members, COUNT_OF(members))) >= 15);
+        assert_true(verify_all(&rig, group_of_digits(&splits[i])) >= LEAST_SCHEDULES);
+    assert_true(verify_all(&rig, group_of_members(members, COUNT_OF(members))) >= LEAST_SCHEDULES);
+    rig_close(&rig, NULL);
+}
+
+TEST(a_refusal_advises_exactly_what_can_be_planned) {
+    struct rig rig = rig_open("h100:6", NULL);
+    struct collective_request request = {COLLECTIVE_BROADCAST, all_chips(&rig), 1, "torus"};
+    assert_null(collective_plan(rig.planner, &request, &rig.err));
+    assert_string_equal(strstr(rig.err.message, "; use"), "; use auto, direct, ring");
     rig_close(&rig, NULL);
 }
 
@@ -147,6 +157,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_schedule_verifies_along_every_set_of_axes),
         cmocka_unit_test(split_axes_and_listed_groups_verify),
+        cmocka_unit_test(a_refusal_advises_exactly_what_can_be_planned),
         cmocka_unit_test(regular_lists_become_digits),
         cmocka_unit_test(the_proof_catches_broken_schedules),
     };

@@ -75,12 +75,6 @@ static struct digits random_mesh(uint64_t *dice, uint32_t chips) {
 
 static const struct schedule *random_schedule(struct rig *rig, uint64_t *dice,
                                               const struct digits *mesh) {
-    static const char *const algorithms[] = {"auto",         "auto",
-                                             "auto",         "ring",
-                                             "torus",        "direct",
-                                             "tree",         "halving-doubling",
-                                             "hierarchical", "recursive-doubling",
-                                             "nvls"};
     struct digits digits = {0};
     for (uint32_t i = 0; i < mesh->count; i++)
         if (draw(dice, 2) && digits_size(&digits) * mesh->at[i].size <= 256)
@@ -92,7 +86,7 @@ static const struct schedule *random_schedule(struct rig *rig, uint64_t *dice,
         return transfer_along(rig->planner, &group, (int32_t)draw(dice, 5) - 2, SIDE_BOTH, bytes);
     for (;;) {
         struct collective_request request = {
-            op, group, bytes, algorithms[draw(dice, COUNT_OF(algorithms))], draw(dice, 2)};
+            op, group, bytes, algorithm_names[draw(dice, ALGORITHM_COUNT)], draw(dice, 2)};
         const struct collective *plan = collective_plan(rig->planner, &request, &rig->err);
         if (plan)
             return &plan->schedule;
