@@ -13,9 +13,9 @@ static bool is_flat_axis(const struct machine *machine, const char *name) {
     struct error unused; /* the machine was built from this size */
     if (!shape_read(machine->system, machine->size, &shape, &unused))
         return false;
-    for (uint32_t axis = 0; axis < shape.axes; axis++)
+    for (uint32_t axis = 0; axis < MAX_AXES; axis++)
         if (same_name(name, shape_axis_name(axis)))
-            return shape.sides[axis] == 1;
+            return axis < shape.axes && shape.sides[axis] == 1;
     return false;
 }
 
