@@ -181,6 +181,14 @@ bool parse_date(const char *text, enum date_order order, int64_t *time_ns) {
     return read_day_then_clock(in_order.text, order, time_ns);
 }
 
+double epoch_unit_s(double count) {
+    const double year_5138_s = 1e11;
+    double units_per_s = 1;
+    while (count / units_per_s >= year_5138_s)
+        units_per_s *= 1000;
+    return 1 / units_per_s;
+}
+
 struct short_text format_date(int64_t time_s) {
     struct short_text date = {"-"};
     struct tm fields;

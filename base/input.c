@@ -170,6 +170,16 @@ bool input_exists(const char *path) {
     return builtin_file(path) || stat(path, &status) == 0;
 }
 
+bool is_regular_file(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 const char *path_beside(struct arena *arena, const char *file, const char *path) {
     const char *slash = strrchr(file, '/');
     bool absolute = *path == '/' || starts_with(path, BUILTIN_PREFIX);

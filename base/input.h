@@ -44,6 +44,8 @@ void input_close(struct input *input); /* NULL is fine */
 
 /* Whether `path` names anything: a file, a folder or a built-in file. */
 bool input_exists(const char *path);
+bool is_regular_file(const char *path);
+bool is_folder(const char *path);
 
 /* `path` as seen from the folder that holds `file`. An absolute path stays as it is. */
 const char *path_beside(struct arena *arena, const char *file, const char *path);

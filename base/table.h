@@ -1,9 +1,9 @@
 /* table.h - CSV files as people save them.
  *
  * Cells may be parted by commas, semicolons, tabs or bars. Titles above the header, blank rows,
- * "#" comments and repeats of the header are passed over. Numbers may have decimal commas and
- * thousands marks. Where two readings are possible and nothing in the file decides, that is an
- * error. Errors begin "file:line: column".
+ * "#" comments, repeats of the header and a last row of totals are passed over. Numbers may have
+ * decimal commas and thousands marks. Where two readings are possible and nothing in the file
+ * decides, that is an error. Errors begin "file:line: column".
  *
  * A file of JSON objects, one a line or in a list, is a table too, of the known keys that any has.
  */
@@ -17,7 +17,7 @@ enum {
     NO_COLUMN = -1
 };
 
-/* In table_dates(), for a cell that is empty, "None" or "Unknown". */
+/* In table_dates(), for a blank cell. */
 #define NO_DATE INT64_MIN
 
 struct table {
@@ -48,6 +48,7 @@ bool table_require(const struct table *table, const char *names, int *column, st
 
 /* Trimmed; "" for an empty cell or for NO_COLUMN. */
 const char *table_cell(const struct table *table, size_t row, int column);
+bool table_is_blank(const char *cell); /* empty, "None", "Unknown" or "N/A" */
 uint32_t table_line(const struct table *table, size_t row);
 
 /* The cell as parse_quantity() reads it, once its decimal and thousands marks are made plain. */

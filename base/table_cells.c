@@ -138,7 +138,7 @@ bool table_quantity(const struct table *table, size_t row, int column, enum unit
     return false;
 }
 
-static bool is_no_date(const char *cell) {
+bool table_is_blank(const char *cell) {
     return !*cell || same_name(cell, "none") || same_name(cell, "unknown") ||
            same_name(cell, "n/a");
 }
@@ -147,7 +147,7 @@ bool table_holds_dates(const struct table *table, int column) {
     for (size_t row = 0; row < table->row_count; row++) {
         const char *cell = table_cell(table, row, column);
         int64_t time_ns;
-        if (!is_no_date(cell))
+        if (!table_is_blank(cell))
             return parse_date(cell, DATE_MONTH_FIRST, &time_ns) ||
                    parse_date(cell, DATE_DAY_FIRST, &time_ns);
     }
@@ -159,7 +159,7 @@ static size_t read_dates(const struct table *table, int column, enum date_order 
                          int64_t *times_ns) {
     for (size_t row = 0; row < table->row_count; row++) {
         const char *cell = table_cell(table, row, column);
-        if (is_no_date(cell))
+        if (table_is_blank(cell))
             times_ns[row] = NO_DATE;
         else if (!parse_date(cell, order, &times_ns[row]))
             return row;

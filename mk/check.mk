@@ -45,7 +45,8 @@ lint-format: | $(filter deps,$(MAKECMDGOALS))
 
 lint-scripts: | $(filter deps,$(MAKECMDGOALS))
 	$(PYTHON) -m pyflakes tests
-	shellcheck $(shell grep -rlE '^#!.*(/| )(ba)?sh$$' $(wildcard .ci mk tests examples))
+	shellcheck $(shell grep -rlE --exclude-dir=node_modules \
+	    '^#!.*(/| )(ba)?sh$$' $(wildcard .ci mk tests examples))
 
 lint-tidy: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 

@@ -194,8 +194,7 @@ static bool execute_replay(struct session *session, const struct scenario *scena
                            struct error *err) {
     if (scenario_switch(scenario, "inspect"))
         return inspect(session, scenario, err);
-    struct result *result = scenario_evaluate(session, scenario, err);
-    return result && session_report(session, result, err);
+    return scenario_report_runs(session, scenario, err);
 }
 
 /* Inspecting must not even make a database. */

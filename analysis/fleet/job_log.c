@@ -26,9 +26,6 @@ static const char KNOWN_NAMES[] =
 /* The years 2000 and 2100, as a spreadsheet counts days. */
 static const double FIRST_SERIAL_DAY = 36526, LAST_SERIAL_DAY = 73051;
 
-/* The year 5138 in seconds since 1970. A later moment is in milliseconds, or in finer units. */
-static const double MOST_EPOCH_S = 1e11;
-
 /* A column of moments, as dates or as seconds from some origin. */
 struct moments {
     int column;
@@ -40,10 +37,6 @@ struct job_log {
     struct moments submit, start, end;
     int id, chips, resources, elapsed, duration;
 };
-
-static bool is_blank(const char *cell) {
-    return !*cell || same_name(cell, "None") || same_name(cell, "Unknown");
-}
 
 static bool read_seconds(const struct table *table, size_t row, int column, double *seconds,
                          struct error *err) {
@@ -72,7 +65,7 @@ static bool find_moments(const struct table *table, const char *names, struct mo
 static bool read_moment(const struct job_log *log, const struct moments *moments, size_t row,
                         double *time_s, struct error *err) {
     *time_s = NAN;
-    if (is_blank(table_cell(&log->table, row, moments->column)))
+    if (table_is_blank(table_cell(&log->table, row, moments->column)))
         return true;
     if (moments->dates_ns) {
         int64_t time_ns = moments->dates_ns[row], whole_s = time_ns / NANOSECONDS_PER_S;
@@ -81,8 +74,7 @@ static bool read_moment(const struct job_log *log, const struct moments *moments
     }
     if (!read_seconds(&log->table, row, moments->column, time_s, err))
         return false;
-    while (*time_s >= MOST_EPOCH_S)
-        *time_s /= 1000;
+    *time_s *= epoch_unit_s(*time_s);
     return true;
 }
 

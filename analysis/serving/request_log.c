@@ -24,9 +24,8 @@
 
 static const double SECONDS_PER_MS = 1e-3;
 
-/* Seconds since 1970, in 1973 and in 5138. No log starts that long after its own zero, so such a
- * time shows its unit by its size: seconds, or thousandths of the unit before. */
-static const double LEAST_EPOCH_S = 1e8, MOST_EPOCH_S = 1e11;
+/* Seconds since 1970, in 1973. No log starts that long after its own zero. */
+static const double LEAST_EPOCH_S = 1e8;
 
 /* Spreadsheets count days since 1900: these are the years 1982 to 2064. */
 static const double FIRST_SPREADSHEET_DAY = 30000, LAST_SPREADSHEET_DAY = 60000;
@@ -48,9 +47,7 @@ static double seconds_per_unit(const char *time_name, const char *input_name, do
     bool mooncake = same_name(time_name, "timestamp") && same_name(input_name, "input_length") &&
                     first < LEAST_EPOCH_S;
     double unit_s = mooncake || is_among(time_name, MILLISECOND_NAMES) ? SECONDS_PER_MS : 1;
-    while (first * unit_s >= MOST_EPOCH_S)
-        unit_s *= SECONDS_PER_MS;
-    return unit_s;
+    return unit_s * epoch_unit_s(first * unit_s);
 }
 
 /* Dates are kept as seconds from the first one read, which loses no digits. */

@@ -2,10 +2,10 @@
 
 #include "base/hash.h"
 #include "base/input.h"
+#include "traces/replay/reading/files.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     BLOCK_BYTES = 64 * 1024,
@@ -18,11 +18,6 @@ static uint64_t hash_json(uint64_t hash, json_t *value) {
     free(line);
     json_decref(value);
     return hash;
-}
-
-static bool is_regular_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 /* What cannot be read is left for the point itself to report. */
@@ -53,12 +48,31 @@ static uint64_t hash_with_bases(const char *path) {
     return hash;
 }
 
+/* A folder or a prefix stands for the files of all ranks. */
+static uint64_t hash_trace(const char *path) {
+    struct trace *trace = trace_new(FORMAT_UNKNOWN, path);
+    struct trace_files files = {0};
+    struct error ignored;
+    uint64_t hash = 0;
+    if (trace_find_files(trace, &files, &ignored))
+        for (size_t i = 0; i < files.count; i++)
+            hash = hash_content(hash, files.paths[i]);
+    trace_free(trace);
+    return hash;
+}
+
+static uint64_t hash_input(const struct option *option, const char *path) {
+    if (option->type == OPTION_PRESET)
+        return hash_with_bases(path);
+    bool is_many = same_text(option->name, "trace") && !is_regular_file(path);
+    return is_many ? hash_trace(path) : hash_content(0, path);
+}
+
 static uint64_t hash_of_file(struct file_hashes *known, const struct option *option,
                              const char *path) {
     uint32_t number = numbering_add_text(&known->paths, path);
     if (number == known->hashes.count) {
-        uint64_t hash =
-            option->type == OPTION_PRESET ? hash_with_bases(path) : hash_content(0, path);
+        uint64_t hash = hash_input(option, path);
         LIST_ADD(known->hashes, hash);
     }
     return known->hashes.at[number];

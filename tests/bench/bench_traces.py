@@ -1,6 +1,5 @@
 """Reading traces: growth with the input, a 500 MB profile, 4,096 files, and a folded HLO dump."""
 
-import re
 import resource
 import sys
 
@@ -71,11 +70,7 @@ def write_native_ranks(path, size):
 
 
 def instructions_a_byte(bench, path):
-    """By cachegrind, which counts as callgrind does in a quarter of the time."""
-    counts = bench.folder / "cachegrind.out"
-    bench.together(["valgrind", "--tool=cachegrind", "--cache-sim=no", "--log-file=valgrind.log",
-                    f"--cachegrind-out-file={counts}", *bench.command(f"replay {path} --inspect")])
-    return int(re.search(r"^summary: (\d+)", counts.read_text(), re.M)[1]) / path.stat().st_size
+    return bench.instructions(f"replay {path} --inspect")[0] / path.stat().st_size
 
 
 def seconds_and_memory_a_byte(bench, path):

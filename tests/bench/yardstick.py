@@ -90,10 +90,11 @@ class Bench:
         return min(runs, key=lambda run: run.wall_s)
 
     def instructions(self, arguments: str) -> tuple[int, dict]:
-        """The whole process's instructions, by callgrind, and its first result."""
-        counts = self.folder / "callgrind.out"
-        (run,) = self.together(["valgrind", "--quiet", "--tool=callgrind",
-                                f"--callgrind-out-file={counts}", *self.command(arguments)])
+        """The whole process's instructions, and its first result."""
+        counts = self.folder / "cachegrind.out"
+        (run,) = self.together(["valgrind", "--tool=cachegrind", "--cache-sim=no",
+                                "--log-file=valgrind.log", f"--cachegrind-out-file={counts}",
+                                *self.command(arguments)])
         return int(re.search(r"^summary: (\d+)", counts.read_text(), re.M)[1]), run.result
 
     @cached_property

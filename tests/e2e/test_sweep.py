@@ -79,6 +79,13 @@ def test_an_edited_system_file_is_a_new_point(podsim, named):
     assert podsim.one("sweep s.yaml")["time_s"] == approx(before["time_s"] / 2, rel=0.01)
 
 
+def test_an_edited_trace_in_a_folder_is_a_new_point(podsim):
+    podsim.write("s.yaml", "command: replay\ntrace: traces\nsystem: torus:2\n")
+    for milliseconds in (1, 2):
+        podsim.write("traces/t.yaml", f"podsim-trace: 1\nops: [compute: {milliseconds}ms]\n")
+        assert podsim.one("sweep s.yaml")["time_s"] == approx(milliseconds / 1000)
+
+
 @pytest.mark.parametrize("stop, ranks", [
     (signal.SIGKILL, None), (signal.SIGTERM, None), (signal.SIGUSR1, 2)])
 def test_a_stopped_sweep_keeps_what_is_done(podsim, stop, ranks):

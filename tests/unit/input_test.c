@@ -162,6 +162,7 @@ TEST(tables_read_as_people_save_them) {
         "Count of jobs\n\nName;COUNT;Time (s)\n;;\na;1.200;1,250\n\nb;7;0,5\n",
         "sep=\t\ntime_s\tname\tcount\t\n1.25\t a \t\"1,200\"\t\n# a note\n0.5\tb\t7\t\n",
         "name,count,time_s\n\"a\",1 200,\"1,25\"\nname,count,time_s\nb,7,\"0,5\"\n",
+        "name,count,time_s\na,1200,1.25\nb,7,0.5\nTotal,1207,1.75\n",
         "name|count|time_s\na|1200|1.25\nb|\"x|7|0.5\n",
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
