@@ -102,7 +102,6 @@ static bool wire_machine(struct machine_parts *parts, const struct machine_reque
     /* So that the system, written as a file, has this size. */
     if (!system_set(system, arena, "size", shape_text(&parts->shape).text, err))
         return false;
-    machine->size = system->size;
     machine->name = arena_format(arena, "%s:%s", system->name, system->size);
     machine->slices = request->slices ? request->slices : 1;
     if (machine->slices > 1 && !join_slices(parts, err))

@@ -38,7 +38,6 @@ enum {
 struct machine {
     const struct system *system;
     const char *name; /* in full: "tpu-v5p:8x8x8" */
-    const char *size; /* its part after the system's name: "4x4x8:twisted" */
     const struct fabric *fabric;
     const struct wiring *wiring;
     uint32_t chips; /* over all slices */

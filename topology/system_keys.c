@@ -20,6 +20,8 @@
 #define BANDWIDTH(field) REAL(field, UNIT_BYTES_PER_S, 1, 1e21)
 #define LATENCY(field) REAL(field, UNIT_SECONDS, 0, 10)
 #define SOFTWARE_DELAY(field) REAL(field, UNIT_SECONDS, 0, 1e-3)
+/* A message carries several of these in 32 bits of picoseconds. */
+#define MESSAGE_DELAY(field) REAL(field, UNIT_SECONDS, 0, 0.5e-3)
 #define EFFICIENCY(field) REAL(field, UNIT_FRACTION, 0.001, 1)
 #define PRICE(field) REAL(field, UNIT_NUMBER, 0, 1e15)
 #define WATTS(field) REAL(field, UNIT_WATTS, 0, 1e7)
@@ -142,7 +144,7 @@ const struct system_key system_keys[] = {
     {"collectives.library", CHOICE(collectives.library, "ideal", "xla", "nccl"),
      IS("ideal", "whose algorithms and overheads collectives have")},
     {"collectives.launch", SOFTWARE_DELAY(collectives.launch_s), IS("0", "to start a collective")},
-    {"collectives.step", SOFTWARE_DELAY(collectives.step_s), IS("0", "software's delay to each message")},
+    {"collectives.step", MESSAGE_DELAY(collectives.step_s), IS("0", "software's delay to each message")},
     {"collectives.add_bandwidth", BANDWIDTH(collectives.adding_Bps),
      IS(NULL, "the most incoming data that one chip can add up; none for no limit", FOR_GRIDS)},
     {"collectives.reduce_traffic", REAL(collectives.reduce_traffic, UNIT_NUMBER, 0, 100),
@@ -150,7 +152,7 @@ const struct system_key system_keys[] = {
 
     {"nccl.fill", SOFTWARE_DELAY(nccl.fill_s),
      IS("0", "a transfer of time t waits sqrt(this x t) for its pipeline to fill", FOR_CLUSTERS)},
-    {"nccl.network_step", SOFTWARE_DELAY(nccl.network_step_s),
+    {"nccl.network_step", MESSAGE_DELAY(nccl.network_step_s),
      IS("0", "software's delay to each message between nodes", FOR_CLUSTERS)},
     {"nccl.network_efficiency", EFFICIENCY(nccl.network_efficiency),
      IS("100%", "the share of a NIC's payload rate that rings reach", FOR_CLUSTERS)},

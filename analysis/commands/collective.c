@@ -3,25 +3,12 @@
 #include "analysis/session/simulate.h"
 #include "base/suggest.h"
 #include "collectives/verify/verify.h"
-#include "topology/sizes.h"
 
 #include <inttypes.h>
 
-/* A side of 1, as in 4x4x1, is an axis all the same, though no dimension of the machine. */
-static bool is_flat_axis(const struct machine *machine, const char *name) {
-    struct shape shape;
-    struct error unused; /* the machine was built from this size */
-    if (!shape_read(machine->system, machine->size, &shape, &unused))
-        return false;
-    for (uint32_t axis = 0; axis < MAX_AXES; axis++)
-        if (same_name(name, shape_axis_name(axis)))
-            return axis < shape.axes && shape.sides[axis] == 1;
-    return false;
-}
-
 static bool read_axis(const struct machine *machine, const char *name, bool *chosen,
                       struct error *err) {
-    if (is_flat_axis(machine, name))
+    if (machine_has_flat_axis(machine, name))
         return true;
     if (!machine->dimension_count)
         return FAIL_INPUT(err, "--axes: %s is one chip, and has no axis '%s'; leave it out",

@@ -27,13 +27,10 @@ bool runs_nccl(const struct machine *machine) {
 
 struct costs nccl_costs(const struct system *system) {
     const struct protocol *simple = &nccl_protocols[PROTOCOL_SIMPLE];
-    double longest_s = s_from_ps(UINT32_MAX);
     return (struct costs){
         .launch_ps = ps_from_s(system->collectives.launch_s),
-        .inside.delay_ps =
-            (uint32_t)ps_from_s(fmin(longest_s, system->collectives.step_s * simple->steps)),
-        .across.delay_ps =
-            (uint32_t)ps_from_s(fmin(longest_s, system->nccl.network_step_s * simple->ring_steps)),
+        .inside.delay_ps = (uint32_t)ps_from_s(system->collectives.step_s * simple->steps),
+        .across.delay_ps = (uint32_t)ps_from_s(system->nccl.network_step_s * simple->ring_steps),
     };
 }
 

@@ -101,6 +101,13 @@ def test_a_delay_adds_to_the_time(podsim, system, op, size, override, more_s):
     assert changed - time_of(podsim, op, system, size) == pytest.approx(more_s, rel=0.01)
 
 
+def test_the_longest_delay_of_a_message_is_not_cut_short(podsim):
+    half, whole = (time_of(podsim, "send-recv", "h100:2", "8", f"--set collectives.step={step}")
+                   for step in ("250us", "500us"))
+    assert whole == pytest.approx(2 * half, rel=0.01)
+    assert "500 us" in podsim.error("systems h100:2 --set collectives.step=1ms")
+
+
 def test_pcie_holds_a_faster_nic_back_unless_it_grows_too(podsim):
     send = ("send-recv", "h100:16", "50.4GB", "--to 8 --set nic.bandwidth=800Gb/s")
     assert time_of(podsim, *send, "--set pcie.sized_for=800Gb/s") == pytest.approx(1, rel=0.001)
