@@ -7,6 +7,8 @@
 #include "traces/chip/dtype.h"
 #include "traces/inference/stages.h"
 
+#include <assert.h>
+
 /* Assumed: a chosen layout leaves this share of the usable memory to the cache, if any layout can.
  */
 #define WANTED_CACHE_SHARE 0.25
@@ -154,6 +156,7 @@ bool deployment_plan(struct deployment *deployment, struct arena *arena,
     if (!settle_layout(&deployment->job, err))
         return false;
     struct serving_layout layout = deployment->job.layout;
+    assert(layout.tp > 0 && replica_chips(layout) > 0);
     deployment->groups = max_u32(1, layout.ep / layout.tp);
     deployment->replicas = (uint32_t)(job->machine->chips / replica_chips(layout));
     deployment->stages = arena_allocate(arena, layout.pp, sizeof *deployment->stages);
