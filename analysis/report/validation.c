@@ -4,14 +4,16 @@
 
 #include <string.h>
 
+#define WRITER "`podsim validate --rows --json`"
+
 enum {
     MAX_VALIDATION_BYTES = 32 << 20
 };
 
-static bool add_row(json_t *rows, const char *line) {
-    json_t *row = json_loads(line, 0, NULL);
+static bool add_row(json_t *rows, const char *line, json_error_t *mistake) {
+    json_t *row = json_loads(line, 0, mistake);
     json_array_append_new(rows, row);
-    return row && json_unpack_ex(row, NULL, JSON_VALIDATE_ONLY, "{ss ss ss ss sF sF}", "group",
+    return row && json_unpack_ex(row, mistake, JSON_VALIDATE_ONLY, "{ss ss ss ss sF sF}", "group",
                                  "family", "key", "command_line", "measured", "predicted") == 0;
 }
 
@@ -19,11 +21,11 @@ static bool read_rows(struct input *input, const char *path, json_t *rows, struc
     for (char *line; input_line(input, &line, err);) {
         if (!line)
             return json_array_size(rows) > 0 ||
-                   FAIL_INPUT(err, "%s is empty; write it with `podsim validate --rows --json`",
-                              path);
-        if (line[strspn(line, " \t")] && !add_row(rows, line))
-            return FAIL_INPUT(err, "%s:%zu: not a line of `podsim validate --rows --json`", path,
-                              input_line_number(input));
+                   FAIL_INPUT(err, "%s is empty; write it with " WRITER, path);
+        json_error_t mistake;
+        if (line[strspn(line, " \t")] && !add_row(rows, line, &mistake))
+            return FAIL_INPUT(err, "%s:%zu: %s; give an object a line, as " WRITER " prints them",
+                              path, input_line_number(input), mistake.text);
     }
     return false;
 }

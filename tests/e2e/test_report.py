@@ -97,7 +97,7 @@ def test_mistakes_are_named_and_lose_nothing(podsim):
     assert "missing/page.html" in podsim.error("report --output missing/page.html", code=1)
     assert "database itself" in podsim.error("report --output ./podsim.db")
     podsim.write("rows.json", '\n{"group": "train"}\n')
-    assert "rows.json:2" in podsim.error("report --validation rows.json")
+    assert re.search("rows.json:2: .*family", podsim.error("report --validation rows.json"))
     assert [path.name for path in podsim.folder.glob("*.html")] == []
     assert podsim.query("SELECT count(*) FROM runs") == [(1,)]
 
