@@ -1,12 +1,5 @@
 #include "collectives/algorithm.h"
 
-static uint32_t domain_chips(const struct machine *machine) {
-    for (uint32_t i = 0; i < machine->dimension_count; i++)
-        if (machine->dimensions[i].kind == DIMENSION_NETWORK)
-            return machine->dimensions[i].digit.stride;
-    return machine->chips;
-}
-
 void *plan_new(const struct plan_input *input, size_t bytes, const struct schedule_ops *ops,
                const struct collective_data *data) {
     struct plan *plan = arena_allocate(input->arena, 1, bytes);
@@ -24,7 +17,7 @@ void *plan_new(const struct plan_input *input, size_t bytes, const struct schedu
     plan->shape = input->shape;
     plan->shape.group = &plan->collective.group;
     plan->costs = input->costs;
-    plan->domain_chips = domain_chips(input->machine);
+    plan->domain_chips = machine_domain_chips(input->machine);
     return plan;
 }
 

@@ -155,6 +155,13 @@ bool machine_has_flat_axis(const struct machine *machine, const char *name) {
     return false;
 }
 
+uint32_t machine_domain_chips(const struct machine *machine) {
+    for (uint32_t d = 0; d < machine->dimension_count; d++)
+        if (machine->dimensions[d].kind == DIMENSION_NETWORK)
+            return machine->dimensions[d].digit.stride;
+    return machine->chips;
+}
+
 uint32_t machine_diameter(const struct machine *machine) {
     return machine->wiring->ops->diameter(machine->wiring);
 }

@@ -66,6 +66,9 @@ void machine_free(struct machine *machine); /* NULL is fine */
 /* Whether `name` is a side of 1, as z is in 4x4x1: an axis to the user, though no dimension. */
 bool machine_has_flat_axis(const struct machine *machine, const char *name);
 
+/* The chips of a node or slice, which reach each other without the data-centre network. */
+uint32_t machine_domain_chips(const struct machine *machine);
+
 /* Of the healthy machine: the links on the route between the farthest chips, and the nominal
  * bandwidth one way across the narrowest cut into halves. */
 uint32_t machine_diameter(const struct machine *machine);

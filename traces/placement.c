@@ -16,13 +16,6 @@ bool machine_is_torus(const struct machine *machine) {
     return machine->dimension_count > 0 && dimension_is_on_torus(&machine->dimensions[0]);
 }
 
-uint32_t machine_domain_chips(const struct machine *machine) {
-    for (uint32_t d = 0; d < machine->dimension_count; d++)
-        if (machine->dimensions[d].kind == DIMENSION_NETWORK)
-            return machine->dimensions[d].digit.stride;
-    return machine->chips;
-}
-
 static void insert_by_stride(struct digits *digits, struct digit digit) {
     digits_add(digits, digit);
     for (uint32_t i = digits->count; i > 1 && digits->at[i - 2].stride > digits->at[i - 1].stride;

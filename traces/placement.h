@@ -41,9 +41,6 @@ static inline bool dimension_is_on_torus(const struct dimension *dimension) {
 
 bool machine_is_torus(const struct machine *machine);
 
-/* The chips of a node or slice, which reach each other without the data-centre network. */
-uint32_t machine_domain_chips(const struct machine *machine);
-
 /* Cut a group into its innermost `inner_size` members, which must divide it, and the rest. */
 void placement_split(const struct digits *group, uint32_t inner_size, struct digits *inner,
                      struct digits *outer);

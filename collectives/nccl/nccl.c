@@ -34,8 +34,9 @@ struct costs nccl_costs(const struct system *system) {
     };
 }
 
-/* In a step, an all-to-all across nodes shares its chips with stand-ins, and the two fold together
- * only if they turn the same digits. On switches this changes just the order of the peers. */
+/* In a step on several nodes, an all-to-all shares its chips with stand-ins, and the two fold
+ * together only if they turn the same digits. On switches this changes just the order of the peers.
+ */
 static void count_peers_as_stand_ins_do(const struct job *job, struct plan *plan) {
     struct shape *cut = &plan->shape;
     *cut = shape_cut_into_primes(cut, job->system->node.wiring != NODE_SWITCH);
@@ -60,7 +61,7 @@ static struct collective *plan_all_to_all(const struct job *job, struct error *e
     };
     struct collective *plan = plan_direct(&input, err);
     plan->protocol = nccl_protocols[PROTOCOL_SIMPLE].name;
-    if (input.request->frugal && job->roster.regular && job->roster.nodes > 1)
+    if (input.request->frugal && job->roster.regular && input.machine->chips > system->node.chips)
         count_peers_as_stand_ins_do(job, (struct plan *)plan);
     return plan;
 }
