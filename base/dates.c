@@ -8,8 +8,6 @@
 #include <strings.h>
 #include <time.h>
 
-#define DIGITS "0123456789"
-
 enum {
     MONTHS = 12,
     FIRST_YEAR = 1900,

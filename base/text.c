@@ -80,6 +80,10 @@ bool same_text(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+bool is_digits(const char *string) {
+    return *string && !string[strspn(string, DIGITS)];
+}
+
 bool starts_with(const char *string, const char *prefix) {
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
@@ -206,7 +210,7 @@ void blank_terminal_codes(char *line) {
     for (char *at = line; *at; at++) {
         size_t length = *at == '\033';
         if (*at == '[') {
-            size_t digits = strspn(at + 1, "0123456789;");
+            size_t digits = strspn(at + 1, DIGITS ";");
             length = at[digits + 1] == 'm' && digits ? digits + 2 : 0;
         } else if (starts_with(at, NO_BREAK_SPACE)) {
             length = 2;

@@ -6,6 +6,7 @@
 
 #include <stdarg.h>
 
+#define DIGITS "0123456789"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 /* A zeroed struct is empty. Once anything is added, `data` is followed by a NUL. */
@@ -41,6 +42,7 @@ struct short_text {
 struct short_text short_printf(const char *format, ...) PRINTF_LIKE(1, 2);
 
 bool same_text(const char *a, const char *b); /* either may be NULL */
+bool is_digits(const char *string);           /* one or more, and nothing else */
 bool starts_with(const char *string, const char *prefix);
 bool ends_with(const char *string, const char *suffix);
 

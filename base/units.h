@@ -54,6 +54,9 @@ static inline struct short_text format_percent(double fraction) {
     return format_quantity(fraction, UNIT_FRACTION);
 }
 
+/* What a ratio of new to old does: "+12.5%", "-3.0%", "40x" or "none". */
+struct short_text format_change(double ratio);
+
 /* "1,234,567 USD", "12.34 USD", "0.000123 USD". */
 struct short_text format_money(double amount, const char *currency);
 

@@ -6,6 +6,9 @@
 #include <math.h>
 #include <string.h>
 
+#define LEAST_CHANGE 0.0005 /* less would print as 0.0% */
+#define MANY_TIMES 10.0     /* from here on a ratio reads better than a percentage */
+
 enum {
     FIGURES = 4
 };
@@ -119,6 +122,14 @@ struct short_text format_exact(double value, enum unit unit) {
     return reads_back(text.text, value, unit)
                ? text
                : short_printf("%.*g%s", DBL_DECIMAL_DIG, value, symbol);
+}
+
+struct short_text format_change(double ratio) {
+    if (fabs(ratio - 1) < LEAST_CHANGE)
+        return short_printf("none");
+    if (ratio >= MANY_TIMES)
+        return short_printf("%sx", format_quantity(ratio, UNIT_NUMBER).text);
+    return short_printf("%+.1f%%", 100 * (ratio - 1));
 }
 
 struct short_text format_money(double amount, const char *currency) {

@@ -17,7 +17,7 @@ struct line {
 };
 
 static bool is_switch(const struct command *command, const char *name) {
-    const struct option *option = command_option(command, name);
+    const struct option *option = command_option(command, NULL, name);
     if (!option)
         option = option_named(name);
     return option && option->type == OPTION_SWITCH;
@@ -77,7 +77,7 @@ static bool set_flag(struct scenario *scenario, struct word flag, struct warning
                      struct error *err) {
     const struct command *command = scenario_command(scenario);
     /* Scripts give one --db to every command. */
-    if (same_text(flag.name, "db") && !command_option(command, "db")) {
+    if (same_text(flag.name, "db") && !command_option(command, NULL, "db")) {
         warnings_add(warnings, "--db is not used: %s stores nothing", command->name);
         return true;
     }

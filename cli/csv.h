@@ -5,7 +5,7 @@
 #ifndef PODSIM_CLI_CSV_H
 #define PODSIM_CLI_CSV_H
 
-#include "cli/view.h"
+#include "cli/text/view.h"
 
 void print_csv(const struct view *view);
 

@@ -2,8 +2,8 @@
 
 #include "analysis/commands/command.h"
 #include "cli/csv.h"
-#include "cli/print.h"
 #include "cli/terminal.h"
+#include "cli/text/baseline.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -65,8 +65,8 @@ struct sink printer_sink(struct printer *printer) {
 
 static void print_text(const struct view *view) {
     const struct command *command = scenario_command(view->scenario);
-    if (command->evaluate && view->count == 1)
-        print_fault_cost(view->results[0]);
+    if (command->evaluate && view->count > 0)
+        print_fault_cost(view);
     for (size_t i = 0; i < COUNT_OF(text_printers); i++)
         if (text_printers[i].command == command)
             text_printers[i].print(view);

@@ -1,11 +1,11 @@
 #!/bin/sh
 # Usage: embed.sh [NAME=]PATH...
-# Writes the C source of the table behind base/embedded.h. The assembler reads the files.
+# Writes the C source of the table behind base/files/embedded.h. The assembler reads the files.
 set -eu
 
 entries=$(printf '%s\n' "$@" | LC_ALL=C sort -t= -k1,1)
 
-echo '#include "base/embedded.h"'
+echo '#include "base/files/embedded.h"'
 index=0
 for entry in $entries; do
     printf '__asm__(".pushsection .rodata; embedded_%s: .incbin \\"%s\\"; .byte 0; .popsection");\n' \

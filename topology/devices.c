@@ -1,10 +1,10 @@
 #include "topology/devices.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#define DIGITS "0123456789"
 
 /* By hand, since a large run names over a million of them. */
 void device_name(const struct wiring *wiring, struct device device, char name[NODE_NAME_BYTES]) {

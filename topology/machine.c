@@ -15,7 +15,7 @@
 struct machine_parts {
     struct machine machine;
     struct arena arena;
-    struct shape shape;
+    struct slice_shape shape;
     struct wiring *wiring;
     struct fabric_ops healthy_ops;
 };
@@ -41,7 +41,8 @@ static bool check_packets(const struct system *system, struct error *err) {
 }
 
 static bool read_size(struct arena *arena, const struct system *system,
-                      const struct system_name *name, struct shape *shape, struct error *err) {
+                      const struct system_name *name, struct slice_shape *shape,
+                      struct error *err) {
     const char *size = name->size ? name->size : system->size;
     if (!name->size && !*size)
         return FAIL_INPUT(err, "give it a size, such as %s:8", name->source);
@@ -51,7 +52,8 @@ static bool read_size(struct arena *arena, const struct system *system,
 }
 
 static struct wiring *wire_slice(struct arena *arena, const struct system *system,
-                                 const struct shape *shape, uint64_t seed, struct error *err) {
+                                 const struct slice_shape *shape, uint64_t seed,
+                                 struct error *err) {
     switch (system->fabric) {
     case FABRIC_CLUSTER:
         return cluster_wire(arena, system, shape_chips(shape), seed, err);
@@ -148,7 +150,7 @@ void machine_free(struct machine *machine) {
 }
 
 bool machine_has_flat_axis(const struct machine *machine, const char *name) {
-    const struct shape *shape = &((const struct machine_parts *)machine)->shape;
+    const struct slice_shape *shape = &((const struct machine_parts *)machine)->shape;
     for (uint32_t axis = 0; axis < MAX_AXES; axis++)
         if (same_name(name, shape_axis_name(axis)))
             return axis < shape->axes && shape->sides[axis] == 1;

@@ -21,14 +21,14 @@ static bool takes_any_shape(const struct system *system) {
     return !system_is_grid(system) || (!system->slice.shapes.count && !system->slice.cube_side);
 }
 
-struct short_text shape_text(const struct shape *shape) {
+struct short_text shape_text(const struct slice_shape *shape) {
     struct short_text text = short_printf("%u", shape->sides[0]);
     for (uint32_t axis = 1; axis < shape->axes; axis++)
         text = short_printf("%sx%u", text.text, shape->sides[axis]);
     return short_printf("%s%s", text.text, shape->twisted ? TWISTED_SUFFIX : "");
 }
 
-static struct shape sorted(struct shape shape) {
+static struct slice_shape sorted(struct slice_shape shape) {
     for (int i = 1; i < MAX_AXES; i++) {
         for (int j = i; j > 0 && shape.sides[j] < shape.sides[j - 1]; j--) {
             uint32_t side = shape.sides[j];
@@ -39,14 +39,14 @@ static struct shape sorted(struct shape shape) {
     return shape;
 }
 
-static bool same_sides(struct shape a, struct shape b) {
+static bool same_sides(struct slice_shape a, struct slice_shape b) {
     a = sorted(a);
     b = sorted(b);
     return !memcmp(a.sides, b.sides, sizeof a.sides);
 }
 
 /* Whether the shape spans at most `axes` axes; if so, it is given exactly that many. */
-static bool fit_axes(struct shape *shape, uint32_t axes) {
+static bool fit_axes(struct slice_shape *shape, uint32_t axes) {
     for (uint32_t axis = axes; axis < MAX_AXES; axis++)
         if (shape->sides[axis] > 1)
             return false;
@@ -54,8 +54,8 @@ static bool fit_axes(struct shape *shape, uint32_t axes) {
     return true;
 }
 
-static bool parse_shape(const char *text, struct shape *shape, struct error *err) {
-    *shape = (struct shape){.sides = {1, 1, 1}};
+static bool parse_shape(const char *text, struct slice_shape *shape, struct error *err) {
+    *shape = (struct slice_shape){.sides = {1, 1, 1}};
     uint64_t chips = 1;
     for (const char *at = text; isdigit((unsigned char)*at) && shape->axes < MAX_AXES;) {
         char *end;
@@ -80,14 +80,14 @@ static bool parse_shape(const char *text, struct shape *shape, struct error *err
 }
 
 /* False for an entry that is no shape, which check_rules() reports. */
-static bool listed_shape(const struct system *system, size_t index, struct shape *shape) {
+static bool listed_shape(const struct system *system, size_t index, struct slice_shape *shape) {
     struct error ignored;
     return parse_shape(system->slice.shapes.at[index], shape, &ignored) && !shape->twisted &&
            (!system->slice.axes || fit_axes(shape, system->slice.axes));
 }
 
 static bool check_rules(const struct system *system, struct error *err) {
-    struct shape shape;
+    struct slice_shape shape;
     for (size_t i = 0; i < system->slice.shapes.count; i++)
         if (!listed_shape(system, i, &shape))
             return FAIL_INPUT(err,
@@ -97,37 +97,37 @@ static bool check_rules(const struct system *system, struct error *err) {
     return true;
 }
 
-static bool is_whole_cubes(const struct system *system, const struct shape *shape) {
+static bool is_whole_cubes(const struct system *system, const struct slice_shape *shape) {
     for (uint32_t axis = 0; axis < shape->axes; axis++)
         if (!system->slice.cube_side || shape->sides[axis] % system->slice.cube_side)
             return false;
     return true;
 }
 
-static bool is_valid(const struct system *system, const struct shape *shape) {
+static bool is_valid(const struct system *system, const struct slice_shape *shape) {
     if (shape_chips(shape) > system->max_chips)
         return false;
     if (shape_chips(shape) == 1 || takes_any_shape(system) || is_whole_cubes(system, shape))
         return true;
-    struct shape listed;
+    struct slice_shape listed;
     for (size_t i = 0; i < system->slice.shapes.count; i++)
         if (listed_shape(system, i, &listed) && same_sides(listed, *shape))
             return true;
     return false;
 }
 
-bool shape_wraps(const struct system *system, const struct shape *shape, uint32_t axis) {
+bool shape_wraps(const struct system *system, const struct slice_shape *shape, uint32_t axis) {
     const struct slice_rules *rules = &system->slice;
     return system->fabric == FABRIC_TORUS && shape->sides[axis] > 1 &&
            (!rules->cube_side || is_whole_cubes(system, shape)) &&
            (!rules->wrap_length || shape->sides[axis] == rules->wrap_length);
 }
 
-bool shape_can_twist(const struct system *system, const struct shape *shape) {
+bool shape_can_twist(const struct system *system, const struct slice_shape *shape) {
     for (uint32_t axis = 0; axis < MAX_AXES; axis++)
         if (!shape_wraps(system, shape, axis))
             return false;
-    struct shape rising = sorted(*shape);
+    struct slice_shape rising = sorted(*shape);
     uint32_t k = rising.sides[0];
     return system->slice.twists && rising.sides[2] == 2 * k &&
            (rising.sides[1] == k || rising.sides[1] == 2 * k);
@@ -135,17 +135,18 @@ bool shape_can_twist(const struct system *system, const struct shape *shape) {
 
 /* The most compact shapes seen so far, in order. */
 struct ranking {
-    struct shape *shapes;
+    struct slice_shape *shapes;
     size_t count, room;
 };
 
-static bool more_compact(struct shape a, struct shape b) {
+static bool more_compact(struct slice_shape a, struct slice_shape b) {
     uint32_t a_sum = a.sides[0] + a.sides[1] + a.sides[2];
     uint32_t b_sum = b.sides[0] + b.sides[1] + b.sides[2];
     return a_sum != b_sum ? a_sum < b_sum : sorted(a).sides[2] < sorted(b).sides[2];
 }
 
-static void rank_shape(struct ranking *ranking, const struct system *system, struct shape shape) {
+static void rank_shape(struct ranking *ranking, const struct system *system,
+                       struct slice_shape shape) {
     if (!is_valid(system, &shape))
         return;
     for (size_t i = 0; i < ranking->count; i++)
@@ -162,7 +163,7 @@ static void rank_shape(struct ranking *ranking, const struct system *system, str
 
 /* Try every way to spread `chips` over the axes from `axis` on, in rising order. */
 static void rank_factorings(struct ranking *ranking, const struct system *system,
-                            struct shape shape, uint32_t axis, uint32_t chips) {
+                            struct slice_shape shape, uint32_t axis, uint32_t chips) {
     if (axis + 1 == shape.axes) {
         shape.sides[axis] = chips;
         rank_shape(ranking, system, shape);
@@ -175,16 +176,17 @@ static void rank_factorings(struct ranking *ranking, const struct system *system
     }
 }
 
-size_t system_shapes(const struct system *system, uint32_t chips, struct shape *shapes,
+size_t system_shapes(const struct system *system, uint32_t chips, struct slice_shape *shapes,
                      size_t room) {
     if (!chips || chips > system->max_chips)
         return 0;
     struct ranking ranking = {.shapes = shapes, .room = room};
-    struct shape listed;
+    struct slice_shape listed;
     for (size_t i = 0; system_is_grid(system) && i < system->slice.shapes.count; i++)
         if (listed_shape(system, i, &listed) && shape_chips(&listed) == chips)
             rank_shape(&ranking, system, listed);
-    rank_factorings(&ranking, system, (struct shape){usual_axes(system), {1, 1, 1}}, 0, chips);
+    rank_factorings(&ranking, system, (struct slice_shape){usual_axes(system), {1, 1, 1}}, 0,
+                    chips);
     return ranking.count;
 }
 
@@ -211,7 +213,7 @@ static struct neighbours nearest_counts(const struct system *system, uint32_t ch
         offer_count(&near, system, chips, max_u32(capped, 1));
         return near;
     }
-    struct shape listed;
+    struct slice_shape listed;
     for (size_t i = 0; i < system->slice.shapes.count; i++)
         if (listed_shape(system, i, &listed))
             offer_count(&near, system, chips, shape_chips(&listed));
@@ -231,14 +233,14 @@ uint32_t system_next_size(const struct system *system, uint32_t chips) {
 
 static void append_shapes(const struct system *system, uint32_t chips, size_t most,
                           struct error *err) {
-    struct shape shapes[SHAPES_SUGGESTED];
+    struct slice_shape shapes[SHAPES_SUGGESTED];
     size_t count = system_shapes(system, chips, shapes, most);
     for (size_t i = 0; i < count; i++)
         error_append(err, "%s%s", i ? ", " : "", shape_text(&shapes[i]).text);
     error_append(err, " (%s chip%s)", format_count(chips).text, chips == 1 ? "" : "s");
 }
 
-static bool refuse_shape(const struct system *system, const struct shape *shape,
+static bool refuse_shape(const struct system *system, const struct slice_shape *shape,
                          struct error *err) {
     uint32_t chips = shape_chips(shape);
     if (chips > system->max_chips) {
@@ -262,7 +264,8 @@ static bool refuse_shape(const struct system *system, const struct shape *shape,
     return false;
 }
 
-static bool check_twist(const struct system *system, const struct shape *shape, struct error *err) {
+static bool check_twist(const struct system *system, const struct slice_shape *shape,
+                        struct error *err) {
     if (!shape->twisted || shape_can_twist(system, shape))
         return true;
     if (system->fabric != FABRIC_TORUS || !system->slice.twists)
@@ -277,7 +280,8 @@ static bool check_twist(const struct system *system, const struct shape *shape, 
 }
 
 /* False if the system has no such shape. A chip count stands for its most compact one. */
-static bool resolve_shape(const struct system *system, struct shape asked, struct shape *shape) {
+static bool resolve_shape(const struct system *system, struct slice_shape asked,
+                          struct slice_shape *shape) {
     if (asked.axes == 1)
         return system_shapes(system, asked.sides[0], shape, 1) > 0;
     *shape = asked;
@@ -286,9 +290,9 @@ static bool resolve_shape(const struct system *system, struct shape asked, struc
     return is_valid(system, shape);
 }
 
-bool shape_read(const struct system *system, const char *text, struct shape *shape,
+bool shape_read(const struct system *system, const char *text, struct slice_shape *shape,
                 struct error *err) {
-    struct shape asked;
+    struct slice_shape asked;
     if (!parse_shape(text, &asked, err) || (system_is_grid(system) && !check_rules(system, err)))
         return false;
     if (!system_is_grid(system) && asked.axes > 1)

@@ -17,29 +17,29 @@ static inline const char *shape_axis_name(uint32_t axis) {
 }
 
 /* One slice. A switch or a cluster has one axis, its chip count. */
-struct shape {
+struct slice_shape {
     uint32_t axes;
     uint32_t sides[MAX_AXES]; /* 1 beyond `axes` */
     bool twisted;
 };
 
-static inline uint32_t shape_chips(const struct shape *shape) {
+static inline uint32_t shape_chips(const struct slice_shape *shape) {
     return shape->sides[0] * shape->sides[1] * shape->sides[2];
 }
 
-struct short_text shape_text(const struct shape *shape); /* "4x4x8:twisted" */
+struct short_text shape_text(const struct slice_shape *shape); /* "4x4x8:twisted" */
 
 /* Read "8x8x8", "4x4x8:twisted", or "512" for the best shape of that many chips. An impossible
  * shape is an error that names valid ones. */
-bool shape_read(const struct system *system, const char *text, struct shape *shape,
+bool shape_read(const struct system *system, const char *text, struct slice_shape *shape,
                 struct error *err);
 
-bool shape_wraps(const struct system *system, const struct shape *shape, uint32_t axis);
-bool shape_can_twist(const struct system *system, const struct shape *shape);
+bool shape_wraps(const struct system *system, const struct slice_shape *shape, uint32_t axis);
+bool shape_can_twist(const struct system *system, const struct slice_shape *shape);
 
 /* Fill in up to `room` valid, untwisted shapes of that many chips, the most compact first, and
  * return how many. Shapes that differ only in the order of their sides are listed once. */
-size_t system_shapes(const struct system *system, uint32_t chips, struct shape *shapes,
+size_t system_shapes(const struct system *system, uint32_t chips, struct slice_shape *shapes,
                      size_t room);
 
 /* The fewest chips of any valid shape that has at least `chips`; 0 if there is none. */

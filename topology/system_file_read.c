@@ -1,9 +1,9 @@
 /* system_file_read.c - a file's keys, laid over those of the file that it names as its base. */
 #include "topology/system_file.h"
 
-#include "base/document.h"
-#include "base/input.h"
-#include "base/preset.h"
+#include "base/document/document.h"
+#include "base/files/input.h"
+#include "base/files/preset.h"
 #include "topology/system_keys.h"
 
 #define PRESET_FOLDER "topology/systems/"

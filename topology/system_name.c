@@ -1,14 +1,10 @@
 #include "topology/system_name.h"
 
-#include "base/input.h"
+#include "base/files/input.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static bool is_number(const char *text) {
-    return *text && !text[strspn(text, "0123456789")];
-}
 
 /* Cut the last ":part" off `*text` and return it. A file's own name may hold colons. */
 static const char *cut_last_part(struct arena *arena, const char **text) {
@@ -34,7 +30,7 @@ static const struct system *preset_with_slices_named(struct arena *arena, const 
 /* Rewrite "v5p-128" as "tpu-v5p" and "64". Anything else stays as it is. */
 static bool expand_slice_name(struct arena *arena, struct system_name *name, struct error *err) {
     const char *typed = name->source, *dash = strrchr(typed, '-');
-    if (!dash || !is_number(dash + 1))
+    if (!dash || !is_digits(dash + 1))
         return true;
     const struct system *system =
         preset_with_slices_named(arena, arena_trim(arena, typed, (size_t)(dash - typed)));

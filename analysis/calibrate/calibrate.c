@@ -2,7 +2,7 @@
 #include "analysis/calibrate/fit.h"
 #include "analysis/calibrate/verdict.h"
 #include "analysis/commands/command.h"
-#include "base/output.h"
+#include "base/files/output.h"
 #include "base/statistics.h"
 #include "topology/system_file.h"
 

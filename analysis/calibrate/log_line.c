@@ -37,10 +37,6 @@ enum {
     CELLS_OF_HALVES = 2 * CELLS_PER_HALF
 };
 
-static bool is_whole(const char *word) {
-    return *word && strspn(word, "0123456789") == strlen(word);
-}
-
 static bool read_real(const char *word, double *value) {
     char *end;
     *value = strtod(word, &end);
@@ -81,7 +77,7 @@ static bool find_row(char *const *words, size_t *start) {
     size_t count = count_words(words);
     for (*start = 0; *start + OPENING_CELLS <= count; ++*start) {
         char *const *cells = words + *start;
-        if (type_bytes(cells[TYPE]) && (is_whole(cells[SIZE]) || is_whole(cells[COUNT])))
+        if (type_bytes(cells[TYPE]) && (is_digits(cells[SIZE]) || is_digits(cells[COUNT])))
             return true;
     }
     return false;
@@ -128,12 +124,12 @@ static char *const *read_labels(char *const *cells, struct log_header header,
     bool has_root_cell = header.present ? header.has_root : count_words(cells) > CELLS_OF_HALVES;
     if (!has_root_cell || !*cells)
         return cells;
-    row->has_root = is_whole(*cells);
+    row->has_root = is_digits(*cells);
     return cells + 1;
 }
 
 static bool counts_wrong_results(const char *cell) {
-    return is_whole(cell) && !same_text(cell, "0");
+    return is_digits(cell) && !same_text(cell, "0");
 }
 
 static void read_checks(const char *out_of_place, const char *in_place, struct printed_row *row) {

@@ -1,7 +1,7 @@
 #include "analysis/calibrate/nccl_log.h"
 
 #include "analysis/calibrate/log_clues.h"
-#include "base/input.h"
+#include "base/files/input.h"
 #include "base/numbering.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* collective.c - one collective on an otherwise idle machine. */
 #include "analysis/commands/command.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "base/suggest.h"
 #include "collectives/verify/verify.h"
 

@@ -59,8 +59,9 @@ static enum claim claim_on(const struct command *command, const struct command *
     return borrowed ? CLAIM_BORROWED : CLAIM_NONE;
 }
 
-bool command_takes(const struct command *command, const struct command *wrapped,
-                   const struct option *option) {
+/* Of rows with the same name, only the strongest claim holds, and of those the first. */
+static bool takes(const struct command *command, const struct command *wrapped,
+                  const struct option *option) {
     enum claim claim = claim_on(command, wrapped, option);
     for (const struct option *rival = option_table; claim && rival->name; rival++) {
         if (rival == option || strcmp(rival->name, option->name) != 0)
@@ -73,16 +74,18 @@ bool command_takes(const struct command *command, const struct command *wrapped,
 }
 
 const struct option *command_next_option(const struct command *command,
+                                         const struct command *wrapped,
                                          const struct option *after) {
     for (const struct option *option = after ? after + 1 : option_table; option->name; option++)
-        if (command_takes(command, NULL, option))
+        if (takes(command, wrapped, option))
             return option;
     return NULL;
 }
 
-const struct option *command_option(const struct command *command, const char *name) {
+const struct option *command_option(const struct command *command, const struct command *wrapped,
+                                    const char *name) {
     for (const struct option *option = option_table; option->name; option++)
-        if (strcmp(option->name, name) == 0 && command_takes(command, NULL, option))
+        if (strcmp(option->name, name) == 0 && takes(command, wrapped, option))
             return option;
     return NULL;
 }

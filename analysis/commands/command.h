@@ -4,8 +4,8 @@
  * cli/commands/x.c, add a row to list.h, and add rows for its options and its keys.
  *
  * Every rank runs a command's function with the same scenario. Only rank 0 prints and stores. */
-#ifndef PODSIM_ANALYSIS_COMMAND_H
-#define PODSIM_ANALYSIS_COMMAND_H
+#ifndef PODSIM_ANALYSIS_COMMANDS_COMMAND_H
+#define PODSIM_ANALYSIS_COMMANDS_COMMAND_H
 
 #include "analysis/result/result.h"
 #include "analysis/session/session.h"
@@ -51,15 +51,15 @@ const struct command *command_find(const char *name, struct error *err);
 
 bool command_has_group(const struct command *command, const char *group);
 
-/* The command's options, one row for each name: start with NULL; NULL after the last. */
-const struct option *command_next_option(const struct command *command, const struct option *after);
-const struct option *command_option(const struct command *command, const char *name); /* or NULL */
-bool command_requires(const struct command *command, const struct option *option);
+/* The options of the command and of `wrapped`, which may be NULL. Each name has one row: the
+ * command's own before a group's, and those before a borrowed one. Start with `after` NULL. Both
+ * give NULL where there is none. */
+const struct option *command_next_option(const struct command *command,
+                                         const struct command *wrapped, const struct option *after);
+const struct option *command_option(const struct command *command, const struct command *wrapped,
+                                    const char *name);
 
-/* Whether the row belongs to the command, or to `wrapped`, which may be NULL. Of rows with the
- * same name, only one does: the command's own before a group's, and those before a borrowed one. */
-bool command_takes(const struct command *command, const struct command *wrapped,
-                   const struct option *option);
+bool command_requires(const struct command *command, const struct option *option);
 
 /* Collective over the session's ranks. Evaluate one run and complete the keys of every run,
  * without printing or storing. NULL on every rank if it fails on any. */

@@ -1,9 +1,9 @@
 /* evaluate.c - from a scenario to results that have the keys of every run. */
 #include "analysis/commands/command.h"
 
-#include "analysis/commands/healthy.h"
+#include "analysis/commands/baseline.h"
 #include "analysis/cost/bill.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "base/hash.h"
 #include "base/host.h"
 
@@ -91,8 +91,8 @@ bool scenario_report_runs(struct session *session, const struct scenario *scenar
         if (!result)
             return false;
         session_finishing(&part);
-        if (session->prints_text && count == 1)
-            note_healthy_run(session, result);
+        if (session->prints_text)
+            note_baseline(session, result);
         if (!session_report(session, result, err))
             return false;
     }

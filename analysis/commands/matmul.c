@@ -1,7 +1,7 @@
 /* matmul.c - the `matmul` command: one multiply, on every chip of the system at once. */
 #include "traces/chip/matmul.h"
 #include "analysis/commands/command.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "topology/system.h"
 
 static void add_kernel(struct program *program, const char *name, struct kernel kernel) {

@@ -1,6 +1,6 @@
 /* replay.c - a recorded or written trace on any system. */
 #include "analysis/commands/command.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "traces/replay/lower.h"
 #include "traces/replay/lowering/deadlock.h"
 #include "traces/replay/read.h"

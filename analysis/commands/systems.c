@@ -1,6 +1,6 @@
 /* systems.c - `podsim systems`: the presets, or one system in detail or as a file to edit. */
 #include "analysis/commands/command.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "topology/nvidia_smi/topo_matrix.h"
 #include "topology/system_file.h"
 #include "topology/system_name.h"

@@ -2,7 +2,7 @@
 #include "traces/traffic.h"
 
 #include "analysis/commands/command.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 
 /* Below this share of what is offered, a shortfall is more than chance. */
 #define SATURATED_SHARE 0.97

@@ -2,11 +2,11 @@
 #include "analysis/commands/train.h"
 
 #include "analysis/commands/command.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "topology/system.h"
 #include "traces/chip/dtype.h"
 #include "traces/training/mesh.h"
-#include "traces/training/search.h"
+#include "traces/training/search/search.h"
 #include "traces/training/step.h"
 
 #include <math.h>
@@ -204,37 +204,6 @@ static bool evaluate_train(struct session *session, const struct scenario *scena
     return done;
 }
 
-/* The same job on one of the slices, with that slice's share of any --dp. NULL if there is none. */
-static struct result *run_on_one_slice(const struct session *session,
-                                       const struct scenario *given) {
-    uint64_t slices = scenario_whole(given, "slices"), dp = scenario_whole(given, "dp");
-    if (slices == 1 || dp % slices != 0 || scenario_has(given, "fault"))
-        return NULL;
-    struct scenario *scenario = scenario_copy(given);
-    scenario_unset(scenario, "slices");
-    scenario_unset(scenario, "sample");
-    scenario_unset(scenario, "timeline");
-    struct session trial = session_trial(session);
-    struct error ignored;
-    struct result *result = NULL;
-    if (dp == 0 || scenario_set_number(scenario, "dp", (double)dp / (double)slices, &ignored))
-        result = scenario_evaluate(&trial, scenario, &ignored);
-    scenario_free(scenario);
-    return result;
-}
-
-/* The summary tells a person what the further slices add. */
-static bool execute_train(struct session *session, const struct scenario *scenario,
-                          struct error *err) {
-    if (!scenario_report_runs(session, scenario, err))
-        return false;
-    struct result *alone = session->prints_text ? run_on_one_slice(session, scenario) : NULL;
-    if (alone)
-        session_summarise(session, json_incref(alone->values));
-    result_free(alone);
-    return true;
-}
-
 const struct command train_command = {
     .name = "train",
     .summary = "How long is a training step, and does it fit?",
@@ -244,5 +213,4 @@ const struct command train_command = {
         "podsim train --model gpt3-175b --system h100:512 --batch 1024 --tp 4 --pp 8 --vpp 6",
     .groups = "simulation store results",
     .evaluate = evaluate_train,
-    .execute = execute_train,
 };

@@ -40,14 +40,14 @@ static bool has_letter(const char *text) {
 
 static bool has_year(const char *text) {
     for (; *text; text++)
-        if (strspn(text, "0123456789") == YEAR_DIGITS)
+        if (strspn(text, DIGITS) == YEAR_DIGITS)
             return true;
     return false;
 }
 
 /* "2027-03" or "March 2027". */
 static bool read_month(const char *text, int64_t *time_s) {
-    if (strspn(text, "0123456789") == YEAR_DIGITS)
+    if (strspn(text, DIGITS) == YEAR_DIGITS)
         return read_date(short_printf("%s-01", text).text, time_s);
     return isalpha((unsigned char)*text) && read_date(short_printf("1 %s", text).text, time_s);
 }

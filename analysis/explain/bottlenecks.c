@@ -2,7 +2,7 @@
 
 #include "analysis/explain/faults.h"
 #include "analysis/explain/finding.h"
-#include "analysis/result/members.h"
+#include "base/json.h"
 
 #define STRAGGLER_RATIO 1.03 /* of the mean chip's compute */
 #define NEARLY_EQUAL 0.99

@@ -1,7 +1,7 @@
 #include "analysis/explain/evidence.h"
 
 #include "analysis/result/fields.h"
-#include "analysis/result/members.h"
+#include "base/json.h"
 
 enum {
     LONGEST_OPERATIONS = 10

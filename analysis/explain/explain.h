@@ -1,6 +1,6 @@
 /* explain.h - why a stored run took as long as it did. */
-#ifndef PODSIM_ANALYSIS_EXPLAIN_H
-#define PODSIM_ANALYSIS_EXPLAIN_H
+#ifndef PODSIM_ANALYSIS_EXPLAIN_EXPLAIN_H
+#define PODSIM_ANALYSIS_EXPLAIN_EXPLAIN_H
 
 #include "analysis/session/session.h"
 

@@ -1,13 +1,11 @@
 #include "analysis/explain/faults.h"
 
 #include "analysis/explain/finding.h"
-#include "analysis/result/members.h"
+#include "base/json.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define DIGITS "0123456789"
 
 enum {
     MAX_PARTS_READ = 64,

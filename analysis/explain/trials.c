@@ -3,8 +3,8 @@
 #include "analysis/commands/command.h"
 #include "analysis/explain/faults.h"
 #include "analysis/explain/finding.h"
-#include "analysis/result/members.h"
 #include "analysis/session/spread.h"
+#include "base/json.h"
 #include "topology/machine.h"
 #include "topology/system_keys.h"
 

@@ -2,7 +2,7 @@
 #include "analysis/commands/command.h"
 
 #include "analysis/fleet/fleet_result.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "base/seconds.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "analysis/fleet/fleet_result.h"
 
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 
 #include <math.h>
 

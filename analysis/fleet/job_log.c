@@ -4,7 +4,7 @@
 
 #include "analysis/fleet/slurm_fields.h"
 #include "base/dates.h"
-#include "base/table.h"
+#include "base/table/table.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -62,7 +62,7 @@ static bool check_addressees(struct contenders *contenders, const struct scenari
 
 static bool read_fixed_size(struct contender *contender, const struct system_name *name,
                             struct error *err) {
-    struct shape shape;
+    struct slice_shape shape;
     if (!name->size)
         return !name->twisted ||
                FAIL_INPUT(err, "give a shape, or leave out ':twisted': twists are tried anyway");

@@ -21,7 +21,8 @@ static const char *option_only_of(const struct scenario *study, const struct com
                                   const struct command *other) {
     const struct option *option;
     for (size_t i = 0; (option = scenario_given(study, i)); i++)
-        if (command_option(command, option->name) && !command_option(other, option->name))
+        if (command_option(command, NULL, option->name) &&
+            !command_option(other, NULL, option->name))
             return option->name;
     return NULL;
 }

@@ -1,7 +1,7 @@
 #include "analysis/planning/search_space.h"
 
 #include "analysis/planning/workload.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "topology/sizes.h"
 
 #include <math.h>
@@ -105,7 +105,7 @@ static void offer_shape(struct search_space *space, struct offer *offer, const c
 }
 
 static const char *system_in(struct arena *arena, const struct contender *contender,
-                             const struct shape *shape) {
+                             const struct slice_shape *shape) {
     return arena_format(arena, "%s:%s", contender->source, shape_text(shape).text);
 }
 
@@ -115,10 +115,10 @@ static void offer_shapes(struct search_space *space, struct offer *offer, uint32
         offer_shape(space, offer, contender->name, slices);
         return;
     }
-    struct shape shapes[SHAPES_TRIED];
+    struct slice_shape shapes[SHAPES_TRIED];
     size_t count = system_shapes(contender->system, offer->chips / slices, shapes,
                                  slices > 1 ? 1 : SHAPES_TRIED);
-    for (struct shape *shape = shapes; shape < shapes + count; shape++) {
+    for (struct slice_shape *shape = shapes; shape < shapes + count; shape++) {
         offer_shape(space, offer, system_in(&space->arena, contender, shape), slices);
         shape->twisted = shape_can_twist(contender->system, shape);
         if (shape->twisted)
@@ -156,7 +156,7 @@ void offer_list_shape(struct search_space *space, struct offer *offer, struct tr
 
 static void explain_size(struct search_space *space, struct offer *offer) {
     const struct contender *contender = offer->contender;
-    struct shape shape;
+    struct slice_shape shape;
     struct error refusal;
     if (contender->fixed_chips)
         error_set(&refusal, ERROR_INPUT,

@@ -6,7 +6,7 @@
 #include "collectives/collective.h"
 #include "sim/run.h"
 #include "traces/chip/dtype.h"
-#include "traces/training/search.h"
+#include "traces/training/search/search.h"
 #include "traces/training/step.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "analysis/report/catalog.h"
 
 #include "analysis/result/fields.h"
-#include "analysis/result/members.h"
+#include "base/json.h"
 #include "base/version.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "analysis/report/page.h"
 
 #include "analysis/result/result.h"
-#include "base/embedded.h"
+#include "base/files/embedded.h"
 
 #include <event2/http.h>
 #include <stdlib.h>

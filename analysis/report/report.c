@@ -5,8 +5,8 @@
 #include "analysis/report/page.h"
 #include "analysis/report/run_detail.h"
 #include "analysis/report/validation.h"
-#include "analysis/result/members.h"
-#include "base/output.h"
+#include "base/files/output.h"
+#include "base/json.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

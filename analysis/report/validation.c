@@ -1,6 +1,6 @@
 #include "analysis/report/validation.h"
 
-#include "base/input.h"
+#include "base/files/input.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* cables.h - a link's statistics, shared out among the real cables that it stands for. */
-#ifndef PODSIM_ANALYSIS_CABLES_H
-#define PODSIM_ANALYSIS_CABLES_H
+#ifndef PODSIM_ANALYSIS_RESULT_CABLES_H
+#define PODSIM_ANALYSIS_RESULT_CABLES_H
 
 #include "sim/run.h"
 #include "topology/machine.h"

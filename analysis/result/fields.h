@@ -1,6 +1,6 @@
 /* fields.h - the one table of result keys (field_table.c): the label and unit of each figure. */
-#ifndef PODSIM_ANALYSIS_FIELDS_H
-#define PODSIM_ANALYSIS_FIELDS_H
+#ifndef PODSIM_ANALYSIS_RESULT_FIELDS_H
+#define PODSIM_ANALYSIS_RESULT_FIELDS_H
 
 #include "base/units.h"
 

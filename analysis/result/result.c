@@ -3,8 +3,6 @@
 #include "sim/run.h"
 #include "topology/machine.h"
 
-#include <float.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,35 +35,6 @@ void result_free(struct result *result) {
     json_decref(result->values);
     json_decref(result->notes);
     free(result);
-}
-
-json_t *json_from_text(const char *text) {
-    if (!text)
-        return json_null();
-    if (is_utf8(text))
-        return json_string(text);
-    struct text mended = {0};
-    for (size_t left = strlen(text), used; left; left -= used, text += used) {
-        used = utf8_valid_bytes(text, left);
-        text_add_bytes(&mended, used ? text : "?", used ? used : 1);
-        used += !used;
-    }
-    json_t *string = json_string(mended.data);
-    text_free(&mended);
-    return string;
-}
-
-json_t *json_from_number(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-json_t *json_from_whole(uint128 value) {
-    return value <= INT64_MAX ? json_integer((json_int_t)value) : json_real((double)value);
-}
-
-char *json_line(const json_t *value) {
-    char *line = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
-    return line ? line : copy_text("null");
 }
 
 void result_set_json(struct result *result, const char *key, json_t *value) {

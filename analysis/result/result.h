@@ -2,11 +2,11 @@
  *
  * `values` is the very object that --json prints and the store keeps. Give each key a row in
  * field_table.c, which labels and formats it for text and pages. */
-#ifndef PODSIM_ANALYSIS_RESULT_H
-#define PODSIM_ANALYSIS_RESULT_H
+#ifndef PODSIM_ANALYSIS_RESULT_RESULT_H
+#define PODSIM_ANALYSIS_RESULT_RESULT_H
 
 #include "analysis/scenario/scenario.h"
-#include "base/integers.h"
+#include "base/json.h"
 
 struct machine;
 struct program;
@@ -47,14 +47,5 @@ bool result_flag(const struct result *result, const char *key);
 
 /* Add the value as people read it, with its unit: "28.01 ms". "-" if it is absent. */
 void result_format(const struct result *result, const char *key, struct text *text);
-
-/* JSON values that are never NULL: bytes that are no UTF-8 are replaced, NaN becomes null, and a
- * count past 63 bits becomes a real. */
-json_t *json_from_text(const char *text);
-json_t *json_from_number(double value);
-json_t *json_from_whole(uint128 value);
-
-/* One line, to 15 figures, as it is printed and stored. Released with free(). */
-char *json_line(const json_t *value);
 
 #endif

@@ -1,7 +1,7 @@
 /* option_paths.c - which values of options name files, and where those files are. */
 #include "analysis/scenario/options.h"
 
-#include "base/input.h"
+#include "base/files/input.h"
 
 #include <limits.h>
 #include <string.h>

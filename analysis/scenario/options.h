@@ -2,8 +2,8 @@
  *
  * It drives flags, --help, scenario files, sweep axes, measurement columns, the web form, the man
  * page and completion. A name may have a row for each command where its meaning differs. */
-#ifndef PODSIM_ANALYSIS_OPTIONS_H
-#define PODSIM_ANALYSIS_OPTIONS_H
+#ifndef PODSIM_ANALYSIS_SCENARIO_OPTIONS_H
+#define PODSIM_ANALYSIS_SCENARIO_OPTIONS_H
 
 #include "base/units.h"
 

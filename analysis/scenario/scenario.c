@@ -93,18 +93,11 @@ struct scenario *scenario_copy(const struct scenario *scenario) {
 
 const struct option *scenario_next_option(const struct scenario *scenario,
                                           const struct option *after) {
-    for (const struct option *option = after ? after + 1 : option_table; option->name; option++)
-        if (command_takes(scenario->command, scenario->wrapped, option))
-            return option;
-    return NULL;
+    return command_next_option(scenario->command, scenario->wrapped, after);
 }
 
 static const struct option *taken_option(const struct scenario *scenario, const char *name) {
-    for (const struct option *option = option_table; option->name; option++)
-        if (strcmp(option->name, name) == 0 &&
-            command_takes(scenario->command, scenario->wrapped, option))
-            return option;
-    return NULL;
+    return command_option(scenario->command, scenario->wrapped, name);
 }
 
 const struct option *scenario_option(const struct scenario *scenario, const char *name,
@@ -118,7 +111,7 @@ const struct option *scenario_option(const struct scenario *scenario, const char
 
     struct suggestion suggestion = {.typed = name};
     for (option = option_table; option->name; option++)
-        if (command->takes_any_option || command_takes(command, scenario->wrapped, option))
+        if (command->takes_any_option || option == taken_option(scenario, option->name))
             suggestion_offer(&suggestion, option->name);
     if (option_named(name))
         error_set(err, ERROR_INPUT, "%s does not take --%s", command->name, name);

@@ -4,11 +4,11 @@
  * so reading cannot fail. An option that was not given reads as its default, or else as NULL, 0
  * or false; so does one that this command does not take. Reading a name that is in no row of the
  * options table is a bug, and aborts. */
-#ifndef PODSIM_ANALYSIS_SCENARIO_H
-#define PODSIM_ANALYSIS_SCENARIO_H
+#ifndef PODSIM_ANALYSIS_SCENARIO_SCENARIO_H
+#define PODSIM_ANALYSIS_SCENARIO_SCENARIO_H
 
 #include "analysis/scenario/options.h"
-#include "base/document.h"
+#include "base/document/document.h"
 
 #include <jansson.h>
 
@@ -70,7 +70,6 @@ struct scenario *scenario_series_at(const struct scenario *scenario, size_t inde
 
 /* Readers give NULL on failure, and don't call scenario_check. */
 struct scenario *scenario_load(const char *path, struct error *err);
-struct scenario *scenario_from_item(const struct item *map, struct error *err);
 struct scenario *scenario_from_json(const json_t *object, struct error *err);
 
 /* The command that such a map names; NULL on failure. */

@@ -103,7 +103,7 @@ static bool set_all(struct scenario *scenario, struct arena *arena, const struct
     return true;
 }
 
-struct scenario *scenario_from_item(const struct item *map, struct error *err) {
+static struct scenario *scenario_from_item(const struct item *map, struct error *err) {
     struct arena arena = {0};
     const struct command *command = scenario_item_command(map, err);
     struct scenario *scenario = command ? scenario_new(command) : NULL;

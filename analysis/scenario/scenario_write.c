@@ -8,7 +8,7 @@ static json_t *value_to_json(const struct option *option, const char *text) {
     enum {
         EXACT_DIGITS = 15
     };
-    size_t digits = strspn(text, "0123456789");
+    size_t digits = strspn(text, DIGITS);
     if (option->type == OPTION_SWITCH)
         return json_boolean(same_text(text, "true"));
     if (option->type == OPTION_QUANTITY && !text[digits] && digits <= EXACT_DIGITS)

@@ -25,7 +25,7 @@ static bool is_loopback(const char *host) {
         if (strncasecmp(host, names[i], strlen(names[i])) != 0)
             continue;
         const char *port = host + strlen(names[i]);
-        return !*port || (*port == ':' && !port[1 + strspn(port + 1, "0123456789")]);
+        return !*port || (*port == ':' && !port[1 + strspn(port + 1, DIGITS)]);
     }
     return false;
 }

@@ -121,7 +121,7 @@ static bool matches(const char *pattern, const char *path, int64_t *id) {
     size_t fixed = strcspn(pattern, "#");
     if (!pattern[fixed] || strncmp(pattern, path, fixed) != 0)
         return same_text(pattern, path);
-    size_t digits = strspn(path + fixed, "0123456789");
+    size_t digits = strspn(path + fixed, DIGITS);
     *id = digits <= MAX_ID_DIGITS && digits > 0 ? strtoll(path + fixed, NULL, 10) : 0;
     return *id > 0 && same_text(pattern + fixed + 1, path + fixed + digits);
 }

@@ -1,9 +1,9 @@
 #include "analysis/server/jobs.h"
 
 #include "analysis/commands/command.h"
-#include "analysis/result/members.h"
 #include "analysis/server/child.h"
 #include "base/host.h"
+#include "base/json.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "analysis/server/page_readers.h"
 
 #include "analysis/report/run_detail.h"
-#include "base/input.h"
+#include "base/files/input.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "analysis/server/what_if.h"
 
 #include "analysis/commands/command.h"
-#include "base/input.h"
+#include "base/files/input.h"
 #include "topology/system.h"
 
 #include <string.h>
@@ -51,7 +51,8 @@ json_t *what_if_form(void) {
         if (!stores_runs(command) || !command->evaluate)
             continue;
         json_t *options = json_array();
-        for (const struct option *option = NULL; (option = command_next_option(command, option));)
+        for (const struct option *option = NULL;
+             (option = command_next_option(command, NULL, option));)
             if (is_settable(option))
                 json_array_append_new(options, form_option(command, option));
         json_object_set_new(form, command->name, options);

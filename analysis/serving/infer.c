@@ -1,7 +1,7 @@
 /* infer.c - the `infer` command: measure the capacity, settle the load, and serve it. */
 #include "analysis/serving/infer.h"
 #include "analysis/commands/command.h"
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* infer_result.c - the keys and notes of an `infer` result. */
 #include "analysis/serving/infer.h"
 
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "traces/chip/dtype.h"
 #include "traces/inference/programs.h"
 

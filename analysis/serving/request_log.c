@@ -5,7 +5,7 @@
 #include "base/dates.h"
 #include "base/integers.h"
 #include "base/seconds.h"
-#include "base/table.h"
+#include "base/table/table.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* step_times.c - a *worker* is one stage of one replica: replica * pp + stage. */
 #include "analysis/serving/step_times.h"
 
-#include "analysis/session/simulate.h"
+#include "analysis/simulate/simulate.h"
 #include "traces/inference/programs.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* outcome.h - how one job ended, and its form as bytes between ranks. */
-#ifndef PODSIM_ANALYSIS_OUTCOME_H
-#define PODSIM_ANALYSIS_OUTCOME_H
+#ifndef PODSIM_ANALYSIS_SESSION_OUTCOME_H
+#define PODSIM_ANALYSIS_SESSION_OUTCOME_H
 
 #include "analysis/result/result.h"
 #include "base/warnings.h"

@@ -1,7 +1,7 @@
 /* session.h - what surrounds a command: ranks, warnings, progress, signals, the store, and where
  * results go. A zeroed struct is a session on one rank that shows and stores nothing. */
-#ifndef PODSIM_ANALYSIS_SESSION_H
-#define PODSIM_ANALYSIS_SESSION_H
+#ifndef PODSIM_ANALYSIS_SESSION_SESSION_H
+#define PODSIM_ANALYSIS_SESSION_SESSION_H
 
 #include "analysis/result/result.h"
 #include "base/warnings.h"

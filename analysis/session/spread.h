@@ -2,8 +2,8 @@
  *
  * Rank 0 deals jobs to whoever is free, and does jobs itself in between. A job that fails is an
  * outcome like any other. Outcomes do not depend on the number of ranks. */
-#ifndef PODSIM_ANALYSIS_SPREAD_H
-#define PODSIM_ANALYSIS_SPREAD_H
+#ifndef PODSIM_ANALYSIS_SESSION_SPREAD_H
+#define PODSIM_ANALYSIS_SESSION_SPREAD_H
 
 #include "analysis/session/outcome.h"
 #include "analysis/session/session.h"

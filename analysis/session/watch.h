@@ -1,7 +1,7 @@
 /* watch.h - signals and the progress timer, on a libevent loop in a thread of its own, so that
  * both work whatever the main thread is busy with. At most one watch exists at a time. */
-#ifndef PODSIM_ANALYSIS_WATCH_H
-#define PODSIM_ANALYSIS_WATCH_H
+#ifndef PODSIM_ANALYSIS_SESSION_WATCH_H
+#define PODSIM_ANALYSIS_SESSION_WATCH_H
 
 #include <stdbool.h>
 

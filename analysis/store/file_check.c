@@ -1,7 +1,7 @@
 /* file_check.c - whether a file may be used as the database, found out without changing it. */
 #include "analysis/store/connection.h"
 
-#include "base/output.h"
+#include "base/files/output.h"
 
 #include <arpa/inet.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* migrate.c - brings a database's schema up to date, by the files of schema/. */
 #include "analysis/store/connection.h"
 
-#include "base/embedded.h"
+#include "base/files/embedded.h"
 
 static const struct embedded_file *migration_files(uint32_t version, size_t *count) {
     return embedded_under(short_printf("analysis/store/schema/%u-", version).text, count);

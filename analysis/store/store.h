@@ -5,8 +5,8 @@
  * (3) Writers take turns through SQLite's rollback journal, which works on shared file systems.
  *
  * The files schema/N-*.sql, in the order of their names, take the schema from N - 1 to N. */
-#ifndef PODSIM_ANALYSIS_STORE_H
-#define PODSIM_ANALYSIS_STORE_H
+#ifndef PODSIM_ANALYSIS_STORE_STORE_H
+#define PODSIM_ANALYSIS_STORE_STORE_H
 
 #include "analysis/result/result.h"
 

@@ -1,7 +1,7 @@
 #include "analysis/sweep/identity.h"
 
+#include "base/files/input.h"
 #include "base/hash.h"
-#include "base/input.h"
 #include "traces/replay/reading/files.h"
 
 #include <stdlib.h>

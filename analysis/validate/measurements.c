@@ -3,7 +3,7 @@
 #include "analysis/commands/command.h"
 #include "analysis/result/fields.h"
 #include "base/suggest.h"
-#include "base/table.h"
+#include "base/table/table.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
 #include "analysis/commands/command.h"
 #include "analysis/session/spread.h"
 #include "analysis/validate/groups.h"
-#include "base/embedded.h"
-#include "base/input.h"
+#include "base/files/embedded.h"
+#include "base/files/input.h"
 #include "topology/machine.h"
 #include "topology/system.h"
 

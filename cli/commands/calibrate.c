@@ -1,8 +1,8 @@
 /* calibrate.c - each test row by row, then the fit, and last the verdict, where it stays in view.
  */
 #include "analysis/calibrate/verdict.h"
-#include "analysis/result/members.h"
-#include "cli/print.h"
+#include "base/json.h"
+#include "cli/text/print.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* collective.c - `podsim collective` as text: one run in full, or a row for each size. */
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 static void print_title(const struct result *result, const char *sizes) {
     double chips = result_number(result, "chips");

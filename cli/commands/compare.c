@@ -1,8 +1,8 @@
 /* compare.c - the text of `compare`: who leads, how each system scales, and the runs. */
-#include "analysis/result/members.h"
 #include "base/integers.h"
-#include "cli/print.h"
-#include "cli/study_text.h"
+#include "base/json.h"
+#include "cli/text/print.h"
+#include "cli/text/study.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,15 +1,11 @@
 /* explain.c - the text of one run's explanation, or of two runs side by side. */
 #include "analysis/result/fields.h"
-#include "analysis/result/members.h"
-#include "cli/print.h"
+#include "base/json.h"
 #include "cli/terminal.h"
+#include "cli/text/print.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define LEAST_CHANGE 0.0005 /* less would print as 0.0% */
-#define MANY_TIMES 10.0     /* from here on a ratio reads better than a percentage */
 
 enum {
     WIDEST_FIGURE = 24 /* a longer text goes below the table */
@@ -18,14 +14,6 @@ enum {
 static void print_section(const char *title) {
     putchar('\n');
     print_heading("%s", title);
-}
-
-static struct short_text format_change(double ratio) {
-    if (fabs(ratio - 1) < LEAST_CHANGE)
-        return short_printf("none");
-    if (ratio >= MANY_TIMES)
-        return short_printf("%sx", format_quantity(ratio, UNIT_NUMBER).text);
-    return short_printf("%+.1f%%", 100 * (ratio - 1));
 }
 
 static void print_findings(const json_t *findings) {

@@ -1,7 +1,7 @@
 /* fleet.c - the text of `fleet`: goodput, advice, and where the chips' time went. */
 #include "analysis/fleet/occupancy.h"
-#include "cli/bill.h"
-#include "cli/print.h"
+#include "cli/text/bill.h"
+#include "cli/text/print.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* infer.c - the text of `infer`: the deployment, what it served, and the waits. */
-#include "analysis/result/members.h"
-#include "cli/bill.h"
-#include "cli/print.h"
+#include "base/json.h"
+#include "cli/text/bill.h"
+#include "cli/text/print.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 void print_matmul(const struct view *view) {
     const struct result *result = view->results[0];

@@ -1,4 +1,4 @@
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 void print_merge(const struct view *view) {
     print_heading("Merged into %s", scenario_text(view->scenario, "db"));

@@ -1,4 +1,4 @@
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 void print_models(const struct view *view) {
     if (!scenario_has(view->scenario, "model")) {

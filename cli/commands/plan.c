@@ -1,9 +1,9 @@
 /* plan.c - the text of `plan`: the best plan, the runners-up, and the trade-off. */
-#include "analysis/result/members.h"
-#include "cli/bill.h"
-#include "cli/print.h"
-#include "cli/study_text.h"
+#include "base/json.h"
 #include "cli/terminal.h"
+#include "cli/text/bill.h"
+#include "cli/text/print.h"
+#include "cli/text/study.h"
 
 #include <stdio.h>
 #include <stdlib.h>

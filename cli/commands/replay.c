@@ -1,6 +1,6 @@
 /* replay.c - prints what a trace holds, and how its replay compares with its record. */
-#include "analysis/result/members.h"
-#include "cli/print.h"
+#include "base/json.h"
+#include "cli/text/print.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
-#include "analysis/result/members.h"
-#include "cli/print.h"
+#include "base/json.h"
+#include "cli/text/print.h"
 
 void print_report(const struct view *view) {
     json_int_t runs = member_whole(view->summary, "runs");

@@ -1,4 +1,4 @@
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 /* `run` gives way to the command of its file, whose own text is printed. */
 void print_run(const struct view *view) {

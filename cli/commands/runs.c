@@ -1,4 +1,4 @@
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 void print_runs(const struct view *view) {
     if (view->count)

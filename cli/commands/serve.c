@@ -1,4 +1,4 @@
-#include "cli/view.h"
+#include "cli/text/view.h"
 
 /* The server prints its address as it starts, and has no result. */
 void print_serve(const struct view *view) {

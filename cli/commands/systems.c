@@ -1,6 +1,6 @@
 /* systems.c - the list of presets, or one system with its dimensions. */
-#include "analysis/result/members.h"
-#include "cli/print.h"
+#include "base/json.h"
+#include "cli/text/print.h"
 
 #include <stdio.h>
 

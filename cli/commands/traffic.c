@@ -1,5 +1,5 @@
 /* traffic.c - `podsim traffic` as text: a row for each load, and where the network saturates. */
-#include "cli/print.h"
+#include "cli/text/print.h"
 
 #include <stdio.h>
 

@@ -1,9 +1,7 @@
-#include "analysis/result/fields.h"
-#include "analysis/result/members.h"
-#include "cli/bill.h"
-#include "cli/print.h"
-
-#include <stdio.h>
+#include "base/json.h"
+#include "cli/text/baseline.h"
+#include "cli/text/bill.h"
+#include "cli/text/print.h"
 
 #define NEGLIGIBLE_SHARE 1e-6 /* of a step: what rounding leaves */
 
@@ -64,31 +62,6 @@ static void print_whole_run(const struct result *result) {
                 .text);
 }
 
-/* `alone` is the same job on one slice. */
-static void print_gain_of_slices(const struct result *result, const struct result *alone) {
-    static const char *const keys[] = {"batch",   "tokens_per_s", "mfu",
-                                       "total_s", "total_cost",   "cost_per_million_tokens"};
-    struct short_text slices = format_count(scenario_whole(result->scenario, "slices"));
-    putchar('\n');
-    print_heading("What %s slices add", slices.text);
-    struct grid grid = {0};
-    grid_column(&grid, "", ALIGN_LEFT);
-    grid_column(&grid, "one slice", ALIGN_RIGHT);
-    grid_column(&grid, short_printf("%s slices", slices.text).text, ALIGN_RIGHT);
-    grid_column(&grid, "times", ALIGN_RIGHT);
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        if (result_number(alone, keys[i]) == 0)
-            continue;
-        grid_cell(&grid, "%s", field_find(keys[i])->label);
-        grid_field(&grid, alone, keys[i]);
-        grid_field(&grid, result, keys[i]);
-        grid_cell(&grid, "%.2f", result_number(result, keys[i]) / result_number(alone, keys[i]));
-    }
-    grid_print(&grid);
-    if (!result_flag(alone, "fits"))
-        print_paragraph("On one slice the job does not fit in memory.");
-}
-
 void print_train(const struct view *view) {
     const struct result *result = view->results[0];
     print_heading("%s on %s: %s a step, at %s MFU", result_text(result, "model"),
@@ -105,8 +78,7 @@ void print_train(const struct view *view) {
     print_part_of_step(result, "bubble", "bubble_s");
     print_memory(result);
     print_communication(result);
-    if (view->summary)
-        print_gain_of_slices(result, &(struct result){.values = (json_t *)view->summary});
+    print_gain_of_slices(result);
     print_bill(result);
     print_footer(view);
 }

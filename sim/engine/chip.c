@@ -12,7 +12,7 @@ void chips_prepare(struct engine *engine) {
         uint32_t id = block->node_of_slot[slot];
         const struct role *role =
             program_role(engine->program, program_role_of(engine->program, id));
-        engine->chips[slot] = (struct chip){
+        engine->chips[slot] = (struct running_chip){
             .role = role,
             .compute_stretch = engine->fabric->ops->compute_stretch(engine->fabric, id),
             .joins = arena_allocate(&engine->arena, role->join_count, sizeof(uint32_t)),
@@ -34,7 +34,7 @@ void chips_free(struct engine *engine) {
 }
 
 /* Count the time up to now, then let an operation of this kind start (+1) or end (-1). */
-static void count_time(struct chip *chip, enum op_kind kind, int change, int64_t now_ps) {
+static void count_time(struct running_chip *chip, enum op_kind kind, int change, int64_t now_ps) {
     if (chip->computing)
         chip->compute_ps += now_ps - chip->counted_until_ps;
     else if (chip->communicating)
@@ -44,14 +44,14 @@ static void count_time(struct chip *chip, enum op_kind kind, int change, int64_t
     chip->communicating += kind == OP_TRANSFER ? change : 0;
 }
 
-static int64_t duration_on(const struct chip *chip, const struct op *op) {
+static int64_t duration_on(const struct running_chip *chip, const struct op *op) {
     if (op->kind != OP_COMPUTE || chip->compute_stretch == 1)
         return op->duration_ps;
     return ps_from_s(s_from_ps(op->duration_ps) * chip->compute_stretch);
 }
 
 static void start_op(struct engine *engine, uint32_t slot, uint32_t number, int64_t now_ps) {
-    struct chip *chip = &engine->chips[slot];
+    struct running_chip *chip = &engine->chips[slot];
     const struct op *op = &chip->role->ops[number];
     uint32_t id = engine->block.node_of_slot[slot];
     chip->begun[number / CHAR_BIT] |= (uint8_t)(1U << number % CHAR_BIT);
@@ -65,7 +65,7 @@ static void start_op(struct engine *engine, uint32_t slot, uint32_t number, int6
 }
 
 static void make_ready(struct engine *engine, uint32_t slot, uint32_t op, int64_t now_ps) {
-    struct chip *chip = &engine->chips[slot];
+    struct running_chip *chip = &engine->chips[slot];
     uint32_t stream = chip->role->ops[op].stream;
     if (stream == NO_STREAM)
         start_op(engine, slot, op, now_ps);
@@ -74,7 +74,7 @@ static void make_ready(struct engine *engine, uint32_t slot, uint32_t op, int64_
 }
 
 static void feed_streams(struct engine *engine, uint32_t slot, int64_t now_ps) {
-    struct chip *chip = &engine->chips[slot];
+    struct running_chip *chip = &engine->chips[slot];
     for (uint32_t i = NO_STREAM + 1; i < chip->role->stream_count; i++) {
         struct stream *stream = &chip->streams[i];
         if (stream->ready.count && !stream->busy) {
@@ -103,7 +103,7 @@ static void record_op(struct engine *engine, uint32_t slot, const struct op *op,
 }
 
 void chip_end_op(struct engine *engine, uint32_t slot, const struct event *timer) {
-    struct chip *chip = &engine->chips[slot];
+    struct running_chip *chip = &engine->chips[slot];
     const struct role *role = chip->role;
     const struct op *op = &role->ops[timer->key];
     const struct op_edges *edges = &role->edges[timer->key];

@@ -10,11 +10,11 @@ enum {
     MAX_CHAIN = 6
 };
 
-static const struct chip *state_of(const struct engine *engine, uint32_t chip) {
+static const struct running_chip *state_of(const struct engine *engine, uint32_t chip) {
     return &engine->chips[engine->block.slot_of_node[chip]];
 }
 
-static bool has_begun_tag(const struct chip *chip, uint32_t tag) {
+static bool has_begun_tag(const struct running_chip *chip, uint32_t tag) {
     for (uint32_t op = 0; op < chip->role->op_count; op++)
         if (chip->role->ops[op].schedule && chip->role->ops[op].tag == tag)
             return chip_has_begun(chip, op);

@@ -76,8 +76,8 @@ static void add_traffic(struct effort *effort, const struct fabric *fabric,
 
 struct effort effort_of(const struct fabric *fabric, const struct program *program,
                         const struct run_options *options, uint32_t class_size) {
-    double chip_bytes =
-        (double)fabric->ops->port_count(fabric, 0) * sizeof(struct link) + sizeof(struct chip);
+    double chip_bytes = (double)fabric->ops->port_count(fabric, 0) * sizeof(struct link) +
+                        sizeof(struct running_chip);
     struct effort effort = {.memory_bytes = chip_bytes * fabric->chips / class_size};
     for (uint32_t i = 0; i < program_role_count(program); i++) {
         const struct role *role = program_role(program, i);

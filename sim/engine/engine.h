@@ -22,7 +22,9 @@
 
 #include <limits.h>
 
-/* What a delivery needs of a chip; the rest is in `struct chip`, out of the way of the cache. */
+/* What a delivery needs of a chip; the rest is in `struct running_chip`, out of the way of the
+ * cache.
+ */
 struct inbox {
     struct transfer *transfers; /* in progress */
     uint32_t early_rounds;      /* with mail in the mailbox */
@@ -33,7 +35,7 @@ struct stream {
     struct heap ready; /* operations, as values under one key */
 };
 
-struct chip {
+struct running_chip {
     const struct role *role;
     double compute_stretch;
     uint32_t *joins; /* how many leaders have ended */
@@ -56,8 +58,8 @@ struct engine {
     struct bucket late_timers; /* set for the window in hand */
     struct parcel *outgoing;   /* by neighbour */
 
-    struct inbox *inboxes; /* by slot */
-    struct chip *chips;    /* by slot */
+    struct inbox *inboxes;      /* by slot */
+    struct running_chip *chips; /* by slot */
     struct mailbox mailbox;
     struct transfer *spare_transfers[MAX_LANES + 1]; /* by their number of lanes */
     struct label_stats *labels;
@@ -82,7 +84,7 @@ void chips_free(struct engine *engine);
 void chip_boot(struct engine *engine, uint32_t slot);
 void chip_end_op(struct engine *engine, uint32_t slot, const struct event *timer);
 
-static inline bool chip_has_begun(const struct chip *chip, uint32_t op) {
+static inline bool chip_has_begun(const struct running_chip *chip, uint32_t op) {
     return chip->begun[op / CHAR_BIT] >> op % CHAR_BIT & 1;
 }
 

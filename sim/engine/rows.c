@@ -125,7 +125,7 @@ static bool make_chip(const struct run *run, struct cursor *cursor, void *row) {
     if (cursor->index == block_chip_count(block))
         return false;
     uint32_t id = block_node(block, cursor->index++);
-    const struct chip *chip = &run->engine.chips[block->slot_of_node[id]];
+    const struct running_chip *chip = &run->engine.chips[block->slot_of_node[id]];
     *(struct chip_stats *)row = (struct chip_stats){
         .chip = id,
         .compute_ps = chip->compute_ps,

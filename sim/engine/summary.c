@@ -141,7 +141,7 @@ void summarize_run(struct run *run) {
     uint128 sums[SUM_COUNT] = {[SUM_HOPS] = engine->hops};
     int64_t time_ps = 0;
     for (uint32_t slot = 0; slot < block->chip_slot_count; slot++) {
-        const struct chip *chip = &engine->chips[slot];
+        const struct running_chip *chip = &engine->chips[slot];
         sums[SUM_COMPUTE] += (uint128)chip->compute_ps * block->class_size;
         sums[SUM_EXPOSED] += (uint128)chip->exposed_comm_ps * block->class_size;
         time_ps = max_i64(time_ps, chip->counted_until_ps);

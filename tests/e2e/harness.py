@@ -111,9 +111,10 @@ class Podsim:
 
 def wait_until(condition):
     deadline = time.monotonic() + TIMEOUT_S
-    while not condition():
+    while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.002)
+        time.sleep(0.005)
+    return value
 
 
 def ring_all_reduce_s(chips, size_bytes, bandwidth_Bps=100e9, latency_s=1e-6):

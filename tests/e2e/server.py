@@ -4,23 +4,14 @@ import http.client
 import json
 import re
 import socket
-import time
 from contextlib import closing, contextmanager
 
-from harness import TIMEOUT_S
+from harness import TIMEOUT_S, wait_until
 
 QUICK = {"command": "collective", "op": "all-reduce", "system": "torus:8", "size": "1MiB"}
 # Minutes of work in little memory.
 ENDLESS = {"command": "collective", "op": "all-reduce", "system": "torus:32x32x32", "size": "1GiB",
            "algorithm": "ring", "fold": "off"}
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 class Server:
@@ -60,7 +51,7 @@ class Server:
         return f"/api/jobs/{job['id']}"
 
     def end_of(self, job_path):
-        return wait_for(lambda: (job := self.get(job_path))["state"] != "running" and job)
+        return wait_until(lambda: (job := self.get(job_path))["state"] != "running" and job)
 
     def run(self, body):
         return self.end_of(self.start(body))

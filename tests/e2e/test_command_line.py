@@ -88,6 +88,11 @@ def test_text_says_what_a_fault_costs(podsim, ranks):
     assert podsim.query("SELECT count(*) FROM runs") == [(1,)]
 
 
+def test_a_list_of_sizes_says_it_for_each(podsim):
+    text = podsim.run("collective send-recv --system torus:4 --size 1e5,1e8 --fault chip0-chip1=50%").stdout
+    assert "2 us 3 us +50.0% time at 95.37 MiB 1.001 ms 2.001 ms" in " ".join(text.split())
+
+
 def test_a_label_cannot_steer_the_terminal(podsim):
     podsim.run(RING, "--size 1 --label 'a\x1b[2Jb'")
     assert "a?[2Jb" in podsim.run("runs").stdout

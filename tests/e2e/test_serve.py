@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import TIMEOUT_S
-from server import ENDLESS, QUICK, Server, serving, wait_for
+from harness import TIMEOUT_S, wait_until
+from server import ENDLESS, QUICK, Server, serving
 
 RING = "collective all-reduce --algorithm ring --size 8e8 --set link.bandwidth=50GB/s"
 ROUTES = [("GET", "/"), ("GET", "/api/runs"), ("POST", "/api/runs"), ("GET", "/api/runs/1"),
@@ -133,7 +133,7 @@ def test_a_run_that_fails_or_dies_leaves_the_server_up(server):
     job = server.run({**QUICK, "system": "toros:8"})
     assert job["state"] == "failed" and "torus" in job["message"]
     path = server.start(ENDLESS)
-    os.kill(wait_for(server.children)[0], signal.SIGKILL)
+    os.kill(wait_until(server.children)[0], signal.SIGKILL)
     assert "died" in server.end_of(path)["message"]
     assert server.run(QUICK)["run_ids"] == [1]
 
@@ -143,9 +143,9 @@ def test_progress_cancel_and_the_limit_on_jobs(podsim):
         path = server.start(ENDLESS)
         status, answer = server.call("POST", "/api/runs", QUICK)
         assert status == 429 and "--max-jobs" in answer["error"]
-        wait_for(lambda: server.get(path)["progress"] > 0)
+        wait_until(lambda: server.get(path)["progress"] > 0)
         assert server.call("DELETE", path)[1]["state"] == "cancelled"
-        wait_for(lambda: not server.children())
+        wait_until(lambda: not server.children())
         assert server.run(QUICK)["run_ids"] == [1]
 
 
@@ -160,7 +160,7 @@ def test_simulations_end_with_the_server(podsim):
     with podsim.start("serve") as process:
         server = Server(process)
         server.start(ENDLESS)
-        status = Path(f"/proc/{wait_for(server.children)[0]}/status")
+        status = Path(f"/proc/{wait_until(server.children)[0]}/status")
         process.kill()
 
     def has_ended():
@@ -168,7 +168,7 @@ def test_simulations_end_with_the_server(podsim):
             return "zombie" in status.read_text()
         except OSError:
             return True
-    wait_for(has_ended)
+    wait_until(has_ended)
 
 
 def test_a_silent_connection_is_closed(podsim):

@@ -324,7 +324,7 @@ def test_the_text_answers_for_the_whole_run_and_says_what_slices_add(podsim):
     text = podsim.run(job, "--slices 2").stdout
     assert text.splitlines()[1].startswith("10B tokens take")
     gains = text.split("What 2 slices add")[1]
-    assert re.search(rf"tokens/s .* {two['tokens_per_s'] / one['tokens_per_s']:.2f}\n", gains)
+    assert re.search(rf"tokens/s .* \+{two['tokens_per_s'] / one['tokens_per_s'] - 1:.1%}\n", gains)
     assert "slices add" not in podsim.run(job).stdout
 
 

@@ -1,4 +1,4 @@
-#include "base/document.h"
+#include "base/document/document.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {

@@ -1,5 +1,5 @@
 /* Tables, and through their cells the parsers of quantities and dates. */
-#include "base/table.h"
+#include "base/table/table.h"
 #include "tests/fuzz/support.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "base/dates.h"
-#include "base/document.h"
-#include "base/input.h"
-#include "base/output.h"
-#include "base/table.h"
+#include "base/document/document.h"
+#include "base/files/input.h"
+#include "base/files/output.h"
+#include "base/table/table.h"
 #include "tests/unit/support/test.h"
 
 #include <stdlib.h>

@@ -25,7 +25,7 @@ TEST(every_option_belongs_to_a_command) {
     for (const struct option *option = option_table; option->name; option++) {
         bool taken = false;
         for (size_t i = 0; command_at(i); i++)
-            taken = taken || command_takes(command_at(i), NULL, option);
+            taken = taken || command_option(command_at(i), NULL, option->name) == option;
         if (!taken)
             fail_msg("no command takes --%s of \"%s\"", option->name, option->groups);
     }

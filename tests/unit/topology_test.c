@@ -360,7 +360,7 @@ TEST(valid_shapes_and_sizes_are_listed_in_order) {
     struct arena arena = {0};
     const struct system *v5p = system_load(&arena, "tpu-v5p", NULL, 0, &(struct error){0});
     static const char *const of_512[] = {"8x8x8", "4x8x16", "4x4x32"};
-    struct shape shapes[8];
+    struct slice_shape shapes[8];
     assert_int_equal(system_shapes(v5p, 512, shapes, COUNT_OF(shapes)), COUNT_OF(of_512));
     for (size_t i = 0; i < COUNT_OF(of_512); i++)
         assert_string_equal(shape_text(&shapes[i]).text, of_512[i]);

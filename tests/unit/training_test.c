@@ -5,7 +5,7 @@
 #include "sim/run.h"
 #include "topology/system.h"
 #include "traces/training/pipeline.h"
-#include "traces/training/search.h"
+#include "traces/training/search/search.h"
 #include "traces/training/step.h"
 
 #include <stdlib.h>

@@ -165,7 +165,7 @@ static bool read_fault(struct reader *reader, const char *fault, struct error *e
                                "chip7=80%% or " RANDOM_LINKS "=8");
     const char *part = arena_trim(arena, fault, (size_t)(equals - fault));
     const char *value = arena_trim(arena, equals + 1, strlen(equals + 1));
-    if (!strpbrk(part, "0123456789"))
+    if (!strpbrk(part, DIGITS))
         return read_random(reader, part, value, err);
     const char *dash = strchr(part, '-');
     if (!dash)

@@ -1,6 +1,6 @@
 #include "topology/nvidia_smi/topo_matrix.h"
 
-#include "base/input.h"
+#include "base/files/input.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -190,7 +190,7 @@ static void add_axis(struct grid *grid, const char *name, struct digit digit, bo
 }
 
 struct wiring *grid_wire(struct arena *arena, const struct system *system,
-                         const struct shape *shape) {
+                         const struct slice_shape *shape) {
     uint32_t chips = shape_chips(shape);
     struct grid *grid = arena_allocate(arena, 1, sizeof *grid);
     grid->system = system;

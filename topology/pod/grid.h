@@ -27,6 +27,6 @@ struct grid {
 
 /* `shape` is valid for the system. */
 struct wiring *grid_wire(struct arena *arena, const struct system *system,
-                         const struct shape *shape);
+                         const struct slice_shape *shape);
 
 #endif

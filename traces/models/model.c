@@ -1,7 +1,7 @@
 #include "traces/models/model.h"
 
-#include "base/input.h"
-#include "base/preset.h"
+#include "base/files/input.h"
+#include "base/files/preset.h"
 #include "traces/models/readers/readers.h"
 #include "traces/models/recommender.h"
 #include "traces/models/transformer.h"

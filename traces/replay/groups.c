@@ -68,8 +68,8 @@ uint32_t groups_add_everyone(struct trace_groups *groups, const char *name) {
     return add_group(groups, name, (struct trace_group){GROUP_EVERYONE}, 0);
 }
 
-uint32_t groups_add_digits(struct trace_groups *groups, const char *name,
-                           const struct digits *digits) {
+static uint32_t groups_add_digits(struct trace_groups *groups, const char *name,
+                                  const struct digits *digits) {
     return add_group(groups, name, (struct trace_group){GROUP_DIGITS, *digits}, 0);
 }
 

@@ -54,8 +54,6 @@ void teams_of_digits(struct teams *teams, const struct digits *digits, uint32_t 
 
 /* `name` keeps apart communicators of the same members, whose collectives are ordered apart. */
 uint32_t groups_add_everyone(struct trace_groups *groups, const char *name);
-uint32_t groups_add_digits(struct trace_groups *groups, const char *name,
-                           const struct digits *digits);
 uint32_t groups_add_axes(struct trace_groups *groups, const char *axes);
 
 /* Sorts each team. Teams that cover all `rank_count` ranks by digits come out as those digits.

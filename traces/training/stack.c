@@ -1,7 +1,7 @@
 #include "traces/training/stack.h"
 
-#include "base/document.h"
-#include "base/preset.h"
+#include "base/document/document.h"
+#include "base/files/preset.h"
 #include "base/suggest.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "analysis/report/pictures/chip_profile.h"
 
 #include "analysis/report/pictures/heat.h"
-#include "analysis/result/members.h"
+#include "base/json.h"
 
 enum {
     MAX_BLOCKS = 256

@@ -1,7 +1,7 @@
 #include "analysis/report/pictures/link_load.h"
 
 #include "analysis/report/pictures/heat.h"
-#include "analysis/result/members.h"
+#include "base/json.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "analysis/report/pictures/tier_maps.h"
 
 #include "analysis/report/pictures/heat.h"
-#include "analysis/result/members.h"
+#include "base/json.h"
 #include "base/numbering.h"
 
 #include <stdlib.h>
@@ -36,7 +36,7 @@ struct maps {
 
 static struct end end_named(const unsigned char *column) {
     const char *name = column ? (const char *)column : "";
-    size_t letters = strcspn(name, "0123456789");
+    size_t letters = strcspn(name, DIGITS);
     struct end end = {.index = (uint32_t)(strtoul(name + letters, NULL, 10) % MAX_DEVICES)};
     while (end.type < DEVICE_TYPES && (strlen(device_types[end.type]) != letters ||
                                        strncmp(name, device_types[end.type], letters) != 0))

@@ -1,7 +1,7 @@
 /* reference_engine.h - a slow, plain simulator of the same model, which the real engine must match
  * to the picosecond. It has one list of events in time order, and no windows, ranks or folding. */
-#ifndef PODSIM_TESTS_REFERENCE_ENGINE_H
-#define PODSIM_TESTS_REFERENCE_ENGINE_H
+#ifndef PODSIM_TESTS_UNIT_SUPPORT_REFERENCE_ENGINE_H
+#define PODSIM_TESTS_UNIT_SUPPORT_REFERENCE_ENGINE_H
 
 #include "sim/program.h"
 

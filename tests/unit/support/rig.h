@@ -1,6 +1,6 @@
 /* rig.h - a machine with a program being written for it, for tests of the engine. */
-#ifndef PODSIM_TESTS_RIG_H
-#define PODSIM_TESTS_RIG_H
+#ifndef PODSIM_TESTS_UNIT_SUPPORT_RIG_H
+#define PODSIM_TESTS_UNIT_SUPPORT_RIG_H
 
 #include "collectives/point_to_point.h"
 #include "sim/run.h"

@@ -1,6 +1,6 @@
 /* test.h - cmocka with the headers that it needs first, and checks that tests share. */
-#ifndef PODSIM_TESTS_TEST_H
-#define PODSIM_TESTS_TEST_H
+#ifndef PODSIM_TESTS_UNIT_SUPPORT_TEST_H
+#define PODSIM_TESTS_UNIT_SUPPORT_TEST_H
 
 #include <math.h>
 #include <setjmp.h>

@@ -2,7 +2,7 @@
 #ifndef PODSIM_TRACES_MODELS_READERS_KEYS_H
 #define PODSIM_TRACES_MODELS_READERS_KEYS_H
 
-#include "base/document.h"
+#include "base/document/document.h"
 
 /* Reads many keys in a row. After the first failure it reads nothing more and keeps that error. */
 struct key_reader {

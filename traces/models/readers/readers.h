@@ -5,7 +5,7 @@
 #ifndef PODSIM_TRACES_MODELS_READERS_READERS_H
 #define PODSIM_TRACES_MODELS_READERS_READERS_H
 
-#include "base/document.h"
+#include "base/document/document.h"
 #include "traces/models/model.h"
 
 bool read_transformer_yaml(struct arena *arena, const struct item *root, struct transformer *model,

@@ -1,6 +1,6 @@
 #include "traces/replay/chakra/process_groups.h"
 
-#include "base/document.h"
+#include "base/document/document.h"
 #include "traces/replay/reading/reader.h"
 
 #include <jansson.h>

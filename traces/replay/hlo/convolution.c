@@ -80,7 +80,7 @@ enum {
 };
 
 struct convolution {
-    const struct shape *shapes[PART_COUNT];
+    const struct hlo_shape *shapes[PART_COUNT];
     const char *labels[PART_COUNT];
 };
 
@@ -125,9 +125,9 @@ static bool read_window(const struct convolution *convolution, const char *text,
 
 /* cuDNN's backward calls keep the window and the labels of the forward convolution. */
 static struct convolution forward_convolution(const struct instruction *instruction,
-                                              const struct shape *first,
-                                              const struct shape *second) {
-    const struct shape *result = &instruction->shape;
+                                              const struct hlo_shape *first,
+                                              const struct hlo_shape *second) {
+    const struct hlo_shape *result = &instruction->shape;
     if (strstr(target_of(instruction), "BackwardInput"))
         return (struct convolution){{result, second, first}};
     if (strstr(target_of(instruction), "BackwardFilter"))
@@ -136,8 +136,8 @@ static struct convolution forward_convolution(const struct instruction *instruct
 }
 
 bool convolution_cost(struct costs *costs, const struct instruction *instruction,
-                      const struct shape *first, const struct shape *second, enum dtype dtype,
-                      uint32_t *cost, struct error *err) {
+                      const struct hlo_shape *first, const struct hlo_shape *second,
+                      enum dtype dtype, uint32_t *cost, struct error *err) {
     struct convolution convolution = forward_convolution(instruction, first, second);
     if (!split_labels(&convolution, attribute_of(instruction, "dim_labels")))
         return FAIL_INPUT(err, "the convolution's dim_labels do not fit its shapes");

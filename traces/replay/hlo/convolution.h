@@ -7,7 +7,7 @@
 
 /* `first` and `second` are the shapes of its operands. */
 bool convolution_cost(struct costs *costs, const struct instruction *instruction,
-                      const struct shape *first, const struct shape *second, enum dtype dtype,
-                      uint32_t *cost, struct error *err);
+                      const struct hlo_shape *first, const struct hlo_shape *second,
+                      enum dtype dtype, uint32_t *cost, struct error *err);
 
 #endif

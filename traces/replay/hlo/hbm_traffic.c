@@ -40,7 +40,7 @@ static double bytes_written(const struct computation *computation,
     return instruction->shape.bytes;
 }
 
-static double share_in_hbm(const struct shape *shape) {
+static double share_in_hbm(const struct hlo_shape *shape) {
     return shape->bytes > 0 ? shape->hbm_bytes / shape->bytes : 0;
 }
 

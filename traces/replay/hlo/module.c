@@ -33,7 +33,7 @@ bool has_opcode_among(const struct instruction *instruction, const char *opcodes
     return has_word(opcodes, instruction->opcode);
 }
 
-double shape_elements(const struct shape *shape) {
+double shape_elements(const struct hlo_shape *shape) {
     double elements = 1;
     for (uint32_t i = 0; i < shape->rank; i++)
         elements *= (double)shape->dims[i];

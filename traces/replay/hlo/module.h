@@ -15,7 +15,7 @@ enum {
 };
 
 /* Of a tuple: the bytes of all its arrays, and the rest of its first. */
-struct shape {
+struct hlo_shape {
     double bytes;
     double hbm_bytes; /* without what lies in on-chip memory */
     const uint64_t *dims;
@@ -29,7 +29,7 @@ struct attribute {
 
 struct instruction {
     const char *opcode;
-    struct shape shape;
+    struct hlo_shape shape;
     const uint32_t *operands; /* earlier instructions of its computation */
     const struct attribute *attributes;
     uint32_t operand_count, attribute_count;
@@ -77,7 +77,7 @@ static inline const struct instruction *operand_of(const struct computation *com
     return &computation->instructions[instruction->operands[index]];
 }
 
-double shape_elements(const struct shape *shape);
+double shape_elements(const struct hlo_shape *shape);
 
 /* The computation whose name starts `name`, with or without its %. */
 bool module_find(const struct module *module, const char *name, uint32_t *computation,

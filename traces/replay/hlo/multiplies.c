@@ -23,8 +23,8 @@ bool is_multiply(const struct instruction *instruction) {
     return is_dot(instruction) || is_convolution(instruction) || has_estimate(instruction);
 }
 
-static enum dtype dtype_of(const struct instruction *instruction, const struct shape *left,
-                           const struct shape *right) {
+static enum dtype dtype_of(const struct instruction *instruction, const struct hlo_shape *left,
+                           const struct hlo_shape *right) {
     const char *precision = attribute_of(instruction, "operand_precision");
     enum dtype dtype =
         dtype_bytes(left->dtype) >= dtype_bytes(right->dtype) ? left->dtype : right->dtype;
@@ -32,7 +32,7 @@ static enum dtype dtype_of(const struct instruction *instruction, const struct s
 }
 
 /* Multiply together the listed dimensions, and mark them in `*used`. */
-static bool take_dims(const char *list, const struct shape *shape, uint64_t *used,
+static bool take_dims(const char *list, const struct hlo_shape *shape, uint64_t *used,
                       uint64_t *product, struct error *err) {
     *product = 1;
     for (uint64_t dim; list && take_listed_number(&list, &dim);) {
@@ -47,8 +47,9 @@ static bool take_dims(const char *list, const struct shape *shape, uint64_t *use
     return true;
 }
 
-static bool dot_cost(struct costs *costs, const struct instruction *dot, const struct shape *left,
-                     enum dtype dtype, uint32_t *cost, struct error *err) {
+static bool dot_cost(struct costs *costs, const struct instruction *dot,
+                     const struct hlo_shape *left, enum dtype dtype, uint32_t *cost,
+                     struct error *err) {
     bool in_config = has_opcode(dot, "custom-call");
     const char *contracted = in_config ? config_value(dot, "lhs_contracting_dimensions")
                                        : attribute_of(dot, "lhs_contracting_dims");
@@ -82,8 +83,8 @@ bool multiply_cost(struct costs *costs, const struct computation *computation,
     }
     if (instruction->operand_count < 2)
         return FAIL_INPUT(err, "%s needs two operands", instruction->opcode);
-    const struct shape *first = &operand_of(computation, instruction, 0)->shape;
-    const struct shape *second = &operand_of(computation, instruction, 1)->shape;
+    const struct hlo_shape *first = &operand_of(computation, instruction, 0)->shape;
+    const struct hlo_shape *second = &operand_of(computation, instruction, 1)->shape;
     enum dtype dtype = dtype_of(instruction, first, second);
     if (is_dot(instruction))
         return dot_cost(costs, instruction, first, dtype, cost, err);

@@ -91,10 +91,10 @@ static bool parse_dims(struct parser *parser, uint64_t *dims, uint32_t *rank) {
 }
 
 /* Its type has been read. Adds its bytes to `shape`, which may be NULL. */
-static bool finish_array(struct parser *parser, struct shape *shape) {
+static bool finish_array(struct parser *parser, struct hlo_shape *shape) {
     struct scanner *scanner = &parser->scanner;
     uint64_t dims[MAX_SHAPE_RANK];
-    struct shape array = {.dims = dims};
+    struct hlo_shape array = {.dims = dims};
     unsigned bits;
     if (!read_type(scanner->word.data, &bits, &array.dtype))
         return scan_here(scanner) == END_OF_FILE
@@ -124,7 +124,7 @@ static bool finish_array(struct parser *parser, struct shape *shape) {
                      format_quantity(MAX_SHAPE_BYTES, UNIT_BYTES).text);
 }
 
-static bool parse_shape(struct parser *parser, struct shape *shape, unsigned depth) {
+static bool parse_shape(struct parser *parser, struct hlo_shape *shape, unsigned depth) {
     struct scanner *scanner = &parser->scanner;
     if (!scan_accept(scanner, '('))
         return scan_word(scanner, "a shape") && finish_array(parser, shape);

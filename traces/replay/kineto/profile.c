@@ -60,7 +60,7 @@ static uint32_t thread_of(struct profile *profile, const struct event *event) {
 static bool find_stream(struct profile_reader *reader, const struct event *event, const char *key,
                         uint16_t *stream, struct error *err) {
     const char *lane = json_text(json_member(event->json, "tid")); /* "7", or "stream 7" */
-    int64_t lane_number = strtoll(lane + strcspn(lane, "0123456789"), NULL, 10);
+    int64_t lane_number = strtoll(lane + strcspn(lane, DIGITS), NULL, 10);
     struct {
         int64_t device, stream;
     } ids = {number_or(event->args, "device", number_or(event->json, "pid", 0)),

@@ -93,7 +93,7 @@ static void read_members(struct rank_list *members, const struct json_value *ran
         return;
     for (const struct json_value *rank = json_first(ranks); rank; rank = json_next(ranks, rank))
         rank_list_add(members, read_rank(rank));
-    for (const char *at = json_text(ranks); *(at += strcspn(at, "0123456789"));) {
+    for (const char *at = json_text(ranks); *(at += strcspn(at, DIGITS));) {
         char *end;
         unsigned long long rank = strtoull(at, &end, 10);
         rank_list_add(members, rank < MAX_TRACE_RANKS ? (uint32_t)rank : NO_RANK);

@@ -2,7 +2,7 @@
 #ifndef PODSIM_TRACES_REPLAY_NATIVE_JOB_H
 #define PODSIM_TRACES_REPLAY_NATIVE_JOB_H
 
-#include "base/document.h"
+#include "base/document/document.h"
 #include "traces/replay/trace.h"
 
 /* A trace without `jobs` is one job. Within a job, ranks count from 0. */

@@ -1,6 +1,6 @@
 #include "traces/replay/reading/files.h"
 
-#include "base/input.h"
+#include "base/files/input.h"
 #include "traces/replay/reading/detect.h"
 
 #include <ctype.h>

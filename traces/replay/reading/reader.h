@@ -2,7 +2,7 @@
 #ifndef PODSIM_TRACES_REPLAY_READING_READER_H
 #define PODSIM_TRACES_REPLAY_READING_READER_H
 
-#include "base/input.h"
+#include "base/files/input.h"
 #include "traces/replay/reading/files.h"
 
 #define MAX_TRACE_FILE_BYTES (UINT64_C(16) << 30) /* once decompressed */

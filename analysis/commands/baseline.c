@@ -1,0 +1,53 @@
+#include "analysis/commands/baseline.h"
+
+#include "analysis/commands/command.h"
+
+/* It writes nothing of its own. */
+static struct scenario *copy_without(const struct scenario *scenario, const char *option) {
+    struct scenario *copy = scenario_copy(scenario);
+    scenario_unset(copy, option);
+    scenario_unset(copy, "sample");
+    scenario_unset(copy, "timeline");
+    return copy;
+}
+
+static bool note_run(const struct session *session, const struct scenario *scenario,
+                     struct result *result, const char *note, struct error *err) {
+    struct session trial = session_trial(session);
+    struct result *baseline = scenario_evaluate(&trial, scenario, err);
+    bool ok = baseline;
+    if (ok)
+        json_object_set(result->notes, note, baseline->values);
+    result_free(baseline);
+    return ok;
+}
+
+static void note_healthy(const struct session *session, struct result *result) {
+    struct scenario *healthy = copy_without(result->scenario, "fault");
+    struct error err;
+    if (!note_run(session, healthy, result, "healthy", &err))
+        warnings_add(session->warnings,
+                     "cannot repeat the run without its faults, to say what they cost: %s",
+                     err.message);
+    scenario_free(healthy);
+}
+
+/* One slice takes its share of any --dp. A layout that does not suit it leaves no note. */
+static void note_one_slice(const struct session *session, struct result *result) {
+    uint64_t slices = scenario_whole(result->scenario, "slices"),
+             dp = scenario_whole(result->scenario, "dp");
+    if (slices == 1 || dp % slices != 0)
+        return;
+    struct scenario *alone = copy_without(result->scenario, "slices");
+    struct error ignored;
+    if (dp == 0 || scenario_set_number(alone, "dp", (double)dp / (double)slices, &ignored))
+        note_run(session, alone, result, "one_slice", &ignored);
+    scenario_free(alone);
+}
+
+void note_baseline(const struct session *session, struct result *result) {
+    if (scenario_has(result->scenario, "fault") && result->machine)
+        note_healthy(session, result);
+    else if (scenario_command(result->scenario) == &train_command)
+        note_one_slice(session, result);
+}

@@ -1,0 +1,12 @@
+/* baseline.h - the run that a person would hold this one against: the same without its faults, or
+ * on one of its slices. */
+#ifndef PODSIM_ANALYSIS_COMMANDS_BASELINE_H
+#define PODSIM_ANALYSIS_COMMANDS_BASELINE_H
+
+#include "analysis/session/session.h"
+
+/* Collective. Make that run, if there is one, and put its values in the result's note "healthy" or
+ * "one_slice". */
+void note_baseline(const struct session *session, struct result *result);
+
+#endif

@@ -1,0 +1,67 @@
+/* items.c - reading values out of a document's tree. */
+#include "base/document/document.h"
+#include "base/suggest.h"
+
+void item_locate(const struct item *item, struct error *err) {
+    if (item->key)
+        error_prefix(err, "%.100s", item->key);
+    error_prefix(err, "%s:%u", item->file, item->line);
+}
+
+const struct item *item_find(const struct item *map, const char *key) {
+    for (size_t i = 0; map && map->kind == ITEM_MAP && i < map->count; i++)
+        if (same_text(map->children[i].key, key))
+            return map->children[i].kind == ITEM_NULL ? NULL : &map->children[i];
+    return NULL;
+}
+
+const struct item *item_require(const struct item *map, const char *key, struct error *err) {
+    const struct item *item = item_find(map, key);
+    if (!item && item_expect(map, ITEM_MAP, err)) {
+        error_set(err, ERROR_INPUT, "the key '%s' is missing", key);
+        item_locate(map, err);
+    }
+    return item;
+}
+
+bool item_expect(const struct item *item, enum item_kind kind, struct error *err) {
+    static const char *const nouns[] = {
+        [ITEM_NULL] = "nothing",
+        [ITEM_SCALAR] = "a single value",
+        [ITEM_LIST] = "a list",
+        [ITEM_MAP] = "a map of 'key: value'",
+    };
+    return item->kind == kind ||
+           FAIL_AT(item, err, "expected %s, but found %s", nouns[kind], nouns[item->kind]);
+}
+
+bool item_quantity(const struct item *item, enum unit unit, double *value, struct error *err) {
+    return item_expect(item, ITEM_SCALAR, err) &&
+           (parse_quantity(item->text, unit, value, err) || FAIL_WITHIN_ITEM(item, err));
+}
+
+bool item_whole(const struct item *item, enum unit unit, uint64_t *value, struct error *err) {
+    return item_expect(item, ITEM_SCALAR, err) &&
+           (parse_whole(item->text, unit, value, err) || FAIL_WITHIN_ITEM(item, err));
+}
+
+bool item_switch(const struct item *item, bool *value, struct error *err) {
+    return item_expect(item, ITEM_SCALAR, err) &&
+           (parse_switch(item->text, value, err) || FAIL_WITHIN_ITEM(item, err));
+}
+
+bool item_check_keys(const struct item *map, const char *const *keys, size_t count,
+                     struct error *err) {
+    if (!item_expect(map, ITEM_MAP, err))
+        return false;
+    for (size_t i = 0; i < map->count; i++) {
+        const struct item *child = &map->children[i];
+        size_t index;
+        if (!find_name("key", child->key, keys, count, &index, err))
+            return FAIL_WITHIN(err, "%s:%u", child->file, child->line);
+        /* item_find() would pass over it in silence. */
+        if (!same_text(child->key, keys[index]))
+            return FAIL_AT(child, err, "write this key as '%s'", keys[index]);
+    }
+    return true;
+}

@@ -1,0 +1,25 @@
+/* embedded.h - data files that are built into the program.
+ *
+ * Every file under a library layer or measurements/ that is not source or Markdown is embedded,
+ * under its path from the root of the repository: "topology/systems/tpu-v4.yaml". */
+#ifndef PODSIM_BASE_FILES_EMBEDDED_H
+#define PODSIM_BASE_FILES_EMBEDDED_H
+
+#include <stddef.h>
+
+struct embedded_file {
+    const char *path;
+    const char *data; /* followed by a NUL */
+    size_t bytes;
+};
+
+/* Sorted by path, and ended by a NULL path. Written by mk/embed.sh. */
+extern const struct embedded_file embedded_files[];
+
+/* NULL if there is none. */
+const struct embedded_file *embedded_find(const char *path);
+
+/* The run of files whose paths start with `prefix`: its first, and its length in `*count`. */
+const struct embedded_file *embedded_under(const char *prefix, size_t *count);
+
+#endif

@@ -1,0 +1,48 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+json_t *json_from_text(const char *text) {
+    if (!text)
+        return json_null();
+    if (is_utf8(text))
+        return json_string(text);
+    struct text mended = {0};
+    for (size_t left = strlen(text), used; left; left -= used, text += used) {
+        used = utf8_valid_bytes(text, left);
+        text_add_bytes(&mended, used ? text : "?", used ? used : 1);
+        used += !used;
+    }
+    json_t *string = json_string(mended.data);
+    text_free(&mended);
+    return string;
+}
+
+json_t *json_from_number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *json_from_whole(uint128 value) {
+    return value <= INT64_MAX ? json_integer((json_int_t)value) : json_real((double)value);
+}
+
+char *json_line(const json_t *value) {
+    char *line = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
+    return line ? line : copy_text("null");
+}
+
+void sort_by_member(json_t *list, const char *key) {
+    for (size_t sorted = 1; sorted < json_array_size(list); sorted++) {
+        json_t *item = json_incref(json_array_get(list, sorted));
+        size_t place = sorted;
+        while (place > 0 &&
+               member_number(json_array_get(list, place - 1), key) < member_number(item, key))
+            place--;
+        json_array_remove(list, sorted);
+        json_array_insert_new(list, place, item);
+    }
+}

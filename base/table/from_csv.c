@@ -1,0 +1,202 @@
+/* from_csv.c - finds a table's header and delimiter, and reads its rows with libcsv. */
+#include "base/table/readers.h"
+
+#include <csv.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    HEADER_SEARCH_LINES = 100,
+    HEADER_SEARCH_BYTES = 1 << 16
+};
+
+static const char delimiters[] = ",;\t|";
+
+/* Cuts lines into the cells of one row at a time. */
+struct splitter {
+    struct csv_parser parser;
+    struct arena *arena;
+    const char **cells;
+    size_t count, capacity;
+    bool row_ended;
+};
+
+static void on_cell(void *bytes, size_t length, void *context) {
+    struct splitter *splitter = context;
+    splitter->cells =
+        reserve(splitter->cells, &splitter->capacity, splitter->count + 1, sizeof *splitter->cells);
+    splitter->cells[splitter->count++] = length ? arena_trim(splitter->arena, bytes, length) : "";
+}
+
+static void on_row(int terminator, void *context) {
+    (void)terminator;
+    ((struct splitter *)context)->row_ended = true;
+}
+
+static void splitter_start(struct splitter *splitter, struct arena *arena, char delimiter,
+                           const char *header) {
+    *splitter = (struct splitter){.arena = arena, .row_ended = true};
+    csv_init(&splitter->parser, CSV_REPALL_NL);
+    csv_set_delim(&splitter->parser, (unsigned char)delimiter);
+    /* Programs that part cells by bars, such as sacct, never quote them. */
+    if (delimiter == '|' && !memchr(header, '"', strcspn(header, "\n")))
+        csv_set_quote(&splitter->parser, '\0');
+}
+
+/* Afterwards `row_ended` is false only inside a quoted cell. Returns the next line. */
+static const char *split_line(struct splitter *splitter, const char *line) {
+    if (splitter->row_ended)
+        splitter->count = 0;
+    splitter->row_ended = false;
+    size_t length = strcspn(line, "\n");
+    csv_parse(&splitter->parser, line, length, on_cell, on_row, splitter);
+    csv_parse(&splitter->parser, "\n", 1, on_cell, on_row, splitter);
+    return line + length + (line[length] == '\n');
+}
+
+static void splitter_stop(struct splitter *splitter) {
+    csv_free(&splitter->parser);
+    free(splitter->cells);
+}
+
+struct header {
+    const char *start;
+    uint32_t line;
+    char delimiter;
+    size_t known_count;
+};
+
+static size_t count_known(const char *line, char delimiter, const char *const *known) {
+    struct arena scratch = {0};
+    struct splitter splitter;
+    splitter_start(&splitter, &scratch, delimiter, line);
+    split_line(&splitter, line);
+    size_t count = 0;
+    for (size_t i = 0; i < splitter.count; i++)
+        count += table_known_as(known, splitter.cells[i]) != NULL;
+    splitter_stop(&splitter);
+    arena_free(&scratch);
+    return count;
+}
+
+static struct header find_header(const char *text, const char *const *known) {
+    struct header best = {0};
+    for (uint32_t line = 1; *text && line <= HEADER_SEARCH_LINES; line++) {
+        size_t length = strcspn(text, "\n");
+        for (const char *delimiter = delimiters; *delimiter && length < HEADER_SEARCH_BYTES;
+             delimiter++) {
+            size_t count = count_known(text, *delimiter, known);
+            if (count > best.known_count)
+                best = (struct header){text, line, *delimiter, count};
+        }
+        text += length + (text[length] == '\n');
+    }
+    return best;
+}
+
+struct loader {
+    struct table *table;
+    struct splitter splitter;
+    int absorbing; /* the column that takes a row's surplus cells */
+};
+
+static bool take_header(struct loader *loader, const char *const *known, uint32_t line,
+                        struct error *err) {
+    struct table *table = loader->table;
+    const struct splitter *splitter = &loader->splitter;
+    table->column_count = splitter->count;
+    table->names =
+        arena_copy(&table->arena, splitter->cells, splitter->count, sizeof *table->names);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const char *name = table_known_as(known, table->names[i]);
+        if (name && ends_with(name, "*"))
+            loader->absorbing = (int)i;
+        for (size_t earlier = 0; name && earlier < i; earlier++)
+            if (same_name(table->names[earlier], name))
+                return FAIL_INPUT(err, "%s:%u: there are two columns called '%s'; keep one",
+                                  table->file, line, table->names[i]);
+    }
+    return true;
+}
+
+static bool holds_no_data(const struct loader *loader) {
+    const struct splitter *row = &loader->splitter;
+    const struct table *table = loader->table;
+    size_t filled = 0, like_header = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        filled += row->cells[i][0] != '\0';
+        like_header += row->cells[i][0] && i < table->column_count && table->names[i][0] &&
+                       same_name(row->cells[i], table->names[i]);
+    }
+    /* A row that is full is data, even if its first cell starts with '#'. */
+    bool is_comment = row->count && row->cells[0][0] == '#' && filled < table->column_count;
+    return is_comment || like_header == filled;
+}
+
+static void absorb_surplus(struct loader *loader) {
+    struct splitter *row = &loader->splitter;
+    size_t surplus = row->count - loader->table->column_count, first = (size_t)loader->absorbing;
+    struct text joined = {0};
+    text_add(&joined, row->cells[first]);
+    for (size_t i = 1; i <= surplus; i++)
+        text_printf(&joined, "|%s", row->cells[first + i]);
+    row->cells[first] = arena_format(row->arena, "%s", joined.data);
+    text_free(&joined);
+    row->count -= surplus;
+    memmove(row->cells + first + 1, row->cells + first + 1 + surplus,
+            (row->count - first - 1) * sizeof *row->cells);
+}
+
+static bool take_row(struct loader *loader, uint32_t line, struct error *err) {
+    struct table *table = loader->table;
+    struct splitter *row = &loader->splitter;
+    size_t columns = table->column_count;
+    if (row->count > columns && loader->absorbing != NO_COLUMN && table->delimiter == '|')
+        absorb_surplus(loader);
+    for (size_t i = columns; i < row->count; i++)
+        if (*row->cells[i])
+            return FAIL_INPUT(err,
+                              "%s:%u: the row has %zu cells, but the header has %zu; put quotes "
+                              "round a cell that holds a '%c'",
+                              table->file, line, row->count, columns, table->delimiter);
+    const char **cells = table_add_row(table, line, err);
+    for (size_t i = 0; cells && i < columns && i < row->count; i++)
+        cells[i] = row->cells[i];
+    return cells;
+}
+
+/* Spreadsheets add such a row under a table. */
+static bool ends_in_totals(const struct table *table) {
+    static const char *const titles[] = {"total", "totals", "grand total", "sum", NULL};
+    return table->row_count > 1 &&
+           table_known_as(titles, table_cell(table, table->row_count - 1, 0));
+}
+
+bool table_read_csv(struct table *table, const char *text, const char *const *known,
+                    struct error *err) {
+    struct header header = find_header(text, known);
+    if (!header.start)
+        return true;
+    struct loader loader = {.table = table, .absorbing = NO_COLUMN};
+    table->delimiter = header.delimiter;
+    splitter_start(&loader.splitter, &table->arena, header.delimiter, header.start);
+    bool ok = true;
+    uint32_t line = header.line, row_line = line;
+    for (const char *at = header.start; ok && *at; line++) {
+        if (loader.splitter.row_ended)
+            row_line = line;
+        at = split_line(&loader.splitter, at);
+        if (!loader.splitter.row_ended)
+            continue;
+        if (!table->names)
+            ok = take_header(&loader, known, row_line, err);
+        else if (!holds_no_data(&loader))
+            ok = take_row(&loader, row_line, err);
+    }
+    if (ok && !loader.splitter.row_ended)
+        ok =
+            FAIL_INPUT(err, "%s:%u: a quote opens here and is never closed", table->file, row_line);
+    splitter_stop(&loader.splitter);
+    table->row_count -= ends_in_totals(table);
+    return ok;
+}

@@ -1,0 +1,116 @@
+/* table.c - loading a table, and finding its columns and cells. */
+#include "base/files/input.h"
+#include "base/table/readers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_TABLE_CELLS = 200000000
+};
+
+const char *table_known_as(const char *const *known, const char *name) {
+    for (; *name && *known; known++)
+        if (same_name(*known, name))
+            return *known;
+    return NULL;
+}
+
+const char **table_add_row(struct table *table, uint32_t line, struct error *err) {
+    size_t first = table->row_count * table->column_count, end = first + table->column_count;
+    if (end > MAX_TABLE_CELLS) {
+        error_set(err, ERROR_INPUT, "%s: more than %s cells", table->file,
+                  format_count(MAX_TABLE_CELLS).text);
+        return NULL;
+    }
+    table->cells = reserve(table->cells, &table->cell_capacity, end, sizeof *table->cells);
+    for (size_t i = first; i < end; i++)
+        table->cells[i] = "";
+    table->lines = reserve(table->lines, &table->line_capacity, table->row_count + 1, sizeof line);
+    table->lines[table->row_count++] = line;
+    return table->cells + first;
+}
+
+static bool refuse_headless(const struct table *table, const char *text, const char *const *known,
+                            struct error *err) {
+    enum {
+        NAMES_SHOWN = 12
+    };
+    error_set(err, ERROR_INPUT, "%s: %s; it needs a header row with column names such as",
+              table->file,
+              text[strspn(text, " \t\n")] ? "no known column was found" : "the file is empty");
+    for (size_t i = 0; i < NAMES_SHOWN && known[i]; i++)
+        error_append(err, "%s %.*s", i ? "," : "", (int)strcspn(known[i], "*"), known[i]);
+    return false;
+}
+
+bool table_load(struct table *table, const char *path, const char *known, struct error *err) {
+    *table = (struct table){0};
+    table->file = arena_format(&table->arena, "%s", path);
+    size_t count;
+    const char **names = arena_split(&table->arena, known, "|", &count);
+    struct text content = {0};
+    bool ok = input_load(path, MAX_TABLE_BYTES, &content, err);
+    if (ok) {
+        bool is_json = content.data[strspn(content.data, "[ \t\n")] == '{';
+        ok = (is_json ? table_read_json : table_read_csv)(table, content.data, names, err) &&
+             (table->column_count || refuse_headless(table, content.data, names, err));
+    }
+    text_free(&content);
+    if (ok)
+        table_find_decimal_marks(table);
+    else
+        table_free(table);
+    return ok;
+}
+
+void table_free(struct table *table) {
+    free(table->cells);
+    free(table->lines);
+    arena_free(&table->arena);
+    *table = (struct table){0};
+}
+
+void table_join_columns(struct table *table, int column, int other) {
+    for (size_t row = 0; row < table->row_count; row++) {
+        const char **cells = table->cells + row * table->column_count;
+        cells[column] = arena_format(&table->arena, "%s %s", cells[column], cells[other]);
+    }
+}
+
+int table_column(const struct table *table, const char *names) {
+    struct arena scratch = {0};
+    size_t count;
+    int found = NO_COLUMN;
+    for (const char **name = arena_split(&scratch, names, "|", &count); *name; name++)
+        for (size_t i = 0; found == NO_COLUMN && i < table->column_count; i++)
+            if (same_name(table->names[i], *name))
+                found = (int)i;
+    arena_free(&scratch);
+    return found;
+}
+
+bool table_require(const struct table *table, const char *names, int *column, struct error *err) {
+    if ((*column = table_column(table, names)) != NO_COLUMN)
+        return true;
+    error_set(err, ERROR_INPUT, "%s: no column is called ", table->file);
+    for (const char *at = names; *at; at++)
+        error_append(err, *at == '|' ? " or " : "%c", *at);
+    for (size_t i = 0; i < table->column_count; i++)
+        error_append(err, "%s%s", i ? ", " : "; the columns are ", table->names[i]);
+    return false;
+}
+
+const char *table_cell(const struct table *table, size_t row, int column) {
+    return column == NO_COLUMN ? "" : table->cells[row * table->column_count + (size_t)column];
+}
+
+uint32_t table_line(const struct table *table, size_t row) {
+    return table->lines[row];
+}
+
+void table_locate(const struct table *table, size_t row, int column, struct error *err) {
+    if (column != NO_COLUMN)
+        error_prefix(err, "%s", table->names[column]);
+    error_prefix(err, "%s:%u", table->file, table->lines[row]);
+}

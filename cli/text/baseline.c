@@ -1,0 +1,104 @@
+#include "cli/text/baseline.h"
+
+#include "analysis/result/fields.h"
+#include "cli/text/print.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A run is judged by the figures of the first row whose `sign` is among its keys. */
+static const struct {
+    const char *sign, *figures;
+} judgements[] = {
+    {"total_s", "time_s total_s total_cost"},
+    {"accepted", "latency_s accepted"},
+    {"latency_s", "latency_s ttft_p99_s tpot_p99_s output_tokens_per_s cost_per_million_tokens"},
+    {NULL, "time_s cost"},
+};
+
+static const char *figures_of(const struct result *result) {
+    size_t row = 0;
+    while (judgements[row].sign && !result_has(result, judgements[row].sign))
+        row++;
+    return judgements[row].figures;
+}
+
+static struct result baseline_of(const struct result *result, const char *note) {
+    return (struct result){.values = json_object_get(result->notes, note)};
+}
+
+static struct grid begin_table(const char *before, const char *after) {
+    struct grid grid = {0};
+    grid_column(&grid, "", ALIGN_LEFT);
+    grid_column(&grid, before, ALIGN_RIGHT);
+    grid_column(&grid, after, ALIGN_RIGHT);
+    grid_column(&grid, "change", ALIGN_RIGHT);
+    return grid;
+}
+
+static void add_row(struct grid *grid, const char *label, const char *key,
+                    const struct result *before, const struct result *after) {
+    if (result_number(before, key) == 0)
+        return;
+    grid_cell(grid, "%s", label);
+    grid_field(grid, before, key);
+    grid_field(grid, after, key);
+    grid_cell(grid, "%s",
+              format_change(result_number(after, key) / result_number(before, key)).text);
+}
+
+static void add_figures(struct grid *grid, const char *keys, const struct result *before,
+                        const struct result *after) {
+    size_t count;
+    for (const char **key = arena_split(&grid->arena, keys, " ", &count); *key; key++) {
+        bool is_step = same_text(*key, "time_s") && result_has(after, "mfu");
+        add_row(grid, is_step ? "time a step" : field_find(*key)->label, *key, before, after);
+    }
+}
+
+/* Of a series, each run gives its first figure. */
+static void add_series_row(struct grid *grid, const struct result *result) {
+    const struct result healthy = baseline_of(result, "healthy");
+    const char *figures = figures_of(result);
+    struct short_text key = short_printf("%.*s", (int)strcspn(figures, " "), figures);
+    struct text label = {0};
+    text_printf(&label, "%s at ", field_find(key.text)->label);
+    result_format(result, result_has(result, "offered") ? "offered" : "size_bytes", &label);
+    add_row(grid, label.data, key.text, &healthy, result);
+    text_free(&label);
+}
+
+void print_fault_cost(const struct view *view) {
+    const struct result *first = view->results[0], healthy = baseline_of(first, "healthy");
+    if (!healthy.values)
+        return;
+    size_t count;
+    const char *const *faults = scenario_texts(first->scenario, "fault", &count);
+    if (count == 1)
+        print_heading("What %s costs", faults[0]);
+    else
+        print_heading("What the %zu faults cost", count);
+    struct grid grid = begin_table("healthy", "faulty");
+    if (view->count == 1)
+        add_figures(&grid, figures_of(first), &healthy, first);
+    else
+        for (size_t i = 0; i < view->count; i++)
+            add_series_row(&grid, view->results[i]);
+    grid_print(&grid);
+    putchar('\n');
+}
+
+void print_gain_of_slices(const struct result *result) {
+    const struct result alone = baseline_of(result, "one_slice");
+    if (!alone.values)
+        return;
+    struct short_text slices = format_count(scenario_whole(result->scenario, "slices"));
+    putchar('\n');
+    print_heading("What %s slices add", slices.text);
+    struct grid grid = begin_table("one slice", short_printf("%s slices", slices.text).text);
+    add_figures(&grid, "batch tokens_per_s mfu total_s total_cost cost_per_million_tokens", &alone,
+                result);
+    grid_print(&grid);
+    if (!result_flag(&alone, "fits"))
+        print_paragraph("On one slice the job does not fit in memory.");
+}

@@ -1,0 +1,116 @@
+#include "cli/text/print.h"
+
+#include "analysis/result/fields.h"
+#include "cli/terminal.h"
+
+#include <string.h>
+
+enum {
+    LABEL_COLUMNS = 26
+};
+
+void print_heading(const char *format, ...) {
+    struct text line = {0};
+    TEXT_ADD_ARGUMENTS(&line, format);
+    put_bold(true, stdout);
+    put_safely(line.data, stdout);
+    put_bold(false, stdout);
+    putchar('\n');
+    text_free(&line);
+}
+
+struct system_title system_title(const struct result *result) {
+    uint64_t slices = result->scenario ? scenario_whole(result->scenario, "slices") : 1;
+    double chips = result_number(result, "chips");
+    struct system_title title;
+    snprintf(title.text, sizeof title.text, "%s%s (%s chip%s)",
+             slices > 1 ? short_printf("%s slices of ", format_count(slices).text).text : "",
+             result_text(result, "system"), format_quantity(chips, UNIT_COUNT).text,
+             chips == 1 ? "" : "s");
+    return title;
+}
+
+void print_paragraph(const char *format, ...) {
+    struct text paragraph = {0};
+    TEXT_ADD_ARGUMENTS(&paragraph, format);
+    put_wrapped(paragraph.data, 0, stdout);
+    text_free(&paragraph);
+}
+
+void print_line(const char *label, const char *format, ...) {
+    struct text value = {0};
+    TEXT_ADD_ARGUMENTS(&value, format);
+    size_t length = utf8_length(label);
+    put_blanks(INDENT_COLUMNS);
+    put_safely(label, stdout);
+    put_blanks(length < LABEL_COLUMNS ? LABEL_COLUMNS - length : 1);
+    put_safely(value.data, stdout);
+    putchar('\n');
+    text_free(&value);
+}
+
+static const char *label_of(const char *key) {
+    const struct field *field = field_find(key);
+    if (field)
+        return field->label;
+    return strchr(key, '.') ? strchr(key, '.') + 1 : key;
+}
+
+void print_fields(const struct result *result, const char *keys) {
+    struct arena arena = {0};
+    size_t count;
+    for (const char **key = arena_split(&arena, keys, " ", &count); *key; key++) {
+        if (!result_has(result, *key))
+            continue;
+        struct text value = {0};
+        result_format(result, *key, &value);
+        print_line(label_of(*key), "%s", text_string(&value));
+        text_free(&value);
+    }
+    arena_free(&arena);
+}
+
+static const json_t *first_value(const struct view *view, const char *key) {
+    for (size_t i = 0; i < view->count; i++)
+        if (result_has(view->results[i], key))
+            return result_json(view->results[i], key);
+    return NULL;
+}
+
+void print_results(const struct view *view, const char *keys) {
+    struct grid grid = {0};
+    size_t count;
+    const char **columns = arena_split(&grid.arena, keys, " ", &count);
+    for (size_t i = 0; i < count; i++) {
+        const json_t *value = first_value(view, columns[i]);
+        if (value) {
+            columns[grid.columns] = columns[i];
+            grid_column(&grid, label_of(columns[i]),
+                        json_is_number(value) ? ALIGN_RIGHT : ALIGN_LEFT);
+        }
+    }
+    for (size_t row = 0; row < view->count; row++)
+        for (size_t i = 0; i < grid.columns; i++)
+            grid_field(&grid, view->results[row], columns[i]);
+    grid_print(&grid);
+}
+
+void print_busiest_links(const struct result *result) {
+    const json_t *links = result_json(result, "busiest_links");
+    if (!json_array_size(links))
+        return;
+    struct grid grid = {0};
+    grid_column(&grid, "busiest links", ALIGN_LEFT);
+    grid_column(&grid, "kind", ALIGN_LEFT);
+    grid_column(&grid, "carried", ALIGN_RIGHT);
+    grid_column(&grid, "busy", ALIGN_RIGHT);
+    for (size_t i = 0; i < json_array_size(links); i++) {
+        const struct result link = {.values = json_array_get(links, i)};
+        grid_cell(&grid, "%s -> %s", result_text(&link, "src"), result_text(&link, "dst"));
+        grid_field(&grid, &link, "kind");
+        grid_cell(&grid, "%s", format_quantity(result_number(&link, "bytes"), UNIT_BYTES).text);
+        grid_field(&grid, &link, "utilization");
+    }
+    putchar('\n');
+    grid_print(&grid);
+}
