@@ -108,9 +108,10 @@ $(BUILD)/obj/%.o: %.c | $(AFTER_DEPS) $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
+# Link-time optimisation would lose the labels of the embedded files.
 $(BUILD)/obj/generated/%.o: $(BUILD)/generated/%.c | $(AFTER_DEPS) $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
-	$(COMPILE) -w -MMD -MP -c -o $@ $<
+	$(COMPILE) -w -fno-lto -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/sim/ranks.o: FILE_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/obj/tests/%.o: FILE_CFLAGS = $(call headers_of,cmocka)

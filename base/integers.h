@@ -28,6 +28,11 @@ static inline uint64_t divide_up(uint64_t total, uint64_t parts) {
     return total / parts + (total % parts != 0);
 }
 
+/* `value % limit`, without a division where the value is already in range. */
+static inline uint32_t wrap_below(uint32_t value, uint32_t limit) {
+    return value < limit ? value : value % limit;
+}
+
 /* Part `index` of `total` cut into `parts` that differ by at most one, the larger ones first. */
 static inline uint64_t even_part(uint64_t total, uint64_t parts, uint64_t index) {
     return total / parts + (index < total % parts);

@@ -32,7 +32,8 @@ bool plan_involves(const struct schedule *schedule, uint32_t chip, uint32_t othe
 }
 
 void plan_charge(const struct plan *plan, uint32_t from, bool adds, struct message *message) {
-    bool is_across = from / plan->domain_chips != message->to / plan->domain_chips;
+    bool is_across = max_u32(from, message->to) >= plan->domain_chips &&
+                     from / plan->domain_chips != message->to / plan->domain_chips;
     struct message_costs costs = is_across ? plan->costs.across : plan->costs.inside;
     message->delay_ps = costs.delay_ps;
     message->wire_excess = costs.wire_excess + (adds && !is_across ? plan->costs.adding_excess : 0);

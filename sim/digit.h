@@ -5,6 +5,8 @@
 #ifndef PODSIM_SIM_DIGIT_H
 #define PODSIM_SIM_DIGIT_H
 
+#include "base/integers.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -42,7 +44,7 @@ static inline uint32_t digit_with_value(struct digit digit, uint32_t chip, uint3
 /* The chip `steps` further along this digit, counting round. */
 static inline uint32_t digit_turn(struct digit digit, uint32_t chip, uint32_t steps) {
     uint32_t value = digit_value(digit, chip);
-    return chip + ((value + steps) % digit.size - value) * digit.stride;
+    return chip + (wrap_below(value + steps, digit.size) - value) * digit.stride;
 }
 
 /* Append a digit, unless it has only one value. */

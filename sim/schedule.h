@@ -24,9 +24,10 @@ struct step {
     uint32_t chip, phase, lane, round;
 };
 
-/* Rounds in a row that are alike: the same messages go out, and as many come in. */
+/* Rounds in a row that are alike: the same messages go out, and as many come in. At 16 bytes it is
+ * returned in registers, where 12 would stall on their way through the stack. */
 struct rounds {
-    uint32_t count; /* 0 when the lane is over */
+    _Alignas(uint64_t) uint32_t count; /* 0 when the lane is over */
     uint32_t sends, receives;
 };
 

@@ -62,9 +62,9 @@ static bool is_scatter(const struct torus *torus, struct step at) {
     return torus->plan.collective.op == COLLECTIVE_BROADCAST && at.phase == 0;
 }
 
-static struct place place_of(const struct torus *torus, struct step at) {
+static inline struct place place_of(const struct torus *torus, struct step at) {
     const struct collective *collective = &torus->plan.collective;
-    bool adds = half_adds(collective->op, at.phase / torus->plan.shape.count);
+    bool adds = half_adds(collective->op, at.phase >= torus->plan.shape.count);
     uint32_t colour = at.lane / HALVES;
     uint32_t leg = adds ? at.phase : collective->schedule.phases - 1 - at.phase;
     return (struct place){colour, at.lane % HALVES, leg,
@@ -116,7 +116,7 @@ static struct rounds torus_rounds(const struct schedule *schedule, struct step a
     struct place place = place_of(torus, at);
     if (place.direction >= pass_lanes(place.pass))
         return (struct rounds){0};
-    uint32_t position = 0; /* matters only on a line */
+    uint32_t position = 0;
     if (place.pass.style == PASS_LINE)
         position = position_in(torus, &torus->colours[place.colour], place.leg, at.chip);
     return pass_rounds(place.pass, position, place.direction, at.round);

@@ -37,10 +37,26 @@ static inline double pass_load(struct pass pass) {
     return (pass.size - 1.0) / (pass.style == PASS_BOTH_WAYS ? 2 : 1);
 }
 
-struct rounds pass_rounds(struct pass pass, uint32_t position, uint32_t lane, uint32_t round);
-
 /* Whether that round's message is only the lane's half of a block. */
-bool pass_sends_half(struct pass pass, uint32_t round);
+static inline bool pass_sends_half(struct pass pass, uint32_t round) {
+    return pass.style == PASS_BOTH_WAYS && pass.size % 2 == 0 &&
+           round == (pass.adds ? 0 : pass_steps(pass) - 1);
+}
+
+struct rounds pass_line_rounds(struct pass pass, uint32_t position, uint32_t lane, uint32_t round);
+
+/* `position` matters only on a line. */
+static inline struct rounds pass_rounds(struct pass pass, uint32_t position, uint32_t lane,
+                                        uint32_t round) {
+    if (pass.style == PASS_LINE)
+        return pass_line_rounds(pass, position, lane, round);
+    uint32_t left = pass_steps(pass) - round;
+    if (left && pass_sends_half(pass, round))
+        left = 1;
+    else if (left && pass_sends_half(pass, pass_steps(pass) - 1))
+        left--;
+    return (struct rounds){left, .sends = 1, .receives = 1};
+}
 
 /* The position of the member whose block goes out in that round. */
 uint32_t pass_block(struct pass pass, uint32_t position, uint32_t lane, uint32_t round);

@@ -111,7 +111,7 @@ ALWAYS_INLINE void hop_record(struct engine *engine, const struct hop *hop) {
 }
 
 /* Queue the chunk's arrival at the far end. Returns when its last byte leaves this one. */
-ALWAYS_INLINE int64_t hop_depart(struct engine *engine, const struct hop *hop) {
+ALWAYS_INLINE int64_t hop_depart(struct engine *engine, const struct hop *hop, bool is_send) {
     const struct event *chunk = hop->chunk;
     const struct link *link = hop->link;
     int64_t left_ps = max_i64(link->free_ps, chunk->tail_ps);
@@ -123,7 +123,8 @@ ALWAYS_INLINE int64_t hop_depart(struct engine *engine, const struct hop *hop) {
         tail_ps += chunk->delay_ps;
         time_ps = chunk->streamed ? time_ps + chunk->delay_ps : tail_ps;
     }
-    struct event *arrival = link_add_event(engine, link, time_ps);
+    struct event *arrival = is_send && !link->neighbour ? queue_add_alike(engine->queue, time_ps)
+                                                        : link_add_event(engine, link, time_ps);
     *arrival = *chunk;
     arrival->time_ps = time_ps;
     arrival->tail_ps = tail_ps;

@@ -24,7 +24,7 @@ ALWAYS_INLINE int64_t send_chunk(struct engine *engine, struct transfer *transfe
     struct hop hop =
         hop_by_port(engine, links, chunk, lane->port, chunk->route, engine->block.folded.count);
     hop_occupy(&hop);
-    int64_t left_ps = hop_depart(engine, &hop);
+    int64_t left_ps = hop_depart(engine, &hop, true);
     transfer->sent_bytes += hop.bytes;
     transfer->sent_until_ps = max_i64(transfer->sent_until_ps, left_ps);
     return left_ps;
@@ -50,7 +50,7 @@ static int64_t send_message(struct engine *engine, struct transfer *transfer, st
         count = fabric->ops->routes(fabric, transfer->chip, message->to, message->rotation,
                                     key_lane(lane->key), routes);
     uint32_t pieces = message->path == EVERY_PATH && count > 1 ? count : 1;
-    uint32_t first = message->path > 0 && count ? (uint32_t)message->path % count : 0;
+    uint32_t first = message->path > 0 && count > 1 ? (uint32_t)message->path % count : 0;
     lane->to_lane = (uint8_t)message->lane;
     lane->repeats = lane->sends == 1 && pieces == 1;
     chunk->dst = message->to;

@@ -61,14 +61,14 @@ static void forward_together(struct engine *engine, struct scratch *scratch, str
     for (size_t i = 0; i < count; i++)
         hop_occupy(&hops[i]);
     for (size_t i = 0; i < count; i++)
-        hop_depart(engine, &hops[i]);
+        hop_depart(engine, &hops[i], false);
 }
 
 ALWAYS_INLINE void forward(struct engine *engine, struct link *links, const struct event *chunk,
                            bool folded) {
     struct hop hop = hop_onward(engine, links, chunk, folded);
     hop_occupy(&hop);
-    hop_depart(engine, &hop);
+    hop_depart(engine, &hop, false);
 }
 
 /* Or anything of packet mode. */

@@ -163,7 +163,7 @@ uint32_t grid_routes(const struct fabric *fabric, uint32_t src, uint32_t dst, ui
     uint32_t count =
         grid->twist ? twisted_moves(grid, straight, moves) : plain_moves(grid, straight, moves);
     for (uint32_t i = 0; i < count; i++)
-        routes[i] = spell_route(grid, &moves[i], (rotation + i) % grid->axis_count);
+        routes[i] = spell_route(grid, &moves[i], wrap_below(rotation + i, grid->axis_count));
     return count;
 }
 
