@@ -18,9 +18,10 @@ enum {
     IDLE_PAUSE_NS = 200 * 1000
 };
 
-/* Starts a worker's parcel; the packed outcome and then the result's rows follow. */
+/* Ends a worker's parcel. Before it come the result's rows and then the packed outcome. The rows
+ * are megabytes, and being first they need no copy on either side. */
 struct report {
-    size_t job;
+    size_t job, rows_bytes;
     bool interrupted;
 };
 
@@ -46,36 +47,40 @@ static bool do_job(struct session *alone, const struct jobs *jobs, size_t job,
     return true;
 }
 
-static void send_report(struct session *session, struct report report, struct outcome *outcome) {
-    struct text bytes = {0};
-    text_add_bytes(&bytes, &report, sizeof report);
-    if (!report.interrupted)
-        outcome_pack(outcome, &bytes);
-    if (outcome->result) {
-        result_pack_rows(outcome->result);
-        text_add_bytes(&bytes, outcome->result->packed_rows.data,
-                       outcome->result->packed_rows.length);
-    }
-    outcome_free(outcome);
-    ranks_send(session->ranks, &(struct parcel){.bytes = bytes.length, .data = bytes.data});
-    text_free(&bytes);
+static void write_report(struct session *session, const struct jobs *jobs, size_t job,
+                         struct text *bytes) {
+    struct session alone = session_alone(session);
+    struct outcome outcome;
+    struct report report;
+    memset(&report, 0, sizeof report); /* its padding is sent too */
+    report.job = job;
+    report.interrupted = !do_job(&alone, jobs, job, &outcome);
+    text_truncate(bytes, 0);
+    if (outcome.result)
+        result_add_rows(outcome.result, bytes);
+    report.rows_bytes = bytes->length;
+    outcome_pack(&outcome, bytes);
+    text_add_bytes(bytes, &report, sizeof report);
+    outcome_free(&outcome);
+}
+
+static struct report report_in(const struct parcel *parcel) {
+    struct report report;
+    memcpy(&report, (const char *)parcel->data + parcel->bytes - sizeof report, sizeof report);
+    return report;
 }
 
 static void work(struct session *session, const struct jobs *jobs) {
+    struct text bytes = {0};
+    struct parcel answer = {0};
     for (size_t job = ranks_self(session->ranks); job < jobs->count;) {
-        struct session alone = session_alone(session);
-        struct outcome outcome;
-        struct report report;
-        memset(&report, 0, sizeof report); /* its padding is sent too */
-        report.job = job;
-        report.interrupted = !do_job(&alone, jobs, job, &outcome);
-        send_report(session, report, &outcome);
-
-        struct parcel answer = {0};
+        write_report(session, jobs, job, &bytes);
+        ranks_send(session->ranks, &(struct parcel){.bytes = bytes.length, .data = bytes.data});
         ranks_receive(session->ranks, &answer);
         memcpy(&job, answer.data, sizeof job);
-        free(answer.data);
     }
+    free(answer.data);
+    text_free(&bytes);
 }
 
 struct dealer {
@@ -114,7 +119,7 @@ static void answer_workers(void *context) {
         struct parcel *parcel = &dealer->inbox[dealer->inbox_count++];
         *parcel = (struct parcel){.rank = worker};
         ranks_receive(ranks, parcel);
-        if (((const struct report *)parcel->data)->interrupted)
+        if (report_in(parcel).interrupted)
             watch_interrupt(dealer->session->watch);
         size_t job = deal(dealer);
         ranks_send(ranks, &(struct parcel){.rank = worker, .bytes = sizeof job, .data = &job});
@@ -125,16 +130,19 @@ static void answer_workers(void *context) {
 static void collect_oldest(struct dealer *dealer) {
     struct parcel parcel = dealer->inbox[0];
     memmove(dealer->inbox, dealer->inbox + 1, --dealer->inbox_count * sizeof parcel);
-    const struct report *report = parcel.data;
-    if (!report->interrupted) {
-        struct outcome outcome;
-        const char *start = parcel.data, *rows = outcome_unpack(start + sizeof *report, &outcome);
-        if (outcome.result)
-            text_add_bytes(&outcome.result->packed_rows, rows,
-                           parcel.bytes - (size_t)(rows - start));
-        hand_over(dealer, report->job, &outcome);
+    struct report report = report_in(&parcel);
+    struct text rows = {parcel.data, report.rows_bytes, parcel.capacity_bytes};
+    if (report.interrupted) {
+        text_free(&rows);
+        return;
     }
-    free(parcel.data);
+    struct outcome outcome;
+    outcome_unpack(rows.data + rows.length, &outcome);
+    if (outcome.result && rows.length)
+        outcome.result->packed_rows = rows;
+    else
+        text_free(&rows);
+    hand_over(dealer, report.job, &outcome);
 }
 
 /* Only those that are there now, so that rank 0's own job is not starved. */

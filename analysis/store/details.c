@@ -166,9 +166,13 @@ static void pack_row(void *packed, unsigned table, const void *row) {
     text_add_bytes(packed, row, detail_tables[table].row_bytes);
 }
 
+void result_add_rows(const struct result *result, struct text *packed) {
+    result_each_row(result, pack_row, packed);
+}
+
 void result_pack_rows(struct result *result) {
     struct text packed = {0};
-    result_each_row(result, pack_row, &packed);
+    result_add_rows(result, &packed);
     result_drop_details(result);
     result->packed_rows = packed;
 }

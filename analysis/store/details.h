@@ -36,7 +36,9 @@ typedef void visit_row(void *context, unsigned table, const void *row);
 /* Collective over the ranks that made result->run; only rank 0 sees rows. */
 void result_each_row(const struct result *result, visit_row *visit, void *context);
 
-/* Replace the details of a run made on one rank by their rows. */
+/* For a run made on one rank: add its rows as `packed_rows` holds them, or put them in place of its
+ * details. */
+void result_add_rows(const struct result *result, struct text *packed);
 void result_pack_rows(struct result *result);
 
 #endif

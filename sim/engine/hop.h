@@ -110,7 +110,8 @@ ALWAYS_INLINE void hop_record(struct engine *engine, const struct hop *hop) {
                          hop->chunk->label, hop->bytes, hop->start_ps);
 }
 
-/* Queue the chunk's arrival at the far end. Returns when its last byte leaves this one. */
+/* Queue the chunk's arrival at the far end. Returns when its last byte leaves this one. `is_send`
+ * is a constant: it is true for a message's first link. */
 ALWAYS_INLINE int64_t hop_depart(struct engine *engine, const struct hop *hop, bool is_send) {
     const struct event *chunk = hop->chunk;
     const struct link *link = hop->link;

@@ -11,7 +11,7 @@ _Static_assert(sizeof(struct event_block) == BLOCK_BYTES, "a full block ends on 
 struct queue *queue_new(int64_t lookahead_ps) {
     struct queue *queue = allocate(1, sizeof *queue);
     queue->windows_per_ps = divide_up(UINT64_C(1) << (WORD_BITS - 1), (uint64_t)lookahead_ps);
-    queue->usual_window = -1;
+    queue->usual_bucket = queue->wheels[0].buckets; /* that of window 0 */
     return queue;
 }
 
@@ -72,13 +72,6 @@ struct event *queue_add_to_wheel(struct queue *queue, int64_t window) {
     return bucket_add(queue, &wheel->buckets[index]);
 }
 
-struct event *queue_add_as_usual(struct queue *queue, int64_t window) {
-    uint32_t level = level_of(queue, window);
-    queue->usual_window = window;
-    queue->usual_bucket = &queue->wheels[level].buckets[index_at_level(window, level)];
-    return queue_add_to_wheel(queue, window);
-}
-
 int64_t queue_next_window(const struct queue *queue) {
     for (uint32_t level = 0; level < WHEEL_LEVELS; level++) {
         const struct wheel *wheel = &queue->wheels[level];
@@ -117,7 +110,6 @@ static void deal_out(struct queue *queue, struct bucket bucket) {
 struct bucket queue_take(struct queue *queue, int64_t window) {
     uint32_t level = level_of(queue, window);
     queue->window = window;
-    queue->usual_window = -1;
     if (level > 0)
         deal_out(queue, take_bucket(queue, level, window));
     return take_bucket(queue, 0, window);

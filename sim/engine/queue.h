@@ -40,7 +40,7 @@ struct wheel {
 struct queue {
     uint64_t windows_per_ps; /* times 2^63, rounded up */
     int64_t window;          /* the one last taken */
-    int64_t usual_window;    /* where queue_add_alike() last added; -1 for nowhere */
+    int64_t usual_window;    /* the last on level 0 that queue_add_alike() added to */
     struct bucket *usual_bucket;
     struct event_block *spare_blocks;
     void **slabs;
@@ -62,7 +62,6 @@ void queue_release(struct queue *queue, struct bucket bucket);
 /* The slow paths of the inline functions below. */
 void queue_grow_bucket(struct queue *queue, struct bucket *bucket);
 struct event *queue_add_to_wheel(struct queue *queue, int64_t window);
-struct event *queue_add_as_usual(struct queue *queue, int64_t window);
 
 ALWAYS_INLINE int64_t queue_window_of(const struct queue *queue, int64_t time_ps) {
     return (int64_t)((uint128)((uint64_t)time_ps * 2) * queue->windows_per_ps >> WORD_BITS);
@@ -103,9 +102,15 @@ ALWAYS_INLINE struct event *queue_add(struct queue *queue, int64_t time_ps) {
  * address, so the processor need not wait for the arithmetic that led to the time. */
 ALWAYS_INLINE struct event *queue_add_alike(struct queue *queue, int64_t time_ps) {
     int64_t window = queue_window_of(queue, time_ps);
+    if (RARELY(window != queue->usual_window)) {
+        if ((window ^ queue->window) >= WHEEL_BUCKETS)
+            return queue_add_to_wheel(queue, window);
+        queue->usual_window = window;
+        queue->usual_bucket = &queue->wheels[0].buckets[(uint64_t)window % WHEEL_BUCKETS];
+    }
     struct bucket *usual = queue->usual_bucket;
-    if (RARELY(window != queue->usual_window || bucket_is_full(*usual)))
-        return queue_add_as_usual(queue, window);
+    if (RARELY(bucket_is_full(*usual)))
+        return queue_add_to_wheel(queue, window);
     __builtin_prefetch(usual->end + 1, 1);
     return usual->end++;
 }

@@ -1,5 +1,7 @@
 """A sweep over two ranks, against two processes that each do half of it."""
 
+from statistics import median
+
 from yardstick import Bench
 
 SWEEP = f"""command: collective
@@ -9,7 +11,7 @@ size: 256MiB
 jitter: 2%
 seed: {list(range(48))}
 """
-ROUNDS = 3
+ROUNDS = 7
 
 
 def one_round(bench: Bench, store: str, number: int) -> tuple[float, float]:
@@ -26,9 +28,11 @@ def run(bench: Bench) -> None:
     (bench.folder / "sweep.yaml").write_text(SWEEP)
     launch_s = bench.podsim("systems torus:2", ranks=2, repeats=ROUNDS).wall_s
     for what, store in (("without a database", "--no-db"), ("into a database", "--db {}.db")):
-        apart_s, together_s = zip(*(one_round(bench, store, number) for number in range(ROUNDS)))
-        bench.report(f"two ranks against two processes, launch aside, {what}",
-                     100 * min(apart_s) / (min(together_s) - launch_s), "%", at_least=90)
+        rounds = [one_round(bench, store, number) for number in range(ROUNDS)]
+        # Round by round, since a shared host's speed drifts by more than the target's margin.
+        share = median(apart_s / (together_s - launch_s) for apart_s, together_s in rounds)
+        bench.report(f"two ranks against two processes, launch aside, {what}", 100 * share, "%",
+                     at_least=90)
     large = "collective send-recv --system h100:16384 --size 1GiB"
     stored, unstored = bench.podsim(f"{large} --db large.db"), bench.podsim(f"{large} --no-db")
     bench.report("storing every link of 16,384 GPUs", stored.wall_s - unstored.wall_s, "s")
