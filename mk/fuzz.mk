@@ -21,7 +21,7 @@ fuzzers: | $(filter deps,$(MAKECMDGOALS))
 	    $(addprefix $(FUZZ_BUILD)/fuzzers/,$(FUZZ_TARGETS))
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/tests/fuzz/support.o \
-    $(BUILD)/libpodsim.a
+    $(BUILD)/obj/cli/arguments.o $(BUILD)/libpodsim.a
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(PACKAGE_LIBS) $(LDLIBS)
 

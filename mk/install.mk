@@ -17,7 +17,8 @@ define install_under
 	install -D -m 644 /dev/null '$(1)/$(COMPLETION)'
 	$(BUILD)/podsim --bash-completion >'$(1)/$(COMPLETION)'
 	@for file in $(MANUAL_FILES); do \
-	    install -D -m 644 $$file '$(1)/share/doc/podsim/'$$file || exit; done
+	    install -D -m $$([ -x $$file ] && echo 755 || echo 644) $$file \
+	        '$(1)/share/doc/podsim/'$$file || exit; done
 endef
 
 install: $(BUILD)/podsim

@@ -14,7 +14,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("PODSIM", ROOT / "build" / "podsim"))
-SAMPLES = ROOT.parent / "shared" / "samples"
+SAMPLES = Path(os.environ.get("PODSIM_SAMPLES", ROOT.parent / "shared" / "samples"))
 SANITIZED = "sanitize" in BINARY.parts
 TIMEOUT_S = 300
 

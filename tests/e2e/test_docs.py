@@ -1,7 +1,8 @@
 """Every command shown in the README and the docs works, and every link leads somewhere.
 
 A page's commands run in order in one folder, which mirrors the repository's root. They are the
-lines of its `sh` blocks that start with podsim, build/podsim, mpirun or sqlite3.
+lines of its `sh` blocks that start with podsim, build/podsim, mpirun or sqlite3, and a command in
+backquotes that starts a paragraph. Building and installing have tests of their own.
 """
 
 import os
@@ -12,12 +13,14 @@ import subprocess
 import pytest
 
 from harness import BINARY, MPI_ENVIRONMENT, ROOT, TIMEOUT_S, plain_build_only
+from server import serving
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("*/README.md"), *ROOT.glob("docs/**/*.md")])
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def commands_of(page):
+    yield from re.findall(r"^`(podsim [^A-Z`]*)`", page.read_text(), re.MULTILINE)
     for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
         command = ""
         for line in block.replace("\\\n", "").splitlines():
@@ -47,14 +50,40 @@ def run_in_shell(command, folder):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-@plain_build_only
-@each_page
-def test_every_command_shown_works(tmp_path, page):
+@pytest.fixture
+def root(tmp_path):
     (tmp_path / "build").symlink_to(BINARY.parent)
     for name in ("examples", "measurements", "topology", "traces", "docs"):
         (tmp_path / name).symlink_to(ROOT / name)
+    return tmp_path
+
+
+@plain_build_only
+@each_page
+def test_every_command_shown_works(root, page):
     for command in commands_of(page):
-        run_in_shell(command, tmp_path)
+        run_in_shell(command, root)
+
+
+@plain_build_only
+def test_every_example_of_the_help_works(podsim, root):
+    for shard in (1, 2):
+        podsim.run(f"sweep examples/sweep.yaml --shard {shard}/2 --db shard-{shard}.db")
+    for command in podsim.commands():
+        for example in podsim.run(command, "--help").stdout.split("Example:\n")[1].splitlines():
+            run_in_shell(re.sub(r"--port \d+", "--port 0", example), root)
+
+
+@plain_build_only
+def test_the_calls_with_curl_work(podsim):
+    page = (ROOT / "docs" / "reports.md").read_text().replace("\\\n", "")
+    calls = re.findall(r"^\$ (curl .*)", page, re.MULTILINE)
+    assert calls
+    podsim.run("collective all-reduce --system torus:4 --size 1MiB")
+    with serving(podsim) as server:
+        for call in calls:
+            call = call.replace(":8080", f":{server.port}")
+            run_in_shell(f"TOKEN={server.token}; {call} --fail --noproxy '*'", podsim.folder)
 
 
 def test_commands_are_found():

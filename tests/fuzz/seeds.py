@@ -25,8 +25,9 @@ def chakra():
     send = files.node(5, files.SEND, comm_dst=1, comm_size=64, comm_tag=3)
     receive = files.node(5, files.RECEIVE, comm_src=0, comm_size=64, comm_tag=3)
     stage = files.field(2, files.attribute("schema", "symbolic_tensor_network"))
-    return [files.chakra(shared, stage), files.chakra(shared, None),
-            files.chakra(shared[:4] + [send]) + NEXT_FILE + files.chakra(shared[:4] + [receive])]
+    pair = files.chakra(shared[:4] + [send]) + NEXT_FILE + files.chakra(shared[:4] + [receive])
+    return [files.chakra(shared, stage), files.chakra(shared, None), pair,
+            pair + NEXT_FILE + b'{"1": [0, 1], "2": [1]}']
 
 
 def kineto():
@@ -70,6 +71,12 @@ SEEDS = {
     "chakra": chakra,
     "kineto": kineto,
     "hlo": hlo,
+    "detect": lambda: chakra() + kineto() + read("examples/traces/*"),
+    "stack": lambda: read("traces/training/stacks/*.yaml"),
+    "command_line": lambda: [line.replace(b" ", b"\n") for line in (
+        b"compare collective all-reduce --size=1KiB..1MiB --systems a,b --set a:b=1 --no-verify",
+        b"plan --model gpt2 --start 2027-01-04T10:00+01:00 --deadline 15-March -- 2027-03")],
+    "http": lambda: [b"/api/runs/12/explain\nlocalhost:80\nhttp://localhost:80\nsecret"],
     "native": lambda: read("examples/traces/*.yaml"),
     "model": lambda: read("traces/models/presets/*.yaml") + [
         b'{"model_type": "qwen2_moe", "num_hidden_layers": 2, "hidden_size": 8, "vocab_size": 9,'

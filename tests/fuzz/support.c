@@ -20,21 +20,28 @@ enum {
 static char folder[] = "/tmp/podsim-fuzz-XXXXXX";
 static struct machine *machine;
 
-static struct short_text path_of(unsigned rank) {
-    return short_printf("%s/trace.%u.et", folder, rank);
+static const char *const file_names[] = {"trace.0.et", "trace.1.et", "comm_group.json"};
+
+static struct short_text path_of(size_t file) {
+    return short_printf("%s/%s", folder, file_names[file]);
+}
+
+static void remove_files(void) {
+    for (size_t file = 0; file < COUNT_OF(file_names); file++)
+        remove(path_of(file).text);
 }
 
 static void remove_folder(void) {
-    remove(path_of(0).text);
-    remove(path_of(1).text);
+    remove_files();
     rmdir(folder);
 }
 
-static void save(unsigned rank, const uint8_t *data, size_t bytes) {
+static void save(size_t index, const uint8_t *data, size_t bytes) {
     if (ends_with(folder, "XXXXXX") && (!mkdtemp(folder) || atexit(remove_folder)))
         abort();
-    remove(path_of(rank).text); /* rewriting a file in place makes some file systems flush it */
-    FILE *file = fopen(path_of(rank).text, "wb");
+    if (index == 0)
+        remove_files();
+    FILE *file = fopen(path_of(index).text, "wb");
     if (!file || fwrite(data, 1, bytes, file) != bytes || fclose(file))
         abort();
 }
@@ -47,15 +54,19 @@ const char *fuzz_file(const uint8_t *data, size_t bytes) {
 }
 
 static const char *save_ranks(const uint8_t *data, size_t bytes) {
-    size_t mark_bytes = strlen(NEXT_FILE);
-    for (size_t at = 0; at + mark_bytes <= bytes; at++) {
-        if (data[at] == '\n' && memcmp(data + at, NEXT_FILE, mark_bytes) == 0) {
-            save(0, data, at);
-            save(1, data + at + mark_bytes, bytes - at - mark_bytes);
-            return folder;
+    size_t mark_bytes = strlen(NEXT_FILE), files = 0, start = 0;
+    for (size_t at = 0; at + mark_bytes <= bytes && files + 1 < COUNT_OF(file_names); at++) {
+        if (at >= start && data[at] == '\n' && memcmp(data + at, NEXT_FILE, mark_bytes) == 0) {
+            save(files++, data + start, at - start);
+            start = at + mark_bytes;
         }
     }
-    return fuzz_file(data, bytes);
+    if (files == 0)
+        return fuzz_file(data, bytes);
+    save(files, data + start, bytes - start);
+    static struct short_text prefix;
+    prefix = short_printf("%s/trace", folder);
+    return prefix.text;
 }
 
 void fuzz_trace(const char *format, const uint8_t *data, size_t bytes) {

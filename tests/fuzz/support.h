@@ -10,8 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
 /* Save the input in a scratch file, and return its path. */
 const char *fuzz_file(const uint8_t *data, size_t bytes);
 
-/* Read the input as a trace of that format, and make it a program for a small torus. A line of
- * four tildes parts the files of two ranks. */
+/* Read the input as a trace of that format, and make it a program for a small torus. Lines of
+ * four tildes part the files of two ranks and that of their groups. */
 void fuzz_trace(const char *format, const uint8_t *data, size_t bytes);
 
 #endif

@@ -1,0 +1,12 @@
+/* Telling a trace's format from its content. */
+#include "tests/fuzz/support.h"
+#include "traces/replay/reading/detect.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
+    const char *path = fuzz_file(data, bytes);
+    enum trace_format format;
+    struct error err;
+    trace_detect(path, true, &format, &err);
+    trace_detect(path, false, &format, &err);
+    return 0;
+}
