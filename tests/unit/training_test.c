@@ -57,6 +57,28 @@ static double simulated_s(const struct training_job *job, const struct machine *
     return time_s;
 }
 
+/* Holds every layout to its bound, and returns the time of the best that fits. */
+static double best_of_all_s(const struct training_job *job, const struct machine *machine) {
+    struct error err;
+    size_t count = 0;
+    struct candidate *candidates =
+        training_candidates(job, machine, &(struct layout){0}, &count, &err);
+    assert_true(count > 50);
+    double best_s = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        double time_s = simulated_s(job, machine, &candidates[i].layout);
+        if (candidates[i].bound_s > time_s) {
+            struct text layout = {0};
+            layout_describe(&candidates[i].layout, &layout);
+            fail_msg("%s %s takes %g s, under its bound of %g s", machine->name,
+                     text_string(&layout), time_s, candidates[i].bound_s);
+        }
+        best_s = candidates[i].footprint.fits ? fmin(best_s, time_s) : best_s;
+    }
+    free(candidates);
+    return best_s;
+}
+
 static void check_search(const char *system, const char *stack, bool with_experts) {
     struct error err;
     struct arena arena = {0};
@@ -65,27 +87,13 @@ static void check_search(const char *system, const char *stack, bool with_expert
     struct training_job job = {.model = &model, .dtype = DTYPE_BF16, .batch = 12, .seq_len = 4096};
     assert_true(stack_load(&arena, stack, &machine->system->chip, &job.stack, &err));
 
-    size_t count = 0;
-    struct candidate choice,
-        *candidates = training_candidates(&job, machine, &(struct layout){0}, &count, &err);
-    assert_true(count > 50);
-    double best_s = INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        double time_s = simulated_s(&job, machine, &candidates[i].layout);
-        if (candidates[i].bound_s > time_s) {
-            struct text layout = {0};
-            layout_describe(&candidates[i].layout, &layout);
-            fail_msg("%s %s takes %g s, under its bound of %g s", system, text_string(&layout),
-                     time_s, candidates[i].bound_s);
-        }
-        best_s = candidates[i].footprint.fits ? fmin(best_s, time_s) : best_s;
-    }
+    double best_s = best_of_all_s(&job, machine);
+    struct candidate choice;
     assert_true(training_choose(&job, machine, &(struct layout){0}, NULL, &choice, &err));
     assert_true(choice.footprint.fits);
     assert_near(simulated_s(&job, machine, &choice.layout), best_s, 0.05);
     assert_near(training_estimate_s(planner_new(machine, &arena), &job, machine, &choice.layout),
                 best_s, 0.1);
-    free(candidates);
     machine_free(machine);
     arena_free(&arena);
 }
@@ -97,6 +105,48 @@ TEST(bounds_hold_and_the_choice_is_near_the_best) {
     check_search("h100:16", "nemo", true); /* with relays */
     check_search("a100:16", "megatron", false);
     check_search("h100:16", "pytorch", false);
+}
+
+/* With many narrow experts, so that traffic takes most of the time. */
+static void check_bounds(struct machine_request request, struct training_job job, uint32_t hidden,
+                         uint32_t experts_per_token) {
+    struct error err;
+    struct arena arena = {0};
+    struct machine *machine = machine_build(&request, &err);
+    static const uint8_t kinds[] = {LAYER_HAS_EXPERTS, LAYER_HAS_EXPERTS, LAYER_HAS_EXPERTS,
+                                    LAYER_HAS_EXPERTS};
+    struct model model = {.name = "sparse",
+                          .transformer = {.layers = COUNT_OF(kinds),
+                                          .hidden = hidden,
+                                          .vocab = 4096,
+                                          .heads = 16,
+                                          .kv_heads = 16,
+                                          .head_dim = 128,
+                                          .value_dim = 128,
+                                          .latent = {256, 512, 64},
+                                          .experts = 48,
+                                          .experts_per_token = experts_per_token,
+                                          .expert_ffn = 64,
+                                          .layer_kinds = kinds}};
+    job.model = &model;
+    job.dtype = DTYPE_BF16;
+    job.seq_len = 4096;
+    assert_true(stack_load(&arena, "nemo", &machine->system->chip, &job.stack, &err));
+    job.stack.noise = job.stack.launch_s = 0;
+    best_of_all_s(&job, machine);
+    machine_free(machine);
+    arena_free(&arena);
+}
+
+/* Groups that fall out of step each have the shared link to themselves. */
+TEST(bounds_hold_where_groups_share_links) {
+    check_bounds((struct machine_request){.system = "torus:4", .slices = 2},
+                 (struct training_job){.batch = 8}, 4096, 8);
+    const char *const two_nics = "nic.count=2";
+    check_bounds((struct machine_request){.system = "a100-pcie:16",
+                                          .overrides = &two_nics,
+                                          .override_count = 1},
+                 (struct training_job){.batch = 16, .placement = "dp,fsdp,tp"}, 1024, 1);
 }
 
 /* `done` is by direction, chunk, micro-batch. */
@@ -150,6 +200,7 @@ TEST(every_pipeline_ends_with_the_bubble_of_the_formula) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bounds_hold_and_the_choice_is_near_the_best),
+        cmocka_unit_test(bounds_hold_where_groups_share_links),
         cmocka_unit_test(every_pipeline_ends_with_the_bubble_of_the_formula),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,6 +30,21 @@ static double bound_leeway(const struct mesh *mesh, const struct group *group) {
     return leeway;
 }
 
+/* The most groups among which the links of any axis are shared out. */
+static double groups_sharing(const struct machine *machine, const struct group *group) {
+    struct shape shape = shape_of(machine, group);
+    double most = 1;
+    for (const struct axis *axis = shape.axes; axis < shape.axes + shape.count; axis++) {
+        most = fmax(most, axis->spacing);
+        if (axis_is_network(axis)) {
+            double alone_Bps =
+                fabric_survey_route(machine->fabric, 0, axis->digit.stride).slowest_Bps;
+            most = fmax(most, alone_Bps / axis->dimension->rate_Bps);
+        }
+    }
+    return most;
+}
+
 static bool group_runs(enum parallel_group group, enum collective_op op) {
     if (group == GROUP_CONTEXT || group == GROUP_PIPELINE)
         return false;
@@ -47,6 +62,7 @@ void exchange_bounds_find(struct exchange_bounds *bounds, const struct mesh *mes
         .reduces_in_switches = mesh->machine->system->collectives.library == LIBRARY_NCCL,
     };
     for (uint32_t group = 0; group < GROUP_COUNT; group++) {
+        bounds->sharers[group] = groups_sharing(mesh->machine, &mesh->groups[group]);
         if (mesh->groups[group].size == 1)
             continue;
         collective.group = mesh->groups[group];

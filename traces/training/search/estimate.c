@@ -112,10 +112,10 @@ static double ending_s(const struct pricer *pricer) {
     return sum_s;
 }
 
-/* The time that one stream of the stage needs for moving weights, whatever runs beside it. */
-static double busiest_stream_s(const struct pricer *pricer, uint32_t stage) {
+/* The links' time that one module takes in a step, added to that of each group. */
+static void add_module_load(const struct pricer *pricer, uint32_t kind, double count,
+                            double of_group_s[GROUP_COUNT]) {
     const struct step_work *work = pricer->work;
-    struct census census = work->cut->stages[stage].modules;
     double micro_batches = layout_micro_batches(work->layout, work->job);
     const double repeats[WEIGHT_MOVES] = {
         [MOVE_PUBLISH] = 1,
@@ -123,17 +123,32 @@ static double busiest_stream_s(const struct pricer *pricer, uint32_t stage) {
         [MOVE_SCATTER] = work_reshards(work) ? micro_batches : 1,
         [MOVE_SYNC] = work->job->stack.overlaps_gradients,
     };
-    double of_group_s[GROUP_COUNT] = {0}, busiest_s = 0;
-    for (uint32_t kind = 0; kind < MODULE_KINDS; kind++) {
-        for (uint32_t move = 0; move < WEIGHT_MOVES && census.of_kind[kind] > 0; move++) {
-            for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
-                struct exchange exchange = work_weight_exchange(work, kind, set, move);
-                of_group_s[exchange.group] +=
-                    census.of_kind[kind] * repeats[move] * exchange_s(pricer, exchange);
-                busiest_s = fmax(busiest_s, of_group_s[exchange.group]);
-            }
+    for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
+        for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
+            struct exchange exchange = work_weight_exchange(work, kind, set, move);
+            of_group_s[exchange.group] +=
+                count * repeats[move] * exchange_load_s(pricer->bounds, exchange);
         }
     }
+    for (uint32_t direction = 0; direction < DIRECTIONS; direction++) {
+        const struct pass *pass = &work->modules->of_kind[kind].passes[direction];
+        const struct exchange dispatch[] = {pass->dispatch,
+                                            mesh_relay(pricer->mesh, pass->dispatch)};
+        for (size_t hop = 0; hop < COUNT_OF(dispatch); hop++)
+            of_group_s[dispatch[hop].group] += count * micro_batches * pass->dispatches *
+                                               exchange_load_s(pricer->bounds, dispatch[hop]);
+    }
+}
+
+/* What the first stage's busiest group needs for weights or tokens, whatever runs beside it. */
+static double busiest_group_s(const struct pricer *pricer) {
+    struct census census = pricer->work->cut->stages[0].modules;
+    double of_group_s[GROUP_COUNT] = {0}, busiest_s = 0;
+    for (uint32_t kind = 0; kind < MODULE_KINDS; kind++)
+        if (census.of_kind[kind] > 0)
+            add_module_load(pricer, kind, census.of_kind[kind], of_group_s);
+    for (uint32_t group = 0; group < GROUP_COUNT; group++)
+        busiest_s = fmax(busiest_s, of_group_s[group]);
     return busiest_s;
 }
 
@@ -144,7 +159,7 @@ double step_bound_s(const struct step_work *work, const struct mesh *mesh,
     struct pricer pricer = {.work = work, .mesh = mesh, .bounds = bounds};
     price_modules(&pricer);
     double micro_batches = layout_micro_batches(work->layout, work->job);
-    double lead_s = 0, all_stages_s = 0, longest_s = busiest_stream_s(&pricer, 0);
+    double lead_s = 0, all_stages_s = 0, longest_s = busiest_group_s(&pricer);
     double stage_s = 0, first_chunk_s = 0;
     for (uint32_t i = 0; i < work->layout->pp; i++) {
         const struct cut_stage *stage = &work->cut->stages[i];
