@@ -69,33 +69,37 @@ static struct footprint stage_footprint(const struct step_work *work, uint32_t s
     return sum;
 }
 
-static struct footprint fullest_stage(const struct step_work *work, const struct chip *chip,
-                                      double host_room_bytes) {
-    double capacity_bytes = (double)chip->hbm_capacity_bytes;
+struct footprint work_footprint(const struct step_work *work, const struct chip *chip) {
     struct footprint fullest = {0};
     for (uint32_t stage = 0; stage < work->layout->pp; stage++) {
         if (work->cut->stages[stage].like_previous)
             continue; /* it has no more in flight */
         struct footprint own = stage_footprint(work, stage);
-        double excess_bytes = own.total_bytes - capacity_bytes;
-        if (excess_bytes > 0 && excess_bytes <= host_room_bytes &&
-            excess_bytes <= kept_bytes(work, stage)) {
-            own.offloaded_bytes = excess_bytes;
-            own.activations_bytes -= excess_bytes;
-            own.total_bytes = capacity_bytes;
-        }
         if (own.total_bytes > fullest.total_bytes)
             fullest = own;
     }
-    fullest.fits = fullest.total_bytes <= capacity_bytes;
+    fullest.fits = fullest.total_bytes <= (double)chip->hbm_capacity_bytes;
     return fullest;
 }
 
-struct footprint work_footprint(const struct step_work *work, const struct chip *chip) {
-    return fullest_stage(work, chip, 0);
+/* Whether no stage is over the capacity by more than the inputs that it keeps. */
+static bool inputs_cover_excess(const struct step_work *work, double capacity_bytes) {
+    for (uint32_t stage = 0; stage < work->layout->pp; stage++)
+        if (stage_footprint(work, stage).total_bytes - kept_bytes(work, stage) > capacity_bytes)
+            return false;
+    return true;
 }
 
 struct footprint work_footprint_offloaded(const struct step_work *work, const struct chip *chip) {
-    bool keeps_inputs = work->layout->recompute == RECOMPUTE_FULL;
-    return fullest_stage(work, chip, keeps_inputs ? work->job->stack.offload_bytes : 0);
+    struct footprint fullest = work_footprint(work, chip);
+    double capacity_bytes = (double)chip->hbm_capacity_bytes;
+    double excess_bytes = fullest.total_bytes - capacity_bytes;
+    if (fullest.fits || work->layout->recompute != RECOMPUTE_FULL ||
+        excess_bytes > work->job->stack.offload_bytes || !inputs_cover_excess(work, capacity_bytes))
+        return fullest;
+    fullest.offloaded_bytes = excess_bytes;
+    fullest.activations_bytes -= excess_bytes;
+    fullest.total_bytes = capacity_bytes;
+    fullest.fits = true;
+    return fullest;
 }
