@@ -40,10 +40,10 @@ static bool would_send_direct(const struct plan_input *input) {
 
 static bool is_candidate(const struct method *method, const struct plan_input *input) {
     const struct collective_request *request = input->request;
-    if (method->algorithm == ALGORITHM_HIERARCHICAL && shape_is_one_switch(&input->shape))
-        return request->group.size > MAX_IDEAL_DIRECT_MEMBERS; /* it never beats `direct` */
     if (request->op == COLLECTIVE_BROADCAST || request->op == COLLECTIVE_ALL_TO_ALL)
         return true;
+    if (method->algorithm == ALGORITHM_HIERARCHICAL && shape_is_one_switch(&input->shape))
+        return !would_send_direct(input); /* which it never beats */
     if (method->algorithm == ALGORITHM_DIRECT)
         return would_send_direct(input);
     return method->folds || (!request->frugal && !shape_grid_axes(&input->shape));

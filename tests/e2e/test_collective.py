@@ -1,5 +1,7 @@
 """Collectives on the ideal fabrics (100 GB/s and 1 us a link) against their closed forms."""
 
+import math
+
 import pytest
 from pytest import approx
 
@@ -113,6 +115,14 @@ def test_a_large_switch_folds_and_nears_its_bound(podsim):
     assert result["time_s"] == approx(2 * (steps * 2 * H + 1e9 * 0.99999 / W))
 
 
+@pytest.mark.parametrize("chips", [512, 1024, 2048])
+def test_a_broadcast_on_a_switch_scatters_and_gathers(podsim, chips):
+    """Each half moves nearly all of the buffer through one link, in at most log2 n steps."""
+    result = collective(podsim, f"broadcast --system switch:{chips} --size 16MiB")
+    wire_s = 2**24 * (chips - 1) / chips / W
+    assert 2 * wire_s < result["time_s"] <= 2 * (wire_s + math.log2(chips) * 2 * H)
+
+
 @pytest.mark.parametrize("shapes", [("4x4x8", "8x4x4"), ("2x8", "8x2"), ("4x8x16", "4x16x8")])
 def test_the_order_of_the_axes_does_not_matter(podsim, shapes):
     first, second = (collective(podsim, f"all-reduce --system torus:{shape} --size 1GiB")["time_s"]
@@ -132,7 +142,7 @@ def test_auto_is_near_the_best_and_never_faster_for_more(podsim, op, system):
     auto = times("auto")
     assert auto == sorted(auto) and len(auto) == 6
     # On a real TPU, auto keeps to what its library would use.
-    others = [] if system.startswith("v5e") else ["direct", "tree", "halving-doubling"]
+    others = [] if system.startswith("v5e") else ["direct", "tree", "halving-doubling", "hierarchical"]
     for algorithm in ["ring", "torus", *others]:
         for chosen_s, named_s in zip(auto, times(algorithm)):
             assert chosen_s <= named_s * 1.1, algorithm

@@ -310,12 +310,37 @@ def test_only_the_inputs_of_recomputed_layers_go_to_the_host(podsim, train):
     assert not train(f"{job} --set chip.hbm_capacity={needed - inputs}")["fits"]
 
 
+def test_the_host_takes_the_excess_of_the_fullest_stage(podsim, train):
+    """The last stage has the final norm too, and both are over the capacity."""
+    job = "--system torus:2 --pp 2 --batch 1 --recompute full --stack stack.yaml"
+    write_stack(podsim, offload="1GiB")
+    needed = train(job)["memory_bytes"]
+    assert train(f"{job} --set chip.hbm_capacity={needed - STREAM}")["offloaded_bytes"] == STREAM
+
+
+def test_a_step_on_a_large_switch_reduces_in_few_steps(train):
+    """By factors 2, 2, 2, 5, 5 and 5, each half of a reduction takes 15 steps, and a ring 999."""
+    result = train("--system switch:1000 --dp 1000 --batch 1000")
+    [reductions] = result["traffic"]
+    latencies_s = reductions["count"] * 2 * 15 * 2e-6
+    assert reductions["time_s"] == approx(latencies_s + reductions["sent_bytes"] / 100e9, rel=1e-3)
+
+
 def test_selective_recomputation_keeps_only_the_latent_vectors(train):
     def kept(layers):
         return train("--system torus:1 --batch 1 --recompute selective", layers=layers, kv_rank=64,
                      query_rank=96)["memory"]["activations_bytes"]
 
     assert kept(3) - kept(2) == SEQ * VALUE * (2 * HIDDEN + 64 + 96 + 4 * HIDDEN)
+
+
+def test_selective_recomputation_pays_for_the_widened_latent_vectors(train):
+    def step_s(recompute):
+        return train(f"--system torus:1 --batch 1 --recompute {recompute} {FREE_MEMORY}", kv_rank=64,
+                     query_rank=96)["time_s"]
+
+    widening, attention = 2 * SEQ * (96 + 2 * 64) * HIDDEN, 2 * SEQ * SEQ * HIDDEN
+    assert step_s("selective") - step_s("none") == approx(LAYERS * (widening + attention) / 100e12, rel=0.01)
 
 
 def test_the_text_answers_for_the_whole_run_and_says_what_slices_add(podsim):
