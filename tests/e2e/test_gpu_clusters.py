@@ -64,6 +64,15 @@ def test_oversubscription_slows_what_crosses_it(podsim):
                                                                             rel=0.02)
 
 
+def test_uplinks_bound_a_collective_by_the_nics_rate_though_pcie_is_slower(podsim):
+    """Eight GPUs share a NIC of 25 GB/s, and a third of that leads out of its leaf."""
+    result = podsim.one("collective all-reduce --system a100-pcie:64 --size 1GB --axes leaf --no-db",
+                        "--set nic.count=1 --set nic.bandwidth=200Gb/s --set nic.efficiency=100%",
+                        "--set network.switch_ports=8 --set network.oversubscription=3")
+    assert result["bound_s"] == pytest.approx(1e9 / (25e9 / 8 / 3))
+    assert result["bound_s"] <= result["time_s"]
+
+
 def test_ecmp_collides_by_its_seed(podsim):
     shift = ("all-gather", "h100:512", "4GiB", "--axes leaf")
     hashed = [time_of(podsim, *shift, f"--set network.multipath=ecmp --seed {seed}")

@@ -51,7 +51,11 @@ static void add_network_dimensions(struct cluster *cluster) {
     const struct fat_tree *tree = &cluster->tree;
     struct dimension dimension = measure_way(cluster->host, 0, true);
     dimension.kind = DIMENSION_NETWORK;
-    dimension.rate_Bps /= cluster->host->plan.chips_per_adapter;
+    const struct host_plan *plan = &cluster->host->plan;
+    dimension.rate_Bps /= plan->chips_per_adapter;
+    /* Uplinks are sized for the NICs, even where PCIe cannot fill those. */
+    double cables_Bps =
+        payload_Bps(&system->nic) * plan->nics_per_adapter / plan->chips_per_adapter;
     dimension.latency_s *= 2;
     dimension.digit = (struct digit){1, cluster->host_chips};
     const struct {
@@ -66,7 +70,8 @@ static void add_network_dimensions(struct cluster *cluster) {
     for (size_t i = 0; i < COUNT_OF(levels); i++) {
         dimension.name = levels[i].name;
         dimension.digit = (struct digit){digit_end(dimension.digit), levels[i].size};
-        dimension.rate_Bps /= levels[i].oversubscription;
+        cables_Bps /= levels[i].oversubscription;
+        dimension.rate_Bps = fmin(dimension.rate_Bps, cables_Bps);
         wiring_add_dimension(&cluster->wiring, dimension);
         dimension.latency_s += 2 * system->network.latency_s;
     }
