@@ -49,7 +49,10 @@ static bool has_year(const char *text) {
 static bool read_month(const char *text, int64_t *time_s) {
     if (strspn(text, DIGITS) == YEAR_DIGITS)
         return read_date(short_printf("%s-01", text).text, time_s);
-    return isalpha((unsigned char)*text) && read_date(short_printf("1 %s", text).text, time_s);
+    /* Nothing may stand between: "1 April 31 2027" would read as 20:27 on a day in 2031. */
+    bool ends_in_year = strlen(text + strcspn(text, DIGITS)) == YEAR_DIGITS;
+    return isalpha((unsigned char)*text) && ends_in_year &&
+           read_date(short_printf("1 %s", text).text, time_s);
 }
 
 bool calendar_read_after(const char *text, int64_t after_s, int64_t *time_s) {
@@ -61,8 +64,8 @@ bool calendar_read_after(const char *text, int64_t after_s, int64_t *time_s) {
         return read_month(text, time_s);
     if (!has_letter(text)) /* 1.5 is more likely a time without its unit than the first of May */
         return false;
-    long first_year = strtol(format_date(after_s).text, NULL, 10);
-    for (long year = first_year; year <= first_year + LONGEST_LEAP_GAP_YEARS; year++) {
+    long utc_year = strtol(format_date(after_s).text, NULL, 10); /* a zone may be a year behind */
+    for (long year = utc_year - 1; year <= utc_year + LONGEST_LEAP_GAP_YEARS; year++) {
         struct short_text dated = short_printf("%s %ld", text, year);
         if ((read_date(dated.text, time_s) || read_month(dated.text, time_s)) && *time_s > after_s)
             return true;

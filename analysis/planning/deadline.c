@@ -22,7 +22,10 @@ static bool settle_date(struct deadline *deadline, struct scenario *study,
         return false;
     if (!calendar_start_s(study, &deadline->start_s, err))
         return false;
-    if (!calendar_read_after(text, deadline->start_s, &deadline->end_s))
+    /* Whoever names today or tomorrow does not mean that day of next year. */
+    int64_t yesterday_ends_s = deadline->start_s - (int64_t)SECONDS_PER_DAY - 1;
+    int64_t after_s = deadline->start_is_assumed ? yesterday_ends_s : deadline->start_s;
+    if (!calendar_read_after(text, after_s, &deadline->end_s))
         return FAIL_INPUT(err,
                           "--deadline: cannot tell when '%.100s' is; write a time such as 30d, or "
                           "a date such as 2027-03-01 or March",

@@ -90,11 +90,25 @@ def test_each_limit_moves_the_answer(podsim):
     ("2027-01-30", "2027-03", "2027-03-01", 30), ("2027-01-30", "Mar 2027", "2027-03-01", 30),
     ("2027-01-30", "March 15", "2027-03-15", 44), ("2027-01-30", "15/3/2027", "2027-03-15", 44),
     ("2027-12-01", "March", "2028-03-01", 91), ("2027-12-01", "29 Feb", "2028-02-29", 90),
+    ("2027-01-30", "Feb 29", "2028-02-29", 395),
+    ("2027-01-01", "Dec 31 23:00 -05:00", "2027-01-01T04:00:00Z", None),
 ])
 def test_a_deadline_may_be_a_date(podsim, start, deadline, end, days):
     message = podsim.error(f"plan {JOB} --tokens 1000T --systems switch:1 --start {start}",
                            f"--deadline '{deadline}'", code=1)
-    assert f"the limit of {days} days" in message and f"The deadline is {end}," in message
+    assert f"The deadline is {end}," in message
+    assert not days or f"the limit of {days} days" in message
+
+
+@pytest.mark.parametrize("deadline", ["April 31", "February 30 2027", "March 32"])
+def test_a_day_that_no_month_has_is_refused(podsim, deadline):
+    assert "cannot tell when" in podsim.error(f"plan {WHOLE_JOB} --systems switch:1 --deadline '{deadline}'")
+
+
+def test_tomorrow_without_a_year_is_not_a_year_away(podsim):
+    tomorrow = datetime.now(timezone.utc).date() + timedelta(days=1)
+    assert f"{tomorrow} is not after the start" in podsim.error(
+        f"plan {WHOLE_JOB} --systems switch:1 --deadline '{tomorrow:%b %d}'")
 
 
 def test_a_date_without_a_start_gives_runs_that_can_be_repeated(podsim):
