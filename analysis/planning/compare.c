@@ -2,6 +2,7 @@
 #include "analysis/planning/study.h"
 
 #include "analysis/planning/scaling.h"
+#include "base/integers.h"
 
 /* In the order of its first argument. */
 static const struct workload *const workloads[] = {&collective_workload, &training_workload,
@@ -60,15 +61,24 @@ static bool add_slices(struct search_space *space, const struct contender *conte
 }
 
 static bool add_offers(struct search_space *space, const struct contender *contender,
-                       struct sizes sizes, bool grows, struct error *err) {
+                       struct sizes sizes, struct error *err) {
     for (size_t i = 0; i < sizes.count; i++) {
         if (!sizes.of_slices)
             space_add_offer(space, contender, sizes.at[i]);
         else if (!add_slices(space, contender, sizes.at[i], err))
             return false;
-        const struct offer *offer = &space->offers.at[space->offers.count - 1];
-        if (grows &&
-            !space->workload->grow(offer->scenario, (double)sizes.at[i] / sizes.at[0], err))
+    }
+    return true;
+}
+
+/* From the smallest size of any system, so that all do the same work where they meet. */
+static bool grow_work(struct search_space *space, struct error *err) {
+    uint32_t least_chips = MAX_CHIPS;
+    for (size_t i = 0; i < space->offers.count; i++)
+        least_chips = min_u32(least_chips, space->offers.at[i].chips);
+    for (size_t i = 0; i < space->offers.count; i++) {
+        const struct offer *offer = &space->offers.at[i];
+        if (!space->workload->grow(offer->scenario, (double)offer->chips / least_chips, err))
             return FAIL_WITHIN(err, "weak scaling to %u chips", offer->chips);
     }
     return true;
@@ -83,9 +93,9 @@ static bool make_offers(struct search_space *space, const struct scenario *study
         !choose_scaling(space, study, weak, &grows, err))
         return false;
     for (size_t i = 0; i < space->contenders.count; i++)
-        if (!add_offers(space, &space->contenders.at[i], sizes, grows, err))
+        if (!add_offers(space, &space->contenders.at[i], sizes, err))
             return false;
-    return true;
+    return !grows || grow_work(space, err);
 }
 
 /* The best run of every offer, system by system. The others are warned of. */

@@ -95,6 +95,12 @@ def test_what_a_second_slice_adds(podsim):
     assert podsim.json(command, "--slices 1,2 --scaling weak")[1]["batch"] == 32
 
 
+def test_weak_scaling_gives_equal_sizes_equal_work(podsim):
+    runs = podsim.json(RING, "--systems torus:4,torus:8 --slices 1,2 --scaling weak")
+    assert [(run["chips"], run["size_bytes"]) for run in runs] == [
+        (4, 8e8), (8, 16e8), (8, 16e8), (16, 32e8)]
+
+
 def test_weak_scaling_plays_a_log_faster(podsim):
     log = podsim.write("log.csv", "time_s,input_len,output_len\n0,8,2\n10,8,2\n")
     runs = podsim.json("compare infer --model llama3-8b --tp 1 --max-batch 2 --systems switch",
