@@ -72,7 +72,6 @@ static char agreed_mark(const char marks[2]) {
 }
 
 void table_find_decimal_marks(struct table *table) {
-    table->decimal_marks = arena_allocate(&table->arena, table->column_count, 1);
     char in_table[2] = {0};
     for (size_t column = 0; column < table->column_count; column++) {
         char in_column[2] = {0};

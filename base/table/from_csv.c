@@ -165,13 +165,6 @@ static bool take_row(struct loader *loader, uint32_t line, struct error *err) {
     return cells;
 }
 
-/* Spreadsheets add such a row under a table. */
-static bool ends_in_totals(const struct table *table) {
-    static const char *const titles[] = {"total", "totals", "grand total", "sum", NULL};
-    return table->row_count > 1 &&
-           table_known_as(titles, table_cell(table, table->row_count - 1, 0));
-}
-
 bool table_read_csv(struct table *table, const char *text, const char *const *known,
                     struct error *err) {
     struct header header = find_header(text, known);
@@ -197,6 +190,5 @@ bool table_read_csv(struct table *table, const char *text, const char *const *kn
         ok =
             FAIL_INPUT(err, "%s:%u: a quote opens here and is never closed", table->file, row_line);
     splitter_stop(&loader.splitter);
-    table->row_count -= ends_in_totals(table);
     return ok;
 }

@@ -72,8 +72,8 @@ static bool take_mark(struct cursor *cursor, char mark) {
 /* NULL on failure. */
 static json_t *take_object(const struct table *table, struct cursor *cursor, struct error *err) {
     json_error_t why;
-    json_t *object = json_loadb(cursor->at, (size_t)(cursor->end - cursor->at),
-                                JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK, &why);
+    size_t flags = JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES;
+    json_t *object = json_loadb(cursor->at, (size_t)(cursor->end - cursor->at), flags, &why);
     if (json_is_object(object)) {
         advance(cursor, (size_t)why.position);
         return object;
@@ -92,7 +92,6 @@ bool table_read_json(struct table *table, const char *text, const char *const *k
     table->names = arena_allocate(&table->arena, known_count, sizeof *table->names);
     struct cursor cursor = {text, text + strlen(text), 1};
     bool in_list = take_mark(&cursor, '[');
-    table->delimiter = ',';
     while (!take_mark(&cursor, '\0')) {
         uint32_t line = cursor.line;
         json_t *object = take_object(table, &cursor, err);

@@ -16,6 +16,6 @@ const char *table_known_as(const char *const *known, const char *name);
 /* A new last row, with every cell empty. NULL if the table would be too large. */
 const char **table_add_row(struct table *table, uint32_t line, struct error *err);
 
-void table_find_decimal_marks(struct table *table); /* once all rows are in */
+void table_find_decimal_marks(struct table *table); /* of a CSV file, once all rows are in */
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/files/input.h"
 #include "base/table/readers.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,6 +45,34 @@ static bool refuse_headless(const struct table *table, const char *text, const c
     return false;
 }
 
+/* Whether the last row's cell is the sum of those above it, or the only one that is blank. */
+static bool ends_like_totals(const struct table *table, int column) {
+    const double rounding = 1e-3; /* of a sum that is shown with fewer digits than it has */
+    size_t last = table->row_count - 1;
+    bool is_blank = !*table_cell(table, last, column);
+    double sum = 0, value = 0;
+    struct error ignored;
+    for (size_t row = 0; row < last; row++) {
+        if (is_blank && !*table_cell(table, row, column))
+            return false;
+        if (!is_blank && table_quantity(table, row, column, UNIT_NUMBER, &value, &ignored))
+            sum += value;
+    }
+    return is_blank || (table_quantity(table, last, column, UNIT_NUMBER, &value, &ignored) &&
+                        sum > 0 && fabs(value - sum) <= rounding * sum);
+}
+
+/* Spreadsheets add such a row under a table. Its title alone could be the name of a job. */
+static bool ends_in_totals(const struct table *table) {
+    static const char *const titles[] = {"total", "totals", "grand total", "sum", NULL};
+    if (table->row_count < 2 || !table_known_as(titles, table_cell(table, table->row_count - 1, 0)))
+        return false;
+    for (size_t column = 1; column < table->column_count; column++)
+        if (ends_like_totals(table, (int)column))
+            return true;
+    return false;
+}
+
 bool table_load(struct table *table, const char *path, const char *known, struct error *err) {
     *table = (struct table){0};
     table->file = arena_format(&table->arena, "%s", path);
@@ -51,17 +80,22 @@ bool table_load(struct table *table, const char *path, const char *known, struct
     const char **names = arena_split(&table->arena, known, "|", &count);
     struct text content = {0};
     bool ok = input_load(path, MAX_TABLE_BYTES, &content, err);
-    if (ok) {
-        bool is_json = content.data[strspn(content.data, "[ \t\n")] == '{';
-        ok = (is_json ? table_read_json : table_read_csv)(table, content.data, names, err) &&
-             (table->column_count || refuse_headless(table, content.data, names, err));
-    }
+    bool is_json = ok && content.data[strspn(content.data, "[ \t\n")] == '{';
+    ok = ok && (is_json ? table_read_json : table_read_csv)(table, content.data, names, err) &&
+         (table->column_count || refuse_headless(table, content.data, names, err));
     text_free(&content);
-    if (ok)
-        table_find_decimal_marks(table);
-    else
+    if (!ok) {
         table_free(table);
-    return ok;
+        return false;
+    }
+    table->decimal_marks = arena_allocate(&table->arena, table->column_count, 1);
+    if (is_json) {
+        memset(table->decimal_marks, '.', table->column_count);
+    } else {
+        table_find_decimal_marks(table);
+        table->row_count -= ends_in_totals(table);
+    }
+    return true;
 }
 
 void table_free(struct table *table) {

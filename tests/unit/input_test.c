@@ -163,6 +163,9 @@ TEST(tables_read_as_people_save_them) {
         "sep=\t\ntime_s\tname\tcount\t\n1.25\t a \t\"1,200\"\t\n# a note\n0.5\tb\t7\t\n",
         "name,count,time_s\n\"a\",1 200,\"1,25\"\nname,count,time_s\nb,7,\"0,5\"\n",
         "name,count,time_s\na,1200,1.25\nb,7,0.5\nTotal,1207,1.75\n",
+        "name,count,time_s\na,1200,1.25\nb,7,0.5\nTotal:,2 rows\n",
+        "name;count;time_s\na;1.200;1,25\nb;7;0,5\nSum;1.207;0,88\n",
+        "name,count,time_s\na,1200,1.25\nsum,7,0.5\n",
         "name|count|time_s\na|1200|1.25\nb|\"x|7|0.5\n",
     };
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
@@ -179,6 +182,21 @@ TEST(tables_read_as_people_save_them) {
         assert_near(time_s, 1.25, 0);
         table_free(&table);
     }
+}
+
+TEST(a_json_number_has_a_decimal_point_whatever_texts_have) {
+    struct table table;
+    double time_s;
+    assert_true(load(&table, "{\"time_s\": 1.125}\n{\"time_s\": \"2,5\"}\n"));
+    assert_true(table_quantity(&table, 0, 0, UNIT_NUMBER, &time_s, &err));
+    assert_near(time_s, 1.125, 0);
+    table_free(&table);
+}
+
+TEST(a_json_row_has_each_key_once) {
+    struct table table;
+    assert_false(load(&table, "{\"count\": 1, \"count\": 2}\n"));
+    assert_contains(err.message, "duplicate");
 }
 
 TEST(a_key_that_the_first_object_lacks_is_a_column) {
@@ -244,6 +262,8 @@ int main(void) {
         cmocka_unit_test(documents_keep_lines_and_resolve_aliases),
         cmocka_unit_test(bad_documents_name_the_line),
         cmocka_unit_test(tables_read_as_people_save_them),
+        cmocka_unit_test(a_json_number_has_a_decimal_point_whatever_texts_have),
+        cmocka_unit_test(a_json_row_has_each_key_once),
         cmocka_unit_test(a_key_that_the_first_object_lacks_is_a_column),
         cmocka_unit_test(dates_follow_the_calendar),
         cmocka_unit_test(broken_tables_name_the_line),
