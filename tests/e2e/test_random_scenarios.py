@@ -8,6 +8,7 @@ import json
 import math
 import os
 import random
+import re
 
 import pytest
 
@@ -15,6 +16,7 @@ FIRST_SEED, _, END_SEED = os.environ.get("PODSIM_SEEDS", "16").rpartition("..")
 SEEDS = range(int(FIRST_SEED or 0), int(END_SEED))
 ODD_SHARE = 0.15  # of the options that a scenario may leave out
 STORED_SHARE = 0.25  # of the scenarios: these are also explained and reported
+TEXT_SHARE = 0.25  # these are also run for text, as are all that then make a baseline run
 
 PODS = ["torus:1", "torus:2", "torus:5", "torus:4x2", "torus:2x1x3", "mesh:4", "mesh:3x3", "switch:6",
         "tpu-v1", "tpu-v2:2x2", "tpu-v3:4", "tpu-v4:2x2x4", "v5e-8", "tpu-v5p:1", "tpu-v5p:4", "v6e-16",
@@ -22,6 +24,7 @@ PODS = ["torus:1", "torus:2", "torus:5", "torus:4x2", "torus:2x1x3", "mesh:4", "
 CLUSTERS = ["dgx1-v100:8", "dgx1-v100:5", "a100:16", "a100-40gb:3", "a100-pcie:4",
             "h100:1", "h100:16", "h100:24", "h100-pcie:8", "h100-nvl:4", "h200:2", "b200:8", "gb200-nvl72:8",
             "l40s:16", "mi300x:16"]
+SLICES = ["tpu-v5p:2x2x1", "v5e-4,tpu-v6e:2x4", "torus:2,h100:8", "mesh:1"]
 FAMILIES = ["torus", "tpu-v5p,h100", "tpu-v6e,l40s", "mesh,switch", "mi300x,gb200-nvl72"]
 MODELS = ["gpt2", "gpt2", "llama3-8b", "qwen3-30b-a3b", "dlrm"]
 DEGREES = [1, 2, 2, 3, 4]
@@ -49,6 +52,8 @@ SERVING = {"rate": [1e-6, 0.1, 1e9], "concurrency": [1, 64], "burstiness": [0, 8
            "batching": ["static"], "prefill": ["mixed", "first"],
            "ttft": ["1ns", "10s"], "tpot": ["1ns", "1s"], "max-batch": [1], "step-tokens": [16],
            "step-overhead": ["0s"], "memory-fraction": ["1%", "100%"]}
+DEADLINES = ["1s", "1y", "March", "29 Feb", "April 31", "2199-12", "1999-12-31", "03/04/2127",
+             "2127-01-01T00:00+14:00"]
 SMALL_LOAD = {"model": MODELS[:-1], "count": [1, 20], "input-len": [1, 900, 900, 900, 200000],
               "output-len": [1, 5]}
 
@@ -79,6 +84,11 @@ KINDS = {
                             "chips": ["1", "2,4", "3,8"]}, {"scaling": ["weak"]}),
     "compare train": ({"workload": ["train"], "model": MODELS, "batch": [4], "chips": ["1,2", "4"]},
                       {"scaling": ["weak"], **TRAINING}),
+    "compare slices": ({"workload": ["train"], "model": ["gpt2", "dlrm"], "batch": [16], "systems": SLICES,
+                        "slices": ["2", "1,2", "3,1"], "effort": ["quick"]},
+                       {"scaling": ["weak"], "dp": DEGREES, "chips": ["8"], **TRAINING}),
+    "plan by a date": ({"model": ["gpt2"], "batch": [4], "tokens": ["1B"], "max-chips": [1], "top": [1],
+                        "deadline": DEADLINES}, {"start": ["1900-01-01", "2028-02-29", "2199-12-31"]}),
     "plan training": ({"model": ["gpt2", "llama3-8b"], "batch": [4], "tokens": ["1B"],
                        "max-chips": [1, 4], "top": [1]},
                       {"deadline": ["1s", "1y"], "budget": [1, 1e9], "max-power": ["1W", "1MW"],
@@ -132,7 +142,8 @@ def test_a_result_or_a_clear_error(podsim, kind):
     results = []
     for seed in SEEDS:
         chance = random.Random(f"{kind} {seed}")
-        scenario = json.dumps(draw(kind, chance))
+        options = draw(kind, chance)
+        scenario = json.dumps(options)
         stored = chance.random() < STORED_SHARE
         podsim.write("s.json", scenario)
         output = ends_well(podsim, f"run s.json --json {'' if stored else '--no-db'}", scenario)
@@ -142,6 +153,10 @@ def test_a_result_or_a_clear_error(podsim, kind):
             assert math.isfinite(result["time_s"]) and result["time_s"] >= 0, scenario
             assert 0 <= result["max_link_utilization"] <= 1 + 1e-9, scenario
             results.append(result)
+        has_baseline = "system" in options and ("fault" in options or "slices" in options)
+        if has_baseline or chance.random() < TEXT_SHARE:
+            text = ends_well(podsim, "run s.json --no-db", scenario)
+            assert text and not re.search(r"\b(nan|inf)|\(null\)", text.replace("infer", "")), scenario
         if stored:
             assert ends_well(podsim, "explain --no-what-if", scenario), scenario
             podsim.run("report", results[-1]["run_id"])
