@@ -71,7 +71,7 @@ const struct field field_table[] = {
     {"latency_s", "latency", SECONDS},
     {"latency_p99_s", "p99 latency", SECONDS},
 
-    /* matmul and models */
+    /* matmul */
     {"m", "m", COUNT},
     {"k", "k", COUNT},
     {"n", "n", COUNT},
@@ -80,6 +80,11 @@ const struct field field_table[] = {
     {"launch_s", "kernel latency", SECONDS},
     {"scaling_s", "scaling the input", SECONDS},
     {"flops_per_byte", "FLOPs a byte", NUMBER},
+    {"flops_per_s", "rate", FIELD_QUANTITY, UNIT_FLOPS_PER_S},
+    {"utilization", "utilisation", FRACTION},
+    {"bound", "bound by", FIELD_TEXT},
+
+    /* models */
     {"layers", "layers", COUNT},
     {"hidden", "width", COUNT},
     {"heads", "heads", COUNT},
@@ -99,9 +104,6 @@ const struct field field_table[] = {
     {"kv_token_bytes", "bf16 cache a token", BYTES},
     {"tables", "embedding tables", COUNT},
     {"lookups", "lookups a sample", NUMBER},
-    {"flops_per_s", "rate", FIELD_QUANTITY, UNIT_FLOPS_PER_S},
-    {"utilization", "utilisation", FRACTION},
-    {"bound", "bound by", FIELD_TEXT},
     {"parameters", "parameters", NUMBER},
     {"active_parameters", "active parameters", NUMBER},
 
@@ -128,7 +130,7 @@ const struct field field_table[] = {
     {"layout", "layout", FIELD_NESTED},
     {"total_s", "total time", SECONDS},
     {"total_cost", "total cost", FIELD_MONEY},
-    {"total_p95_s", "total time, 95th percentile", SECONDS},
+    {"total_p95_s", "p95 total time", SECONDS},
     {"total_without_failures_s", "time if nothing failed", SECONDS},
     {"expected_failures", "failures expected", NUMBER},
     {"checkpoint_interval_s", "checkpoint every", SECONDS},
@@ -141,8 +143,8 @@ const struct field field_table[] = {
     {"step_s", "typical step", SECONDS},
     {"step_error", "error of interpolated step times", FRACTION},
     {"step_tokens", "tokens in the typical step", COUNT},
-    {"requests_too_long", "too long to serve", COUNT},
-    {"requests_empty", "empty, so left out", COUNT},
+    {"requests_too_long", "left out: too long", COUNT},
+    {"requests_empty", "left out: empty", COUNT},
     {"requests_per_s", "requests/s", NUMBER},
     {"queries_per_s", "queries/s", NUMBER},
     {"input_tokens_per_s", "input tokens/s", NUMBER},
@@ -157,7 +159,7 @@ const struct field field_table[] = {
     {"capacity_per_s", "capacity, requests/s", NUMBER},
     {"overloaded", "overloaded", FIELD_FLAG},
     {"meets_targets", "meets the targets", FIELD_FLAG},
-    {"max_rate_per_s", "highest rate that does, /s", NUMBER},
+    {"max_rate_per_s", "most requests/s on target", NUMBER},
     {"idle_s", "idle", SECONDS},
     {"busy", "time computing", FRACTION},
     {"mean_batch", "mean batch", NUMBER},
@@ -186,7 +188,7 @@ const struct field field_table[] = {
     {"flops", "arithmetic", FIELD_QUANTITY, UNIT_FLOPS},
     {"timed_compute_s", "compute given as times", SECONDS},
     {"unsized_transfers", "transfers of unknown size", COUNT},
-    {"unsized_s", "their recorded time", SECONDS},
+    {"unsized_s", "time of unsized transfers", SECONDS},
     {"unpriced_operations", "operations not priced", COUNT},
     {"unpriced", "not priced", FIELD_NESTED},
     {"job_times_s", "time of each job", FIELD_NESTED},
@@ -213,8 +215,8 @@ const struct field field_table[] = {
     {"goodput", "goodput", FRACTION},
     {"failures", "failures", COUNT},
     {"wait_s", "mean wait", SECONDS},
-    {"wait_p95_s", "wait, 95th percentile", SECONDS},
-    {"interruptions", "jobs stopped by them", COUNT},
+    {"wait_p95_s", "p95 wait", SECONDS},
+    {"interruptions", "jobs stopped by failures", COUNT},
     {"fragmentation", "fragmentation", FRACTION},
     {"stalled", "waiting after failures", FRACTION},
     {"chip_time", "where the time went", FIELD_NESTED},
@@ -258,11 +260,13 @@ const struct field field_table[] = {
     {"scenario_differences", "options that differ", FIELD_NESTED},
     {"result_differences", "figures that differ", FIELD_NESTED},
 
-    /* validate, runs and merge */
+    /* runs */
     {"id", "run", COUNT},
     {"created_at", "stored at", FIELD_TEXT},
     {"version", "version", FIELD_TEXT},
     {"scenario", "scenario", FIELD_NESTED},
+
+    /* validate */
     {"group", "group", FIELD_TEXT},
     {"rows", "rows", COUNT},
     {"median_error", "median error", FRACTION},
@@ -270,6 +274,8 @@ const struct field field_table[] = {
     {"mean_error", "mean error", FRACTION},
     {"max_error", "worst error", FRACTION},
     {"bias", "bias", FRACTION},
+
+    /* sweep and merge */
     {"point", "point", FIELD_NESTED},
     {"source", "source", FIELD_TEXT},
     {"runs_added", "runs added", COUNT},

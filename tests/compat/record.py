@@ -83,6 +83,8 @@ def record(folder, podsim):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
     target = Path(sys.argv[1])
     target.mkdir()
     with tempfile.TemporaryDirectory() as scratch:

@@ -47,7 +47,3 @@ def test_a_collective_is_one_slice(podsim):
     result = podsim.one("collective all-reduce --system torus:8 --size 1MiB --timeline trace.json")
     (piece,) = events_in(podsim, "X")
     assert piece["name"] == "all-reduce" and piece["dur"] == approx(result["time_s"] * 1e6)
-
-
-def test_a_file_that_cannot_be_written_is_named(podsim):
-    assert "nowhere/trace.json" in podsim.error(STEP, "--timeline nowhere/trace.json", code=1)

@@ -1,3 +1,4 @@
+/* The small parts of base/: quantities, dates, suggested names and quantiles. */
 #include "base/dates.h"
 #include "base/hash.h"
 #include "base/statistics.h"
