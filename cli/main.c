@@ -88,11 +88,13 @@ static bool run_scenario(struct session *session, const struct scenario *scenari
     return (!session_leads(session) || printer_finish(&printer, ok ? err : &later)) && ok;
 }
 
-static struct scenario *read_scenario(const struct command *command, char *const *words,
-                                      size_t count, struct warnings *warnings, struct error *err) {
-    struct scenario *given = parse_arguments(command, words, count, warnings, err);
+static struct scenario *read_scenario(const struct session *session, const struct command *command,
+                                      char *const *words, size_t count, struct error *err) {
+    struct scenario *given = parse_arguments(command, words, count, session->warnings, err);
     struct scenario *scenario = NULL;
-    if (given && scenario_check(given, err))
+    /* Ranks cannot share a pipe. */
+    if (given && scenario_check(given, err) &&
+        (ranks_count(session->ranks) == 1 || scenario_check_rereadable(given, err)))
         scenario = command->prepare ? command->prepare(given, err) : scenario_copy(given);
     scenario_free(given);
     return scenario;
@@ -129,8 +131,7 @@ static bool run_command_line(struct session *session, char *const *words, size_t
         return flush_standard_output(err);
     }
 
-    struct scenario *scenario =
-        read_scenario(command, words + 1, count - 1, session->warnings, err);
+    struct scenario *scenario = read_scenario(session, command, words + 1, count - 1, err);
     bool ok = session_agree(session, scenario, err) && run_scenario(session, scenario, err);
     scenario_free(scenario);
     return ok;

@@ -1,6 +1,7 @@
 #include "analysis/calibrate/bench.h"
 
 #include "analysis/calibrate/gpu_presets.h"
+#include "base/files/input.h"
 #include "topology/cluster/host.h"
 #include "topology/system_name.h"
 
@@ -61,6 +62,9 @@ static bool ask_for_system(const struct log_table *table, struct error *err) {
 /* Build the system once as it is asked for, so that a bad size or --set is refused as usual. */
 static bool take_system(struct bench *bench, const char *system, struct error *err) {
     struct system_name name;
+    if (!system_name_parse(&bench->arena, system, &name, err) ||
+        !input_check_rereadable(name.source, err))
+        return false;
     struct machine_request request = {.system = system,
                                       .overrides = bench->overrides.at,
                                       .override_count = bench->overrides.count};
@@ -75,8 +79,6 @@ static bool take_system(struct bench *bench, const char *system, struct error *e
             err,
             "--system %s has no GPUs for nccl-tests to run on; give a GPU system, such as h100",
             system);
-    if (!system_name_parse(&bench->arena, system, &name, err))
-        return false;
     bench->source = name.source;
     bench->chips = name.size ? chips : 0;
     return true;

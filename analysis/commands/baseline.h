@@ -6,7 +6,7 @@
 #include "analysis/session/session.h"
 
 /* Collective. Make that run, if there is one, and put its values in the result's note "healthy" or
- * "one_slice". */
-void note_baseline(const struct session *session, struct result *result);
+ * "one_slice". False, on every rank, if a signal cut it short. */
+bool note_baseline(const struct session *session, struct result *result);
 
 #endif

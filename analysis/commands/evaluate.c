@@ -66,7 +66,10 @@ struct result *scenario_evaluate(struct session *session, const struct scenario 
         result_set_json(result, "chips", NULL);
         result_set_json(result, "run_id", NULL);
     }
-    bool ok = check_single(scenario, err) && session_progress(session, 0, err) &&
+    bool reads_once = !session->is_trial && ranks_count(session->ranks) == 1;
+    bool ok = check_single(scenario, err) &&
+              (reads_once || scenario_check_rereadable(scenario, err)) &&
+              session_progress(session, 0, err) &&
               command->evaluate(session, result->scenario, result, err) &&
               (!is_run || complete_run(session, result, err));
     if (!session_agree(session, ok, err)) {
@@ -81,6 +84,8 @@ struct result *scenario_evaluate(struct session *session, const struct scenario 
 bool scenario_report_runs(struct session *session, const struct scenario *scenario,
                           struct error *err) {
     size_t count = scenario_series_count(scenario);
+    if (count > 1 && !scenario_check_rereadable(scenario, err))
+        return false;
     if (count > 1 && scenario_has(scenario, "timeline"))
         warnings_add(session->warnings, "--timeline shows only the last of these %zu runs", count);
     for (size_t i = 0; i < count; i++) {
@@ -91,10 +96,11 @@ bool scenario_report_runs(struct session *session, const struct scenario *scenar
         if (!result)
             return false;
         session_finishing(&part);
-        if (session->prints_text)
-            note_baseline(session, result);
+        bool cut_short = session->prints_text && !note_baseline(session, result);
         if (!session_report(session, result, err))
             return false;
+        if (cut_short)
+            return FAIL_RUN(err, "interrupted after the run, while making one to compare it with");
     }
     return true;
 }

@@ -1,6 +1,7 @@
 /* systems.c - `podsim systems`: the presets, or one system in detail or as a file to edit. */
 #include "analysis/commands/command.h"
 #include "analysis/simulate/simulate.h"
+#include "base/files/input.h"
 #include "topology/nvidia_smi/topo_matrix.h"
 #include "topology/system_file.h"
 #include "topology/system_name.h"
@@ -101,7 +102,8 @@ static bool add_topo(struct machine_request *request, struct arena *arena, const
                      path, request->system);
     }
     struct system_name name;
-    if (!system_name_parse(arena, request->system, &name, err))
+    if (!system_name_parse(arena, request->system, &name, err) ||
+        !input_check_rereadable(name.source, err))
         return false;
     const struct system *base = system_load(arena, name.source, NULL, 0, err);
     if (!base)

@@ -18,6 +18,7 @@ static struct result *repeat_run(struct session *session, const struct evidence 
     struct session part = session_part(session, 0, PROGRESS_PARTS);
     part.warnings = NULL; /* the user saw them the first time */
     part.stores = false;
+    part.is_trial = true;
     struct scenario *scenario = scenario_copy(evidence->result->scenario);
     scenario_unset(scenario, "sample");
     struct result *repeat = scenario_evaluate(&part, scenario, err);

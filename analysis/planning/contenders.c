@@ -121,7 +121,7 @@ bool contenders_load(struct contenders *contenders, const struct scenario *study
             ? scenario_texts(study, "systems", &count)
             : arena_split(&contenders->arena, scenario_text(study, "systems"), ",", &count);
     int64_t start_s; /* refused here, and not by every run of the search */
-    if (!calendar_start_s(study, &start_s, err))
+    if (!calendar_start_s(study, &start_s, err) || !scenario_check_rereadable(study, err))
         return false;
     contenders->at = arena_allocate(&contenders->arena, count, sizeof *contenders->at);
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,7 @@
 #include "analysis/scenario/scenario.h"
 
 #include "analysis/commands/command.h"
+#include "base/files/input.h"
 #include "base/suggest.h"
 
 #include <stdio.h>
@@ -319,4 +320,20 @@ size_t scenario_series_count(const struct scenario *scenario) {
 
 struct scenario *scenario_series_at(const struct scenario *scenario, size_t index) {
     return copy_narrowed(scenario, find_series(scenario), index);
+}
+
+bool scenario_check_rereadable(const struct scenario *scenario, struct error *err) {
+    struct arena arena = {0};
+    const struct option *option;
+    bool ok = true;
+    for (size_t i = 0; ok && (option = scenario_given(scenario, i)); i++) {
+        size_t count;
+        const char *const *texts = scenario_texts(scenario, option->name, &count);
+        for (size_t t = 0; ok && t < count; t++) {
+            const char *path = option_file(&arena, option, texts[t]);
+            ok = !path || input_check_rereadable(path, err);
+        }
+    }
+    arena_free(&arena);
+    return ok;
 }

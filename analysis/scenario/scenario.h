@@ -48,6 +48,9 @@ bool scenario_override(struct scenario *scenario, const struct scenario *changes
 /* Fails if a required option is missing. */
 bool scenario_check(const struct scenario *scenario, struct error *err);
 
+/* Fails if an option names a pipe, on which a second reading would wait for ever. */
+bool scenario_check_rereadable(const struct scenario *scenario, struct error *err);
+
 bool scenario_has(const struct scenario *scenario, const char *name); /* given, not defaulted */
 const char *scenario_text(const struct scenario *scenario, const char *name);
 bool scenario_is(const struct scenario *scenario, const char *name, const char *text);

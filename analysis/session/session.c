@@ -7,6 +7,7 @@
 
 struct session session_trial(const struct session *session) {
     return (struct session){.ranks = session->ranks,
+                            .is_trial = true,
                             .watch = session->watch,
                             .progress_skipped = 1,
                             .serve_others = session->serve_others,

@@ -24,6 +24,7 @@ struct session {
     struct store *store;       /* on rank 0, when runs are stored */
     bool stores;               /* the same on every rank */
     bool prints_text;          /* likewise: results go to a person, not to --json or --csv */
+    bool is_trial;             /* one of the many runs that a command makes for itself */
     struct watch *watch;
     struct sink sink;
 

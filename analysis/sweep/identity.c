@@ -2,14 +2,21 @@
 
 #include "base/files/input.h"
 #include "base/hash.h"
-#include "traces/replay/reading/files.h"
+#include "traces/replay/read.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     BLOCK_BYTES = 64 * 1024,
     MAX_BASES = 64 /* files may name each other in a circle */
+};
+
+/* The files for which one value of an option stands. */
+struct hashed_input {
+    const char **paths; /* ended by NULL */
+    uint64_t stamp, hash;
 };
 
 static uint64_t hash_json(uint64_t hash, json_t *value) {
@@ -34,48 +41,75 @@ static uint64_t hash_content(uint64_t hash, const char *path) {
     return hash;
 }
 
+/* Changes whenever one of the files is written or replaced, and costs no reading. */
+static uint64_t stamp_of(const char *const *paths) {
+    uint64_t stamp = 0;
+    for (struct stat status; *paths; paths++)
+        if (stat(*paths, &status) == 0) {
+            stamp = hash_add(hash_add(stamp, status.st_ino), (uint64_t)status.st_size);
+            stamp = hash_add(stamp, (uint64_t)status.st_ctim.tv_sec);
+            stamp = hash_add(stamp, (uint64_t)status.st_ctim.tv_nsec);
+        }
+    return stamp;
+}
+
 /* A file in place of a preset may start from another, which it names as its `base`. */
-static uint64_t hash_with_bases(const char *path) {
-    struct arena arena = {0};
+static const char **with_bases(struct arena *arena, const char *path) {
+    const char *paths[MAX_BASES + 1] = {0};
+    struct arena scratch = {0};
     struct error ignored;
-    uint64_t hash = 0;
-    for (int depth = 0; path && is_regular_file(path) && depth < MAX_BASES; depth++) {
-        hash = hash_content(hash, path);
-        const struct item *base = item_find(document_load(&arena, path, &ignored), "base");
-        path = base ? path_beside(&arena, path, base->text) : NULL;
+    size_t count = 0;
+    while (path && is_regular_file(path) && count < MAX_BASES) {
+        paths[count++] = arena_format(arena, "%s", path);
+        const struct item *base = item_find(document_load(&scratch, path, &ignored), "base");
+        path = base ? path_beside(&scratch, path, base->text) : NULL;
     }
-    arena_free(&arena);
-    return hash;
+    arena_free(&scratch);
+    return arena_copy(arena, paths, count + 1, sizeof *paths);
 }
 
-/* A folder or a prefix stands for the files of all ranks. */
-static uint64_t hash_trace(const char *path) {
-    struct trace *trace = trace_new(FORMAT_UNKNOWN, path);
-    struct trace_files files = {0};
-    struct error ignored;
-    uint64_t hash = 0;
-    if (trace_find_files(trace, &files, &ignored))
-        for (size_t i = 0; i < files.count; i++)
-            hash = hash_content(hash, files.paths[i]);
-    trace_free(trace);
-    return hash;
-}
-
-static uint64_t hash_input(const struct option *option, const char *path) {
+static const char **files_behind(struct arena *arena, const struct scenario *scenario,
+                                 const struct option *option, const char *path) {
     if (option->type == OPTION_PRESET)
-        return hash_with_bases(path);
-    bool is_many = same_text(option->name, "trace") && !is_regular_file(path);
-    return is_many ? hash_trace(path) : hash_content(0, path);
+        return with_bases(arena, path);
+    if (same_text(option->name, "trace"))
+        return trace_paths(arena, path, scenario_text(scenario, "format"));
+    const char *alone[] = {arena_format(arena, "%s", path), NULL};
+    return arena_copy(arena, alone, COUNT_OF(alone), sizeof *alone);
 }
 
-static uint64_t hash_of_file(struct file_hashes *known, const struct option *option,
-                             const char *path) {
-    uint32_t number = numbering_add_text(&known->paths, path);
-    if (number == known->hashes.count) {
-        uint64_t hash = hash_input(option, path);
-        LIST_ADD(known->hashes, hash);
+/* Names count, since those of a trace's files give their ranks. */
+static void hash_input(struct hashed_input *input) {
+    input->stamp = stamp_of(input->paths);
+    input->hash = 0;
+    for (const char **path = input->paths; *path; path++) {
+        const char *slash = strrchr(*path, '/'), *name = slash ? slash + 1 : *path;
+        input->hash = hash_content(hash_bytes(input->hash, name, strlen(name)), *path);
     }
-    return known->hashes.at[number];
+}
+
+/* As option_file(), but a model's folder stands for its config.json. */
+static const char *named_file(struct arena *arena, const struct option *option, const char *text) {
+    const char *config = arena_format(arena, "%s/config.json", text);
+    bool is_model_folder = same_text(option->name, "model") && is_regular_file(config);
+    return is_model_folder ? config : option_file(arena, option, text);
+}
+
+static uint64_t hash_of_input(struct file_hashes *known, const struct scenario *scenario,
+                              const struct option *option, const char *path) {
+    const char *format = scenario_text(scenario, "format");
+    struct text key = {0};
+    text_printf(&key, "%s %s %s", option->name, format ? format : "", path);
+    uint32_t number = numbering_add_text(&known->keys, key.data);
+    text_free(&key);
+    if (number == known->inputs.count)
+        LIST_ADD(known->inputs, (struct hashed_input){0});
+    struct hashed_input *input = &known->inputs.at[number];
+    if (!input->paths || stamp_of(input->paths) != input->stamp) {
+        input->paths = files_behind(&known->arena, scenario, option, path);
+        hash_input(input);
+    }
+    return input->hash;
 }
 
 static uint64_t hash_scenario(const struct scenario *scenario, struct file_hashes *known) {
@@ -83,9 +117,10 @@ static uint64_t hash_scenario(const struct scenario *scenario, struct file_hashe
     struct arena arena = {0};
     const struct option *option;
     for (size_t i = 0; (option = scenario_given(scenario, i)); i++) {
-        const char *path = option_file(&arena, option, scenario_text(scenario, option->name));
+        const char *text = scenario_text(scenario, option->name);
+        const char *path = text ? named_file(&arena, option, text) : NULL;
         if (path)
-            hash = hash_add(hash, hash_of_file(known, option, path));
+            hash = hash_add(hash, hash_of_input(known, scenario, option, path));
     }
     arena_free(&arena);
     return hash;
@@ -102,6 +137,7 @@ uint64_t point_identity(const struct points *points, size_t index, struct file_h
 }
 
 void file_hashes_free(struct file_hashes *known) {
-    numbering_free(&known->paths);
-    free(known->hashes.at);
+    numbering_free(&known->keys);
+    free(known->inputs.at);
+    arena_free(&known->arena);
 }

@@ -5,10 +5,11 @@
 #include "analysis/sweep/points.h"
 #include "base/numbering.h"
 
-/* So that each file is read once for all points. A zeroed struct is empty. */
+/* So that each file is read once for all points, unless it changes. A zeroed struct is empty. */
 struct file_hashes {
-    struct numbering paths;
-    LIST_OF(uint64_t) hashes;
+    struct numbering keys;
+    LIST_OF(struct hashed_input) inputs;
+    struct arena arena;
 };
 
 /* A hash of all that decides the point's result, the content of its files included, and so the

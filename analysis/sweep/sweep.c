@@ -9,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* A point of this shard. */
 struct slot {
@@ -148,9 +147,21 @@ static bool record_result(struct sweep *sweep, struct slot *slot, json_t *point,
     return ok;
 }
 
+/* Else the point would be stored as the result of files from which it did not come. */
+static bool check_unchanged(struct sweep *sweep, size_t slot, struct error *err) {
+    return !sweep->session->store ||
+           point_identity(&sweep->points, point_of(sweep, slot), &sweep->file_hashes) ==
+               sweep->slots[slot].identity ||
+           FAIL_RUN(err, "a file that the sweep reads was changed while it ran");
+}
+
 static bool collect_point(void *context, size_t job, struct outcome *outcome, struct error *err) {
     struct sweep *sweep = context;
     size_t index = sweep->missing[job];
+    if (!check_unchanged(sweep, index, err)) {
+        outcome_free(outcome);
+        return false;
+    }
     for (size_t i = 0; i < outcome->warnings.count; i++)
         warnings_add(sweep->session->warnings, "%s", outcome->warnings.messages[i]);
     sweep->failed_as_input += outcome->failure_kind == ERROR_INPUT;
@@ -211,13 +222,8 @@ static bool execute_sweep(struct session *session, const struct scenario *scenar
 
 /* The file may say where results go. */
 static struct scenario *prepare_sweep(const struct scenario *given, struct error *err) {
-    const char *path = scenario_text(given, "file");
-    struct stat status;
-    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
-        error_set(err, ERROR_INPUT,
-                  "%s is a pipe, which can be read only once; save the sweep in a file", path);
+    if (!scenario_check_rereadable(given, err))
         return NULL;
-    }
     struct points points;
     struct scenario *sweep = points_load(&points, given, err) ? scenario_copy(given) : NULL;
     const struct option *option;

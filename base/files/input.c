@@ -180,6 +180,12 @@ bool is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool input_check_rereadable(const char *path, struct error *err) {
+    struct stat status;
+    return stat(path, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) ||
+           FAIL_INPUT(err, "%s is a pipe, which can be read only once; save it in a file", path);
+}
+
 const char *path_beside(struct arena *arena, const char *file, const char *path) {
     const char *slash = strrchr(file, '/');
     bool absolute = *path == '/' || starts_with(path, BUILTIN_PREFIX);

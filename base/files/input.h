@@ -47,6 +47,9 @@ bool input_exists(const char *path);
 bool is_regular_file(const char *path);
 bool is_folder(const char *path);
 
+/* For a file that will be read more than once. Fails on a pipe or a device. */
+bool input_check_rereadable(const char *path, struct error *err);
+
 /* `path` as seen from the folder that holds `file`. An absolute path stays as it is. */
 const char *path_beside(struct arena *arena, const char *file, const char *path);
 

@@ -12,6 +12,7 @@ static const struct {
 } judgements[] = {
     {"total_s", "time_s total_s total_cost"},
     {"accepted", "latency_s accepted"},
+    {"queries_per_s", "latency_s latency_p99_s queries_per_s cost_per_million_queries"},
     {"latency_s", "latency_s ttft_p99_s tpot_p99_s output_tokens_per_s cost_per_million_tokens"},
     {NULL, "time_s cost"},
 };
@@ -47,13 +48,22 @@ static void add_row(struct grid *grid, const char *label, const char *key,
               format_change(result_number(after, key) / result_number(before, key)).text);
 }
 
+/* In training, the time is a step's, and a recommender's samples stand under the keys of tokens. */
+static const char *label_of(const char *key, const struct result *result) {
+    if (same_text(key, "time_s") && result_has(result, "mfu"))
+        return "time a step";
+    if (same_text(key, "tokens_per_s") && result_has(result, "samples_per_s"))
+        return field_find("samples_per_s")->label;
+    if (same_text(key, "cost_per_million_tokens") && result_has(result, "samples_per_s"))
+        return "cost of a million samples";
+    return field_find(key)->label;
+}
+
 static void add_figures(struct grid *grid, const char *keys, const struct result *before,
                         const struct result *after) {
     size_t count;
-    for (const char **key = arena_split(&grid->arena, keys, " ", &count); *key; key++) {
-        bool is_step = same_text(*key, "time_s") && result_has(after, "mfu");
-        add_row(grid, is_step ? "time a step" : field_find(*key)->label, *key, before, after);
-    }
+    for (const char **key = arena_split(&grid->arena, keys, " ", &count); *key; key++)
+        add_row(grid, label_of(*key, after), *key, before, after);
 }
 
 /* Of a series, each run gives its first figure. */

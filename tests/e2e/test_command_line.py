@@ -6,11 +6,12 @@ import json
 import os
 import pty
 import signal
+import threading
 
 import pytest
 from pytest import approx
 
-from harness import ring_all_reduce_s
+from harness import ROOT, ring_all_reduce_s
 
 RING = "collective all-reduce --system torus:8 --algorithm ring"
 # A minute of work, which is always interrupted.
@@ -93,6 +94,36 @@ def test_a_list_of_sizes_says_it_for_each(podsim):
     assert "2 us 3 us +50.0% time at 95.37 MiB 1.001 ms 2.001 ms" in " ".join(text.split())
 
 
+def test_a_recommender_is_not_judged_by_tokens(podsim):
+    served = podsim.run("infer --model dlrm --system h100:8 --fault chip0=50%").stdout
+    trained = podsim.run("train --model dlrm --system tpu-v5p:2x2x1 --slices 2").stdout
+    assert "queries/s" in served.split("Serving")[0] and "samples/s" in trained.split("slices add")[1]
+    assert "token" not in served + trained
+
+
+def test_a_pipe_serves_one_run_and_is_not_waited_for_again(podsim):
+    os.mkfifo(podsim.folder / "pipe")
+    threading.Thread(target=podsim.write, args=("pipe", "podsim-trace: 1\nops: [compute: 1ms]\n"),
+                     daemon=True).start()
+    done = podsim.run("replay pipe --format native --system torus:2 --fault chip0=50%")
+    assert "2 ms" in done.stdout and "without its faults" in done.stderr
+    assert "pipe is a pipe" in podsim.run("explain", code=None).stderr
+
+
+@pytest.mark.parametrize("line, ranks", [
+    ("collective all-reduce --size 1,2 --system ./pipe", None),
+    ("compare train --model ./pipe --systems torus --chips 1,2", None),
+    ("plan --model gpt2 --requests pipe --systems torus", None),
+    (f"calibrate {ROOT}/examples/nccl-tests.log --system ./pipe", None),
+    (f"systems ./pipe --topo {ROOT}/examples/topo.txt", None),
+    ("sweep pipe", None), ("sweep s.yaml", None), ("run pipe", 2), ("run s.yaml", 2),
+])
+def test_a_pipe_that_would_be_read_twice_is_refused(podsim, line, ranks):
+    os.mkfifo(podsim.folder / "pipe")
+    podsim.write("s.yaml", "command: infer\nmodel: gpt2\nsystem: torus:1\nrequests: pipe\n")
+    assert "pipe is a pipe" in podsim.error(line, ranks=ranks)
+
+
 def test_a_label_cannot_steer_the_terminal(podsim):
     podsim.run(RING, "--size 1 --label 'a\x1b[2Jb'")
     assert "a?[2Jb" in podsim.run("runs").stdout
@@ -148,6 +179,16 @@ def test_a_signal_ends_the_run_with_exit_1(podsim, stop):
         process.send_signal(stop)
         assert "interrupted" in process.communicate()[1]
     assert process.returncode == 1
+
+
+def test_a_signal_during_the_healthy_run_keeps_the_faulty_one(podsim):
+    with podsim.start("collective all-reduce --system torus:16x16x16 --size 1GiB --algorithm ring",
+                      "--fold off --fault chip0=50% --progress json", ranks=2) as process:
+        next(line for line in process.stderr if '"progress": 1' in line)
+        process.send_signal(signal.SIGUSR1)
+        text, message = process.communicate()
+    assert (process.returncode, podsim.query("SELECT count(*) FROM runs")) == (1, [(1,)])
+    assert "Stored as run 1" in text and "interrupted after the run" in message
 
 
 def test_progress_is_a_bar_on_a_terminal_and_a_line_in_a_log(podsim):

@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 from harness import ring_all_reduce_s
+from trace_files import chakra, collective
 
 RING = "command: collective\nop: all-reduce\nalgorithm: ring\n"
 GRID = RING + """system: [torus:4, torus:8]
@@ -79,11 +80,43 @@ def test_an_edited_system_file_is_a_new_point(podsim, named):
     assert podsim.one("sweep s.yaml")["time_s"] == approx(before["time_s"] / 2, rel=0.01)
 
 
-def test_an_edited_trace_in_a_folder_is_a_new_point(podsim):
-    podsim.write("s.yaml", "command: replay\ntrace: traces\nsystem: torus:2\n")
+@pytest.mark.parametrize("forced", ["", "format: native"])
+def test_an_edited_trace_in_a_folder_is_a_new_point(podsim, forced):
+    podsim.write("s.yaml", f"command: replay\ntrace: traces\nsystem: torus:2\n{forced}")
+    if forced:
+        podsim.write("traces/other.hlo", "HloModule other\n")
     for milliseconds in (1, 2):
         podsim.write("traces/t.yaml", f"podsim-trace: 1\nops: [compute: {milliseconds}ms]\n")
         assert podsim.one("sweep s.yaml")["time_s"] == approx(milliseconds / 1000)
+
+
+def test_an_edited_list_of_groups_is_a_new_point(podsim):
+    all_reduce = 0
+    podsim.write("s.yaml", "command: replay\ntrace: t.0.et\nsystem: torus:4\nalgorithm: ring\n")
+    podsim.write("t.0.et", chakra([collective(1, all_reduce, 10**9, pg_name="1")]))
+    for chips in (2, 4):
+        podsim.write("comm_group.json", json.dumps({"1": list(range(chips))}))
+        assert podsim.one("sweep s.yaml")["ranks"] == chips
+
+
+def test_an_edited_model_in_a_folder_is_a_new_point(podsim):
+    podsim.write("s.yaml", "command: train\nmodel: mine\nsystem: torus:1\n")
+    for layers in (1, 2):
+        podsim.write("mine/config.json", json.dumps(
+            {"layers": layers, "hidden": 64, "heads": 1, "ffn": 64, "vocab": 64}))
+        assert podsim.one("sweep s.yaml")["digest"] == podsim.one("run s.yaml --no-db")["digest"]
+
+
+def test_a_file_that_is_edited_meanwhile_stops_the_sweep(podsim):
+    system = "base: torus\nlink: {bandwidth: 100GB/s}\n"
+    podsim.write("pod.yaml", system)
+    podsim.write("s.yaml", RING + f"system: pod.yaml:4\nsize: 8e8\nseed: {list(range(2000))}\n")
+    with podsim.start("sweep s.yaml --json") as process:
+        process.stdout.readline()  # the unread rest holds it up
+        podsim.write("new.yaml", system.replace("100", "200")).replace(podsim.folder / "pod.yaml")
+        assert "was changed while it ran" in process.communicate()[1]
+    assert podsim.query("SELECT DISTINCT time_s FROM runs") == [
+        (approx(ring_all_reduce_s(4, 8e8), rel=1e-3),)]
 
 
 @pytest.mark.parametrize("stop, ranks", [

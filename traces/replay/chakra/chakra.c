@@ -86,6 +86,19 @@ static bool settle_rank_count(struct trace *trace, const struct process_groups *
     return true;
 }
 
+const char *chakra_groups_file(struct arena *arena, const struct trace_files *files) {
+    const char *first = files->paths[0];
+    const char *candidates[] = {
+        arena_format(arena, "%s.json", split_name(arena, first).prefix),
+        path_beside(arena, first, "comm_group.json"),
+        path_beside(arena, first, "comm_groups.json"),
+    };
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (input_exists(candidates[i]))
+            return candidates[i];
+    return NULL;
+}
+
 bool chakra_read(struct trace *trace, const struct trace_files *files, struct error *err) {
     const char *prefix = split_name(&trace->arena, files->paths[0]).prefix;
     trace->place_word = "node";
@@ -95,7 +108,8 @@ bool chakra_read(struct trace *trace, const struct trace_files *files, struct er
     else if (!assign_ranks(trace, files, prefix, err))
         return false;
 
-    struct process_groups *groups = process_groups_new(trace, prefix, err);
+    struct process_groups *groups =
+        process_groups_new(trace, chakra_groups_file(&trace->arena, files), err);
     bool ok = groups != NULL;
     for (uint32_t rank = 0; ok && rank < trace->sequence_count; rank++)
         ok = read_rank(trace, rank, groups, err);

@@ -75,18 +75,11 @@ static bool load_file(struct process_groups *groups, struct error *err) {
     return ok;
 }
 
-struct process_groups *process_groups_new(struct trace *trace, const char *prefix,
+struct process_groups *process_groups_new(struct trace *trace, const char *file,
                                           struct error *err) {
     struct process_groups *groups = allocate(1, sizeof *groups);
     groups->trace = trace;
-    const char *candidates[] = {
-        arena_format(&groups->arena, "%s.json", prefix),
-        path_beside(&groups->arena, trace->sequences[0].file, "comm_group.json"),
-        path_beside(&groups->arena, trace->sequences[0].file, "comm_groups.json"),
-    };
-    for (size_t i = 0; i < COUNT_OF(candidates) && !groups->file; i++)
-        if (input_exists(candidates[i]))
-            groups->file = candidates[i];
+    groups->file = file;
     if (!groups->file || load_file(groups, err))
         return groups;
     process_groups_free(groups);

@@ -9,9 +9,8 @@
 
 struct process_groups;
 
-/* Reads `prefix`.json or comm_group.json where there is one. NULL on failure. */
-struct process_groups *process_groups_new(struct trace *trace, const char *prefix,
-                                          struct error *err);
+/* `file` lists the groups, or is NULL. NULL on failure. */
+struct process_groups *process_groups_new(struct trace *trace, const char *file, struct error *err);
 void process_groups_free(struct process_groups *groups); /* NULL is fine */
 
 /* While a rank's file is read: a number for a group, counting from 0 in each file. */

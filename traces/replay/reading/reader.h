@@ -19,6 +19,9 @@ bool kineto_read(struct trace *trace, const struct trace_files *files, struct er
 bool hlo_read(struct trace *trace, const struct trace_files *files, struct error *err);
 bool native_read(struct trace *trace, const struct trace_files *files, struct error *err);
 
+/* The list of groups that lies beside a Chakra trace, or NULL. */
+const char *chakra_groups_file(struct arena *arena, const struct trace_files *files);
+
 /* The reader has come this far in `input`, which is the next of its files. Fails if it is to stop.
  */
 bool report_reading(const struct trace *trace, const struct input *input, struct error *err);
