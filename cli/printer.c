@@ -1,6 +1,7 @@
 #include "cli/printer.h"
 
 #include "analysis/commands/command.h"
+#include "base/host.h"
 #include "cli/csv.h"
 #include "cli/terminal.h"
 #include "cli/text/baseline.h"
@@ -8,6 +9,8 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define WARNINGS_WAIT_S 1.0
 
 static const struct {
     const struct command *command;
@@ -53,6 +56,17 @@ static void show(void *context, struct result *result) {
     printer->results[printer->count++] = result;
 }
 
+/* Warnings follow a quick answer, but one may be the reason not to wait for a slow one. */
+static void still_working(void *context) {
+    struct printer *printer = context;
+    if (printer->warnings_printed == printer->warnings->count ||
+        host_clock_s() < printer->start_s + WARNINGS_WAIT_S)
+        return;
+    progress_hide(&printer->progress);
+    print_new_warnings(printer);
+    progress_resume();
+}
+
 static void summarise(void *context, json_t *summary) {
     struct printer *printer = context;
     json_decref(printer->summary);
@@ -60,7 +74,12 @@ static void summarise(void *context, json_t *summary) {
 }
 
 struct sink printer_sink(struct printer *printer) {
-    return (struct sink){.show = show, .summarise = summarise, .say = say, .context = printer};
+    printer->start_s = host_clock_s();
+    return (struct sink){.still_working = still_working,
+                         .show = show,
+                         .summarise = summarise,
+                         .say = say,
+                         .context = printer};
 }
 
 static void print_text(const struct view *view) {

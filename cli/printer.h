@@ -12,6 +12,7 @@ struct printer {
     const struct warnings *warnings;
     struct progress progress;
 
+    double start_s;
     size_t warnings_printed;
     struct result **results;
     size_t count, capacity;

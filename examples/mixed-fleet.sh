@@ -4,6 +4,7 @@
 # plans. It needs sqlite3, and leaves the runs in mixed-fleet.db.
 set -eu
 podsim=${PODSIM:-$(dirname "$0")/../build/podsim}
+[ -x "$podsim" ] || podsim=podsim
 db=mixed-fleet.db
 
 "$podsim" plan --model llama3-8b --tokens 300B --batch 256 --deadline 14d \

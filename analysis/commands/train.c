@@ -44,6 +44,7 @@ static void warn_of_overflow(const struct training_job *job, const struct machin
     if (find_fitting(job, machine, wish, &choice)) {
         text_add(&message, "it would with ");
         layout_describe(&choice.layout, &message);
+        text_add(&message, choice.footprint.offloaded_bytes > 0 ? ", by offloading" : "");
     } else {
         text_printf(&message, "none does on %s, so use more chips (about %.0f)%s", machine->name,
                     ceil(machine->chips * choice.footprint.total_bytes / capacity_bytes),

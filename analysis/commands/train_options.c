@@ -13,6 +13,9 @@ enum {
     DEFAULT_SAMPLES_PER_CHIP = 1024,
 };
 
+/* Published runs take at most some 60 million tokens a step. */
+static const double IMPLAUSIBLE_STEP_TOKENS = 1e9;
+
 static uint32_t option_count(const struct scenario *scenario, const char *name) {
     return (uint32_t)scenario_whole(scenario, name);
 }
@@ -72,6 +75,13 @@ static void read_transformer_job(const struct scenario *scenario, struct trainin
     if (context > 0 && job->seq_len > context)
         warnings_add(warnings, "--seq-len %u is past the context of %s, %u tokens", job->seq_len,
                      job->model->name, context);
+    if (scenario_has(scenario, "batch") &&
+        (double)job->batch * job->seq_len > IMPLAUSIBLE_STEP_TOKENS)
+        warnings_add(warnings,
+                     "--batch counts sequences, so a step has %s tokens; for %s tokens a step, "
+                     "give --batch %.0f",
+                     format_quantity((double)job->batch * job->seq_len, UNIT_NUMBER).text,
+                     scenario_text(scenario, "batch"), ceil((double)job->batch / job->seq_len));
 }
 
 static bool check_types(const struct machine *machine, enum dtype dtype, struct warnings *warnings,

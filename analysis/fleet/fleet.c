@@ -24,8 +24,10 @@ static bool check_size(const struct fleet_setup *setup, double chips, struct err
                           chips, pool);
     uint32_t held = pool_slice_chips(&setup->shape, (uint32_t)chips);
     if (held + setup->spare_chips > pool)
-        return FAIL_INPUT(err, "a slice of %u chips and %u spares do not fit in %u; lower --spares",
-                          held, setup->spare_chips, pool);
+        return FAIL_INPUT(err,
+                          "a slice of %u chips and %u spares do not fit in %u; lower --spares, or "
+                          "choose a --system of %u chips or more",
+                          held, setup->spare_chips, pool, held + setup->spare_chips);
     return true;
 }
 

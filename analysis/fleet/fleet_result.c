@@ -52,6 +52,10 @@ static void record_jobs(struct result *result, const struct fleet_setup *setup,
         uint32_t held = pool_slice_chips(&setup->shape, jobs->at[0].chips);
         result_set_number(result, "checkpoint_interval_s",
                           checkpoint_interval_s(&setup->reliability, held));
+        struct reliability at_best = setup->reliability;
+        at_best.interval_s = 0;
+        result_set_number(result, "best_checkpoint_interval_s",
+                          checkpoint_interval_s(&at_best, held));
     }
 }
 

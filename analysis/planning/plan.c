@@ -139,7 +139,7 @@ const struct command plan_command = {
     .name = "plan",
     .summary = "Which system, size and layout?",
     .example = "podsim plan --model llama3-8b --tokens 1T --batch 1024 --systems tpu-v5p,h100 "
-               "--max-chips 512 --deadline March\n"
+               "--max-chips 512 --deadline 60d\n"
                "podsim plan --model llama3-70b --rate 10 --ttft 1s --tpot 50ms "
                "--systems h100,tpu-v6e --max-chips 64",
     .groups = "simulation store results",

@@ -133,6 +133,7 @@ const struct field field_table[] = {
     {"total_p95_s", "p95 total time", SECONDS},
     {"total_without_failures_s", "time if nothing failed", SECONDS},
     {"expected_failures", "failures expected", NUMBER},
+    {"best_checkpoint_interval_s", "best checkpoint interval", SECONDS},
     {"checkpoint_interval_s", "checkpoint every", SECONDS},
     {"total_energy_j", "total energy", FIELD_QUANTITY, UNIT_JOULES},
     {"total_carbon_kg", "total carbon, kg CO2e", NUMBER},

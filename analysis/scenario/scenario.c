@@ -110,6 +110,12 @@ const struct option *scenario_option(const struct scenario *scenario, const char
     if (option)
         return option;
 
+    if (command->wraps && !scenario->wrapped && option_named(name)) {
+        const struct option *wraps = taken_option(scenario, command->wraps);
+        error_set(err, ERROR_INPUT, "%s takes --%s only after the command to run: %s",
+                  command->name, name, wraps->value);
+        return NULL;
+    }
     struct suggestion suggestion = {.typed = name};
     for (option = option_table; option->name; option++)
         if (command->takes_any_option || option == taken_option(scenario, option->name))
@@ -118,10 +124,14 @@ const struct option *scenario_option(const struct scenario *scenario, const char
         error_set(err, ERROR_INPUT, "%s does not take --%s", command->name, name);
     else
         error_set(err, ERROR_INPUT, "unknown option '--%.100s' for %s", name, command->name);
-    if (suggestion_is_near(&suggestion))
+    if (same_text(name, "chips") && taken_option(scenario, "system"))
+        error_append(err, "; the size goes with the system, as in --system h100:512");
+    else if (suggestion_is_near(&suggestion))
         error_append(err, "; did you mean '--%s'?", suggestion.nearest);
     else if (suggestion.nearest && !option_named(name))
-        error_append(err, "; the nearest is '--%s'", suggestion.nearest);
+        error_append(
+            err, "; `podsim %s --help` lists its options, of which '--%s' is nearest in spelling",
+            command->name, suggestion.nearest);
     else
         error_append(err, "; `podsim %s --help` lists its options", command->name);
     return NULL;

@@ -38,6 +38,8 @@ bool session_progress(const struct session *session, double fraction, struct err
     if (span > 0)
         watch_set_progress(session->watch,
                            session->progress_start + span * fmin(fmax(fraction, 0), 1));
+    if (session->sink.still_working)
+        session->sink.still_working(session->sink.context);
     if (session->serve_others)
         session->serve_others(session->serve_context);
     return !session_interrupted(session) || FAIL_RUN(err, "interrupted");

@@ -15,6 +15,7 @@ struct sink {
     void (*show)(void *context, struct result *result); /* takes the result over */
     void (*summarise)(void *context, json_t *summary);  /* takes the summary over */
     void (*say)(void *context, const char *line);
+    void (*still_working)(void *context); /* whenever progress is noted */
     void *context;
 };
 

@@ -6,14 +6,18 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static const struct contest {
-    const char *measure, *best, *verb, *more;
+    const char *measure, *best, *verb, *times, *more;
 } contests[] = {
-    {"time", "is the fastest", "takes", "as long"},
-    {"cost", "is the cheapest", "costs", "as much"},
-    {"energy", "uses the least energy", "uses", "as much"},
+    {"time", "is the fastest", "takes", "as long", "longer"},
+    {"cost", "is the cheapest", "costs", "as much", "more"},
+    {"energy", "uses the least energy", "uses", "as much", "more"},
 };
+
+/* Below the first ratio two systems are level; below the second, a percentage reads better. */
+static const double LEAST_LEAD = 1.001, LEAST_MULTIPLE = 1.5;
 
 /* The largest size at which systems meet; 0 if they never do. */
 static double largest_shared_size(const struct view *view) {
@@ -42,13 +46,32 @@ static void print_contest(const struct view *view, double chips, const struct co
     const struct result *second = least_at(view, chips, key.text, first);
     struct short_text size =
         short_printf("%s chip%s", format_count((uint64_t)chips).text, chips == 1 ? "" : "s");
-    if (result_number(second, key.text) == 1)
-        print_heading("At %s %s and %s are level in %s.", size.text, result_text(first, "series"),
-                      result_text(second, "series"), contest->measure);
-    else if (result_has(second, key.text))
-        print_heading("At %s %s %s: %s %s %.3g times %s.", size.text, result_text(first, "series"),
-                      contest->best, result_text(second, "series"), contest->verb,
-                      result_number(second, key.text), contest->more);
+    if (!result_has(second, key.text))
+        return;
+    double ratio = result_number(second, key.text);
+    const char *winner = result_text(first, "series"), *runner_up = result_text(second, "series");
+    if (ratio < LEAST_LEAD) {
+        print_heading("At %s %s and %s are level in %s.", size.text, winner, runner_up,
+                      contest->measure);
+        return;
+    }
+    struct short_text margin =
+        ratio < LEAST_MULTIPLE
+            ? short_printf("%s %s", format_percent(ratio - 1).text, contest->more)
+            : short_printf("%.3g times %s", ratio, contest->times);
+    print_heading("At %s %s %s: %s %s %s.", size.text, winner, contest->best, runner_up,
+                  contest->verb, margin.text);
+}
+
+/* Shapes of one system, at one price: cost and energy then only follow the time. */
+static bool differ_only_in_shape(const struct view *view) {
+    const struct result *first = view->results[0];
+    const char *name = result_text(first, "system");
+    for (size_t i = 1; i < view->count; i++)
+        if (strncmp(result_text(view->results[i], "system"), name, strcspn(name, ":") + 1) != 0 ||
+            result_number(view->results[i], "chip_hour") != result_number(first, "chip_hour"))
+            return false;
+    return !scenario_has(view->scenario, "set");
 }
 
 static void print_overtakes(const json_t *overtakes) {
@@ -69,7 +92,8 @@ static void print_break_evens(const struct view *view, double chips) {
     for (size_t i = 0; i < view->count; i++) {
         const struct result *result = view->results[i];
         const char *currency = result_text(result, "currency");
-        if (result_number(result, "chips") == chips && result_number(result, "relative_cost") > 1)
+        if (result_number(result, "chips") == chips &&
+            result_number(result, "relative_cost") >= LEAST_LEAD)
             print_paragraph(
                 "%s breaks even with %s at %s a chip-hour; its price here is %s.",
                 result_text(result, "series"), result_text(result, "break_even_with"),
@@ -126,13 +150,18 @@ static void print_overloads(const struct view *view) {
 }
 
 static void print_comparison(const struct view *view) {
-    static const struct study_column more[] = {
-        {"scaling_efficiency", "efficiency"}, {"break_even_chip_hour", "break-even"}, {0}};
+    bool of_shapes = differ_only_in_shape(view);
+    struct study_column more[3] = {{0}}, *column = more;
+    if (!has_one_size(view))
+        *column++ = (struct study_column){"scaling_efficiency", "efficiency"};
+    if (!of_shapes)
+        *column = (struct study_column){"break_even_chip_hour", "break-even"};
     double chips = largest_shared_size(view);
     if (chips > 0) {
-        for (size_t i = 0; i < COUNT_OF(contests); i++)
+        for (size_t i = 0; i < (of_shapes ? 1 : COUNT_OF(contests)); i++)
             print_contest(view, chips, &contests[i]);
-        print_break_evens(view, chips);
+        if (!of_shapes)
+            print_break_evens(view, chips);
         if (!has_one_size(view))
             print_overtakes(json_object_get(view->summary, "overtakes"));
     } else if (json_object_size(json_object_get(view->summary, "assumptions")) > 1) {

@@ -28,15 +28,17 @@ static void print_conclusion(const struct result *result) {
                   format_seconds(result_number(result, "time_s")).text,
                   format_percent(result_number(result, "goodput")).text,
                   format_percent(result_number(result, "utilization")).text);
-    if (result_has(result, "checkpoint_interval_s") &&
-        !scenario_has(result->scenario, "checkpoint-interval"))
+    if (result_has(result, "best_checkpoint_interval_s"))
         print_paragraph(
             "Save a checkpoint after every %s of work: that is best for a job of this size.",
-            format_seconds(result_number(result, "checkpoint_interval_s")).text);
+            format_seconds(result_number(result, "best_checkpoint_interval_s")).text);
     if (result_number(result, "stalled") > WORTH_MENDING)
-        print_paragraph("Stopped jobs waited for chips %s of their time. Spare chips would cut "
-                        "that: a larger system, or --spares.",
-                        format_percent(result_number(result, "stalled")).text);
+        print_paragraph("Stopped jobs waited for chips %s of their time. %s",
+                        format_percent(result_number(result, "stalled")).text,
+                        scenario_has(result->scenario, "job-chips")
+                            ? "The job needs spare chips beside it: give a --system a few percent "
+                              "larger than --job-chips."
+                            : "Spare chips would cut that: a larger system, or --spares.");
     if (result_has(result, "ocs") && !result_flag(result, "ocs") &&
         share(result, USE_FRAGMENTED) > WORTH_MENDING)
         print_paragraph("%s of the chips stood free but not side by side; --ocs on shows what "

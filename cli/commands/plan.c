@@ -46,6 +46,8 @@ static void print_running_cost(const struct result *best) {
     print_paragraph("It costs %s an hour, or %s a million %s.",
                     format_money(an_hour, currency).text, format_money(a_million, currency).text,
                     unit);
+    if (*member_text(best->notes, "load"))
+        print_paragraph("The load is %s.", member_text(best->notes, "load"));
 }
 
 static void print_conclusion(const struct view *view) {
@@ -80,6 +82,7 @@ static void add_candidate_columns(struct grid *grid, const struct result *best) 
                     ALIGN_RIGHT);
     }
     grid_column(grid, "misses", ALIGN_LEFT);
+    grid_column(grid, "layout", ALIGN_LEFT);
 }
 
 static void add_candidate_row(struct grid *grid, const struct result *point, const char *currency) {
@@ -88,6 +91,7 @@ static void add_candidate_row(struct grid *grid, const struct result *point, con
     grid_field(grid, point, "time_s");
     grid_cell(grid, "%s", format_money(result_number(point, "cost"), currency).text);
     grid_cell(grid, "%s%s", result_has(point, "breaks") ? "--" : "", result_text(point, "breaks"));
+    grid_field(grid, point, "layout");
 }
 
 /* The candidates that have `flag`, fastest first; of too many, an even choice. */

@@ -52,7 +52,9 @@ static void print_communication(const struct result *result) {
 }
 
 static void print_whole_run(const struct result *result) {
-    if (result_has(result, "total_cost"))
+    if (!result_flag(result, "fits"))
+        print_heading("It does not fit in memory, so it cannot run as the figures below suppose");
+    else if (result_has(result, "total_cost"))
         print_heading(
             "%s %s take %s and cost %s",
             format_quantity(scenario_number(result->scenario, "tokens"), UNIT_NUMBER).text,

@@ -1,6 +1,7 @@
 /* completion.c - the script that completes commands, flags, choices and presets in bash. */
 #include "base/files/preset.h"
 #include "cli/help/help.h"
+#include "collectives/algorithm_names.h"
 
 #include <stdio.h>
 
@@ -23,46 +24,98 @@ static void put_presets(const char *folder) {
 static void put_values(const struct option *option) {
     for (const char *at = option->value; option->type == OPTION_CHOICE && *at; at++)
         putchar(*at == '|' ? ' ' : *at);
+    for (size_t i = 0; same_text(option->name, "algorithm") && i < ALGORITHM_COUNT; i++)
+        printf("%s ", algorithm_names[i]);
     for (size_t i = 0; i < COUNT_OF(preset_folders); i++)
         if (same_text(option->name, preset_folders[i].option))
             put_presets(preset_folders[i].folder);
 }
 
-static void put_command(const struct command *command) {
-    const struct option *option = NULL;
-    while ((option = command_next_option(command, NULL, option)))
-        if (option->type != OPTION_SWITCH) {
-            printf("    %s/--%s) words='", command->name, option->name);
-            put_values(option);
+/* The options of `command`, which takes those of `wrapped` too if that is not NULL. */
+struct cursor {
+    const struct command *command, *wrapped;
+    const struct option *option;
+};
+
+/* After the last, it starts again. */
+static bool next_option(struct cursor *at) {
+    if (!at->command->takes_any_option)
+        return (at->option = command_next_option(at->command, at->wrapped, at->option));
+    do
+        at->option = at->option ? at->option + 1 : option_table;
+    while (at->option->name && at->option != option_named(at->option->name));
+    return (at->option = at->option->name ? at->option : NULL);
+}
+
+static bool is_next_argument(const struct cursor *at) {
+    const char *name = at->option->name;
+    return at->option->flags & OPTION_ARGUMENT && command_option(at->command, at->wrapped, name) &&
+           !(at->wrapped && same_text(name, at->command->wraps));
+}
+
+static void put_command(const struct command *command, const struct command *wrapped) {
+    struct cursor at = {command, wrapped};
+    struct short_text name =
+        short_printf("%s%s%s", command->name, wrapped ? "-" : "", wrapped ? wrapped->name : "");
+    while (next_option(&at))
+        if (at.option->type != OPTION_SWITCH) {
+            printf("    %s/--%s) words='", name.text, at.option->name);
+            put_values(at.option);
             puts("' ;;");
         }
-    printf("    %s/*)\n        if [[ $current == -* ]]; then words='--help", command->name);
-    while ((option = command_next_option(command, NULL, option)))
-        if (!(option->flags & OPTION_ARGUMENT))
-            printf(" --%s", option->name);
+    printf("    %s/*)\n        if [[ $current == -* ]]; then words='--help", name.text);
+    while (next_option(&at))
+        if (!(at.option->flags & OPTION_ARGUMENT))
+            printf(" --%s", at.option->name);
     fputs("'; else words='", stdout);
-    while ((option = command_next_option(command, NULL, option)))
-        if (option->flags & OPTION_ARGUMENT)
-            put_values(option);
+    while (next_option(&at))
+        if (is_next_argument(&at))
+            put_values(at.option);
     puts("'; fi ;;");
 }
 
+/* Bash makes words of their own of "=" and ":", but not of ",". */
+static const char opening[] =
+    "# shellcheck shell=bash\n"
+    "_podsim() {\n"
+    "    local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
+    "    local command=${COMP_WORDS[1]} words=\n"
+    "    [[ $current != = ]] || current=\n"
+    "    [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
+    "    local listed=${current%\"${current##*,}\"}\n"
+    "    ((COMP_CWORD > 1)) || command=\n";
+
+static const char closing[] =
+    "    esac\n"
+    "    mapfile -t COMPREPLY < <(compgen -P \"$listed\" -W \"$words\" -- \"${current##*,}\")\n"
+    "}\n"
+    "complete -o default -F _podsim podsim\n";
+
+static void put_wrapped_commands(const struct command *command) {
+    struct arena arena = {0};
+    struct error ignored;
+    size_t count;
+    const char *choices = command_option(command, NULL, command->wraps)->value;
+    for (const char **name = arena_split(&arena, choices, "|", &count); *name; name++)
+        put_command(command, command_find(*name, &ignored));
+    arena_free(&arena);
+}
+
 void print_bash_completion(void) {
-    fputs("# shellcheck shell=bash\n"
-          "_podsim() {\n"
-          "    local current=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} words=\n"
-          "    ((COMP_CWORD > 1)) || command=\n"
-          "    case $command/${COMP_WORDS[COMP_CWORD - 1]} in\n"
-          "    /*) words='--help --version",
-          stdout);
     const struct command *command;
+    fputs(opening, stdout);
+    for (size_t i = 0; (command = command_at(i)); i++)
+        if (command->wraps)
+            printf("    [[ $command != %s || $COMP_CWORD == 2 ]] || command+=-${COMP_WORDS[2]}\n",
+                   command->name);
+    fputs("    case $command/$previous in\n    /*) words='--help --version", stdout);
     for (size_t i = 0; (command = command_at(i)); i++)
         printf(" %s", command->name);
     puts("' ;;");
-    for (size_t i = 0; (command = command_at(i)); i++)
-        put_command(command);
-    puts("    esac\n"
-         "    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$current\")\n"
-         "}\n"
-         "complete -o default -F _podsim podsim");
+    for (size_t i = 0; (command = command_at(i)); i++) {
+        put_command(command, NULL);
+        if (command->wraps)
+            put_wrapped_commands(command);
+    }
+    fputs(closing, stdout);
 }

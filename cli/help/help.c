@@ -42,7 +42,7 @@ void describe_meaning(const struct command *command, const struct option *option
                       struct text *text) {
     text_add(text, option->help);
     if (has_long_choices(option)) {
-        text_add(text, ": ");
+        text_add(text, ". One of ");
         for (const char *at = option->value; *at; at++)
             text_printf(text, *at == '|' ? ", " : "%c", *at);
     }

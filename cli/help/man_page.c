@@ -71,5 +71,5 @@ void print_man_page(void) {
          ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns bold text off.\n"
          ".SH FILES\n.TP\n.I podsim.db\nThe SQLite database of results, in the current folder.\n"
          ".SH SEE ALSO\n.BR mpirun (1),\n.BR sqlite3 (1),\n"
-         "and the manual, which is installed in share/doc/podsim.");
+         "and the manual, which is installed in share/doc/podsim with the examples/ named here.");
 }

@@ -12,7 +12,8 @@ import subprocess
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-PODSIM = os.environ.get("PODSIM", HERE.parents[1] / "build" / "podsim")
+BUILT = HERE.parents[1] / "build" / "podsim"
+PODSIM = os.environ.get("PODSIM", BUILT if BUILT.exists() else "podsim")
 LAYER_SIDE = 2048
 SMALL_BATCH = 16
 

@@ -34,6 +34,8 @@ def test_every_command_has_help_with_an_example(podsim):
 
 @pytest.mark.parametrize("line, message", [
     ("", "podsim --help"),
+    ("compare --model gpt2", "only after the command to run: collective|train|infer"),
+    ("train --model gpt2 --system h100 --chips 512", "as in --system h100:512"),
     ("colective", "did you mean 'collective'"),
     (f"{RING} --sise 1", "did you mean '--size'"),
     (f"{RING} --size", "--size needs a value"),
@@ -203,3 +205,12 @@ def test_progress_is_a_bar_on_a_terminal_and_a_line_in_a_log(podsim):
     os.close(terminal)
     assert "% after" in line and "\r" not in line
     assert bar.startswith(b"\r[")
+
+
+def test_a_warning_does_not_wait_for_long_work(podsim):
+    with podsim.start(LONG, "--quiet --no-db --db unused.db") as process:
+        try:
+            assert "--db is not used" in process.stderr.readline()
+            assert process.poll() is None
+        finally:
+            process.kill()

@@ -141,3 +141,11 @@ def test_users_text_is_no_formula_in_csv(podsim):
 ])
 def test_bad_comparisons(podsim, command, message):
     assert message in podsim.error(command)
+
+
+def test_shapes_of_one_system_are_judged_in_one_sentence(podsim):
+    # A ring of 4 all-gathers both ways, and a line of 4 one way to each end: twice the time.
+    text = podsim.run("compare collective all-gather --size 1GB --systems torus:4,mesh:4").stdout
+    assert "mesh:4 takes 2 times as long" in text and "uses the least energy" in text
+    text = podsim.run("compare collective all-gather --size 1GB --systems torus:9,torus:3x3").stdout
+    assert "torus:9 takes 2 times as long" in text and "energy:" not in text and "break" not in text

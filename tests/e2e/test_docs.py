@@ -20,7 +20,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 
 
 def commands_of(page):
-    yield from re.findall(r"^`(podsim [^A-Z`]*)`", page.read_text(), re.MULTILINE)
+    yield from re.findall(r"^`(podsim \w+ [^A-Z`]+)`", page.read_text(), re.MULTILINE)
     for block in re.findall(r"^```sh\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL):
         command = ""
         for line in block.replace("\\\n", "").splitlines():

@@ -195,5 +195,12 @@ def test_text_leads_with_the_conclusion(podsim):
     run = podsim.run("fleet --system h100:1024 --job-chips 1024 --ocs on")
     assert "goodput" in run.stdout.splitlines()[0]
     assert "Save a checkpoint after every" in run.stdout
-    assert "Spare chips" in run.stdout and "a chip-hour" in run.stdout
+    assert "give a --system a few percent larger" in " ".join(run.stdout.split()) and "a chip-hour" in run.stdout
     assert "--ocs has no effect" in run.stderr
+
+
+def test_the_best_interval_stands_beside_a_given_one(podsim):
+    job = "fleet --system h100:1088 --job-chips 1024 --duration 1d"
+    given = podsim.one(job, "--checkpoint-interval 4h")
+    assert given["checkpoint_interval_s"] == 4 * 3600
+    assert given["best_checkpoint_interval_s"] == podsim.one(job)["checkpoint_interval_s"]

@@ -58,6 +58,13 @@ def test_the_man_page_has_every_command(podsim):
     ("collective all-reduce --ji", "--jitter"),
     ("collective all-reduce --system tpu-v5", "tpu-v5e tpu-v5p"),
     ("train --model llama2", "llama2-70b llama2-7b"),
+    ("compare tr", "train"),
+    ("compare train --mod", "--model"),
+    ("compare collective all-r", "all-reduce"),
+    ("train --model = mix", "mixtral-8x7b"),
+    ("collective --algorithm ri", "ring"),
+    ("plan --systems tpu-v5p,h2", "tpu-v5p,h200"),
+    ("run x.yaml --jit", "--jitter"),
     ("train --stack m", "maxtext megatron"),
     ("collective all-reduce --fold ''", "auto off"),
 ])

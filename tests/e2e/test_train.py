@@ -378,3 +378,13 @@ def test_a_recommender_shards_its_tables_and_exchanges_what_it_pools(podsim):
 def test_sparse_cores_speed_a_recommender_up(podsim):
     job = "train --model dlrm --system tpu-v4:4x4x4 --batch 65536"
     assert podsim.one(job)["time_s"] < podsim.one(job, "--set chip.sparse_cores=0")["time_s"]
+
+
+def test_a_job_that_does_not_fit_is_not_priced_in_the_headline(podsim):
+    text = podsim.run("train --model llama3-70b --system h100:8 --tokens 1T").stdout
+    assert text.splitlines()[1].startswith("It does not fit in memory")
+
+
+def test_a_batch_that_looks_like_tokens_is_questioned(podsim):
+    run = podsim.run("train --model gpt2 --system torus:1 --seq-len 1000 --batch 4M --micro-batch 4M")
+    assert "for 4M tokens a step, give --batch 4000" in run.stderr
