@@ -42,15 +42,8 @@ static void describe_estimates(const struct view *view, struct text *line) {
                        "NCCL's ring or tree. ");
 }
 
-static bool any_has(const struct view *view, const char *key) {
-    for (size_t i = 0; i < view->count; i++)
-        if (result_has(view->results[i], key))
-            return true;
-    return false;
-}
-
 void print_footer(const struct view *view) {
-    if (!any_has(view, "engine"))
+    if (!first_value(view, "engine"))
         return;
     struct text line = {0};
     describe_estimates(view, &line);

@@ -70,7 +70,7 @@ void print_fields(const struct result *result, const char *keys) {
     arena_free(&arena);
 }
 
-static const json_t *first_value(const struct view *view, const char *key) {
+const json_t *first_value(const struct view *view, const char *key) {
     for (size_t i = 0; i < view->count; i++)
         if (result_has(view->results[i], key))
             return result_json(view->results[i], key);

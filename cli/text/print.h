@@ -25,6 +25,9 @@ void print_line(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Such a line for each of `keys`, parted by spaces, that the result has. */
 void print_fields(const struct result *result, const char *keys);
 
+/* Of the first result that has `key`; NULL if none has. */
+const json_t *first_value(const struct view *view, const char *key);
+
 /* A table of all results, with a column for each of `keys` that any of them has. */
 void print_results(const struct view *view, const char *keys);
 

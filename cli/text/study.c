@@ -40,18 +40,11 @@ static const struct study_column *study_measures(const struct result *result) {
     return result_has(result, "output_tokens_per_s") ? of_serving : of_run;
 }
 
-static bool any_has(const struct view *view, const char *key) {
-    for (size_t i = 0; i < view->count; i++)
-        if (result_has(view->results[i], key))
-            return true;
-    return false;
-}
-
 /* The headings, if `result` is NULL. */
 static void add_cells(struct grid *grid, const struct view *view, const struct result *result,
                       const struct study_column *columns) {
     for (const struct study_column *column = columns; column->key; column++) {
-        if (!any_has(view, column->key))
+        if (!first_value(view, column->key))
             continue;
         if (result)
             grid_field(grid, result, column->key);
@@ -62,7 +55,7 @@ static void add_cells(struct grid *grid, const struct view *view, const struct r
 
 void print_study_table(const struct view *view, const struct study_column *more) {
     const struct study_column *measures = study_measures(view->results[0]);
-    const char *how = any_has(view, "layout_options") ? "layout_options" : "algorithm";
+    const char *how = first_value(view, "layout_options") ? "layout_options" : "algorithm";
     struct grid grid = {0};
     grid_column(&grid, "system", ALIGN_LEFT);
     grid_column(&grid, "chips", ALIGN_RIGHT);
