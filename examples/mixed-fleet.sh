@@ -10,7 +10,7 @@ db=mixed-fleet.db
 "$podsim" plan --model llama3-8b --tokens 300B --batch 256 --deadline 14d \
     --systems tpu-v5p --chips 32,64,128 --effort quick --top 1 --db "$db" "$@"
 echo
-"$podsim" plan --model llama3-8b --rate 40 --count 2000 --ttft 500ms --tpot 30ms \
+"$podsim" plan --model llama3-8b --rate 40 --ttft 500ms --tpot 30ms \
     --systems h100,l40s --chips 2,4,8 --effort quick --top 1 --db "$db" "$@"
 echo
 
