@@ -20,16 +20,12 @@ static const struct dimension *dimension_spanning(const struct machine *machine,
     return dimension;
 }
 
-static bool is_on_grid(const struct dimension *dimension) {
-    return dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE;
-}
-
 static struct axis crooked_axis(const struct dimension *dimension, struct digit digit) {
     return (struct axis){AXIS_CROOKED, digit, dimension, .spacing = 1};
 }
 
 static struct axis straight_axis(const struct dimension *dimension, struct digit digit) {
-    if (!is_on_grid(dimension))
+    if (!dimension_is_on_grid(dimension))
         return (struct axis){AXIS_SWITCHED, digit, dimension, .spacing = 1};
     bool wraps = dimension->kind == DIMENSION_RING && !dimension->twisted &&
                  digit_end(digit) == digit_end(dimension->digit);
@@ -211,7 +207,7 @@ void pin_twisted_axes(const struct machine *machine, struct symmetry *symmetry) 
 
 struct reach axis_reach(const struct axis *axis, uint32_t steps) {
     const struct dimension *dimension = axis->dimension;
-    if (!is_on_grid(dimension))
+    if (!dimension_is_on_grid(dimension))
         return (struct reach){dimension->kind == DIMENSION_NETWORK ? NETWORK_HOPS : SWITCH_HOPS,
                               dimension->latency_s, dimension->rate_Bps};
     if (axis->kind == AXIS_RING)

@@ -30,6 +30,10 @@ struct dimension {
     bool twisted;     /* a short axis of a twisted torus: its wrap shifts the long axes by half */
 };
 
+static inline bool dimension_is_on_grid(const struct dimension *dimension) {
+    return dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE;
+}
+
 enum {
     MAX_DIMENSIONS = 8,
     NODE_NAME_BYTES = 32

@@ -13,7 +13,7 @@ struct share {
 };
 
 bool machine_is_torus(const struct machine *machine) {
-    return machine->dimension_count > 0 && dimension_is_on_torus(&machine->dimensions[0]);
+    return machine->dimension_count > 0 && dimension_is_on_grid(&machine->dimensions[0]);
 }
 
 static void insert_by_stride(struct digits *digits, struct digit digit) {
@@ -154,7 +154,7 @@ static void share_slices(struct placer *placer, uint32_t dimension) {
 static void place_on_torus(struct placer *placer) {
     const struct machine *machine = placer->machine;
     for (uint32_t d = 0; d < machine->dimension_count; d++)
-        if (!dimension_is_on_torus(&machine->dimensions[d]))
+        if (!dimension_is_on_grid(&machine->dimensions[d]))
             share_slices(placer, d);
     for (uint32_t i = 0; i < placer->count; i++) {
         struct share_search search = {0};

@@ -35,10 +35,6 @@ bool placement_assign(const struct machine *machine, struct mesh_axis *axes, uin
 void placement_describe(const struct machine *machine, const struct mesh_axis *axes, uint32_t count,
                         struct text *text);
 
-static inline bool dimension_is_on_torus(const struct dimension *dimension) {
-    return dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE;
-}
-
 bool machine_is_torus(const struct machine *machine);
 
 /* Cut a group into its innermost `inner_size` members, which must divide it, and the rest. */

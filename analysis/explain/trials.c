@@ -72,10 +72,7 @@ static void add_trial(struct trials *trials, struct trial trial) {
 }
 
 static bool has_network(const struct machine *machine) {
-    for (uint32_t i = 0; i < machine->dimension_count; i++)
-        if (machine->dimensions[i].kind == DIMENSION_NETWORK)
-            return true;
-    return false;
+    return machine_domain_chips(machine) < machine->chips;
 }
 
 static void scale_keys(struct scenario *scenario, const struct system *system, const char *prefix,

@@ -4,7 +4,7 @@
 #include "topology/system.h"
 
 bool machine_is_grid(const struct machine *machine) {
-    return machine->system->fabric == FABRIC_TORUS || machine->system->fabric == FABRIC_MESH;
+    return system_is_grid(machine->system);
 }
 
 /* The most chips, up to what fails together, that divide `chips`. */

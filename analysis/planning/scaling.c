@@ -5,9 +5,6 @@
 static const char *const measure_names[] = {
     [MEASURE_COST] = "cost", [MEASURE_TIME] = "time", [MEASURE_ENERGY] = "energy"};
 
-/* A lead of less than this is a tie. */
-static const double LEAST_LEAD = 1e-3;
-
 struct points {
     const struct attempt *const *at;
     size_t count;
@@ -72,7 +69,7 @@ static const struct attempt *point_of(struct points points, const struct contend
 }
 
 static bool leads(const struct attempt *point, const struct attempt *rival, enum measure measure) {
-    return point->figures.of[measure] * (1 + LEAST_LEAD) < rival->figures.of[measure];
+    return point->figures.of[measure] * LEAST_LEAD < rival->figures.of[measure];
 }
 
 static void find_overtakes(struct points points, const struct contender *contender,

@@ -4,6 +4,9 @@
 
 #include "analysis/planning/search.h"
 
+/* Two figures in a ratio below this are level. */
+#define LEAST_LEAD 1.001
+
 /* `attempts` come system by system, by rising chips. Each result gets:
  *
  *   scaling_efficiency    its rate a chip, over that of the same system's smallest run

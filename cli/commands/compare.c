@@ -1,4 +1,5 @@
 /* compare.c - the text of `compare`: who leads, how each system scales, and the runs. */
+#include "analysis/planning/scaling.h"
 #include "base/integers.h"
 #include "base/json.h"
 #include "cli/text/print.h"
@@ -16,8 +17,8 @@ static const struct contest {
     {"energy", "uses the least energy", "uses", "as much", "more"},
 };
 
-/* Below the first ratio two systems are level; below the second, a percentage reads better. */
-static const double LEAST_LEAD = 1.001, LEAST_MULTIPLE = 1.5;
+/* Below this ratio a percentage reads better. */
+static const double LEAST_MULTIPLE = 1.5;
 
 /* The largest size at which systems meet; 0 if they never do. */
 static double largest_shared_size(const struct view *view) {

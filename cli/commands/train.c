@@ -70,9 +70,7 @@ void print_train(const struct view *view) {
                   system_title(result).text, format_seconds(result_number(result, "time_s")).text,
                   format_percent(result_number(result, "mfu")).text);
     print_whole_run(result);
-    print_fields(result, "steps");
-    print_fields(result, result_has(result, "samples_per_s") ? "samples_per_s" : "tokens_per_s");
-    print_fields(result, "batch seq_len dtype stack layout_options");
+    print_fields(result, "steps tokens_per_s batch seq_len dtype stack layout_options");
     if (*result_text(result, "placement"))
         print_fields(result, "placement");
     print_part_of_step(result, "compute", "compute_s");

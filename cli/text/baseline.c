@@ -52,11 +52,7 @@ static void add_row(struct grid *grid, const char *label, const char *key,
 static const char *label_of(const char *key, const struct result *result) {
     if (same_text(key, "time_s") && result_has(result, "mfu"))
         return "time a step";
-    if (same_text(key, "tokens_per_s") && result_has(result, "samples_per_s"))
-        return field_find("samples_per_s")->label;
-    if (same_text(key, "cost_per_million_tokens") && result_has(result, "samples_per_s"))
-        return "cost of a million samples";
-    return field_find(key)->label;
+    return label_in(result, key);
 }
 
 static void add_figures(struct grid *grid, const char *keys, const struct result *before,

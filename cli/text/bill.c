@@ -52,18 +52,6 @@ void print_assumed_legend(void) {
                     "each chip.");
 }
 
-/* A recommender's samples stand under the keys of tokens. */
-static void print_rates_by_sample(const struct result *result) {
-    if (result_has(result, "cost_per_million_tokens"))
-        print_line("cost of a million samples", "%s",
-                   format_money(result_number(result, "cost_per_million_tokens"),
-                                result_text(result, "currency"))
-                       .text);
-    if (result_has(result, "tokens_per_j"))
-        print_line("samples a joule", "%s",
-                   format_quantity(result_number(result, "tokens_per_j"), UNIT_NUMBER).text);
-}
-
 void print_bill(const struct result *result) {
     putchar('\n');
     if (result_has(result, "total_cost")) {
@@ -72,11 +60,7 @@ void print_bill(const struct result *result) {
     } else {
         print_fields(result, "cost energy_j carbon_kg");
     }
-    print_fields(result, "power_w cost_per_million_queries");
-    if (result_has(result, "samples_per_s"))
-        print_rates_by_sample(result);
-    else
-        print_fields(result, "cost_per_million_tokens tokens_per_j");
+    print_fields(result, "power_w cost_per_million_queries cost_per_million_tokens tokens_per_j");
     putchar('\n');
     print_heading("Assumptions");
     if (print_assumptions(json_object_get(result->notes, "assumptions")))

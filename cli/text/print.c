@@ -56,6 +56,18 @@ static const char *label_of(const char *key) {
     return strchr(key, '.') ? strchr(key, '.') + 1 : key;
 }
 
+const char *label_in(const struct result *result, const char *key) {
+    static const struct {
+        const char *key, *label;
+    } by_sample[] = {{"tokens_per_s", "samples/s"},
+                     {"cost_per_million_tokens", "cost of a million samples"},
+                     {"tokens_per_j", "samples a joule"}};
+    for (size_t i = 0; i < COUNT_OF(by_sample); i++)
+        if (same_text(key, by_sample[i].key) && result_has(result, "samples_per_s"))
+            return by_sample[i].label;
+    return label_of(key);
+}
+
 void print_fields(const struct result *result, const char *keys) {
     struct arena arena = {0};
     size_t count;
@@ -64,7 +76,7 @@ void print_fields(const struct result *result, const char *keys) {
             continue;
         struct text value = {0};
         result_format(result, *key, &value);
-        print_line(label_of(*key), "%s", text_string(&value));
+        print_line(label_in(result, *key), "%s", text_string(&value));
         text_free(&value);
     }
     arena_free(&arena);

@@ -22,7 +22,10 @@ void print_paragraph(const char *format, ...) PRINTF_LIKE(1, 2);
 /* "  label      value", with the values in line. */
 void print_line(const char *label, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Such a line for each of `keys`, parted by spaces, that the result has. */
+/* What people call `key` in this result: a recommender's samples stand under the keys of tokens. */
+const char *label_in(const struct result *result, const char *key);
+
+/* A labelled line for each of `keys`, parted by spaces, that the result has. */
 void print_fields(const struct result *result, const char *keys);
 
 /* Of the first result that has `key`; NULL if none has. */

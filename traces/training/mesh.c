@@ -134,7 +134,7 @@ static double send_s(const struct mesh *mesh, enum parallel_group group, uint64_
             if (!digits_overlap(digits->at[i], dimension->digit))
                 continue;
             /* Groups that interleave along a torus axis share its links. */
-            double sharers = dimension_is_on_torus(dimension)
+            double sharers = dimension_is_on_grid(dimension)
                                  ? digits->at[i].stride / dimension->digit.stride
                                  : 1;
             slowest_s = fmax(slowest_s, dimension->latency_s +
