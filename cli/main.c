@@ -1,11 +1,11 @@
 /* main.c - from the command line to an exit code. Every rank runs this; only rank 0 prints. */
-#include "analysis/store/store.h"
 #include "base/files/output.h"
 #include "base/version.h"
 #include "cli/arguments.h"
 #include "cli/help/help.h"
 #include "cli/printer.h"
 #include "cli/terminal.h"
+#include "run/store/store.h"
 
 #include <signal.h>
 

@@ -1,10 +1,10 @@
 #include "cli/printer.h"
 
-#include "analysis/commands/command.h"
 #include "base/host.h"
 #include "cli/csv.h"
 #include "cli/terminal.h"
 #include "cli/text/baseline.h"
+#include "run/commands/command.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ static const struct {
     void (*print)(const struct view *view);
 } text_printers[] = {
 #define COMMAND(name) {&name##_command, print_##name},
-#include "analysis/commands/list.h"
+#include "run/commands/list.h"
 #undef COMMAND
 };
 

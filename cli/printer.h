@@ -3,8 +3,8 @@
 #ifndef PODSIM_CLI_PRINTER_H
 #define PODSIM_CLI_PRINTER_H
 
-#include "analysis/session/session.h"
 #include "cli/progress.h"
+#include "run/session/session.h"
 
 /* Start with the first three members set. */
 struct printer {

@@ -2,7 +2,7 @@
 #ifndef PODSIM_CLI_PROGRESS_H
 #define PODSIM_CLI_PROGRESS_H
 
-#include "analysis/session/watch.h"
+#include "run/session/watch.h"
 
 enum progress_style {
     PROGRESS_NONE,

@@ -1,6 +1,6 @@
 # The decoder of Chakra traces is generated from their schema.
 
-CHAKRA_DECODER := $(BUILD)/generated/traces/replay/chakra/chakra.pb-c
+CHAKRA_DECODER := $(BUILD)/generated/traces/chakra/chakra.pb-c
 GENERATED_SOURCES += $(CHAKRA_DECODER).c
 GENERATED_HEADERS += $(CHAKRA_DECODER).h
 

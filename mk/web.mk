@@ -3,7 +3,7 @@
 CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
 EXTRA_DATA += chart.js=$(CHART_JS)
 
-WEB_SOURCES := analysis/report/web
+WEB_SOURCES := web/page
 WEB_TOOLS := mk/web/node_modules/.bin
 PRETTIER = $(WEB_TOOLS)/prettier --config mk/web/prettier.json --log-level warn \
     '$(WEB_SOURCES)/**/*.{js,ts,css}' mk/web/eslint.config.js

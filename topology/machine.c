@@ -1,13 +1,13 @@
 #include "topology/machine.h"
 
 #include "base/units.h"
+#include "hardware/system_name.h"
 #include "topology/cluster/cluster.h"
 #include "topology/devices.h"
 #include "topology/faults/damage.h"
 #include "topology/pod/grid.h"
 #include "topology/pod/multislice.h"
 #include "topology/pod/star.h"
-#include "topology/system_name.h"
 
 #include <stdlib.h>
 #include <string.h>

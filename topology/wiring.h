@@ -11,9 +11,9 @@
 #ifndef PODSIM_TOPOLOGY_WIRING_H
 #define PODSIM_TOPOLOGY_WIRING_H
 
+#include "hardware/system.h"
 #include "sim/time.h"
 #include "topology/machine.h"
-#include "topology/system.h"
 
 #define ROUTE_DETOUR (UINT64_C(1) << 63)
 

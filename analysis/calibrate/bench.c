@@ -2,8 +2,8 @@
 
 #include "analysis/calibrate/gpu_presets.h"
 #include "base/files/input.h"
+#include "hardware/system_name.h"
 #include "topology/cluster/host.h"
-#include "topology/system_name.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
 #define PODSIM_ANALYSIS_CALIBRATE_BENCH_H
 
 #include "analysis/calibrate/nccl_log.h"
-#include "analysis/session/session.h"
-#include "topology/system.h"
+#include "hardware/system.h"
+#include "run/session/session.h"
 
 struct bench {
     struct arena arena;

@@ -1,7 +1,7 @@
 /* bench_times.c - how long podsim takes each row of the logs to be. */
 #include "analysis/calibrate/bench.h"
 
-#include "analysis/simulate/simulate.h"
+#include "run/simulate/simulate.h"
 #include "topology/cluster/cluster.h"
 
 /* In sendrecv_perf every GPU sends to the next, so the slowest pair is one that spans two nodes. */

@@ -1,10 +1,10 @@
 /* calibrate.c - `podsim calibrate`: hold nccl-tests logs against a system, and fit it to them. */
 #include "analysis/calibrate/fit.h"
 #include "analysis/calibrate/verdict.h"
-#include "analysis/commands/command.h"
 #include "base/files/output.h"
 #include "base/statistics.h"
-#include "topology/system_file.h"
+#include "hardware/system_file.h"
+#include "run/commands/command.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
  * not lead it, and a slight pull holds each constant near its preset value. */
 #include "analysis/calibrate/fit.h"
 
-#include "topology/system_keys.h"
+#include "hardware/system_keys.h"
 
 #include <math.h>
 #include <stdlib.h>

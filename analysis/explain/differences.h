@@ -2,7 +2,7 @@
 #ifndef PODSIM_ANALYSIS_EXPLAIN_DIFFERENCES_H
 #define PODSIM_ANALYSIS_EXPLAIN_DIFFERENCES_H
 
-#include "analysis/store/store.h"
+#include "run/store/store.h"
 
 /* "scenario_differences" and "result_differences" are arrays of {key, a, b}; `a` or `b` is null
  * where a run lacks the key, and numbers add their ratio b / a. Nested keys are dotted paths. */

@@ -1,7 +1,7 @@
 #include "analysis/explain/evidence.h"
 
-#include "analysis/result/fields.h"
 #include "base/json.h"
+#include "run/result/fields.h"
 
 enum {
     LONGEST_OPERATIONS = 10

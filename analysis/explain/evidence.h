@@ -2,7 +2,7 @@
 #ifndef PODSIM_ANALYSIS_EXPLAIN_EVIDENCE_H
 #define PODSIM_ANALYSIS_EXPLAIN_EVIDENCE_H
 
-#include "analysis/store/store.h"
+#include "run/store/store.h"
 
 #define LINK_COLUMNS                                                                               \
     "link_id, src, dst, kind, tier, bandwidth_Bps, bytes, utilization, wait_s, max_queue_bytes"

@@ -1,10 +1,10 @@
 #include "analysis/explain/explain.h"
 
-#include "analysis/commands/command.h"
 #include "analysis/explain/bottlenecks.h"
 #include "analysis/explain/differences.h"
 #include "analysis/explain/link_users.h"
 #include "analysis/explain/trials.h"
+#include "run/commands/command.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #ifndef PODSIM_ANALYSIS_EXPLAIN_EXPLAIN_H
 #define PODSIM_ANALYSIS_EXPLAIN_EXPLAIN_H
 
-#include "analysis/session/session.h"
+#include "run/session/session.h"
 
 /* Collective; every rank reads the store. The object that `explain --json` prints, with the run's
  * scenario. With `what_if` the run is simulated again, and then once for each trial. */

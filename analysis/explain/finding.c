@@ -1,7 +1,7 @@
 #include "analysis/explain/finding.h"
 
-#include "analysis/result/result.h"
 #include "base/json.h"
+#include "run/result/result.h"
 
 json_t *finding_add(json_t *findings, const char *kind, const char *name, double busy) {
     json_t *finding = json_pack("{ss so ss so}", "kind", kind, "name", json_from_text(name), "text",

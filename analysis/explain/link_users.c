@@ -1,8 +1,8 @@
 #include "analysis/explain/link_users.h"
 
 #include "analysis/explain/finding.h"
-#include "analysis/simulate/simulate.h"
 #include "base/json.h"
+#include "run/simulate/simulate.h"
 
 #define LEAST_SHARE 0.01 /* of a link's bytes, for an operation to be named */
 

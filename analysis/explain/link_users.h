@@ -3,7 +3,7 @@
 #ifndef PODSIM_ANALYSIS_EXPLAIN_LINK_USERS_H
 #define PODSIM_ANALYSIS_EXPLAIN_LINK_USERS_H
 
-#include "analysis/session/session.h"
+#include "run/session/session.h"
 
 /* Collective. `repeat` is a fresh result with its details. Each finding whose link carried anything
  * gets a sentence, and "loaded_by": the name, axis and share of bytes of each operation. */

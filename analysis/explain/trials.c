@@ -1,12 +1,12 @@
 #include "analysis/explain/trials.h"
 
-#include "analysis/commands/command.h"
 #include "analysis/explain/faults.h"
 #include "analysis/explain/finding.h"
-#include "analysis/session/spread.h"
 #include "base/json.h"
+#include "hardware/system_keys.h"
+#include "run/commands/command.h"
+#include "run/session/spread.h"
 #include "topology/machine.h"
-#include "topology/system_keys.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef PODSIM_ANALYSIS_EXPLAIN_TRIALS_H
 #define PODSIM_ANALYSIS_EXPLAIN_TRIALS_H
 
-#include "analysis/session/session.h"
+#include "run/session/session.h"
 
 /* The key by which such a run is judged: "time_s", but "latency_s" where the length of the run is
  * set by its load, and "goodput" for a fleet. */

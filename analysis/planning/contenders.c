@@ -1,9 +1,9 @@
 #include "analysis/planning/contenders.h"
 
-#include "analysis/cost/calendar.h"
 #include "base/suggest.h"
-#include "topology/sizes.h"
-#include "topology/system_name.h"
+#include "hardware/sizes.h"
+#include "hardware/system_name.h"
+#include "run/cost/calendar.h"
 
 #include <string.h>
 #include <strings.h>

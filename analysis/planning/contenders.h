@@ -3,8 +3,8 @@
 #ifndef PODSIM_ANALYSIS_PLANNING_CONTENDERS_H
 #define PODSIM_ANALYSIS_PLANNING_CONTENDERS_H
 
-#include "analysis/cost/failures.h"
-#include "analysis/cost/rates.h"
+#include "run/cost/failures.h"
+#include "run/cost/rates.h"
 
 /* One entry of --systems. */
 struct contender {

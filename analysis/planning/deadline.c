@@ -1,7 +1,7 @@
 #include "analysis/planning/deadline.h"
 
-#include "analysis/cost/calendar.h"
 #include "base/seconds.h"
+#include "run/cost/calendar.h"
 
 #include <time.h>
 

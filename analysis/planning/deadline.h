@@ -2,7 +2,7 @@
 #ifndef PODSIM_ANALYSIS_PLANNING_DEADLINE_H
 #define PODSIM_ANALYSIS_PLANNING_DEADLINE_H
 
-#include "analysis/session/session.h"
+#include "run/session/session.h"
 
 struct deadline {
     double span_s; /* that the job may take; 0 for no deadline */

@@ -1,7 +1,7 @@
 #include "analysis/planning/plan_answer.h"
 
-#include "analysis/cost/calendar.h"
 #include "analysis/planning/study.h"
+#include "run/cost/calendar.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 #include "analysis/planning/search_space.h"
 
 #include "analysis/planning/workload.h"
-#include "analysis/simulate/simulate.h"
-#include "topology/sizes.h"
+#include "hardware/sizes.h"
+#include "run/simulate/simulate.h"
 
 #include <math.h>
 #include <stdlib.h>

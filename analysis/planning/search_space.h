@@ -6,8 +6,8 @@
 #define PODSIM_ANALYSIS_PLANNING_SEARCH_SPACE_H
 
 #include "analysis/planning/contenders.h"
-#include "analysis/session/session.h"
-#include "traces/training/job.h"
+#include "run/session/session.h"
+#include "workloads/training/job.h"
 
 struct workload;
 

@@ -2,8 +2,8 @@
 #ifndef PODSIM_ANALYSIS_PLANNING_WORKLOAD_H
 #define PODSIM_ANALYSIS_PLANNING_WORKLOAD_H
 
-#include "analysis/commands/command.h"
 #include "analysis/planning/search_space.h"
+#include "run/commands/command.h"
 #include "topology/machine.h"
 
 /* Less is better in each. The first three are in the order of --minimize. */

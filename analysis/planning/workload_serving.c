@@ -1,8 +1,8 @@
 /* workload_serving.c - serving as a study's workload: the layouts that hold the longest request. */
 #include "analysis/planning/workload.h"
 
-#include "analysis/serving/infer.h"
 #include "base/seconds.h"
+#include "run/serving/infer.h"
 
 #include <math.h>
 

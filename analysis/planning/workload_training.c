@@ -2,12 +2,12 @@
  * and an estimate of its step. */
 #include "analysis/planning/workload.h"
 
-#include "analysis/commands/train.h"
 #include "collectives/collective.h"
+#include "hardware/kernels/dtype.h"
+#include "run/commands/train.h"
 #include "sim/run.h"
-#include "traces/chip/dtype.h"
-#include "traces/training/search/search.h"
-#include "traces/training/step.h"
+#include "workloads/training/search/search.h"
+#include "workloads/training/step.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "analysis/sweep/points.h"
 
-#include "analysis/commands/command.h"
+#include "run/commands/command.h"
 
 #include <stdlib.h>
 #include <string.h>

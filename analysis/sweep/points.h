@@ -5,7 +5,7 @@
 #ifndef PODSIM_ANALYSIS_SWEEP_POINTS_H
 #define PODSIM_ANALYSIS_SWEEP_POINTS_H
 
-#include "analysis/scenario/scenario.h"
+#include "run/scenario/scenario.h"
 
 enum {
     MAX_SWEEP_POINTS = 1000000

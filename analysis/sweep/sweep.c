@@ -2,10 +2,10 @@
  *
  * Each point is stored as soon as it is done, under an identity that the database holds at most
  * once. So a sweep can be killed at any moment, and run again at any rank count. */
-#include "analysis/commands/command.h"
-#include "analysis/session/spread.h"
-#include "analysis/store/store.h"
 #include "analysis/sweep/identity.h"
+#include "run/commands/command.h"
+#include "run/session/spread.h"
+#include "run/store/store.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "analysis/validate/groups.h"
 
-#include "analysis/commands/command.h"
 #include "base/numbering.h"
 #include "base/statistics.h"
+#include "run/commands/command.h"
 
 #include <math.h>
 #include <stdlib.h>

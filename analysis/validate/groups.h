@@ -2,8 +2,8 @@
 #ifndef PODSIM_ANALYSIS_VALIDATE_GROUPS_H
 #define PODSIM_ANALYSIS_VALIDATE_GROUPS_H
 
-#include "analysis/session/session.h"
 #include "analysis/validate/measurements.h"
+#include "run/session/session.h"
 
 /* One measured value beside its prediction. */
 struct comparison {

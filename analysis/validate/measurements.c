@@ -1,9 +1,9 @@
 #include "analysis/validate/measurements.h"
 
-#include "analysis/commands/command.h"
-#include "analysis/result/fields.h"
 #include "base/suggest.h"
 #include "base/table/table.h"
+#include "run/commands/command.h"
+#include "run/result/fields.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef PODSIM_ANALYSIS_VALIDATE_MEASUREMENTS_H
 #define PODSIM_ANALYSIS_VALIDATE_MEASUREMENTS_H
 
-#include "analysis/scenario/scenario.h"
 #include "base/warnings.h"
+#include "run/scenario/scenario.h"
 
 struct measured_value {
     const char *key;

@@ -1,11 +1,11 @@
 /* validate.c - `podsim validate`: run tables of measurements, and say how far off podsim is. */
-#include "analysis/commands/command.h"
-#include "analysis/session/spread.h"
 #include "analysis/validate/groups.h"
 #include "base/files/embedded.h"
 #include "base/files/input.h"
+#include "hardware/system.h"
+#include "run/commands/command.h"
+#include "run/session/spread.h"
 #include "topology/machine.h"
-#include "topology/system.h"
 
 #include <math.h>
 #include <stdlib.h>

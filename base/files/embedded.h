@@ -1,7 +1,7 @@
 /* embedded.h - data files that are built into the program.
  *
  * Every file under a library layer or measurements/ that is not source or Markdown is embedded,
- * under its path from the root of the repository: "topology/systems/tpu-v4.yaml". */
+ * under its path from the root of the repository: "hardware/presets/tpu-v4.yaml". */
 #ifndef PODSIM_BASE_FILES_EMBEDDED_H
 #define PODSIM_BASE_FILES_EMBEDDED_H
 

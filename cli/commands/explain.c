@@ -1,8 +1,8 @@
 /* explain.c - the text of one run's explanation, or of two runs side by side. */
-#include "analysis/result/fields.h"
 #include "base/json.h"
 #include "cli/terminal.h"
 #include "cli/text/print.h"
+#include "run/result/fields.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* fleet.c - the text of `fleet`: goodput, advice, and where the chips' time went. */
-#include "analysis/fleet/occupancy.h"
 #include "cli/text/bill.h"
 #include "cli/text/print.h"
+#include "run/fleet/occupancy.h"
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* validate.c - errors by group and the worst rows, or every row. */
-#include "analysis/result/fields.h"
 #include "cli/text/print.h"
+#include "run/result/fields.h"
 
 #include <string.h>
 

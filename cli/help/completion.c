@@ -8,9 +8,9 @@
 static const struct {
     const char *option, *folder;
 } preset_folders[] = {
-    {"system", "topology/systems/"},      {"systems", "topology/systems/"},
-    {"recorded-on", "topology/systems/"}, {"model", "traces/models/presets/"},
-    {"stack", "traces/training/stacks/"},
+    {"system", "hardware/presets/"},         {"systems", "hardware/presets/"},
+    {"recorded-on", "hardware/presets/"},    {"model", "workloads/models/presets/"},
+    {"stack", "workloads/training/stacks/"},
 };
 
 static void put_presets(const char *folder) {

@@ -1,7 +1,7 @@
 #include "cli/text/baseline.h"
 
-#include "analysis/result/fields.h"
 #include "cli/text/print.h"
+#include "run/result/fields.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* baseline.h - runs beside their baselines (analysis/commands/baseline.h). Without one, nothing is
+/* baseline.h - runs beside their baselines (run/commands/baseline.h). Without one, nothing is
  * printed. */
 #ifndef PODSIM_CLI_TEXT_BASELINE_H
 #define PODSIM_CLI_TEXT_BASELINE_H

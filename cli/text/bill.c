@@ -1,6 +1,6 @@
 #include "cli/text/bill.h"
 
-#include "analysis/cost/bill.h"
+#include "run/cost/bill.h"
 
 #include "base/dates.h"
 #include "cli/text/print.h"

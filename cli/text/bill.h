@@ -2,7 +2,7 @@
 #ifndef PODSIM_CLI_TEXT_BILL_H
 #define PODSIM_CLI_TEXT_BILL_H
 
-#include "analysis/result/result.h"
+#include "run/result/result.h"
 
 /* After a blank line: the bill of a run, or that of its whole job with the finish dates, and the
  * assumptions. */

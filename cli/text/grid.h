@@ -2,7 +2,7 @@
 #ifndef PODSIM_CLI_TEXT_GRID_H
 #define PODSIM_CLI_TEXT_GRID_H
 
-#include "analysis/result/result.h"
+#include "run/result/result.h"
 
 enum alignment {
     ALIGN_LEFT,

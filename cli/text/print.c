@@ -1,7 +1,7 @@
 #include "cli/text/print.h"
 
-#include "analysis/result/fields.h"
 #include "cli/terminal.h"
+#include "run/result/fields.h"
 
 #include <string.h>
 

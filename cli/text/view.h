@@ -5,7 +5,7 @@
 #ifndef PODSIM_CLI_TEXT_VIEW_H
 #define PODSIM_CLI_TEXT_VIEW_H
 
-#include "analysis/result/result.h"
+#include "run/result/result.h"
 
 struct view {
     const struct scenario *scenario; /* as the user gave it */
@@ -15,7 +15,7 @@ struct view {
 };
 
 #define COMMAND(name) void print_##name(const struct view *view);
-#include "analysis/commands/list.h"
+#include "run/commands/list.h"
 #undef COMMAND
 
 #endif

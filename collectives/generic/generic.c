@@ -1,6 +1,6 @@
 #include "collectives/generic/generic.h"
 
-#include "topology/system.h"
+#include "hardware/system.h"
 
 /* A later algorithm must promise this much to be chosen: the earlier ones are what libraries use
  * on large buffers, where all are equally near the bound. */

@@ -16,7 +16,7 @@
 #include "collectives/generic/generic.h"
 #include "collectives/generic/relay.h"
 #include "collectives/patterns/pass.h"
-#include "topology/system.h"
+#include "hardware/system.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef PODSIM_COLLECTIVES_NCCL_RING_SEARCH_H
 #define PODSIM_COLLECTIVES_NCCL_RING_SEARCH_H
 
-#include "topology/system.h"
+#include "hardware/system.h"
 
 enum {
     MAX_SEARCHED_MEMBERS = 16

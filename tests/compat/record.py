@@ -59,7 +59,7 @@ def public_columns(podsim):
 
 
 def routes():
-    rows = re.findall(r'\{(EVHTTP_REQ[^,]*), "([^"]*)"', (ROOT / "analysis/server/api.c").read_text())
+    rows = re.findall(r'\{(EVHTTP_REQ[^,]*), "([^"]*)"', (ROOT / "web/server/api.c").read_text())
     return [f"{method} {path.replace('#', '1')}" for methods, path in rows
             for method in re.findall(r"EVHTTP_REQ_(\w+)", methods)]
 

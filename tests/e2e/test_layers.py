@@ -4,7 +4,8 @@ import re
 
 from harness import ROOT
 
-LAYERS = ["base", "sim", "topology", "collectives", "traces", "analysis", "cli"]
+LAYERS = ["base", "sim", "hardware", "topology", "collectives", "workloads", "traces", "run",
+          "analysis", "web", "cli"]
 
 
 def includes():
@@ -23,5 +24,5 @@ def test_one_file_knows_mpi():
     assert [str(path) for path, header in includes() if header == "<mpi.h"] == ["sim/ranks.c"]
 
 
-def test_only_analysis_knows_sqlite():
-    assert {path.parts[0] for path, header in includes() if header == "<sqlite3.h"} == {"analysis"}
+def test_only_the_store_knows_sqlite():
+    assert {path.parts[0] for path, header in includes() if header == "<sqlite3.h"} == {"run"}

@@ -44,7 +44,7 @@ def test_bisection(podsim, system, bisection_Bps):
 def test_every_preset_survives_its_own_file(podsim):
     presets = podsim.json("systems")
     assert {"torus", "tpu-v1", "tpu-v7x", "h100"} <= {preset["name"] for preset in presets}
-    files = sorted(path.stem for path in ROOT.glob("topology/systems/*.yaml"))
+    files = sorted(path.stem for path in ROOT.glob("hardware/presets/*.yaml"))
     assert sorted(preset["name"] for preset in presets) == files
     for preset in presets:
         text = podsim.run("systems --yaml", preset["name"]).stdout

@@ -1,6 +1,6 @@
 /* A command line, one word a line, read but not run. Each word is tried as a date too. */
-#include "analysis/cost/calendar.h"
 #include "cli/arguments.h"
+#include "run/cost/calendar.h"
 #include "tests/fuzz/support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {

@@ -1,7 +1,7 @@
 /* What the server reads of a request by itself: its path, Host, Origin and token, one a line. */
-#include "analysis/server/access.h"
-#include "analysis/server/api.h"
 #include "tests/fuzz/support.h"
+#include "web/server/access.h"
+#include "web/server/api.h"
 
 #include <assert.h>
 #include <string.h>

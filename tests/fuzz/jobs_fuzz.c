@@ -1,5 +1,5 @@
 /* Job logs: whatever is read must be fit for the fleet's simulation. */
-#include "analysis/fleet/jobs.h"
+#include "run/fleet/jobs.h"
 #include "tests/fuzz/support.h"
 
 #include <assert.h>

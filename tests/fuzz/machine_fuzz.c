@@ -1,6 +1,6 @@
 /* The small languages of --system, --set, --fault and --placement, a line each. */
 #include "tests/fuzz/support.h"
-#include "traces/placement.h"
+#include "workloads/placement/placement.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 #include "tests/fuzz/support.h"
-#include "traces/models/transformer.h"
+#include "workloads/models/transformer.h"
 
 #include <assert.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/serving/requests.h"
+#include "run/serving/requests.h"
 #include "tests/fuzz/support.h"
 
 #include <assert.h>

@@ -1,6 +1,6 @@
 /* Scenario and sweep files, read but not run. What was accepted must survive being stored. */
-#include "analysis/commands/command.h"
 #include "analysis/sweep/points.h"
+#include "run/commands/command.h"
 #include "tests/fuzz/support.h"
 
 #include <stdlib.h>

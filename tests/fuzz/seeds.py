@@ -72,13 +72,13 @@ SEEDS = {
     "kineto": kineto,
     "hlo": hlo,
     "detect": lambda: chakra() + kineto() + read("examples/traces/*"),
-    "stack": lambda: read("traces/training/stacks/*.yaml"),
+    "stack": lambda: read("workloads/training/stacks/*.yaml"),
     "command_line": lambda: [line.replace(b" ", b"\n") for line in (
         b"compare collective all-reduce --size=1KiB..1MiB --systems a,b --set a:b=1 --no-verify",
         b"plan --model gpt2 --start 2027-01-04T10:00+01:00 --deadline 15-March -- 2027-03")],
     "http": lambda: [b"/api/runs/12/explain\nlocalhost:80\nhttp://localhost:80\nsecret"],
     "native": lambda: read("examples/traces/*.yaml"),
-    "model": lambda: read("traces/models/presets/*.yaml") + [
+    "model": lambda: read("workloads/models/presets/*.yaml") + [
         b'{"model_type": "qwen2_moe", "num_hidden_layers": 2, "hidden_size": 8, "vocab_size": 9,'
         b'"num_attention_heads": 2, "intermediate_size": 4, "num_experts": 2, "sliding_window": 3,'
         b'"num_experts_per_tok": 1, "mlp_only_layers": [0], "layer_types": ["attention", "attention"]}'],
@@ -87,8 +87,8 @@ SEEDS = {
         b'{"timestamp": 5, "input_length": 7, "output_length": 2}\n'],
     "topo": lambda: read("examples/topo.txt") + [b"GPU0 GPU1\nGPU0 X NV18\nGPU1 NV18 X"],
     "nccl_log": lambda: read("examples/nccl-tests.log"),
-    "document": lambda: read("topology/systems/*.yaml") + [b'a: &x [1, {"b": 2}]\nc: {<<: *x}'],
-    "system": lambda: read("topology/systems/*.yaml"),
+    "document": lambda: read("hardware/presets/*.yaml") + [b'a: &x [1, {"b": 2}]\nc: {<<: *x}'],
+    "system": lambda: read("hardware/presets/*.yaml"),
     "machine": lambda: [
         b"tpu-v4:4x4x8:twisted\nlink.latency=1us\nchip0-chip1=down\ntp=x:2+y,dp=z",
         b"v5e-16\nchip.flops.bf16=1 TFLOP/s\nrandom-links=2\ndp,tp",

@@ -1,5 +1,5 @@
 #include "tests/fuzz/support.h"
-#include "traces/training/stack.h"
+#include "workloads/training/stack.h"
 
 #include <assert.h>
 

@@ -1,6 +1,6 @@
 /* System files: the keys, their ranges and the checks between them. */
+#include "hardware/system.h"
 #include "tests/fuzz/support.h"
-#include "topology/system.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     struct arena arena = {0};

@@ -1,8 +1,8 @@
 /* The chip model against closed forms. */
+#include "hardware/kernels/attention.h"
+#include "hardware/kernels/embedding.h"
+#include "hardware/kernels/matmul.h"
 #include "tests/unit/support/test.h"
-#include "traces/chip/attention.h"
-#include "traces/chip/embedding.h"
-#include "traces/chip/matmul.h"
 
 #define PEAK 100e12
 #define BANDWIDTH 1e12

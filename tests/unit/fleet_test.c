@@ -1,9 +1,9 @@
-#include "analysis/fleet/simulation.h"
-#include "analysis/fleet/slurm_fields.h"
 #include "base/hash.h"
 #include "base/heap.h"
 #include "base/memory.h"
 #include "base/statistics.h"
+#include "run/fleet/simulation.h"
+#include "run/fleet/slurm_fields.h"
 #include "tests/unit/support/test.h"
 
 static const struct reliability EVERY_9000_S = {

@@ -1,6 +1,6 @@
 /* The routing of tokens to experts, against counting. */
 #include "tests/unit/support/test.h"
-#include "traces/models/transformer.h"
+#include "workloads/models/transformer.h"
 
 #define EXACT 1e-12
 

@@ -1,6 +1,6 @@
 #include "tests/unit/support/test.h"
 
-#include "traces/placement.h"
+#include "workloads/placement/placement.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* The tables of commands, options and fields hold together. */
-#include "analysis/commands/command.h"
-#include "analysis/result/fields.h"
+#include "run/commands/command.h"
+#include "run/result/fields.h"
 #include "tests/unit/support/test.h"
 
 TEST(every_default_is_a_valid_value) {

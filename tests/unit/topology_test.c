@@ -1,9 +1,9 @@
 /* Wirings against an independent breadth-first search of their own links, and against the
  * contracts of sim/fabric.h and topology/wiring.h. */
 #include "base/integers.h"
+#include "hardware/sizes.h"
 #include "tests/unit/support/test.h"
 #include "topology/devices.h"
-#include "topology/sizes.h"
 
 #include <stdlib.h>
 

@@ -2,11 +2,11 @@
 #include "collectives/collective.h"
 #include "tests/unit/support/test.h"
 
+#include "hardware/system.h"
 #include "sim/run.h"
-#include "topology/system.h"
-#include "traces/training/pipeline.h"
-#include "traces/training/search/search.h"
-#include "traces/training/step.h"
+#include "workloads/training/pipeline.h"
+#include "workloads/training/search/search.h"
+#include "workloads/training/step.h"
 
 #include <stdlib.h>
 

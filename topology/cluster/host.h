@@ -12,7 +12,7 @@
 #ifndef PODSIM_TOPOLOGY_CLUSTER_HOST_H
 #define PODSIM_TOPOLOGY_CLUSTER_HOST_H
 
-#include "topology/system.h"
+#include "hardware/system.h"
 
 enum {
     MAX_HOST_CHIPS = 1024,

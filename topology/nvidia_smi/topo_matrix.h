@@ -4,7 +4,7 @@
 #define PODSIM_TOPOLOGY_NVIDIA_SMI_TOPO_MATRIX_H
 
 #include "base/warnings.h"
-#include "topology/system.h"
+#include "hardware/system.h"
 
 enum {
     MAX_TOPO_GPUS = 128,

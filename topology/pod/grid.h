@@ -6,7 +6,7 @@
 #ifndef PODSIM_TOPOLOGY_POD_GRID_H
 #define PODSIM_TOPOLOGY_POD_GRID_H
 
-#include "topology/sizes.h"
+#include "hardware/sizes.h"
 #include "topology/wiring.h"
 
 struct grid_axis {

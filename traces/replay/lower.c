@@ -2,10 +2,10 @@
 
 #include "base/units.h"
 #include "collectives/point_to_point.h"
+#include "hardware/system.h"
 #include "sim/time.h"
-#include "topology/system.h"
-#include "traces/replay/lowering/matching.h"
-#include "traces/replay/lowering/rescale.h"
+#include "traces/replay/matching.h"
+#include "traces/replay/rescale.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #define PODSIM_TRACES_REPLAY_LOWER_H
 
 #include "topology/machine.h"
-#include "traces/replay/trace.h"
+#include "traces/trace.h"
 
 /* Either may be NULL. */
 struct replay_options {

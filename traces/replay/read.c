@@ -1,7 +1,7 @@
 #include "traces/replay/read.h"
 
 #include "base/suggest.h"
-#include "traces/replay/reading/reader.h"
+#include "traces/reading/reader.h"
 
 static bool (*const readers[FORMAT_COUNT])(struct trace *, const struct trace_files *,
                                            struct error *) = {

@@ -2,7 +2,7 @@
 #ifndef PODSIM_TRACES_REPLAY_SUMMARY_H
 #define PODSIM_TRACES_REPLAY_SUMMARY_H
 
-#include "traces/replay/trace.h"
+#include "traces/trace.h"
 
 struct transfer_total {
     uint64_t count;

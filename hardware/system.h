@@ -1,0 +1,145 @@
+/* system.h - a kind of hardware, as its YAML describes it.
+ *
+ * Every field is filled through one row of system_keys.c, which also gives its meaning, range and
+ * default. Bandwidths are nominal, one way, for one cable. */
+#ifndef PODSIM_HARDWARE_SYSTEM_H
+#define PODSIM_HARDWARE_SYSTEM_H
+
+#include "base/memory.h"
+#include "hardware/chip.h"
+#include "hardware/operation.h"
+
+enum fabric_kind {
+    FABRIC_TORUS,
+    FABRIC_MESH,
+    FABRIC_SWITCH,
+    FABRIC_CLUSTER
+};
+
+enum collective_library {
+    LIBRARY_IDEAL,
+    LIBRARY_XLA,
+    LIBRARY_NCCL
+};
+
+enum node_wiring {
+    NODE_SWITCH,
+    NODE_MESH,
+    NODE_MATRIX,
+    NODE_PCIE
+};
+
+enum multipath {
+    MULTIPATH_SPRAY,
+    MULTIPATH_ECMP
+};
+
+struct counts {
+    const uint32_t *at;
+    size_t count;
+};
+
+struct words {
+    const char *const *at;
+    size_t count;
+};
+
+/* The list lives in `arena`; the words are not copied. */
+struct words words_join(struct arena *arena, struct words first, struct words second);
+
+struct cable_type {
+    double bandwidth_Bps;
+    double efficiency; /* the share of the bandwidth that is payload */
+    double latency_s;
+};
+
+/* Which shapes a torus or mesh comes in, and which of their axes wrap. */
+struct slice_rules {
+    uint32_t axes;       /* 0: one, two or three */
+    struct words shapes; /* with no shapes and no cube, any shape will do */
+    uint32_t cube_side;
+    uint32_t wrap_length;
+    bool twists;
+    struct words names;
+    uint32_t cores_per_chip;
+};
+
+struct system {
+    const char *name, *description;
+    enum fabric_kind fabric;
+    const char *size; /* taken when the user gives none; "" if there is none */
+    uint32_t max_chips;
+    struct slice_rules slice;
+
+    struct chip chip;
+
+    const char *link_kind;
+    struct cable_type link, pcie, nic;
+    uint32_t nic_count; /* in one node */
+
+    struct {
+        uint32_t chips;
+        uint32_t even_chips;
+        enum node_wiring wiring;
+        struct counts links;
+    } node;
+
+    struct {
+        struct counts switches, sockets;
+        uint32_t unswitched_chips;
+        double cpu_efficiency, socket_Bps, sized_for_Bps;
+    } pcie_tree;
+
+    struct {
+        double oversubscription;
+        double latency_s;
+        double core_oversubscription;
+        uint32_t switch_ports, rails;
+        enum multipath multipath;
+        bool pxn;
+    } network;
+
+    struct {
+        uint64_t bytes, buffer_bytes;
+    } packet;
+
+    struct {
+        enum collective_library library;
+        double launch_s, step_s;
+        double adding_Bps;
+        double reduce_traffic;
+    } collectives;
+
+    struct {
+        double fill_s, network_step_s, network_efficiency;
+        double nvls_efficiency, nvls_tree_efficiency, nvls_latency_s;
+    } nccl;
+
+    struct prices cost;
+    struct power power;
+    struct failures failures;
+    struct words assumed;
+
+    const char **settings; /* by row of the keys: the text that was given, or NULL */
+};
+
+static inline bool system_is_grid(const struct system *system) {
+    return system->fabric == FABRIC_TORUS || system->fabric == FABRIC_MESH;
+}
+
+/* `source` is a preset's name or a file's path. Each override is KEY=VALUE. Text fields are never
+ * NULL. The system lives in `arena`. */
+struct system *system_load(struct arena *arena, const char *source, const char *const *overrides,
+                           size_t override_count, struct error *err);
+
+/* Change one key, as --set does. */
+bool system_set(struct system *system, struct arena *arena, const char *key, const char *value,
+                struct error *err);
+
+/* Whether a file or --set gave this key, which must exist, rather than leave it to its default. */
+bool system_has_key(const struct system *system, const char *key);
+
+/* The presets' names, in order, followed by a NULL. */
+const char **system_preset_names(struct arena *arena, size_t *count);
+
+#endif

@@ -1,0 +1,18 @@
+/* system_name.h - what --system says: NAME[:SIZE][:twisted], FILE[:SIZE][:twisted], or a slice
+ * name such as v5p-128. */
+#ifndef PODSIM_HARDWARE_SYSTEM_NAME_H
+#define PODSIM_HARDWARE_SYSTEM_NAME_H
+
+#include "hardware/system.h"
+
+struct system_name {
+    const char *source; /* for system_load() */
+    const char *size;   /* NULL when left to the system */
+    bool twisted;
+};
+
+/* Whether the system and the size exist is not checked. The parts live in `arena`. */
+bool system_name_parse(struct arena *arena, const char *text, struct system_name *name,
+                       struct error *err);
+
+#endif

@@ -1,0 +1,95 @@
+#include "run/commands/command.h"
+
+#include "base/suggest.h"
+
+#include <string.h>
+
+static const struct command *const commands[] = {
+#define COMMAND(name) &name##_command,
+#include "run/commands/list.h"
+#undef COMMAND
+};
+
+const struct command *command_at(size_t index) {
+    return index < COUNT_OF(commands) ? commands[index] : NULL;
+}
+
+const struct command *command_find(const char *name, struct error *err) {
+    const char *names[COUNT_OF(commands)];
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        names[i] = commands[i]->name;
+    size_t index;
+    return find_name("command", name, names, COUNT_OF(commands), &index, err) ? commands[index]
+                                                                              : NULL;
+}
+
+bool command_has_group(const struct command *command, const char *group) {
+    return has_word(command->groups, group);
+}
+
+static bool share_a_word(const char *words, const char *others) {
+    for (size_t length; words && *words; words += length + (words[length] == ' ')) {
+        struct short_text word = {{0}};
+        length = strcspn(words, " ");
+        memcpy(word.text, words, length < sizeof word.text ? length : sizeof word.text - 1);
+        if (has_word(others, word.text))
+            return true;
+    }
+    return false;
+}
+
+/* How strongly a row belongs to a command. */
+enum claim {
+    CLAIM_NONE,
+    CLAIM_BORROWED,
+    CLAIM_BY_GROUP,
+    CLAIM_OWN
+};
+
+static enum claim claim_on(const struct command *command, const struct command *wrapped,
+                           const struct option *option) {
+    if (has_word(option->groups, command->name))
+        return CLAIM_OWN;
+    if (has_word(command->excludes, option->name))
+        return CLAIM_NONE;
+    if (has_word(option->groups, "all") || share_a_word(option->groups, command->groups))
+        return CLAIM_BY_GROUP;
+    bool borrowed = wrapped ? claim_on(wrapped, NULL, option) != CLAIM_NONE
+                            : share_a_word(option->groups, command->borrows);
+    return borrowed ? CLAIM_BORROWED : CLAIM_NONE;
+}
+
+/* Of rows with the same name, only the strongest claim holds, and of those the first. */
+static bool takes(const struct command *command, const struct command *wrapped,
+                  const struct option *option) {
+    enum claim claim = claim_on(command, wrapped, option);
+    for (const struct option *rival = option_table; claim && rival->name; rival++) {
+        if (rival == option || strcmp(rival->name, option->name) != 0)
+            continue;
+        enum claim rival_claim = claim_on(command, wrapped, rival);
+        if (rival_claim > claim || (rival_claim == claim && rival < option))
+            return false;
+    }
+    return claim != CLAIM_NONE;
+}
+
+const struct option *command_next_option(const struct command *command,
+                                         const struct command *wrapped,
+                                         const struct option *after) {
+    for (const struct option *option = after ? after + 1 : option_table; option->name; option++)
+        if (takes(command, wrapped, option))
+            return option;
+    return NULL;
+}
+
+const struct option *command_option(const struct command *command, const struct command *wrapped,
+                                    const char *name) {
+    for (const struct option *option = option_table; option->name; option++)
+        if (strcmp(option->name, name) == 0 && takes(command, wrapped, option))
+            return option;
+    return NULL;
+}
+
+bool command_requires(const struct command *command, const struct option *option) {
+    return option->flags & OPTION_REQUIRED && claim_on(command, NULL, option) > CLAIM_BORROWED;
+}

@@ -1,0 +1,71 @@
+/* models.c - the `models` command: the presets, or the shape of one model. */
+#include "run/commands/command.h"
+#include "workloads/models/recommender.h"
+#include "workloads/models/transformer.h"
+
+static void set_unless_zero(struct result *result, const char *key, uint64_t value) {
+    if (value)
+        result_set_whole(result, key, value);
+}
+
+static void describe_transformer(struct result *result, const struct transformer *model) {
+    uint32_t window_layers = count_layers_with(model, LAYER_HAS_WINDOW);
+    result_set_whole(result, "layers", model->layers);
+    result_set_whole(result, "hidden", model->hidden);
+    result_set_whole(result, "heads", model->heads);
+    result_set_whole(result, "kv_heads", model->kv_heads);
+    result_set_whole(result, "head_dim", model->head_dim);
+    set_unless_zero(result, "kv_rank", model->latent.kv_rank);
+    set_unless_zero(result, "sliding_window", window_layers ? model->window : 0);
+    set_unless_zero(result, "window_layers", window_layers);
+    set_unless_zero(result, "ffn", model->ffn);
+    set_unless_zero(result, "experts", model->experts);
+    set_unless_zero(result, "experts_per_token", model->experts_per_token);
+    set_unless_zero(result, "expert_ffn", model->expert_ffn);
+    set_unless_zero(result, "shared_ffn", model->shared_ffn);
+    set_unless_zero(result, "expert_layers", count_layers_with(model, LAYER_HAS_EXPERTS));
+    result_set_whole(result, "vocab", model->vocab);
+    set_unless_zero(result, "context", model->context);
+    result_set_whole(result, "kv_token_bytes", (uint64_t)kv_bytes_per_token(model, DTYPE_BF16));
+}
+
+static bool show_model(struct session *session, struct arena *arena, const char *name,
+                       struct error *err) {
+    const struct model *model = model_load(arena, name, session->warnings, err);
+    if (!model)
+        return false;
+    struct result *result = result_new(NULL);
+    result_set_text(result, "model", model->name);
+    result_set_text(result, "description", model->description);
+    result_set_whole(result, "parameters", model_parameters(model));
+    result_set_whole(result, "active_parameters", model_active_parameters(model));
+    if (model->kind == MODEL_TRANSFORMER) {
+        describe_transformer(result, &model->transformer);
+    } else {
+        result_set_whole(result, "tables", table_count(&model->recommender));
+        result_set_number(result, "lookups", rows_per_sample(&model->recommender));
+    }
+    session_show(session, result);
+    return true;
+}
+
+static bool execute_models(struct session *session, const struct scenario *scenario,
+                           struct error *err) {
+    struct arena arena = {0};
+    size_t count = 1;
+    const char *given = scenario_text(scenario, "model");
+    const char *const *names = given ? &given : model_preset_names(&arena, &count);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = show_model(session, &arena, names[i], err);
+    arena_free(&arena);
+    return ok;
+}
+
+const struct command models_command = {
+    .name = "models",
+    .summary = "What models are there?",
+    .example = "podsim models\npodsim models deepseek-v3",
+    .groups = "results",
+    .execute = execute_models,
+};

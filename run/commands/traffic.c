@@ -1,0 +1,83 @@
+/* traffic.c - `podsim traffic`: one synthetic pattern at one load, packet by packet. */
+#include "traces/synthetic/traffic.h"
+
+#include "run/commands/command.h"
+#include "run/simulate/simulate.h"
+
+/* Below this share of what is offered, a shortfall is more than chance. */
+#define SATURATED_SHARE 0.97
+
+static double seconds_if_given(const struct scenario *scenario, const char *name) {
+    return scenario_has(scenario, name) ? scenario_number(scenario, name) : -1;
+}
+
+static bool run_traffic(struct session *session, struct result *result,
+                        const struct traffic *traffic, struct error *err) {
+    struct run_options options = simulation_options(session, result->scenario);
+    options.packets = true;
+    options.traffic = traffic;
+    struct program *idle = program_new(result->machine->chips);
+    struct run *run = program_finish(idle, err)
+                          ? simulate_with(session, result->machine, idle, &options, err)
+                          : NULL;
+    if (!run) {
+        program_free(idle);
+        return false;
+    }
+    result_take_run(result, idle, run);
+    return true;
+}
+
+static void report_traffic(struct result *result, const struct pattern_traffic *plan, double load) {
+    const struct traffic_stats *stats = &run_totals(result->run)->traffic;
+    double accepted = pattern_accepted(plan, run_totals(result->run));
+    result_set_text(result, "pattern", scenario_text(result->scenario, "pattern"));
+    result_set_text(result, "routing", scenario_text(result->scenario, "routing"));
+    result_set_number(result, "offered", load);
+    result_set_number(result, "accepted", accepted);
+    result_set_number(result, "latency_s", stats->latency_s);
+    result_set_number(result, "latency_p99_s", stats->latency_p99_s);
+    result_set_flag(result, "saturated", accepted < SATURATED_SHARE * load);
+    result_set_whole(result, "injected", stats->injected);
+    result_set_whole(result, "packets", stats->timed);
+    result_set_number(result, "link_Bps", plan->link_Bps);
+}
+
+static bool evaluate_traffic(struct session *session, const struct scenario *scenario,
+                             struct result *result, struct error *err) {
+    if (scenario_has(scenario, "network") && !scenario_is(scenario, "network", "packet"))
+        return FAIL_INPUT(err, "--network: traffic is always simulated in packets; leave it out");
+    struct pattern_request request = {
+        .pattern = (enum pattern)scenario_choice(scenario, "pattern"),
+        .load = scenario_number(scenario, "load"),
+        .adaptive = scenario_is(scenario, "routing", "adaptive"),
+        .warmup_s = seconds_if_given(scenario, "warmup"),
+        .measured_s = seconds_if_given(scenario, "duration"),
+        .seed = scenario_whole(scenario, "seed"),
+    };
+    struct pattern_traffic plan;
+    if (!build_machine(session, result, err) ||
+        !pattern_traffic_plan(&plan, result->machine, &request, err) ||
+        !run_traffic(session, result, &plan.traffic, err))
+        return false;
+    if (request.adaptive && !plan.traffic.adapts)
+        warnings_add(session->warnings,
+                     "%s is no torus or mesh: --routing adaptive only spreads "
+                     "packets over the paths that ECMP would hash flows to",
+                     result->machine->name);
+    report_traffic(result, &plan, request.load);
+    if (plan.is_brief && result_flag(result, "saturated"))
+        warnings_add(session->warnings, "so short a run can seem saturated when it is not; "
+                                        "lengthen --warmup and --duration, or leave them out");
+    return true;
+}
+
+const struct command traffic_command = {
+    .name = "traffic",
+    .summary = "Where does the network saturate?",
+    .example = "podsim traffic tornado --system torus:8x8 --load 0.1,0.2,0.3,0.4\n"
+               "podsim traffic transpose --system tpu-v5e:16x16 --load 0.3 --routing adaptive",
+    .groups = "simulation store results",
+    .excludes = "timeline",
+    .evaluate = evaluate_traffic,
+};

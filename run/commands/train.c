@@ -1,0 +1,217 @@
+/* train.c - the `train` command: choose a layout, simulate one step, and report it. */
+#include "run/commands/train.h"
+
+#include "hardware/kernels/dtype.h"
+#include "hardware/system.h"
+#include "run/commands/command.h"
+#include "run/simulate/simulate.h"
+#include "workloads/training/mesh.h"
+#include "workloads/training/search/search.h"
+#include "workloads/training/step.h"
+
+#include <math.h>
+
+/* The best layout that fits once the wish is let go: first all but its degrees, then those too. */
+static bool find_fitting(const struct training_job *job, const struct machine *machine,
+                         const struct layout *wish, struct candidate *choice) {
+    struct layout same_degrees = *wish;
+    same_degrees.micro_batch = 0;
+    same_degrees.recompute = RECOMPUTE_AUTO;
+    same_degrees.sequence_parallel = SEQUENCE_PARALLEL_ON;
+    struct error ignored;
+    if (wish_has_degrees(wish) &&
+        training_choose(job, machine, &same_degrees, NULL, choice, &ignored) &&
+        choice->footprint.fits)
+        return true;
+    return training_choose(job, machine, &(struct layout){0}, NULL, choice, &ignored) &&
+           choice->footprint.fits;
+}
+
+static const char *other_ways_to_fit(const struct training_job *job) {
+    if (job->model->kind == MODEL_RECOMMENDER)
+        return " or a smaller --batch";
+    return job->lora_rank > 0 ? " or a shorter --seq-len" : ", a shorter --seq-len or --lora-rank";
+}
+
+static void warn_of_overflow(const struct training_job *job, const struct machine *machine,
+                             const struct layout *wish, struct candidate choice,
+                             struct warnings *warnings) {
+    double capacity_bytes = (double)machine->system->chip.hbm_capacity_bytes;
+    struct text message = {0};
+    text_printf(&message, "the layout does not fit in memory: it needs %s a chip, of %s; ",
+                format_quantity(choice.footprint.total_bytes, UNIT_BYTES).text,
+                format_quantity(capacity_bytes, UNIT_BYTES).text);
+    if (find_fitting(job, machine, wish, &choice)) {
+        text_add(&message, "it would with ");
+        layout_describe(&choice.layout, &message);
+        text_add(&message, choice.footprint.offloaded_bytes > 0 ? ", by offloading" : "");
+    } else {
+        text_printf(&message, "none does on %s, so use more chips (about %.0f)%s", machine->name,
+                    ceil(machine->chips * choice.footprint.total_bytes / capacity_bytes),
+                    other_ways_to_fit(job));
+    }
+    warnings_add(warnings, "%s", text_string(&message));
+    text_free(&message);
+}
+
+static json_t *layout_json(const struct training_job *job, const struct layout *layout) {
+    json_t *object = json_object();
+    for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
+        json_object_set_new(object, layout_count_option(degree),
+                            json_from_whole(layout_count(layout, degree)));
+    json_object_set_new(object, "micro_batch", json_from_whole(layout->micro_batch));
+    json_object_set_new(object, "micro_batches",
+                        json_from_whole(layout_micro_batches(layout, job)));
+    json_object_set_new(
+        object, "sequence_parallel",
+        json_boolean(layout->tp > 1 && layout->sequence_parallel == SEQUENCE_PARALLEL_ON));
+    json_object_set_new(object, "recompute", json_from_text(recompute_names[layout->recompute]));
+    return object;
+}
+
+static void report_layout(struct result *result, const struct training_job *job,
+                          const struct layout *layout) {
+    result_set_json(result, "layout", layout_json(job, layout));
+    struct text text = {0};
+    layout_describe(layout, &text);
+    result_set_text(result, "layout_options", text_string(&text));
+
+    struct mesh mesh;
+    struct error ignored;
+    text_truncate(&text, 0);
+    if (mesh_place(&mesh, job, result->machine, layout, &ignored))
+        placement_describe(result->machine, mesh.axes, MESH_AXES, &text);
+    result_set_text(result, "placement", text_string(&text));
+    text_free(&text);
+}
+
+/* Exact as far as a double is, and a real beyond that. */
+static json_t *bytes_json(double bytes) {
+    return bytes < 0x1p53 ? json_from_whole((uint64_t)bytes) : json_from_number(bytes);
+}
+
+static void report_memory(struct result *result, const struct footprint *footprint) {
+    result_set_json(result, "memory_bytes", bytes_json(footprint->total_bytes));
+    result_set_flag(result, "fits", footprint->fits);
+    result_set_json(result, "memory",
+                    json_pack("{so so so so so}", "weights_bytes",
+                              bytes_json(footprint->weights_bytes), "gradients_bytes",
+                              bytes_json(footprint->gradients_bytes), "optimizer_bytes",
+                              bytes_json(footprint->optimizer_bytes), "activations_bytes",
+                              bytes_json(footprint->activations_bytes), "capacity_bytes",
+                              json_from_whole(result->machine->system->chip.hbm_capacity_bytes)));
+    if (footprint->offloaded_bytes > 0)
+        result_set_json(result, "offloaded_bytes", bytes_json(footprint->offloaded_bytes));
+}
+
+/* Means over chips, by collective and parallel axis. */
+static void report_traffic(struct result *result) {
+    json_t *rows = json_array();
+    double chips = result->machine->chips;
+    for (uint32_t label = 0; label < program_label_count(result->program); label++) {
+        const struct label_stats *stats = run_label_stats(result->run, label);
+        if (stats->sent_bytes > 0)
+            json_array_append_new(rows,
+                                  json_pack("{ss ss sf sf sf}", "axis",
+                                            program_label_group(result->program, label), "op",
+                                            program_label_name(result->program, label), "count",
+                                            (double)stats->count / chips, "sent_bytes",
+                                            (double)stats->sent_bytes / chips, "time_s",
+                                            (double)stats->duration_ps / PS_PER_S / chips));
+    }
+    result_set_json(result, "traffic", rows);
+}
+
+static void report_step(struct result *result, const struct training_job *job) {
+    const struct run_totals *totals = run_totals(result->run);
+    double step_s = s_from_ps(totals->time_ps), step_tokens = (double)job->batch * job->seq_len;
+    double peak_flops_per_s =
+        result->machine->chips * chip_peak_flops_per_s(&result->machine->system->chip, job->dtype);
+    result_set_text(result, "model", job->model->name);
+    result_set_text(result, "stack", job->stack.name);
+    result_set_text(result, "dtype", dtype_names[job->dtype]);
+    result_set_whole(result, "batch", job->batch);
+    if (job->model->kind == MODEL_RECOMMENDER)
+        result_set_number(result, "samples_per_s", step_tokens / step_s);
+    else
+        result_set_whole(result, "seq_len", job->seq_len);
+    result_set_number(result, "tokens_per_s", step_tokens / step_s);
+    result_set_number(result, "mfu", training_flops(job) / step_s / peak_flops_per_s);
+    result_set_number(result, "compute_s", totals->compute_s);
+    result_set_number(result, "exposed_comm_s", totals->exposed_comm_s);
+    result_set_number(result, "bubble_s", totals->idle_s);
+    if (scenario_has(result->scenario, "tokens")) {
+        double steps = ceil(scenario_number(result->scenario, "tokens") / step_tokens);
+        result_set_whole(result, "steps", (uint64_t)steps);
+        result_set_number(result, "total_s", steps * step_s);
+    }
+}
+
+static bool note_progress(const void *session, double fraction, struct error *err) {
+    return session_progress(session, fraction, err);
+}
+
+static bool choose_layout(const struct session *session, const struct training_job *job,
+                          const struct machine *machine, const struct layout *wish,
+                          struct candidate *choice, struct error *err) {
+    struct search_watcher watcher = {note_progress, session};
+    if (!training_choose(job, machine, wish, &watcher, choice, err))
+        return false;
+    if (!choice->footprint.fits && session->warnings)
+        warn_of_overflow(job, machine, wish, *choice, session->warnings);
+    if (choice->footprint.offloaded_bytes > 0)
+        warnings_add(session->warnings,
+                     "the layout fits only with %s a chip of activations in the host's memory, "
+                     "and moving them is taken to cost no time",
+                     format_quantity(choice->footprint.offloaded_bytes, UNIT_BYTES).text);
+    return true;
+}
+
+static bool train(struct session *session, struct result *result, struct arena *arena,
+                  struct error *err) {
+    const struct machine *machine = result->machine;
+    struct layout wish = scenario_layout_wish(result->scenario);
+    struct training_job job;
+    if (!scenario_training_job(result->scenario, machine, arena, session->warnings, &job, err))
+        return false;
+
+    /* A search over all degrees takes about as long as a folded step, and any other no time. */
+    size_t searches = !wish_has_degrees(&wish);
+    struct session searching = session_parts(session, 0, searches, searches + 1);
+    struct session running = session_part(session, searches, searches + 1);
+    struct candidate choice;
+    struct program *program = NULL;
+    if (choose_layout(&searching, &job, machine, &wish, &choice, err))
+        program = training_program(&job, machine, &choice.layout, err);
+    if (!session_agree(session, program, err) || !program) {
+        program_free(program);
+        return false;
+    }
+    if (!simulate(&running, result, program, err))
+        return false;
+    report_step(result, &job);
+    report_memory(result, &choice.footprint);
+    report_layout(result, &job, &choice.layout);
+    report_traffic(result);
+    return true;
+}
+
+static bool evaluate_train(struct session *session, const struct scenario *scenario,
+                           struct result *result, struct error *err) {
+    (void)scenario; /* the result has a copy */
+    struct arena arena = {0};
+    bool done = build_machine(session, result, err) && train(session, result, &arena, err);
+    arena_free(&arena);
+    return done;
+}
+
+const struct command train_command = {
+    .name = "train",
+    .summary = "How long is a training step, and does it fit?",
+    .example =
+        "podsim train --model llama3-70b --system tpu-v5p:8x8x8 --batch 1024 --seq-len 8192 "
+        "--tokens 15T\n"
+        "podsim train --model gpt3-175b --system h100:512 --batch 1024 --tp 4 --pp 8 --vpp 6",
+    .groups = "simulation store results",
+    .evaluate = evaluate_train,
+};

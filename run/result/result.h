@@ -1,0 +1,51 @@
+/* result.h - what one run found: its figures by key, and the statistics behind them.
+ *
+ * `values` is the very object that --json prints and the store keeps. Give each key a row in
+ * field_table.c, which labels and formats it for text and pages. */
+#ifndef PODSIM_RUN_RESULT_RESULT_H
+#define PODSIM_RUN_RESULT_RESULT_H
+
+#include "base/json.h"
+#include "run/scenario/scenario.h"
+
+struct machine;
+struct program;
+struct run;
+
+/* Owns all that it points to. */
+struct result {
+    struct scenario *scenario; /* NULL in a listing */
+    json_t *values;
+    json_t *notes;     /* an object for what only text and pages need: stored, but not in --json */
+    uint64_t identity; /* if not 0, a database holds at most one run with it */
+
+    /* The details, from which links and chips are stored. Any may be NULL. */
+    struct machine *machine;
+    struct program *program;
+    struct run *run;
+    struct text packed_rows; /* in their place, for a run made on another rank */
+};
+
+/* With a copy of `scenario`, which may be NULL, and no values. */
+struct result *result_new(const struct scenario *scenario);
+void result_free(struct result *result); /* NULL is fine */
+void result_drop_details(struct result *result);
+
+/* Keys keep the order in which they were first set. What is not finite, and NULL, become null. */
+void result_set_number(struct result *result, const char *key, double value);
+void result_set_whole(struct result *result, const char *key, uint64_t value);
+void result_set_text(struct result *result, const char *key, const char *text);
+void result_set_flag(struct result *result, const char *key, bool value);
+void result_set_json(struct result *result, const char *key, json_t *value); /* takes it over */
+
+/* A key may be a path: "engine.hops". What is absent or null reads as NULL, 0, "" or false. */
+const json_t *result_json(const struct result *result, const char *key);
+bool result_has(const struct result *result, const char *key);
+double result_number(const struct result *result, const char *key);
+const char *result_text(const struct result *result, const char *key);
+bool result_flag(const struct result *result, const char *key);
+
+/* Add the value as people read it, with its unit: "28.01 ms". "-" if it is absent. */
+void result_format(const struct result *result, const char *key, struct text *text);
+
+#endif

@@ -1,0 +1,55 @@
+/* option_paths.c - which values of options name files, and where those files are. */
+#include "run/scenario/options.h"
+
+#include "base/files/input.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A folder counts only if written with a slash, so that one called "h100" hides no preset. */
+static bool is_file_not_preset(const char *path, const char *as_written) {
+    struct stat status;
+    if (starts_with(path, BUILTIN_PREFIX))
+        return input_exists(path);
+    return stat(path, &status) == 0 && (!S_ISDIR(status.st_mode) || strchr(as_written, '/'));
+}
+
+const char *option_file(struct arena *arena, const struct option *option, const char *text) {
+    if (option->type == OPTION_INPUT)
+        return text;
+    if (option->type != OPTION_PRESET)
+        return NULL;
+    /* A system's file may be followed by its size: pod.yaml:4x4x8:twisted. */
+    char *path = arena_format(arena, "%s", text);
+    for (char *colon; !is_file_not_preset(path, text); *colon = '\0')
+        if (!(colon = strrchr(path, ':')))
+            return NULL;
+    return path;
+}
+
+bool option_names_file(const struct option *option, const char *text) {
+    struct arena arena = {0};
+    bool names_file = option->type == OPTION_OUTPUT || same_text(option->name, "db") ||
+                      (option->type == OPTION_PRESET && strchr(text, '/')) ||
+                      option_file(&arena, option, text);
+    arena_free(&arena);
+    return names_file;
+}
+
+const char *option_in_file(struct arena *arena, const struct option *option, const char *text,
+                           const char *file) {
+    const char *beside = path_beside(arena, file, text);
+    if (option->type == OPTION_INPUT)
+        return input_exists(beside) || !input_exists(text) ? beside : text;
+    bool might_be_preset = !strpbrk(text, "/.");
+    return !might_be_preset && option_file(arena, option, beside) ? beside : text;
+}
+
+const char *option_anchored(struct arena *arena, const struct option *option, const char *text) {
+    char folder[PATH_MAX];
+    if (!option_file(arena, option, text) || !getcwd(folder, sizeof folder))
+        return text;
+    return path_beside(arena, arena_format(arena, "%s/", folder), text);
+}

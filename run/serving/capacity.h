@@ -1,0 +1,23 @@
+/* capacity.h - how much a deployment can carry: at all, and within targets. */
+#ifndef PODSIM_RUN_SERVING_CAPACITY_H
+#define PODSIM_RUN_SERVING_CAPACITY_H
+
+#include "run/serving/latency.h"
+
+struct capacity {
+    double rate_per_s; /* at which a queue that never empties is served */
+    double running;    /* the most requests that are then in progress, over all replicas */
+};
+
+/* For `requests` repeated without end. Of many replicas, a few stand for all. */
+bool capacity_measure(const struct server *server, const struct request_list *requests,
+                      const struct session *session, struct capacity *capacity, struct error *err);
+
+/* The highest mean rate, below `capacity_per_s` and to within 1%, at which `requests` meet the
+ * targets when they are sped up or slowed down to it. 0 if there is none. They must not all
+ * arrive at once. */
+bool highest_rate(const struct server *server, const struct request_list *requests,
+                  double mean_rate_per_s, double capacity_per_s, struct targets targets,
+                  const struct session *session, double *rate_per_s, struct error *err);
+
+#endif

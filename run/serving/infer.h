@@ -1,0 +1,52 @@
+/* infer.h - all that one run of `infer` works out, shared by the files of the command. */
+#ifndef PODSIM_RUN_SERVING_INFER_H
+#define PODSIM_RUN_SERVING_INFER_H
+
+#include "run/serving/capacity.h"
+
+enum load_kind {
+    LOAD_CLOSED, /* each request that ends sends the next */
+    LOAD_OPEN,   /* made up, at a rate */
+    LOAD_LOG
+};
+
+struct inference {
+    struct session *session;
+    const struct scenario *scenario;
+    struct arena arena;
+    const struct model *model;
+    struct deployment deployment;
+    struct server server;
+    struct targets targets;
+
+    enum load_kind kind;
+    struct request_list requests;
+    size_t too_long; /* requests of a log that are left out */
+    struct capacity capacity;
+    double rate_per_s;     /* offered by an open load or a log */
+    double max_rate_per_s; /* within the targets; NAN if it was not sought */
+    bool overloaded;
+
+    struct load load;
+    struct service service;
+};
+
+static inline bool inference_has_targets(const struct inference *infer) {
+    return infer->targets.first_token_s > 0 || infer->targets.per_token_s > 0;
+}
+
+static inline bool inference_is_of_queries(const struct inference *infer) {
+    return infer->model->kind == MODEL_RECOMMENDER;
+}
+
+/* infer_options.c: from the options to `server`, `targets`, `kind` and `requests`, which holds a
+ * log's requests or else one pattern. */
+bool inference_set_up(struct inference *infer, const struct machine *machine, struct error *err);
+
+/* All that it holds, after a failure too. */
+void inference_free(struct inference *infer);
+
+/* infer_result.c: simulate the typical step, and set every key of the result. */
+bool inference_report(struct inference *infer, struct result *result, struct error *err);
+
+#endif

@@ -1,0 +1,261 @@
+/* infer_result.c - the keys and notes of an `infer` result. */
+#include "run/serving/infer.h"
+
+#include "hardware/kernels/dtype.h"
+#include "run/simulate/simulate.h"
+#include "workloads/inference/programs.h"
+
+#include <math.h>
+
+enum {
+    OCCUPANCY_POINTS = 200
+};
+
+static const struct {
+    const char *mean, *median, *tail;
+} wait_keys[WAITS] = {
+    [WAIT_QUEUE] = {"queue_s", "queue_p50_s", "queue_p99_s"},
+    [WAIT_FIRST_TOKEN] = {"ttft_s", "ttft_p50_s", "ttft_p99_s"},
+    [WAIT_PER_TOKEN] = {"tpot_s", "tpot_p50_s", "tpot_p99_s"},
+    [WAIT_WHOLE] = {"latency_s", "latency_p50_s", "latency_p99_s"},
+};
+
+/* The mean step, in whole tokens. */
+static struct serving_step typical_step(const struct service *service) {
+    struct serving_step mean = {0};
+    serving_step_accumulate(&mean, &service->step_sum, 1 / service->steps);
+    struct serving_step step = mean;
+    step.tokens = round(mean.tokens);
+    step.all_tokens = round(mean.all_tokens);
+    step.sampled = fmax(1, round(mean.sampled));
+    step.decodes = round(mean.decodes);
+    for (enum reach reach = 0; reach < REACHES; reach++)
+        step.decode_keys[reach] *= step.decodes > 0 ? step.decodes / mean.decodes : 0;
+    return step;
+}
+
+/* What the requests' simulation takes the step to last on the slowest replica. */
+static bool estimate_step(struct inference *infer, const struct serving_step *step, double *time_s,
+                          struct error *err) {
+    uint32_t count = infer->deployment.job.layout.pp;
+    struct stage_time *stages = arena_allocate(&infer->arena, count, sizeof *stages);
+    *time_s = 0;
+    for (uint32_t replica = 0; replica < infer->deployment.replicas; replica++) {
+        if (!step_times_of(infer->server.times, replica, step, stages, err))
+            return false;
+        double sum_s = 0;
+        for (uint32_t stage = 0; stage < count; stage++)
+            sum_s += stages[stage].compute_s + stages[stage].transfer_s;
+        *time_s = fmax(*time_s, sum_s);
+    }
+    return true;
+}
+
+static bool simulate_typical_step(struct inference *infer, struct result *result,
+                                  struct error *err) {
+    struct serving_step step = typical_step(&infer->service);
+    double estimate_s;
+    if (!estimate_step(infer, &step, &estimate_s, err))
+        return false;
+    struct program *program = serving_step_program(&infer->deployment, &step, err);
+    if (!program || !simulate(infer->session, result, program, err))
+        return false;
+    double step_s = result_number(result, "time_s");
+    result_set_number(result, "step_s", step_s);
+    result_set_number(result, "step_error", step_s > 0 ? fabs(estimate_s - step_s) / step_s : 0);
+    result_set_whole(result, "step_tokens", (uint64_t)step.all_tokens);
+    json_object_del(result->values, "time_ps");
+    json_object_set_new(json_object_get(result->values, "engine"), "hops",
+                        json_from_whole(run_totals(result->run)->engine.hops +
+                                        step_times_hops(infer->server.times)));
+    return true;
+}
+
+static void report_deployment(const struct inference *infer, struct result *result) {
+    static const char *const batching_names[] = {
+        [BATCHING_MIXED] = "continuous, prompts mixed with decoding",
+        [BATCHING_PROMPTS_FIRST] = "continuous, prompts first",
+        [BATCHING_STATIC] = "static",
+    };
+    const struct deployment *deployment = &infer->deployment;
+    struct serving_layout layout = deployment->job.layout;
+    struct text placement = {0};
+    placement_describe(deployment->job.machine, deployment->axes, SERVING_AXES, &placement);
+    result_set_text(result, "model", infer->model->name);
+    result_set_text(result, "dtype", dtype_names[deployment->job.dtype]);
+    result_set_json(result, "layout",
+                    json_pack("{sisisisi}", "tp", (int)layout.tp, "pp", (int)layout.pp, "ep",
+                              (int)layout.ep, "replicas", (int)deployment->replicas));
+    result_set_text(result, "layout_options", serving_layout_flags(layout).text);
+    result_set_text(result, "placement", text_string(&placement));
+    json_object_set_new(result->notes, "batching",
+                        json_string(batching_names[infer->server.policy.batching]));
+    text_free(&placement);
+}
+
+static void describe_load(const struct inference *infer, struct result *result) {
+    const struct request *pattern = infer->requests.at;
+    struct text text = {0};
+    if (infer->kind == LOAD_CLOSED)
+        text_printf(&text, "%s at a time", format_count(infer->load.concurrency).text);
+    else if (isinf(infer->rate_per_s))
+        text_add(&text, "all at once");
+    else
+        text_printf(&text, "%s a second", format_quantity(infer->rate_per_s, UNIT_NUMBER).text);
+    if (infer->kind == LOAD_OPEN)
+        text_printf(&text, " with burstiness %g", scenario_number(infer->scenario, "burstiness"));
+    if (infer->kind == LOAD_LOG)
+        text_printf(&text, ", from %s", scenario_text(infer->scenario, "requests"));
+    else if (inference_is_of_queries(infer))
+        text_printf(&text, ", each of %u samples", pattern->input_tokens);
+    else
+        text_printf(&text, ", each %u tokens in and %u out", pattern->input_tokens,
+                    pattern->output_tokens);
+    json_object_set_new(result->notes, "load", json_from_text(text.data));
+    text_free(&text);
+}
+
+static json_t *percentiles_json(const struct distribution *waits) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < PERCENTILES; i++)
+        json_array_append_new(list, json_from_number(waits->percentile_s[i]));
+    return list;
+}
+
+static void report_waits(const struct inference *infer, struct result *result) {
+    json_t *quantiles = json_object();
+    for (enum wait wait = 0; wait < WAITS; wait++) {
+        struct distribution waits = wait_distribution(&infer->service, &infer->load, wait);
+        bool endless = infer->overloaded && infer->kind == LOAD_OPEN && wait != WAIT_PER_TOKEN;
+        if (endless)
+            waits.mean_s = waits.percentile_s[MEDIAN] = waits.percentile_s[TAIL_PERCENTILE] = NAN;
+        result_set_number(result, wait_keys[wait].mean, waits.mean_s);
+        result_set_number(result, wait_keys[wait].median, waits.percentile_s[MEDIAN]);
+        result_set_number(result, wait_keys[wait].tail, waits.percentile_s[TAIL_PERCENTILE]);
+        bool same_as_whole = wait == WAIT_FIRST_TOKEN && inference_is_of_queries(infer);
+        if (!isnan(waits.mean_s) && wait != WAIT_QUEUE && !same_as_whole)
+            json_object_set_new(quantiles, wait_keys[wait].mean, percentiles_json(&waits));
+    }
+    json_object_set_new(result->notes, "latency_quantiles", quantiles);
+}
+
+static void report_throughput(const struct inference *infer, struct result *result) {
+    double input_tokens = 0, output_tokens = 0, time_s = infer->service.time_s;
+    for (size_t i = 0; i < infer->load.count; i++) {
+        input_tokens += infer->load.requests[i].input_tokens;
+        output_tokens += infer->load.requests[i].output_tokens;
+    }
+    result_set_number(result, "time_s", time_s);
+    result_set_whole(result, "requests", infer->load.count);
+    result_set_whole(result, "requests_too_long", infer->too_long);
+    result_set_whole(result, "requests_empty", infer->requests.empty);
+    result_set_number(result, "requests_per_s", (double)infer->load.count / time_s);
+    if (inference_is_of_queries(infer)) {
+        result_set_number(result, "queries_per_s", (double)infer->load.count / time_s);
+        result_set_number(result, "samples_per_s", input_tokens / time_s);
+    } else {
+        result_set_number(result, "input_tokens_per_s", input_tokens / time_s);
+        result_set_number(result, "output_tokens_per_s", output_tokens / time_s);
+    }
+}
+
+static void report_limits(const struct inference *infer, struct result *result) {
+    if (infer->kind == LOAD_CLOSED)
+        result_set_whole(result, "concurrency", infer->load.concurrency);
+    else
+        result_set_number(result, "offered_per_s", infer->rate_per_s);
+    result_set_number(result, "capacity_per_s", infer->capacity.rate_per_s);
+    result_set_flag(result, "overloaded", infer->overloaded);
+    if (!inference_has_targets(infer))
+        return;
+    result_set_flag(result, "meets_targets",
+                    !infer->overloaded &&
+                        meets_targets(&infer->service, &infer->load, infer->targets));
+    result_set_number(result, "max_rate_per_s", infer->max_rate_per_s);
+}
+
+static void report_chip_time(const struct inference *infer, struct result *result) {
+    const struct service *service = &infer->service;
+    double workers = (double)infer->deployment.replicas * infer->deployment.job.layout.pp;
+    double compute_s = service->compute_s / workers, transfer_s = service->transfer_s / workers;
+    result_set_number(result, "compute_s", compute_s);
+    result_set_number(result, "exposed_comm_s", transfer_s);
+    result_set_number(result, "idle_s", fmax(0, service->time_s - compute_s - transfer_s));
+    result_set_number(result, "utilization", fmin(1, (compute_s + transfer_s) / service->time_s));
+    result_set_number(result, "busy", fmin(1, compute_s / service->time_s));
+    result_set_number(result, "mean_batch", service->step_sum.sampled / service->steps);
+    result_set_whole(result, "peak_running", service->peak_running);
+}
+
+static void report_memory(const struct inference *infer, struct result *result) {
+    const struct deployment *deployment = &infer->deployment;
+    const struct service *service = &infer->service;
+    const struct stage *stage =
+        deployment_fullest_stage(deployment, deployment->job.longest_tokens);
+    double held_byte_s = 0, peak_bytes = round(service->peak_cache_share * stage->cache_room_bytes);
+    for (size_t i = 0; i < service->count; i++)
+        held_byte_s +=
+            (service->journeys[i].done_s - service->journeys[i].admitted_s) *
+            stage_cache_bytes(deployment, stage, request_tokens(&infer->load.requests[i]));
+    result_set_whole(result, "memory_bytes", (uint64_t)(stage->weights_bytes + peak_bytes));
+    result_set_whole(result, "weights_bytes", (uint64_t)stage->weights_bytes);
+    json_object_set_new(result->notes, "memory",
+                        json_pack("{sfsfsf}", "weights_bytes", stage->weights_bytes, "cache_bytes",
+                                  peak_bytes, "capacity_bytes",
+                                  (double)deployment->chip->hbm_capacity_bytes));
+    if (inference_is_of_queries(infer))
+        return;
+    double all_room_bytes = stage->cache_room_bytes * deployment->replicas * deployment->groups;
+    result_set_whole(result, "cache_capacity_bytes", (uint64_t)stage->cache_room_bytes);
+    result_set_number(result, "cache_use", held_byte_s / all_room_bytes / service->time_s);
+    result_set_number(result, "cache_use_peak", service->peak_cache_share);
+}
+
+/* One request more or fewer from `place`, in intervals, on: in part for its own interval, and in
+ * full for those after. `changes` are from one interval to the next. */
+static void add_change(double *changes, double place, double sign) {
+    place = fmin(place, OCCUPANCY_POINTS);
+    size_t interval = (size_t)place;
+    changes[interval] += sign * ((double)interval + 1 - place);
+    changes[interval + 1] += sign * (place - (double)interval);
+}
+
+static json_t *running_totals(const double *changes) {
+    json_t *series = json_array();
+    double count = 0;
+    for (size_t interval = 0; interval < OCCUPANCY_POINTS; interval++) {
+        count += changes[interval];
+        json_array_append_new(series, json_from_number(fmax(0, count)));
+    }
+    return series;
+}
+
+/* The mean numbers of requests that are running and waiting, interval by interval. */
+static json_t *occupancy_json(const struct service *service) {
+    double running[OCCUPANCY_POINTS + 2] = {0}, waiting[OCCUPANCY_POINTS + 2] = {0};
+    double per_s = OCCUPANCY_POINTS / service->time_s;
+    for (size_t i = 0; i < service->count; i++) {
+        const struct journey *journey = &service->journeys[i];
+        add_change(waiting, journey->arrival_s * per_s, 1);
+        add_change(waiting, journey->admitted_s * per_s, -1);
+        add_change(running, journey->admitted_s * per_s, 1);
+        add_change(running, journey->done_s * per_s, -1);
+    }
+    return json_pack("{so s{so so}}", "interval_s",
+                     json_from_number(service->time_s / OCCUPANCY_POINTS), "series", "running",
+                     running_totals(running), "waiting", running_totals(waiting));
+}
+
+bool inference_report(struct inference *infer, struct result *result, struct error *err) {
+    report_deployment(infer, result);
+    describe_load(infer, result);
+    if (!simulate_typical_step(infer, result, err))
+        return false;
+    report_throughput(infer, result);
+    report_waits(infer, result);
+    report_limits(infer, result);
+    report_chip_time(infer, result);
+    report_memory(infer, result);
+    json_object_set_new(result->notes, "occupancy", occupancy_json(&infer->service));
+    return true;
+}

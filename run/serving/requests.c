@@ -1,0 +1,56 @@
+#include "run/serving/requests.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+static const double TWO_PI = 6.283185307179586;
+
+/* Less than this is steady, to within rounding. */
+static const double LEAST_BURSTINESS = 1e-6;
+
+static uint64_t next_draw(uint64_t *state) {
+    return *state = hash_add(*state, 0);
+}
+
+/* Box and Muller (1958). */
+static double draw_normal(uint64_t *state) {
+    double radius = sqrt(2 * hash_exponential(next_draw(state)));
+    return radius * cos(TWO_PI * hash_fraction(next_draw(state)));
+}
+
+/* Marsaglia and Tsang (2000), which needs a shape of at least 1: a smaller one is drawn from the
+ * shape one greater, and scaled. */
+static double draw_gamma(uint64_t *state, double shape) {
+    double scale = shape < 1 ? exp(-hash_exponential(next_draw(state)) / shape) : 1;
+    double centre = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
+    for (;;) {
+        double normal = draw_normal(state), root = 1 + normal / (3 * sqrt(centre));
+        double cube = root * root * root;
+        if (cube > 0 && -hash_exponential(next_draw(state)) <
+                            normal * normal / 2 + centre * (1 - cube + log(cube)))
+            return scale * centre * cube;
+    }
+}
+
+void requests_generate(struct request_list *list, struct request pattern, size_t count,
+                       double burstiness, uint64_t seed) {
+    list->at = reserve(list->at, &list->capacity, count, sizeof *list->at);
+    list->count = count;
+    double time = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t state = hash_add(seed, i);
+        list->at[i] = pattern;
+        list->at[i].arrival_s = time;
+        time +=
+            burstiness < LEAST_BURSTINESS ? 1 : draw_gamma(&state, 1 / (burstiness * burstiness));
+    }
+    for (size_t i = 0; time > 0 && i < count; i++)
+        list->at[i].arrival_s = list->at[i].arrival_s / time * (double)count;
+}
+
+void requests_free(struct request_list *list) {
+    free(list->at);
+    *list = (struct request_list){0};
+}

@@ -1,0 +1,54 @@
+/* requests.h - the requests that a deployment is offered: made up, or read from a log. */
+#ifndef PODSIM_RUN_SERVING_REQUESTS_H
+#define PODSIM_RUN_SERVING_REQUESTS_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    MAX_REQUESTS = 50 * 1000 * 1000,
+    MAX_CONCURRENCY = 4 * 1000 * 1000,
+    MAX_REQUEST_TOKENS = 1 << 30,
+    MAX_BURSTINESS = 30
+};
+
+/* Within it, a double still tells tenths of a microsecond apart. */
+#define MAX_ARRIVAL_S 1e9
+
+/* A recommender's query has its samples as input, and one output. */
+struct request {
+    double arrival_s;
+    uint32_t input_tokens, output_tokens;
+};
+
+/* In order of arrival, from time 0. A zeroed struct is empty. */
+struct request_list {
+    struct request *at;
+    size_t count, capacity;
+    size_t empty;       /* rows of a log with no input or no output, which are left out */
+    bool lacks_seconds; /* a log has dates in whole minutes, with several rows to a minute */
+};
+
+static inline uint64_t request_tokens(const struct request *request) {
+    return (uint64_t)request->input_tokens + request->output_tokens;
+}
+
+/* The time of the last arrival. The list must not be empty. */
+static inline double requests_span_s(const struct request_list *list) {
+    return list->at[list->count - 1].arrival_s;
+}
+
+/* Make `list` hold `count` requests like `pattern`, which arrive at a mean of exactly one a second.
+ * The gaps are gamma distributed, with `burstiness` as their coefficient of variation. */
+void requests_generate(struct request_list *list, struct request pattern, size_t count,
+                       double burstiness, uint64_t seed);
+
+/* Read a table, or one JSON object a line, into an empty list. It holds at least one request after
+ * success, and is freed by the caller in either case. */
+bool requests_read(struct request_list *list, const char *path, struct error *err);
+
+void requests_free(struct request_list *list);
+
+#endif

@@ -1,0 +1,47 @@
+/* simulation.h - requests through a deployment, step by step. */
+#ifndef PODSIM_RUN_SERVING_SIMULATION_H
+#define PODSIM_RUN_SERVING_SIMULATION_H
+
+#include "run/serving/policy.h"
+#include "run/serving/requests.h"
+#include "run/serving/step_times.h"
+
+struct server {
+    const struct deployment *deployment;
+    struct policy policy;
+    struct step_times *times;
+    uint32_t replicas; /* in use: all, or fewer, spread evenly over the deployment */
+    bool is_healthy;   /* so that any replica can stand for all */
+};
+
+/* Each request must fit in an empty cache. */
+struct load {
+    const struct request *requests;
+    size_t count;
+    double time_scale;  /* multiplies the times of arrival; with 0 all are there at the start */
+    size_t concurrency; /* if not 0, a closed loop: each request that ends sends the next */
+    bool ends_at_last_arrival; /* leaving the last journeys unfinished */
+};
+
+struct journey {
+    double arrival_s, admitted_s, first_token_s, done_s;
+};
+
+struct service {
+    struct journey *journeys; /* by request */
+    size_t count;
+    double time_s;
+
+    double compute_s, transfer_s; /* summed over every stage of every replica */
+    double steps;
+    struct serving_step step_sum;
+    uint32_t peak_running;   /* requests that held cache at once, in one replica */
+    double peak_cache_share; /* of the room for it, on the fullest chip */
+};
+
+/* Serve every request. `service` is to be freed in either case. */
+bool service_simulate(struct service *service, const struct server *server, const struct load *load,
+                      const struct session *session, struct error *err);
+void service_free(struct service *service);
+
+#endif

@@ -1,0 +1,12 @@
+/* perfetto.h - --timeline: a run's spans in the Trace Event Format, which Perfetto and
+ * chrome://tracing open. A chip is a process, and each of its streams a thread. */
+#ifndef PODSIM_RUN_SIMULATE_PERFETTO_H
+#define PODSIM_RUN_SIMULATE_PERFETTO_H
+
+#include "sim/run.h"
+
+/* Collective. Rank 0 writes the file, whole or not at all, and only it can fail. */
+bool perfetto_write(const char *path, struct ranks *ranks, const struct program *program,
+                    const struct run *run, struct error *err);
+
+#endif

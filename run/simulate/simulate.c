@@ -1,0 +1,150 @@
+#include "run/simulate/simulate.h"
+
+#include "hardware/system.h"
+#include "run/commands/command.h"
+#include "run/result/cables.h"
+#include "run/simulate/perfetto.h"
+#include "run/simulate/sketch.h"
+#include "run/simulate/timeline.h"
+#include "topology/idle_settings.h"
+
+#include <inttypes.h>
+
+struct machine_request scenario_machine_request(const struct scenario *scenario) {
+    struct machine_request request = {.system = scenario_text(scenario, "system"),
+                                      .slices = (uint32_t)scenario_whole(scenario, "slices"),
+                                      .jitter = scenario_number(scenario, "jitter"),
+                                      .seed = scenario_whole(scenario, "seed")};
+    request.overrides = scenario_texts(scenario, "set", &request.override_count);
+    request.faults = scenario_texts(scenario, "fault", &request.fault_count);
+    return request;
+}
+
+bool build_machine(struct session *session, struct result *result, struct error *err) {
+    struct machine_request request = scenario_machine_request(result->scenario);
+    if (!request.system)
+        return FAIL_INPUT(err, "%s needs --system; `podsim systems` lists them",
+                          scenario_command(result->scenario)->name);
+    if (!(result->machine = machine_build(&request, err)))
+        return false;
+    warn_of_idle_settings(result->machine, &request, session->warnings);
+    result_set_text(result, "system", result->machine->name);
+    result_set_whole(result, "chips", result->machine->chips);
+    return session_progress(session, 0, err);
+}
+
+static bool keep_going(void *session, double fraction) {
+    struct error ignored;
+    return session_progress(session, fraction, &ignored);
+}
+
+struct run_options simulation_options(struct session *session, const struct scenario *scenario) {
+    double sample_s = scenario_number(scenario, "sample");
+    return (struct run_options){.ranks = session->ranks,
+                                .fold = !scenario_is(scenario, "fold", "off"),
+                                .packets = scenario_is(scenario, "network", "packet"),
+                                .sample_ps = sample_s > 0 ? max_i64(ps_from_s(sample_s), 1) : 0,
+                                .keep_going = keep_going,
+                                .context = session};
+}
+
+/* The default buffer suits the presets, but would throttle a much faster or longer link unseen. */
+static void warn_of_short_buffers(const struct session *session, const struct system *system) {
+    const struct cable_type *link = &system->link;
+    double round_trip_bytes = 2 * link->latency_s * link->bandwidth_Bps * link->efficiency;
+    if (round_trip_bytes > (double)system->packet.buffer_bytes)
+        warnings_add(session->warnings,
+                     "a packet.buffer of %s slows the links, which carry %s in one round trip; "
+                     "unless that is meant, raise it with --set",
+                     format_bytes(system->packet.buffer_bytes).text,
+                     format_bytes((uint64_t)round_trip_bytes).text);
+}
+
+struct run *simulate_with(struct session *session, const struct machine *machine,
+                          const struct program *program, const struct run_options *options,
+                          struct error *err) {
+    if (!session_agree(session, true, err))
+        return NULL;
+    if (options->packets)
+        warn_of_short_buffers(session, machine->system);
+    return run_simulate(machine->fabric, program, options, err);
+}
+
+bool simulate(struct session *session, struct result *result, struct program *program,
+              struct error *err) {
+    struct run_options options = simulation_options(session, result->scenario);
+    const char *timeline_path = scenario_text(result->scenario, "timeline");
+    uint32_t timeline_chips[MAX_TIMELINE_CHIPS];
+    bool sketched = session->stores && worth_sketching(program);
+    if (timeline_path || sketched) {
+        options.timeline_chips = timeline_chips;
+        options.timeline_chip_count =
+            timeline_choose_chips(result->machine->fabric, program, timeline_chips);
+    }
+    struct run *run = simulate_with(session, result->machine, program, &options, err);
+    if (!run) {
+        program_free(program);
+        return false;
+    }
+    result_take_run(result, program, run);
+    if (sketched)
+        sketch_timeline(result);
+    return !timeline_path ||
+           session_agree(session, perfetto_write(timeline_path, session->ranks, program, run, err),
+                         err);
+}
+
+void result_set_digest(struct result *result, uint64_t digest) {
+    result_set_text(result, "digest", short_printf("%016" PRIx64, digest).text);
+}
+
+static void keep_fullest_cable(void *context, const struct cable_stats *stats) {
+    json_t **fullest = context;
+    if (*fullest && (double)stats->bytes <= json_number_value(json_object_get(*fullest, "bytes")))
+        return;
+    json_decref(*fullest);
+    const struct cable *cable = stats->cable;
+    *fullest = json_pack("{ss ss ss so so}", "src", cable->src, "dst", cable->dst, "kind",
+                         cable->kind, "bytes", json_from_whole(stats->bytes), "utilization",
+                         json_from_number(stats->utilization));
+}
+
+static json_t *busiest_links(const struct result *result) {
+    enum {
+        LINKS_SHOWN = 5
+    };
+    struct link_stats links[BUSIEST_LINKS];
+    uint32_t count = min_u32(run_busiest_links(result->run, links), LINKS_SHOWN);
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < count; i++) {
+        json_t *fullest = NULL;
+        each_cable_stats(result->machine, &links[i], run_totals(result->run)->time_ps,
+                         keep_fullest_cable, &fullest);
+        json_array_append_new(list, fullest);
+    }
+    return list;
+}
+
+void result_take_run(struct result *result, struct program *program, struct run *run) {
+    if (result->run)
+        run_free(result->run);
+    if (result->program && result->program != program)
+        program_free(result->program);
+    result->program = program;
+    result->run = run;
+    sketch_dimensions(result);
+
+    const struct run_totals *totals = run_totals(run);
+    result_set_number(result, "time_s", s_from_ps(totals->time_ps));
+    result_set_whole(result, "time_ps", (uint64_t)totals->time_ps);
+    result_set_digest(result, totals->digest);
+    result_set_json(result, "link_bytes", json_from_whole(totals->link_bytes));
+    result_set_number(result, "max_link_utilization", totals->max_link_utilization);
+    result_set_json(result, "busiest_links", busiest_links(result));
+    result_set_flag(result, "collectives_estimated", program_has_estimates(program));
+    const struct engine_stats *engine = &totals->engine;
+    result_set_json(result, "engine",
+                    json_pack("{sI sb sI sI}", "ranks", (json_int_t)engine->ranks, "folded",
+                              engine->folded, "hops", (json_int_t)engine->hops, "windows",
+                              (json_int_t)engine->windows));
+}

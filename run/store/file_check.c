@@ -1,0 +1,61 @@
+/* file_check.c - whether a file may be used as the database, found out without changing it. */
+#include "run/store/connection.h"
+
+#include "base/files/output.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* The file's header, as sqlite.org/fileformat.html gives it, in big-endian words. */
+enum {
+    HEADER_WORDS = 25,
+    USER_VERSION_WORD = 15,
+    APPLICATION_ID_WORD = 17,
+};
+
+/* Read without SQLite, which may write to a file merely to open it: invariant (2). */
+static bool check_header(const char *path, struct error *err) {
+    static const char magic[] = "SQLite format 3";
+    uint32_t header[HEADER_WORDS] = {0};
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return FAIL_RUN(err, "cannot read %s: %s", path, strerror(errno));
+    size_t bytes = fread(header, 1, sizeof header, file);
+    fclose(file);
+    if (bytes && (memcmp(header, magic, sizeof magic) != 0 ||
+                  ntohl(header[APPLICATION_ID_WORD]) != APPLICATION_ID))
+        return FAIL_INPUT(err,
+                          "%s is not a podsim database, and was left untouched; choose another "
+                          "file with --db",
+                          path);
+    return store_check_version(path, ntohl(header[USER_VERSION_WORD]), err);
+}
+
+static bool check_writable(const char *path, struct error *err) {
+    /* Not the journal's own name: that file comes and goes as others write. */
+    struct text beside = {0};
+    text_printf(&beside, "%s-probe", path);
+    bool ok = output_check(path, err) &&
+              (output_check(beside.data, err) ||
+               FAIL_RUN(err, "cannot write %s: its journal cannot be made in that folder", path));
+    text_free(&beside);
+    if (!ok)
+        error_append(err, "; choose another database with --db, or use --no-db");
+    return ok;
+}
+
+bool store_check_file(const char *path, enum store_mode mode, struct error *err) {
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!exists && mode == STORE_READ)
+        return FAIL_INPUT(err,
+                          "cannot read the database %s: %s. A simulation makes it, and --db "
+                          "names another",
+                          path, strerror(errno));
+    if (exists && !S_ISREG(status.st_mode))
+        return FAIL_RUN(err, "cannot use %s as a database: it is not a regular file", path);
+    return (!exists || check_header(path, err)) &&
+           (mode == STORE_READ || check_writable(path, err));
+}

@@ -1,0 +1,206 @@
+#include "traces/groups.h"
+
+#include "collectives/group.h"
+
+#include <stdlib.h>
+
+void teams_end(struct teams *teams) {
+    rank_list_add(&teams->ends, (uint32_t)teams->ranks.count);
+}
+
+void teams_free(struct teams *teams) {
+    free(teams->ranks.at);
+    free(teams->ends.at);
+    *teams = (struct teams){0};
+}
+
+void teams_of_digits(struct teams *teams, const struct digits *digits, uint32_t rank_count) {
+    uint32_t size = digits_size(digits);
+    for (uint32_t first = 0; first < rank_count; first++) {
+        if (digits_index(digits, first) != 0)
+            continue;
+        for (uint32_t i = 0; i < size; i++)
+            rank_list_add(&teams->ranks, digits_with_index(digits, first, i));
+        teams_end(teams);
+    }
+}
+
+static const uint32_t *index_teams(struct trace_groups *groups, const struct trace_group *group,
+                                   uint32_t rank_count) {
+    uint32_t *team_of = arena_allocate(&groups->arena, rank_count, sizeof *team_of);
+    for (uint32_t i = 0, team = 0; i < group->rank_count; i++) {
+        team += i == group->team_ends[team];
+        team_of[group->ranks[i]] = team;
+    }
+    return team_of;
+}
+
+static void add_words(struct text *key, const void *words, size_t count) {
+    if (count)
+        text_add_bytes(key, words, count * sizeof(uint32_t));
+}
+
+/* The lists of a new group are copied. */
+static uint32_t add_group(struct trace_groups *groups, const char *name, struct trace_group group,
+                          uint32_t rank_count) {
+    struct text key = {0};
+    text_printf(&key, "%d %u %s\n", (int)group.kind, group.team_count, name);
+    text_add_bytes(&key, group.digits.at, group.digits.count * sizeof(struct digit));
+    add_words(&key, group.team_ends, group.team_count);
+    add_words(&key, group.ranks, group.rank_count);
+    uint32_t number = numbering_add(&groups->keys, key.data, key.length);
+    text_free(&key);
+    if (number < groups->count)
+        return number;
+
+    group.ranks = arena_copy(&groups->arena, group.ranks, group.rank_count, sizeof(uint32_t));
+    group.team_ends =
+        arena_copy(&groups->arena, group.team_ends, group.team_count, sizeof(uint32_t));
+    if (group.team_count > 1)
+        group.team_of = index_teams(groups, &group, rank_count);
+    if (group.kind == GROUP_AXES)
+        group.axes = arena_format(&groups->arena, "%s", name);
+    LIST_ADD(*groups, group);
+    return number;
+}
+
+uint32_t groups_add_everyone(struct trace_groups *groups, const char *name) {
+    return add_group(groups, name, (struct trace_group){GROUP_EVERYONE}, 0);
+}
+
+static uint32_t groups_add_digits(struct trace_groups *groups, const char *name,
+                                  const struct digits *digits) {
+    return add_group(groups, name, (struct trace_group){GROUP_DIGITS, *digits}, 0);
+}
+
+uint32_t groups_add_axes(struct trace_groups *groups, const char *axes) {
+    return add_group(groups, axes, (struct trace_group){GROUP_AXES}, 0);
+}
+
+/* Of `count` ranks that lie `stride` apart in the list. */
+static bool check_distinct(const uint32_t *ranks, size_t count, size_t stride, uint32_t rank_count,
+                           struct error *err) {
+    uint32_t *sorted = allocate(count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = ranks[i * stride];
+    ranks_sort(sorted, count);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        if (sorted[i] >= rank_count)
+            ok = FAIL_INPUT(err, "rank %u is named, but there are only %u ranks", sorted[i],
+                            rank_count);
+        else if (i && sorted[i] == sorted[i - 1])
+            ok = FAIL_INPUT(err, "rank %u is listed twice", sorted[i]);
+    }
+    free(sorted);
+    return ok;
+}
+
+/* Whether the sorted team is one of those that some digits make of exactly `rank_count` ranks. */
+static bool find_digits(const uint32_t *team, uint32_t size, uint32_t rank_count,
+                        struct digits *digits) {
+    struct group group = group_of_members(team, size);
+    *digits = group.digits;
+    if (group.members && size > 1)
+        return false;
+    for (uint32_t i = 0; i < digits->count; i++)
+        if (rank_count % digit_end(digits->at[i]))
+            return false;
+    return true;
+}
+
+static bool covers_by_digits(const struct teams *teams, uint32_t rank_count,
+                             struct digits *digits) {
+    uint32_t size = teams->ends.at[0];
+    if (teams->ranks.count != rank_count || teams->ends.count * size != rank_count ||
+        !find_digits(teams->ranks.at, size, rank_count, digits))
+        return false;
+    for (uint32_t i = 0; i < rank_count; i++) {
+        uint32_t team = i / size, first = teams->ranks.at[team * size];
+        if (teams->ends.at[team] != (team + 1) * size ||
+            teams->ranks.at[i] != digits_with_index(digits, first, i % size))
+            return false;
+    }
+    return true;
+}
+
+bool groups_add_teams(struct trace_groups *groups, const char *name, struct teams *teams,
+                      uint32_t rank_count, uint32_t *group, struct error *err) {
+    if (!teams->ends.count)
+        return FAIL_INPUT(err, "a group has no members");
+    for (size_t i = 0, start = 0; i < teams->ends.count; start = teams->ends.at[i++]) {
+        if (teams->ends.at[i] == start)
+            return FAIL_INPUT(err, "a group has no members");
+        ranks_sort(teams->ranks.at + start, teams->ends.at[i] - start);
+    }
+    if (!check_distinct(teams->ranks.at, teams->ranks.count, 1, rank_count, err))
+        return false;
+
+    struct digits digits;
+    struct trace_group listed = {.kind = GROUP_TEAMS,
+                                 .ranks = teams->ranks.at,
+                                 .rank_count = (uint32_t)teams->ranks.count,
+                                 .team_count = (uint32_t)teams->ends.count,
+                                 .team_ends = teams->ends.at};
+    if (!covers_by_digits(teams, rank_count, &digits))
+        *group = add_group(groups, name, listed, rank_count);
+    else if (teams->ends.count == 1)
+        *group = groups_add_everyone(groups, name);
+    else
+        *group = groups_add_digits(groups, name, &digits);
+    return true;
+}
+
+bool groups_add_team(struct trace_groups *groups, const char *name, struct rank_list *team,
+                     uint32_t rank_count, uint32_t *group, struct error *err) {
+    uint32_t end = (uint32_t)team->count;
+    return groups_add_teams(groups, name, &(struct teams){*team, {&end, 1}}, rank_count, group,
+                            err);
+}
+
+bool groups_add_like(struct trace_groups *groups, const char *name, struct rank_list *team,
+                     uint32_t rank_count, uint32_t *group, struct error *err) {
+    if (!team->count)
+        return FAIL_INPUT(err, "a group has no members");
+    if (!check_distinct(team->at, team->count, 1, rank_count, err))
+        return false;
+    ranks_sort(team->at, team->count);
+    struct digits digits;
+    if (find_digits(team->at, (uint32_t)team->count, rank_count, &digits)) {
+        *group = team->count == rank_count ? groups_add_everyone(groups, name)
+                                           : groups_add_digits(groups, name, &digits);
+        return true;
+    }
+    error_set(err, ERROR_INPUT, "the group of ");
+    ranks_append(team, err);
+    error_append(err,
+                 " does not repeat evenly over %u ranks, so this one file cannot stand for the "
+                 "others; pass the files of all ranks",
+                 rank_count);
+    return false;
+}
+
+bool groups_add_pairs(struct trace_groups *groups, const struct rank_list *pairs,
+                      uint32_t rank_count, uint32_t *group, struct error *err) {
+    if (pairs->count && (!check_distinct(pairs->at, pairs->count / 2, 2, rank_count, err) ||
+                         !check_distinct(pairs->at + 1, pairs->count / 2, 2, rank_count, err)))
+        return false;
+    struct trace_group listed = {GROUP_PAIRS, .ranks = pairs->at,
+                                 .rank_count = (uint32_t)pairs->count};
+    *group = add_group(groups, "", listed, rank_count);
+    return true;
+}
+
+const uint32_t *group_team(const struct trace_group *group, uint32_t rank, uint32_t *size) {
+    uint32_t team = group->team_of ? group->team_of[rank] : 0;
+    uint32_t start = team ? group->team_ends[team - 1] : 0;
+    const uint32_t *members = group->ranks + start;
+    *size = group->team_ends[team] - start;
+    return ranks_contain(members, *size, rank) ? members : NULL;
+}
+
+void groups_free(struct trace_groups *groups) {
+    free(groups->at);
+    numbering_free(&groups->keys);
+    arena_free(&groups->arena);
+}

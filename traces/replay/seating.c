@@ -1,0 +1,200 @@
+#include "traces/replay/seating.h"
+
+#include "workloads/placement/placement.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* A digit of the logical ids that no group splits, and the bytes that go along it. */
+struct logical_axis {
+    struct digit digit;
+    double bytes;
+};
+
+/* By name, or by its place in the machine's order. An axis of one chip is not among them. */
+static bool names_dimension(const char *name, const struct machine *machine, uint32_t index) {
+    return isdigit((unsigned char)*name) ? strtoul(name, NULL, 10) == index
+                                         : !strcasecmp(name, machine->dimensions[index].name);
+}
+
+static bool fail_on_axis(const struct machine *machine, const char *name, struct error *err) {
+    error_set(err, ERROR_INPUT, "the trace names the axis '%s', but %s has%s", name, machine->name,
+              machine->dimension_count ? " only" : " none");
+    for (uint32_t i = 0; i < machine->dimension_count; i++)
+        error_append(err, "%s %s", i ? "," : "", machine->dimensions[i].name);
+    return false;
+}
+
+static bool resolve_axes(struct seating *seating, const struct machine *machine, const char *axes,
+                         struct digits *digits, struct error *err) {
+    size_t count;
+    const char **names = arena_split(&seating->arena, axes, ", ", &count);
+    bool is_named[MAX_DIMENSIONS] = {false};
+    for (size_t i = 0; i < count; i++) {
+        uint32_t index = 0;
+        while (index < machine->dimension_count && !names_dimension(names[i], machine, index))
+            index++;
+        if (index < machine->dimension_count)
+            is_named[index] = true;
+        else if (!isdigit((unsigned char)*names[i]))
+            return fail_on_axis(machine, names[i], err);
+    }
+    for (uint32_t i = 0; i < machine->dimension_count; i++) {
+        const struct dimension *dimension = &machine->dimensions[i];
+        if (is_named[i] && seating->rank_count % digit_end(dimension->digit))
+            return FAIL_INPUT(err, "%u ranks do not fill whole rows along axis %s of %s",
+                              seating->rank_count, dimension->name, machine->name);
+        if (is_named[i])
+            digits_add(digits, dimension->digit);
+    }
+    return true;
+}
+
+static bool resolve_groups(struct seating *seating, const struct machine *machine,
+                           struct error *err) {
+    const struct trace_groups *groups = &seating->trace->groups;
+    seating->digits = arena_allocate(&seating->arena, groups->count, sizeof(struct digits));
+    for (uint32_t i = 0; i < groups->count; i++) {
+        const struct trace_group *group = &groups->at[i];
+        if (group->kind == GROUP_TEAMS)
+            seating->role_count = seating->rank_count;
+        else if (group->kind == GROUP_DIGITS)
+            seating->digits[i] = group->digits;
+        else if (group->kind != GROUP_AXES)
+            digits_add(&seating->digits[i], (struct digit){1, seating->rank_count});
+        else if (!resolve_axes(seating, machine, group->axes, &seating->digits[i], err))
+            return false;
+    }
+    return true;
+}
+
+/* The first place above `stride` where some group's digit starts or ends. */
+static uint32_t next_cut(const struct seating *seating, uint32_t stride) {
+    uint32_t cut = seating->rank_count;
+    for (uint32_t i = 0; i < seating->trace->groups.count; i++) {
+        for (uint32_t j = 0; j < seating->digits[i].count; j++) {
+            struct digit digit = seating->digits[i].at[j];
+            if (digit_end(digit) > stride)
+                cut = min_u32(cut, digit.stride > stride ? digit.stride : digit_end(digit));
+        }
+    }
+    return cut;
+}
+
+static double bytes_along(const struct seating *seating, struct digit axis) {
+    const struct sequence *sequence = &seating->trace->sequences[0];
+    double bytes = 0;
+    for (size_t i = 0; i < sequence->ops.count; i++) {
+        const struct trace_op *op = &sequence->ops.at[i];
+        if (!is_collective(op->action))
+            continue;
+        const struct digits *digits = &seating->digits[op->group];
+        double shards = op->action == ACTION_ALL_GATHER ? digits_size(digits) : 1;
+        for (uint32_t j = 0; j < digits->count; j++)
+            if (digits_overlap(axis, digits->at[j]))
+                bytes += (double)op->bytes * shards;
+    }
+    return bytes;
+}
+
+/* Heaviest first. 0 if the groups do not come from one mesh. */
+static uint32_t find_logical_axes(const struct seating *seating, struct logical_axis *axes) {
+    uint32_t count = 0;
+    for (uint32_t stride = 1, cut; stride < seating->rank_count; stride = cut) {
+        cut = next_cut(seating, stride);
+        if (cut % stride || count == MAX_MESH_AXES)
+            return 0;
+        struct logical_axis axis = {{stride, cut / stride}};
+        axis.bytes = bytes_along(seating, axis.digit);
+        uint32_t at = count++;
+        for (; at && axes[at - 1].bytes < axis.bytes; at--)
+            axes[at] = axes[at - 1];
+        axes[at] = axis;
+    }
+    return count;
+}
+
+/* The groups betray the program's mesh. Lay that on the torus, as its framework would have. */
+static bool place_on_torus(struct seating *seating, const struct machine *machine,
+                           struct warnings *notes, struct error *err) {
+    struct logical_axis logical[MAX_MESH_AXES];
+    struct mesh_axis axes[MAX_MESH_AXES];
+    uint32_t count = find_logical_axes(seating, logical);
+    if (count < 2)
+        return true;
+    for (uint32_t i = 0; i < count; i++) {
+        struct digit digit = logical[i].digit;
+        axes[i] = (struct mesh_axis){
+            arena_format(&seating->arena, "id/%u%%%u", digit.stride, digit.size), digit.size};
+    }
+    if (!placement_assign(machine, axes, count, NULL, err))
+        return false;
+    for (uint32_t rank = 0; rank < seating->rank_count; rank++) {
+        uint32_t chip = 0;
+        for (uint32_t i = 0; i < count; i++)
+            chip = digits_with_index(&axes[i].digits, chip, digit_value(logical[i].digit, rank));
+        seating->chip_of_rank[rank] = chip;
+    }
+    struct text placement = {0};
+    placement_describe(machine, axes, count, &placement);
+    warnings_add(notes, "the axes of the device ids lie on the torus as %s, heaviest traffic first",
+                 text_string(&placement));
+    text_free(&placement);
+    return true;
+}
+
+bool seating_arrange(struct seating *seating, const struct trace *trace,
+                     const struct machine *machine, struct warnings *notes, struct error *err) {
+    uint32_t ranks = trace->rank_count ? trace->rank_count : machine->chips;
+    *seating = (struct seating){trace, ranks, .role_count = trace->sequence_count};
+    if (ranks > machine->chips)
+        return FAIL_INPUT(err,
+                          "%s: the trace has %u ranks, but %s has only %u chip%s; choose a "
+                          "larger system",
+                          trace->path, ranks, machine->name, machine->chips,
+                          machine->chips == 1 ? "" : "s");
+    if (ranks < machine->chips)
+        warnings_add(notes, "the trace uses the first %u of the %u chips; the rest are idle", ranks,
+                     machine->chips);
+    seating->chip_of_rank = arena_allocate(&seating->arena, ranks, sizeof(uint32_t));
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        seating->chip_of_rank[rank] = rank;
+    if (!resolve_groups(seating, machine, err))
+        return FAIL_WITHIN(err, "%s", trace->path);
+    if (trace->ranks_are_logical && ranks == machine->chips && machine_is_torus(machine))
+        return place_on_torus(seating, machine, notes, err);
+    return true;
+}
+
+void seating_free(struct seating *seating) {
+    arena_free(&seating->arena);
+}
+
+uint32_t seating_team(const struct seating *seating, uint32_t group, uint32_t rank,
+                      uint32_t *size) {
+    const struct trace_group *listed = &seating->trace->groups.at[group];
+    if (listed->kind == GROUP_TEAMS) {
+        const uint32_t *members = group_team(listed, rank, size);
+        return members ? members[0] : NO_RANK;
+    }
+    *size = digits_size(&seating->digits[group]);
+    return digits_with_index(&seating->digits[group], rank, 0);
+}
+
+uint32_t seating_member(const struct seating *seating, uint32_t group, uint32_t rank,
+                        uint32_t index) {
+    const struct trace_group *listed = &seating->trace->groups.at[group];
+    uint32_t size;
+    return listed->kind == GROUP_TEAMS ? group_team(listed, rank, &size)[index]
+                                       : digits_with_index(&seating->digits[group], rank, index);
+}
+
+struct group seating_chips(struct seating *seating, uint32_t group, uint32_t rank) {
+    uint32_t size;
+    seating_team(seating, group, rank, &size);
+    uint32_t *chips = arena_allocate(&seating->arena, size, sizeof *chips);
+    for (uint32_t i = 0; i < size; i++)
+        chips[i] = seating->chip_of_rank[seating_member(seating, group, rank, i)];
+    return group_of_members(chips, size);
+}

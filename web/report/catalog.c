@@ -1,0 +1,87 @@
+#include "web/report/catalog.h"
+
+#include "base/json.h"
+#include "base/version.h"
+#include "run/result/fields.h"
+
+#include <string.h>
+
+#define RUN_COLUMNS                                                                                \
+    "id, created_at, label, command, system, chips, time_s, coalesce(study, id) AS study,"         \
+    " study_command, scenario, result"
+
+static const char *unit_name(const struct field *field) {
+    static const char *const names[] = {[UNIT_NUMBER] = "number",
+                                        [UNIT_COUNT] = "count",
+                                        [UNIT_BYTES] = "bytes",
+                                        [UNIT_SECONDS] = "seconds",
+                                        [UNIT_BYTES_PER_S] = "bytes_per_s",
+                                        [UNIT_FLOPS] = "flops",
+                                        [UNIT_FLOPS_PER_S] = "flops_per_s",
+                                        [UNIT_WATTS] = "watts",
+                                        [UNIT_JOULES] = "joules",
+                                        [UNIT_HERTZ] = "hertz",
+                                        [UNIT_FRACTION] = "fraction"};
+    if (field->type == FIELD_QUANTITY)
+        return field->unit < COUNT_OF(names) ? names[field->unit] : "number";
+    return field->type == FIELD_MONEY ? "money" : "text";
+}
+
+json_t *catalog_empty(const char *db_path) {
+    json_t *fields = json_array();
+    for (const struct field *field = field_table; field->key; field++)
+        json_array_append_new(fields, json_pack("{ss ss ss}", "key", field->key, "label",
+                                                field->label, "unit", unit_name(field)));
+    /* Reports are sent to others, who have no need of the folder. */
+    const char *slash = strrchr(db_path, '/');
+    return json_pack("{ss so s[] si so}", "version", PODSIM_VERSION, "database",
+                     json_from_text(slash ? slash + 1 : db_path), "runs", "omitted_runs", 0,
+                     "fields", fields);
+}
+
+/* A column that SQL has left damaged becomes an empty object. */
+static void parse_column(json_t *row, const char *column) {
+    json_t *object = json_object();
+    json_object_update_new(object, json_in_column(row, column));
+    json_object_set_new(row, column, object);
+}
+
+static json_t *parse_runs(json_t *rows) {
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        parse_column(json_array_get(rows, i), "scenario");
+        parse_column(json_array_get(rows, i), "result");
+    }
+    return rows;
+}
+
+json_t *catalog_load(struct store *store, const char *db_path, const char *condition,
+                     struct error *err) {
+    struct arena arena = {0};
+    json_t *counts = store_query(
+        store, arena_format(&arena, "SELECT count(*) AS runs FROM runs WHERE %s", condition), 0,
+        err);
+    const char *latest = arena_format(&arena,
+                                      "SELECT * FROM (SELECT " RUN_COLUMNS " FROM runs WHERE %s"
+                                      " ORDER BY id DESC LIMIT ?1) ORDER BY id",
+                                      condition);
+    json_t *runs = counts ? parse_runs(store_query(store, latest, MAX_LISTED_RUNS, err)) : NULL;
+    json_t *catalog = runs ? catalog_empty(db_path) : NULL;
+    if (catalog) {
+        int64_t omitted = member_whole(json_array_get(counts, 0), "runs") - MAX_LISTED_RUNS;
+        json_object_set_new(catalog, "runs", runs);
+        json_object_set_new(catalog, "omitted_runs", json_integer(max_i64(omitted, 0)));
+    }
+    json_decref(counts);
+    arena_free(&arena);
+    return catalog;
+}
+
+json_t *catalog_entry(struct store *store, int64_t run_id, struct error *err) {
+    json_t *runs = parse_runs(
+        store_query(store, "SELECT " RUN_COLUMNS " FROM runs WHERE id = ?1", run_id, err));
+    json_t *entry = json_incref(json_array_get(runs, 0));
+    if (runs && !entry)
+        error_set(err, ERROR_INPUT, "run %lld is no longer in the database", (long long)run_id);
+    json_decref(runs);
+    return entry;
+}

@@ -1,0 +1,42 @@
+#include "web/report/pictures/heat.h"
+
+#include "run/result/result.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct heat_cell {
+    bool has_links;
+    double utilization, wait_s;
+};
+
+struct heat heat_new(size_t count) {
+    return (struct heat){count, allocate(count, sizeof(struct heat_cell))};
+}
+
+void heat_add(struct heat *heat, size_t cell, double utilization, double wait_s) {
+    if (cell >= heat->count)
+        return; /* a row that SQL has changed */
+    struct heat_cell *at = &heat->cells[cell];
+    *at = (struct heat_cell){.has_links = true,
+                             .utilization = fmax(at->utilization, utilization),
+                             .wait_s = fmax(at->wait_s, wait_s)};
+}
+
+json_t *json_rounded(double value) {
+    if (value == 0)
+        return json_integer(0);
+    return json_from_number(strtod(short_printf("%.4g", value).text, NULL));
+}
+
+void heat_finish(struct heat *heat, json_t *object) {
+    json_t *utilizations = json_array(), *waits = json_array();
+    for (const struct heat_cell *at = heat->cells; at < heat->cells + heat->count; at++) {
+        json_array_append_new(utilizations,
+                              at->has_links ? json_rounded(at->utilization) : json_null());
+        json_array_append_new(waits, at->has_links ? json_rounded(at->wait_s) : json_null());
+    }
+    json_object_set_new(object, "utilization", utilizations);
+    json_object_set_new(object, "wait_s", waits);
+    free(heat->cells);
+}

@@ -1,0 +1,114 @@
+#include "web/report/pictures/torus_map.h"
+
+#include "base/json.h"
+#include "sim/fabric.h"
+#include "web/report/pictures/heat.h"
+
+enum {
+    SPACE_AXES = 3,
+    AXES = SPACE_AXES + 1
+};
+
+static const char *const axis_names[AXES] = {"x", "y", "z", "slice"};
+
+struct axis {
+    struct digit digit;
+    uint32_t block; /* chips in a cell */
+    bool wraps, twisted;
+};
+
+static uint32_t cells_along(const struct axis *axis) {
+    return (uint32_t)divide_up(axis->digit.size, axis->block);
+}
+
+static uint64_t cell_count(const struct axis axes[AXES]) {
+    uint64_t count = 1;
+    for (size_t i = 0; i < AXES; i++)
+        count *= cells_along(&axes[i]);
+    return count;
+}
+
+/* An axis that the run's dimensions lack, or that SQL has damaged, has size 1. */
+static struct axis read_axis(const json_t *dimensions, const char *name, uint32_t stride,
+                             double chips) {
+    struct axis axis = {.digit = {stride, 1}, .block = 1};
+    for (size_t i = 0; i < json_array_size(dimensions); i++) {
+        const json_t *dimension = json_array_get(dimensions, i);
+        double size = member_number(dimension, "size");
+        if (!same_text(member_text(dimension, "name"), name) || size < 1 || size * stride > chips)
+            continue;
+        axis.digit.size = (uint32_t)size;
+        axis.wraps = same_text(member_text(dimension, "kind"), "ring");
+        axis.twisted = json_is_true(json_object_get(dimension, "twisted"));
+    }
+    return axis;
+}
+
+/* False if there is no torus. Slices are whatever of the chips the three axes leave over. */
+static bool read_axes(const struct result *result, struct axis axes[AXES]) {
+    const json_t *dimensions = json_object_get(result->notes, "dimensions");
+    double chips = result_number(result, "chips");
+    if (chips < 1 || chips > MAX_CHIPS)
+        return false;
+    uint32_t stride = 1;
+    for (size_t i = 0; i < SPACE_AXES; i++) {
+        axes[i] = read_axis(dimensions, axis_names[i], stride, chips);
+        stride = digit_end(axes[i].digit);
+    }
+    axes[SPACE_AXES] = (struct axis){.digit = {stride, (uint32_t)chips / stride}, .block = 1};
+    return stride > 1;
+}
+
+static void aggregate(struct axis axes[AXES]) {
+    while (cell_count(axes) > MAX_DRAWN_DEVICES) {
+        struct axis *longest = axes;
+        for (size_t i = 1; i < AXES; i++)
+            if (cells_along(&axes[i]) >= cells_along(longest))
+                longest = &axes[i];
+        longest->block *= 2;
+    }
+}
+
+static size_t cell_of(const struct axis axes[AXES], uint32_t chip) {
+    size_t cell = 0;
+    for (size_t i = AXES; i-- > 0;)
+        cell = cell * cells_along(&axes[i]) + digit_value(axes[i].digit, chip) / axes[i].block;
+    return cell;
+}
+
+struct map {
+    struct axis axes[AXES];
+    struct heat heat;
+};
+
+/* A cable belongs to the chip that it leaves in the plus direction: the source of its even link. */
+#define CABLES_SQL                                                                                 \
+    "SELECT unicode(tier) - unicode('x'),"                                                         \
+    " CAST(ltrim(CASE link_id % 2 WHEN 0 THEN src ELSE dst END, 'chip') AS INTEGER),"              \
+    " utilization, wait_s FROM link_stats WHERE run_id = ?1 AND tier IN ('x', 'y', 'z')"
+
+static void add_link(void *context, sqlite3_stmt *row) {
+    struct map *map = context;
+    size_t cell = cell_of(map->axes, (uint32_t)sqlite3_column_int64(row, 1));
+    heat_add(&map->heat, cell * SPACE_AXES + (size_t)sqlite3_column_int(row, 0),
+             sqlite3_column_double(row, 2), sqlite3_column_double(row, 3));
+}
+
+bool add_torus_map(const struct evidence *evidence, json_t *detail, struct error *err) {
+    struct map map;
+    struct axis *axes = map.axes;
+    if (!read_axes(evidence->result, axes))
+        return true;
+    aggregate(axes);
+    json_t *list = json_array(), *torus = json_pack("{so}", "axes", list);
+    for (size_t i = 0; i < AXES; i++)
+        json_array_append_new(list, json_pack("{ss sI sI sb sb}", "name", axis_names[i], "size",
+                                              (json_int_t)axes[i].digit.size, "block",
+                                              (json_int_t)axes[i].block, "wraps", axes[i].wraps,
+                                              "twisted", axes[i].twisted));
+    map.heat = heat_new(cell_count(axes) * SPACE_AXES);
+    bool ok = store_each_row(evidence->store, CABLES_SQL, evidence->run_id, add_link, &map, err);
+    heat_finish(&map.heat, torus);
+    json_object_set_new(detail, "torus", torus);
+    return ok;
+}

@@ -1,0 +1,178 @@
+/* report.c - `podsim report`: stored runs as one HTML file. */
+#include "analysis/explain/explain.h"
+#include "base/files/output.h"
+#include "base/json.h"
+#include "run/commands/command.h"
+#include "web/report/catalog.h"
+#include "web/report/page.h"
+#include "web/report/run_detail.h"
+#include "web/report/validation.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Runs get their pictures, the latest first, until these have taken so much. */
+enum {
+    PICTURE_BUDGET_BYTES = 3 << 20
+};
+
+static const json_t *listed_runs(const json_t *report) {
+    return json_object_get(json_object_get(report, "catalog"), "runs");
+}
+
+static bool check_run(struct store *store, int64_t run_id, struct error *err) {
+    struct result *run = store_load(store, run_id, err);
+    bool exists = run;
+    result_free(run);
+    return exists;
+}
+
+/* Add the SQL condition that the runs to show meet. */
+static bool choose_runs(struct store *store, const struct scenario *scenario,
+                        struct text *condition, struct error *err) {
+    size_t count;
+    scenario_texts(scenario, "run", &count);
+    int64_t study = (int64_t)scenario_whole(scenario, "study");
+    if (count == 0 && study == 0) {
+        text_add(condition, "1");
+        return scenario_has(scenario, "validation") || check_run(store, LATEST_RUN, err);
+    }
+    text_printf(condition, "study = (SELECT study FROM runs WHERE id = %" PRId64 ") OR id IN (0",
+                study);
+    for (size_t i = 0; i < count; i++) {
+        int64_t run_id = (int64_t)scenario_number_at(scenario, "run", i);
+        if (!check_run(store, run_id, err))
+            return false;
+        text_printf(condition, ", %" PRId64, run_id);
+    }
+    text_add(condition, ")");
+    return study == 0 || check_run(store, study, err);
+}
+
+/* A run that can't be read or repeated is a warning, so that it hides none of the others. */
+static bool carry_on(const struct session *session, const struct error *err) {
+    if (err->kind == ERROR_INPUT)
+        warnings_add(session->warnings, "%s", err->message);
+    return err->kind == ERROR_INPUT;
+}
+
+static bool add_explanation(struct session *session, struct store *store, json_t *detail,
+                            struct error *err) {
+    struct result *explanation = explain_run(session, store, member_whole(detail, "id"), true, err);
+    if (!explanation)
+        return carry_on(session, err);
+    json_object_set(detail, "explanation", explanation->values);
+    result_free(explanation);
+    return true;
+}
+
+/* Append a run's detail to `details`, and add its size to `*bytes`. */
+static bool add_detail(struct session *session, struct store *store, int64_t run_id, bool explains,
+                       json_t *details, size_t *bytes, struct error *err) {
+    json_t *detail = run_detail_load(store, run_id, err);
+    if (!detail)
+        return carry_on(session, err);
+    json_array_append_new(details, detail);
+    if (explains && !add_explanation(session, store, detail, err))
+        return false;
+    char *line = json_line(detail);
+    *bytes += strlen(line);
+    free(line);
+    return true;
+}
+
+static bool add_details(struct session *session, const struct scenario *scenario,
+                        struct store *store, json_t *report, struct error *err) {
+    const json_t *runs = listed_runs(report);
+    size_t count = json_array_size(runs), bytes = 0, done = 0;
+    for (; done < count && bytes < PICTURE_BUDGET_BYTES; done++) {
+        struct session part = session_part(session, done, count);
+        int64_t run_id = member_whole(json_array_get(runs, count - 1 - done), "id");
+        if (!session_progress(&part, 0, err) ||
+            !add_detail(&part, store, run_id, scenario_switch(scenario, "explain"),
+                        json_object_get(report, "details"), &bytes, err))
+            return false;
+    }
+    if (done < count)
+        warnings_add(session->warnings,
+                     "to keep the report small, only the latest %zu of %zu runs have their own "
+                     "pictures; name the runs that you want to see",
+                     done, count);
+    return true;
+}
+
+static bool add_runs(struct session *session, const struct scenario *scenario, json_t *report,
+                     struct error *err) {
+    const char *path = scenario_text(scenario, "db");
+    bool wants_runs = !scenario_has(scenario, "validation") || scenario_has(scenario, "db") ||
+                      scenario_has(scenario, "run") || scenario_has(scenario, "study");
+    if (!wants_runs)
+        return json_object_set_new(report, "catalog", catalog_empty(path)) == 0;
+
+    struct store *store = store_open(path, STORE_READ, err);
+    struct text condition = {0};
+    json_t *catalog = store && choose_runs(store, scenario, &condition, err)
+                          ? catalog_load(store, path, condition.data, err)
+                          : NULL;
+    if (member_whole(catalog, "omitted_runs") > 0)
+        warnings_add(session->warnings,
+                     "a report lists only the latest %d runs; name runs or a --study",
+                     MAX_LISTED_RUNS);
+    bool ok = json_object_set_new(report, "catalog", catalog) == 0 &&
+              add_details(session, scenario, store, report, err);
+    text_free(&condition);
+    store_close(store);
+    return ok;
+}
+
+static bool check_output(const struct scenario *scenario, struct error *err) {
+    const char *path = scenario_text(scenario, "output");
+    struct stat output, database;
+    if (stat(path, &output) == 0 && stat(scenario_text(scenario, "db"), &database) == 0 &&
+        output.st_dev == database.st_dev && output.st_ino == database.st_ino)
+        return FAIL_INPUT(err, "--output: %s is the database itself; name another file", path);
+    return output_check(path, err);
+}
+
+static bool save_report(const struct session *session, const char *path, const json_t *report,
+                        struct error *err) {
+    struct text html = {0};
+    page_write(report, &html);
+    bool ok = output_save(path, html.data, html.length, err);
+    if (ok && !same_text(path, "/dev/stdout")) {
+        size_t runs = json_array_size(listed_runs(report));
+        session_summarise(session, json_pack("{sI sI}", "bytes", (json_int_t)html.length, "runs",
+                                             (json_int_t)runs));
+    }
+    text_free(&html);
+    return ok;
+}
+
+static bool add_validation(const struct scenario *scenario, json_t *report, struct error *err) {
+    const char *path = scenario_text(scenario, "validation");
+    return !path || json_object_set_new(report, "validation", validation_load(path, err)) == 0;
+}
+
+static bool execute_report(struct session *session, const struct scenario *scenario,
+                           struct error *err) {
+    if (!session_leads(session))
+        return true;
+    struct session alone = *session;
+    alone.ranks = NULL;
+    json_t *report = json_pack("{s[]}", "details");
+    bool ok = check_output(scenario, err) && add_validation(scenario, report, err) &&
+              add_runs(&alone, scenario, report, err) &&
+              save_report(session, scenario_text(scenario, "output"), report, err);
+    json_decref(report);
+    return ok;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .summary = "Draw a run, a study or the whole database as one HTML file",
+    .example = "podsim report --output all.html\npodsim report 1 --explain --output why.html",
+    .groups = "database",
+    .execute = execute_report,
+};

@@ -1,0 +1,143 @@
+/* transformer_yaml.c - podsim's own description of a transformer; see docs/models.md. */
+#include "workloads/models/readers/readers.h"
+
+#include "workloads/models/readers/shape.h"
+
+enum {
+    USUAL_NORMS = 2,
+    MAX_NORMS = 16
+};
+
+static const char *const known_keys[] = {
+    "description",
+    "layers",
+    "hidden",
+    "vocab",
+    "context",
+    "tied_embeddings",
+    "heads",
+    "kv_heads",
+    "head_dim",
+    "value_dim",
+    "sliding_window",
+    "full_attention_every",
+    "kv_rank",
+    "query_rank",
+    "rope_dim",
+    "ffn",
+    "gated_mlp",
+    "experts",
+    "experts_per_token",
+    "expert_ffn",
+    "expert_groups",
+    "groups_per_token",
+    "shared_experts",
+    "dense_layers",
+    "experts_every",
+    "norms",
+    "learned_positions",
+    "norm_bias",
+    "qk_norm",
+    "qkv_bias",
+    "output_bias",
+    "mlp_bias",
+    "router_bias",
+    "attention_sinks",
+};
+
+/* Keys that would do nothing without another. */
+static const struct {
+    const char *key, *needs;
+} dependent_keys[] = {
+    {"experts_per_token", "experts"},
+    {"expert_ffn", "experts"},
+    {"expert_groups", "experts"},
+    {"expert_groups", "groups_per_token"},
+    {"groups_per_token", "expert_groups"},
+    {"shared_experts", "experts"},
+    {"dense_layers", "experts"},
+    {"experts_every", "experts"},
+    {"router_bias", "experts"},
+    {"query_rank", "kv_rank"},
+    {"rope_dim", "kv_rank"},
+    {"full_attention_every", "sliding_window"},
+};
+
+static bool check_keys(const struct item *root, struct error *err) {
+    if (!item_check_keys(root, known_keys, COUNT_OF(known_keys), err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(dependent_keys); i++) {
+        const struct item *item = item_find(root, dependent_keys[i].key);
+        const struct item *needed = item_find(root, dependent_keys[i].needs);
+        if (item && !same_text(item->text, "0") && (!needed || same_text(needed->text, "0")))
+            return FAIL_AT(item, err, "this needs the key '%s' too, above 0",
+                           dependent_keys[i].needs);
+    }
+    return true;
+}
+
+static void read_attention(struct key_reader *keys, struct transformer *model, uint8_t *kinds) {
+    model->heads = key_required(keys, "heads", MAX_HEADS);
+    model->kv_heads = key_optional(keys, "kv_heads", MAX_HEADS, model->heads);
+    model->head_dim = key_head_dim(keys, "head_dim", model);
+    model->value_dim = key_optional(keys, "value_dim", MAX_WIDTH, model->head_dim);
+    model->latent.kv_rank = key_optional(keys, "kv_rank", MAX_WIDTH, 0);
+    if (model->latent.kv_rank) {
+        model->latent.query_rank = key_optional(keys, "query_rank", MAX_WIDTH, 0);
+        model->latent.rope_dim = key_optional(keys, "rope_dim", MAX_WIDTH, 0);
+    }
+    model->window = key_optional(keys, "sliding_window", MAX_CONTEXT, 0);
+    if (model->window)
+        mark_layers(kinds, model->layers, LAYER_HAS_WINDOW, 0,
+                    key_optional(keys, "full_attention_every", MAX_LAYERS, 0), false);
+}
+
+static void read_experts(struct key_reader *keys, struct transformer *model, uint8_t *kinds) {
+    model->experts_per_token = key_required(keys, "experts_per_token", MAX_EXPERTS);
+    model->expert_ffn = key_required(keys, "expert_ffn|ffn", MAX_WIDTH);
+    model->expert_groups = key_optional(keys, "expert_groups", model->experts, 0);
+    model->groups_per_token = key_optional(keys, "groups_per_token", model->expert_groups, 0);
+    if (keys->failed)
+        return;
+    model->shared_ffn =
+        model->expert_ffn * key_optional(keys, "shared_experts", MAX_WIDTH / model->expert_ffn, 0);
+    uint32_t dense_layers = key_optional(keys, "dense_layers", model->layers, 0);
+    mark_layers(kinds, model->layers, LAYER_HAS_EXPERTS, dense_layers,
+                key_optional(keys, "experts_every", MAX_LAYERS, 1), true);
+}
+
+static void read_trimmings(struct key_reader *keys, struct trimmings *has) {
+    has->norms = key_optional(keys, "norms", MAX_NORMS, USUAL_NORMS);
+    has->learned_positions = key_optional(keys, "learned_positions", MAX_WIDTH, 0);
+    has->norm_bias = key_switch(keys, "norm_bias", false);
+    has->qk_norm = key_switch(keys, "qk_norm", false);
+    has->qkv_bias = key_switch(keys, "qkv_bias", false);
+    has->output_bias = key_switch(keys, "output_bias", false);
+    has->mlp_bias = key_switch(keys, "mlp_bias", false);
+    has->router_bias = key_switch(keys, "router_bias", false);
+    has->attention_sinks = key_switch(keys, "attention_sinks", false);
+}
+
+bool read_transformer_yaml(struct arena *arena, const struct item *root, struct transformer *model,
+                           struct error *err) {
+    if (!check_keys(root, err))
+        return false;
+    struct key_reader keys = {.map = root, .err = err};
+    model->layers = key_required(&keys, "layers", MAX_LAYERS);
+    model->hidden = key_required(&keys, "hidden", MAX_WIDTH);
+    model->vocab = key_required(&keys, "vocab", MAX_WIDTH);
+    model->context = key_optional(&keys, "context", MAX_CONTEXT, 0);
+    model->tied_embeddings = key_switch(&keys, "tied_embeddings", false);
+    model->gated_mlp = key_switch(&keys, "gated_mlp", true);
+
+    uint8_t *kinds = arena_allocate(arena, model->layers, sizeof *kinds);
+    model->layer_kinds = kinds;
+    read_attention(&keys, model, kinds);
+    model->experts = key_optional(&keys, "experts", MAX_EXPERTS, 0);
+    if (model->experts)
+        read_experts(&keys, model, kinds);
+    if (has_dense_layers(model))
+        model->ffn = key_required(&keys, "ffn", MAX_WIDTH);
+    read_trimmings(&keys, &model->trimmings);
+    return !keys.failed && transformer_check(model, root->file, err);
+}

@@ -1,0 +1,205 @@
+/* placement.c - where the axes go that the user has left open. */
+#include "workloads/placement/placement.h"
+
+#include "base/integers.h"
+#include "workloads/placement/placer.h"
+
+#include <assert.h>
+#include <string.h>
+
+/* The factor that one axis takes from each dimension. */
+struct share {
+    uint32_t of[MAX_DIMENSIONS];
+};
+
+bool machine_is_torus(const struct machine *machine) {
+    return machine->dimension_count > 0 && dimension_is_on_grid(&machine->dimensions[0]);
+}
+
+static void insert_by_stride(struct digits *digits, struct digit digit) {
+    digits_add(digits, digit);
+    for (uint32_t i = digits->count; i > 1 && digits->at[i - 2].stride > digits->at[i - 1].stride;
+         i--) {
+        digits->at[i - 1] = digits->at[i - 2];
+        digits->at[i - 2] = digit;
+    }
+}
+
+struct digits placement_join(const struct digits *a, const struct digits *b) {
+    struct digits both = *a;
+    for (uint32_t i = 0; i < b->count; i++)
+        insert_by_stride(&both, b->at[i]);
+    return both;
+}
+
+void placement_split(const struct digits *group, uint32_t inner_size, struct digits *inner,
+                     struct digits *outer) {
+    struct digits in = {0}, out = {0};
+    for (uint32_t i = 0; i < group->count; i++) {
+        struct digit digit = group->at[i];
+        uint32_t factor = (uint32_t)greatest_common_divisor(inner_size, digit.size);
+        digits_add(&in, (struct digit){digit.stride, factor});
+        digits_add(&out, (struct digit){digit.stride * factor, digit.size / factor});
+        inner_size /= factor;
+    }
+    assert(inner_size == 1);
+    *inner = in;
+    *outer = out;
+}
+
+static uint32_t unplaced(const struct mesh_axis *axis) {
+    return axis->size / digits_size(&axis->digits);
+}
+
+struct placer placer_begin(const struct machine *machine) {
+    struct placer fresh = {.machine = machine};
+    for (uint32_t d = 0; d < MAX_DIMENSIONS; d++)
+        fresh.taken[d] = 1;
+    return fresh;
+}
+
+uint32_t placer_room(const struct placer *placer, uint32_t dimension) {
+    assert(placer->taken[dimension] > 0);
+    return placer->machine->dimensions[dimension].digit.size / placer->taken[dimension];
+}
+
+struct digit placer_next_digit(const struct placer *placer, uint32_t dimension, uint32_t factor) {
+    uint32_t stride = placer->machine->dimensions[dimension].digit.stride;
+    return (struct digit){stride * placer->taken[dimension], factor};
+}
+
+void placer_take(struct placer *placer, struct mesh_axis *axis, uint32_t dimension,
+                 uint32_t factor) {
+    insert_by_stride(&axis->digits, placer_next_digit(placer, dimension, factor));
+    placer->taken[dimension] *= factor;
+}
+
+bool placer_is_ordered(const struct placer *placer, const struct mesh_axis *axis) {
+    for (uint32_t i = 0; i < placer->count; i++)
+        if (placer->order[i] == axis)
+            return true;
+    return false;
+}
+
+/* In order of importance: the chips on whole torus axes, the number of those axes, the chips on
+ * axes that no heavier traffic crosses, the axes used, and compactness. */
+enum {
+    MERIT_TERMS = 5
+};
+
+static void rate_share(const struct placer *placer, const struct share *share,
+                       int64_t merit[MERIT_TERMS]) {
+    int64_t whole_chips = 1, whole_axes = 0, unshared_chips = 1, axes = 0, span = 0;
+    for (uint32_t d = 0; d < placer->machine->dimension_count; d++) {
+        uint32_t factor = share->of[d];
+        bool whole = factor == placer->machine->dimensions[d].digit.size;
+        whole_chips *= whole ? factor : 1;
+        whole_axes += whole;
+        unshared_chips *= placer->taken[d] == 1 ? factor : 1;
+        axes += factor > 1;
+        span += factor;
+    }
+    const int64_t terms[MERIT_TERMS] = {whole_chips, whole_axes, unshared_chips, axes, -span};
+    memcpy(merit, terms, sizeof terms);
+}
+
+struct share_search {
+    struct share trial, best;
+    int64_t best_merit[MERIT_TERMS];
+};
+
+static void keep_if_better(const struct placer *placer, struct share_search *search) {
+    int64_t merit[MERIT_TERMS];
+    rate_share(placer, &search->trial, merit);
+    uint32_t term = 0;
+    while (term + 1 < MERIT_TERMS && merit[term] == search->best_merit[term])
+        term++;
+    if (merit[term] > search->best_merit[term]) {
+        search->best = search->trial;
+        memcpy(search->best_merit, merit, sizeof merit);
+    }
+}
+
+static void try_shares(const struct placer *placer, struct share_search *search, uint32_t dimension,
+                       uint32_t size) {
+    if (dimension == placer->machine->dimension_count) {
+        if (size == 1)
+            keep_if_better(placer, search);
+        return;
+    }
+    uint32_t most = (uint32_t)greatest_common_divisor(size, placer_room(placer, dimension));
+    for (uint32_t factor = most; factor > 0; factor--) {
+        if (most % factor != 0)
+            continue;
+        search->trial.of[dimension] = factor;
+        try_shares(placer, search, dimension + 1, size / factor);
+    }
+}
+
+/* The lightest axes choose first, and the heaviest of those that get any come innermost. */
+static void share_slices(struct placer *placer, uint32_t dimension) {
+    uint32_t factors[MAX_MESH_AXES] = {0}, left = placer_room(placer, dimension);
+    for (int marked = 1; marked >= 0; marked--) {
+        for (uint32_t i = placer->count; i-- > 0;) {
+            if (placer->order[i]->spans_slices != marked)
+                continue;
+            factors[i] = (uint32_t)greatest_common_divisor(unplaced(placer->order[i]), left);
+            left /= factors[i];
+        }
+    }
+    for (uint32_t i = 0; i < placer->count; i++)
+        placer_take(placer, placer->order[i], dimension, factors[i]);
+}
+
+static void place_on_torus(struct placer *placer) {
+    const struct machine *machine = placer->machine;
+    for (uint32_t d = 0; d < machine->dimension_count; d++)
+        if (!dimension_is_on_grid(&machine->dimensions[d]))
+            share_slices(placer, d);
+    for (uint32_t i = 0; i < placer->count; i++) {
+        struct share_search search = {0};
+        try_shares(placer, &search, 0, unplaced(placer->order[i]));
+        for (uint32_t d = 0; d < machine->dimension_count; d++)
+            placer_take(placer, placer->order[i], d, search.best.of[d]);
+    }
+}
+
+/* Nodes and leaves need not divide an axis, so the free chips are taken as runs of ids. */
+static void place_nested(struct placer *placer) {
+    struct digits used = {0}, unused = {0};
+    for (uint32_t i = 0; i < placer->count; i++)
+        used = placement_join(&used, &placer->order[i]->digits);
+    uint32_t stride = 1;
+    for (uint32_t i = 0; i < used.count; i++) {
+        digits_add(&unused, (struct digit){stride, used.at[i].stride / stride});
+        stride = digit_end(used.at[i]);
+    }
+    digits_add(&unused, (struct digit){stride, placer->machine->chips / stride});
+
+    for (uint32_t i = 0; i < placer->count; i++) {
+        struct mesh_axis *axis = placer->order[i];
+        struct digits inner;
+        placement_split(&unused, unplaced(axis), &inner, &unused);
+        axis->digits = placement_join(&axis->digits, &inner);
+    }
+}
+
+bool placement_assign(const struct machine *machine, struct mesh_axis *axes, uint32_t count,
+                      const char *override, struct error *err) {
+    assert(count <= MAX_MESH_AXES);
+    struct placer placer = placer_begin(machine);
+    for (uint32_t i = 0; i < count; i++)
+        axes[i].digits = (struct digits){0};
+
+    if (override && !placer_read_override(&placer, axes, count, override, err))
+        return false;
+
+    for (uint32_t i = 0; i < count; i++)
+        if (!placer_is_ordered(&placer, &axes[i]))
+            placer.order[placer.count++] = &axes[i];
+    if (machine_is_torus(machine))
+        place_on_torus(&placer);
+    else
+        place_nested(&placer);
+    return true;
+}

@@ -1,0 +1,37 @@
+/* job.h - what is trained, and the arithmetic that a step of it needs. */
+#ifndef PODSIM_WORKLOADS_TRAINING_JOB_H
+#define PODSIM_WORKLOADS_TRAINING_JOB_H
+
+#include "workloads/models/model.h"
+#include "workloads/training/layout.h"
+#include "workloads/training/stack.h"
+
+enum {
+    MAX_BATCH = 1 << 30
+};
+
+struct training_job {
+    const struct model *model;
+    struct stack stack;
+    enum dtype dtype;
+    uint32_t batch;     /* sequences a step, or a recommender's samples */
+    uint32_t seq_len;   /* 1 for a recommender */
+    uint32_t lora_rank; /* 0 trains every weight */
+    bool naive_attention;
+    const char *placement; /* the user's override for workloads/placement/placement.h, or NULL */
+};
+
+/* How many micro-batches each replica runs in a step. */
+static inline uint32_t layout_micro_batches(const struct layout *layout,
+                                            const struct training_job *job) {
+    return job->batch / (layout->dp * layout->fsdp * layout->micro_batch);
+}
+
+/* On each of `tp` chips, in a layer of that kind. LoRA adapts every matrix but the experts'. */
+double adapter_parameters(const struct training_job *job, uint32_t kind, uint32_t tp);
+
+/* Of one step, as MFU counts them: the multiplies of both passes, with causal attention and
+ * without recomputation. */
+double training_flops(const struct training_job *job);
+
+#endif

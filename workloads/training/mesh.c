@@ -1,0 +1,179 @@
+#include "workloads/training/mesh.h"
+
+#include "base/integers.h"
+#include "collectives/point_to_point.h"
+#include "workloads/models/transformer.h"
+
+#include <math.h>
+
+const char *const group_axis_names[GROUP_COUNT] = {
+    [GROUP_TENSOR] = "tp",       [GROUP_CONTEXT] = "cp",         [GROUP_EXPERT] = "ep",
+    [GROUP_PIPELINE] = "pp",     [GROUP_SHARDS] = "fsdp",        [GROUP_EXPERT_SHARDS] = "fsdp",
+    [GROUP_REPLICAS] = "dp",     [GROUP_EXPERT_REPLICAS] = "dp", [GROUP_TABLES] = "tables",
+    [GROUP_EXPERT_NODES] = "ep",
+};
+
+/* Experts are spread over as much of fsdp as they can, and then over dp. */
+static uint32_t experts_within_fsdp(const struct layout *layout) {
+    return layout->ep > 1 ? (uint32_t)greatest_common_divisor(layout->ep, layout->fsdp) : 1;
+}
+
+uint32_t group_size(const struct layout *layout, enum parallel_group group) {
+    switch (group) {
+    case GROUP_TENSOR:
+        return layout->tp;
+    case GROUP_CONTEXT:
+        return layout->cp;
+    case GROUP_EXPERT:
+        return layout->ep;
+    case GROUP_EXPERT_NODES:
+        return 1;
+    case GROUP_PIPELINE:
+        return layout->pp;
+    case GROUP_SHARDS:
+        return layout->fsdp;
+    case GROUP_EXPERT_SHARDS:
+        return layout->fsdp / experts_within_fsdp(layout);
+    case GROUP_REPLICAS:
+        return layout->dp * layout->cp;
+    case GROUP_EXPERT_REPLICAS:
+        return layout->dp / (layout->ep / experts_within_fsdp(layout)) * layout->cp;
+    default:
+        return layout->dp;
+    }
+}
+
+struct exchange exchange_in(const struct layout *layout, enum parallel_group group,
+                            enum collective_op op, double bytes) {
+    if (bytes == 0)
+        return (struct exchange){op, group, 0};
+    /* Capped just past the limit, which the planner then reports. */
+    double capped_bytes = fmin(ceil(bytes), (double)(MAX_COLLECTIVE_BYTES + 1));
+    return (struct exchange){op, group, group_size(layout, group) > 1 ? (uint64_t)capped_bytes : 0};
+}
+
+/* Part the expert group at the edge of a node, unless its chips lie unevenly across that edge. */
+static void relay_between_nodes(struct mesh *mesh, const struct transformer *model) {
+    uint32_t domain = machine_domain_chips(mesh->machine);
+    struct digits whole = mesh->groups[GROUP_EXPERT].digits, inside = {0}, across = {0};
+    for (const struct digit *digit = whole.at; digit < whole.at + whole.count; digit++) {
+        if (domain % digit_end(*digit) == 0) {
+            digits_add(&inside, *digit);
+        } else if (digit->stride % domain == 0) {
+            digits_add(&across, *digit);
+        } else if (domain % digit->stride == 0 && digit_end(*digit) % domain == 0) {
+            digits_add(&inside, (struct digit){digit->stride, domain / digit->stride});
+            digits_add(&across, (struct digit){domain, digit_end(*digit) / domain});
+        } else {
+            return;
+        }
+    }
+    if (across.count == 0)
+        return;
+    mesh->groups[GROUP_EXPERT] = group_of_digits(&inside);
+    mesh->groups[GROUP_EXPERT_NODES] = group_of_digits(&across);
+    mesh->relayed_share =
+        nodes_visited_per_token(model, digits_size(&across)) / model->experts_per_token;
+}
+
+struct exchange mesh_relay(const struct mesh *mesh, struct exchange dispatch) {
+    return (struct exchange){COLLECTIVE_ALL_TO_ALL, GROUP_EXPERT_NODES,
+                             (uint64_t)llround((double)dispatch.bytes * mesh->relayed_share)};
+}
+
+bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct machine *machine,
+                const struct layout *layout, struct error *err) {
+    /* The pipeline is outermost on GPUs, as in Megatron. On a torus it lies inside the data axes,
+     * whose rings then keep the wrap-around links. */
+    static const struct {
+        uint32_t pp, fsdp, dp;
+    } places[] = {[false] = {.fsdp = 2, .dp = 3, .pp = 4}, [true] = {.pp = 2, .fsdp = 3, .dp = 4}};
+    bool on_torus = machine_is_torus(machine);
+    *mesh = (struct mesh){.machine = machine};
+    struct mesh_axis *tp = &mesh->axes[0], *cp = &mesh->axes[1];
+    struct mesh_axis *pp = &mesh->axes[places[on_torus].pp];
+    struct mesh_axis *fsdp = &mesh->axes[places[on_torus].fsdp];
+    struct mesh_axis *dp = &mesh->axes[places[on_torus].dp];
+    *tp = (struct mesh_axis){.name = "tp", .size = layout->tp};
+    *cp = (struct mesh_axis){.name = "cp", .size = layout->cp};
+    *fsdp = (struct mesh_axis){.name = "fsdp", .size = layout->fsdp};
+    *dp = (struct mesh_axis){.name = "dp", .size = layout->dp, .spans_slices = true};
+    *pp = (struct mesh_axis){.name = "pp", .size = layout->pp, .spans_slices = true};
+    if (!placement_assign(machine, mesh->axes, MESH_AXES, job->placement, err))
+        return false;
+
+    struct digits ep_in_fsdp, ep_in_dp, expert_shards, expert_dp;
+    uint32_t within_fsdp = experts_within_fsdp(layout);
+    placement_split(&fsdp->digits, within_fsdp, &ep_in_fsdp, &expert_shards);
+    placement_split(&dp->digits, layout->ep / within_fsdp, &ep_in_dp, &expert_dp);
+    const struct digits digits[GROUP_COUNT] = {
+        [GROUP_TENSOR] = tp->digits,
+        [GROUP_CONTEXT] = cp->digits,
+        [GROUP_EXPERT] = placement_join(&ep_in_fsdp, &ep_in_dp),
+        [GROUP_PIPELINE] = pp->digits,
+        [GROUP_SHARDS] = fsdp->digits,
+        [GROUP_EXPERT_SHARDS] = expert_shards,
+        [GROUP_REPLICAS] = placement_join(&cp->digits, &dp->digits),
+        [GROUP_EXPERT_REPLICAS] = placement_join(&cp->digits, &expert_dp),
+        [GROUP_TABLES] = job->model->kind == MODEL_RECOMMENDER ? dp->digits : (struct digits){0},
+    };
+    for (uint32_t group = 0; group < GROUP_COUNT; group++)
+        mesh->groups[group] = group_of_digits(&digits[group]);
+    if (job->stack.relays_tokens)
+        relay_between_nodes(mesh, &job->model->transformer);
+    return true;
+}
+
+/* About how long one chip takes to send to the next of the group. */
+static double send_s(const struct mesh *mesh, enum parallel_group group, uint64_t bytes) {
+    const struct digits *digits = &mesh->groups[group].digits;
+    double slowest_s = 0;
+    for (uint32_t d = 0; d < mesh->machine->dimension_count; d++) {
+        const struct dimension *dimension = &mesh->machine->dimensions[d];
+        for (uint32_t i = 0; i < digits->count; i++) {
+            if (!digits_overlap(digits->at[i], dimension->digit))
+                continue;
+            /* Groups that interleave along a torus axis share its links. */
+            double sharers = dimension_is_on_grid(dimension)
+                                 ? digits->at[i].stride / dimension->digit.stride
+                                 : 1;
+            slowest_s = fmax(slowest_s, dimension->latency_s +
+                                            fmax(sharers, 1) * (double)bytes / dimension->rate_Bps);
+        }
+    }
+    return slowest_s;
+}
+
+bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct exchange exchange,
+               struct planned_exchange *plan, struct error *err) {
+    const struct group *group = &mesh->groups[exchange.group];
+    if (exchange.op == COLLECTIVE_SEND_RECV) {
+        plan->schedule = transfer_along(planner, group, 1, SIDE_BOTH, exchange.bytes);
+        plan->estimate_s = send_s(mesh, exchange.group, exchange.bytes);
+        return true;
+    }
+    struct collective_request request = {
+        .op = exchange.op, .group = *group, .size_bytes = exchange.bytes, .frugal = true};
+    const struct collective *collective = collective_plan(planner, &request, err);
+    if (!collective)
+        return FAIL_WITHIN(err, "the %s of %s", collective_op_names[exchange.op],
+                           group_axis_names[exchange.group]);
+    *plan = (struct planned_exchange){&collective->schedule, collective->estimate_s};
+    return true;
+}
+
+bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group) {
+    const struct digits *digits = &mesh->groups[group].digits;
+    if (group != GROUP_TENSOR || digits->count == 0)
+        return true;
+    uint32_t span = digit_end(digits->at[digits->count - 1]),
+             domain = machine_domain_chips(mesh->machine);
+    return domain % span == 0;
+}
+
+/* Replicas that a network joins drift apart between their reductions. */
+double mesh_noise(const struct mesh *mesh, const struct stack *stack) {
+    double replicas = (double)mesh->groups[GROUP_SHARDS].size * mesh->groups[GROUP_REPLICAS].size;
+    double domains = (double)mesh->machine->chips / machine_domain_chips(mesh->machine);
+    return stack->noise * log2(fmin(domains, replicas));
+}

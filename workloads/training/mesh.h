@@ -1,0 +1,80 @@
+/* mesh.h - the groups of a layout on a machine, and the exchanges within them. */
+#ifndef PODSIM_WORKLOADS_TRAINING_MESH_H
+#define PODSIM_WORKLOADS_TRAINING_MESH_H
+
+#include "collectives/collective.h"
+#include "workloads/placement/placement.h"
+#include "workloads/training/job.h"
+
+enum parallel_group {
+    GROUP_TENSOR,
+    GROUP_CONTEXT,
+    GROUP_EXPERT,       /* ep, or where tokens are relayed the part of it in one node */
+    GROUP_EXPERT_NODES, /* the rest of it; see mesh_relay() */
+    GROUP_PIPELINE,
+    GROUP_SHARDS,          /* fsdp */
+    GROUP_EXPERT_SHARDS,   /* the part of that which holds the same experts */
+    GROUP_REPLICAS,        /* dp and cp: the chips that hold the same shard */
+    GROUP_EXPERT_REPLICAS, /* the part of those that holds the same experts */
+    GROUP_TABLES,          /* dp, as it shards a recommender's tables */
+    GROUP_COUNT,
+};
+
+/* The parallel axis under which a group's traffic is reported. */
+extern const char *const group_axis_names[GROUP_COUNT];
+
+/* As if no tokens were relayed, which depends on the machine. */
+uint32_t group_size(const struct layout *layout, enum parallel_group group);
+
+/* A collective; COLLECTIVE_SEND_RECV passes the bytes one step round the group. */
+struct exchange {
+    enum collective_op op;
+    enum parallel_group group;
+    uint64_t bytes; /* as in nccl-tests; 0 when there is nothing to do */
+};
+
+/* Rounds the bytes up. Nothing is exchanged in a group of one. */
+struct exchange exchange_in(const struct layout *layout, enum parallel_group group,
+                            enum collective_op op, double bytes);
+
+enum {
+    MESH_AXES = 5
+};
+
+struct mesh {
+    const struct machine *machine;
+    struct mesh_axis axes[MESH_AXES];
+    struct group groups[GROUP_COUNT];
+    double relayed_share; /* of the copies of a token, one for each of its experts */
+};
+
+/* Fails only where the job's placement does not suit the layout. */
+bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct machine *machine,
+                const struct layout *layout, struct error *err);
+
+/* Software that relays tokens sends one copy over the network to each node that has any of a
+ * token's experts, and the node's own links then fan it out. This gives the first hop of an
+ * exchange of GROUP_EXPERT. */
+struct exchange mesh_relay(const struct mesh *mesh, struct exchange dispatch);
+
+static inline bool mesh_sends(const struct mesh *mesh, struct exchange exchange) {
+    return exchange.bytes > 0 && mesh->groups[exchange.group].size > 1;
+}
+
+struct planned_exchange {
+    const struct schedule *schedule;
+    double estimate_s;
+};
+
+/* Fails if the exchange is too big. The schedule lives as long as the planner. */
+bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct exchange exchange,
+               struct planned_exchange *plan, struct error *err);
+
+/* Software can hide a tensor group's traffic inside a multiply only where the chips reach each
+ * other's memory, and not through a network. */
+bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group);
+
+/* The share of its compute time that a step waits for its slowest replica. */
+double mesh_noise(const struct mesh *mesh, const struct stack *stack);
+
+#endif

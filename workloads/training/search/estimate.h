@@ -1,0 +1,16 @@
+/* estimate.h - a step's time by formula, for ranking layouts without simulating each. */
+#ifndef PODSIM_WORKLOADS_TRAINING_SEARCH_ESTIMATE_H
+#define PODSIM_WORKLOADS_TRAINING_SEARCH_ESTIMATE_H
+
+#include "workloads/training/search/bounds.h"
+#include "workloads/training/work.h"
+
+/* No simulation of the step is shorter. */
+double step_bound_s(const struct step_work *work, const struct mesh *mesh,
+                    const struct exchange_bounds *bounds);
+
+/* Blind to faults and to links that several groups share. Infinite if an exchange is too big. */
+double step_estimate_s(const struct step_work *work, const struct mesh *mesh,
+                       struct planner *planner);
+
+#endif
