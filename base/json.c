@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-json_t *json_from_text(const char *text) {
+json_t *text_to_json(const char *text) {
     if (!text)
         return json_null();
     if (is_utf8(text))
@@ -22,15 +22,15 @@ json_t *json_from_text(const char *text) {
     return string;
 }
 
-json_t *json_from_number(double value) {
+json_t *number_to_json(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-json_t *json_from_whole(uint128 value) {
+json_t *whole_to_json(uint128 value) {
     return value <= INT64_MAX ? json_integer((json_int_t)value) : json_real((double)value);
 }
 
-char *json_line(const json_t *value) {
+char *dump_json(const json_t *value) {
     char *line = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
     return line ? line : copy_text("null");
 }

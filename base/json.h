@@ -8,12 +8,12 @@
 
 /* JSON values that are never NULL: bytes that are no UTF-8 are replaced, NaN becomes null, and a
  * count past 63 bits becomes a real. */
-json_t *json_from_text(const char *text);
-json_t *json_from_number(double value);
-json_t *json_from_whole(uint128 value);
+json_t *text_to_json(const char *text);
+json_t *number_to_json(double value);
+json_t *whole_to_json(uint128 value);
 
 /* One line, to 15 figures, as it is printed and stored. Released with free(). */
-char *json_line(const json_t *value);
+char *dump_json(const json_t *value);
 
 /* A member that is absent or of another type reads as 0 or "". */
 static inline double member_number(const json_t *object, const char *key) {

@@ -36,9 +36,9 @@ static void *checked(void *memory) {
 
 /* Never zero, and a whole number of `unit_bytes`. */
 static size_t total_bytes(size_t count, size_t item_bytes, size_t unit_bytes) {
-    if (item_bytes && count > SIZE_MAX / 2 / item_bytes)
+    size_t bytes;
+    if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 2)
         out_of_memory();
-    size_t bytes = count * item_bytes;
     return bytes ? (bytes + unit_bytes - 1) / unit_bytes * unit_bytes : unit_bytes;
 }
 
@@ -102,6 +102,16 @@ char *arena_format(struct arena *arena, const char *format, ...) {
 void arena_adopt(struct arena *arena, void *object, void (*release)(void *)) {
     struct arena_ward ward = {arena->wards, object, release};
     arena->wards = arena_copy(arena, &ward, 1, sizeof ward);
+}
+
+void arena_clear(struct arena *arena) {
+    struct arena_block *block = arena->newest;
+    if (!block || block->older || arena->wards) {
+        arena_free(arena);
+        return;
+    }
+    memset(block->data, 0, block->used_bytes);
+    block->used_bytes = 0;
 }
 
 void arena_free(struct arena *arena) {

@@ -48,5 +48,6 @@ char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 
 /* Have arena_free() call `release(object)` first, the latest first. */
 void arena_adopt(struct arena *arena, void *object, void (*release)(void *));
 void arena_free(struct arena *arena);
+void arena_clear(struct arena *arena); /* empty it for reuse; arena_free() is still due */
 
 #endif

@@ -47,7 +47,7 @@ static void put_value(const json_t *value) {
         put_text(json_string_value(value));
         return;
     }
-    char *line = json_line(value);
+    char *line = dump_json(value);
     if (json_is_array(value))
         put_text(line);
     else

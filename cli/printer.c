@@ -45,7 +45,7 @@ static void say(void *printer, const char *line) {
 static void show(void *context, struct result *result) {
     struct printer *printer = context;
     if (scenario_switch(printer->scenario, "json")) {
-        char *line = json_line(result->values);
+        char *line = dump_json(result->values);
         print_at_once(printer, line, true);
         free(line);
         result_free(result);

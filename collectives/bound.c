@@ -21,7 +21,7 @@ static double inflow_Bps(const struct shape *shape, bool on_average) {
         if (axis->kind == AXIS_LINE && on_average)
             links = 2 - 2.0 / axis->digit.size;
         if (axis->kind == AXIS_CROOKED)
-            return all_ports_Bps(shape->machine->fabric, group_member(shape->group, 0, 0));
+            return all_ports_Bps(shape->machine->fabric, group_chip_at(shape->group, 0, 0));
         if (axis_is_network(axis))
             network_Bps = fmax(network_Bps, axis->dimension->rate_Bps);
         else
@@ -83,8 +83,8 @@ double collective_bound_s(const struct machine *machine, const struct collective
     if (group->size == 1)
         return 0;
     if (collective->op == COLLECTIVE_SEND_RECV)
-        return bytes / fabric_survey_route(machine->fabric, group_member(group, 0, 0),
-                                           group_member(group, 0, 1))
+        return bytes / fabric_survey_route(machine->fabric, group_chip_at(group, 0, 0),
+                                           group_chip_at(group, 0, 1))
                            .slowest_Bps;
     struct shape shape = shape_of(machine, group);
     if (collective->op == COLLECTIVE_ALL_TO_ALL)

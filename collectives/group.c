@@ -65,19 +65,19 @@ uint32_t group_rank(const struct group *group, uint32_t chip) {
 bool group_joins(const struct group *group, uint32_t chip, uint32_t other) {
     if (group->members)
         return listed_rank(group, other) < group->size;
-    return group_member(group, chip, 0) == group_member(group, other, 0);
+    return group_chip_at(group, chip, 0) == group_chip_at(group, other, 0);
 }
 
-uint32_t group_member(const struct group *group, uint32_t chip, uint32_t rank) {
+uint32_t group_chip_at(const struct group *group, uint32_t chip, uint32_t rank) {
     return group->members ? group->members[rank] : digits_with_index(&group->digits, chip, rank);
 }
 
 uint32_t group_next(const struct group *group, uint32_t chip, uint32_t steps) {
-    return group_member(group, chip, (group_rank(group, chip) + steps) % group->size);
+    return group_chip_at(group, chip, (group_rank(group, chip) + steps) % group->size);
 }
 
 bool group_begins_at(const struct group *group, uint32_t chip, uint32_t chips) {
-    return group_rank(group, chip) == 0 && group_member(group, chip, group->size - 1) < chips;
+    return group_rank(group, chip) == 0 && group_chip_at(group, chip, group->size - 1) < chips;
 }
 
 /* Pin the first `pinned` digits and turn the others. */

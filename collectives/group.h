@@ -27,7 +27,7 @@ uint32_t group_rank(const struct group *group, uint32_t chip);
 bool group_joins(const struct group *group, uint32_t chip, uint32_t other);
 
 /* The member with that rank in the group of `chip`. */
-uint32_t group_member(const struct group *group, uint32_t chip, uint32_t rank);
+uint32_t group_chip_at(const struct group *group, uint32_t chip, uint32_t rank);
 
 /* The member `steps` ranks on from `chip`, counting round. */
 uint32_t group_next(const struct group *group, uint32_t chip, uint32_t steps);

@@ -74,7 +74,7 @@ static json_t *list_timings(const struct log_table *table, const double *before_
     json_t *timings = json_array();
     for (size_t i = 0; i < table->row_count; i++)
         json_array_append_new(timings, json_pack("{so sf sf sf}", "size_bytes",
-                                                 json_from_whole(table->rows[i].size_bytes),
+                                                 whole_to_json(table->rows[i].size_bytes),
                                                  "measured_s", table->rows[i].time_s, "before_s",
                                                  before_s[i], "after_s", after_s[i]));
     return timings;

@@ -13,7 +13,7 @@ static void add_difference(struct comparison *comparison, json_t *a, json_t *b) 
     json_t *row = json_pack("{ss sO? sO?}", "key", comparison->path.data, "a", a, "b", b);
     if (comparison->of_results && json_is_number(a) && json_is_number(b))
         json_object_set_new(row, "ratio",
-                            json_from_number(json_number_value(b) / json_number_value(a)));
+                            number_to_json(json_number_value(b) / json_number_value(a)));
     json_array_append_new(comparison->rows, row);
 }
 

@@ -65,7 +65,7 @@ static struct result *describe(const struct evidence *evidence, json_t *findings
     result_set_json(explanation, "findings", findings);
     result_set_json(explanation, "time_parts", json_incref(evidence->time_parts));
     result_set_json(explanation, "longest_operations", json_incref(evidence->operations));
-    json_object_set_new(explanation->notes, "span_s", json_from_number(evidence->span_s));
+    json_object_set_new(explanation->notes, "span_s", number_to_json(evidence->span_s));
     return explanation;
 }
 

@@ -185,7 +185,7 @@ bool add_fault_findings(const struct evidence *evidence, json_t *findings, struc
         json_t *finding = add_part(evidence, &parts, fault, findings, err);
         if (!finding)
             return false;
-        json_object_set_new(finding, "fault", json_from_text(fault->text));
+        json_object_set_new(finding, "fault", text_to_json(fault->text));
     }
     sort_by_member(findings, "busy");
     if (parts.left_out > 0)

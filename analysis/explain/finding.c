@@ -4,8 +4,8 @@
 #include "run/result/result.h"
 
 json_t *finding_add(json_t *findings, const char *kind, const char *name, double busy) {
-    json_t *finding = json_pack("{ss so ss so}", "kind", kind, "name", json_from_text(name), "text",
-                                "", "busy", json_from_number(busy));
+    json_t *finding = json_pack("{ss so ss so}", "kind", kind, "name", text_to_json(name), "text",
+                                "", "busy", number_to_json(busy));
     json_array_append_new(findings, finding);
     return finding;
 }
@@ -21,6 +21,6 @@ void finding_say(json_t *finding, const char *format, ...) {
     text_add(&text, member_text(finding, "text"));
     text_add(&text, text.length > 0 ? " " : "");
     TEXT_ADD_ARGUMENTS(&text, format);
-    json_object_set_new(finding, "text", json_from_text(text_string(&text)));
+    json_object_set_new(finding, "text", text_to_json(text_string(&text)));
     text_free(&text);
 }

@@ -60,8 +60,8 @@ static void choose_links(struct watched *watched, const struct machine *machine,
 static void add_load(json_t *loads, const struct program *program, uint32_t label, double share) {
     const char *name = program_label_name(program, label);
     if (share >= LEAST_SHARE && *name)
-        json_array_append_new(loads, json_pack("{so so sf}", "name", json_from_text(name), "axis",
-                                               json_from_text(program_label_group(program, label)),
+        json_array_append_new(loads, json_pack("{so so sf}", "name", text_to_json(name), "axis",
+                                               text_to_json(program_label_group(program, label)),
                                                "share", share));
 }
 

@@ -64,7 +64,7 @@ const char *judging_key(const struct result *result) {
 }
 
 static json_t *new_row(const char *change, const char *options) {
-    return json_pack("{so ss}", "change", json_from_text(change), "options", options);
+    return json_pack("{so ss}", "change", text_to_json(change), "options", options);
 }
 
 static void add_trial(struct trials *trials, struct trial trial) {
@@ -186,13 +186,13 @@ static void judge(const struct trial *trial, const struct result *base,
     const char *key = judging_key(base);
     double after = result_number(result, key);
     double speedup = speedup_of(key, result_number(base, key), after);
-    json_object_set_new(trial->row, key, json_from_number(after));
-    json_object_set_new(trial->row, "speedup", json_from_number(speedup));
+    json_object_set_new(trial->row, key, number_to_json(after));
+    json_object_set_new(trial->row, "speedup", number_to_json(speedup));
 
     json_t *finding = trial->finding;
     if (!finding)
         return;
-    json_object_set_new(finding, "speedup", json_from_number(speedup));
+    json_object_set_new(finding, "speedup", number_to_json(speedup));
     if (speedup > NO_GAIN)
         finding_say(finding, "Mending it saves %s of the time.",
                     format_percent(1 - 1 / speedup).text);

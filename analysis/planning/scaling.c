@@ -86,8 +86,8 @@ static void find_overtakes(struct points points, const struct contender *contend
         } else if (behind_at && leads(point, rival, measure)) {
             json_array_append_new(overtakes,
                                   json_pack("{ss so so si si}", "measure", measure_names[measure],
-                                            "system", json_from_text(contender->name), "other",
-                                            json_from_text(other->name), "from_chips", behind_at,
+                                            "system", text_to_json(contender->name), "other",
+                                            text_to_json(other->name), "from_chips", behind_at,
                                             "to_chips", chips));
             result_set_text(point->result,
                             short_printf("overtakes_in_%s", measure_names[measure]).text,

@@ -218,7 +218,7 @@ json_t *point_values(const struct points *points, size_t index) {
     for (size_t i = 0; i < points->axis_count; i++) {
         struct text text = {0};
         describe_value(value_on_axis(points, index, i), &text);
-        json_object_set_new(values, points->axes[i].name, json_from_text(text.data));
+        json_object_set_new(values, points->axes[i].name, text_to_json(text.data));
         text_free(&text);
     }
     return values;

@@ -79,11 +79,11 @@ static json_t *figures_of(const struct selection *selection) {
     sort_numbers(errors, count);
     sort_numbers(deviations, count);
     json_t *figures = json_pack("{sI so so so so so}", "rows", (json_int_t)rows, "median_error",
-                                json_from_number(quantile(errors, count, 0.5)), "p90_error",
-                                json_from_number(quantile(errors, count, 0.9)), "mean_error",
-                                json_from_number(sum / (double)count), "max_error",
-                                json_from_number(errors[count - 1]), "bias",
-                                json_from_number(quantile(deviations, count, 0.5)));
+                                number_to_json(quantile(errors, count, 0.5)), "p90_error",
+                                number_to_json(quantile(errors, count, 0.9)), "mean_error",
+                                number_to_json(sum / (double)count), "max_error",
+                                number_to_json(errors[count - 1]), "bias",
+                                number_to_json(quantile(deviations, count, 0.5)));
     free(errors);
     free(deviations);
     return figures;
@@ -93,7 +93,7 @@ static json_t *list_parts(struct arena *arena, const struct selection *group, tr
     json_t *list = json_array();
     for (const struct selection *part = split(arena, group->comparisons, group->count, trait_of);
          part->name; part++) {
-        json_t *entry = json_pack("{so}", "name", json_from_text(part->name));
+        json_t *entry = json_pack("{so}", "name", text_to_json(part->name));
         json_object_update_new(entry, figures_of(part));
         json_array_append_new(list, entry);
     }

@@ -46,6 +46,22 @@ const struct item *document_from_json(struct arena *arena, const char *name, con
 /* NULL if `map` is NULL or no map, or if the key is absent or its value null. */
 const struct item *item_find(const struct item *map, const char *key);
 
+/* These accept NULL, and give NULL or "" for what is not there. */
+static inline const struct item *item_first(const struct item *parent) {
+    return parent && parent->count ? parent->children : NULL;
+}
+
+static inline const struct item *item_next(const struct item *parent, const struct item *child) {
+    return child && child + 1 < parent->children + parent->count ? child + 1 : NULL;
+}
+
+static inline const char *item_text(const struct item *item) {
+    return item ? item->text : "";
+}
+
+/* False, leaving `*number` alone, unless there is an item and it is an integer: -7, "7" or 7.0. */
+bool item_integer(const struct item *item, int64_t *number);
+
 /* As item_find(), but absence is an error that names the key. */
 const struct item *item_require(const struct item *map, const char *key, struct error *err);
 

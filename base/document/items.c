@@ -2,6 +2,10 @@
 #include "base/document/document.h"
 #include "base/suggest.h"
 
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
 void item_locate(const struct item *item, struct error *err) {
     if (item->key)
         error_prefix(err, "%.100s", item->key);
@@ -10,9 +14,21 @@ void item_locate(const struct item *item, struct error *err) {
 
 const struct item *item_find(const struct item *map, const char *key) {
     for (size_t i = 0; map && map->kind == ITEM_MAP && i < map->count; i++)
-        if (same_text(map->children[i].key, key))
+        if (*map->children[i].key == *key && strcmp(map->children[i].key, key) == 0)
             return map->children[i].kind == ITEM_NULL ? NULL : &map->children[i];
     return NULL;
+}
+
+bool item_integer(const struct item *item, int64_t *number) {
+    const char *text = item_text(item);
+    char *end;
+    errno = 0;
+    long long parsed = strtoll(text, &end, 10);
+    bool has_fraction = *end == '.' ? end[1 + strspn(end + 1, "0")] != '\0' : *end != '\0';
+    if (end == text || has_fraction || errno)
+        return false;
+    *number = parsed;
+    return true;
 }
 
 const struct item *item_require(const struct item *map, const char *key, struct error *err) {

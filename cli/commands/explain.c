@@ -92,7 +92,7 @@ static void add_setting(struct text *text, const json_t *value) {
     } else if (json_is_string(value) || json_is_null(value)) {
         text_add(text, json_is_null(value) ? "-" : json_string_value(value));
     } else {
-        char *line = json_line(value);
+        char *line = dump_json(value);
         text_add(text, line);
         free(line);
     }

@@ -60,7 +60,7 @@ static uint32_t chip_at(const struct ring *ring, uint32_t chip, uint32_t positio
     const struct group *group = &ring->plan.collective.group;
     if (!ring->is_comb)
         return ring->snake.count ? snake_chip(&ring->snake, 0, chip, position)
-                                 : group_member(group, chip, position);
+                                 : group_chip_at(group, chip, position);
     uint32_t tooth = ring->snake.at[0].size - 1;
     uint32_t column = 0;
     uint32_t row = (group->size - position) % group->size;

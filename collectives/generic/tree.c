@@ -76,7 +76,7 @@ static void tree_message(const struct schedule *schedule, struct step at, uint32
     const struct collective *collective = &tree->plan.collective;
     uint32_t rank = 0;
     struct cargo cargo = tree_send(tree, at, index, &rank);
-    message->to = group_member(&collective->group, at.chip, rank);
+    message->to = group_chip_at(&collective->group, at.chip, rank);
     message->bytes = even_part(collective->size_bytes, collective->parts, cargo.part);
     plan_charge(&tree->plan, at.chip, cargo.adds, message);
 }

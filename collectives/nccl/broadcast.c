@@ -22,7 +22,7 @@ struct broadcast {
 
 static uint32_t stops_from_root(const struct job *job, struct step at) {
     const struct group *group = &job->roster.group;
-    uint32_t channel = ring_channel_at(job, at), root = group_member(group, at.chip, 0);
+    uint32_t channel = ring_channel_at(job, at), root = group_chip_at(group, at.chip, 0);
     return (ring_place(job, channel, at.chip) + group->size - ring_place(job, channel, root)) %
            group->size;
 }

@@ -49,7 +49,7 @@ static void add_group(struct roster *roster, const struct cluster *cluster, uint
     uint32_t size = roster->group.size, first_run = table->run_count;
     uint32_t *chips = table->chips + table->count;
     for (uint32_t rank = 0; rank < size; rank++)
-        chips[rank] = group_member(&roster->group, chip, rank);
+        chips[rank] = group_chip_at(&roster->group, chip, rank);
     qsort(chips, size, sizeof *chips, compare_chips);
     for (uint32_t i = 0; i < size; i++) {
         if (!i || chips[i] / cluster->host_chips != chips[i - 1] / cluster->host_chips)

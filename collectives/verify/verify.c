@@ -47,7 +47,7 @@ struct proof {
 };
 
 static uint32_t chip_of(const struct proof *proof, uint32_t rank) {
-    return group_member(&proof->collective->group, proof->chip, rank);
+    return group_chip_at(&proof->collective->group, proof->chip, rank);
 }
 
 static uint64_t part_bytes(const struct collective *collective, uint32_t part) {

@@ -90,7 +90,7 @@ bool walk_schedule(const struct collective *collective, uint32_t chip, struct wa
                         .lanes = allocate(group->size, lane_count * sizeof(struct lane_walk)),
                         .lane_count = lane_count};
     for (uint32_t rank = 0; rank < group->size; rank++)
-        walk.members[rank] = group_member(group, chip, rank);
+        walk.members[rank] = group_chip_at(group, chip, rank);
     bool ok = true;
     for (uint32_t phase = 0; ok && phase < collective->schedule.phases; phase++)
         ok = walk_phase(&walk, phase, err);

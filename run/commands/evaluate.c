@@ -13,7 +13,7 @@
 /* A run that needed no engine moved nothing, and its digest is that of its figures. */
 static void complete_without_engine(struct result *result) {
     if (!result_has(result, "digest")) {
-        char *line = json_line(result->values);
+        char *line = dump_json(result->values);
         result_set_digest(result, hash_bytes(0, line, strlen(line)));
         free(line);
     }

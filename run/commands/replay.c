@@ -18,7 +18,7 @@ static struct trace *read_trace(struct session *session, const struct scenario *
 }
 
 static json_t *json_from_total(double total) {
-    return total < (double)INT64_MAX ? json_integer((json_int_t)total) : json_from_number(total);
+    return total < (double)INT64_MAX ? json_integer((json_int_t)total) : number_to_json(total);
 }
 
 static json_t *collectives_json(const struct trace_summary *summary) {
@@ -28,7 +28,7 @@ static json_t *collectives_json(const struct trace_summary *summary) {
         if (total.count)
             json_object_set_new(collectives,
                                 action == ACTION_SEND ? "send-recv" : action_names[action],
-                                json_pack("{so so}", "count", json_from_whole(total.count), "bytes",
+                                json_pack("{so so}", "count", whole_to_json(total.count), "bytes",
                                           json_from_total(total.bytes)));
     }
     return collectives;
@@ -40,7 +40,7 @@ static void report_unpriced(struct session *session, struct result *result,
     double total = 0;
     for (uint32_t i = 0; i < trace->unpriced.count; i++) {
         total += trace->unpriced_counts.at[i];
-        json_t *name = json_from_text(numbering_text(&trace->unpriced, i));
+        json_t *name = text_to_json(numbering_text(&trace->unpriced, i));
         json_object_set_new(unpriced, json_string_value(name),
                             json_from_total(trace->unpriced_counts.at[i]));
         json_decref(name);
@@ -97,7 +97,7 @@ static void report_assumptions(struct result *result, struct trace *trace) {
                                        : "ranks, one on each chip");
     json_t *assumptions = json_array();
     for (size_t i = 0; i < trace->notes.count; i++)
-        json_array_append_new(assumptions, json_from_text(trace->notes.messages[i]));
+        json_array_append_new(assumptions, text_to_json(trace->notes.messages[i]));
     result_set_json(result, "assumptions", assumptions);
 }
 

@@ -14,7 +14,7 @@ static bool show_runs(const struct session *session, struct store *store, int64_
     json_t *row;
     json_array_foreach(rows, index, row) {
         struct result *result = result_new(NULL);
-        json_t *scenario = json_in_column(row, "scenario"), *values = json_in_column(row, "result");
+        json_t *scenario = stored_json(row, "scenario"), *values = stored_json(row, "result");
         json_object_del(row, "result");
         json_object_del(row, "scenario");
         json_object_update(result->values, row);

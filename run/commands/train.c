@@ -58,14 +58,13 @@ static json_t *layout_json(const struct training_job *job, const struct layout *
     json_t *object = json_object();
     for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
         json_object_set_new(object, layout_count_option(degree),
-                            json_from_whole(layout_count(layout, degree)));
-    json_object_set_new(object, "micro_batch", json_from_whole(layout->micro_batch));
-    json_object_set_new(object, "micro_batches",
-                        json_from_whole(layout_micro_batches(layout, job)));
+                            whole_to_json(layout_count(layout, degree)));
+    json_object_set_new(object, "micro_batch", whole_to_json(layout->micro_batch));
+    json_object_set_new(object, "micro_batches", whole_to_json(layout_micro_batches(layout, job)));
     json_object_set_new(
         object, "sequence_parallel",
         json_boolean(layout->tp > 1 && layout->sequence_parallel == SEQUENCE_PARALLEL_ON));
-    json_object_set_new(object, "recompute", json_from_text(recompute_names[layout->recompute]));
+    json_object_set_new(object, "recompute", text_to_json(recompute_names[layout->recompute]));
     return object;
 }
 
@@ -87,7 +86,7 @@ static void report_layout(struct result *result, const struct training_job *job,
 
 /* Exact as far as a double is, and a real beyond that. */
 static json_t *bytes_json(double bytes) {
-    return bytes < 0x1p53 ? json_from_whole((uint64_t)bytes) : json_from_number(bytes);
+    return bytes < 0x1p53 ? whole_to_json((uint64_t)bytes) : number_to_json(bytes);
 }
 
 static void report_memory(struct result *result, const struct footprint *footprint) {
@@ -99,7 +98,7 @@ static void report_memory(struct result *result, const struct footprint *footpri
                               bytes_json(footprint->gradients_bytes), "optimizer_bytes",
                               bytes_json(footprint->optimizer_bytes), "activations_bytes",
                               bytes_json(footprint->activations_bytes), "capacity_bytes",
-                              json_from_whole(result->machine->system->chip.hbm_capacity_bytes)));
+                              whole_to_json(result->machine->system->chip.hbm_capacity_bytes)));
     if (footprint->offloaded_bytes > 0)
         result_set_json(result, "offloaded_bytes", bytes_json(footprint->offloaded_bytes));
 }

@@ -32,7 +32,7 @@ static const char *mark(struct phrase *phrase, const char *key, const char *opti
     for (size_t i = 0; i < phrase->system->assumed.count; i++)
         assumed |= same_text(phrase->system->assumed.at[i], key);
     if (assumed)
-        json_array_append_new(phrase->assumed, json_from_text(key));
+        json_array_append_new(phrase->assumed, text_to_json(key));
     return assumed ? "*" : "";
 }
 
@@ -94,7 +94,7 @@ static void add_failures(struct phrase *phrase) {
 }
 
 static void end_phrase(struct phrase *phrase, json_t *phrases, const char *topic) {
-    json_object_set_new(phrases, topic, json_from_text(text_string(&phrase->text)));
+    json_object_set_new(phrases, topic, text_to_json(text_string(&phrase->text)));
     text_free(&phrase->text);
 }
 

@@ -13,7 +13,7 @@ static json_t *occupancy_json(const struct fleet_outcome *outcome) {
         json_t *chips = json_array();
         for (int i = 0; i < OCCUPANCY_INTERVALS && i * interval_s < outcome->time_s; i++) {
             double length_s = fmin(interval_s, outcome->time_s - i * interval_s);
-            json_array_append_new(chips, json_from_number(occupancy->chip_s[i][use] / length_s));
+            json_array_append_new(chips, number_to_json(occupancy->chip_s[i][use] / length_s));
         }
         json_object_set_new(series, chip_use_names[use], chips);
     }
@@ -26,7 +26,7 @@ static void record_shares(struct result *result, const struct fleet_outcome *out
     for (int use = 0; use < CHIP_USES; use++) {
         shares[use] = occupancy_total(&outcome->occupancy, (enum chip_use)use) /
                       (result->machine->chips * outcome->time_s);
-        json_object_set_new(named, chip_use_names[use], json_from_number(shares[use]));
+        json_object_set_new(named, chip_use_names[use], number_to_json(shares[use]));
     }
     double busy = shares[USE_WORKING] + shares[USE_LOST];
     result_set_number(result, "utilization",

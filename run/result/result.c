@@ -42,15 +42,15 @@ void result_set_json(struct result *result, const char *key, json_t *value) {
 }
 
 void result_set_number(struct result *result, const char *key, double value) {
-    result_set_json(result, key, json_from_number(value));
+    result_set_json(result, key, number_to_json(value));
 }
 
 void result_set_whole(struct result *result, const char *key, uint64_t value) {
-    result_set_json(result, key, json_from_whole(value));
+    result_set_json(result, key, whole_to_json(value));
 }
 
 void result_set_text(struct result *result, const char *key, const char *text) {
-    result_set_json(result, key, json_from_text(text));
+    result_set_json(result, key, text_to_json(text));
 }
 
 void result_set_flag(struct result *result, const char *key, bool value) {

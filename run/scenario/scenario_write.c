@@ -13,7 +13,7 @@ static json_t *value_to_json(const struct option *option, const char *text) {
         return json_boolean(same_text(text, "true"));
     if (option->type == OPTION_QUANTITY && !text[digits] && digits <= EXACT_DIGITS)
         return json_integer(strtoll(text, NULL, 10));
-    return json_from_text(text);
+    return text_to_json(text);
 }
 
 static json_t *option_to_json(const struct scenario *scenario, const struct option *option,
@@ -27,7 +27,7 @@ static json_t *option_to_json(const struct scenario *scenario, const struct opti
         size_t key_length = strcspn(text, "=");
         if (option->type == OPTION_SETTING)
             json_object_setn_new(all, text, key_length,
-                                 json_from_text(text + key_length + (text[key_length] == '=')));
+                                 text_to_json(text + key_length + (text[key_length] == '=')));
         else
             json_array_append_new(all, value_to_json(option, text));
     }

@@ -65,9 +65,9 @@ static bool simulate_typical_step(struct inference *infer, struct result *result
     result_set_number(result, "step_error", step_s > 0 ? fabs(estimate_s - step_s) / step_s : 0);
     result_set_whole(result, "step_tokens", (uint64_t)step.all_tokens);
     json_object_del(result->values, "time_ps");
-    json_object_set_new(json_object_get(result->values, "engine"), "hops",
-                        json_from_whole(run_totals(result->run)->engine.hops +
-                                        step_times_hops(infer->server.times)));
+    json_object_set_new(
+        json_object_get(result->values, "engine"), "hops",
+        whole_to_json(run_totals(result->run)->engine.hops + step_times_hops(infer->server.times)));
     return true;
 }
 
@@ -111,14 +111,14 @@ static void describe_load(const struct inference *infer, struct result *result) 
     else
         text_printf(&text, ", each %u tokens in and %u out", pattern->input_tokens,
                     pattern->output_tokens);
-    json_object_set_new(result->notes, "load", json_from_text(text.data));
+    json_object_set_new(result->notes, "load", text_to_json(text.data));
     text_free(&text);
 }
 
 static json_t *percentiles_json(const struct distribution *waits) {
     json_t *list = json_array();
     for (size_t i = 0; i < PERCENTILES; i++)
-        json_array_append_new(list, json_from_number(waits->percentile_s[i]));
+        json_array_append_new(list, number_to_json(waits->percentile_s[i]));
     return list;
 }
 
@@ -225,7 +225,7 @@ static json_t *running_totals(const double *changes) {
     double count = 0;
     for (size_t interval = 0; interval < OCCUPANCY_POINTS; interval++) {
         count += changes[interval];
-        json_array_append_new(series, json_from_number(fmax(0, count)));
+        json_array_append_new(series, number_to_json(fmax(0, count)));
     }
     return series;
 }
@@ -242,7 +242,7 @@ static json_t *occupancy_json(const struct service *service) {
         add_change(running, journey->done_s * per_s, -1);
     }
     return json_pack("{so s{so so}}", "interval_s",
-                     json_from_number(service->time_s / OCCUPANCY_POINTS), "series", "running",
+                     number_to_json(service->time_s / OCCUPANCY_POINTS), "series", "running",
                      running_totals(running), "waiting", running_totals(waiting));
 }
 

@@ -13,9 +13,9 @@ void outcome_free(struct outcome *outcome) {
 void outcome_pack(const struct outcome *outcome, struct text *bytes) {
     json_t *warnings = json_array();
     for (size_t i = 0; i < outcome->warnings.count; i++)
-        json_array_append_new(warnings, json_from_text(outcome->warnings.messages[i]));
+        json_array_append_new(warnings, text_to_json(outcome->warnings.messages[i]));
     json_t *packed = json_pack("{so si so}", "warnings", warnings, "kind", outcome->failure_kind,
-                               "failure", json_from_text(outcome->failure));
+                               "failure", text_to_json(outcome->failure));
     const struct result *result = outcome->result;
     if (result)
         json_object_update_new(

@@ -19,7 +19,7 @@ struct writer {
 };
 
 static void write_string(FILE *stream, const char *text, const char *fallback) {
-    json_t *string = json_from_text(*text ? text : fallback);
+    json_t *string = text_to_json(*text ? text : fallback);
     json_dumpf(string, stream, JSON_ENCODE_ANY);
     json_decref(string);
 }

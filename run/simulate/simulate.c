@@ -105,8 +105,8 @@ static void keep_fullest_cable(void *context, const struct cable_stats *stats) {
     json_decref(*fullest);
     const struct cable *cable = stats->cable;
     *fullest = json_pack("{ss ss ss so so}", "src", cable->src, "dst", cable->dst, "kind",
-                         cable->kind, "bytes", json_from_whole(stats->bytes), "utilization",
-                         json_from_number(stats->utilization));
+                         cable->kind, "bytes", whole_to_json(stats->bytes), "utilization",
+                         number_to_json(stats->utilization));
 }
 
 static json_t *busiest_links(const struct result *result) {
@@ -138,7 +138,7 @@ void result_take_run(struct result *result, struct program *program, struct run 
     result_set_number(result, "time_s", s_from_ps(totals->time_ps));
     result_set_whole(result, "time_ps", (uint64_t)totals->time_ps);
     result_set_digest(result, totals->digest);
-    result_set_json(result, "link_bytes", json_from_whole(totals->link_bytes));
+    result_set_json(result, "link_bytes", whole_to_json(totals->link_bytes));
     result_set_number(result, "max_link_utilization", totals->max_link_utilization);
     result_set_json(result, "busiest_links", busiest_links(result));
     result_set_flag(result, "collectives_estimated", program_has_estimates(program));

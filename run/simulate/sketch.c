@@ -91,8 +91,8 @@ static json_t *lanes_of(struct sketch *sketch, const struct spans *spans) {
             json_array_append_new(
                 lanes,
                 json_pack("{sI so so}", "chip", (json_int_t)head->chip, "name",
-                          json_from_text(computes ? "compute"
-                                                  : timeline_stream_name(sketch->program, head)),
+                          text_to_json(computes ? "compute"
+                                                : timeline_stream_name(sketch->program, head)),
                           "spans", lane_spans(sketch, head, spans->at + end)));
     }
     return lanes;
@@ -104,8 +104,8 @@ static json_t *label_names(const struct sketch *sketch) {
         uint32_t label = *(const uint32_t *)numbering_key(&sketch->labels, i);
         json_array_append_new(
             names,
-            json_pack("{so so}", "name", json_from_text(program_label_name(sketch->program, label)),
-                      "axis", json_from_text(program_label_group(sketch->program, label))));
+            json_pack("{so so}", "name", text_to_json(program_label_name(sketch->program, label)),
+                      "axis", text_to_json(program_label_group(sketch->program, label))));
     }
     return names;
 }

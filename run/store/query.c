@@ -6,9 +6,9 @@ static json_t *column_to_json(sqlite3_stmt *statement, int column) {
     case SQLITE_INTEGER:
         return json_integer(sqlite3_column_int64(statement, column));
     case SQLITE_FLOAT:
-        return json_from_number(sqlite3_column_double(statement, column));
+        return number_to_json(sqlite3_column_double(statement, column));
     default:
-        return json_from_text((const char *)sqlite3_column_text(statement, column));
+        return text_to_json((const char *)sqlite3_column_text(statement, column));
     }
 }
 
@@ -53,7 +53,7 @@ bool store_query_whole(struct store *store, const char *sql, int64_t parameter, 
     return ok;
 }
 
-json_t *json_in_column(const json_t *row, const char *column) {
+json_t *stored_json(const json_t *row, const char *column) {
     const char *text = json_string_value(json_object_get(row, column));
     return text ? json_loads(text, 0, NULL) : NULL;
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 static void bind_json(sqlite3_stmt *statement, int parameter, const json_t *value) {
-    sqlite3_bind_text(statement, parameter, json_line(value), -1, free);
+    sqlite3_bind_text(statement, parameter, dump_json(value), -1, free);
 }
 
 bool store_find(struct store *store, uint64_t identity, int64_t *run_id, struct error *err) {
@@ -41,7 +41,7 @@ static bool insert_run(struct store *store, int64_t run_id, const struct result 
     sqlite3_bind_int64(insert, 7, (int64_t)result->identity);
     if (result_has(result, "time_s")) {
         /* As printed, so that the column equals the key. */
-        char *printed = json_line(result_json(result, "time_s"));
+        char *printed = dump_json(result_json(result, "time_s"));
         sqlite3_bind_double(insert, 8, strtod(printed, NULL));
         free(printed);
     }
@@ -94,9 +94,9 @@ bool store_add_failure(struct store *store, uint64_t identity, const json_t *poi
 
 static struct result *result_from_row(const json_t *row, struct error *err) {
     struct result *result = result_new(NULL);
-    json_t *scenario = json_in_column(row, "scenario");
-    bool ok = json_object_update_new(result->values, json_in_column(row, "result")) == 0 &&
-              json_object_update_new(result->notes, json_in_column(row, "notes")) == 0;
+    json_t *scenario = stored_json(row, "scenario");
+    bool ok = json_object_update_new(result->values, stored_json(row, "result")) == 0 &&
+              json_object_update_new(result->notes, stored_json(row, "notes")) == 0;
     if (!ok)
         error_set(err, ERROR_INPUT, "its JSON is damaged");
     else

@@ -71,7 +71,7 @@ bool store_each_row(struct store *store, const char *sql, int64_t parameter,
                     struct error *err);
 
 /* Parse the JSON text in a column of such a row. NULL if it is none. */
-json_t *json_in_column(const json_t *row, const char *column);
+json_t *stored_json(const json_t *row, const char *column);
 
 /* For a reader that has other work: fail at once, rather than wait, while a writer holds the
  * lock. Call it before the first query. store_was_locked() tells such a failure from others. */

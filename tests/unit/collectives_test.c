@@ -78,8 +78,8 @@ TEST(regular_lists_become_digits) {
     static const uint32_t astride[] = {3, 4};
     struct group group = group_of_members(strided, COUNT_OF(strided));
     assert_null(group.members);
-    assert_int_equal(group_member(&group, 13, 0), 4);
-    assert_int_equal(group_member(&group, 4, 2), 12);
+    assert_int_equal(group_chip_at(&group, 13, 0), 4);
+    assert_int_equal(group_chip_at(&group, 4, 2), 12);
     assert_ptr_equal(group_of_members(astride, COUNT_OF(astride)).members, astride);
 }
 

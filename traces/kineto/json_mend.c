@@ -51,7 +51,7 @@ static void mend_byte(struct json_mender *mender, char *at) {
     }
 }
 
-void json_mend(struct json_mender *mender, char *chunk, size_t bytes) {
+void mend_json(struct json_mender *mender, char *chunk, size_t bytes) {
     char *end = chunk + bytes;
     *end = '\0';
     for (char *at = chunk; at < end; at++) {

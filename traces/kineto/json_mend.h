@@ -22,6 +22,6 @@ struct json_mender {
 /* Mend the next chunk in place, moving no byte; it needs room for one more. Such a word, and null
  * too, becomes an empty list, or zero after a minus. Only the escapes of quotes and backslashes
  * keep their meaning. */
-void json_mend(struct json_mender *mender, char *chunk, size_t bytes);
+void mend_json(struct json_mender *mender, char *chunk, size_t bytes);
 
 #endif

@@ -22,15 +22,15 @@ struct profile_reader {
 
 /* One span of the file. */
 struct event {
-    const struct json_value *json, *args;
+    const struct item *json, *args;
     const char *name;
     struct span span;
 };
 
 /* A long double holds Unix time to the nanosecond. */
-static bool read_time(const struct json_value *event, const char *key, int64_t *time_ns,
+static bool read_time(const struct item *event, const char *key, int64_t *time_ns,
                       struct error *err) {
-    const char *text = json_text(json_member(event, key));
+    const char *text = item_text(item_find(event, key));
     char *end;
     long double time_us = strtold(text, &end);
     if (end == text || *end || !(fabsl(time_us) < MAX_TIME_US))
@@ -39,7 +39,7 @@ static bool read_time(const struct json_value *event, const char *key, int64_t *
     return true;
 }
 
-static bool read_span(const struct json_value *event, struct span *span, struct error *err) {
+static bool read_span(const struct item *event, struct span *span, struct error *err) {
     int64_t duration_ns;
     if (!read_time(event, "ts", &span->start_ns, err) ||
         !read_time(event, "dur", &duration_ns, err))
@@ -48,18 +48,18 @@ static bool read_span(const struct json_value *event, struct span *span, struct 
     return span->end_ns < MAX_TIME_US * NS_PER_US || FAIL_INPUT(err, "\"dur\" is too long");
 }
 
-static int64_t number_or(const struct json_value *map, const char *key, int64_t fallback) {
-    json_whole(json_member(map, key), &fallback);
+static int64_t number_or(const struct item *map, const char *key, int64_t fallback) {
+    item_integer(item_find(map, key), &fallback);
     return fallback;
 }
 
 static uint32_t thread_of(struct profile *profile, const struct event *event) {
-    return numbering_add_text(&profile->threads, json_text(json_member(event->json, "tid")));
+    return numbering_add_text(&profile->threads, item_text(item_find(event->json, "tid")));
 }
 
 static bool find_stream(struct profile_reader *reader, const struct event *event, const char *key,
                         uint16_t *stream, struct error *err) {
-    const char *lane = json_text(json_member(event->json, "tid")); /* "7", or "stream 7" */
+    const char *lane = item_text(item_find(event->json, "tid")); /* "7", or "stream 7" */
     int64_t lane_number = strtoll(lane + strcspn(lane, DIGITS), NULL, 10);
     struct {
         int64_t device, stream;
@@ -186,13 +186,13 @@ static event_reader *reader_for(const char *category, const char *name) {
     return NULL;
 }
 
-static bool read_event(void *context, const struct json_value *json, struct error *err) {
+static bool read_event(void *context, const struct item *json, struct error *err) {
     struct profile_reader *reader = context;
     const struct profile *profile = reader->profile;
     reader->events++;
-    struct event event = {json, json_member(json, "args"), json_text(json_member(json, "name"))};
-    event_reader *read = reader_for(json_text(json_member(json, "cat")), event.name);
-    if (!read || !same_text(json_text(json_member(json, "ph")), "X"))
+    struct event event = {json, item_find(json, "args"), item_text(item_find(json, "name"))};
+    event_reader *read = reader_for(item_text(item_find(json, "cat")), event.name);
+    if (!read || !same_text(item_text(item_find(json, "ph")), "X"))
         return true;
     if (profile->work.count + profile->calls.count + profile->annotations.count > MAX_OPS)
         return FAIL_INPUT(err, "the file passes the limit of %s kernels and calls",
@@ -201,10 +201,10 @@ static bool read_event(void *context, const struct json_value *json, struct erro
            FAIL_WITHIN(err, "event %u", reader->events);
 }
 
-static bool read_distributed_info(struct profile *profile, const struct json_value *info,
+static bool read_distributed_info(struct profile *profile, const struct item *info,
                                   struct error *err) {
-    const struct json_value *configs = json_member(info, "pg_config");
-    for (const struct json_value *at = json_first(configs); at; at = json_next(configs, at))
+    const struct item *configs = item_find(info, "pg_config");
+    for (const struct item *at = item_first(configs); at; at = item_next(configs, at))
         read_group_config(profile, at);
     int64_t rank = number_or(info, "rank", 0), world_size = number_or(info, "world_size", 0);
     if (world_size < 0 || world_size > MAX_TRACE_RANKS || rank < 0 ||
@@ -212,22 +212,22 @@ static bool read_distributed_info(struct profile *profile, const struct json_val
         return FAIL_INPUT(err,
                           "distributedInfo: rank must be below world_size, and that at most %d",
                           MAX_TRACE_RANKS);
-    profile->rank = json_member(info, "rank") ? (uint32_t)rank : NO_RANK;
+    profile->rank = item_find(info, "rank") ? (uint32_t)rank : NO_RANK;
     profile->world_size = (uint32_t)world_size;
     return true;
 }
 
-static bool read_header(void *context, const struct json_value *member, struct error *err) {
+static bool read_header(void *context, const struct item *member, struct error *err) {
     struct profile *profile = ((struct profile_reader *)context)->profile;
     if (same_text(member->key, "distributedInfo"))
         return read_distributed_info(profile, member, err);
     if (same_text(member->key, "nodes"))
         return FAIL_INPUT(err, "this is PyTorch's execution trace, which has no device times; "
                                "pass the profiler's trace, or convert both to Chakra");
-    const struct json_value *device = json_first(member);
-    if (same_text(member->key, "deviceProperties") && *json_text(json_member(device, "name"))) {
+    const struct item *device = item_first(member);
+    if (same_text(member->key, "deviceProperties") && *item_text(item_find(device, "name"))) {
         free(profile->device);
-        profile->device = copy_text(json_text(json_member(device, "name")));
+        profile->device = copy_text(item_text(item_find(device, "name")));
         profile->device_memory_bytes = (uint64_t)number_or(device, "totalGlobalMem", 0);
     }
     return true;
@@ -254,7 +254,7 @@ bool profile_read(struct profile *profile, const struct trace *trace, const char
                   struct error *err) {
     *profile = (struct profile){.file = path, .rank = NO_RANK};
     struct profile_reader reader = {profile};
-    bool ok = json_stream(trace, path, "traceEvents", read_header, read_event, &reader, err);
+    bool ok = stream_json(trace, path, "traceEvents", read_header, read_event, &reader, err);
     numbering_free(&reader.devices);
     if (!ok)
         return false;

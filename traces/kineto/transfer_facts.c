@@ -47,37 +47,37 @@ static unsigned type_bytes(const char *type) {
     return 0;
 }
 
-static uint64_t multiply_bytes(uint64_t bytes, const struct json_value *factor) {
+static uint64_t multiply_bytes(uint64_t bytes, const struct item *factor) {
     int64_t number;
     uint64_t product;
-    if (bytes == UNKNOWN_BYTES || !json_whole(factor, &number) || number < 0 ||
+    if (bytes == UNKNOWN_BYTES || !item_integer(factor, &number) || number < 0 ||
         __builtin_mul_overflow(bytes, (uint64_t)number, &product))
         return UNKNOWN_BYTES;
     return product;
 }
 
-static uint64_t element_bytes(const struct json_value *type) {
-    unsigned bytes = type_bytes(json_text(type));
+static uint64_t element_bytes(const struct item *type) {
+    unsigned bytes = type_bytes(item_text(type));
     return bytes ? bytes : UNKNOWN_BYTES;
 }
 
-static uint64_t stated_bytes(const struct json_value *args, const char *count_key) {
-    return multiply_bytes(element_bytes(json_member(args, "dtype")), json_member(args, count_key));
+static uint64_t stated_bytes(const struct item *args, const char *count_key) {
+    return multiply_bytes(element_bytes(item_find(args, "dtype")), item_find(args, count_key));
 }
 
-static uint64_t first_input_bytes(const struct json_value *args) {
-    const struct json_value *dims = json_first(json_member(args, "Input Dims"));
-    uint64_t bytes = element_bytes(json_first(json_member(args, "Input type")));
-    for (const struct json_value *dim = json_first(dims); dim; dim = json_next(dims, dim))
+static uint64_t first_input_bytes(const struct item *args) {
+    const struct item *dims = item_first(item_find(args, "Input Dims"));
+    uint64_t bytes = element_bytes(item_first(item_find(args, "Input type")));
+    for (const struct item *dim = item_first(dims); dim; dim = item_next(dims, dim))
         bytes = multiply_bytes(bytes, dim);
     return dims ? bytes : UNKNOWN_BYTES;
 }
 
 /* NO_RANK unless it is a whole number within the limit on ranks. */
-static uint32_t read_rank(const struct json_value *value) {
+static uint32_t read_rank(const struct item *value) {
     int64_t rank;
-    return json_whole(value, &rank) && rank >= 0 && rank <= MAX_TRACE_RANKS ? (uint32_t)rank
-                                                                            : NO_RANK;
+    return item_integer(value, &rank) && rank >= 0 && rank <= MAX_TRACE_RANKS ? (uint32_t)rank
+                                                                              : NO_RANK;
 }
 
 uint32_t profile_group_named(struct profile *profile, const char *name) {
@@ -88,12 +88,12 @@ uint32_t profile_group_named(struct profile *profile, const char *name) {
 }
 
 /* From a list, or from text such as "[0, 1]". A list that was cut short is left out. */
-static void read_members(struct rank_list *members, const struct json_value *ranks) {
-    if (members->count || strstr(json_text(ranks), "..."))
+static void read_members(struct rank_list *members, const struct item *ranks) {
+    if (members->count || strstr(item_text(ranks), "..."))
         return;
-    for (const struct json_value *rank = json_first(ranks); rank; rank = json_next(ranks, rank))
+    for (const struct item *rank = item_first(ranks); rank; rank = item_next(ranks, rank))
         rank_list_add(members, read_rank(rank));
-    for (const char *at = json_text(ranks); *(at += strcspn(at, DIGITS));) {
+    for (const char *at = item_text(ranks); *(at += strcspn(at, DIGITS));) {
         char *end;
         unsigned long long rank = strtoull(at, &end, 10);
         rank_list_add(members, rank < MAX_TRACE_RANKS ? (uint32_t)rank : NO_RANK);
@@ -101,9 +101,9 @@ static void read_members(struct rank_list *members, const struct json_value *ran
     }
 }
 
-static void read_strided_members(struct profile_group *group, const struct json_value *args) {
-    uint32_t start = read_rank(json_member(args, "Global rank start"));
-    uint32_t stride = read_rank(json_member(args, "Global rank stride"));
+static void read_strided_members(struct profile_group *group, const struct item *args) {
+    uint32_t start = read_rank(item_find(args, "Global rank start"));
+    uint32_t stride = read_rank(item_find(args, "Global rank stride"));
     if (group->members.count || start == NO_RANK || stride == NO_RANK ||
         (!stride && group->size > 1) || (uint64_t)stride * group->size > MAX_TRACE_RANKS)
         return;
@@ -111,15 +111,15 @@ static void read_strided_members(struct profile_group *group, const struct json_
         rank_list_add(&group->members, start + i * stride);
 }
 
-static uint32_t read_group(struct profile *profile, const struct json_value *args) {
-    const struct json_value *name = json_member(args, "Process Group Name");
-    const struct json_value *ranks = json_member(args, "Process Group Ranks");
-    const struct json_value *size = json_member(args, "Group size");
+static uint32_t read_group(struct profile *profile, const struct item *args) {
+    const struct item *name = item_find(args, "Process Group Name");
+    const struct item *ranks = item_find(args, "Process Group Ranks");
+    const struct item *size = item_find(args, "Group size");
     if (!name && !ranks && !size)
         return NO_INDEX;
-    const struct json_value *key = name ? name : ranks;
+    const struct item *key = name ? name : ranks;
     uint32_t number = profile_group_named(
-        profile, key ? key->text : short_printf("of %s ranks", json_text(size)).text);
+        profile, key ? key->text : short_printf("of %s ranks", item_text(size)).text);
     struct profile_group *group = &profile->groups.at[number];
     if (read_rank(size) != NO_RANK)
         group->size = read_rank(size);
@@ -128,17 +128,17 @@ static uint32_t read_group(struct profile *profile, const struct json_value *arg
     return number;
 }
 
-void read_group_config(struct profile *profile, const struct json_value *config) {
-    uint32_t number = profile_group_named(profile, json_text(json_member(config, "pg_name")));
+void read_group_config(struct profile *profile, const struct item *config) {
+    uint32_t number = profile_group_named(profile, item_text(item_find(config, "pg_name")));
     struct profile_group *group = &profile->groups.at[number];
-    if (read_rank(json_member(config, "pg_size")) != NO_RANK)
-        group->size = read_rank(json_member(config, "pg_size"));
-    read_members(&group->members, json_member(config, "ranks"));
+    if (read_rank(item_find(config, "pg_size")) != NO_RANK)
+        group->size = read_rank(item_find(config, "pg_size"));
+    read_members(&group->members, item_find(config, "ranks"));
 }
 
 struct transfer_facts read_transfer_facts(struct profile *profile, const char *name,
-                                          const struct json_value *args) {
-    const struct json_value *stated = json_member(args, "Collective name");
+                                          const struct item *args) {
+    const struct item *stated = item_find(args, "Collective name");
     struct transfer_facts facts = {.action = action_in_name(stated ? stated->text : name),
                                    .bytes = UNKNOWN_BYTES,
                                    .group = read_group(profile, args),
@@ -151,6 +151,6 @@ struct transfer_facts read_transfer_facts(struct profile *profile, const char *n
         facts.received_bytes = stated_bytes(args, "Out msg nelems");
     if (has_peer(facts.action))
         facts.peer =
-            read_rank(json_member(args, facts.action == ACTION_SEND ? "Dst Rank" : "Src Rank"));
+            read_rank(item_find(args, facts.action == ACTION_SEND ? "Dst Rank" : "Src Rank"));
     return facts;
 }

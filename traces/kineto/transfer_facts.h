@@ -8,10 +8,10 @@
 /* From an NCCL kernel, a record_param_comms operator or an "nccl:" annotation. Leaves `span` and
  * `thread` to the caller. */
 struct transfer_facts read_transfer_facts(struct profile *profile, const char *name,
-                                          const struct json_value *args);
+                                          const struct item *args);
 
 /* An element of distributedInfo.pg_config. */
-void read_group_config(struct profile *profile, const struct json_value *config);
+void read_group_config(struct profile *profile, const struct item *config);
 
 /* The group of that name, which is added if it is new. */
 uint32_t profile_group_named(struct profile *profile, const char *name);

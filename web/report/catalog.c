@@ -35,14 +35,14 @@ json_t *catalog_empty(const char *db_path) {
     /* Reports are sent to others, who have no need of the folder. */
     const char *slash = strrchr(db_path, '/');
     return json_pack("{ss so s[] si so}", "version", PODSIM_VERSION, "database",
-                     json_from_text(slash ? slash + 1 : db_path), "runs", "omitted_runs", 0,
-                     "fields", fields);
+                     text_to_json(slash ? slash + 1 : db_path), "runs", "omitted_runs", 0, "fields",
+                     fields);
 }
 
 /* A column that SQL has left damaged becomes an empty object. */
 static void parse_column(json_t *row, const char *column) {
     json_t *object = json_object();
-    json_object_update_new(object, json_in_column(row, column));
+    json_object_update_new(object, stored_json(row, column));
     json_object_set_new(row, column, object);
 }
 

@@ -15,7 +15,7 @@ static const char *file_text(const char *path) {
 
 /* With no "<" in it, no string can end the script element or open a comment. */
 static void add_json(struct text *html, const json_t *value) {
-    char *line = json_line(value);
+    char *line = dump_json(value);
     const char *rest = line;
     for (const char *bracket; (bracket = strchr(rest, '<')); rest = bracket + 1) {
         text_add_bytes(html, rest, (size_t)(bracket - rest));

@@ -77,7 +77,7 @@ static bool add_detail(struct session *session, struct store *store, int64_t run
     json_array_append_new(details, detail);
     if (explains && !add_explanation(session, store, detail, err))
         return false;
-    char *line = json_line(detail);
+    char *line = dump_json(detail);
     *bytes += strlen(line);
     free(line);
     return true;

@@ -37,7 +37,7 @@ static bool add_pictures(const struct evidence *evidence, json_t *detail, struct
 }
 
 static bool add_evidence(const struct evidence *evidence, json_t *detail, struct error *err) {
-    json_object_set_new(detail, "span_s", json_from_number(evidence->span_s));
+    json_object_set_new(detail, "span_s", number_to_json(evidence->span_s));
     json_object_set(detail, "notes", evidence->result->notes);
     json_object_set(detail, "time_parts", evidence->time_parts);
     json_object_set(detail, "operations", evidence->operations);

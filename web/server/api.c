@@ -12,7 +12,7 @@ enum {
 };
 
 struct api_answer api_refusal(enum http_status status, const char *message) {
-    return (struct api_answer){status, json_pack("{so}", "error", json_from_text(message))};
+    return (struct api_answer){status, json_pack("{so}", "error", text_to_json(message))};
 }
 
 static struct api_answer failure(const struct error *err, enum http_status of_bad_input) {

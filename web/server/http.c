@@ -56,7 +56,7 @@ static void send_reply(struct evhttp_request *request, enum http_status status, 
 }
 
 static void send_answer(struct evhttp_request *request, struct api_answer answer) {
-    char *line = json_line(answer.body);
+    char *line = dump_json(answer.body);
     evbuffer_add_printf(evhttp_request_get_output_buffer(request), "%s\n", line);
     free(line);
     json_decref(answer.body);

@@ -227,7 +227,7 @@ json_t *job_json(const struct job *job) {
     return json_pack("{sI ss sf sf sO sO so}", "id", (json_int_t)job->id, "state",
                      states[job->state], "progress", job->progress, "elapsed_s", job->elapsed_s,
                      "run_ids", job->run_ids, "results", job->results, "message",
-                     json_from_text(text_string(&job->message)));
+                     text_to_json(text_string(&job->message)));
 }
 
 json_t *job_list_json(const struct job_list *list) {

@@ -23,7 +23,7 @@ bool add_chip_profile(const struct evidence *evidence, json_t *detail, struct er
         json_t *values = json_array();
         for (size_t i = 0; i < json_array_size(rows); i++)
             json_array_append_new(values,
-                                  json_rounded(member_number(json_array_get(rows, i), columns[c])));
+                                  rounded_json(member_number(json_array_get(rows, i), columns[c])));
         json_object_set_new(profile, columns[c], values);
     }
     json_object_set_new(detail, "chip_profile", profile);

@@ -23,18 +23,18 @@ void heat_add(struct heat *heat, size_t cell, double utilization, double wait_s)
                              .wait_s = fmax(at->wait_s, wait_s)};
 }
 
-json_t *json_rounded(double value) {
+json_t *rounded_json(double value) {
     if (value == 0)
         return json_integer(0);
-    return json_from_number(strtod(short_printf("%.4g", value).text, NULL));
+    return number_to_json(strtod(short_printf("%.4g", value).text, NULL));
 }
 
 void heat_finish(struct heat *heat, json_t *object) {
     json_t *utilizations = json_array(), *waits = json_array();
     for (const struct heat_cell *at = heat->cells; at < heat->cells + heat->count; at++) {
         json_array_append_new(utilizations,
-                              at->has_links ? json_rounded(at->utilization) : json_null());
-        json_array_append_new(waits, at->has_links ? json_rounded(at->wait_s) : json_null());
+                              at->has_links ? rounded_json(at->utilization) : json_null());
+        json_array_append_new(waits, at->has_links ? rounded_json(at->wait_s) : json_null());
     }
     json_object_set_new(object, "utilization", utilizations);
     json_object_set_new(object, "wait_s", waits);

@@ -23,6 +23,6 @@ void heat_add(struct heat *heat, size_t cell, double utilization, double wait_s)
 void heat_finish(struct heat *heat, json_t *object);
 
 /* To the four figures that a picture can use, which keeps a page small. */
-json_t *json_rounded(double value);
+json_t *rounded_json(double value);
 
 #endif

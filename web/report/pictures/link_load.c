@@ -33,7 +33,7 @@ static json_t *utilizations(const struct series *series, double links, double sp
     json_t *values = json_array();
     for (size_t i = 0; i < MAX_INTERVALS && (double)i * interval_s < span_s; i++) {
         double length_s = fmin(interval_s, span_s - (double)i * interval_s);
-        json_array_append_new(values, json_rounded(fmin(1, series->busy_s[i] / links / length_s)));
+        json_array_append_new(values, rounded_json(fmin(1, series->busy_s[i] / links / length_s)));
     }
     return values;
 }

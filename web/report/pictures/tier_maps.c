@@ -82,8 +82,8 @@ static bool add_links(const struct evidence *evidence, struct maps *maps, struct
 
 static json_t *finish_map(struct map *map) {
     json_t *object =
-        json_pack("{so so ss sI sI}", "kind", json_from_text(map->kind), "tier",
-                  json_from_text(map->tier), "device", device_types[map->type], "devices",
+        json_pack("{so so ss sI sI}", "kind", text_to_json(map->kind), "tier",
+                  text_to_json(map->tier), "device", device_types[map->type], "devices",
                   (json_int_t)map->devices, "block", (json_int_t)map->block);
     heat_finish(&map->heat, object);
     return object;
