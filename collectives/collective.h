@@ -9,8 +9,8 @@
 
 #include "base/integers.h"
 #include "base/memory.h"
-#include "collectives/algorithm_names.h"
-#include "collectives/group.h"
+#include "collectives/plan/algorithm_names.h"
+#include "collectives/plan/group.h"
 #include "sim/program.h"
 #include "topology/machine.h"
 

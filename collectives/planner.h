@@ -3,7 +3,7 @@
 #define PODSIM_COLLECTIVES_PLANNER_H
 
 #include "base/numbering.h"
-#include "collectives/algorithm.h"
+#include "collectives/plan/algorithm.h"
 
 struct planner {
     const struct machine *machine;

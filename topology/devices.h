@@ -2,7 +2,7 @@
 #ifndef PODSIM_TOPOLOGY_DEVICES_H
 #define PODSIM_TOPOLOGY_DEVICES_H
 
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 void device_name(const struct wiring *wiring, struct device device, char name[NODE_NAME_BYTES]);
 

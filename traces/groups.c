@@ -1,6 +1,6 @@
 #include "traces/groups.h"
 
-#include "collectives/group.h"
+#include "collectives/plan/group.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #include "analysis/calibrate/gpu_presets.h"
 #include "base/files/input.h"
 #include "hardware/system_name.h"
-#include "topology/cluster/host.h"
+#include "topology/node/host.h"
 
 #include <math.h>
 

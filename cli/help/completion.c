@@ -1,7 +1,7 @@
 /* completion.c - the script that completes commands, flags, choices and presets in bash. */
 #include "base/files/preset.h"
 #include "cli/help/help.h"
-#include "collectives/algorithm_names.h"
+#include "collectives/plan/algorithm_names.h"
 
 #include <stdio.h>
 

@@ -5,7 +5,7 @@
 #ifndef PODSIM_COLLECTIVES_GENERIC_GENERIC_H
 #define PODSIM_COLLECTIVES_GENERIC_GENERIC_H
 
-#include "collectives/algorithm.h"
+#include "collectives/plan/algorithm.h"
 
 /* The algorithm asked for, or else the one with the best estimate. */
 struct collective *plan_generic(const struct plan_input *input, struct error *err);

@@ -8,7 +8,7 @@
 #ifndef PODSIM_COLLECTIVES_GENERIC_RELAY_H
 #define PODSIM_COLLECTIVES_GENERIC_RELAY_H
 
-#include "collectives/algorithm.h"
+#include "collectives/plan/algorithm.h"
 
 /* `inner` is a broadcast along all of the group's axes but its networks. Its first phase must
  * leave each member its own piece of every part, and its others must gather those. */

@@ -12,7 +12,7 @@
 #ifndef PODSIM_COLLECTIVES_NCCL_CHANNELS_H
 #define PODSIM_COLLECTIVES_NCCL_CHANNELS_H
 
-#include "collectives/nccl/roster.h"
+#include "collectives/nccl/rank_map.h"
 
 struct channels {
     uint32_t count;

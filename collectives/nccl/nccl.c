@@ -2,7 +2,7 @@
 #include "collectives/nccl/nccl.h"
 
 #include "collectives/generic/generic.h"
-#include "collectives/nccl/job.h"
+#include "collectives/nccl/call.h"
 
 #include <assert.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef PODSIM_COLLECTIVES_NCCL_NCCL_H
 #define PODSIM_COLLECTIVES_NCCL_NCCL_H
 
-#include "collectives/algorithm.h"
+#include "collectives/plan/algorithm.h"
 
 bool runs_nccl(const struct machine *machine);
 

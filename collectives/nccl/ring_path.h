@@ -3,7 +3,7 @@
 #ifndef PODSIM_COLLECTIVES_NCCL_RING_PATH_H
 #define PODSIM_COLLECTIVES_NCCL_RING_PATH_H
 
-#include "collectives/nccl/job.h"
+#include "collectives/nccl/call.h"
 
 /* The channel that a lane runs, where it sends, and a chip's place along a channel. */
 uint32_t ring_channel_at(const struct job *job, struct step at);

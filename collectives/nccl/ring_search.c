@@ -2,7 +2,7 @@
 
 #include "base/integers.h"
 #include "sim/schedule.h"
-#include "topology/cluster/host.h"
+#include "topology/node/host.h"
 
 #include <assert.h>
 #include <string.h>

@@ -13,7 +13,7 @@
 #ifndef PODSIM_COLLECTIVES_NCCL_TIERS_H
 #define PODSIM_COLLECTIVES_NCCL_TIERS_H
 
-#include "collectives/nccl/job.h"
+#include "collectives/nccl/call.h"
 
 struct leg {
     uint32_t first_digit, digits; /* in `digits` of the tiers */

@@ -10,7 +10,7 @@
  *
  * The data moves in slices, one level each round. A piece is a channel's share, and part 2k + t is
  * slice k of tree t. Each tree has lanes of its own, so that one sends while the other waits. */
-#include "collectives/nccl/job.h"
+#include "collectives/nccl/call.h"
 #include "collectives/patterns/binary_tree.h"
 #include "collectives/patterns/spans.h"
 

@@ -1,5 +1,5 @@
 /* Wirings against an independent breadth-first search of their own links, and against the
- * contracts of sim/fabric.h and topology/wiring.h. */
+ * contracts of sim/fabric.h and topology/wiring/wiring.h. */
 #include "base/integers.h"
 #include "hardware/sizes.h"
 #include "tests/unit/support/test.h"

@@ -9,8 +9,8 @@
 #ifndef PODSIM_TOPOLOGY_CLUSTER_CLUSTER_H
 #define PODSIM_TOPOLOGY_CLUSTER_CLUSTER_H
 
-#include "topology/cluster/fat_tree.h"
-#include "topology/wiring.h"
+#include "topology/network/fat_tree.h"
+#include "topology/wiring/wiring.h"
 
 /* The uplinks of one switch as the engine sees them. */
 struct up_ports {

@@ -5,7 +5,7 @@
 #ifndef PODSIM_TOPOLOGY_FAULTS_DAMAGE_H
 #define PODSIM_TOPOLOGY_FAULTS_DAMAGE_H
 
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 /* Changes nothing if the request has no fault and no jitter. Otherwise the fabric loses its turns.
  * damage_free() follows in either case. */

@@ -5,7 +5,7 @@
 #ifndef PODSIM_TOPOLOGY_FAULTS_DETOURS_H
 #define PODSIM_TOPOLOGY_FAULTS_DETOURS_H
 
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 /* The wiring's own link() says which links are down; NULL if none is. */
 struct detours *detours_new(const struct wiring *wiring, const struct fabric_ops *healthy);

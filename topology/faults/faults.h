@@ -7,7 +7,7 @@
 #ifndef PODSIM_TOPOLOGY_FAULTS_FAULTS_H
 #define PODSIM_TOPOLOGY_FAULTS_FAULTS_H
 
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 struct slowdown {
     uint64_t part;

@@ -1,7 +1,7 @@
 /* topo_keys.c - say with a system's keys what the table of `nvidia-smi topo -m` shows. */
 #include "base/integers.h"
 #include "base/text.h"
-#include "topology/cluster/host.h"
+#include "topology/node/host.h"
 #include "topology/nvidia_smi/topo_matrix.h"
 
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #define PODSIM_TOPOLOGY_POD_GRID_H
 
 #include "hardware/sizes.h"
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 struct grid_axis {
     const char *name;

@@ -8,7 +8,7 @@
 #ifndef PODSIM_TOPOLOGY_POD_MULTISLICE_H
 #define PODSIM_TOPOLOGY_POD_MULTISLICE_H
 
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 /* `slice` is a grid or a star, and is shared by all the copies. */
 struct wiring *multislice_wire(struct arena *arena, const struct system *system,

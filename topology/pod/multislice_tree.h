@@ -4,7 +4,7 @@
 #ifndef PODSIM_TOPOLOGY_POD_MULTISLICE_TREE_H
 #define PODSIM_TOPOLOGY_POD_MULTISLICE_TREE_H
 
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 /* Both the order of the nodes and the types of device. Only a star has a switch. */
 enum level {

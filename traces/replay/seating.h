@@ -2,7 +2,7 @@
 #ifndef PODSIM_TRACES_REPLAY_SEATING_H
 #define PODSIM_TRACES_REPLAY_SEATING_H
 
-#include "collectives/group.h"
+#include "collectives/plan/group.h"
 #include "topology/machine.h"
 #include "traces/trace.h"
 

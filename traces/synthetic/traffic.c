@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/integers.h"
 #include "base/text.h"
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "workloads/training/search/bounds.h"
 
-#include "collectives/shape.h"
+#include "collectives/plan/shape.h"
 #include "hardware/system.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "topology/cluster/fat_tree.h"
+#include "topology/network/fat_tree.h"
 
 #include "base/integers.h"
 

@@ -8,8 +8,8 @@
  * (2) A link's rate is proportional to the sum of its cables' bandwidths.
  * (3) Routes leave the top bit of their word, ROUTE_DETOUR, clear.
  * (4) A wiring lives in an arena and owns nothing else. */
-#ifndef PODSIM_TOPOLOGY_WIRING_H
-#define PODSIM_TOPOLOGY_WIRING_H
+#ifndef PODSIM_TOPOLOGY_WIRING_WIRING_H
+#define PODSIM_TOPOLOGY_WIRING_WIRING_H
 
 #include "hardware/system.h"
 #include "sim/time.h"

@@ -3,10 +3,10 @@
  * A *unit* is the hosts under one set of leaves, one leaf for each rail. A *pod* is the units under
  * one set of spines. When more than one pod is needed, spine s of every pod meets the others at
  * its own group of core switches. Every switch turns half its ports down, but those at the top. */
-#ifndef PODSIM_TOPOLOGY_CLUSTER_FAT_TREE_H
-#define PODSIM_TOPOLOGY_CLUSTER_FAT_TREE_H
+#ifndef PODSIM_TOPOLOGY_NETWORK_FAT_TREE_H
+#define PODSIM_TOPOLOGY_NETWORK_FAT_TREE_H
 
-#include "topology/cluster/host.h"
+#include "topology/node/host.h"
 
 /* The cables that go up from each switch of a level. Uplink i leads to parent i / cables. */
 struct uplinks {

@@ -1,8 +1,8 @@
 /* shape.h - how a group lies on the machine: as axes, each along one of its dimensions. */
-#ifndef PODSIM_COLLECTIVES_SHAPE_H
-#define PODSIM_COLLECTIVES_SHAPE_H
+#ifndef PODSIM_COLLECTIVES_PLAN_SHAPE_H
+#define PODSIM_COLLECTIVES_PLAN_SHAPE_H
 
-#include "collectives/group.h"
+#include "collectives/plan/group.h"
 #include "topology/machine.h"
 
 enum axis_kind {

@@ -9,8 +9,8 @@
  *    nic     nic
  *
  * Vertices are numbered part by part, chips first. */
-#ifndef PODSIM_TOPOLOGY_CLUSTER_HOST_H
-#define PODSIM_TOPOLOGY_CLUSTER_HOST_H
+#ifndef PODSIM_TOPOLOGY_NODE_HOST_H
+#define PODSIM_TOPOLOGY_NODE_HOST_H
 
 #include "hardware/system.h"
 

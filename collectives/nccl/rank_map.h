@@ -1,11 +1,11 @@
-/* roster.h - a group as NCCL sees it: some nodes, with some members in each.
+/* rank_map.h - a group as NCCL sees it: some nodes, with some members in each.
  *
  * Both are counted in the order of chip ids, whatever the order of the group's ranks. */
-#ifndef PODSIM_COLLECTIVES_NCCL_ROSTER_H
-#define PODSIM_COLLECTIVES_NCCL_ROSTER_H
+#ifndef PODSIM_COLLECTIVES_NCCL_RANK_MAP_H
+#define PODSIM_COLLECTIVES_NCCL_RANK_MAP_H
 
 #include "base/memory.h"
-#include "collectives/group.h"
+#include "collectives/plan/group.h"
 #include "topology/cluster/cluster.h"
 
 struct roster {

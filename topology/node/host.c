@@ -1,9 +1,9 @@
 /* host.c - build the graph of one host. A chip's ports lead to its peers in the order of their
  * offsets from it, so that a port means the same on every chip of a mesh. */
-#include "topology/cluster/host.h"
+#include "topology/node/host.h"
 
 #include "base/integers.h"
-#include "topology/wiring.h"
+#include "topology/wiring/wiring.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,11 +1,11 @@
 /* algorithm.h - what an algorithm is given, and the helpers that all of them share.
  *
  * An algorithm is never asked about a group of one, or about a send and receive. */
-#ifndef PODSIM_COLLECTIVES_ALGORITHM_H
-#define PODSIM_COLLECTIVES_ALGORITHM_H
+#ifndef PODSIM_COLLECTIVES_PLAN_ALGORITHM_H
+#define PODSIM_COLLECTIVES_PLAN_ALGORITHM_H
 
 #include "collectives/collective.h"
-#include "collectives/shape.h"
+#include "collectives/plan/shape.h"
 #include "sim/time.h"
 
 struct message_costs {

@@ -1,4 +1,4 @@
-#include "collectives/nccl/job.h"
+#include "collectives/nccl/call.h"
 
 #include "base/integers.h"
 

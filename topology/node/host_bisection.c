@@ -1,5 +1,5 @@
 /* host_bisection.c - the maximum flow between the halves of a host, after Ford and Fulkerson. */
-#include "topology/cluster/host.h"
+#include "topology/node/host.h"
 
 #include <math.h>
 #include <stdlib.h>

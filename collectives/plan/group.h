@@ -1,6 +1,6 @@
 /* group.h - the chips that take part in a collective together. */
-#ifndef PODSIM_COLLECTIVES_GROUP_H
-#define PODSIM_COLLECTIVES_GROUP_H
+#ifndef PODSIM_COLLECTIVES_PLAN_GROUP_H
+#define PODSIM_COLLECTIVES_PLAN_GROUP_H
 
 #include "sim/symmetry.h"
 

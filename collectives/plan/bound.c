@@ -1,5 +1,5 @@
 /* bound.c - how long a collective's data must take on the links that it has. */
-#include "collectives/algorithm.h"
+#include "collectives/plan/algorithm.h"
 
 #include <math.h>
 

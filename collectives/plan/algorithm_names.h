@@ -1,6 +1,6 @@
 /* algorithm_names.h - the one list of what a user may ask for as an algorithm. */
-#ifndef PODSIM_COLLECTIVES_ALGORITHM_NAMES_H
-#define PODSIM_COLLECTIVES_ALGORITHM_NAMES_H
+#ifndef PODSIM_COLLECTIVES_PLAN_ALGORITHM_NAMES_H
+#define PODSIM_COLLECTIVES_PLAN_ALGORITHM_NAMES_H
 
 /* All but "auto". generic/generic.c and nccl/nccl.c say how their library runs each. */
 #define EACH_ALGORITHM(X)                                                                          \

@@ -1,4 +1,4 @@
-#include "collectives/group.h"
+#include "collectives/plan/group.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "collectives/shape.h"
+#include "collectives/plan/shape.h"
 
 #include "base/integers.h"
 

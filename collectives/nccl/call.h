@@ -1,15 +1,15 @@
-/* job.h - what NCCL's algorithms share: the call being planned, and the protocols.
+/* call.h - what NCCL's algorithms share: the call being planned, and the protocols.
  *
  * An algorithm's schedule has the real messages over the real links, in a few large slices. Its
  * protocol's framing makes them longer on the wire. What the software spends along the critical
  * path (the launch, a delay at each step, the filling of its fine-grained pipeline) keeps no link
  * busy, and is charged in one piece at the start. */
-#ifndef PODSIM_COLLECTIVES_NCCL_JOB_H
-#define PODSIM_COLLECTIVES_NCCL_JOB_H
+#ifndef PODSIM_COLLECTIVES_NCCL_CALL_H
+#define PODSIM_COLLECTIVES_NCCL_CALL_H
 
-#include "collectives/algorithm.h"
 #include "collectives/nccl/channels.h"
 #include "collectives/nccl/probe.h"
+#include "collectives/plan/algorithm.h"
 
 struct protocol {
     const char *name;

@@ -1,6 +1,6 @@
 /* host_plan.c - check a system's node, and share its NICs out among its chips. */
 #include "base/integers.h"
-#include "topology/cluster/host.h"
+#include "topology/node/host.h"
 
 #include <math.h>
 

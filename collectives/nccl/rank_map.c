@@ -1,4 +1,4 @@
-#include "collectives/nccl/roster.h"
+#include "collectives/nccl/rank_map.h"
 
 #include "base/integers.h"
 

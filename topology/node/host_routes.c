@@ -3,7 +3,7 @@
  * Between chips: the shortest way over fast links, the widest among equals; without one, PCIe.
  * To another host: out by the chip's own adapter. With PXN a chip on another rail than the
  * destination first hands the data, through the NVSwitch, to the local twin of the destination. */
-#include "topology/cluster/host.h"
+#include "topology/node/host.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "collectives/algorithm.h"
+#include "collectives/plan/algorithm.h"
 
 void *plan_new(const struct plan_input *input, size_t bytes, const struct schedule_ops *ops,
                const struct collective_data *data) {
