@@ -24,7 +24,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 files_under = $(sort $(shell find $(wildcard $(1)) -type f -not -name '.*' -not -name '*~' $(2)))
 
-LIBRARY_LAYERS := base sim hardware topology collectives workloads traces run analysis web
+LIBRARY_LAYERS := base sim hardware topology collectives workloads traces run analysis web api
 LIBRARY_SOURCES := $(call files_under,$(LIBRARY_LAYERS),-name '*.c')
 CLI_SOURCES := $(call files_under,cli,-name '*.c')
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)

@@ -1,10 +1,11 @@
 /* main.c - from the command line to an exit code. Every rank runs this; only rank 0 prints. */
+#include "api/execute.h"
 #include "base/files/output.h"
 #include "base/version.h"
 #include "cli/arguments.h"
 #include "cli/help/help.h"
 #include "cli/printer.h"
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 #include "run/store/store.h"
 
 #include <signal.h>
@@ -95,7 +96,7 @@ static struct scenario *read_scenario(const struct session *session, const struc
     /* Ranks cannot share a pipe. */
     if (given && scenario_check(given, err) &&
         (ranks_count(session->ranks) == 1 || scenario_check_rereadable(given, err)))
-        scenario = command->prepare ? command->prepare(given, err) : scenario_copy(given);
+        scenario = scenario_prepare(given, err);
     scenario_free(given);
     return scenario;
 }

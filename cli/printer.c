@@ -2,9 +2,9 @@
 
 #include "base/host.h"
 #include "cli/csv.h"
-#include "cli/terminal.h"
 #include "cli/text/baseline.h"
-#include "run/commands/command.h"
+#include "cli/text/terminal.h"
+#include "run/scenario/scenario.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,13 +12,17 @@
 
 #define WARNINGS_WAIT_S 1.0
 
-static const struct {
-    const struct command *command;
-    void (*print)(const struct view *view);
-} text_printers[] = {
-#define COMMAND(name) {&name##_command, print_##name},
-#include "run/commands/list.h"
-#undef COMMAND
+/* `run` gives way to the command of its file, and `serve` has no result. */
+static void (*const text_printers[COMMAND_COUNT])(const struct view *view) = {
+    [COMMAND_SYSTEMS] = print_systems,   [COMMAND_COLLECTIVE] = print_collective,
+    [COMMAND_MATMUL] = print_matmul,     [COMMAND_MODELS] = print_models,
+    [COMMAND_TRAFFIC] = print_traffic,   [COMMAND_TRAIN] = print_train,
+    [COMMAND_COMPARE] = print_compare,   [COMMAND_PLAN] = print_plan,
+    [COMMAND_FLEET] = print_fleet,       [COMMAND_INFER] = print_infer,
+    [COMMAND_REPLAY] = print_replay,     [COMMAND_SWEEP] = print_sweep,
+    [COMMAND_VALIDATE] = print_validate, [COMMAND_CALIBRATE] = print_calibrate,
+    [COMMAND_RUNS] = print_runs,         [COMMAND_EXPLAIN] = print_explain,
+    [COMMAND_REPORT] = print_report,     [COMMAND_MERGE] = print_merge,
 };
 
 static void print_new_warnings(struct printer *printer) {
@@ -84,11 +88,9 @@ struct sink printer_sink(struct printer *printer) {
 
 static void print_text(const struct view *view) {
     const struct command *command = scenario_command(view->scenario);
-    if (command->evaluate && view->count > 0)
+    if (command->is_single_run && view->count > 0)
         print_fault_cost(view);
-    for (size_t i = 0; i < COUNT_OF(text_printers); i++)
-        if (text_printers[i].command == command)
-            text_printers[i].print(view);
+    text_printers[command_id(command)](view);
 }
 
 static void print_view(const struct view *view) {

@@ -1,7 +1,7 @@
 #include "cli/progress.h"
 
 #include "base/units.h"
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 
 #include <math.h>
 #include <string.h>

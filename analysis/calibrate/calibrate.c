@@ -1,10 +1,12 @@
 /* calibrate.c - `podsim calibrate`: hold nccl-tests logs against a system, and fit it to them. */
+#include "analysis/calibrate/calibrate.h"
+
 #include "analysis/calibrate/fit.h"
 #include "analysis/calibrate/verdict.h"
 #include "base/files/output.h"
 #include "base/statistics.h"
 #include "hardware/system_file.h"
-#include "run/commands/command.h"
+#include "run/session/session.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -194,8 +196,8 @@ static bool calibrate(struct calibration *calibration, struct session *session, 
 }
 
 /* The runs are small, so rank 0 does them all. */
-static bool execute_calibrate(struct session *session, const struct scenario *scenario,
-                              struct error *err) {
+bool execute_calibrate(struct session *session, const struct scenario *scenario,
+                       struct error *err) {
     struct calibration calibration = {0};
     struct session alone = *session;
     alone.ranks = NULL;
@@ -206,11 +208,3 @@ static bool execute_calibrate(struct session *session, const struct scenario *sc
     bench_close(&calibration.bench);
     return session_agree(session, ok, err);
 }
-
-const struct command calibrate_command = {
-    .name = "calibrate",
-    .summary = "Is my cluster normal, and what system file matches it?",
-    .example = "podsim calibrate examples/nccl-tests.log --output my-cluster.yaml",
-    .groups = "results",
-    .execute = execute_calibrate,
-};

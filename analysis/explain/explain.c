@@ -4,7 +4,7 @@
 #include "analysis/explain/differences.h"
 #include "analysis/explain/link_users.h"
 #include "analysis/explain/trials.h"
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 
 #include <inttypes.h>
 
@@ -84,8 +84,7 @@ struct result *explain_run(struct session *session, struct store *store, int64_t
     return explanation;
 }
 
-static bool execute_explain(struct session *session, const struct scenario *scenario,
-                            struct error *err) {
+bool execute_explain(struct session *session, const struct scenario *scenario, struct error *err) {
     size_t count;
     scenario_texts(scenario, "run", &count);
     if (count > 2)
@@ -107,12 +106,3 @@ static bool execute_explain(struct session *session, const struct scenario *scen
     session_show(session, result);
     return true;
 }
-
-const struct command explain_command = {
-    .name = "explain",
-    .summary = "Why was a run slow, and what would help? Or how do two runs differ?",
-    .example = "podsim explain\npodsim explain 1 2",
-    .groups = "database results",
-    .excludes = "no-db csv",
-    .execute = execute_explain,
-};

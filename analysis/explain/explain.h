@@ -9,4 +9,6 @@
 struct result *explain_run(struct session *session, struct store *store, int64_t run_id,
                            bool what_if, struct error *err);
 
+bool execute_explain(struct session *session, const struct scenario *scenario, struct error *err);
+
 #endif

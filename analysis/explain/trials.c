@@ -4,8 +4,7 @@
 #include "analysis/explain/finding.h"
 #include "base/json.h"
 #include "hardware/system_keys.h"
-#include "run/commands/command.h"
-#include "run/session/spread.h"
+#include "run/commands/commands.h"
 #include "topology/machine.h"
 
 #include <stdlib.h>

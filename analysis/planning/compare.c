@@ -145,8 +145,7 @@ static bool compare_one(struct session *session, const struct scenario *study, j
 }
 
 /* A list of message sizes makes a comparison of each, with a summary of its own. */
-static bool execute_compare(struct session *session, const struct scenario *study,
-                            struct error *err) {
+bool execute_compare(struct session *session, const struct scenario *study, struct error *err) {
     size_t count = scenario_series_count(study);
     json_t *summaries = json_array();
     bool ok = true;
@@ -159,18 +158,3 @@ static bool execute_compare(struct session *session, const struct scenario *stud
     session_summarise(session, summaries);
     return ok;
 }
-
-const struct command compare_command = {
-    .name = "compare",
-    .summary = "Pod or cluster, as they grow?",
-    .example =
-        "podsim compare train --model llama3-70b --batch 2048 --systems tpu-v5p,h100 "
-        "--chips 256,1024\n"
-        "podsim compare collective all-reduce --size 1GiB --systems tpu-v5p,h100 "
-        "--chips 8..1024\n"
-        "podsim compare train --model llama3-8b --batch 512 --systems tpu-v5p:4x4x4 --slices 1,2,4",
-    .groups = "simulation store results",
-    .wraps = "workload",
-    .excludes = "system timeline",
-    .execute = execute_compare,
-};

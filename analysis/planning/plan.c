@@ -29,8 +29,10 @@ static const char *option_only_of(const struct scenario *study, const struct com
 
 static bool choose_workload(const struct scenario *study, struct search_space *space,
                             struct error *err) {
-    const char *trains = option_only_of(study, &train_command, &infer_command);
-    const char *serves = option_only_of(study, &infer_command, &train_command);
+    const char *trains =
+        option_only_of(study, &command_table[COMMAND_TRAIN], &command_table[COMMAND_INFER]);
+    const char *serves =
+        option_only_of(study, &command_table[COMMAND_INFER], &command_table[COMMAND_TRAIN]);
     if (!trains && scenario_has(study, "deadline"))
         trains = "deadline";
     if (trains && serves)
@@ -124,7 +126,7 @@ static bool plan(struct search *search, struct session *session, struct scenario
            plan_answer(search, &deadline, session, err);
 }
 
-static bool execute_plan(struct session *session, const struct scenario *given, struct error *err) {
+bool execute_plan(struct session *session, const struct scenario *given, struct error *err) {
     struct scenario *study = scenario_copy(given);
     struct search_space space = {0};
     struct search search = {.space = &space};
@@ -134,16 +136,3 @@ static bool execute_plan(struct session *session, const struct scenario *given, 
     scenario_free(study);
     return ok;
 }
-
-const struct command plan_command = {
-    .name = "plan",
-    .summary = "Which system, size and layout?",
-    .example = "podsim plan --model llama3-8b --tokens 1T --batch 1024 --systems tpu-v5p,h100 "
-               "--max-chips 512 --deadline 60d\n"
-               "podsim plan --model llama3-70b --rate 10 --ttft 1s --tpot 50ms "
-               "--systems h100,tpu-v6e --max-chips 64",
-    .groups = "simulation store results",
-    .borrows = "train infer",
-    .excludes = "system timeline",
-    .execute = execute_plan,
-};

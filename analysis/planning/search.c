@@ -1,7 +1,7 @@
 #include "analysis/planning/search.h"
 
 #include "analysis/planning/search_rounds.h"
-#include "run/session/spread.h"
+#include "run/commands/commands.h"
 
 #include <math.h>
 #include <stdlib.h>

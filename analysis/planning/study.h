@@ -40,4 +40,7 @@ bool study_report(struct search *search, struct session *session,
 /* For the readable text: "assumptions" by system, "simulated" and "unsettled". */
 json_t *study_summary(const struct search *search);
 
+bool execute_compare(struct session *session, const struct scenario *scenario, struct error *err);
+bool execute_plan(struct session *session, const struct scenario *scenario, struct error *err);
+
 #endif

@@ -1,7 +1,7 @@
 /* study_report.c - from the attempts that a study lists to stored runs, warnings and a summary. */
 #include "analysis/planning/study.h"
 
-#include "run/session/spread.h"
+#include "run/commands/commands.h"
 
 #include <stdlib.h>
 

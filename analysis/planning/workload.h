@@ -3,7 +3,7 @@
 #define PODSIM_ANALYSIS_PLANNING_WORKLOAD_H
 
 #include "analysis/planning/search_space.h"
-#include "run/commands/command.h"
+#include "run/session/session.h"
 #include "topology/machine.h"
 
 /* Less is better in each. The first three are in the order of --minimize. */

@@ -25,7 +25,7 @@ static struct figures measure_collective(const struct result *result) {
 }
 
 const struct workload collective_workload = {
-    .command = &collective_command,
+    .command = &command_table[COMMAND_COLLECTIVE],
     .rate_key = "busbw_Bps",
     .rate_is_per_chip = true,
     .size_options = "size",

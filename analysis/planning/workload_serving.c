@@ -159,7 +159,7 @@ static struct figures measure_service(const struct result *result) {
 }
 
 const struct workload serving_workload = {
-    .command = &infer_command,
+    .command = &command_table[COMMAND_INFER],
     .rate_key = "requests_per_s",
     .size_options = "rate concurrency requests",
     .grow = grow_load,

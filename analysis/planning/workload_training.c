@@ -124,7 +124,7 @@ static struct figures measure_job(const struct result *result) {
 }
 
 const struct workload training_workload = {
-    .command = &train_command,
+    .command = &command_table[COMMAND_TRAIN],
     .rate_key = "tokens_per_s",
     .size_options = "batch",
     .grows_unasked = true,

@@ -1,6 +1,6 @@
 #include "analysis/sweep/points.h"
 
-#include "run/commands/command.h"
+#include "run/session/session.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -158,7 +158,7 @@ bool points_load(struct points *points, const struct scenario *sweep, struct err
     const struct command *command = root ? scenario_item_command(root, err) : NULL;
     if (!command)
         return false;
-    if (!command->evaluate || !command_has_group(command, "store"))
+    if (!command->is_single_run || !command_has_group(command, "store"))
         return FAIL_INPUT(err,
                           "%s: a sweep needs a command that simulates one run, which %s does not",
                           root->file, command->name);

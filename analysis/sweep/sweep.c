@@ -2,8 +2,10 @@
  *
  * Each point is stored as soon as it is done, under an identity that the database holds at most
  * once. So a sweep can be killed at any moment, and run again at any rank count. */
+#include "analysis/sweep/sweep.h"
+
 #include "analysis/sweep/identity.h"
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 #include "run/session/spread.h"
 #include "run/store/store.h"
 
@@ -204,8 +206,7 @@ static bool run_points(struct sweep *sweep, struct error *err) {
     return session_leads(session) ? conclude(sweep, ok, err) : ok;
 }
 
-static bool execute_sweep(struct session *session, const struct scenario *scenario,
-                          struct error *err) {
+bool execute_sweep(struct session *session, const struct scenario *scenario, struct error *err) {
     struct sweep sweep = {.session = session};
     bool ok = read_shard(&sweep, scenario_text(scenario, "shard"), err) &&
               points_load(&sweep.points, scenario, err);
@@ -221,7 +222,7 @@ static bool execute_sweep(struct session *session, const struct scenario *scenar
 }
 
 /* The file may say where results go. */
-static struct scenario *prepare_sweep(const struct scenario *given, struct error *err) {
+struct scenario *prepare_sweep(const struct scenario *given, struct error *err) {
     if (!scenario_check_rereadable(given, err))
         return NULL;
     struct points points;
@@ -233,13 +234,3 @@ static struct scenario *prepare_sweep(const struct scenario *given, struct error
     points_free(&points);
     return sweep;
 }
-
-const struct command sweep_command = {
-    .name = "sweep",
-    .summary = "Run every combination of a scenario's lists; run again, only what is missing",
-    .example = "podsim sweep examples/sweep.yaml",
-    .groups = "store results",
-    .takes_any_option = true,
-    .prepare = prepare_sweep,
-    .execute = execute_sweep,
-};

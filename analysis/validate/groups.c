@@ -2,7 +2,7 @@
 
 #include "base/numbering.h"
 #include "base/statistics.h"
-#include "run/commands/command.h"
+#include "run/session/session.h"
 
 #include <math.h>
 #include <stdlib.h>

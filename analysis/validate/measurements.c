@@ -2,8 +2,8 @@
 
 #include "base/suggest.h"
 #include "base/table/table.h"
-#include "run/commands/command.h"
 #include "run/result/fields.h"
+#include "run/session/session.h"
 
 #include <ctype.h>
 #include <stdlib.h>

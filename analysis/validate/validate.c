@@ -1,9 +1,11 @@
 /* validate.c - `podsim validate`: run tables of measurements, and say how far off podsim is. */
+#include "analysis/validate/validate.h"
+
 #include "analysis/validate/groups.h"
 #include "base/files/embedded.h"
 #include "base/files/input.h"
 #include "hardware/system.h"
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 #include "run/session/spread.h"
 #include "topology/machine.h"
 
@@ -158,8 +160,7 @@ static bool validate_rows(struct session *session, const struct scenario *scenar
                        validation->failed_rows, jobs.count);
 }
 
-static bool execute_validate(struct session *session, const struct scenario *scenario,
-                             struct error *err) {
+bool execute_validate(struct session *session, const struct scenario *scenario, struct error *err) {
     struct validation validation = {.measurements.warnings = session->warnings};
     bool ok = load_tables(&validation.measurements, scenario, err) &&
               validate_rows(session, scenario, &validation, err);
@@ -168,11 +169,3 @@ static bool execute_validate(struct session *session, const struct scenario *sce
     measurements_free(&validation.measurements);
     return ok;
 }
-
-const struct command validate_command = {
-    .name = "validate",
-    .summary = "How close is podsim to measurements?",
-    .example = "podsim validate --only command=matmul",
-    .groups = "results",
-    .execute = execute_validate,
-};

@@ -1,7 +1,7 @@
 /* explain.c - the text of one run's explanation, or of two runs side by side. */
 #include "base/json.h"
-#include "cli/terminal.h"
 #include "cli/text/print.h"
+#include "cli/text/terminal.h"
 #include "run/result/fields.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "cli/help/help.h"
 
-#include "cli/terminal.h"
 #include "cli/text/print.h"
+#include "cli/text/terminal.h"
 
 #include <ctype.h>
 #include <string.h>

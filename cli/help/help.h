@@ -2,7 +2,7 @@
 #ifndef PODSIM_CLI_HELP_HELP_H
 #define PODSIM_CLI_HELP_HELP_H
 
-#include "run/commands/command.h"
+#include "run/scenario/scenario.h"
 
 #define PODSIM_TAGLINE "simulate AI supercomputers: TPU pods and GPU clusters, link by link"
 

@@ -1,6 +1,6 @@
 #include "cli/text/grid.h"
 
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "cli/text/print.h"
 
-#include "cli/terminal.h"
+#include "cli/text/terminal.h"
 #include "run/result/fields.h"
 
 #include <string.h>

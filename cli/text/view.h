@@ -14,8 +14,23 @@ struct view {
     const json_t *summary; /* from session_summarise(), or NULL */
 };
 
-#define COMMAND(name) void print_##name(const struct view *view);
-#include "run/commands/list.h"
-#undef COMMAND
+void print_systems(const struct view *view);
+void print_collective(const struct view *view);
+void print_matmul(const struct view *view);
+void print_models(const struct view *view);
+void print_traffic(const struct view *view);
+void print_train(const struct view *view);
+void print_compare(const struct view *view);
+void print_plan(const struct view *view);
+void print_fleet(const struct view *view);
+void print_infer(const struct view *view);
+void print_replay(const struct view *view);
+void print_sweep(const struct view *view);
+void print_validate(const struct view *view);
+void print_calibrate(const struct view *view);
+void print_runs(const struct view *view);
+void print_explain(const struct view *view);
+void print_report(const struct view *view);
+void print_merge(const struct view *view);
 
 #endif

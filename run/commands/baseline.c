@@ -1,6 +1,6 @@
 #include "run/commands/baseline.h"
 
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 
 /* It writes nothing of its own. */
 static struct scenario *copy_without(const struct scenario *scenario, const char *option) {
@@ -59,5 +59,6 @@ static bool note_one_slice(const struct session *session, struct result *result)
 bool note_baseline(const struct session *session, struct result *result) {
     if (scenario_has(result->scenario, "fault") && result->machine)
         return note_healthy(session, result);
-    return scenario_command(result->scenario) != &train_command || note_one_slice(session, result);
+    return scenario_command(result->scenario) != &command_table[COMMAND_TRAIN] ||
+           note_one_slice(session, result);
 }

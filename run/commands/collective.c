@@ -1,7 +1,7 @@
 /* collective.c - one collective on an otherwise idle machine. */
 #include "base/suggest.h"
 #include "collectives/verify/verify.h"
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 
 #include <inttypes.h>
@@ -120,8 +120,8 @@ static void report_bandwidths(struct result *result, const struct collective *pl
     result_set_number(result, "bound_fraction", time_s > 0 ? bound_s / time_s : 1);
 }
 
-static bool evaluate_collective(struct session *session, const struct scenario *scenario,
-                                struct result *result, struct error *err) {
+bool evaluate_collective(struct session *session, const struct scenario *scenario,
+                         struct result *result, struct error *err) {
     if (!build_machine(session, result, err))
         return false;
     bool verifies = scenario_switch(scenario, "verify");
@@ -141,12 +141,3 @@ static bool evaluate_collective(struct session *session, const struct scenario *
         result_set_flag(result, "verified", true);
     return true;
 }
-
-const struct command collective_command = {
-    .name = "collective",
-    .summary = "How long does a collective take?",
-    .example = "podsim collective all-reduce --system tpu-v5p:8x8x8 --size 1GiB\n"
-               "podsim collective all-gather --system v5e-256 --axes x --size 1KiB..1GiB",
-    .groups = "simulation store results",
-    .evaluate = evaluate_collective,
-};

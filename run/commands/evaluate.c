@@ -1,14 +1,26 @@
 /* evaluate.c - from a scenario to results that have the keys of every run. */
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 
 #include "base/hash.h"
 #include "base/host.h"
 #include "run/commands/baseline.h"
 #include "run/cost/bill.h"
+#include "run/fleet/fleet.h"
+#include "run/serving/infer.h"
 #include "run/simulate/simulate.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+typedef bool evaluator(struct session *session, const struct scenario *scenario,
+                       struct result *result, struct error *err);
+
+static evaluator *const evaluators[COMMAND_COUNT] = {
+    [COMMAND_COLLECTIVE] = evaluate_collective, [COMMAND_MATMUL] = evaluate_matmul,
+    [COMMAND_TRAFFIC] = evaluate_traffic,       [COMMAND_TRAIN] = evaluate_train,
+    [COMMAND_FLEET] = evaluate_fleet,           [COMMAND_INFER] = evaluate_infer,
+    [COMMAND_REPLAY] = evaluate_replay,
+};
 
 /* A run that needed no engine moved nothing, and its digest is that of its figures. */
 static void complete_without_engine(struct result *result) {
@@ -44,7 +56,7 @@ static bool complete_run(struct session *session, struct result *result, struct 
 
 static bool check_single(const struct scenario *scenario, struct error *err) {
     const struct command *command = scenario_command(scenario);
-    if (!command->evaluate)
+    if (!command->is_single_run)
         return FAIL_INPUT(err, "%s is not a single run, so it cannot be part of a study",
                           command->name);
     if (scenario_series_count(scenario) > 1)
@@ -70,7 +82,7 @@ struct result *scenario_evaluate(struct session *session, const struct scenario 
     bool ok = check_single(scenario, err) &&
               (reads_once || scenario_check_rereadable(scenario, err)) &&
               session_progress(session, 0, err) &&
-              command->evaluate(session, result->scenario, result, err) &&
+              evaluators[command_id(command)](session, result->scenario, result, err) &&
               (!is_run || complete_run(session, result, err));
     if (!session_agree(session, ok, err)) {
         result_free(result);
@@ -105,8 +117,14 @@ bool scenario_report_runs(struct session *session, const struct scenario *scenar
     return true;
 }
 
-bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err) {
-    const struct command *command = scenario_command(scenario);
-    return scenario_check(scenario, err) &&
-           (command->execute ? command->execute : scenario_report_runs)(session, scenario, err);
+static struct result *evaluate_listed(void *context, size_t index, struct session *alone,
+                                      struct error *err) {
+    struct scenario *const **scenarios = context;
+    return scenario_evaluate(alone, (*scenarios)[index], err);
+}
+
+bool spread_scenarios(struct session *session, struct scenario *const *scenarios, size_t count,
+                      bool keep_details, struct outcome *outcomes, struct error *err) {
+    struct jobs jobs = {count, &scenarios, evaluate_listed, keep_details};
+    return spread_jobs(session, &jobs, outcomes, err);
 }

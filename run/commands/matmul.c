@@ -1,7 +1,7 @@
 /* matmul.c - the `matmul` command: one multiply, on every chip of the system at once. */
 #include "hardware/kernels/matmul.h"
 #include "hardware/system.h"
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 
 static void add_kernel(struct program *program, const char *name, struct kernel kernel) {
@@ -33,8 +33,8 @@ static void report(struct result *result, struct matmul matmul, struct kernel mu
     result_set_number(result, "flops_per_byte", multiply.flops / multiply.hbm_bytes);
 }
 
-static bool evaluate_matmul(struct session *session, const struct scenario *scenario,
-                            struct result *result, struct error *err) {
+bool evaluate_matmul(struct session *session, const struct scenario *scenario,
+                     struct result *result, struct error *err) {
     struct matmul matmul = {
         .batch = 1,
         .m = scenario_whole(scenario, "m"),
@@ -65,12 +65,3 @@ static bool evaluate_matmul(struct session *session, const struct scenario *scen
     report(result, matmul, multiply, scaling);
     return true;
 }
-
-const struct command matmul_command = {
-    .name = "matmul",
-    .summary = "How fast is one multiply on one chip?",
-    .example = "podsim matmul --system tpu-v5p:1 --m 8192 --k 8192 --n 8192\n"
-               "podsim matmul --system h100:1 --m 16 --k 8192 --n 8192 --dtype fp8",
-    .groups = "simulation store results",
-    .evaluate = evaluate_matmul,
-};

@@ -1,5 +1,5 @@
 /* replay.c - a recorded or written trace on any system. */
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 #include "traces/replay/deadlock.h"
 #include "traces/replay/lower.h"
@@ -138,8 +138,8 @@ static void report_times(struct result *result, const struct trace *trace) {
     report_jobs(result, trace);
 }
 
-static bool evaluate_replay(struct session *session, const struct scenario *scenario,
-                            struct result *result, struct error *err) {
+bool evaluate_replay(struct session *session, const struct scenario *scenario,
+                     struct result *result, struct error *err) {
     if (scenario_switch(scenario, "inspect"))
         return FAIL_INPUT(err, "--inspect simulates nothing, so it cannot be part of a study");
     if (!scenario_has(scenario, "system"))
@@ -190,15 +190,14 @@ static bool inspect(struct session *session, const struct scenario *scenario, st
     return true;
 }
 
-static bool execute_replay(struct session *session, const struct scenario *scenario,
-                           struct error *err) {
+bool execute_replay(struct session *session, const struct scenario *scenario, struct error *err) {
     if (scenario_switch(scenario, "inspect"))
         return inspect(session, scenario, err);
     return scenario_report_runs(session, scenario, err);
 }
 
 /* Inspecting must not even make a database. */
-static struct scenario *prepare_replay(const struct scenario *given, struct error *err) {
+struct scenario *prepare_replay(const struct scenario *given, struct error *err) {
     struct scenario *scenario = scenario_copy(given);
     if (!scenario_switch(scenario, "inspect"))
         return scenario;
@@ -208,14 +207,3 @@ static struct scenario *prepare_replay(const struct scenario *given, struct erro
     scenario_free(scenario);
     return NULL;
 }
-
-const struct command replay_command = {
-    .name = "replay",
-    .summary = "How would this recorded run go on that system?",
-    .example = "podsim replay examples/traces/data-parallel.yaml --system tpu-v5p:4x4x4\n"
-               "podsim replay examples/traces/mlp.hlo --inspect",
-    .groups = "simulation store results",
-    .prepare = prepare_replay,
-    .evaluate = evaluate_replay,
-    .execute = execute_replay,
-};

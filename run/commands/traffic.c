@@ -1,7 +1,7 @@
 /* traffic.c - `podsim traffic`: one synthetic pattern at one load, packet by packet. */
 #include "traces/synthetic/traffic.h"
 
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 
 /* Below this share of what is offered, a shortfall is more than chance. */
@@ -43,8 +43,8 @@ static void report_traffic(struct result *result, const struct pattern_traffic *
     result_set_number(result, "link_Bps", plan->link_Bps);
 }
 
-static bool evaluate_traffic(struct session *session, const struct scenario *scenario,
-                             struct result *result, struct error *err) {
+bool evaluate_traffic(struct session *session, const struct scenario *scenario,
+                      struct result *result, struct error *err) {
     if (scenario_has(scenario, "network") && !scenario_is(scenario, "network", "packet"))
         return FAIL_INPUT(err, "--network: traffic is always simulated in packets; leave it out");
     struct pattern_request request = {
@@ -71,13 +71,3 @@ static bool evaluate_traffic(struct session *session, const struct scenario *sce
                                         "lengthen --warmup and --duration, or leave them out");
     return true;
 }
-
-const struct command traffic_command = {
-    .name = "traffic",
-    .summary = "Where does the network saturate?",
-    .example = "podsim traffic tornado --system torus:8x8 --load 0.1,0.2,0.3,0.4\n"
-               "podsim traffic transpose --system tpu-v5e:16x16 --load 0.3 --routing adaptive",
-    .groups = "simulation store results",
-    .excludes = "timeline",
-    .evaluate = evaluate_traffic,
-};

@@ -3,7 +3,7 @@
 
 #include "hardware/kernels/dtype.h"
 #include "hardware/system.h"
-#include "run/commands/command.h"
+#include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 #include "workloads/training/mesh.h"
 #include "workloads/training/search/search.h"
@@ -195,22 +195,11 @@ static bool train(struct session *session, struct result *result, struct arena *
     return true;
 }
 
-static bool evaluate_train(struct session *session, const struct scenario *scenario,
-                           struct result *result, struct error *err) {
+bool evaluate_train(struct session *session, const struct scenario *scenario, struct result *result,
+                    struct error *err) {
     (void)scenario; /* the result has a copy */
     struct arena arena = {0};
     bool done = build_machine(session, result, err) && train(session, result, &arena, err);
     arena_free(&arena);
     return done;
 }
-
-const struct command train_command = {
-    .name = "train",
-    .summary = "How long is a training step, and does it fit?",
-    .example =
-        "podsim train --model llama3-70b --system tpu-v5p:8x8x8 --batch 1024 --seq-len 8192 "
-        "--tokens 15T\n"
-        "podsim train --model gpt3-175b --system h100:512 --batch 1024 --tp 4 --pp 8 --vpp 6",
-    .groups = "simulation store results",
-    .evaluate = evaluate_train,
-};

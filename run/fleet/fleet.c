@@ -1,5 +1,6 @@
 /* fleet.c - the `fleet` command: from its options to a pool and jobs to simulate. */
-#include "run/commands/command.h"
+
+#include "run/fleet/fleet.h"
 
 #include "base/seconds.h"
 #include "run/fleet/fleet_result.h"
@@ -115,8 +116,8 @@ static struct fleet_setup setup_of(const struct session *session, const struct r
     return setup;
 }
 
-static bool evaluate_fleet(struct session *session, const struct scenario *scenario,
-                           struct result *result, struct error *err) {
+bool evaluate_fleet(struct session *session, const struct scenario *scenario, struct result *result,
+                    struct error *err) {
     if (!build_machine(session, result, err))
         return false;
     struct job_list jobs = {0};
@@ -133,13 +134,3 @@ static bool evaluate_fleet(struct session *session, const struct scenario *scena
     jobs_free(&jobs);
     return ok;
 }
-
-const struct command fleet_command = {
-    .name = "fleet",
-    .summary = "What does a pod deliver over months, with jobs and failures?",
-    .example = "podsim fleet --system tpu-v4:4096 --duration 180d --ocs off\n"
-               "podsim fleet --system h100:1088 --job-chips 1024 --mtbf 50000h",
-    .groups = "simulation store results",
-    .excludes = "fault jitter network sample timeline",
-    .evaluate = evaluate_fleet,
-};

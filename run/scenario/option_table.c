@@ -1,7 +1,7 @@
 /* option_table.c - every option of every command, in the order of --help. */
 #include "collectives/collective.h"
+#include "run/scenario/limits.h"
 #include "run/scenario/options.h"
-#include "run/serving/requests.h"
 #include "sim/fabric.h"
 #include "traces/synthetic/traffic.h"
 #include "workloads/training/job.h"

@@ -2,7 +2,6 @@
 
 #include "base/files/input.h"
 #include "base/suggest.h"
-#include "run/commands/command.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -139,7 +138,7 @@ const struct option *scenario_option(const struct scenario *scenario, const char
 
 static bool wrap(struct scenario *scenario, const char *name, struct error *err) {
     scenario->wrapped = command_find(name, err);
-    if (scenario->wrapped && !scenario->wrapped->evaluate)
+    if (scenario->wrapped && !scenario->wrapped->is_single_run)
         return FAIL_INPUT(err, "%s takes a command that simulates one run, which %s does not",
                           scenario->command->name, name);
     return scenario->wrapped;

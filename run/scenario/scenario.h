@@ -8,11 +8,10 @@
 #define PODSIM_RUN_SCENARIO_SCENARIO_H
 
 #include "base/document/document.h"
-#include "run/scenario/options.h"
+#include "run/scenario/command.h"
 
 #include <jansson.h>
 
-struct command;
 struct scenario;
 
 struct scenario *scenario_new(const struct command *command);

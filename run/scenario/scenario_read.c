@@ -1,5 +1,5 @@
 /* scenario_read.c - a scenario from a file, a document or JSON. */
-#include "run/commands/command.h"
+#include "run/scenario/scenario.h"
 
 struct assignment {
     struct scenario *scenario;

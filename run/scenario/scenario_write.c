@@ -1,5 +1,7 @@
 /* scenario_write.c - a scenario as JSON, and as the command line that repeats it. */
-#include "run/commands/command.h"
+#include "run/scenario/scenario.h"
+
+#include "base/json.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,5 @@
 /* infer.c - the `infer` command: measure the capacity, settle the load, and serve it. */
 #include "run/serving/infer.h"
-#include "run/commands/command.h"
 #include "run/simulate/simulate.h"
 
 #include <math.h>
@@ -145,8 +144,8 @@ static bool serve(struct inference *infer, struct error *err) {
                             searches ? &quiet : infer->session, err);
 }
 
-static bool evaluate_infer(struct session *session, const struct scenario *scenario,
-                           struct result *result, struct error *err) {
+bool evaluate_infer(struct session *session, const struct scenario *scenario, struct result *result,
+                    struct error *err) {
     struct inference infer = {.session = session, .scenario = scenario, .max_rate_per_s = NAN};
     bool ok = build_machine(session, result, err) &&
               inference_set_up(&infer, result->machine, err) && serve(&infer, err) &&
@@ -154,13 +153,3 @@ static bool evaluate_infer(struct session *session, const struct scenario *scena
     inference_free(&infer);
     return ok;
 }
-
-const struct command infer_command = {
-    .name = "infer",
-    .summary = "What latency and throughput do requests get?",
-    .example =
-        "podsim infer --model llama3-70b --system tpu-v6e:2x4 --tp 8 --rate 4 --burstiness 3\n"
-        "podsim infer --model llama3-8b --system h100:1 --ttft 500ms --tpot 30ms",
-    .groups = "simulation store results",
-    .evaluate = evaluate_infer,
-};

@@ -49,4 +49,7 @@ void inference_free(struct inference *infer);
 /* infer_result.c: simulate the typical step, and set every key of the result. */
 bool inference_report(struct inference *infer, struct result *result, struct error *err);
 
+bool evaluate_infer(struct session *session, const struct scenario *scenario, struct result *result,
+                    struct error *err);
+
 #endif

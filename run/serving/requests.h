@@ -3,16 +3,10 @@
 #define PODSIM_RUN_SERVING_REQUESTS_H
 
 #include "base/error.h"
+#include "run/scenario/limits.h"
 
 #include <stddef.h>
 #include <stdint.h>
-
-enum {
-    MAX_REQUESTS = 50 * 1000 * 1000,
-    MAX_CONCURRENCY = 4 * 1000 * 1000,
-    MAX_REQUEST_TOKENS = 1 << 30,
-    MAX_BURSTINESS = 30
-};
 
 /* Within it, a double still tells tenths of a microsecond apart. */
 #define MAX_ARRIVAL_S 1e9

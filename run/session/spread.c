@@ -3,7 +3,6 @@
  * and while it stores a run, so that no worker waits for the database. */
 #include "run/session/spread.h"
 
-#include "run/commands/command.h"
 #include "run/session/watch.h"
 #include "run/store/details.h"
 #include "run/store/store.h"
@@ -233,16 +232,4 @@ bool spread_jobs(struct session *session, const struct jobs *jobs, struct outcom
     if (ranks_count(session->ranks) > 1 && jobs->count)
         share_outcomes(session, outcomes, jobs->count);
     return true;
-}
-
-static struct result *evaluate_listed(void *context, size_t index, struct session *alone,
-                                      struct error *err) {
-    struct scenario *const **scenarios = context;
-    return scenario_evaluate(alone, (*scenarios)[index], err);
-}
-
-bool spread_scenarios(struct session *session, struct scenario *const *scenarios, size_t count,
-                      bool keep_details, struct outcome *outcomes, struct error *err) {
-    struct jobs jobs = {count, &scenarios, evaluate_listed, keep_details};
-    return spread_jobs(session, &jobs, outcomes, err);
 }

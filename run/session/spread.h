@@ -25,10 +25,6 @@ struct jobs {
 bool spread_jobs(struct session *session, const struct jobs *jobs, struct outcome *outcomes,
                  struct error *err);
 
-/* spread_jobs() where job i is scenario_evaluate() of `scenarios[i]`. */
-bool spread_scenarios(struct session *session, struct scenario *const *scenarios, size_t count,
-                      bool keep_details, struct outcome *outcomes, struct error *err);
-
 /* Collective. For more jobs than memory holds: rank 0 alone sees each outcome, as it comes, and
  * must free it. When `collect` fails, no more jobs are begun. */
 typedef bool collect_outcome(void *context, size_t index, struct outcome *outcome,

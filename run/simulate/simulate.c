@@ -1,7 +1,6 @@
 #include "run/simulate/simulate.h"
 
 #include "hardware/system.h"
-#include "run/commands/command.h"
 #include "run/result/cables.h"
 #include "run/simulate/perfetto.h"
 #include "run/simulate/sketch.h"

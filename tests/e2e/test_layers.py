@@ -5,7 +5,7 @@ import re
 from harness import ROOT
 
 LAYERS = ["base", "sim", "hardware", "topology", "collectives", "workloads", "traces", "run",
-          "analysis", "web", "cli"]
+          "analysis", "web", "api", "cli"]
 
 
 def includes():

@@ -1,6 +1,6 @@
 /* Scenario and sweep files, read but not run. What was accepted must survive being stored. */
 #include "analysis/sweep/points.h"
-#include "run/commands/command.h"
+#include "run/scenario/scenario.h"
 #include "tests/fuzz/support.h"
 
 #include <stdlib.h>
@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     const char *path = fuzz_file(data, bytes);
     check_round_trip(scenario_load(path, &err));
 
-    struct scenario *sweep = scenario_new(&sweep_command);
+    struct scenario *sweep = scenario_new(&command_table[COMMAND_SWEEP]);
     struct points points;
     scenario_set(sweep, "file", path, &err);
     if (points_load(&points, sweep, &err)) {

@@ -1,6 +1,6 @@
 /* The tables of commands, options and fields hold together. */
-#include "run/commands/command.h"
 #include "run/result/fields.h"
+#include "run/scenario/scenario.h"
 #include "tests/unit/support/test.h"
 
 TEST(every_default_is_a_valid_value) {
@@ -39,7 +39,7 @@ TEST(a_key_has_one_row) {
 
 TEST(a_scenario_survives_json_and_the_shell) {
     struct error err;
-    struct scenario *scenario = scenario_new(&collective_command);
+    struct scenario *scenario = scenario_new(&command_table[COMMAND_COLLECTIVE]);
     static const char *const options[][2] = {
         {"op", "All-Reduce"},        {"size", "1KiB..3KiB"}, {"verify", "yes"},
         {"set", "link.latency=1us"}, {"label", "it's null"}, {"set", "link.latency = 2us"},

@@ -1,8 +1,10 @@
 /* report.c - `podsim report`: stored runs as one HTML file. */
+#include "web/report/report.h"
+
 #include "analysis/explain/explain.h"
 #include "base/files/output.h"
 #include "base/json.h"
-#include "run/commands/command.h"
+#include "run/session/session.h"
 #include "web/report/catalog.h"
 #include "web/report/page.h"
 #include "web/report/run_detail.h"
@@ -155,8 +157,7 @@ static bool add_validation(const struct scenario *scenario, json_t *report, stru
     return !path || json_object_set_new(report, "validation", validation_load(path, err)) == 0;
 }
 
-static bool execute_report(struct session *session, const struct scenario *scenario,
-                           struct error *err) {
+bool execute_report(struct session *session, const struct scenario *scenario, struct error *err) {
     if (!session_leads(session))
         return true;
     struct session alone = *session;
@@ -168,11 +169,3 @@ static bool execute_report(struct session *session, const struct scenario *scena
     json_decref(report);
     return ok;
 }
-
-const struct command report_command = {
-    .name = "report",
-    .summary = "Draw a run, a study or the whole database as one HTML file",
-    .example = "podsim report --output all.html\npodsim report 1 --explain --output why.html",
-    .groups = "database",
-    .execute = execute_report,
-};

@@ -1,6 +1,6 @@
 #include "web/server/api.h"
 
-#include "run/commands/command.h"
+#include "run/scenario/scenario.h"
 #include "web/report/catalog.h"
 #include "web/server/what_if.h"
 
@@ -85,7 +85,7 @@ static struct api_answer start_explanation(struct routed to) {
     if (!run)
         return failure(&err, STATUS_NOT_FOUND);
     result_free(run);
-    struct scenario *scenario = scenario_new(&explain_command);
+    struct scenario *scenario = scenario_new(&command_table[COMMAND_EXPLAIN]);
     scenario_set_number(scenario, "run", (double)to.id, &err);
     return start(to.api, scenario);
 }

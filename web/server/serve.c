@@ -1,5 +1,7 @@
 /* serve.c - `podsim serve`: the report's pages, live, with a form that starts new runs. */
-#include "run/commands/command.h"
+#include "web/server/serve.h"
+
+#include "run/session/session.h"
 #include "web/server/http.h"
 
 #include <signal.h>
@@ -53,8 +55,7 @@ static bool serve(const struct session *session, const struct scenario *scenario
     return ok;
 }
 
-static bool execute_serve(struct session *session, const struct scenario *scenario,
-                          struct error *err) {
+bool execute_serve(struct session *session, const struct scenario *scenario, struct error *err) {
     if (ranks_count(session->ranks) > 1)
         return FAIL_INPUT(err, "serve is one process; start it without mpirun");
     ranks_hide_launcher();
@@ -68,12 +69,3 @@ static bool execute_serve(struct session *session, const struct scenario *scenar
     store_close(api.store);
     return ok;
 }
-
-const struct command serve_command = {
-    .name = "serve",
-    .summary = "Browse the database and try what-ifs in a live page",
-    .example = "podsim serve --port 8080",
-    .groups = "database",
-    .owns_signals = true,
-    .execute = execute_serve,
-};

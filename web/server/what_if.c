@@ -2,7 +2,7 @@
 
 #include "base/files/input.h"
 #include "hardware/system.h"
-#include "run/commands/command.h"
+#include "run/scenario/scenario.h"
 
 #include <string.h>
 
@@ -48,7 +48,7 @@ json_t *what_if_form(void) {
     json_t *form = json_object();
     const struct command *command;
     for (size_t i = 0; (command = command_at(i)); i++) {
-        if (!stores_runs(command) || !command->evaluate)
+        if (!stores_runs(command) || !command->is_single_run)
             continue;
         json_t *options = json_array();
         for (const struct option *option = NULL;

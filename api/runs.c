@@ -1,5 +1,5 @@
 /* runs.c - `podsim runs`: what the database holds. */
-#include "run/commands/command.h"
+#include "api/commands.h"
 #include "run/store/store.h"
 
 static bool show_runs(const struct session *session, struct store *store, int64_t last,
@@ -28,8 +28,7 @@ static bool show_runs(const struct session *session, struct store *store, int64_
     return true;
 }
 
-static bool execute_runs(struct session *session, const struct scenario *scenario,
-                         struct error *err) {
+bool execute_runs(struct session *session, const struct scenario *scenario, struct error *err) {
     if (!session_leads(session))
         return true;
     struct store *store = store_open(scenario_text(scenario, "db"), STORE_READ, err);
@@ -37,12 +36,3 @@ static bool execute_runs(struct session *session, const struct scenario *scenari
     store_close(store);
     return ok;
 }
-
-const struct command runs_command = {
-    .name = "runs",
-    .summary = "List the runs in the database",
-    .example = "podsim runs --last 20",
-    .groups = "database results",
-    .excludes = "no-db",
-    .execute = execute_runs,
-};

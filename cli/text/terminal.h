@@ -1,6 +1,6 @@
 /* terminal.h - writing text safely, and the messages on standard error. */
-#ifndef PODSIM_CLI_TERMINAL_H
-#define PODSIM_CLI_TERMINAL_H
+#ifndef PODSIM_CLI_TEXT_TERMINAL_H
+#define PODSIM_CLI_TEXT_TERMINAL_H
 
 #include <stdbool.h>
 #include <stdio.h>

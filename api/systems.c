@@ -1,9 +1,9 @@
 /* systems.c - `podsim systems`: the presets, or one system in detail or as a file to edit. */
+#include "api/commands.h"
 #include "base/files/input.h"
 #include "hardware/kernels/dtype.h"
 #include "hardware/system_file.h"
 #include "hardware/system_name.h"
-#include "run/commands/command.h"
 #include "run/simulate/simulate.h"
 #include "topology/nvidia_smi/topo_matrix.h"
 
@@ -140,8 +140,7 @@ static bool check_options(const struct scenario *scenario, struct error *err) {
     return true;
 }
 
-static bool execute_systems(struct session *session, const struct scenario *scenario,
-                            struct error *err) {
+bool execute_systems(struct session *session, const struct scenario *scenario, struct error *err) {
     if (!check_options(scenario, err))
         return false;
     if (!names_one_system(scenario))
@@ -154,13 +153,3 @@ static bool execute_systems(struct session *session, const struct scenario *scen
     arena_free(&arena);
     return ok;
 }
-
-const struct command systems_command = {
-    .name = "systems",
-    .summary = "What hardware is there?",
-    .example = "podsim systems\n"
-               "podsim systems tpu-v4:4x4x8:twisted\n"
-               "podsim systems h100:64 --set nic.bandwidth=800Gb/s --yaml",
-    .groups = "results",
-    .execute = execute_systems,
-};

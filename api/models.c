@@ -1,5 +1,5 @@
 /* models.c - the `models` command: the presets, or the shape of one model. */
-#include "run/commands/command.h"
+#include "api/commands.h"
 #include "workloads/models/recommender.h"
 #include "workloads/models/transformer.h"
 
@@ -49,8 +49,7 @@ static bool show_model(struct session *session, struct arena *arena, const char 
     return true;
 }
 
-static bool execute_models(struct session *session, const struct scenario *scenario,
-                           struct error *err) {
+bool execute_models(struct session *session, const struct scenario *scenario, struct error *err) {
     struct arena arena = {0};
     size_t count = 1;
     const char *given = scenario_text(scenario, "model");
@@ -61,11 +60,3 @@ static bool execute_models(struct session *session, const struct scenario *scena
     arena_free(&arena);
     return ok;
 }
-
-const struct command models_command = {
-    .name = "models",
-    .summary = "What models are there?",
-    .example = "podsim models\npodsim models deepseek-v3",
-    .groups = "results",
-    .execute = execute_models,
-};

@@ -1,5 +1,5 @@
 /* merge.c - `podsim merge`: join databases, such as those of a job array. */
-#include "run/commands/command.h"
+#include "api/commands.h"
 #include "run/store/store.h"
 
 static bool check_source(const char *path, struct error *err) {
@@ -25,8 +25,7 @@ static bool merge_source(const struct session *session, struct store *store, con
     return true;
 }
 
-static bool execute_merge(struct session *session, const struct scenario *scenario,
-                          struct error *err) {
+bool execute_merge(struct session *session, const struct scenario *scenario, struct error *err) {
     if (!session_leads(session))
         return true;
     size_t count;
@@ -42,12 +41,3 @@ static bool execute_merge(struct session *session, const struct scenario *scenar
     store_close(store);
     return ok;
 }
-
-const struct command merge_command = {
-    .name = "merge",
-    .summary = "Copy the runs of other databases into --db, each run once",
-    .example = "podsim merge shard-1.db shard-2.db --db podsim.db",
-    .groups = "database results",
-    .excludes = "no-db",
-    .execute = execute_merge,
-};

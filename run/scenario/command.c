@@ -1,26 +1,20 @@
-#include "run/commands/command.h"
+#include "run/scenario/command.h"
 
 #include "base/suggest.h"
 
 #include <string.h>
 
-static const struct command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "run/commands/list.h"
-#undef COMMAND
-};
-
 const struct command *command_at(size_t index) {
-    return index < COUNT_OF(commands) ? commands[index] : NULL;
+    return index < COMMAND_COUNT ? &command_table[index] : NULL;
 }
 
 const struct command *command_find(const char *name, struct error *err) {
-    const char *names[COUNT_OF(commands)];
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        names[i] = commands[i]->name;
+    const char *names[COMMAND_COUNT];
+    for (size_t i = 0; i < COMMAND_COUNT; i++)
+        names[i] = command_table[i].name;
     size_t index;
-    return find_name("command", name, names, COUNT_OF(commands), &index, err) ? commands[index]
-                                                                              : NULL;
+    return find_name("command", name, names, COMMAND_COUNT, &index, err) ? &command_table[index]
+                                                                         : NULL;
 }
 
 bool command_has_group(const struct command *command, const char *group) {

@@ -1,0 +1,57 @@
+#include "api/execute.h"
+
+#include "analysis/calibrate/calibrate.h"
+#include "analysis/explain/explain.h"
+#include "analysis/planning/study.h"
+#include "analysis/sweep/sweep.h"
+#include "analysis/validate/validate.h"
+#include "api/commands.h"
+#include "run/commands/commands.h"
+#include "web/report/report.h"
+#include "web/server/serve.h"
+
+/* `run` gives way to the scenario in its file. */
+static struct scenario *prepare_run(const struct scenario *run, struct error *err) {
+    struct scenario *scenario = scenario_load(scenario_text(run, "file"), err);
+    struct scenario *flags = scenario_copy(run);
+    scenario_unset(flags, "file");
+    if (scenario && !scenario_override(scenario, flags, err)) {
+        scenario_free(scenario);
+        scenario = NULL;
+    }
+    scenario_free(flags);
+    return scenario;
+}
+
+/* A command with no row is a plain run, or a series of them. */
+static const struct {
+    bool (*execute)(struct session *session, const struct scenario *scenario, struct error *err);
+    struct scenario *(*prepare)(const struct scenario *given, struct error *err);
+} handlers[COMMAND_COUNT] = {
+    [COMMAND_SYSTEMS] = {execute_systems},
+    [COMMAND_MODELS] = {execute_models},
+    [COMMAND_COMPARE] = {execute_compare},
+    [COMMAND_PLAN] = {execute_plan},
+    [COMMAND_REPLAY] = {execute_replay, prepare_replay},
+    [COMMAND_RUN] = {NULL, prepare_run},
+    [COMMAND_SWEEP] = {execute_sweep, prepare_sweep},
+    [COMMAND_VALIDATE] = {execute_validate},
+    [COMMAND_CALIBRATE] = {execute_calibrate},
+    [COMMAND_RUNS] = {execute_runs},
+    [COMMAND_EXPLAIN] = {execute_explain},
+    [COMMAND_REPORT] = {execute_report},
+    [COMMAND_SERVE] = {execute_serve},
+    [COMMAND_MERGE] = {execute_merge},
+};
+
+struct scenario *scenario_prepare(const struct scenario *given, struct error *err) {
+    enum command_id id = command_id(scenario_command(given));
+    return handlers[id].prepare ? handlers[id].prepare(given, err) : scenario_copy(given);
+}
+
+bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err) {
+    enum command_id id = command_id(scenario_command(scenario));
+    return scenario_check(scenario, err) &&
+           (handlers[id].execute ? handlers[id].execute : scenario_report_runs)(session, scenario,
+                                                                                err);
+}
