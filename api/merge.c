@@ -35,6 +35,8 @@ bool execute_merge(struct session *session, const struct scenario *scenario, str
             return false;
     struct store *store = store_open(scenario_text(scenario, "db"), STORE_WRITE, err);
     bool ok = store;
+    if (store)
+        session_attend(session, store, false);
     for (size_t i = 0; ok && i < count; i++)
         ok = session_progress(session, (double)i / (double)count, err) &&
              merge_source(session, store, paths[i], err);

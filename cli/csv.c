@@ -23,64 +23,73 @@ static void flatten(json_t *value, struct text *path, json_t *flat) {
     }
 }
 
-static void flatten_result(const struct result *result, json_t *flat) {
-    struct text path = {0};
-    flatten(result->values, &path, flat);
-    text_free(&path);
-}
-
-static void put_text(const char *text) {
+static void add_text(struct text *row, const char *text) {
     struct text cell = {0};
     char first_seen = text[strspn(text, " \n")];
     text_printf(&cell, "%s%s", first_seen && strchr("=+-@\t\r", first_seen) ? "'" : "", text);
-    if (strpbrk(cell.data, ",;\"\t\r\n"))
-        csv_fwrite(stdout, cell.data, cell.length);
-    else
-        fputs(cell.data, stdout);
+    if (strpbrk(cell.data, ",;\"\t\r\n")) {
+        size_t room = 2 * cell.length + 2;
+        char *quoted = allocate(room, 1);
+        text_add_bytes(row, quoted, csv_write(quoted, room, cell.data, cell.length));
+        free(quoted);
+    } else {
+        text_add(row, cell.data);
+    }
     text_free(&cell);
 }
 
-static void put_value(const json_t *value) {
-    if (!value || json_is_null(value))
-        return;
+static void add_value(struct text *row, const json_t *value) {
     if (json_is_string(value)) {
-        put_text(json_string_value(value));
-        return;
+        add_text(row, json_string_value(value));
+    } else if (value && !json_is_null(value)) {
+        char *line = dump_json(value);
+        (json_is_array(value) ? add_text : text_add)(row, line);
+        free(line);
     }
-    char *line = dump_json(value);
-    if (json_is_array(value))
-        put_text(line);
-    else
-        fputs(line, stdout);
-    free(line);
 }
 
-/* The header, if `row` is NULL. */
-static void put_row(json_t *columns, const json_t *row) {
+/* The header, if `flat` is NULL. */
+static void add_row(struct text *rows, json_t *columns, const json_t *flat) {
     const char *key, *separator = "";
     json_t *ignored;
     json_object_foreach(columns, key, ignored) {
-        fputs(separator, stdout);
-        if (row)
-            put_value(json_object_get(row, key));
+        text_add(rows, separator);
+        if (flat)
+            add_value(rows, json_object_get(flat, key));
         else
-            put_text(key);
+            add_text(rows, key);
         separator = ",";
     }
-    putchar('\n');
+    text_add_bytes(rows, "", 1);
 }
 
-void print_csv(const struct view *view) {
-    json_t *columns = json_object(), *row = json_object();
-    for (size_t i = 0; i < view->count; i++)
-        flatten_result(view->results[i], columns);
-    if (view->count)
-        put_row(columns, NULL);
-    for (size_t i = 0; i < view->count; i++) {
-        json_object_clear(row);
-        flatten_result(view->results[i], row);
-        put_row(columns, row);
+void csv_table_add(struct csv_table *table, json_t *values) {
+    json_t *flat = json_object();
+    struct text path = {0};
+    flatten(values, &path, flat);
+    if (!table->columns)
+        table->columns = json_object();
+    json_object_update_missing(table->columns, flat);
+    add_row(&table->rows, table->columns, flat);
+    LIST_ADD(table->row_cells, json_object_size(table->columns));
+    text_free(&path);
+    json_decref(flat);
+}
+
+void csv_table_print(struct csv_table *table) {
+    if (!table->columns)
+        return;
+    size_t header = table->rows.length;
+    add_row(&table->rows, table->columns, NULL);
+    puts(table->rows.data + header);
+    const char *row = table->rows.data;
+    for (size_t i = 0; i < table->row_cells.count; i++, row += strlen(row) + 1) {
+        fputs(row, stdout);
+        for (size_t cell = table->row_cells.at[i]; cell < json_object_size(table->columns); cell++)
+            putchar(',');
+        putchar('\n');
     }
-    json_decref(row);
-    json_decref(columns);
+    json_decref(table->columns);
+    text_free(&table->rows);
+    free(table->row_cells.at);
 }

@@ -5,8 +5,17 @@
 #ifndef PODSIM_CLI_CSV_H
 #define PODSIM_CLI_CSV_H
 
-#include "cli/text/view.h"
+#include "base/json.h"
+#include "base/text.h"
 
-void print_csv(const struct view *view);
+/* A zeroed struct is empty. */
+struct csv_table {
+    json_t *columns;
+    struct text rows;          /* each ended by a NUL */
+    LIST_OF(size_t) row_cells; /* a row lacks the columns that later ones brought */
+};
+
+void csv_table_add(struct csv_table *table, json_t *values);
+void csv_table_print(struct csv_table *table); /* and free it */
 
 #endif

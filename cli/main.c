@@ -1,5 +1,6 @@
 /* main.c - from the command line to an exit code. Every rank runs this; only rank 0 prints. */
 #include "api/execute.h"
+#include "base/files/input.h"
 #include "base/files/output.h"
 #include "base/version.h"
 #include "cli/arguments.h"
@@ -35,9 +36,19 @@ static bool mentions(char *const *words, size_t count, const char *flags) {
     return false;
 }
 
-/* Whatever cannot be written fails now, not after the simulation. */
+/* Readers refuse a reserved output by themselves; this is for files that were read already. */
+static bool check_reads(const struct scenario *scenario, struct error *err) {
+    const struct option *option;
+    for (size_t i = 0; (option = scenario_given(scenario, i)); i++)
+        if (option->type == OPTION_INPUT &&
+            !output_check_read(scenario_text(scenario, option->name), err))
+            return false;
+    return true;
+}
+
+/* Whatever cannot or must not be written fails now, not after the simulation. */
 static bool open_outputs(struct session *session, const struct scenario *scenario,
-                         struct error *err) {
+                         const struct scenario *given, struct error *err) {
     if (scenario_switch(scenario, "json") && scenario_switch(scenario, "csv"))
         return FAIL_INPUT(err, "--json and --csv exclude each other; choose one");
     const struct command *command = scenario_command(scenario);
@@ -51,17 +62,24 @@ static bool open_outputs(struct session *session, const struct scenario *scenari
     if (!session_leads(session))
         return true;
 
-    const struct option *option;
-    for (size_t i = 0; (option = scenario_given(scenario, i)); i++)
-        if (option->type == OPTION_OUTPUT &&
-            !output_check(scenario_text(scenario, option->name), err))
-            return false;
+    const char *database = no_db ? NULL : scenario_text(scenario, "db");
+    if (is_regular_file("/dev/stdout") && !output_spares_databases("/dev/stdout", database, err))
+        return FAIL_INPUT(err, "standard output goes into a database; send it to another file");
+    for (const struct option *option = NULL; (option = scenario_next_option(scenario, option));) {
+        const char *path = scenario_text(scenario, option->name);
+        if (option->type == OPTION_OUTPUT && path && !output_reserve(path, database, err))
+            return FAIL_WITHIN(err, "--%s", option->name);
+    }
+    if (!check_reads(given, err) || !check_reads(scenario, err))
+        return false;
     if (!session->stores)
         return true;
-    session->store = store_open(scenario_text(scenario, "db"), STORE_WRITE, err);
-    if (session->store)
-        store_name_study(session->store, command->name);
-    return session->store;
+    if (!(session->store = store_open(database, STORE_WRITE, err)))
+        return false;
+    store_name_study(session->store, command->name);
+    /* A program that follows the progress, as `serve` does, is waiting for the run's id. */
+    session_attend(session, session->store, !scenario_is(scenario, "progress", "json"));
+    return true;
 }
 
 static enum progress_style progress_style_of(const struct scenario *scenario) {
@@ -71,7 +89,7 @@ static enum progress_style progress_style_of(const struct scenario *scenario) {
 }
 
 static bool run_scenario(struct session *session, const struct scenario *scenario,
-                         struct error *err) {
+                         const struct scenario *given, struct error *err) {
     struct printer printer = {.scenario = scenario, .warnings = session->warnings};
     if (session_leads(session)) {
         session->sink = printer_sink(&printer);
@@ -80,25 +98,19 @@ static bool run_scenario(struct session *session, const struct scenario *scenari
     if (!scenario_command(scenario)->owns_signals)
         session->watch = watch_start(progress_watcher(&printer.progress));
 
-    bool ok = session_agree(session, open_outputs(session, scenario, err), err) &&
+    bool ok = session_agree(session, open_outputs(session, scenario, given, err), err) &&
               session_agree(session, scenario_execute(session, scenario, err), err);
 
+    struct error later;
+    ok = (!session_leads(session) || printer_finish(&printer, ok ? err : &later)) && ok;
+    if (session->store && !store_flush(session->store, &later)) {
+        *err = later;
+        ok = false;
+    }
     watch_stop(session->watch);
     store_close(session->store);
-    struct error later;
-    return (!session_leads(session) || printer_finish(&printer, ok ? err : &later)) && ok;
-}
-
-static struct scenario *read_scenario(const struct session *session, const struct command *command,
-                                      char *const *words, size_t count, struct error *err) {
-    struct scenario *given = parse_arguments(command, words, count, session->warnings, err);
-    struct scenario *scenario = NULL;
-    /* Ranks cannot share a pipe. */
-    if (given && scenario_check(given, err) &&
-        (ranks_count(session->ranks) == 1 || scenario_check_rereadable(given, err)))
-        scenario = scenario_prepare(given, err);
-    scenario_free(given);
-    return scenario;
+    outputs_release();
+    return ok;
 }
 
 /* NULL unless the line asks for a page that no command makes. */
@@ -132,8 +144,13 @@ static bool run_command_line(struct session *session, char *const *words, size_t
         return flush_standard_output(err);
     }
 
-    struct scenario *scenario = read_scenario(session, command, words + 1, count - 1, err);
-    bool ok = session_agree(session, scenario, err) && run_scenario(session, scenario, err);
+    struct scenario *given = parse_arguments(command, words + 1, count - 1, session->warnings, err);
+    /* Ranks cannot share a pipe. */
+    bool ok = given && scenario_check(given, err) &&
+              (ranks_count(session->ranks) == 1 || scenario_check_rereadable(given, err));
+    struct scenario *scenario = ok ? scenario_prepare(given, err) : NULL;
+    ok = session_agree(session, scenario, err) && run_scenario(session, scenario, given, err);
+    scenario_free(given);
     scenario_free(scenario);
     return ok;
 }

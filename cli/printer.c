@@ -1,7 +1,6 @@
 #include "cli/printer.h"
 
 #include "base/host.h"
-#include "cli/csv.h"
 #include "cli/text/baseline.h"
 #include "cli/text/terminal.h"
 #include "run/scenario/scenario.h"
@@ -52,12 +51,17 @@ static void show(void *context, struct result *result) {
         char *line = dump_json(result->values);
         print_at_once(printer, line, true);
         free(line);
-        result_free(result);
+    } else if (scenario_switch(printer->scenario, "csv")) {
+        csv_table_add(&printer->csv, result->values);
+    } else if (command_id(scenario_command(printer->scenario)) == COMMAND_SWEEP) {
+        sweep_table_add(&printer->sweep, result);
+    } else {
+        printer->results =
+            reserve(printer->results, &printer->capacity, printer->count + 1, sizeof result);
+        printer->results[printer->count++] = result;
         return;
     }
-    printer->results =
-        reserve(printer->results, &printer->capacity, printer->count + 1, sizeof result);
-    printer->results[printer->count++] = result;
+    result_free(result);
 }
 
 /* Warnings follow a quick answer, but one may be the reason not to wait for a slow one. */
@@ -93,18 +97,15 @@ static void print_text(const struct view *view) {
     text_printers[command_id(command)](view);
 }
 
-static void print_view(const struct view *view) {
-    if (scenario_switch(view->scenario, "csv"))
-        print_csv(view);
-    else if (!scenario_switch(view->scenario, "json"))
-        print_text(view);
-}
-
 bool printer_finish(struct printer *printer, struct error *err) {
     progress_hide(&printer->progress);
+    printer->progress.style = PROGRESS_NONE;
     progress_resume();
-    if (printer->count || printer->summary)
-        print_view(&(struct view){.scenario = printer->scenario,
+    csv_table_print(&printer->csv);
+    sweep_table_print(&printer->sweep);
+    if ((printer->count || printer->summary) && !scenario_switch(printer->scenario, "csv") &&
+        !scenario_switch(printer->scenario, "json"))
+        print_text(&(struct view){.scenario = printer->scenario,
                                   .results = (const struct result *const *)printer->results,
                                   .count = printer->count,
                                   .summary = printer->summary});

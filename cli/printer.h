@@ -1,8 +1,11 @@
 /* printer.h - takes a session's results and warnings, and prints them as the options ask.
- * JSON goes out as it comes; CSV and text wait for the end, to know their columns. */
+ * JSON goes out as it comes; CSV and text wait for the end, to know their columns. CSV and a
+ * sweep's table keep only their cells meanwhile. */
 #ifndef PODSIM_CLI_PRINTER_H
 #define PODSIM_CLI_PRINTER_H
 
+#include "cli/commands/sweep.h"
+#include "cli/csv.h"
 #include "cli/progress.h"
 #include "run/session/session.h"
 
@@ -16,12 +19,15 @@ struct printer {
     size_t warnings_printed;
     struct result **results;
     size_t count, capacity;
+    struct csv_table csv;
+    struct sweep_table sweep;
     json_t *summary;
 };
 
 struct sink printer_sink(struct printer *printer);
 
-/* Print what waited, and free it. Fails if standard output could not be written. */
+/* Print what waited, and free it; only warnings may follow. Fails if standard output could not be
+ * written. */
 bool printer_finish(struct printer *printer, struct error *err);
 
 bool flush_standard_output(struct error *err);

@@ -2,6 +2,7 @@
 
 #include "base/files/input.h"
 #include "base/hash.h"
+#include "base/version.h"
 #include "traces/replay/read.h"
 
 #include <stdlib.h>
@@ -133,6 +134,16 @@ uint64_t point_identity(const struct points *points, size_t index, struct file_h
                              : hash_json(hash_json(0, scenario_to_json(points->fixed)),
                                          point_values(points, index));
     scenario_free(scenario);
+    if (!known->program)
+        known->program =
+            hash_content(hash_bytes(0, PODSIM_VERSION, sizeof PODSIM_VERSION), "/proc/self/exe");
+    return hash_add(hash, known->program) | 1;
+}
+
+uint64_t sweep_identity(const struct points *points, struct file_hashes *known) {
+    uint64_t hash = points->count;
+    for (size_t i = 0; i < points->count; i = point_next_on_axes(points, i))
+        hash = hash_add(hash, point_identity(points, i, known));
     return hash | 1;
 }
 

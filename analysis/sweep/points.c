@@ -23,6 +23,8 @@ static bool add_axis(struct loader *loader, const struct item *at, struct axis a
     struct points *points = loader->points;
     if (!axis.count)
         return FAIL_AT(at, loader->err, "the list is empty, so the sweep has no points");
+    if (axis.option->flags & OPTION_LOCAL)
+        return FAIL_AT(at, loader->err, "says where results go, and so cannot be an axis");
     for (size_t i = 0; i < points->axis_count; i++)
         if (same_text(points->axes[i].name, axis.name))
             return FAIL_AT(at, loader->err, "is given twice, in two spellings; keep one");
@@ -186,6 +188,13 @@ static const struct item *value_on_axis(const struct points *points, size_t inde
     for (size_t faster = axis + 1; faster < points->axis_count; faster++)
         index /= points->axes[faster].count;
     return &points->axes[axis].values[index % points->axes[axis].count];
+}
+
+size_t point_next_on_axes(const struct points *points, size_t index) {
+    size_t stride = 1;
+    for (size_t i = points->axis_count; i-- && stride * points->axes[i].count <= index;)
+        stride *= points->axes[i].count;
+    return index + stride;
 }
 
 struct scenario *point_scenario(const struct points *points, size_t index, struct error *err) {

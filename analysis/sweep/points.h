@@ -27,6 +27,9 @@ struct points {
 bool points_load(struct points *points, const struct scenario *sweep, struct error *err);
 void points_free(struct points *points);
 
+/* From 0, the points that differ from the first on one axis: few, yet with every value. */
+size_t point_next_on_axes(const struct points *points, size_t index);
+
 /* NULL if one of the point's values is bad. */
 struct scenario *point_scenario(const struct points *points, size_t index, struct error *err);
 

@@ -22,7 +22,7 @@ struct slot {
     } state;
     uint64_t identity;
     int64_t run_id;
-    struct result *result; /* done, and waiting for its turn to be shown */
+    char *values; /* as JSON, while the point is done but waits for its turn to be shown */
 };
 
 struct sweep {
@@ -34,6 +34,7 @@ struct sweep {
 
     /* On rank 0 alone. */
     struct file_hashes file_hashes;
+    uint64_t identity;
     struct slot *slots;
     size_t slot_count, shown, done, failed, failed_as_input;
 };
@@ -62,6 +63,7 @@ static bool find_missing(struct sweep *sweep, struct error *err) {
     /* Even a shard with no points makes its database, since a merge will ask for it. */
     if (store && !store_find(store, 0, &(int64_t){0}, err))
         return false;
+    sweep->identity = store ? sweep_identity(&sweep->points, &sweep->file_hashes) : 0;
     sweep->slots = allocate(sweep->slot_count, sizeof *sweep->slots);
     for (size_t i = 0; i < sweep->slot_count; i++) {
         struct slot *slot = &sweep->slots[i];
@@ -109,15 +111,20 @@ static bool show_ready(struct sweep *sweep, bool skip_missing, struct error *err
         struct slot *slot = &sweep->slots[sweep->shown];
         if (slot->state == POINT_MISSING && !skip_missing)
             break;
+        struct result *result = NULL;
         if (slot->state == POINT_STORED_BEFORE) {
-            if (!(slot->result = store_load(sweep->session->store, slot->run_id, err)))
+            if (!(result = store_load(sweep->session->store, slot->run_id, err)))
                 return false;
-            result_set_json(slot->result, "point",
+            result_set_json(result, "point",
                             point_values(&sweep->points, point_of(sweep, sweep->shown)));
+        } else if (slot->values) {
+            result = result_new(NULL);
+            json_object_update_new(result->values, json_loads(slot->values, 0, NULL));
+            free(slot->values);
+            slot->values = NULL;
         }
-        if (slot->result)
-            session_show(sweep->session, slot->result);
-        slot->result = NULL;
+        if (result)
+            session_show(sweep->session, result);
     }
     return true;
 }
@@ -138,12 +145,17 @@ static bool record_failure(struct sweep *sweep, struct slot *slot, json_t *point
 
 static bool record_result(struct sweep *sweep, struct slot *slot, json_t *point,
                           struct outcome *outcome, struct error *err) {
-    struct result *result = slot->result = outcome->result;
-    outcome->result = NULL;
+    struct result *result = outcome->result;
     json_object_update(result->values, point);
+    json_object_set_new(result->notes, "sweep", json_integer((json_int_t)sweep->identity));
     result->identity = slot->identity;
     bool ok = !sweep->session->store || store_add(sweep->session->store, result, err);
-    result_drop_details(result);
+    if (slot == &sweep->slots[sweep->shown]) {
+        session_show(sweep->session, result);
+        outcome->result = NULL;
+    } else {
+        slot->values = json_dumps(result->values, JSON_COMPACT);
+    }
     slot->state = POINT_DONE;
     sweep->done += ok;
     return ok;
@@ -213,7 +225,7 @@ bool execute_sweep(struct session *session, const struct scenario *scenario, str
     ok =
         session_agree(session, ok, err) && agree_on_missing(&sweep, err) && run_points(&sweep, err);
     for (size_t i = 0; sweep.slots && i < sweep.slot_count; i++)
-        result_free(sweep.slots[i].result);
+        free(sweep.slots[i].values);
     free(sweep.slots);
     free(sweep.missing);
     file_hashes_free(&sweep.file_hashes);

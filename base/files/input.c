@@ -2,6 +2,7 @@
 
 #include "base/files/embedded.h"
 #include "base/files/encoding.h"
+#include "base/files/output.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -35,6 +36,8 @@ static const struct embedded_file *builtin_file(const char *path) {
 
 struct input *input_open(const char *path, enum input_mode mode, uint64_t limit_bytes,
                          struct error *err) {
+    if (!output_check_read(path, err))
+        return NULL;
     const struct embedded_file *builtin = builtin_file(path);
     gzFile file = builtin ? NULL : gzopen(path, "rbe");
     if (!builtin && !file) {

@@ -1,12 +1,99 @@
+#define _XOPEN_SOURCE 700 // NOLINT: for realpath()
 #include "base/files/output.h"
 
-#include "base/text.h"
+#include "base/files/input.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum {
+    MAX_LINKS = 40 /* as Linux follows */
+};
+
+/* Of the whole process, as its files are. */
+static LIST_OF(struct reserved_output {
+    char *path;
+    atomic_bool was_read;
+}) reserved;
+
+char *real_path(const char *path) {
+    struct arena arena = {0};
+    char found[PATH_MAX];
+    ssize_t length;
+    for (int i = 0; i < MAX_LINKS && (length = readlink(path, found, sizeof found)) > 0; i++)
+        path = path_beside(&arena, path, arena_format(&arena, "%.*s", (int)length, found));
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    if (realpath(path_beside(&arena, path, "."), found))
+        path = arena_format(&arena, "%s/%s", found, name);
+    char *copy = copy_text(path);
+    arena_free(&arena);
+    return copy;
+}
+
+bool is_same_file(const char *path, const char *other_path) {
+    struct stat status, other;
+    return stat(path, &status) == 0 && stat(other_path, &other) == 0 &&
+           status.st_dev == other.st_dev && status.st_ino == other.st_ino;
+}
+
+static bool is_database(const char *real, const char *database) {
+    static const char magic[] = "SQLite format 3";
+    char head[sizeof magic], *in_use = database ? real_path(database) : NULL;
+    FILE *file = is_regular_file(real) ? fopen(real, "rbe") : NULL;
+    bool is = same_text(real, in_use) || (file && database && is_same_file(real, database)) ||
+              (file && fread(head, sizeof head, 1, file) && !memcmp(head, magic, sizeof head));
+    if (file)
+        fclose(file);
+    free(in_use);
+    return is;
+}
+
+bool output_spares_databases(const char *path, const char *database, struct error *err) {
+    char *real = real_path(path), *dash = strrchr(real, '-');
+    bool ok = !is_database(real, database) ||
+              FAIL_INPUT(err, "%s is a database, and was left untouched; name another file", path);
+    if (ok && dash && has_word("-journal -wal -shm", dash)) {
+        *dash = '\0';
+        ok = !is_database(real, database) ||
+             FAIL_INPUT(err, "%s belongs to the database %s; name another file", path, real);
+    }
+    free(real);
+    return ok;
+}
+
+bool output_reserve(const char *path, const char *database, struct error *err) {
+    if (!output_spares_databases(path, database, err) || !output_check(path, err))
+        return false;
+    if (is_regular_file(path))
+        LIST_ADD(reserved, ((struct reserved_output){.path = copy_text(path)}));
+    return true;
+}
+
+void outputs_release(void) {
+    while (reserved.count)
+        free(reserved.at[--reserved.count].path);
+}
+
+static bool refuse_input(const char *path, struct error *err) {
+    return FAIL_INPUT(err,
+                      "%s is read by this command, and was left untouched; name another "
+                      "file to write",
+                      path);
+}
+
+bool output_check_read(const char *path, struct error *err) {
+    for (size_t i = 0; i < reserved.count; i++)
+        if (is_same_file(path, reserved.at[i].path)) {
+            reserved.at[i].was_read = true;
+            return refuse_input(reserved.at[i].path, err);
+        }
+    return true;
+}
 
 static bool cannot_write(const char *path, int reason, struct error *err) {
     return FAIL_RUN(err, "cannot write %s: %s", path, strerror(reason));
@@ -41,7 +128,11 @@ bool output_check(const char *path, struct error *err) {
 
 bool output_open(struct output *output, const char *path, struct error *err) {
     *output = (struct output){0};
-    if (!output_check(path, err))
+    /* A trial run may have passed over the refusal to read it. */
+    for (size_t i = 0; i < reserved.count; i++)
+        if (reserved.at[i].was_read && same_text(path, reserved.at[i].path))
+            return refuse_input(path, err);
+    if (!output_spares_databases(path, NULL, err) || !output_check(path, err))
         return false;
     struct stat status;
     bool exists = lstat(path, &status) == 0;

@@ -62,6 +62,24 @@ bool session_agree(struct session *session, bool ok, struct error *err) {
     return !session->failure_is_shared;
 }
 
+static void say_locked(void *context, const char *path) {
+    const struct session *session = context;
+    warnings_add(session->warnings,
+                 "%s is locked by another program, such as a notebook with an open cursor; waiting "
+                 "for it, for up to 30 minutes",
+                 path);
+    if (session->sink.still_working)
+        session->sink.still_working(session->sink.context);
+}
+
+static bool is_interrupted(void *session) {
+    return session_interrupted(session);
+}
+
+void session_attend(struct session *session, struct store *store, bool puts_off) {
+    store_on_lock(store, (struct lock_policy){puts_off, say_locked, is_interrupted, session});
+}
+
 bool session_report(struct session *session, struct result *result, struct error *err) {
     bool ok =
         !session->stores || session_agree(session, store_add(session->store, result, err), err);

@@ -72,7 +72,8 @@ struct run *simulate_with(struct session *session, const struct machine *machine
 bool simulate(struct session *session, struct result *result, struct program *program,
               struct error *err) {
     struct run_options options = simulation_options(session, result->scenario);
-    const char *timeline_path = scenario_text(result->scenario, "timeline");
+    const char *timeline_path =
+        session->is_trial ? NULL : scenario_text(result->scenario, "timeline");
     uint32_t timeline_chips[MAX_TIMELINE_CHIPS];
     bool sketched = session->stores && worth_sketching(program);
     if (timeline_path || sketched) {

@@ -1,11 +1,20 @@
 /* connection.c - opening the database, statements, and transactions. */
 #include "run/store/connection.h"
 
+#include "base/host.h"
+
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+
+/* Writers that take turns keep changing the file. If it stands still this long, it is held. */
+#define HELD_AFTER_S 2.0
+#define LOCK_PATIENCE_S (30 * 60.0)
 
 enum {
-    LOCK_PATIENCE_MS = 30 * 60 * 1000
+    RETRY_MS = 10,
+    READERS_LEAVE_MS = 50, /* for so long at a time, a writer keeps new readers out */
+    NS_PER_S = 1000000000
 };
 
 struct store *store_open(const char *path, enum store_mode mode, struct error *err) {
@@ -21,12 +30,43 @@ void store_close(struct store *store) {
     if (!store)
         return;
     sqlite3_close_v2(store->database);
+    for (size_t i = 0; i < store->put_off.count; i++)
+        result_free(store->put_off.at[i]);
+    free(store->put_off.at);
     free(store->path);
     free(store);
 }
 
 void store_never_wait(struct store *store) {
     store->never_waits = true;
+}
+
+void store_on_lock(struct store *store, struct lock_policy policy) {
+    store->policy = policy;
+}
+
+/* SQLite's busy handler: pause, and say whether to try again. */
+static int keep_waiting(void *context, int tries) {
+    struct store *store = context;
+    const struct lock_policy *policy = &store->policy;
+    struct stat status = {0};
+    stat(store->path, &status);
+    int64_t changed_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+    double now_s = host_clock_s();
+    if (!tries)
+        store->wait_began_s = now_s;
+    if (!tries || changed_ns != store->changed_ns)
+        store->last_change_s = now_s;
+    store->changed_ns = changed_ns;
+    bool held = now_s > store->last_change_s + HELD_AFTER_S;
+    bool interrupted = policy->is_interrupted && policy->is_interrupted(policy->context);
+    if (store->never_waits || now_s > store->wait_began_s + LOCK_PATIENCE_S ||
+        (store->is_impatient ? held || interrupted : held && interrupted))
+        return false;
+    if (held && policy->waiting)
+        policy->waiting(policy->context, store->path);
+    sqlite3_sleep(RETRY_MS);
+    return true;
 }
 
 bool store_was_locked(const struct error *err) {
@@ -58,7 +98,7 @@ static bool connect_once(struct store *store, struct error *err) {
     bool ok = sqlite3_open_v2(name, &store->database, flags, NULL) == SQLITE_OK;
     free(name);
     if (ok)
-        sqlite3_busy_timeout(store->database, store->never_waits ? 0 : LOCK_PATIENCE_MS);
+        sqlite3_busy_handler(store->database, keep_waiting, store);
     else
         store_explain_failure(store, err);
     if (ok && store_migrate(store, err))
@@ -94,7 +134,15 @@ bool store_finish(struct store *store, sqlite3_stmt *statement, struct error *er
 }
 
 bool store_begin(struct store *store, struct error *err) {
-    return store_execute(store, "BEGIN IMMEDIATE", err);
+    if (!connect_once(store, err))
+        return false;
+    sqlite3_busy_timeout(store->database, store->never_waits ? 0 : READERS_LEAVE_MS);
+    bool ok;
+    for (int tries = 0; !(ok = store_execute(store, "BEGIN EXCLUSIVE", err)) &&
+                        store_was_locked(err) && keep_waiting(store, tries);)
+        tries++;
+    sqlite3_busy_handler(store->database, keep_waiting, store);
+    return ok;
 }
 
 bool store_end(struct store *store, bool ok, struct error *err) {

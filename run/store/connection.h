@@ -9,6 +9,12 @@ struct store {
     enum store_mode mode;
     sqlite3 *database; /* NULL until first used, so that a run that fails leaves no file */
     bool never_waits;
+    struct lock_policy policy;
+    double wait_began_s, last_change_s; /* of the wait in hand, and of the file during it */
+    int64_t changed_ns;
+    bool is_impatient; /* gives up where a run should be put off */
+    LIST_OF(struct result *) put_off;
+    size_t put_off_bytes;
     void (*pause)(void *context);
     void *pause_context;
     const char *study_command;
@@ -30,7 +36,8 @@ bool store_execute(struct store *store, const char *sql, struct error *err);
 /* Step a statement that returns no rows, and finalize it. It may be NULL, after a failure. */
 bool store_finish(struct store *store, sqlite3_stmt *statement, struct error *err);
 
-/* Take the write lock; then commit if `ok`, and otherwise roll back. */
+/* Take the lock against readers too, so that nothing later waits; then commit if `ok`, and
+ * otherwise roll back. */
 bool store_begin(struct store *store, struct error *err);
 bool store_end(struct store *store, bool ok, struct error *err);
 

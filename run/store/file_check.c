@@ -5,8 +5,10 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* The file's header, as sqlite.org/fileformat.html gives it, in big-endian words. */
 enum {
@@ -33,6 +35,26 @@ static bool check_header(const char *path, struct error *err) {
     return store_check_version(path, ntohl(header[USER_VERSION_WORD]), err);
 }
 
+/* SQLite deletes a file of such a name that it cannot make sense of. Its own start with `mark` or
+ * with zeros. */
+static bool check_beside(const char *path, const char *suffix, const char *mark,
+                         struct error *err) {
+    char *real = real_path(path), head[3] = "";
+    struct text name = {0};
+    text_printf(&name, "%s%s", real, suffix);
+    FILE *file = fopen(name.data, "rbe");
+    bool ok = !file || !fread(head, 1, sizeof head - 1, file) || !*head || same_text(head, mark) ||
+              FAIL_INPUT(err,
+                         "%s is in the way of the journal of %s; move it, or choose another "
+                         "file with --db",
+                         name.data, path);
+    if (file)
+        fclose(file);
+    text_free(&name);
+    free(real);
+    return ok;
+}
+
 static bool check_writable(const char *path, struct error *err) {
     /* Not the journal's own name: that file comes and goes as others write. */
     struct text beside = {0};
@@ -56,6 +78,10 @@ bool store_check_file(const char *path, enum store_mode mode, struct error *err)
                           path, strerror(errno));
     if (exists && !S_ISREG(status.st_mode))
         return FAIL_RUN(err, "cannot use %s as a database: it is not a regular file", path);
-    return (!exists || check_header(path, err)) &&
+    /* Another podsim may make the file at any moment, so its header has the last word. */
+    bool is_new = !exists && output_spares_databases(path, NULL, err);
+    return (is_new || (access(path, F_OK) == 0 && check_header(path, err))) &&
+           check_beside(path, "-journal", "\xd9\xd5", err) &&
+           check_beside(path, "-wal", "\x37\x7f", err) &&
            (mode == STORE_READ || check_writable(path, err));
 }

@@ -1,9 +1,9 @@
 /* merge.c - copies the runs of one database into another, under new ids. */
+#include "base/files/output.h"
 #include "run/store/connection.h"
 #include "run/store/details.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 /* Not BEGIN IMMEDIATE, which would lock the source for writing too. */
 static const char begin_and_copy_runs[] =
@@ -19,6 +19,10 @@ static const char begin_and_copy_runs[] =
     "    json_set(result, '$.run_id', new), notes,"
     "    min(new) OVER (PARTITION BY coalesce(study, id)), study_command, identity"
     "  FROM source.runs JOIN ids ON old = id;"
+    "UPDATE main.runs SET study = first FROM (SELECT id AS run,"
+    "    min(study) OVER (PARTITION BY json_extract(notes, '$.sweep')) AS first"
+    "    FROM main.runs WHERE json_extract(notes, '$.sweep') IS NOT NULL)"
+    "  WHERE id = run AND study != first;"
     "INSERT OR IGNORE INTO main.failed_points (identity, created_at, point, message)"
     "  SELECT identity, created_at, point, message FROM source.failed_points;"
     "DELETE FROM main.failed_points WHERE identity IN (SELECT identity FROM main.runs);";
@@ -47,12 +51,6 @@ static bool copy_attached(struct store *store, struct merge_counts *counts, stru
          store_execute(store, "DROP TABLE ids", err);
     *counts = (struct merge_counts){(uint64_t)added, (uint64_t)(all - added)};
     return store_end(store, ok, err);
-}
-
-static bool is_same_file(const char *path, const char *other_path) {
-    struct stat status, other;
-    return stat(path, &status) == 0 && stat(other_path, &other) == 0 &&
-           status.st_dev == other.st_dev && status.st_ino == other.st_ino;
 }
 
 bool store_merge(struct store *store, struct store *source, struct merge_counts *counts,

@@ -1,10 +1,19 @@
 /* runs.c - the row of a run, and of a sweep's failed point. */
 #include "run/store/connection.h"
 
+#include "base/host.h"
 #include "base/version.h"
+#include "run/store/details.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+#define RETRY_PUT_OFF_S 10.0
+
+enum {
+    MAX_PUT_OFF_BYTES = 64 << 20, /* past this, the next run waits */
+    RESULT_BYTES = 80 << 10       /* about what one takes beside its rows */
+};
 
 static void bind_json(sqlite3_stmt *statement, int parameter, const json_t *value) {
     sqlite3_bind_text(statement, parameter, dump_json(value), -1, free);
@@ -55,14 +64,21 @@ static bool forget_failure(struct store *store, uint64_t identity, struct error 
                              (int64_t)identity, &none, err);
 }
 
-bool store_add(struct store *store, struct result *result, struct error *err) {
-    if (!store)
-        return store_insert_details(NULL, 0, result, err);
+/* A sweep that is resumed, or done in shards, joins the study that it began. */
+static bool find_study(struct store *store, const struct result *result, struct error *err) {
+    json_int_t sweep = member_whole(result->notes, "sweep");
+    return store->study || !sweep ||
+           store_query_whole(
+               store, "SELECT study FROM runs WHERE json_extract(notes, '$.sweep') = ?1 LIMIT 1",
+               sweep, &store->study, err);
+}
 
+/* Ends the transaction, which `ok` says has begun. */
+static bool write_run(struct store *store, bool ok, struct result *result, struct error *err) {
     int64_t earlier_id = 0, run_id = 0;
-    bool ok =
-        store_begin(store, err) && store_find(store, result->identity, &earlier_id, err) &&
-        store_query_whole(store, "SELECT coalesce(max(id), 0) + 1 FROM runs", 0, &run_id, err);
+    ok = ok && store_find(store, result->identity, &earlier_id, err) &&
+         find_study(store, result, err) &&
+         store_query_whole(store, "SELECT coalesce(max(id), 0) + 1 FROM runs", 0, &run_id, err);
     result_set_whole(result, "run_id", (uint64_t)(earlier_id ? earlier_id : run_id));
     if (!earlier_id)
         ok = ok && insert_run(store, run_id, result, err) &&
@@ -75,6 +91,45 @@ bool store_add(struct store *store, struct result *result, struct error *err) {
     }
     if (!store->study && !earlier_id)
         store->study = run_id;
+    return true;
+}
+
+bool store_flush(struct store *store, struct error *err) {
+    size_t done = 0;
+    while (done < store->put_off.count &&
+           write_run(store, store_begin(store, err), store->put_off.at[done], err))
+        result_free(store->put_off.at[done++]);
+    store->put_off.count -= done;
+    for (size_t i = 0; i < store->put_off.count; i++)
+        store->put_off.at[i] = store->put_off.at[i + done];
+    if (!store->put_off.count)
+        store->put_off_bytes = 0;
+    return !store->put_off.count;
+}
+
+static void put_off(struct store *store, struct result *result) {
+    struct result *copy = result_new(result->scenario);
+    result_set_json(result, "run_id", NULL);
+    json_object_update(copy->values, result->values);
+    json_object_update(copy->notes, result->notes);
+    copy->identity = result->identity;
+    result_add_rows(result, &copy->packed_rows);
+    store->put_off_bytes += copy->packed_rows.length + RESULT_BYTES;
+    LIST_ADD(store->put_off, copy);
+}
+
+bool store_add(struct store *store, struct result *result, struct error *err) {
+    if (!store)
+        return store_insert_details(NULL, 0, result, err);
+    bool may_put_off = store->policy.puts_off && store->put_off_bytes < MAX_PUT_OFF_BYTES;
+    bool just_tried = may_put_off && store->put_off.count &&
+                      host_clock_s() < store->wait_began_s + RETRY_PUT_OFF_S;
+    store->is_impatient = may_put_off;
+    bool begun = !just_tried && store_flush(store, err) && store_begin(store, err);
+    store->is_impatient = false;
+    if (begun || !may_put_off || !(just_tried || store_was_locked(err)))
+        return write_run(store, begun, result, err);
+    put_off(store, result);
     return true;
 }
 

@@ -3,6 +3,7 @@
  * (1) A run is one transaction: it is stored whole or not at all.
  * (2) A file that is not podsim's, or has a newer schema, is refused and never written.
  * (3) Writers take turns through SQLite's rollback journal, which works on shared file systems.
+ * (4) No result waits for a program that sits on the lock: its run is put off, and stored later.
  *
  * The files schema/N-*.sql, in the order of their names, take the schema from N - 1 to N. */
 #ifndef PODSIM_RUN_STORE_STORE_H
@@ -22,15 +23,28 @@ struct store;
 struct store *store_open(const char *path, enum store_mode mode, struct error *err);
 void store_close(struct store *store); /* NULL is fine */
 
-/* Store a run with its details, and set its "run_id". Collective over the ranks that made
- * result->run, with a NULL store on all but rank 0. */
+/* Store a run with its details, and set its "run_id", to null if the run is put off. Collective
+ * over the ranks that made result->run, with a NULL store on all but rank 0. */
 bool store_add(struct store *store, struct result *result, struct error *err);
+
+/* Store the runs that were put off, waiting for the lock if need be. */
+bool store_flush(struct store *store, struct error *err);
+
+/* How to behave while another program holds the lock. Without one, the store waits in silence. */
+struct lock_policy {
+    bool puts_off; /* store_add() may; store_flush() is then due */
+    void (*waiting)(void *context, const char *path); /* called as a long wait goes on */
+    bool (*is_interrupted)(void *context);
+    void *context;
+};
+void store_on_lock(struct store *store, struct lock_policy policy);
 
 /* Have `pause` called every few milliseconds while a run's rows go in. It must not use the store.
  * NULL ends that. */
 void store_on_pause(struct store *store, void (*pause)(void *context), void *context);
 
-/* The runs added through one store make a study. This names the command that made it. */
+/* The runs added through one store make a study. This names the command that made it. Runs whose
+ * notes have the same "sweep" make one too, however they come into the file. */
 void store_name_study(struct store *store, const char *command);
 
 /* The id of the run with this identity, or 0. */

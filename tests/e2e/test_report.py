@@ -95,7 +95,7 @@ def test_mistakes_are_named_and_lose_nothing(podsim):
     assert "no run 2" in podsim.error("report 2")
     assert "no run 2" in podsim.error("report --study 2")
     assert "missing/page.html" in podsim.error("report --output missing/page.html", code=1)
-    assert "database itself" in podsim.error("report --output ./podsim.db")
+    assert "is a database" in podsim.error("report --output ./podsim.db")
     podsim.write("rows.json", '\n{"group": "train"}\n')
     assert re.search("rows.json:2: .*family", podsim.error("report --validation rows.json"))
     assert [path.name for path in podsim.folder.glob("*.html")] == []

@@ -2,6 +2,7 @@
 
 import json
 import resource
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -120,3 +121,29 @@ def test_merge_copies_each_run_once_with_its_rows(podsim):
     for table in ("link_stats", "chip_stats", "link_samples", "operation_stats"):
         assert podsim.query(f"SELECT * FROM {table} WHERE run_id = 2") == [
             (2, *row[1:]) for row in podsim.query(f"SELECT * FROM {table}", db="b.db")]
+
+
+def test_a_result_is_printed_before_the_wait_for_a_lock(podsim):
+    """One wait serves a reader's cursor, a writer's transaction, and a user who gives up."""
+    podsim.write("s.yaml", "command: collective\nop: all-reduce\nsystem: torus:8\nsize: [1, 2]")
+    cases = [(RING, "BEGIN; SELECT * FROM runs", None, 2), (RING, "BEGIN EXCLUSIVE", None, 2),
+             ("sweep s.yaml", "BEGIN IMMEDIATE", None, 3),
+             (RING, "BEGIN; SELECT * FROM runs", signal.SIGINT, 1)]
+    waiting = []
+    for number, (command, sql, _, _) in enumerate(cases):
+        podsim.run(RING, f"--db {number}.db")
+        holder = sqlite3.connect(podsim.folder / f"{number}.db", isolation_level=None)
+        for statement in sql.split(";"):
+            holder.execute(statement).fetchall()
+        waiting.append((holder, podsim.start(command, f"--db {number}.db --quiet")))
+    for number, ((holder, process), (_, _, stop, runs)) in enumerate(zip(waiting, cases)):
+        with process, closing(holder):
+            assert "torus:8" in process.stdout.readline() or runs == 3
+            assert "is locked" in process.stderr.readline()
+            if stop:
+                process.send_signal(stop)
+                assert process.wait() == 1 and "not stored" in process.stderr.read()
+            holder.execute("ROLLBACK")
+            assert process.wait() == (1 if stop else 0)
+        assert podsim.query("SELECT count(*) FROM link_stats GROUP BY run_id",
+                            db=f"{number}.db") == [(RING_LINKS,)] * runs

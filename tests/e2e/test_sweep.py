@@ -1,12 +1,14 @@
 """Sweeps: axes, resuming, shards and bad points."""
 
+import csv
 import json
 import signal
+import subprocess
 
 import pytest
 from pytest import approx
 
-from harness import ring_all_reduce_s
+from harness import BINARY, plain_build_only, ring_all_reduce_s
 from trace_files import chakra, collective
 
 RING = "command: collective\nop: all-reduce\nalgorithm: ring\n"
@@ -161,6 +163,51 @@ def test_shards_merge_into_the_whole_sweep(podsim, shards):
     assert sorted(counts) == [2, 3, 3]
     podsim.run("merge", *(f"{i}.db" for i in shards))
     assert "Ran 0 of 8 points" in podsim.run("sweep s.yaml").stdout
+    assert podsim.query("SELECT study, count(*) FROM runs GROUP BY study") == [(1, 8)]
+
+
+def test_a_study_is_one_sweep_however_it_comes_into_the_file(podsim):
+    podsim.write("s.yaml", GRID)
+    podsim.run("sweep s.yaml --shard 1/4")
+    podsim.run("sweep s.yaml --shard 2/4 --db shard.db")
+    podsim.run("sweep s.yaml --size 1MB --db shard.db")
+    podsim.run("merge shard.db")
+    podsim.run("sweep s.yaml")
+    assert podsim.query("SELECT study, count(*) FROM runs GROUP BY study") == [(1, 8), (5, 4)]
+
+
+@plain_build_only
+@pytest.mark.parametrize("old, new, done", [(b"", b"", 0), (b"podsim 1.", b"podsim 9.", 1),
+                                            (b"NVIDIA", b"Nvidia", 1)])
+def test_the_points_of_another_build_are_run_again(podsim, old, new, done):
+    podsim.write("s.yaml", RING + "system: torus:2\nsize: [1]")
+    podsim.run("sweep s.yaml")
+    other = podsim.write("other", BINARY.read_bytes().replace(old, new, 1))
+    other.chmod(0o755)
+    assert f"Ran {done} of 1" in subprocess.check_output([other, "sweep", "s.yaml"], text=True,
+                                                         cwd=podsim.folder)
+
+
+@plain_build_only
+@pytest.mark.parametrize("form", ["", "--csv"])
+def test_memory_grows_only_with_the_output(podsim, form):
+    def peak_bytes(seeds):
+        podsim.write("s.yaml", RING + f"system: torus:2\nsize: 1..512\nseed: {list(range(seeds))}")
+        with podsim.start("sweep s.yaml --no-db --quiet", form) as sweep:
+            sweep.stdout.read(1)  # the rest does not fit in the pipe, so it is still there
+            status = open(f"/proc/{sweep.pid}/status").read()
+            sweep.stdout.read()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024
+
+    assert (peak_bytes(250) - peak_bytes(150)) / 1000 < 1500
+
+
+def test_a_column_that_comes_late_is_empty_in_earlier_rows(podsim):
+    podsim.write("s.yaml", "command: train\nmodel: llama3-8b\nsystem: h100:8\nbatch: 8\n"
+                           "tokens: [null, 1e9]")
+    header, first, second = csv.reader(podsim.run("sweep s.yaml --csv").stdout.splitlines())
+    assert len(header) == len(first) == len(second)
+    assert first[header.index("total_s")] == "" != second[header.index("total_s")]
 
 
 @pytest.mark.parametrize("content, flags, message", [
@@ -170,9 +217,10 @@ def test_shards_merge_into_the_whole_sweep(podsim, shards):
     (GRID + "sead: [1]", "", "did you mean '--seed'"),
     (GRID, "--shard 3/2", "--shard"),
     (GRID, "--timeline t.json", "write over --timeline"),
+    (GRID + "timeline: [a.json, podsim.db]", "", "cannot be an axis"),
     (RING + "size: [1, 2]", "--no-db", "needs --system"),
     ("command: runs", "", "simulates one run"),
-], ids=range(7))
+], ids=range(8))
 def test_a_bad_sweep_is_refused(podsim, content, flags, message):
     podsim.write("s.yaml", content)
     assert message in podsim.error("sweep s.yaml", flags)

@@ -13,7 +13,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Runs get their pictures, the latest first, until these have taken so much. */
 enum {
@@ -129,15 +128,6 @@ static bool add_runs(struct session *session, const struct scenario *scenario, j
     return ok;
 }
 
-static bool check_output(const struct scenario *scenario, struct error *err) {
-    const char *path = scenario_text(scenario, "output");
-    struct stat output, database;
-    if (stat(path, &output) == 0 && stat(scenario_text(scenario, "db"), &database) == 0 &&
-        output.st_dev == database.st_dev && output.st_ino == database.st_ino)
-        return FAIL_INPUT(err, "--output: %s is the database itself; name another file", path);
-    return output_check(path, err);
-}
-
 static bool save_report(const struct session *session, const char *path, const json_t *report,
                         struct error *err) {
     struct text html = {0};
@@ -163,8 +153,7 @@ bool execute_report(struct session *session, const struct scenario *scenario, st
     struct session alone = *session;
     alone.ranks = NULL;
     json_t *report = json_pack("{s[]}", "details");
-    bool ok = check_output(scenario, err) && add_validation(scenario, report, err) &&
-              add_runs(&alone, scenario, report, err) &&
+    bool ok = add_validation(scenario, report, err) && add_runs(&alone, scenario, report, err) &&
               save_report(session, scenario_text(scenario, "output"), report, err);
     json_decref(report);
     return ok;
