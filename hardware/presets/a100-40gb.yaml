@@ -11,9 +11,9 @@ chip:
   hbm_efficiency: 85% # assumed
   decode_efficiency: 85% # assumed
 cost:
-  chip_hour: 2.75 # AWS, on demand
+  chip_hour: 2.74 # AWS p4d.24xlarge: 21.96 for 8
   committed_chip_hour: 1.92 # assumed: 30% off, as TPUs are
-  committed_3y_chip_hour: 1.24 # assumed: 55% off, as TPUs are
+  committed_3y_chip_hour: 1.23 # assumed: 55% off, as TPUs are
   spot_chip_hour: 0.82 # assumed: 70% off, as H100 is
   purchase: 18000 # assumed
 assumed: [cost.committed_chip_hour, cost.committed_3y_chip_hour, cost.spot_chip_hour, cost.purchase,

@@ -60,7 +60,7 @@ nccl: # fitted
   fill: 55us
   network_step: 3us
 cost:
-  chip_hour: 3.43 # assumed: a quarter more than the 40 GB part
+  chip_hour: 3.43 # AWS p4de.24xlarge: 27.45 for 8
   committed_chip_hour: 2.40 # assumed: 30% off, as TPUs are
   committed_3y_chip_hour: 1.54 # assumed: 55% off, as TPUs are
   spot_chip_hour: 1.03 # assumed: 70% off, as H100 is
@@ -74,6 +74,6 @@ power:
   network_busy: 65W # assumed: 20% of a busy chip, for NVSwitches, NICs and a fat tree
 failures:
   mtbf: 50700h # assumed: as H100, since published rates count different things
-assumed: [cost.chip_hour, cost.committed_chip_hour, cost.committed_3y_chip_hour,
+assumed: [cost.committed_chip_hour, cost.committed_3y_chip_hour,
   cost.spot_chip_hour, cost.purchase, power.chip_idle, power.host_idle, power.host_busy,
   power.network_idle, power.network_busy, failures.mtbf]

@@ -42,7 +42,7 @@ nccl:
   nvls_efficiency: 79% # fitted
   nvls_latency: 85us # fitted
 cost:
-  chip_hour: 14.24 # AWS, on demand
+  chip_hour: 14.24 # AWS p6-b200.48xlarge: 113.93 for 8
   committed_chip_hour: 9.97 # assumed: 30% off, as TPUs are
   committed_3y_chip_hour: 6.41 # assumed: 55% off, as TPUs are
   spot_chip_hour: 4.27 # assumed: 70% off, as H100 is

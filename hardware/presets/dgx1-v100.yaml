@@ -63,10 +63,10 @@ nccl:
   fill: 55us
   network_step: 3us
 cost:
-  chip_hour: 2.48 # Google Cloud, without its VM (skypilot-catalog)
-  committed_chip_hour: 1.74 # assumed: 30% off, as TPUs are
-  committed_3y_chip_hour: 1.12 # assumed: 55% off, as TPUs are
-  spot_chip_hour: 0.74 # assumed: 70% off, as H100 is
+  chip_hour: 3.90 # AWS p3dn.24xlarge: 31.21 for 8 of 32 GB
+  committed_chip_hour: 2.73 # assumed: 30% off, as TPUs are
+  committed_3y_chip_hour: 1.76 # assumed: 55% off, as TPUs are
+  spot_chip_hour: 1.17 # assumed: 70% off, as H100 is
   purchase: 15000 # assumed
 power:
   chip_idle: 60W # assumed: a fifth of its TDP

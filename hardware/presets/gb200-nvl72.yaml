@@ -37,10 +37,10 @@ nccl: # fitted
   nvls_efficiency: 76%
   nvls_tree_efficiency: 82%
 cost:
-  chip_hour: 10.58 # AWS, reserved block
-  committed_chip_hour: 7.41 # assumed: 30% off, as TPUs are
-  committed_3y_chip_hour: 4.76 # assumed: 55% off, as TPUs are
-  spot_chip_hour: 3.17 # assumed: 70% off, as H100 is
+  chip_hour: 16.00 # Oracle BM.GPU.GB200.4; AWS rents it only in reserved blocks, and Azure asks 27.04
+  committed_chip_hour: 11.20 # assumed: 30% off, as TPUs are
+  committed_3y_chip_hour: 7.20 # assumed: 55% off, as TPUs are
+  spot_chip_hour: 4.80 # assumed: 70% off, as H100 is
   purchase: 55000 # assumed
 power:
   chip_idle: 240W # assumed: a fifth of its TDP

@@ -63,7 +63,7 @@ nccl: # fitted
   nvls_tree_efficiency: 93%
   nvls_latency: 42us
 cost:
-  chip_hour: 6.88 # AWS, on demand
+  chip_hour: 6.88 # AWS p5.48xlarge: 55.04 for 8
   committed_chip_hour: 4.82 # assumed: 30% off, as TPUs are
   committed_3y_chip_hour: 3.10 # assumed: 55% off, as TPUs are
   spot_chip_hour: 2.05 # Google Cloud, the middle of its range (skypilot-catalog)

@@ -11,7 +11,7 @@ chip: # [ML]
   hbm_efficiency: 84% # assumed
   decode_efficiency: 84% # assumed
 cost:
-  chip_hour: 7.91 # AWS, on demand
+  chip_hour: 7.91 # AWS p5en.48xlarge: 63.30 for 8
   committed_chip_hour: 5.54 # assumed: 30% off, as TPUs are
   committed_3y_chip_hour: 3.56 # assumed: 55% off, as TPUs are
   spot_chip_hour: 2.37 # assumed: 70% off, as H100 is

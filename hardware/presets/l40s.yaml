@@ -25,10 +25,10 @@ chip: # [ML]
   decode_efficiency: 82% # assumed
   kernel_latency: 3us # assumed
 cost:
-  chip_hour: 1.86 # AWS, on demand
-  committed_chip_hour: 1.30 # assumed: 30% off, as TPUs are
-  committed_3y_chip_hour: 0.84 # assumed: 55% off, as TPUs are
-  spot_chip_hour: 0.56 # assumed: 70% off, as H100 is
+  chip_hour: 3.77 # AWS g6e.48xlarge: 30.13 for 8
+  committed_chip_hour: 2.64 # assumed: 30% off, as TPUs are
+  committed_3y_chip_hour: 1.70 # assumed: 55% off, as TPUs are
+  spot_chip_hour: 1.13 # assumed: 70% off, as H100 is
   purchase: 12000 # assumed
 power:
   chip_idle: 70W # assumed: a fifth of its TDP

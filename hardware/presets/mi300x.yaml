@@ -57,7 +57,7 @@ nccl:
   fill: 30us # fitted
   network_step: 3us # assumed
 cost:
-  chip_hour: 6 # Azure, on demand
+  chip_hour: 6.00 # Azure ND96is_MI300X_v5: 48.00 for 8; AWS has none
   committed_chip_hour: 4.20 # assumed: 30% off, as TPUs are
   committed_3y_chip_hour: 2.70 # assumed: 55% off, as TPUs are
   spot_chip_hour: 1.80 # assumed: 70% off, as H100 is

@@ -110,3 +110,14 @@ def test_every_preset_has_a_bill(podsim):
         name = system["system"].split(":")[0]
         result = podsim.one(f"fleet --system {name}:1 --job-chips 1 --duration 1h --no-db")
         assert result["energy_j"] > 0 and (result["cost"] > 0 or name == "tpu-v1"), name
+
+
+# The sellers' on-demand list prices of whole machines, and the GPUs in each.
+@pytest.mark.parametrize("system, machine_hour, gpus", [
+    ("dgx1-v100", 31.212, 8), ("a100-40gb", 21.958, 8), ("a100", 27.447, 8), ("l40s", 30.131, 8),
+    ("h100", 55.04, 8), ("h200", 63.296, 8), ("b200", 113.933, 8), ("gb200-nvl72", 64, 4),
+    ("mi300x", 48, 8)])
+def test_a_gpu_costs_its_share_of_a_whole_machine_on_demand(podsim, system, machine_hour, gpus):
+    result = podsim.one(f"collective all-reduce --system {system}:4 --size 1KiB --no-db")
+    assert result["chip_hour"] == approx(machine_hour / gpus, abs=0.005)
+    assert "cost.chip_hour" not in result["assumed"]
