@@ -7,6 +7,7 @@
 #   make lint       formatters and linters; `make format` mends the layout
 #   make bench      speed and memory
 #
+# V=1 shows each command in full.
 # CC, CFLAGS, CPPFLAGS, LDFLAGS, PKG_CONFIG_PATH and MPI_PACKAGE choose a site's own tools.
 
 BUILD ?= build
@@ -16,11 +17,16 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= $(or $(wildcard /usr/bin/python3),python3)
 export PKG_CONFIG_PATH
 
+is_silent := $(findstring s,$(firstword -$(MAKEFLAGS)))
+
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SUFFIXES:
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
+
+# `$(call step,CC,file) command` prints "  CC    file" in place of the command, unless V is set.
+step = $(if $(V),,@$(if $(is_silent),,printf '  %-6s %s\n' $(1) $(2);))
 
 files_under = $(sort $(shell find $(wildcard $(1)) -type f -not -name '.*' -not -name '*~' $(2)))
 
@@ -41,7 +47,7 @@ EXTRA_DATA :=
 
 # pkg-config is asked once, on first use, since `make deps` may only just have installed it.
 once = $(eval $(1) := $(2))$($(1))
-PACKAGES := sqlite3 libevent jansson yaml-0.1 zlib libprotobuf-c yajl
+PACKAGES := sqlite3 libevent jansson yaml-0.1 zlib libprotobuf-c yajl libmagic
 MPI_PACKAGE ?= $(call once,MPI_PACKAGE,$(shell for name in ompi-c mpich mpi-c; do \
     $(PKG_CONFIG) --exists $$name && echo $$name && break; done))
 ask_about = $(if $(1),$(shell $(PKG_CONFIG) $(2) $(1))$(if $(filter-out 0,$(.SHELLSTATUS)), \
@@ -94,24 +100,24 @@ clean:
 
 # From the objects: out of the archive, a name defined twice would silently resolve to either.
 $(BUILD)/podsim: $(CLI_OBJECTS) $(LIBRARY_OBJECTS) $(BUILD)/file-list
-	$(LINK) -o $@ $(filter %.o,$^) $(PACKAGE_LIBS) $(LDLIBS)
+	$(call step,LINK,$@) $(LINK) -o $@ $(filter %.o,$^) $(PACKAGE_LIBS) $(LDLIBS)
 
 $(BUILD)/libpodsim.a: $(LIBRARY_OBJECTS) $(BUILD)/file-list
 	@rm -f $@
-	@$(AR) qcs $@ $(LIBRARY_OBJECTS)
+	$(call step,AR,$@) $(AR) qcs $@ $(LIBRARY_OBJECTS)
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/libpodsim.a
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(call libraries_of,cmocka) $(PACKAGE_LIBS) $(LDLIBS)
+	$(call step,LINK,$@) $(LINK) -o $@ $^ $(call libraries_of,cmocka) $(PACKAGE_LIBS) $(LDLIBS)
 
 $(BUILD)/obj/%.o: %.c | $(AFTER_DEPS) $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
-	$(COMPILE) -MMD -MP -c -o $@ $<
+	$(call step,CC,$<) $(COMPILE) -MMD -MP -c -o $@ $<
 
 # Link-time optimisation would lose the labels of the embedded files.
 $(BUILD)/obj/generated/%.o: $(BUILD)/generated/%.c | $(AFTER_DEPS) $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
-	$(COMPILE) -w -fno-lto -MMD -MP -c -o $@ $<
+	$(call step,CC,$<) $(COMPILE) -w -fno-lto -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/sim/ranks.o: FILE_CFLAGS = $(MPI_CFLAGS)
 $(BUILD)/obj/tests/%.o: FILE_CFLAGS = $(call headers_of,cmocka)

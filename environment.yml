@@ -13,5 +13,6 @@ dependencies:
   - jansson
   - yaml
   - zlib
+  - libmagic
   - protobuf-c
   - yajl

@@ -1,182 +1,120 @@
-#define _DEFAULT_SOURCE /* for timegm() */
+#define _GNU_SOURCE /* for strptime() and timegm() */
 #include "base/dates.h"
 
-#include "base/seconds.h"
+#include "base/c_locale.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
 
+#define NARROW_SPACE "\xe2\x80\xaf" /* spreadsheets put one before AM and PM */
+#define WITH_ORDINALS(before, after)                                                               \
+    before after, before "st" after, before "nd" after, before "rd" after, before "th" after
+
 enum {
-    MONTHS = 12,
-    FIRST_YEAR = 1900,
-    LAST_YEAR = 2199,
-    SHORT_YEAR_PIVOT = 70,
-    YEAR_DIGITS = 4,
-    MAX_DIGITS = 8
+    TM_YEAR_LIMIT = 300, /* years are from 1900 to 2199 */
+    COMPACT_DAY_DIGITS = 8
 };
 
-/* A run of digits, or a month's name, which has none. */
-struct part {
-    int value, digits;
+/* A blank stands for any number of them. Without a year, it follows the clock, as in date(1). */
+static const char *const day_formats[] = {
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d.%m.%y",
+    "%Y-%b-%d",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%d/%b/%Y",
+    "%d %b %y",
+    "%d %b, %Y",
+    "%d. %b %Y",
+    "%b-%d-%Y",
+    "%b. %d, %Y",
+    WITH_ORDINALS("%d", " %b %Y"),
+    WITH_ORDINALS("%b %d", ", %Y"),
+    WITH_ORDINALS("%b %d", " %Y"),
+    "%b %d",
 };
 
-static bool read_digits(const char **at, int most, struct part *part) {
-    *part = (struct part){0};
-    for (; part->digits < most && isdigit((unsigned char)**at); ++*at, part->digits++)
-        part->value = part->value * 10 + (**at - '0');
-    return part->digits > 0;
+static const char *const ordered_day_formats[][4] = {
+    [DATE_MONTH_FIRST] = {"%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y"},
+    [DATE_DAY_FIRST] = {"%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y"},
+};
+
+static const char *const clock_formats[] = {"%H:%M:%S", "%H:%M", "%H%M%S"};
+
+static bool take(const char **at, const char *format, struct tm *fields) {
+    struct tm read = *fields;
+    const char *end = strptime(*at, format, &read);
+    if (end) {
+        *at = end;
+        *fields = read;
+    }
+    return end;
 }
 
-/* Pass over one of `names`, in full or by three letters or more, and return its number from 1. */
-static int read_name(const char **at, const char *const *names, int count) {
-    size_t length = 0;
-    while (isalpha((unsigned char)(*at)[length]))
-        length++;
-    for (int i = 0; i < count && length >= 3; i++)
-        if (strncasecmp(*at, names[i], length) == 0) {
-            *at += length;
-            return i + 1;
-        }
-    return 0;
-}
-
-static bool skip_word(const char **at, const char *word) {
-    size_t length = strlen(word);
-    bool found = strncasecmp(*at, word, length) == 0 && !isalpha((unsigned char)(*at)[length]);
-    *at += found ? length : 0;
+static bool take_word(const char **at, const char *word) {
+    const char *start = *at + strspn(*at, " ");
+    bool found = strncasecmp(start, word, strlen(word)) == 0;
+    *at = found ? start + strlen(word) : *at;
     return found;
 }
 
-static void skip_spaces(const char **at) {
-    static const char narrow_space[] = "\xe2\x80\xaf"; /* spreadsheets put one before AM and PM */
-    *at += strspn(*at, " ");
-    *at += starts_with(*at, narrow_space) ? strlen(narrow_space) : 0;
-}
-
-static bool read_part(const char **at, struct part *part) {
-    static const char *const months[MONTHS] = {"january",   "february", "march",    "april",
-                                               "may",       "june",     "july",     "august",
-                                               "september", "october",  "november", "december"};
-    *at += strspn(*at, " ,./-");
-    if (!read_digits(at, MAX_DIGITS, part))
-        return (part->value = read_name(at, months, MONTHS)) > 0;
-    if (!skip_word(at, "st") && !skip_word(at, "nd") && !skip_word(at, "rd"))
-        skip_word(at, "th");
-    return true;
-}
-
-static bool days_since_1970(struct part year, struct part month, struct part day, int64_t *days) {
-    if (year.digits == 2)
-        year.value += year.value < SHORT_YEAR_PIVOT ? 2000 : 1900;
-    if (year.value < FIRST_YEAR || year.value > LAST_YEAR || !day.digits)
-        return false;
-    struct tm date = {
-        .tm_year = year.value - 1900, .tm_mon = month.value - 1, .tm_mday = day.value};
-    *days = timegm(&date) / (int64_t)SECONDS_PER_DAY;
-    /* timegm() turns 31 April into 1 May. */
-    return date.tm_mon == month.value - 1 && date.tm_mday == day.value;
-}
-
-static bool read_day(const char **at, enum date_order order, int64_t *days) {
-    static const char *const weekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
-                                           "friday", "saturday", "sunday"};
-    read_name(at, weekdays, COUNT_OF(weekdays));
-    struct part first, second, third;
-    if (**at == '-' || !read_part(at, &first))
-        return false;
-    if (first.digits == MAX_DIGITS)
-        return days_since_1970((struct part){first.value / 10000, 4},
-                               (struct part){first.value / 100 % 100, 2},
-                               (struct part){first.value % 100, 2}, days);
-    bool dotted = **at == '.';
-    if (!read_part(at, &second) || !read_part(at, &third))
-        return false;
-    if (first.digits == YEAR_DIGITS)
-        return days_since_1970(first, second, third, days);
-    bool day_first = first.digits && (!second.digits || dotted || order == DATE_DAY_FIRST);
-    return days_since_1970(third, day_first ? second : first, day_first ? first : second, days);
-}
-
-static int64_t read_fraction_ns(const char **at) {
-    int64_t fraction_ns = 0;
-    if ((**at == '.' || **at == ',') && isdigit((unsigned char)(*at)[1]))
-        for (int64_t place_ns = NANOSECONDS_PER_S / 10; isdigit((unsigned char)*++*at);
-             place_ns /= 10)
-            fraction_ns += (**at - '0') * place_ns;
-    return fraction_ns;
-}
-
-static bool read_sixtieths(const char **at, struct part *part) {
-    *at += **at == ':';
-    return read_digits(at, 2, part) && part->digits == 2 && part->value <= 60;
-}
-
-static int64_t clock_ns(int hours, int minutes, int seconds) {
-    return (int64_t)(hours * SECONDS_PER_HOUR + minutes * SECONDS_PER_MINUTE + seconds) *
-           NANOSECONDS_PER_S;
-}
-
-static bool read_clock(const char **at, int64_t *time_ns) {
-    struct part hour, minute, second = {0};
-    if (!read_digits(at, 2, &hour) || !read_sixtieths(at, &minute) || hour.value > 24 ||
-        minute.value == 60)
-        return false;
-    if ((**at == ':' || isdigit((unsigned char)**at)) && !read_sixtieths(at, &second))
-        return false;
-    int64_t fraction_ns = second.digits ? read_fraction_ns(at) : 0;
-    skip_spaces(at);
-    bool afternoon = skip_word(at, "pm") || skip_word(at, "p.m.");
-    if (afternoon || skip_word(at, "am") || skip_word(at, "a.m.")) {
-        if (hour.value > 12)
+/* strptime() knows no fractions of a second, nor what may follow one. */
+static bool take_clock(const char **at, struct tm *fields, int64_t *fraction_ns) {
+    *at += strspn(*at, " ,:Tt_");
+    take_word(at, "at ");
+    for (size_t i = 0; !take(at, clock_formats[i], fields);)
+        if (++i == COUNT_OF(clock_formats))
             return false;
-        hour.value = hour.value % 12 + 12 * afternoon;
+    if ((**at == '.' || **at == ',') && strspn(*at + 1, DIGITS))
+        for (int64_t place_ns = NANOSECONDS_PER_S / 10; strspn(++*at, DIGITS); place_ns /= 10)
+            *fraction_ns += (**at - '0') * place_ns;
+    take_word(at, NARROW_SPACE);
+    bool afternoon = take_word(at, "pm") || take_word(at, "p.m.");
+    if (afternoon || take_word(at, "am") || take_word(at, "a.m.")) {
+        if (fields->tm_hour > 12)
+            return false;
+        fields->tm_hour = fields->tm_hour % 12 + 12 * afternoon;
     }
-    *time_ns = clock_ns(hour.value, minute.value, second.value) + fraction_ns;
+    if (!take_word(at, "utc") && !take_word(at, "gmt"))
+        take_word(at, "z");
+    if (take(at, "%z", fields))
+        take_word(at, "utc");
     return true;
 }
 
-static bool read_zone(const char **at, int64_t *ahead_ns) {
-    skip_spaces(at);
-    if (!skip_word(at, "z") && !skip_word(at, "utc"))
-        skip_word(at, "gmt");
-    if (**at != '+' && **at != '-')
-        return true;
-    int sign = *(*at)++ == '+' ? 1 : -1;
-    struct part hours, minutes = {0};
-    if (!read_digits(at, 2, &hours) || hours.value > 14 || (**at && !read_sixtieths(at, &minutes)))
+static bool read_as(const char *at, const char *day_format, int64_t *time_ns) {
+    struct tm fields = {0};
+    int64_t fraction_ns = 0;
+    if (!take(&at, day_format, &fields) || strspn(at, DIGITS) ||
+        (*at == ':' && !strchr(day_format, 'Y')) ||
+        (*at && !take_clock(&at, &fields, &fraction_ns)) ||
+        (!strpbrk(day_format, "Yy") && !take(&at, " %Y", &fields)) || *at || fields.tm_year < 0 ||
+        fields.tm_year >= TM_YEAR_LIMIT)
         return false;
-    *ahead_ns = sign * clock_ns(hours.value, minutes.value, 0);
-    skip_word(at, " utc");
-    return true;
-}
-
-static bool read_day_then_clock(const char *text, enum date_order order, int64_t *time_ns) {
-    int64_t days, of_day_ns = 0, ahead_ns = 0;
-    if (!read_day(&text, order, &days))
-        return false;
-    /* Web servers write a colon, which after two digits would rather be the clock's own. */
-    text += *text == ':' && strspn(text - YEAR_DIGITS, DIGITS) == YEAR_DIGITS;
-    text += strspn(text, " ,Tt_");
-    if (skip_word(&text, "at"))
-        skip_spaces(&text);
-    if (*text && (!read_clock(&text, &of_day_ns) || !read_zone(&text, &ahead_ns)))
-        return false;
-    *time_ns = days * (int64_t)SECONDS_PER_DAY * NANOSECONDS_PER_S + of_day_ns - ahead_ns;
-    return !*text;
+    struct tm day = {.tm_year = fields.tm_year, .tm_mon = fields.tm_mon, .tm_mday = fields.tm_mday};
+    int of_day_s = (fields.tm_hour * 60 + fields.tm_min) * 60 + fields.tm_sec;
+    *time_ns = (timegm(&day) + of_day_s - fields.tm_gmtoff) * NANOSECONDS_PER_S + fraction_ns;
+    return day.tm_mday == fields.tm_mday; /* timegm() turns 31 April into 1 May */
 }
 
 bool parse_date(const char *text, enum date_order order, int64_t *time_ns) {
-    const char *clock = strchr(text, ':'), *year = strrchr(text, ' ');
-    if (!clock || !year || year < clock || strspn(year + 1, DIGITS) != YEAR_DIGITS)
-        return read_day_then_clock(text, order, time_ns);
-    /* As date(1) and ctime() write it, with the year last. */
-    while (clock > text && isdigit((unsigned char)clock[-1]))
-        clock--;
-    struct short_text in_order =
-        short_printf("%.*s%s %.*s", (int)(clock - text), text, year, (int)(year - clock), clock);
-    return read_day_then_clock(in_order.text, order, time_ns);
+    IN_C_LOCALE;
+    size_t digits = strspn(text, DIGITS);
+    if (digits == COMPACT_DAY_DIGITS) /* with fewer, strptime() would find a day in any number */
+        return read_as(text, "%Y%m%d", time_ns);
+    if (!digits && take(&text, "%a", &(struct tm){0}))
+        text += strspn(text, ", ");
+    for (size_t i = 0; digits <= 2 && i < COUNT_OF(ordered_day_formats[order]); i++)
+        if (read_as(text, ordered_day_formats[order][i], time_ns))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(day_formats); i++)
+        if (read_as(text, day_formats[i], time_ns))
+            return true;
+    return false;
 }
 
 double epoch_unit_s(double count) {

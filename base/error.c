@@ -1,10 +1,13 @@
 #include "base/error.h"
 
+#include "base/c_locale.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 void error_set(struct error *err, enum error_kind kind, const char *format, ...) {
+    IN_C_LOCALE;
     /* Formatted aside, since an argument may be the old message. */
     struct error fresh = {.kind = kind};
     va_list args;
@@ -15,6 +18,7 @@ void error_set(struct error *err, enum error_kind kind, const char *format, ...)
 }
 
 void error_prefix(struct error *err, const char *format, ...) {
+    IN_C_LOCALE;
     char context[ERROR_MESSAGE_BYTES];
     va_list args;
     va_start(args, format);
@@ -24,6 +28,7 @@ void error_prefix(struct error *err, const char *format, ...) {
 }
 
 void error_append(struct error *err, const char *format, ...) {
+    IN_C_LOCALE;
     size_t used = strlen(err->message);
     va_list args;
     va_start(args, format);

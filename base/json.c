@@ -1,24 +1,23 @@
 #include "base/json.h"
 
-#include "base/text.h"
+#include "base/c_locale.h"
+#include "base/memory.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 json_t *text_to_json(const char *text) {
     if (!text)
         return json_null();
-    if (is_utf8(text))
-        return json_string(text);
-    struct text mended = {0};
-    for (size_t left = strlen(text), used; left; left -= used, text += used) {
-        used = utf8_valid_bytes(text, left);
-        text_add_bytes(&mended, used ? text : "?", used ? used : 1);
-        used += !used;
-    }
-    json_t *string = json_string(mended.data);
-    text_free(&mended);
+    json_t *string = json_string(text);
+    if (string)
+        return string;
+    char *ascii = copy_text(text);
+    for (char *at = ascii; *at; at++)
+        *at = *at & 0x80 ? '?' : *at;
+    string = json_string(ascii);
+    free(ascii);
     return string;
 }
 
@@ -31,6 +30,7 @@ json_t *whole_to_json(uint128 value) {
 }
 
 char *dump_json(const json_t *value) {
+    IN_C_LOCALE;
     char *line = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(DBL_DIG));
     return line ? line : copy_text("null");
 }

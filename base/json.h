@@ -6,8 +6,8 @@
 
 #include <jansson.h>
 
-/* JSON values that are never NULL: bytes that are no UTF-8 are replaced, NaN becomes null, and a
- * count past 63 bits becomes a real. */
+/* JSON values that are never NULL: text that is no UTF-8 keeps only its ASCII, NaN becomes null,
+ * and a count past 63 bits becomes a real. */
 json_t *text_to_json(const char *text);
 json_t *number_to_json(double value);
 json_t *whole_to_json(uint128 value);

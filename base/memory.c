@@ -1,5 +1,8 @@
 #include "base/memory.h"
 
+#include "base/c_locale.h"
+
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -23,9 +26,33 @@ struct arena_ward {
     void (*release)(void *);
 };
 
+#define OUT_OF_MEMORY "out of memory; use a smaller system or more MPI ranks"
+
+static _Thread_local jmp_buf *recovery;
+
 static _Noreturn void out_of_memory(void) {
-    fputs("podsim: out of memory; use a smaller system or more MPI ranks\n", stderr);
+    if (recovery)
+        longjmp(*recovery, 1);
+    fputs("podsim: " OUT_OF_MEMORY "\n", stderr);
     exit(ERROR_RUN);
+}
+
+bool catch_out_of_memory(bool (*work)(void *context, struct error *err), void *context,
+                         struct error *err) {
+    if (recovery)
+        return work(context, err);
+    IN_C_LOCALE; /* a jump would pass over the ends of such blocks in `work` */
+    locale_t own_locale = uselocale((locale_t)0);
+    jmp_buf here;
+    recovery = &here;
+    if (setjmp(here)) {
+        recovery = NULL;
+        uselocale(own_locale);
+        return FAIL_RUN(err, OUT_OF_MEMORY);
+    }
+    bool ok = work(context, err);
+    recovery = NULL;
+    return ok;
 }
 
 static void *checked(void *memory) {
@@ -88,6 +115,7 @@ void *arena_copy(struct arena *arena, const void *items, size_t count, size_t it
 }
 
 char *arena_format(struct arena *arena, const char *format, ...) {
+    IN_C_LOCALE;
     va_list args;
     va_start(args, format);
     size_t bytes = (size_t)vsnprintf(NULL, 0, format, args) + 1;

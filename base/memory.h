@@ -1,7 +1,7 @@
 /* memory.h - allocation that never returns NULL, and arenas for what is freed all at once.
  *
- * Inputs are checked against stated limits before memory is taken, so running out all the same
- * ends the process with a message and exit code 1. */
+ * Inputs are checked against stated limits before memory is taken. Running out all the same fails
+ * the outermost catch_out_of_memory() of the thread, or without one ends the process. */
 #ifndef PODSIM_BASE_MEMORY_H
 #define PODSIM_BASE_MEMORY_H
 
@@ -14,6 +14,10 @@
 enum {
     CACHE_LINE_BYTES = 64
 };
+
+/* Do `work`, and fail if it runs out of memory. What it had allocated by then is not released. */
+bool catch_out_of_memory(bool (*work)(void *context, struct error *err), void *context,
+                         struct error *err);
 
 /* All are released with free(). */
 void *allocate(size_t count, size_t item_bytes);         /* zeroed */

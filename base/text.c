@@ -1,10 +1,14 @@
 #include "base/text.h"
 
+#include "base/c_locale.h"
+
 #include <ctype.h>
-#include <stdint.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define BLANKS " \t\n\v\f\r"
 
 /* Room for `bytes` more and a NUL. */
 static char *room_for(struct text *text, size_t bytes) {
@@ -25,6 +29,7 @@ void text_add(struct text *text, const char *string) {
 }
 
 void text_vprintf(struct text *text, const char *format, va_list args) {
+    IN_C_LOCALE;
     va_list again;
     va_copy(again, args);
     size_t length = (size_t)vsnprintf(NULL, 0, format, args);
@@ -38,6 +43,7 @@ void text_printf(struct text *text, const char *format, ...) {
 }
 
 void text_add_shell_word(struct text *text, const char *word) {
+    IN_C_LOCALE;
     bool plain = *word;
     for (const char *at = word; *at; at++)
         plain = plain && (isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at));
@@ -68,6 +74,7 @@ void text_free(struct text *text) {
 }
 
 struct short_text short_printf(const char *format, ...) {
+    IN_C_LOCALE;
     struct short_text result;
     va_list args;
     va_start(args, format);
@@ -100,6 +107,7 @@ static const char *next_alphanumeric(const char *at) {
 }
 
 bool same_name(const char *a, const char *b) {
+    IN_C_LOCALE;
     for (;; a++, b++) {
         a = next_alphanumeric(a);
         b = next_alphanumeric(b);
@@ -120,7 +128,7 @@ bool has_word(const char *words, const char *word) {
 
 /* The size of the blank at one end of `length` bytes, or 0 if there is none. */
 static size_t blank_bytes(const char *start, size_t length, bool at_end) {
-    if (length >= 1 && isspace((unsigned char)start[at_end ? length - 1 : 0]))
+    if (length >= 1 && memchr(BLANKS, start[at_end ? length - 1 : 0], strlen(BLANKS)))
         return 1;
     if (length >= 2 && memcmp(start + (at_end ? length - 2 : 0), NO_BREAK_SPACE, 2) == 0)
         return 2;
@@ -153,56 +161,17 @@ const char **arena_split(struct arena *arena, const char *string, const char *se
     return pieces;
 }
 
-static bool is_continuation(char byte) {
-    return ((unsigned char)byte & 0xc0) == 0x80;
-}
-
-/* 0 if it is malformed. The ranges are those of table 3-7 of the Unicode standard. */
-static size_t character_bytes(const char *bytes, size_t count) {
-    unsigned char lead = (unsigned char)bytes[0];
-    if (lead < 0x80)
-        return 1;
-    size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-    if (lead < 0xc2 || lead > 0xf4 || count < length)
-        return 0;
-    for (size_t i = 1; i < length; i++)
-        if (!is_continuation(bytes[i]))
-            return 0;
-    unsigned char second = (unsigned char)bytes[1];
-    bool overlong = (lead == 0xe0 && second < 0xa0) || (lead == 0xf0 && second < 0x90);
-    bool no_character = (lead == 0xed && second > 0x9f) || (lead == 0xf4 && second > 0x8f);
-    return overlong || no_character ? 0 : length;
-}
-
-/* Eight at a time, since traces run to gigabytes. */
-static size_t ascii_bytes(const char *bytes, size_t count) {
-    const uint64_t high_bits = UINT64_C(0x8080808080808080);
-    size_t length = 0;
-    for (uint64_t word; length + sizeof word <= count; length += sizeof word) {
-        memcpy(&word, bytes + length, sizeof word);
-        if (word & high_bits)
-            break;
-    }
-    return length;
-}
-
-size_t utf8_valid_bytes(const char *bytes, size_t count) {
-    size_t valid = 0;
-    for (size_t length = 1; length && valid < count; valid += length) {
-        valid += ascii_bytes(bytes + valid, count - valid);
-        length = valid < count ? character_bytes(bytes + valid, count - valid) : 0;
-    }
-    return valid;
-}
-
 bool is_utf8(const char *string) {
-    return utf8_valid_bytes(string, strlen(string)) == strlen(string);
+    json_t *checked = json_string(string);
+    bool valid = checked;
+    json_decref(checked);
+    return valid;
 }
 
 size_t utf8_length(const char *string) {
     size_t length = 0;
     for (; *string; string++)
-        length += !is_continuation(*string);
+        length += (*string & 0xc0) != 0x80;
     return length;
 }
 

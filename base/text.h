@@ -63,8 +63,6 @@ const char **arena_split(struct arena *arena, const char *string, const char *se
  * with or without their ESC, and no-break spaces. */
 void blank_terminal_codes(char *line);
 
-/* How many of `count` bytes, from the first, are whole UTF-8 characters. */
-size_t utf8_valid_bytes(const char *bytes, size_t count);
 bool is_utf8(const char *string);
 size_t utf8_length(const char *string); /* in characters */
 

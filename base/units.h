@@ -29,6 +29,9 @@ bool parse_quantity(const char *text, enum unit unit, double *value, struct erro
 /* For UNIT_COUNT and UNIT_BYTES. */
 bool parse_whole(const char *text, enum unit unit, uint64_t *value, struct error *err);
 
+/* Refuse a list whose commas could be a number's own: 1,048,576 or 16,384 or 1,5GiB. */
+bool check_list_commas(const char *list, enum unit unit, struct error *err);
+
 /* true/false, yes/no, on/off or 1/0, in any case. */
 bool parse_switch(const char *text, bool *value, struct error *err);
 

@@ -75,8 +75,8 @@ static bool parse_shape(const char *text, struct slice_shape *shape, struct erro
     }
     return FAIL_INPUT(err,
                       "'%s' is no size; give a chip count or up to three sides, such as 64, "
-                      "4x4x4 or 4x4x8:twisted",
-                      text);
+                      "4x4x4 or 4x4x8:twisted%s",
+                      text, strchr(text, ',') ? ", without thousands separators" : "");
 }
 
 /* False for an entry that is no shape, which check_rules() reports. */

@@ -7,4 +7,4 @@ GENERATED_HEADERS += $(CHAKRA_DECODER).h
 # A pattern rule makes both files in one run.
 $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: %.proto | $(filter deps,$(MAKECMDGOALS))
 	@mkdir -p $(@D)
-	protoc-c --c_out=$(BUILD)/generated $<
+	$(call step,PROTO,$<) protoc-c --c_out=$(BUILD)/generated $<

@@ -25,11 +25,11 @@ sanitize:
 
 $(BUILD)/bench/simgrid_all_reduce: tests/bench/simgrid_all_reduce.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(COMPILE) -o $@ $< $(LDFLAGS) -lsimgrid
+	$(call step,CC,$<) $(COMPILE) -o $@ $< $(LDFLAGS) -lsimgrid
 
 $(BUILD)/bench/partition: $(BUILD)/obj/tests/bench/partition.o $(BUILD)/libpodsim.a
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(PACKAGE_LIBS) $(LDLIBS)
+	$(call step,LINK,$@) $(LINK) -o $@ $^ $(PACKAGE_LIBS) $(LDLIBS)
 
 # `make bench BENCH_FLAGS=engine` runs tests/bench/bench_engine.py alone.
 bench: $(BUILD)/podsim $(BUILD)/bench/simgrid_all_reduce $(BUILD)/bench/partition

@@ -23,6 +23,6 @@ fuzzers: | $(filter deps,$(MAKECMDGOALS))
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/tests/fuzz/support.o \
     $(BUILD)/obj/cli/arguments.o $(BUILD)/libpodsim.a
 	@mkdir -p $(@D)
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(PACKAGE_LIBS) $(LDLIBS)
+	$(call step,LINK,$@) $(LINK) -fsanitize=fuzzer -o $@ $^ $(PACKAGE_LIBS) $(LDLIBS)
 
 -include $(wildcard $(BUILD)/obj/tests/fuzz/*.d)

@@ -30,6 +30,7 @@ struct item {
     const char *text;            /* of a scalar; "" otherwise */
     const struct item *children; /* of a list or a map, in the file's order */
     size_t count;
+    bool continues_number; /* in YAML, only a comma parts it from digits before it: [16,384] */
 };
 
 /* Read through base/files/input.h. An empty file gives ITEM_NULL. NULL on failure. */
@@ -74,6 +75,9 @@ bool item_switch(const struct item *item, bool *value, struct error *err);
 /* `map` is a map with no key outside `keys`; otherwise suggests the nearest. */
 bool item_check_keys(const struct item *map, const char *const *keys, size_t count,
                      struct error *err);
+
+/* As check_list_commas(), for every list in or under `item`. */
+bool item_check_commas(const struct item *item, struct error *err);
 
 /* Put "file:line: key" before the message in `err`. */
 void item_locate(const struct item *item, struct error *err);

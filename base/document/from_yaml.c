@@ -1,4 +1,5 @@
 /* from_yaml.c - builds the tree from libyaml's events. JSON is read as the YAML that it is. */
+#include "base/c_locale.h"
 #include "base/document/document.h"
 
 #include "base/files/input.h"
@@ -18,7 +19,7 @@ struct anchor {
     unsigned height;
 };
 
-struct reader {
+struct tree_builder {
     yaml_parser_t parser;
     struct arena *arena;
     const char *file, *text;
@@ -31,20 +32,22 @@ struct reader {
     size_t anchor_count, anchor_capacity;
     size_t item_count;
     unsigned deepest;
+    bool is_json;
+    size_t after_digits; /* where a scalar would start that only a comma parts from digits */
 };
 
 #define FAIL_ON_LINE(reader, line, ...)                                                            \
     (error_set((reader)->err, ERROR_INPUT, __VA_ARGS__),                                           \
      FAIL_WITHIN((reader)->err, "%s:%zu", (reader)->file, (size_t)(line)))
 
-static const char *start_of_line(const struct reader *reader, size_t line) {
+static const char *start_of_line(const struct tree_builder *reader, size_t line) {
     const char *at = reader->text, *end = at + reader->bytes;
     for (const char *next; line > 1 && (next = memchr(at, '\n', (size_t)(end - at))); line--)
         at = next + 1;
     return at;
 }
 
-static bool line_holds(const struct reader *reader, size_t line, const char *part) {
+static bool line_holds(const struct tree_builder *reader, size_t line, const char *part) {
     const char *end = reader->text + reader->bytes;
     size_t length = strlen(part);
     for (const char *at = start_of_line(reader, line); (size_t)(end - at) >= length && *at != '\n';
@@ -54,7 +57,7 @@ static bool line_holds(const struct reader *reader, size_t line, const char *par
     return false;
 }
 
-static bool is_indented_by_tab(const struct reader *reader, size_t line) {
+static bool is_indented_by_tab(const struct tree_builder *reader, size_t line) {
     const char *at = start_of_line(reader, line), *end = reader->text + reader->bytes;
     while (at < end && *at == ' ')
         at++;
@@ -63,7 +66,7 @@ static bool is_indented_by_tab(const struct reader *reader, size_t line) {
 
 /* What editors and web pages leave in a file, and libyaml's own words would not point to. It may
  * move `line`, and is NULL if there is no such thing. */
-static const char *unseen_cause(const struct reader *reader, size_t *line) {
+static const char *unseen_cause(const struct tree_builder *reader, size_t *line) {
     if (is_indented_by_tab(reader, *line))
         return "YAML is indented with spaces, but here is a tab";
     if (line_holds(reader, *line, "```"))
@@ -77,7 +80,7 @@ static const char *unseen_cause(const struct reader *reader, size_t *line) {
     return NULL;
 }
 
-static bool next_event(struct reader *reader, yaml_event_t *event) {
+static bool next_event(struct tree_builder *reader, yaml_event_t *event) {
     yaml_parser_t *parser = &reader->parser;
     if (yaml_parser_parse(parser, event))
         return true;
@@ -94,7 +97,7 @@ static bool next_event(struct reader *reader, yaml_event_t *event) {
                         parser->context_mark.line + 1);
 }
 
-static void push(struct reader *reader, struct item item) {
+static void push(struct tree_builder *reader, struct item item) {
     reader->pending =
         reserve(reader->pending, &reader->pending_capacity, reader->pending_count + 1, sizeof item);
     reader->pending[reader->pending_count++] = item;
@@ -108,7 +111,7 @@ static int by_key_then_place(const void *left, const void *right) {
 }
 
 /* Add the keys that "<<" brings to the map whose children start at `first`. */
-static bool push_merged(struct reader *reader, size_t first) {
+static bool push_merged(struct tree_builder *reader, size_t first) {
     for (size_t i = first, own_end = reader->pending_count; i < own_end; i++) {
         struct item merge = reader->pending[i];
         if (!same_text(merge.key, "<<"))
@@ -125,7 +128,7 @@ static bool push_merged(struct reader *reader, size_t first) {
 }
 
 /* A key written twice is an error; one that is merged in gives way to the earlier one. */
-static bool settle_keys(struct reader *reader, size_t first) {
+static bool settle_keys(struct tree_builder *reader, size_t first) {
     size_t own_count = reader->pending_count - first;
     if (!own_count)
         return true;
@@ -159,9 +162,9 @@ enum step {
     STEP_END
 };
 
-static enum step read_item(struct reader *reader, unsigned depth, struct item *item);
+static enum step read_item(struct tree_builder *reader, unsigned depth, struct item *item);
 
-static enum step read_entry(struct reader *reader, unsigned depth, struct item *entry) {
+static enum step read_entry(struct tree_builder *reader, unsigned depth, struct item *entry) {
     struct item key;
     enum step step = read_item(reader, depth, &key);
     if (step != STEP_ITEM)
@@ -171,12 +174,19 @@ static enum step read_entry(struct reader *reader, unsigned depth, struct item *
         return STEP_FAILED;
     }
     step = read_item(reader, depth, entry);
+    if (step == STEP_ITEM && key.continues_number && entry->kind == ITEM_NULL) {
+        (void)FAIL_ON_LINE(reader, key.line,
+                           "the comma before '%.100s' cuts a number in two; leave out thousands "
+                           "separators, and use a point for decimals",
+                           key.text);
+        return STEP_FAILED;
+    }
     entry->key = key.text;
     entry->line = key.line;
     return step;
 }
 
-static bool read_children(struct reader *reader, unsigned depth, struct item *item) {
+static bool read_children(struct tree_builder *reader, unsigned depth, struct item *item) {
     size_t first = reader->pending_count;
     bool is_map = item->kind == ITEM_MAP;
     struct item child;
@@ -193,7 +203,7 @@ static bool read_children(struct reader *reader, unsigned depth, struct item *it
     return true;
 }
 
-static void read_scalar(struct reader *reader, const yaml_event_t *event, struct item *item) {
+static void read_scalar(struct tree_builder *reader, const yaml_event_t *event, struct item *item) {
     const char *value = (const char *)event->data.scalar.value;
     size_t length = event->data.scalar.length;
     if (event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE) {
@@ -202,10 +212,16 @@ static void read_scalar(struct reader *reader, const yaml_event_t *event, struct
     } else if (length && (strchr(value, ' ') || !has_word("~ null Null NULL", value))) {
         item->kind = ITEM_SCALAR;
         item->text = arena_trim(reader->arena, value, length);
+        item->continues_number = !reader->is_json && reader->after_digits &&
+                                 strspn(value, DIGITS) &&
+                                 event->start_mark.index == reader->after_digits;
+        if (strchr(DIGITS, value[length - 1]))
+            reader->after_digits = event->end_mark.index + 1;
     }
 }
 
-static bool read_alias(struct reader *reader, const char *name, unsigned depth, struct item *item) {
+static bool read_alias(struct tree_builder *reader, const char *name, unsigned depth,
+                       struct item *item) {
     for (size_t i = reader->anchor_count; i-- > 0;) {
         const struct anchor *anchor = &reader->anchors[i];
         if (same_text(anchor->name, name)) {
@@ -218,7 +234,7 @@ static bool read_alias(struct reader *reader, const char *name, unsigned depth, 
     return FAIL_ON_LINE(reader, item->line, "*%s is used before any &%s is complete", name, name);
 }
 
-static bool add_anchor(struct reader *reader, struct anchor anchor) {
+static bool add_anchor(struct tree_builder *reader, struct anchor anchor) {
     if (reader->anchor_count == MAX_ANCHORS)
         return FAIL_ON_LINE(reader, anchor.item.line, "more than %d anchors", MAX_ANCHORS);
     anchor.name = arena_format(reader->arena, "%s", anchor.name);
@@ -228,7 +244,7 @@ static bool add_anchor(struct reader *reader, struct anchor anchor) {
     return true;
 }
 
-static bool within_limits(struct reader *reader, uint32_t line) {
+static bool within_limits(struct tree_builder *reader, uint32_t line) {
     if (reader->deepest > MAX_DOCUMENT_DEPTH)
         return FAIL_ON_LINE(reader, line, "nested more than %d deep", MAX_DOCUMENT_DEPTH);
     if (reader->item_count > MAX_DOCUMENT_ITEMS)
@@ -237,7 +253,7 @@ static bool within_limits(struct reader *reader, uint32_t line) {
     return true;
 }
 
-static bool read_node(struct reader *reader, const yaml_event_t *event, unsigned depth,
+static bool read_node(struct tree_builder *reader, const yaml_event_t *event, unsigned depth,
                       struct item *item) {
     size_t items_before = reader->item_count++;
     reader->deepest = depth;
@@ -264,7 +280,7 @@ static bool read_node(struct reader *reader, const yaml_event_t *event, unsigned
 }
 
 /* The next node of the stream, or the end of the list, map or stream that holds it. */
-static enum step read_item(struct reader *reader, unsigned depth, struct item *item) {
+static enum step read_item(struct tree_builder *reader, unsigned depth, struct item *item) {
     yaml_event_t event = {0};
     do {
         yaml_event_delete(&event);
@@ -287,7 +303,7 @@ static enum step read_item(struct reader *reader, unsigned depth, struct item *i
     return step;
 }
 
-static bool read_only_document(struct reader *reader, struct item *root) {
+static bool read_only_document(struct tree_builder *reader, struct item *root) {
     enum step step = read_item(reader, 0, root);
     for (struct item next; step == STEP_ITEM;) {
         step = read_item(reader, 0, &next);
@@ -299,11 +315,12 @@ static bool read_only_document(struct reader *reader, struct item *root) {
 
 static const struct item *parse_yaml(struct arena *arena, const char *name, const char *text,
                                      size_t bytes, struct error *err) {
-    struct reader reader = {.arena = arena,
-                            .file = arena_format(arena, "%s", name),
-                            .text = text,
-                            .bytes = bytes,
-                            .err = err};
+    struct tree_builder reader = {.arena = arena,
+                                  .file = arena_format(arena, "%s", name),
+                                  .text = text,
+                                  .bytes = bytes,
+                                  .is_json = bytes > 1 && *text == '{' && text[1] == '"',
+                                  .err = err};
     struct item *root = arena_allocate(arena, 1, sizeof *root);
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, bytes);
@@ -316,6 +333,7 @@ static const struct item *parse_yaml(struct arena *arena, const char *name, cons
 
 const struct item *document_parse(struct arena *arena, const char *name, const char *text,
                                   size_t bytes, struct error *err) {
+    IN_C_LOCALE;
     const struct item *root = parse_yaml(arena, name, text, bytes, err);
     if (root)
         return root;

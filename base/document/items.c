@@ -81,3 +81,20 @@ bool item_check_keys(const struct item *map, const char *const *keys, size_t cou
     }
     return true;
 }
+
+bool item_check_commas(const struct item *item, struct error *err) {
+    struct text number = {0};
+    bool ok = true;
+    for (const struct item *at = item_first(item), *next; ok && at; at = next) {
+        next = item_next(item, at);
+        text_printf(&number, "%s%s", number.length ? "," : "", at->text);
+        if (next && next->continues_number)
+            continue;
+        ok = at->continues_number
+                 ? check_list_commas(number.data, UNIT_NUMBER, err) || FAIL_WITHIN_ITEM(item, err)
+                 : item_check_commas(at, err);
+        text_truncate(&number, 0);
+    }
+    text_free(&number);
+    return ok;
+}

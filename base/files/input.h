@@ -1,8 +1,8 @@
 /* input.h - reading files as people save them.
  *
  * Gzip is undone, whatever the file's name. Text comes out as UTF-8 with "\n" line ends, from
- * UTF-8, UTF-16 or Windows-1252, with or without a byte-order mark. Every failure is ERROR_INPUT
- * and names the file. Pipes work too.
+ * UTF-8, UTF-16 with its byte-order mark, or Windows-1252: libmagic says which. Every failure is
+ * ERROR_INPUT and names the file. Pipes work too.
  *
  * A path of the form "builtin:measurements/matmul.csv" names a file of base/files/embedded.h. */
 #ifndef PODSIM_BASE_FILES_INPUT_H

@@ -8,7 +8,7 @@
 
 #define BYTES_PER_GIGABIT 125e6
 
-static void add_prediction(struct grid *grid, const struct result *timing, const char *key) {
+static void add_prediction(struct text_grid *grid, const struct result *timing, const char *key) {
     double deviation = result_number(timing, key) / result_number(timing, "measured_s") - 1;
     grid_field(grid, timing, key);
     grid_cell(grid, "%+.1f%%", 100 * deviation);
@@ -19,7 +19,7 @@ static void print_test(const struct result *test) {
                                            "error", "fitted",   "error"};
     print_heading("%s on %.0f GPUs (%s)", result_text(test, "op"), result_number(test, "chips"),
                   result_text(test, "file"));
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         grid_column(&grid, headings[i], ALIGN_RIGHT);
     const json_t *timings = result_json(test, "timings");
@@ -36,7 +36,7 @@ static void print_test(const struct result *test) {
 
 static void print_constants(const json_t *constants) {
     static const char *const keys[] = {"key", "before", "after"};
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     for (size_t k = 0; k < COUNT_OF(keys); k++)
         grid_column(&grid, keys[k], k ? ALIGN_RIGHT : ALIGN_LEFT);
     for (size_t i = 0; i < json_array_size(constants); i++)
@@ -70,7 +70,7 @@ static bool has_verdict(const json_t *judged, enum verdict verdict) {
     return same_text(member_text(judged, "verdict"), verdict_names[verdict]);
 }
 
-static void add_summary(struct grid *grid, json_t *values) {
+static void add_summary(struct text_grid *grid, json_t *values) {
     const struct result test = {.values = values};
     grid_field(grid, &test, "op");
     grid_field(grid, &test, "chips");
@@ -88,7 +88,7 @@ static void add_summary(struct grid *grid, json_t *values) {
 
 static void print_summaries(const json_t *tests) {
     static const char *const figures[] = {"GPUs", "busbw", "expected"};
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "test", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         grid_column(&grid, figures[i], ALIGN_RIGHT);

@@ -36,7 +36,7 @@ static void print_times(const char *title, const char *heading, const json_t *ro
     if (json_array_size(rows) < 2 || whole_s == 0)
         return;
     print_section(title);
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, heading, ALIGN_LEFT);
     grid_column(&grid, "time", ALIGN_RIGHT);
     grid_column(&grid, "share", ALIGN_RIGHT);
@@ -54,7 +54,7 @@ static void print_trials(const json_t *trials, const struct field *figure) {
     if (json_array_size(trials) == 0)
         return;
     print_section("What would help");
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "change", ALIGN_LEFT);
     grid_column(&grid, figure->label, ALIGN_RIGHT);
     grid_column(&grid, same_text(figure->key, "goodput") ? "gain" : "gain in speed", ALIGN_RIGHT);
@@ -98,15 +98,15 @@ static void add_setting(struct text *text, const json_t *value) {
     }
 }
 
-static void add_setting_cell(struct grid *grid, const json_t *value) {
+static void add_setting_cell(struct text_grid *grid, const json_t *value) {
     struct text text = {0};
     add_setting(&text, value);
     grid_cell(grid, "%s", text_string(&text));
     text_free(&text);
 }
 
-static void start_side_by_side(struct grid *grid, const struct result *result, const char *heading,
-                               enum alignment alignment) {
+static void start_side_by_side(struct text_grid *grid, const struct result *result,
+                               const char *heading, enum alignment alignment) {
     grid_column(grid, heading, ALIGN_LEFT);
     grid_column(grid, arena_format(&grid->arena, "run %.0f", result_number(result, "run_id")),
                 alignment);
@@ -115,7 +115,7 @@ static void start_side_by_side(struct grid *grid, const struct result *result, c
 }
 
 static void print_options(const struct result *result, const json_t *rows) {
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     start_side_by_side(&grid, result, "option", ALIGN_LEFT);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
@@ -141,7 +141,7 @@ static const char *label_of(struct arena *arena, const char *key) {
     return label;
 }
 
-static void add_figure_cell(struct grid *grid, json_t *values, const char *key) {
+static void add_figure_cell(struct text_grid *grid, json_t *values, const char *key) {
     const struct result run = {.values = values};
     if (ends_with(key, "_bytes") && result_has(&run, key))
         grid_cell(grid, "%s", format_quantity(result_number(&run, key), UNIT_BYTES).text);
@@ -156,7 +156,7 @@ static bool has_long_text(const json_t *row) {
 
 static void print_figures(const struct result *result, const json_t *rows) {
     const json_t *figures = json_object_get(result->notes, "figures");
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     start_side_by_side(&grid, result, "figure", ALIGN_RIGHT);
     grid_column(&grid, "change", ALIGN_RIGHT);
     for (size_t i = 0; i < json_array_size(rows); i++) {

@@ -43,7 +43,7 @@ static void print_waits(const struct result *result) {
         {"queue", "in the queue", false},
     };
     static const char *const endings[] = {"s", "p50_s", "p99_s"};
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "wait", ALIGN_LEFT);
     grid_column(&grid, "mean", ALIGN_RIGHT);
     grid_column(&grid, "median", ALIGN_RIGHT);

@@ -69,7 +69,7 @@ static int by_time(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-static void add_candidate_columns(struct grid *grid, const struct result *best) {
+static void add_candidate_columns(struct text_grid *grid, const struct result *best) {
     grid_column(grid, "system", ALIGN_LEFT);
     grid_column(grid, "chips", ALIGN_RIGHT);
     if (result_has(best, "total_s")) {
@@ -85,7 +85,8 @@ static void add_candidate_columns(struct grid *grid, const struct result *best) 
     grid_column(grid, "layout", ALIGN_LEFT);
 }
 
-static void add_candidate_row(struct grid *grid, const struct result *point, const char *currency) {
+static void add_candidate_row(struct text_grid *grid, const struct result *point,
+                              const char *currency) {
     grid_field(grid, point, "system");
     grid_field(grid, point, "chips");
     grid_field(grid, point, "time_s");
@@ -105,7 +106,7 @@ static void print_candidates(const struct view *view, const char *flag) {
             points[count++].values = json_array_get(candidates, i);
     qsort(points, count, sizeof *points, by_time);
 
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     add_candidate_columns(&grid, best);
     size_t rows = count < MOST_CANDIDATE_ROWS ? count : MOST_CANDIDATE_ROWS;
     for (size_t row = 0; row < rows; row++)

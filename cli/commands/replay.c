@@ -19,7 +19,7 @@ static void print_against_record(const struct result *result, const char *label,
 static void print_collectives(const json_t *collectives) {
     if (!json_object_size(collectives))
         return;
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "on the first rank", ALIGN_LEFT);
     grid_column(&grid, "count", ALIGN_RIGHT);
     grid_column(&grid, "input", ALIGN_RIGHT);
@@ -40,7 +40,7 @@ static void print_collectives(const json_t *collectives) {
 static void print_table(const json_t *rows, const char *what, const char *heading, enum unit unit) {
     if (!json_object_size(rows))
         return;
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, what, ALIGN_LEFT);
     grid_column(&grid, heading, ALIGN_RIGHT);
     const char *name;

@@ -41,7 +41,7 @@ void sweep_table_add(struct sweep_table *table, const struct result *result) {
 void sweep_table_print(struct sweep_table *table) {
     if (!table->columns)
         return;
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     const char *key;
     json_t *first;
     json_object_foreach(table->columns, key, first) {

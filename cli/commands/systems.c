@@ -9,7 +9,7 @@ static struct short_text format_figure(const json_t *number, enum unit unit) {
 }
 
 static void print_presets(const struct view *view) {
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "name", ALIGN_LEFT);
     grid_column(&grid, "bf16", ALIGN_RIGHT);
     grid_column(&grid, "memory", ALIGN_RIGHT);
@@ -30,7 +30,7 @@ static void print_presets(const struct view *view) {
 }
 
 static void print_dimensions(const json_t *dimensions) {
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "axis", ALIGN_LEFT);
     grid_column(&grid, "size", ALIGN_RIGHT);
     grid_column(&grid, "wiring", ALIGN_LEFT);

@@ -33,7 +33,7 @@ static void print_communication(const struct result *result) {
     const json_t *rows = result_json(result, "traffic");
     if (json_array_size(rows) == 0)
         return;
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "axis", ALIGN_LEFT);
     grid_column(&grid, "operation", ALIGN_LEFT);
     grid_column(&grid, "count", ALIGN_RIGHT);

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-static void add_figures(struct grid *grid, const char *indent, const char *name, json_t *figures) {
+static void add_figures(struct text_grid *grid, const char *indent, const char *name,
+                        json_t *figures) {
     const struct result part = {.values = figures};
     double bias = result_number(&part, "bias");
     grid_cell(grid, "%s%s", indent, name);
@@ -16,7 +17,7 @@ static void add_figures(struct grid *grid, const char *indent, const char *name,
 }
 
 /* A part that is the whole group would only repeat it. */
-static void add_group(struct grid *grid, const struct result *group) {
+static void add_group(struct text_grid *grid, const struct result *group) {
     static const char *const families[][2] = {{"tpu", "TPUs"}, {"gpu", "GPUs"}, {"ideal", "ideal"}};
     add_figures(grid, "", result_text(group, "group"), group->values);
     for (size_t i = 0; i < COUNT_OF(families); i++) {
@@ -33,7 +34,7 @@ static void add_group(struct grid *grid, const struct result *group) {
 
 static void print_groups(const struct view *view) {
     static const char *const headings[] = {"rows", "median", "90th percentile", "worst", "bias"};
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "group", ALIGN_LEFT);
     for (size_t i = 0; i < COUNT_OF(headings); i++)
         grid_column(&grid, headings[i], ALIGN_RIGHT);
@@ -43,7 +44,7 @@ static void print_groups(const struct view *view) {
     grid_print(&grid);
 }
 
-static void start_rows(struct grid *grid) {
+static void start_rows(struct text_grid *grid) {
     grid_column(grid, "error", ALIGN_RIGHT);
     grid_column(grid, "predicted", ALIGN_RIGHT);
     grid_column(grid, "measured", ALIGN_RIGHT);
@@ -53,7 +54,7 @@ static void start_rows(struct grid *grid) {
     grid_column(grid, "command", ALIGN_LEFT);
 }
 
-static void add_row(struct grid *grid, const struct result *row) {
+static void add_row(struct text_grid *grid, const struct result *row) {
     enum unit unit = field_find(result_text(row, "key"))->unit;
     double predicted = result_number(row, "predicted"), measured = result_number(row, "measured");
     const char *file = result_text(row, "file"), *slash = strrchr(file, '/');
@@ -68,7 +69,7 @@ static void add_row(struct grid *grid, const struct result *row) {
 }
 
 void print_validate(const struct view *view) {
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     if (scenario_switch(view->scenario, "rows")) {
         start_rows(&grid);
         for (size_t i = 0; i < view->count; i++)

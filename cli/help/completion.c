@@ -1,23 +1,21 @@
 /* completion.c - the script that completes commands, flags, choices and presets in bash. */
-#include "base/files/preset.h"
 #include "cli/help/help.h"
 #include "collectives/plan/algorithm_names.h"
+#include "hardware/system.h"
+#include "workloads/models/model.h"
+#include "workloads/training/stack.h"
 
 #include <stdio.h>
 
-static const struct {
-    const char *option, *folder;
-} preset_folders[] = {
-    {"system", "hardware/presets/"},         {"systems", "hardware/presets/"},
-    {"recorded-on", "hardware/presets/"},    {"model", "workloads/models/presets/"},
-    {"stack", "workloads/training/stacks/"},
-};
-
-static void put_presets(const char *folder) {
+static void put_presets(const struct option *option) {
     struct arena arena = {0};
     size_t count;
-    for (const char **name = preset_names(&arena, folder, &count); *name; name++)
-        printf("%s ", *name);
+    const char *const *names = same_text(option->name, "model") ? model_preset_names(&arena, &count)
+                               : same_text(option->name, "stack")
+                                   ? stack_preset_names(&arena, &count)
+                                   : system_preset_names(&arena, &count);
+    for (size_t i = 0; i < count; i++)
+        printf("%s ", names[i]);
     arena_free(&arena);
 }
 
@@ -26,19 +24,18 @@ static void put_values(const struct option *option) {
         putchar(*at == '|' ? ' ' : *at);
     for (size_t i = 0; same_text(option->name, "algorithm") && i < ALGORITHM_COUNT; i++)
         printf("%s ", algorithm_names[i]);
-    for (size_t i = 0; i < COUNT_OF(preset_folders); i++)
-        if (same_text(option->name, preset_folders[i].option))
-            put_presets(preset_folders[i].folder);
+    if (option->type == OPTION_PRESET)
+        put_presets(option);
 }
 
 /* The options of `command`, which takes those of `wrapped` too if that is not NULL. */
-struct cursor {
+struct option_walk {
     const struct command *command, *wrapped;
     const struct option *option;
 };
 
 /* After the last, it starts again. */
-static bool next_option(struct cursor *at) {
+static bool next_option(struct option_walk *at) {
     if (!at->command->takes_any_option)
         return (at->option = command_next_option(at->command, at->wrapped, at->option));
     do
@@ -47,14 +44,14 @@ static bool next_option(struct cursor *at) {
     return (at->option = at->option->name ? at->option : NULL);
 }
 
-static bool is_next_argument(const struct cursor *at) {
+static bool is_next_argument(const struct option_walk *at) {
     const char *name = at->option->name;
     return at->option->flags & OPTION_ARGUMENT && command_option(at->command, at->wrapped, name) &&
            !(at->wrapped && same_text(name, at->command->wraps));
 }
 
 static void put_command(const struct command *command, const struct command *wrapped) {
-    struct cursor at = {command, wrapped};
+    struct option_walk at = {command, wrapped};
     struct short_text name =
         short_printf("%s%s%s", command->name, wrapped ? "-" : "", wrapped ? wrapped->name : "");
     while (next_option(&at))

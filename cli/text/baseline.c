@@ -28,8 +28,8 @@ static struct result baseline_of(const struct result *result, const char *note) 
     return (struct result){.values = json_object_get(result->notes, note)};
 }
 
-static struct grid begin_table(const char *before, const char *after) {
-    struct grid grid = {0};
+static struct text_grid begin_table(const char *before, const char *after) {
+    struct text_grid grid = {0};
     grid_column(&grid, "", ALIGN_LEFT);
     grid_column(&grid, before, ALIGN_RIGHT);
     grid_column(&grid, after, ALIGN_RIGHT);
@@ -37,7 +37,7 @@ static struct grid begin_table(const char *before, const char *after) {
     return grid;
 }
 
-static void add_row(struct grid *grid, const char *label, const char *key,
+static void add_row(struct text_grid *grid, const char *label, const char *key,
                     const struct result *before, const struct result *after) {
     if (result_number(before, key) == 0)
         return;
@@ -55,7 +55,7 @@ static const char *label_of(const char *key, const struct result *result) {
     return label_in(result, key);
 }
 
-static void add_figures(struct grid *grid, const char *keys, const struct result *before,
+static void add_figures(struct text_grid *grid, const char *keys, const struct result *before,
                         const struct result *after) {
     size_t count;
     for (const char **key = arena_split(&grid->arena, keys, " ", &count); *key; key++)
@@ -63,7 +63,7 @@ static void add_figures(struct grid *grid, const char *keys, const struct result
 }
 
 /* Of a series, each run gives its first figure. */
-static void add_series_row(struct grid *grid, const struct result *result) {
+static void add_series_row(struct text_grid *grid, const struct result *result) {
     const struct result healthy = baseline_of(result, "healthy");
     const char *figures = figures_of(result);
     struct short_text key = short_printf("%.*s", (int)strcspn(figures, " "), figures);
@@ -84,7 +84,7 @@ void print_fault_cost(const struct view *view) {
         print_heading("What %s costs", faults[0]);
     else
         print_heading("What the %zu faults cost", count);
-    struct grid grid = begin_table("healthy", "faulty");
+    struct text_grid grid = begin_table("healthy", "faulty");
     if (view->count == 1)
         add_figures(&grid, figures_of(first), &healthy, first);
     else
@@ -101,7 +101,7 @@ void print_gain_of_slices(const struct result *result) {
     struct short_text slices = format_count(scenario_whole(result->scenario, "slices"));
     putchar('\n');
     print_heading("What %s slices add", slices.text);
-    struct grid grid = begin_table("one slice", short_printf("%s slices", slices.text).text);
+    struct text_grid grid = begin_table("one slice", short_printf("%s slices", slices.text).text);
     add_figures(&grid, "batch tokens_per_s mfu total_s total_cost cost_per_million_tokens", &alone,
                 result);
     grid_print(&grid);

@@ -9,7 +9,7 @@ enum {
     GAP_COLUMNS = 2
 };
 
-void grid_cell(struct grid *grid, const char *format, ...) {
+void grid_cell(struct text_grid *grid, const char *format, ...) {
     struct text cell = {0};
     TEXT_ADD_ARGUMENTS(&cell, format);
     for (char *at = cell.data; (at = strchr(at, '\n'));)
@@ -19,13 +19,13 @@ void grid_cell(struct grid *grid, const char *format, ...) {
     text_free(&cell);
 }
 
-void grid_column(struct grid *grid, const char *heading, enum alignment alignment) {
+void grid_column(struct text_grid *grid, const char *heading, enum alignment alignment) {
     grid->alignments = reallocate(grid->alignments, grid->columns + 1, sizeof alignment);
     grid->alignments[grid->columns++] = alignment;
     grid_cell(grid, "%s", heading);
 }
 
-void grid_field(struct grid *grid, const struct result *result, const char *key) {
+void grid_field(struct text_grid *grid, const struct result *result, const char *key) {
     struct text value = {0};
     result_format(result, key, &value);
     grid_cell(grid, "%s", text_string(&value));
@@ -33,7 +33,7 @@ void grid_field(struct grid *grid, const struct result *result, const char *key)
 }
 
 /* Blanks are held back until something follows them, so that no line ends in any. */
-static void print_row(const struct grid *grid, size_t first, const size_t *widths) {
+static void print_row(const struct text_grid *grid, size_t first, const size_t *widths) {
     size_t blanks = INDENT_COLUMNS;
     for (size_t column = 0; column < grid->columns && first + column < grid->count; column++) {
         const char *cell = grid->cells[first + column];
@@ -49,7 +49,7 @@ static void print_row(const struct grid *grid, size_t first, const size_t *width
     }
 }
 
-void grid_print(struct grid *grid) {
+void grid_print(struct text_grid *grid) {
     size_t *widths = arena_allocate(&grid->arena, grid->columns, sizeof *widths);
     for (size_t i = 0; grid->columns && i < grid->count; i++)
         if (utf8_length(grid->cells[i]) > widths[i % grid->columns])
@@ -65,5 +65,5 @@ void grid_print(struct grid *grid) {
     free(grid->cells);
     free(grid->alignments);
     arena_free(&grid->arena);
-    *grid = (struct grid){0};
+    *grid = (struct text_grid){0};
 }

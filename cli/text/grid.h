@@ -10,16 +10,16 @@ enum alignment {
 };
 
 /* A zeroed struct is empty. */
-struct grid {
+struct text_grid {
     const char **cells; /* the headings first */
     enum alignment *alignments;
     size_t columns, count, capacity;
     struct arena arena;
 };
 
-void grid_column(struct grid *grid, const char *heading, enum alignment alignment);
-void grid_cell(struct grid *grid, const char *format, ...) PRINTF_LIKE(2, 3);
-void grid_field(struct grid *grid, const struct result *result, const char *key); /* a cell */
-void grid_print(struct grid *grid);                                               /* and free it */
+void grid_column(struct text_grid *grid, const char *heading, enum alignment alignment);
+void grid_cell(struct text_grid *grid, const char *format, ...) PRINTF_LIKE(2, 3);
+void grid_field(struct text_grid *grid, const struct result *result, const char *key); /* a cell */
+void grid_print(struct text_grid *grid); /* and free it */
 
 #endif

@@ -41,7 +41,7 @@ static const struct study_column *study_measures(const struct result *result) {
 }
 
 /* The headings, if `result` is NULL. */
-static void add_cells(struct grid *grid, const struct view *view, const struct result *result,
+static void add_cells(struct text_grid *grid, const struct view *view, const struct result *result,
                       const struct study_column *columns) {
     for (const struct study_column *column = columns; column->key; column++) {
         if (!first_value(view, column->key))
@@ -56,7 +56,7 @@ static void add_cells(struct grid *grid, const struct view *view, const struct r
 void print_study_table(const struct view *view, const struct study_column *more) {
     const struct study_column *measures = study_measures(view->results[0]);
     const char *how = first_value(view, "layout_options") ? "layout_options" : "algorithm";
-    struct grid grid = {0};
+    struct text_grid grid = {0};
     grid_column(&grid, "system", ALIGN_LEFT);
     grid_column(&grid, "chips", ALIGN_RIGHT);
     add_cells(&grid, view, NULL, measures);

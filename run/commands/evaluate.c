@@ -1,6 +1,7 @@
 /* evaluate.c - from a scenario to results that have the keys of every run. */
 #include "run/commands/commands.h"
 
+#include "base/c_locale.h"
 #include "base/hash.h"
 #include "base/host.h"
 #include "run/commands/baseline.h"
@@ -65,8 +66,21 @@ static bool check_single(const struct scenario *scenario, struct error *err) {
     return scenario_check(scenario, err);
 }
 
+struct evaluation {
+    struct session *session;
+    struct result *result;
+};
+
+static bool evaluate_command(void *context, struct error *err) {
+    const struct evaluation *run = context;
+    const struct scenario *scenario = run->result->scenario;
+    return evaluators[command_id(scenario_command(scenario))](run->session, scenario, run->result,
+                                                              err);
+}
+
 struct result *scenario_evaluate(struct session *session, const struct scenario *scenario,
                                  struct error *err) {
+    IN_C_LOCALE;
     double start_s = host_clock_s();
     const struct command *command = scenario_command(scenario);
     bool is_run = command_has_group(command, "store");
@@ -78,11 +92,14 @@ struct result *scenario_evaluate(struct session *session, const struct scenario 
         result_set_json(result, "chips", NULL);
         result_set_json(result, "run_id", NULL);
     }
-    bool reads_once = !session->is_trial && ranks_count(session->ranks) == 1;
+    struct evaluation run = {session, result};
+    /* Out of memory, other ranks would wait for ever, and a study would pass over a trial. */
+    bool stands_alone = !session->is_trial && ranks_count(session->ranks) == 1;
     bool ok = check_single(scenario, err) &&
-              (reads_once || scenario_check_rereadable(scenario, err)) &&
+              (stands_alone || scenario_check_rereadable(scenario, err)) &&
               session_progress(session, 0, err) &&
-              evaluators[command_id(command)](session, result->scenario, result, err) &&
+              (stands_alone ? catch_out_of_memory(evaluate_command, &run, err)
+                            : evaluate_command(&run, err)) &&
               (!is_run || complete_run(session, result, err));
     if (!session_agree(session, ok, err)) {
         result_free(result);

@@ -54,13 +54,13 @@ double time_with_checkpoints_s(double work_s, double interval_s, double checkpoi
     return isinf(work_s) ? work_s : work_s + checkpoints_within(work_s, interval_s) * checkpoint_s;
 }
 
-struct moments {
+struct delay_moments {
     double mean, variance;
 };
 
-/* The delay that failures add to a stretch that must run unbroken; all in units of M. A first
+/* The delay that failures add to a segment that must run unbroken; all in units of M. A first
  * failure, at T, adds T and then Y - length, where Y is the wait for restart + length unbroken. */
-static struct moments stretch_delay(double length, double restart) {
+static struct delay_moments segment_delay(double length, double restart) {
     double spared = exp(-length), hit = -expm1(-length), both = restart + length;
     double t_mean = hit - spared * length; /* E[T; T < length] */
     double t_square = 2 * t_mean - spared * length * length;
@@ -73,7 +73,7 @@ static struct moments stretch_delay(double length, double restart) {
         both < SERIES_BELOW ? pow(both, 3) / 3 : expm1(2 * both) - 2 * both * exp(both);
     double mean = t_mean + hit * y_mean;
     double square = t_square + 2 * t_mean * y_mean + hit * (y_variance + y_mean * y_mean);
-    return (struct moments){mean, square - mean * mean};
+    return (struct delay_moments){mean, square - mean * mean};
 }
 
 static double normal_quantile(double probability) {
@@ -89,7 +89,7 @@ static double normal_quantile(double probability) {
 }
 
 /* `hit` is the chance of any delay at all. The gamma quantile is Wilson and Hilferty's (1931). */
-static double delay_quantile(struct moments delay, double hit, double probability) {
+static double delay_quantile(struct delay_moments delay, double hit, double probability) {
     if (probability <= 1 - hit)
         return 0;
     double mean = delay.mean / hit;
@@ -114,10 +114,10 @@ struct finish finish_with_failures(const struct reliability *reliability, uint32
 
     double saves = checkpoints_within(work_s, interval_s);
     double restart = reliability->restart_s / mtbf_s;
-    struct moments delay = stretch_delay((work_s - saves * interval_s) / mtbf_s, restart);
+    struct delay_moments delay = segment_delay((work_s - saves * interval_s) / mtbf_s, restart);
     if (saves > 0) {
-        struct moments each =
-            stretch_delay((interval_s + reliability->checkpoint_s) / mtbf_s, restart);
+        struct delay_moments each =
+            segment_delay((interval_s + reliability->checkpoint_s) / mtbf_s, restart);
         delay.mean += saves * each.mean;
         delay.variance += saves * each.variance;
     }

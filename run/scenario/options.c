@@ -1,5 +1,6 @@
 #include "run/scenario/options.h"
 
+#include "base/c_locale.h"
 #include "base/suggest.h"
 
 #include <ctype.h>
@@ -94,6 +95,11 @@ static bool add_checked(struct values *values, const struct option *option, cons
 
 const char **option_parse(struct arena *arena, const struct option *option, const char *text,
                           size_t *count, struct error *err) {
+    IN_C_LOCALE;
+    *count = 0;
+    if (option_takes_lists(option) && option->type != OPTION_TEXT &&
+        !check_list_commas(text, option->unit, err))
+        return NULL;
     size_t piece_count = *text != '\0';
     const char **pieces =
         option_takes_lists(option) ? arena_split(arena, text, ",", &piece_count) : &text;
@@ -115,6 +121,7 @@ const struct option *option_named(const char *name) {
 }
 
 const char *option_name_of_key(struct arena *arena, const char *key) {
+    IN_C_LOCALE;
     char *name = arena_format(arena, "%s", key + strspn(key, "-"));
     for (char *at = name; *at; at++)
         *at = *at == '_' || *at == ' ' ? '-' : (char)tolower((unsigned char)*at);

@@ -73,6 +73,7 @@ struct scenario *scenario_series_at(const struct scenario *scenario, size_t inde
 /* Readers give NULL on failure, and don't call scenario_check. */
 struct scenario *scenario_load(const char *path, struct error *err);
 struct scenario *scenario_from_json(const json_t *object, struct error *err);
+struct scenario *scenario_from_item(const struct item *map, struct error *err);
 
 /* The command that such a map names; NULL on failure. */
 const struct command *scenario_item_command(const struct item *map, struct error *err);

@@ -66,7 +66,7 @@ static const struct item *find_option_key(const struct item *map, const char *na
 }
 
 const struct command *scenario_item_command(const struct item *map, struct error *err) {
-    if (!item_expect(map, ITEM_MAP, err))
+    if (!item_expect(map, ITEM_MAP, err) || !item_check_commas(map, err))
         return NULL;
     const struct item *name = find_option_key(map, "command");
     if (!name) {
@@ -103,7 +103,7 @@ static bool set_all(struct scenario *scenario, struct arena *arena, const struct
     return true;
 }
 
-static struct scenario *scenario_from_item(const struct item *map, struct error *err) {
+struct scenario *scenario_from_item(const struct item *map, struct error *err) {
     struct arena arena = {0};
     const struct command *command = scenario_item_command(map, err);
     struct scenario *scenario = command ? scenario_new(command) : NULL;

@@ -67,9 +67,15 @@ static void add_option_words(const struct scenario *scenario, const struct optio
         text_printf(line, " --%s%s", option->name, same_text(texts[0], "true") ? "" : "=false");
         return;
     }
+    /* With a bare comma, 16 and 384 would be refused as perhaps one number. */
+    struct text list = {0};
+    for (size_t i = 0; i < count; i++)
+        text_printf(&list, "%s,", texts[i]);
+    bool is_plain = check_list_commas(text_string(&list), option->unit, &(struct error){0});
+    text_free(&list);
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && option_takes_lists(option))
-            text_add(line, ",");
+            text_add(line, is_plain ? "," : ",' '");
         else if (option->flags & OPTION_ARGUMENT && texts[i][0] != '-')
             text_add(line, " ");
         else

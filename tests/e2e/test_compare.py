@@ -133,7 +133,7 @@ def test_users_text_is_no_formula_in_csv(podsim):
 @pytest.mark.parametrize("command, message", [
     (f"{RING} --systems torus", "--chips"),
     (f"{RING} --systems tpu-v5p --chips 64 --slices 1,2", "either --chips or"),
-    (f"{RING} --systems tpu-v5p:8x8x8 --slices 1,16M", "past the limit"),
+    (f"{RING} --systems tpu-v5p:8x8x8 --slices '1, 16M'", "past the limit"),
     (f"{RING} --systems h100:8 --chips 16", "name it h100 for any size"),
     (f"{RING} --systems tpu-v5p --chips 24", "nothing can run"),
     (f"{TRAIN} --scaling strong", "add --batch"),

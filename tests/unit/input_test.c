@@ -49,17 +49,59 @@ TEST(encodings_and_line_ends_read_alike) {
     SAVE("\xff\xfe"
          "1\0\xb5\0s\0\r\0\n\0b\0\n\0");
     assert_loads_as(expected);
-    SAVE("\0"
+    SAVE("\xfe\xff\0"
          "1\0\xb5\0s\0\n\0b\0\n");
     assert_loads_as(expected);
     SAVE("\xfe\xff\xd8\x3d\xde\x00");
     assert_loads_as("\xf0\x9f\x98\x80");
     SAVE("\xff\xfe\x3d\xd8z\0y");
-    assert_loads_as("\xef\xbf\xbdz\xef\xbf\xbd"); /* half a pair, and half a unit */
-    SAVE("\x80 \x81");
-    assert_loads_as("\xe2\x82\xac \xef\xbf\xbd"); /* the euro, and a gap in Windows-1252 */
+    assert_refused(100, "save it as UTF-8"); /* half a pair, and half a unit */
+    SAVE("a\0b\0");
+    assert_refused(100, "without a byte-order mark");
+    SAVE("\x80 caf\xe9");
+    assert_loads_as("\xe2\x82\xac caf\xc3\xa9");
     SAVE("PK\3\4\0\0");
     assert_refused(100, "save it as CSV");
+}
+
+TEST(the_first_accent_may_come_anywhere) {
+    static const char *const saved[] = {"\xe2\x82\xac", "\x80"};
+    for (int ascii = 65530; ascii < 65540; ascii++)
+        for (size_t i = 0; i < COUNT_OF(saved); i++) {
+            struct text file = {0}, expected = {0};
+            text_printf(&file, "%*s%s1\n", ascii, "", saved[i]);
+            text_printf(&expected, "%*s%s1\n", ascii, "", saved[0]);
+            assert_true(output_save(path, file.data, file.length, &err));
+            assert_loads_as(expected.data);
+            text_free(&file);
+            text_free(&expected);
+        }
+}
+
+/* A `mode` with T appends without compressing. */
+static void add_to_gzip(const char *mode, const char *bytes, unsigned count) {
+    gzFile file = gzopen(path, mode);
+    gzwrite(file, bytes, count);
+    gzclose(file);
+}
+
+TEST(nothing_in_a_gzip_file_is_dropped) {
+    add_to_gzip("w", "a\n", 2);
+    add_to_gzip("a", "", 0);
+    add_to_gzip("a", "b\n", 2);
+    add_to_gzip("aT", "\0\0\0", 3);
+    assert_loads_as("a\nb\n");
+    add_to_gzip("aT", "c", 1);
+    assert_refused(100, "other data follows the end of the gzip stream");
+
+    add_to_gzip("w", "a\n", 2);
+    add_to_gzip("aT", "\x1f", 1);
+    assert_refused(100, "truncated");
+    add_to_gzip("w", "a\n", 2);
+    for (off_t bytes = 21; bytes >= 2; bytes--) { /* of 22 */
+        assert_int_equal(truncate(path, bytes), 0);
+        assert_refused(100, "truncated");
+    }
 }
 
 /* Lines of seven bytes put every kind of byte at the edge of some block. */
@@ -257,6 +299,8 @@ TEST(what_has_two_readings_is_not_guessed) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(encodings_and_line_ends_read_alike),
+        cmocka_unit_test(the_first_accent_may_come_anywhere),
+        cmocka_unit_test(nothing_in_a_gzip_file_is_dropped),
         cmocka_unit_test(gzip_streams_across_blocks),
         cmocka_unit_test(utf16_streams_across_blocks),
         cmocka_unit_test(documents_keep_lines_and_resolve_aliases),

@@ -115,6 +115,9 @@ TEST(dates_read_in_many_spellings) {
         "05/Mar/2024:15:07:00 +0100",
         "2024-03-05 14:07:00 +0000 UTC",
         "05-Mar-24 09:07:00-0500",
+        "March 5th, 2024 at 2:07 p.m.",
+        "Tuesday, 5 March 2024 14:07",
+        "2024-03-05T19:37:00.000+05:30",
     };
     int64_t time_ns;
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
@@ -126,9 +129,10 @@ TEST(dates_read_in_many_spellings) {
     assert_string_equal(format_date(MARCH_FIFTH_NS / NANOSECONDS_PER_S).text,
                         "2024-03-05T14:07:00Z");
 
-    static const char *const wrong[] = {"2023-02-29",       "13/13/2024", "12.5",
-                                        "2024-03-05 25:00", "",           "2024-03-05 14:07 CET",
-                                        "Mar 5 14:07:09"};
+    static const char *const wrong[] = {
+        "2023-02-29",           "13/13/2024",     "12.5",   "2024-03-05 25:00", "",
+        "2024-03-05 14:07 CET", "Mar 5 14:07:09", "202435", "1709647620",       "24-03",
+        "2024-03-05 13:07 PM"};
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_false(parse_date(wrong[i], DATE_MONTH_FIRST, &time_ns));
 }

@@ -73,12 +73,16 @@ static bool read_stack(const struct item *root, struct stack *stack, struct erro
     return true;
 }
 
+const char **stack_preset_names(struct arena *arena, size_t *count) {
+    return preset_names(arena, PRESET_FOLDER, count);
+}
+
 /* A preset's name is put in its own spelling. */
 static const char *find_file(struct arena *arena, const char **name, struct error *err) {
     if (strpbrk(*name, "./"))
         return *name;
     size_t count = 0, index = 0;
-    const char **names = preset_names(arena, PRESET_FOLDER, &count);
+    const char **names = stack_preset_names(arena, &count);
     if (!find_name("stack", *name, names, count, &index, err))
         return NULL;
     *name = names[index];

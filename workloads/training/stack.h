@@ -38,6 +38,8 @@ static inline double interference_s(const struct stack *stack, double compute_s,
     return stack->interference * (transfer_s < compute_s ? transfer_s : compute_s);
 }
 
+const char **stack_preset_names(struct arena *arena, size_t *count);
+
 /* A preset's name or a YAML file; NULL is the best current stack for the chip. The name lives in
  * `arena`. */
 bool stack_load(struct arena *arena, const char *name, const struct chip *chip, struct stack *stack,
