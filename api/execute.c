@@ -45,12 +45,12 @@ static const struct {
 };
 
 struct scenario *scenario_prepare(const struct scenario *given, struct error *err) {
-    enum command_id id = command_id(scenario_command(given));
+    enum command_id id = scenario_command_id(given);
     return handlers[id].prepare ? handlers[id].prepare(given, err) : scenario_copy(given);
 }
 
 bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err) {
-    enum command_id id = command_id(scenario_command(scenario));
+    enum command_id id = scenario_command_id(scenario);
     return scenario_check(scenario, err) &&
            (handlers[id].execute ? handlers[id].execute : scenario_report_runs)(session, scenario,
                                                                                 err);

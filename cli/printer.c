@@ -53,7 +53,7 @@ static void show(void *context, struct result *result) {
         free(line);
     } else if (scenario_switch(printer->scenario, "csv")) {
         csv_table_add(&printer->csv, result->values);
-    } else if (command_id(scenario_command(printer->scenario)) == COMMAND_SWEEP) {
+    } else if (scenario_command_id(printer->scenario) == COMMAND_SWEEP) {
         sweep_table_add(&printer->sweep, result);
     } else {
         printer->results =
@@ -91,10 +91,9 @@ struct sink printer_sink(struct printer *printer) {
 }
 
 static void print_text(const struct view *view) {
-    const struct command *command = scenario_command(view->scenario);
-    if (command->is_single_run && view->count > 0)
+    if (scenario_command(view->scenario)->is_single_run && view->count > 0)
         print_fault_cost(view);
-    text_printers[command_id(command)](view);
+    text_printers[scenario_command_id(view->scenario)](view);
 }
 
 bool printer_finish(struct printer *printer, struct error *err) {

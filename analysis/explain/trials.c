@@ -164,8 +164,7 @@ static bool loads_pcie(const json_t *findings) {
 
 static void plan_trials(struct trials *trials, const json_t *findings) {
     add_repairs(trials, findings);
-    if (!trials->base->machine)
-        return;
+
     bool is_fleet = same_text(judging_key(trials->base), "goodput");
     for (const struct upgrade *each = is_fleet ? fleet_upgrades : hardware_upgrades; each->change;
          each++)
@@ -174,17 +173,20 @@ static void plan_trials(struct trials *trials, const json_t *findings) {
         add_upgrade(trials, &pcie_upgrade);
 }
 
-static double speedup_of(const char *key, double before, double after) {
-    if (before == after)
-        return 1;
-    return same_text(key, "goodput") ? after / before : before / after;
+static double judged_figure(const struct metrics *metrics, const char *key) {
+    if (same_text(key, "goodput"))
+        return metrics->goodput;
+    return same_text(key, "latency_s") ? metrics->latency_s : metrics->time_s;
 }
 
 static void judge(const struct trial *trial, const struct result *base,
                   const struct result *result) {
     const char *key = judging_key(base);
-    double after = result_number(result, key);
-    double speedup = speedup_of(key, result_number(base, key), after);
+    double before = judged_figure(&base->metrics, key),
+           after = judged_figure(&result->metrics, key);
+    double speedup = before == after             ? 1
+                     : same_text(key, "goodput") ? after / before
+                                                 : before / after;
     json_object_set_new(trial->row, key, number_to_json(after));
     json_object_set_new(trial->row, "speedup", number_to_json(speedup));
 
@@ -202,13 +204,13 @@ static void judge(const struct trial *trial, const struct result *base,
 /* An outcome for each trial that has a scenario, in order; NULL if interrupted. */
 static struct outcome *simulate_trials(struct session *session, const struct trials *trials,
                                        struct arena *arena, struct error *err) {
-    struct scenario **scenarios = arena_allocate(arena, trials->list.count, sizeof(void *));
+    struct question *questions = arena_allocate(arena, trials->list.count, sizeof *questions);
     size_t count = 0;
     for (size_t i = 0; i < trials->list.count; i++)
         if (trials->list.at[i].scenario)
-            scenarios[count++] = trials->list.at[i].scenario;
+            questions[count++] = question_read(trials->list.at[i].scenario);
     struct outcome *outcomes = arena_allocate(arena, count + 1, sizeof *outcomes);
-    return spread_scenarios(session, scenarios, count, false, outcomes, err) ? outcomes : NULL;
+    return spread_questions(session, questions, count, false, outcomes, err) ? outcomes : NULL;
 }
 
 /* Frees the outcomes. */

@@ -1,8 +1,135 @@
 /* compare.c - the `compare` command: one workload on several systems, as they grow. */
 #include "analysis/planning/study.h"
 
-#include "analysis/planning/scaling.h"
 #include "base/integers.h"
+#include "base/seconds.h"
+
+#include <math.h>
+
+static const char *const measure_names[] = {
+    [MEASURE_COST] = "cost", [MEASURE_TIME] = "time", [MEASURE_ENERGY] = "energy"};
+
+struct scaling_points {
+    const struct attempt *const *at;
+    size_t count;
+};
+
+/* The work a second that grows with the chips, under perfect scaling. */
+static double work_per_s(const struct attempt *point) {
+    const struct metrics *metrics = &point->result->metrics;
+    if (metrics->busbw_Bps > 0)
+        return metrics->busbw_Bps * point->offer->chips;
+    return metrics->requests_per_s > 0 ? metrics->requests_per_s : metrics->tokens_per_s;
+}
+
+/* Against the system's first run that does any work: a collective on one chip moves nothing. */
+static double scaling_efficiency(struct scaling_points points, const struct attempt *point) {
+    for (size_t i = 0; i < points.count; i++) {
+        const struct attempt *base = points.at[i];
+        if (base->offer->contender == point->offer->contender && work_per_s(base) > 0)
+            return work_per_s(point) /
+                   (work_per_s(base) * point->offer->chips / base->offer->chips);
+    }
+    return NAN;
+}
+
+/* Of the other systems at the same size, the one with the least of `measure`; or NULL. */
+static const struct attempt *best_rival(struct scaling_points points, const struct attempt *point,
+                                        enum measure measure) {
+    const struct attempt *best = NULL;
+    for (size_t i = 0; i < points.count; i++) {
+        const struct attempt *rival = points.at[i];
+        if (rival != point && rival->offer->chips == point->offer->chips &&
+            (!best || rival->figures.of[measure] < best->figures.of[measure]))
+            best = rival;
+    }
+    return best;
+}
+
+static void assess_point(struct scaling_points points, const struct attempt *point) {
+    struct result *result = point->result;
+    result_set_text(result, "series", point->offer->contender->name);
+    result_set_number(result, "scaling_efficiency", scaling_efficiency(points, point));
+    for (enum measure measure = 0; measure < COUNT_OF(measure_names); measure++) {
+        const struct attempt *rival = best_rival(points, point, measure);
+        double mine = point->figures.of[measure];
+        double least = rival ? fmin(mine, rival->figures.of[measure]) : mine;
+        result_set_number(result, short_printf("relative_%s", measure_names[measure]).text,
+                          mine == least ? 1 : mine / least);
+    }
+    const struct attempt *cheapest = best_rival(points, point, MEASURE_COST);
+    if (!cheapest)
+        return;
+    double chip_hour = result->metrics.cost_per_s * SECONDS_PER_HOUR / point->offer->chips;
+    result_set_number(result, "break_even_chip_hour",
+                      chip_hour * cheapest->figures.of[MEASURE_COST] /
+                          point->figures.of[MEASURE_COST]);
+    result_set_text(result, "break_even_with", cheapest->offer->contender->name);
+}
+
+static const struct attempt *point_of(struct scaling_points points,
+                                      const struct contender *contender, uint32_t chips) {
+    for (size_t i = 0; i < points.count; i++)
+        if (points.at[i]->offer->contender == contender && points.at[i]->offer->chips == chips)
+            return points.at[i];
+    return NULL;
+}
+
+static bool leads(const struct attempt *point, const struct attempt *rival, enum measure measure) {
+    return point->figures.of[measure] * LEAST_LEAD < rival->figures.of[measure];
+}
+
+static void find_overtakes(struct scaling_points points, const struct contender *contender,
+                           const struct contender *other, enum measure measure, json_t *overtakes) {
+    uint32_t behind_at = 0;
+    for (size_t i = 0; i < points.count; i++) {
+        const struct attempt *point = points.at[i];
+        uint32_t chips = point->offer->chips;
+        const struct attempt *rival = point_of(points, other, chips);
+        if (point->offer->contender != contender || !rival)
+            continue;
+        if (leads(rival, point, measure)) {
+            behind_at = chips;
+        } else if (behind_at && leads(point, rival, measure)) {
+            json_array_append_new(overtakes,
+                                  json_pack("{ss so so si si}", "measure", measure_names[measure],
+                                            "system", text_to_json(contender->name), "other",
+                                            text_to_json(other->name), "from_chips", behind_at,
+                                            "to_chips", chips));
+            result_set_text(point->result,
+                            short_printf("overtakes_in_%s", measure_names[measure]).text,
+                            other->name);
+            behind_at = 0;
+        }
+    }
+}
+
+static bool starts_series(struct scaling_points points, size_t index) {
+    return index == 0 ||
+           points.at[index]->offer->contender != points.at[index - 1]->offer->contender;
+}
+
+/* `attempts` come system by system, by rising chips. Each result gets:
+ *
+ *   scaling_efficiency    its rate a chip, over that of the same system's smallest run
+ *   relative_time, relative_cost, relative_energy    over the least of any system at its size
+ *   break_even_chip_hour  the price at which it costs as much as `break_even_with`, the cheapest
+ *                         other system at its size
+ *
+ * Returns where one system overtakes another: [{measure, system, other, from_chips, to_chips}]. */
+static json_t *scaling_assess(const struct attempt *const *attempts, size_t count) {
+    struct scaling_points points = {attempts, count};
+    json_t *overtakes = json_array();
+    for (size_t i = 0; i < count; i++)
+        assess_point(points, attempts[i]);
+    for (enum measure measure = 0; measure < COUNT_OF(measure_names); measure++)
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j < count && starts_series(points, i); j++)
+                if (i != j && starts_series(points, j))
+                    find_overtakes(points, attempts[i]->offer->contender,
+                                   attempts[j]->offer->contender, measure, overtakes);
+    return overtakes;
+}
 
 /* In the order of its first argument. */
 static const struct workload *const workloads[] = {&collective_workload, &training_workload,
@@ -29,15 +156,17 @@ static bool choose_sizes(struct arena *arena, const struct scenario *study, stru
     return true;
 }
 
-/* `*grows` is whether compare itself must multiply the work. */
+/* `*grown` is the option that compare itself must multiply, or NULL. */
 static bool choose_scaling(struct search_space *space, const struct scenario *study, bool *weak,
-                           bool *grows, struct error *err) {
+                           const char **grown, struct error *err) {
     size_t count;
     const char **options = arena_split(&space->arena, space->workload->size_options, " ", &count);
-    bool sized = false, asked_weak = scenario_is(study, "scaling", "weak");
+    bool asked_weak = scenario_is(study, "scaling", "weak");
+    const char *sized = NULL;
     for (size_t i = 0; i < count; i++)
-        sized |= scenario_has(study, options[i]);
-    *grows = sized && asked_weak;
+        if (scenario_has(study, options[i]))
+            sized = options[i];
+    *grown = asked_weak ? sized : NULL;
     *weak = sized ? asked_weak : space->workload->grows_unasked;
     if (scenario_has(study, "scaling") && *weak != asked_weak)
         return FAIL_INPUT(err, "%s scaling needs the size of the work; add --%s",
@@ -72,13 +201,17 @@ static bool add_offers(struct search_space *space, const struct contender *conte
 }
 
 /* From the smallest size of any system, so that all do the same work where they meet. */
-static bool grow_work(struct search_space *space, struct error *err) {
+static bool grow_work(struct search_space *space, const char *option, struct error *err) {
+    option = same_text(option, "requests") ? "speedup" : option; /* a log is played faster */
     uint32_t least_chips = MAX_CHIPS;
     for (size_t i = 0; i < space->offers.count; i++)
         least_chips = min_u32(least_chips, space->offers.at[i].chips);
     for (size_t i = 0; i < space->offers.count; i++) {
         const struct offer *offer = &space->offers.at[i];
-        if (!space->workload->grow(offer->scenario, (double)offer->chips / least_chips, err))
+        double value =
+            scenario_number(offer->scenario, option) * ((double)offer->chips / least_chips);
+        bool whole = scenario_option(offer->scenario, option, err)->unit != UNIT_NUMBER;
+        if (!scenario_set_number(offer->scenario, option, whole ? round(value) : value, err))
             return FAIL_WITHIN(err, "weak scaling to %u chips", offer->chips);
     }
     return true;
@@ -87,15 +220,16 @@ static bool grow_work(struct search_space *space, struct error *err) {
 static bool make_offers(struct search_space *space, const struct scenario *study, bool *weak,
                         struct error *err) {
     struct sizes sizes = {0};
-    bool grows;
-    if (!contenders_load(&space->contenders, study, space->workload->command, err) ||
+    const char *grown;
+    if (!contenders_load(&space->contenders, study, &command_table[space->workload->command],
+                         err) ||
         !choose_sizes(&space->arena, study, &sizes, err) ||
-        !choose_scaling(space, study, weak, &grows, err))
+        !choose_scaling(space, study, weak, &grown, err))
         return false;
     for (size_t i = 0; i < space->contenders.count; i++)
         if (!add_offers(space, &space->contenders.at[i], sizes, err))
             return false;
-    return !grows || grow_work(space, err);
+    return !grown || grow_work(space, grown, err);
 }
 
 /* The best run of every offer, system by system. The others are warned of. */
@@ -125,7 +259,7 @@ static bool compare(struct search *search, struct session *session, const struct
         arena_allocate(&space->arena, space->offers.count, sizeof *points);
     size_t count = gather_points(search, session, points);
     json_t *summary = study_summary(search);
-    json_object_set_new(summary, "overtakes", scaling_assess(space->workload, points, count));
+    json_object_set_new(summary, "overtakes", scaling_assess(points, count));
     json_object_set_new(summary, "runs", json_integer((json_int_t)count));
     json_array_append_new(summaries, summary);
     for (size_t i = 0; i < count; i++)

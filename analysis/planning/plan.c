@@ -1,7 +1,6 @@
 /* plan.c - the `plan` command: which system, size and layout meet the limits best. */
 #include "analysis/planning/study.h"
 
-#include "analysis/planning/plan_answer.h"
 #include "base/integers.h"
 
 enum {
@@ -64,18 +63,18 @@ static void offer_sizes(struct search_space *space, const struct contender *cont
     }
 }
 
-static uint32_t usual_max_chips(const struct search_space *space, const struct scenario *study) {
+static uint32_t usual_max_chips(const struct search_space *space) {
     if (space->workload == &training_workload)
         return TRAINING_CHIPS;
-    return serving_has_load(study) ? SERVING_CHIPS : ONE_REPLICA_CHIPS;
+    struct question question = question_read(space->contenders.at->scenario);
+    return serving_has_load(&question.serving) ? SERVING_CHIPS : ONE_REPLICA_CHIPS;
 }
 
 static bool make_offers(struct search_space *space, const struct scenario *study,
                         struct error *err) {
     size_t count;
     const uint32_t *chips = study_counts(&space->arena, study, "chips", &count);
-    uint32_t most = (uint32_t)scenario_whole(study, "max-chips"),
-             usual = usual_max_chips(space, study);
+    uint32_t most = (uint32_t)scenario_whole(study, "max-chips"), usual = usual_max_chips(space);
     if (count > 0 && most && chips[0] > most)
         return FAIL_INPUT(err, "--max-chips is below all of --chips; give only one of them");
     for (size_t c = 0; c < space->contenders.count; c++) {
@@ -120,8 +119,9 @@ static bool plan(struct search *search, struct session *session, struct scenario
     search->goal.limits.of[MEASURE_TIME] = deadline.span_s;
     search->goal.objective = (enum measure)scenario_choice(study, "minimize");
     search->goal.top = scenario_whole(study, "top");
-    bool ready = contenders_load(&space->contenders, study, space->workload->command, err) &&
-                 check_figures(space, &search->goal, err) && make_offers(space, study, err);
+    bool ready =
+        contenders_load(&space->contenders, study, &command_table[space->workload->command], err) &&
+        check_figures(space, &search->goal, err) && make_offers(space, study, err);
     return session_agree(session, ready, err) && study_search(search, session, err) &&
            plan_answer(search, &deadline, session, err);
 }

@@ -1,6 +1,6 @@
-#include "analysis/planning/plan_answer.h"
-
+/* plan_answer.c - what `plan` makes of a finished search. */
 #include "analysis/planning/study.h"
+
 #include "run/cost/calendar.h"
 
 #include <stdlib.h>
@@ -28,8 +28,9 @@ static const char *machine_name(const struct search *search, const struct attemp
 
 static struct short_text format_figure(const struct attempt *attempt, enum measure measure,
                                        double value) {
-    return measure == MEASURE_SPEND ? format_money(value, result_text(attempt->result, "currency"))
-                                    : format_quantity(value, limits[measure].unit);
+    return measure == MEASURE_SPEND
+               ? format_money(value, attempt->offer->contender->system->cost.currency)
+               : format_quantity(value, limits[measure].unit);
 }
 
 /* Overload comes first, since it is the cause of long waits. */
@@ -57,8 +58,13 @@ static bool explain_infeasible(const struct search *search, const struct deadlin
     if (deadline->is_date)
         error_append(err, "\nThe deadline is %s, counted from %s.",
                      calendar_text(deadline->end_s).text, calendar_text(deadline->start_s).text);
+    struct question question = trial_question(nearest->offer, &nearest->trial);
+    struct scenario *scenario = question_write(&question, err);
+    if (!scenario)
+        return false;
     struct text line = {0};
-    scenario_command_line(nearest->result->scenario, &line);
+    scenario_command_line(scenario, &line);
+    scenario_free(scenario);
     error_append(err,
                  "\nEase the limit, raise --max-chips or add --systems. To see the nearest:\n  %s",
                  text_string(&line));

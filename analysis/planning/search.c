@@ -81,8 +81,8 @@ static void record(struct search *search, const struct pick *pick, struct outcom
         offer_note_obstacle(search->space, pick->offer, outcome->failure_kind, outcome->failure);
         return;
     }
-    struct figures figures = search->space->workload->measure(outcome->result);
-    search->spent_hops += REQUEST_HOPS * result_number(outcome->result, "requests");
+    struct figures figures = search->space->workload->measure(&outcome->result->metrics);
+    search->spent_hops += REQUEST_HOPS * outcome->result->metrics.requests;
     struct attempt attempt = {
         .offer = pick->offer,
         .trial = *pick->trial,
@@ -111,33 +111,33 @@ static void drop_needless_details(struct search *search) {
     free(listed);
 }
 
-/* Drop what costs time and changes no figure. Returns whether there was any. */
-static bool lighten(const struct workload *workload, struct scenario *scenario) {
-    bool sampled = scenario_has(scenario, "sample");
-    scenario_unset(scenario, "sample");
-    return (workload->lighten && workload->lighten(scenario)) || sampled;
+/* Drop what costs time and is needed only in a listed run. Returns whether there was any. Targets
+ * make `infer` search for the highest rate, which a given load does not need. */
+static bool lighten(struct question *question) {
+    bool seeks_rate = scenario_command_id(question->scenario) == COMMAND_INFER &&
+                      serving_has_load(&question->serving) &&
+                      serving_has_targets(&question->serving);
+    if (seeks_rate)
+        question->serving.targets = (struct latency_targets){0};
+    question->metrics_only = true;
+    return seeks_rate || scenario_has(question->scenario, "sample");
 }
 
 static bool simulate_picks(struct search *search, const struct round *round,
                            struct session *session, struct error *err) {
-    struct scenario **scenarios = allocate(round->count, sizeof *scenarios);
+    struct question *questions = allocate(round->count, sizeof *questions);
     struct outcome *outcomes = allocate(round->count, sizeof *outcomes);
-    bool ok = true;
-    for (size_t i = 0; ok && i < round->count; i++) {
-        scenarios[i] = trial_scenario(search->space, round->at[i].offer, round->at[i].trial, err);
-        ok = scenarios[i] != NULL;
-        search->lightened |= ok && lighten(search->space->workload, scenarios[i]);
+    for (size_t i = 0; i < round->count; i++) {
+        questions[i] = trial_question(round->at[i].offer, round->at[i].trial);
+        search->lightened |= lighten(&questions[i]);
     }
     bool keep_details = session->stores && !search->lightened;
-    ok = ok && spread_scenarios(session, scenarios, round->count, keep_details, outcomes, err);
-    for (size_t i = 0; i < round->count; i++) {
-        scenario_free(scenarios[i]);
-        if (ok) {
-            record(search, &round->at[i], &outcomes[i]);
-            outcome_free(&outcomes[i]);
-        }
+    bool ok = spread_questions(session, questions, round->count, keep_details, outcomes, err);
+    for (size_t i = 0; ok && i < round->count; i++) {
+        record(search, &round->at[i], &outcomes[i]);
+        outcome_free(&outcomes[i]);
     }
-    free(scenarios);
+    free(questions);
     free(outcomes);
     if (search->attempts.count)
         qsort(search->attempts.at, search->attempts.count, sizeof *search->attempts.at, by_merit);

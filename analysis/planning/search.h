@@ -8,7 +8,7 @@
 #ifndef PODSIM_ANALYSIS_PLANNING_SEARCH_H
 #define PODSIM_ANALYSIS_PLANNING_SEARCH_H
 
-#include "analysis/planning/workload.h"
+#include "analysis/planning/search_space.h"
 
 /* In the order of --effort. */
 enum effort {

@@ -1,8 +1,6 @@
 #include "analysis/planning/search_space.h"
 
-#include "analysis/planning/workload.h"
 #include "hardware/sizes.h"
-#include "run/simulate/simulate.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -69,12 +67,18 @@ void offer_note_obstacle(struct search_space *space, struct offer *offer, enum e
     offer->obstacle_kind = kind;
 }
 
+struct question trial_question(const struct offer *offer, const struct trial *trial) {
+    struct question question = offer->question;
+    question.machine.system = trial->system;
+    question.machine.slices = trial->slices;
+    question.layout = trial->layout;
+    return question;
+}
+
 struct machine *trial_machine(const struct offer *offer, const struct trial *trial,
                               struct error *err) {
-    struct machine_request request = scenario_machine_request(offer->scenario);
-    request.system = trial->system;
-    request.slices = trial->slices;
-    return machine_build(&request, err);
+    struct question question = trial_question(offer, trial);
+    return machine_build(&question.machine, err);
 }
 
 static void list_on(struct search_space *space, struct offer *offer, const char *system,
@@ -168,6 +172,7 @@ static void explain_size(struct search_space *space, struct offer *offer) {
 }
 
 static void list_offer(struct search_space *space, struct offer *offer) {
+    offer->question = question_read(offer->scenario);
     uint32_t slices = next_slices(offer->contender, offer->scenario, offer->chips, 0);
     if (!slices)
         explain_size(space, offer);
@@ -188,20 +193,6 @@ bool space_list_trials(struct search_space *space, const struct session *session
     return true;
 }
 
-struct scenario *trial_scenario(const struct search_space *space, const struct offer *offer,
-                                const struct trial *trial, struct error *err) {
-    struct scenario *scenario = scenario_copy(offer->scenario);
-    bool ok = scenario_set(scenario, "system", trial->system, err);
-    if (ok && trial->slices > 1)
-        ok = scenario_set_number(scenario, "slices", trial->slices, err);
-    if (ok && space->workload->ask_for)
-        ok = space->workload->ask_for(scenario, &trial->layout, err);
-    if (ok)
-        return scenario;
-    scenario_free(scenario);
-    return NULL;
-}
-
 void space_free(struct search_space *space) {
     for (size_t i = 0; i < space->offers.count; i++) {
         scenario_free(space->offers.at[i].scenario);
@@ -210,4 +201,15 @@ void space_free(struct search_space *space) {
     contenders_free(&space->contenders);
     free(space->offers.at);
     arena_free(&space->arena);
+}
+
+struct figures offer_figures(const struct offer *offer, double time_s, double busy) {
+    const struct contender *contender = offer->contender;
+    double chip_s = offer->chips * time_s;
+    double energy_j = chip_s * chip_power_w(contender->system, busy, 0);
+    return (struct figures){{
+        [MEASURE_COST] = tariff_cost(&contender->tariff, chip_s, energy_j),
+        [MEASURE_ENERGY] = energy_j,
+        [MEASURE_POWER] = offer->chips * chip_peak_power_w(contender->system),
+    }};
 }

@@ -6,16 +6,14 @@
 #define PODSIM_ANALYSIS_PLANNING_SEARCH_SPACE_H
 
 #include "analysis/planning/contenders.h"
+#include "run/scenario/question.h"
 #include "run/session/session.h"
-#include "workloads/training/job.h"
-
-struct workload;
 
 /* Until a shape's layouts are listed, one trial stands for them all. */
 struct trial {
     const char *system; /* with its shape */
     uint32_t slices;
-    struct layout layout;       /* what is zero is not asked for */
+    union parallelism layout;
     double bound_s, estimate_s; /* of a step; 0 if the workload cannot tell */
     double hops;                /* that its simulation would take; 0 until they are counted */
     bool unlisted;              /* it stands for a shape */
@@ -26,6 +24,7 @@ struct offer {
     const struct contender *contender;
     uint32_t chips;
     struct scenario *scenario;
+    struct question question;      /* of that, from space_list_trials() on */
     LIST_OF(struct trial) trials;  /* by rising estimate */
     size_t failures;               /* of trials */
     const char *obstacle;          /* why there is no trial, or why one failed */
@@ -72,10 +71,54 @@ void offer_note_obstacle(struct search_space *space, struct offer *offer, enum e
 struct machine *trial_machine(const struct offer *offer, const struct trial *trial,
                               struct error *err);
 
-/* The scenario that runs a trial, which the caller frees. NULL on failure. */
-struct scenario *trial_scenario(const struct search_space *space, const struct offer *offer,
-                                const struct trial *trial, struct error *err);
+struct question trial_question(const struct offer *offer, const struct trial *trial);
 
 void space_free(struct search_space *space);
+
+/* Less is better in each. The first three are in the order of --minimize. */
+enum measure {
+    MEASURE_COST,   /* of the whole job, or else of a million tokens */
+    MEASURE_TIME,   /* likewise; in serving, of one request */
+    MEASURE_ENERGY, /* as the cost */
+    MEASURE_SPEND,  /* what a budget limits: the cost of the job, or of an hour's serving */
+    MEASURE_POWER,  /* at its peak */
+    MEASURE_TTFT,   /* the 99th percentile */
+    MEASURE_TPOT,   /* likewise */
+    MEASURE_LOAD,   /* requests offered over the most that can be served; 0 if less */
+    MEASURES
+};
+
+/* Times are in seconds, energy in joules and power in watts. */
+struct figures {
+    double of[MEASURES];
+};
+
+struct workload {
+    enum command_id command;
+
+    const char *size_options; /* that say how much work there is, parted by spaces */
+    bool grows_unasked;       /* without them, the work follows the chip count */
+
+    /* Add the offer's trials on one machine; `site` is one with no layout. Where there are none,
+     * say why in `obstacle`. */
+    void (*list)(struct offer *offer, const struct machine *machine, struct trial site,
+                 struct error *obstacle);
+
+    /* Optional. About how many hops the trial would take. */
+    double (*count_hops)(const struct offer *offer, const struct trial *trial);
+
+    /* The figures of a trial with this step. With `at_best`, none is more than the simulation
+     * would find. None falls as the step grows. */
+    struct figures (*foresee)(const struct offer *offer, double step_s, bool at_best);
+
+    /* The figures of a finished run. */
+    struct figures (*measure)(const struct metrics *metrics);
+};
+
+extern const struct workload training_workload, serving_workload, collective_workload;
+
+/* The cost, energy and peak power of an offer's chips over `time_s`, of which they compute for the
+ * share `busy`. */
+struct figures offer_figures(const struct offer *offer, double time_s, double busy);
 
 #endif

@@ -2,7 +2,11 @@
 #ifndef PODSIM_ANALYSIS_PLANNING_STUDY_H
 #define PODSIM_ANALYSIS_PLANNING_STUDY_H
 
+#include "analysis/planning/deadline.h"
 #include "analysis/planning/search.h"
+
+/* Two figures in a ratio below this are level. */
+#define LEAST_LEAD 1.001
 
 /* The parts of a study's progress bar. */
 enum study_part {
@@ -27,8 +31,6 @@ bool study_search(struct search *search, struct session *session, struct error *
 /* Warn of each system on which nothing can run, with the reason. */
 void study_warn_of_absent(const struct search *search, const struct session *session);
 
-/* The rest is in study_report.c. */
-
 /* "tpu-v5e:16x16 x 4" for four slices. */
 const char *study_machine_name(struct arena *arena, const char *system, uint32_t slices);
 
@@ -39,6 +41,11 @@ bool study_report(struct search *search, struct session *session,
 
 /* For the readable text: "assumptions" by system, "simulated" and "unsettled". */
 json_t *study_summary(const struct search *search);
+
+/* plan_answer.c. Collective. Store and show the best plans, with the trade-off among all that was
+ * simulated. If none is feasible, fail with the limit that binds and the nearest candidate. */
+bool plan_answer(struct search *search, const struct deadline *deadline, struct session *session,
+                 struct error *err);
 
 bool execute_compare(struct session *session, const struct scenario *scenario, struct error *err);
 bool execute_plan(struct session *session, const struct scenario *scenario, struct error *err);

@@ -1,5 +1,5 @@
 /* workload_serving.c - serving as a study's workload: the layouts that hold the longest request. */
-#include "analysis/planning/workload.h"
+#include "analysis/planning/search_space.h"
 
 #include "base/seconds.h"
 #include "run/serving/infer.h"
@@ -15,23 +15,18 @@ enum {
  * time that --rate gives them all. */
 static const double LEAST_DEFAULT_SPAN = 0.999;
 
-bool serving_has_load(const struct scenario *scenario) {
-    return scenario_has(scenario, "rate") || scenario_has(scenario, "concurrency") ||
-           scenario_has(scenario, "requests");
-}
-
 /* Requests a second from the start to the last arrival, which a short bursty run can put well above
  * --rate. INFINITY if arrivals wait for the deployment. */
-static double arrival_rate_per_s(const struct scenario *scenario, struct request_list *list) {
-    if (scenario_has(scenario, "requests"))
-        return (double)list->count * scenario_number(scenario, "speedup") / requests_span_s(list);
-    if (!scenario_has(scenario, "rate"))
+static double arrival_rate_per_s(const struct question *question, struct request_list *list) {
+    const struct serving_question *asked = &question->serving;
+    if (asked->log)
+        return (double)list->count * asked->speedup / requests_span_s(list);
+    if (asked->rate_per_s == 0)
         return INFINITY;
-    if (!scenario_has(scenario, "count"))
-        return scenario_number(scenario, "rate") / LEAST_DEFAULT_SPAN;
-    requests_generate(list, list->at[0], scenario_whole(scenario, "count"),
-                      scenario_number(scenario, "burstiness"), scenario_whole(scenario, "seed"));
-    return (double)list->count * scenario_number(scenario, "rate") / requests_span_s(list);
+    if (!asked->count)
+        return asked->rate_per_s / LEAST_DEFAULT_SPAN;
+    requests_generate(list, list->at[0], asked->count, asked->burstiness, question->machine.seed);
+    return (double)list->count * asked->rate_per_s / requests_span_s(list);
 }
 
 /* No deployment serves faster than requests arrive. */
@@ -40,7 +35,7 @@ static void note_load(struct offer *offer, struct request_list *list) {
     for (size_t i = 0; i < list->count; i++)
         tokens += list->at[i].output_tokens;
     offer->steps = tokens / (double)list->count;
-    offer->most_tokens_per_s = offer->steps * arrival_rate_per_s(offer->scenario, list);
+    offer->most_tokens_per_s = offer->steps * arrival_rate_per_s(&offer->question, list);
 }
 
 /* Its estimate is the time to read the weights once, which a decoding step must. */
@@ -53,7 +48,7 @@ static bool add_if_it_fits(struct offer *offer, struct serving_job job,
     bool fits = deployment_plan(&deployment, &arena, &job, &ignored) &&
                 deployment_requests_held(&deployment, job.longest_tokens) >= 1;
     if (fits) {
-        trial.layout = (struct layout){.tp = layout.tp, .pp = layout.pp, .ep = layout.ep};
+        trial.layout.serving = layout;
         trial.estimate_s =
             deployment.stages->weights_bytes * layout.pp / deployment.chip->hbm_bandwidth_Bps;
         LIST_ADD(offer->trials, trial);
@@ -84,15 +79,14 @@ static void add_layouts(struct offer *offer, const struct serving_job *job, stru
 
 static void list_deployments(struct offer *offer, const struct machine *machine, struct trial site,
                              struct error *obstacle) {
-    const struct scenario *scenario = offer->scenario;
+    struct serving_layout given = offer->question.layout.serving;
     struct session silent = {0};
-    struct inference infer = {.session = &silent, .scenario = scenario};
+    struct inference infer = {.session = &silent, .question = &offer->question};
     if (inference_set_up(&infer, machine, obstacle)) {
         const struct serving_job *job = &infer.deployment.job;
         size_t before = offer->trials.count;
         note_load(offer, &infer.requests);
-        if (scenario_has(scenario, "tp") || scenario_has(scenario, "pp") ||
-            scenario_has(scenario, "ep"))
+        if (given.tp || given.pp || given.ep)
             add_if_it_fits(offer, *job, job->layout, site);
         else
             add_layouts(offer, job, site);
@@ -100,30 +94,6 @@ static void list_deployments(struct offer *offer, const struct machine *machine,
             error_set(obstacle, ERROR_RUN, "no layout holds the longest request in memory");
     }
     inference_free(&infer);
-}
-
-static bool ask_for_degrees(struct scenario *scenario, const struct layout *layout,
-                            struct error *err) {
-    return scenario_set_number(scenario, "tp", layout->tp, err) &&
-           (layout->pp == 1 || scenario_set_number(scenario, "pp", layout->pp, err)) &&
-           (layout->ep == 1 || scenario_set_number(scenario, "ep", layout->ep, err));
-}
-
-static bool grow_load(struct scenario *scenario, double factor, struct error *err) {
-    if (scenario_has(scenario, "requests"))
-        return multiply_option(scenario, "speedup", factor, err);
-    return multiply_option(scenario, scenario_has(scenario, "rate") ? "rate" : "concurrency",
-                           factor, err);
-}
-
-/* Targets make `infer` search for the highest rate, which a given load does not need. */
-static bool drop_targets(struct scenario *scenario) {
-    if (!serving_has_load(scenario) ||
-        !(scenario_has(scenario, "ttft") || scenario_has(scenario, "tpot")))
-        return false;
-    scenario_unset(scenario, "ttft");
-    scenario_unset(scenario, "tpot");
-    return true;
 }
 
 static struct figures foresee_service(const struct offer *offer, double step_s, bool at_best) {
@@ -135,37 +105,28 @@ static struct figures foresee_service(const struct offer *offer, double step_s, 
     return figures;
 }
 
-static struct figures measure_service(const struct result *result) {
-    const char *rate =
-        result_has(result, "queries_per_s") ? "queries_per_s" : "output_tokens_per_s";
-    double priced_s = PRICED_TOKENS / result_number(result, rate);
-    double cost_per_hour = result_number(result, "chip_hour") * result_number(result, "chips");
-    double load = result_flag(result, "overloaded") ? result_number(result, "offered_per_s") /
-                                                          result_number(result, "capacity_per_s")
-                                                    : 0;
+static struct figures measure_service(const struct metrics *metrics) {
+    double priced_s = PRICED_TOKENS /
+                      (metrics->tokens_per_s > 0 ? metrics->tokens_per_s : metrics->requests_per_s);
     /* An endless queue has no waits to report; that of its last request stands in for them. */
-    bool endless = !result_has(result, "latency_s");
-    double last_wait_s = endless ? result_number(result, "time_s") * (1 - 1 / load) : 0;
+    bool endless = isnan(metrics->latency_s);
+    double last_wait_s = endless ? metrics->time_s * (1 - 1 / metrics->overload) : 0;
     return (struct figures){{
-        [MEASURE_COST] = cost_per_hour / SECONDS_PER_HOUR * priced_s,
-        [MEASURE_TIME] = endless ? last_wait_s : result_number(result, "latency_s"),
-        [MEASURE_ENERGY] = result_number(result, "power_w") * priced_s,
-        [MEASURE_SPEND] = cost_per_hour,
-        [MEASURE_POWER] = result_number(result, "peak_power_w"),
-        [MEASURE_TTFT] = endless ? last_wait_s : result_number(result, "ttft_p99_s"),
-        [MEASURE_TPOT] = result_number(result, "tpot_p99_s"),
-        [MEASURE_LOAD] = load,
+        [MEASURE_COST] = metrics->cost_per_s * priced_s,
+        [MEASURE_TIME] = endless ? last_wait_s : metrics->latency_s,
+        [MEASURE_ENERGY] = metrics->power_w * priced_s,
+        [MEASURE_SPEND] = metrics->cost_per_s * SECONDS_PER_HOUR,
+        [MEASURE_POWER] = metrics->peak_power_w,
+        [MEASURE_TTFT] = endless ? last_wait_s : metrics->ttft_p99_s,
+        [MEASURE_TPOT] = metrics->tpot_p99_s,
+        [MEASURE_LOAD] = metrics->overload,
     }};
 }
 
 const struct workload serving_workload = {
-    .command = &command_table[COMMAND_INFER],
-    .rate_key = "requests_per_s",
+    .command = COMMAND_INFER,
     .size_options = "rate concurrency requests",
-    .grow = grow_load,
     .list = list_deployments,
-    .ask_for = ask_for_degrees,
-    .lighten = drop_targets,
     .foresee = foresee_service,
     .measure = measure_service,
 };

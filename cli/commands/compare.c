@@ -1,5 +1,5 @@
 /* compare.c - the text of `compare`: who leads, how each system scales, and the runs. */
-#include "analysis/planning/scaling.h"
+#include "analysis/planning/study.h"
 #include "base/integers.h"
 #include "base/json.h"
 #include "cli/text/print.h"

@@ -114,15 +114,16 @@ static void report_bandwidths(struct result *result, const struct collective *pl
     result_set_whole(result, "group_size", plan->group.size);
     result_set_whole(result, "size_bytes", plan->size_bytes);
     result_set_number(result, "algbw_Bps", algbw_Bps);
-    result_set_number(result, "busbw_Bps",
-                      algbw_Bps * collective_bus_factor(plan->op, plan->group.size));
+    result->metrics.busbw_Bps = algbw_Bps * collective_bus_factor(plan->op, plan->group.size);
+    result_set_number(result, "busbw_Bps", result->metrics.busbw_Bps);
     result_set_number(result, "bound_s", bound_s);
     result_set_number(result, "bound_fraction", time_s > 0 ? bound_s / time_s : 1);
 }
 
-bool evaluate_collective(struct session *session, const struct scenario *scenario,
+bool evaluate_collective(struct session *session, const struct question *question,
                          struct result *result, struct error *err) {
-    if (!build_machine(session, result, err))
+    const struct scenario *scenario = question->scenario;
+    if (!build_machine(session, question, result, err))
         return false;
     bool verifies = scenario_switch(scenario, "verify");
     struct program *program = program_new(result->machine->chips);

@@ -4,7 +4,6 @@
 #include "base/c_locale.h"
 #include "base/hash.h"
 #include "base/host.h"
-#include "run/commands/baseline.h"
 #include "run/cost/bill.h"
 #include "run/fleet/fleet.h"
 #include "run/serving/infer.h"
@@ -13,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef bool evaluator(struct session *session, const struct scenario *scenario,
+typedef bool evaluator(struct session *session, const struct question *question,
                        struct result *result, struct error *err);
 
 static evaluator *const evaluators[COMMAND_COUNT] = {
@@ -52,7 +51,7 @@ static bool complete_run(struct session *session, struct result *result, struct 
     complete_without_engine(result);
     if (scenario_has(result->scenario, "label"))
         result_set_text(result, "label", scenario_text(result->scenario, "label"));
-    return !result->machine || bill_result(session, result, err);
+    return bill_result(session, result, err);
 }
 
 static bool check_single(const struct scenario *scenario, struct error *err) {
@@ -68,31 +67,29 @@ static bool check_single(const struct scenario *scenario, struct error *err) {
 
 struct evaluation {
     struct session *session;
+    const struct question *question;
     struct result *result;
 };
 
 static bool evaluate_command(void *context, struct error *err) {
     const struct evaluation *run = context;
-    const struct scenario *scenario = run->result->scenario;
-    return evaluators[command_id(scenario_command(scenario))](run->session, scenario, run->result,
-                                                              err);
+    return evaluators[scenario_command_id(run->question->scenario)](run->session, run->question,
+                                                                    run->result, err);
 }
 
-struct result *scenario_evaluate(struct session *session, const struct scenario *scenario,
-                                 struct error *err) {
+/* `result` has the question's scenario, and is freed on failure. */
+static struct result *evaluate(struct session *session, const struct question *question,
+                               struct result *result, struct error *err) {
     IN_C_LOCALE;
     double start_s = host_clock_s();
+    const struct scenario *scenario = question->scenario;
     const struct command *command = scenario_command(scenario);
-    bool is_run = command_has_group(command, "store");
-    struct result *result = result_new(scenario);
     result_set_text(result, "command", command->name);
-    if (is_run) {
-        /* These lead the object, whenever they come to be set. */
-        result_set_json(result, "system", NULL);
-        result_set_json(result, "chips", NULL);
-        result_set_json(result, "run_id", NULL);
-    }
-    struct evaluation run = {session, result};
+    /* These lead the object, whenever they come to be set. */
+    result_set_json(result, "system", NULL);
+    result_set_json(result, "chips", NULL);
+    result_set_json(result, "run_id", NULL);
+    struct evaluation run = {session, question, result};
     /* Out of memory, other ranks would wait for ever, and a study would pass over a trial. */
     bool stands_alone = !session->is_trial && ranks_count(session->ranks) == 1;
     bool ok = check_single(scenario, err) &&
@@ -100,14 +97,76 @@ struct result *scenario_evaluate(struct session *session, const struct scenario 
               session_progress(session, 0, err) &&
               (stands_alone ? catch_out_of_memory(evaluate_command, &run, err)
                             : evaluate_command(&run, err)) &&
-              (!is_run || complete_run(session, result, err));
+              complete_run(session, result, err);
     if (!session_agree(session, ok, err)) {
         result_free(result);
         return NULL;
     }
-    if (is_run)
-        complete_engine(session, result, host_clock_s() - start_s);
+    complete_engine(session, result, host_clock_s() - start_s);
     return result;
+}
+
+struct result *scenario_evaluate(struct session *session, const struct scenario *scenario,
+                                 struct error *err) {
+    struct result *result = result_new(scenario);
+    struct question question = question_read(result->scenario);
+    return evaluate(session, &question, result, err);
+}
+
+struct result *question_evaluate(struct session *session, const struct question *question,
+                                 struct error *err) {
+    struct result *result = result_new(question->scenario);
+    if (question->metrics_only) {
+        scenario_unset(result->scenario, "sample");
+        scenario_unset(result->scenario, "timeline");
+    }
+    return evaluate(session, question, result, err);
+}
+
+/* A *baseline* is the run that a person would hold this one against: the same without its faults,
+ * or on one of its slices. Its values become the result's note of that name. */
+static bool note_run(const struct session *session, struct question question, struct result *result,
+                     const char *note, struct error *err) {
+    struct session trial = session_trial(session);
+    question.metrics_only = true;
+    struct result *baseline = question_evaluate(&trial, &question, err);
+    bool ok = baseline;
+    if (ok)
+        json_object_set(result->notes, note, baseline->values);
+    result_free(baseline);
+    return ok;
+}
+
+/* Collective. Whether a failure came of a signal, which may have reached only some ranks. */
+static bool any_interrupted(const struct session *session) {
+    int64_t interrupted = session_interrupted(session);
+    ranks_max(session->ranks, &interrupted, 1);
+    return interrupted;
+}
+
+/* Collective. False, on every rank, if a signal cut it short. */
+static bool note_baseline(const struct session *session, struct result *result) {
+    struct question question = question_read(result->scenario);
+    struct error err;
+    if (question.machine.fault_count > 0) {
+        question.machine.fault_count = 0;
+        if (note_run(session, question, result, "healthy", &err))
+            return true;
+        if (any_interrupted(session))
+            return false;
+        warnings_add(session->warnings,
+                     "cannot repeat the run without its faults, to say what they cost: %s",
+                     err.message);
+        return true;
+    }
+    /* One slice takes its share of any --dp. A layout that does not suit it leaves no note. */
+    uint32_t slices = question.machine.slices;
+    if (scenario_command_id(result->scenario) != COMMAND_TRAIN || slices == 1 ||
+        question.layout.training.dp % slices != 0)
+        return true;
+    question.machine.slices = 1;
+    question.layout.training.dp /= slices;
+    return note_run(session, question, result, "one_slice", &err) || !any_interrupted(session);
 }
 
 bool scenario_report_runs(struct session *session, const struct scenario *scenario,
@@ -136,12 +195,12 @@ bool scenario_report_runs(struct session *session, const struct scenario *scenar
 
 static struct result *evaluate_listed(void *context, size_t index, struct session *alone,
                                       struct error *err) {
-    struct scenario *const **scenarios = context;
-    return scenario_evaluate(alone, (*scenarios)[index], err);
+    const struct question **questions = context;
+    return question_evaluate(alone, &(*questions)[index], err);
 }
 
-bool spread_scenarios(struct session *session, struct scenario *const *scenarios, size_t count,
+bool spread_questions(struct session *session, const struct question *questions, size_t count,
                       bool keep_details, struct outcome *outcomes, struct error *err) {
-    struct jobs jobs = {count, &scenarios, evaluate_listed, keep_details};
+    struct jobs jobs = {count, &questions, evaluate_listed, keep_details};
     return spread_jobs(session, &jobs, outcomes, err);
 }

@@ -16,7 +16,7 @@ static void add_kernel(struct program *program, const char *name, struct kernel 
 static void report(struct result *result, struct matmul matmul, struct kernel multiply,
                    struct kernel scaling) {
     const struct chip *chip = &result->machine->system->chip;
-    double flops_per_s = multiply.flops / result_number(result, "time_s");
+    double flops_per_s = multiply.flops / result->metrics.time_s;
     result_set_whole(result, "m", matmul.m);
     result_set_whole(result, "k", matmul.k);
     result_set_whole(result, "n", matmul.n);
@@ -33,15 +33,16 @@ static void report(struct result *result, struct matmul matmul, struct kernel mu
     result_set_number(result, "flops_per_byte", multiply.flops / multiply.hbm_bytes);
 }
 
-bool evaluate_matmul(struct session *session, const struct scenario *scenario,
+bool evaluate_matmul(struct session *session, const struct question *question,
                      struct result *result, struct error *err) {
+    const struct scenario *scenario = question->scenario;
     struct matmul matmul = {
         .batch = 1,
         .m = scenario_whole(scenario, "m"),
         .k = scenario_whole(scenario, "k"),
         .n = scenario_whole(scenario, "n"),
     };
-    if (!build_machine(session, result, err))
+    if (!build_machine(session, question, result, err))
         return false;
     const struct chip *chip = &result->machine->system->chip;
     if (!dtype_parse(scenario_text(scenario, "dtype"), &matmul.dtype, err) ||

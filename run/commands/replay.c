@@ -138,13 +138,14 @@ static void report_times(struct result *result, const struct trace *trace) {
     report_jobs(result, trace);
 }
 
-bool evaluate_replay(struct session *session, const struct scenario *scenario,
+bool evaluate_replay(struct session *session, const struct question *question,
                      struct result *result, struct error *err) {
+    const struct scenario *scenario = question->scenario;
     if (scenario_switch(scenario, "inspect"))
         return FAIL_INPUT(err, "--inspect simulates nothing, so it cannot be part of a study");
     if (!scenario_has(scenario, "system"))
         return FAIL_INPUT(err, "replay needs --system, such as --system h100:8, or else --inspect");
-    if (!build_machine(session, result, err))
+    if (!build_machine(session, question, result, err))
         return false;
     struct session reading = session_part(session, 0, 2), running = session_part(session, 1, 2);
     struct trace *trace = read_trace(&reading, scenario, err);

@@ -28,23 +28,28 @@ static bool run_traffic(struct session *session, struct result *result,
     return true;
 }
 
-static void report_traffic(struct result *result, const struct pattern_traffic *plan, double load) {
+/* Returns whether the network is saturated. */
+static bool report_traffic(struct result *result, const struct pattern_traffic *plan, double load) {
     const struct traffic_stats *stats = &run_totals(result->run)->traffic;
     double accepted = pattern_accepted(plan, run_totals(result->run));
     result_set_text(result, "pattern", scenario_text(result->scenario, "pattern"));
     result_set_text(result, "routing", scenario_text(result->scenario, "routing"));
     result_set_number(result, "offered", load);
     result_set_number(result, "accepted", accepted);
+    result->metrics.latency_s = stats->latency_s;
     result_set_number(result, "latency_s", stats->latency_s);
     result_set_number(result, "latency_p99_s", stats->latency_p99_s);
-    result_set_flag(result, "saturated", accepted < SATURATED_SHARE * load);
+    bool saturated = accepted < SATURATED_SHARE * load;
+    result_set_flag(result, "saturated", saturated);
     result_set_whole(result, "injected", stats->injected);
     result_set_whole(result, "packets", stats->timed);
     result_set_number(result, "link_Bps", plan->link_Bps);
+    return saturated;
 }
 
-bool evaluate_traffic(struct session *session, const struct scenario *scenario,
+bool evaluate_traffic(struct session *session, const struct question *question,
                       struct result *result, struct error *err) {
+    const struct scenario *scenario = question->scenario;
     if (scenario_has(scenario, "network") && !scenario_is(scenario, "network", "packet"))
         return FAIL_INPUT(err, "--network: traffic is always simulated in packets; leave it out");
     struct pattern_request request = {
@@ -56,7 +61,7 @@ bool evaluate_traffic(struct session *session, const struct scenario *scenario,
         .seed = scenario_whole(scenario, "seed"),
     };
     struct pattern_traffic plan;
-    if (!build_machine(session, result, err) ||
+    if (!build_machine(session, question, result, err) ||
         !pattern_traffic_plan(&plan, result->machine, &request, err) ||
         !run_traffic(session, result, &plan.traffic, err))
         return false;
@@ -65,8 +70,7 @@ bool evaluate_traffic(struct session *session, const struct scenario *scenario,
                      "%s is no torus or mesh: --routing adaptive only spreads "
                      "packets over the paths that ECMP would hash flows to",
                      result->machine->name);
-    report_traffic(result, &plan, request.load);
-    if (plan.is_brief && result_flag(result, "saturated"))
+    if (report_traffic(result, &plan, request.load) && plan.is_brief)
         warnings_add(session->warnings, "so short a run can seem saturated when it is not; "
                                         "lengthen --warmup and --duration, or leave them out");
     return true;

@@ -1,5 +1,4 @@
 /* train.c - the `train` command: choose a layout, simulate one step, and report it. */
-#include "run/commands/train.h"
 
 #include "hardware/kernels/dtype.h"
 #include "hardware/system.h"
@@ -121,7 +120,7 @@ static void report_traffic(struct result *result) {
     result_set_json(result, "traffic", rows);
 }
 
-static void report_step(struct result *result, const struct training_job *job) {
+static void report_step(struct result *result, const struct training_job *job, double tokens) {
     const struct run_totals *totals = run_totals(result->run);
     double step_s = s_from_ps(totals->time_ps), step_tokens = (double)job->batch * job->seq_len;
     double peak_flops_per_s =
@@ -134,15 +133,17 @@ static void report_step(struct result *result, const struct training_job *job) {
         result_set_number(result, "samples_per_s", step_tokens / step_s);
     else
         result_set_whole(result, "seq_len", job->seq_len);
-    result_set_number(result, "tokens_per_s", step_tokens / step_s);
+    result->metrics.tokens_per_s = step_tokens / step_s;
+    result_set_number(result, "tokens_per_s", result->metrics.tokens_per_s);
     result_set_number(result, "mfu", training_flops(job) / step_s / peak_flops_per_s);
     result_set_number(result, "compute_s", totals->compute_s);
     result_set_number(result, "exposed_comm_s", totals->exposed_comm_s);
     result_set_number(result, "bubble_s", totals->idle_s);
-    if (scenario_has(result->scenario, "tokens")) {
-        double steps = ceil(scenario_number(result->scenario, "tokens") / step_tokens);
+    if (tokens > 0) {
+        double steps = ceil(tokens / step_tokens);
         result_set_whole(result, "steps", (uint64_t)steps);
-        result_set_number(result, "total_s", steps * step_s);
+        result->metrics.job_s = steps * step_s;
+        result_set_number(result, "total_s", result->metrics.job_s);
     }
 }
 
@@ -166,12 +167,12 @@ static bool choose_layout(const struct session *session, const struct training_j
     return true;
 }
 
-static bool train(struct session *session, struct result *result, struct arena *arena,
-                  struct error *err) {
+static bool train(struct session *session, const struct question *question, struct result *result,
+                  struct arena *arena, struct error *err) {
     const struct machine *machine = result->machine;
-    struct layout wish = scenario_layout_wish(result->scenario);
+    struct layout wish = question->layout.training;
     struct training_job job;
-    if (!scenario_training_job(result->scenario, machine, arena, session->warnings, &job, err))
+    if (!question_training_job(question, machine, arena, session->warnings, &job, err))
         return false;
 
     /* A search over all degrees takes about as long as a folded step, and any other no time. */
@@ -188,18 +189,19 @@ static bool train(struct session *session, struct result *result, struct arena *
     }
     if (!simulate(&running, result, program, err))
         return false;
-    report_step(result, &job);
+    report_step(result, &job, question->training.tokens);
     report_memory(result, &choice.footprint);
     report_layout(result, &job, &choice.layout);
     report_traffic(result);
     return true;
 }
 
-bool evaluate_train(struct session *session, const struct scenario *scenario, struct result *result,
+bool evaluate_train(struct session *session, const struct question *question, struct result *result,
                     struct error *err) {
-    (void)scenario; /* the result has a copy */
+
     struct arena arena = {0};
-    bool done = build_machine(session, result, err) && train(session, result, &arena, err);
+    bool done = build_machine(session, question, result, err) &&
+                train(session, question, result, &arena, err);
     arena_free(&arena);
     return done;
 }

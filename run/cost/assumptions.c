@@ -86,7 +86,7 @@ static void add_failures(struct phrase *phrase) {
                 mark(phrase, "failures.checkpoint_time", "checkpoint-time"));
     text_printf(text, ", %s%s to restart", format_seconds(reliability.restart_s).text,
                 mark(phrase, "failures.restart_time", "restart-time"));
-    if (result_has(phrase->result, "goodput"))
+    if (scenario_command_id(scenario) == COMMAND_FLEET)
         text_printf(text, ", %s%s to repair", format_seconds(reliability.repair_s).text,
                     mark(phrase, "failures.repair", "repair"));
     else

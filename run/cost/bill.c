@@ -4,7 +4,6 @@
 #include "run/cost/assumptions.h"
 #include "run/cost/calendar.h"
 #include "run/cost/failures.h"
-#include "sim/run.h"
 #include "topology/machine.h"
 
 #include <math.h>
@@ -16,44 +15,30 @@ struct rates {
     double power_w, cost_per_s, carbon_kg_per_s;
 };
 
-static double computing_share(const struct result *result) {
-    if (result_has(result, "busy"))
-        return result_number(result, "busy");
-    if (!result->run)
-        return 1;
-    const struct run_totals *totals = run_totals(result->run);
-    double time_s = totals->compute_s + totals->exposed_comm_s + totals->idle_s;
-    return time_s > 0 ? totals->compute_s / time_s : 0;
-}
-
 static struct rates rates_of(const struct result *result, const struct tariff *tariff) {
     const struct machine *machine = result->machine;
-    double computing = computing_share(result);
-    /* With no links simulated, a job is taken to load the network while it computes. */
-    double sending = result_number(result, result->run ? "max_link_utilization" : "busy");
-    double power_w = machine->chips * chip_power_w(machine->system, computing, sending);
+    double power_w = machine->chips * chip_power_w(machine->system, result->metrics.computing,
+                                                   result->metrics.sending);
     double kg_per_kwh = machine->system->power.carbon_g_per_kwh / GRAMS_PER_KG;
     return (struct rates){.power_w = power_w,
                           .cost_per_s = tariff_cost(tariff, machine->chips, power_w),
                           .carbon_kg_per_s = power_w / JOULES_PER_KWH * kg_per_kwh};
 }
 
+/* A recommender serves queries, and no tokens. */
 static void bill_tokens(struct result *result, const struct rates *rates) {
-    bool serves = result_has(result, "output_tokens_per_s");
-    if (!serves && !result_has(result, "tokens_per_s"))
+    double tokens_per_s = result->metrics.tokens_per_s,
+           queries_per_s = result->metrics.requests_per_s;
+    if (tokens_per_s == 0) {
+        if (queries_per_s > 0)
+            result_set_number(result, "cost_per_million_queries",
+                              rates->cost_per_s / queries_per_s * PRICED_TOKENS);
         return;
-    double tokens_per_s = result_number(result, serves ? "output_tokens_per_s" : "tokens_per_s");
+    }
     result_set_number(result, "cost_per_million_tokens",
                       rates->cost_per_s / tokens_per_s * PRICED_TOKENS);
     result_set_number(result, "tokens_per_cost", tokens_per_s / rates->cost_per_s);
     result_set_number(result, "tokens_per_j", tokens_per_s / rates->power_w);
-}
-
-static void bill_queries(struct result *result, const struct rates *rates) {
-    if (result_has(result, "queries_per_s"))
-        result_set_number(result, "cost_per_million_queries",
-                          rates->cost_per_s / result_number(result, "queries_per_s") *
-                              PRICED_TOKENS);
 }
 
 static bool date_job(struct result *result, const struct finish *finish, struct error *err) {
@@ -70,13 +55,14 @@ static bool date_job(struct result *result, const struct finish *finish, struct 
 static bool bill_job(struct result *result, const struct rates *rates, struct error *err) {
     const struct machine *machine = result->machine;
     struct reliability reliability = reliability_of(machine->system, result->scenario);
-    double work_s = result_number(result, "total_s");
+    double work_s = result->metrics.job_s;
     struct finish finish = finish_with_failures(&reliability, machine->chips, work_s);
     if (!isfinite(finish.p95_s))
         return FAIL_INPUT(err,
                           "with a failure every %s the job would never finish; check that --mtbf "
                           "is that of one chip",
                           format_seconds(reliability.chip_mtbf_s / machine->chips).text);
+    result->metrics.job_s = finish.median_s;
     result_set_number(result, "total_s", finish.median_s);
     result_set_number(result, "total_p95_s", finish.p95_s);
     result_set_number(result, "total_without_failures_s", work_s);
@@ -103,19 +89,21 @@ bool bill_result(const struct session *session, struct result *result, struct er
     if (!tariff_of(system, result->scenario, &tariff, err))
         return false;
     struct rates rates = rates_of(result, &tariff);
-    double time_s = result_number(result, "time_s"), chips = result->machine->chips;
+    double time_s = result->metrics.time_s, chips = result->machine->chips;
+    result->metrics.cost_per_s = rates.cost_per_s;
+    result->metrics.power_w = rates.power_w;
+    result->metrics.peak_power_w = chips * chip_peak_power_w(system);
     result_set_number(result, "energy_j", rates.power_w * time_s);
     result_set_number(result, "cost", rates.cost_per_s * time_s);
     result_set_text(result, "currency", system->cost.currency);
     result_set_number(result, "chip_hour", rates.cost_per_s * SECONDS_PER_HOUR / chips);
     result_set_number(result, "power_w", rates.power_w);
-    result_set_number(result, "peak_power_w", chips * chip_peak_power_w(system));
+    result_set_number(result, "peak_power_w", result->metrics.peak_power_w);
     result_set_number(result, "carbon_kg", rates.carbon_kg_per_s * time_s);
     bill_tokens(result, &rates);
-    bill_queries(result, &rates);
 
-    bool whole_job = result_has(result, "total_s");
-    bool counts_failures = whole_job || result_has(result, "goodput");
+    bool whole_job = result->metrics.job_s > 0;
+    bool counts_failures = whole_job || scenario_command_id(result->scenario) == COMMAND_FLEET;
     if (!counts_failures)
         warn_of_unused_options(session, result->scenario);
     assumptions_note(result, &tariff, counts_failures);

@@ -7,10 +7,8 @@
 
 #define LONGEST_DATED_S (1000 * SECONDS_PER_YEAR) /* a longer job gets no finish date */
 
-/* Charge result->machine for "time_s". Chips compute for the share "busy" of it if the result has
- * that, else as result->run says, else throughout. Where the result has a rate of tokens or
- * queries, add their cost; where it has "total_s", the time of a whole job if nothing fails, count
- * failures into that and add the job's bill. */
+/* Charge result->machine for the time, the tokens and the whole job of result->metrics, and
+ * complete those. Failures are counted into the job's time. */
 bool bill_result(const struct session *session, struct result *result, struct error *err);
 
 #endif

@@ -116,9 +116,10 @@ static struct fleet_setup setup_of(const struct session *session, const struct r
     return setup;
 }
 
-bool evaluate_fleet(struct session *session, const struct scenario *scenario, struct result *result,
+bool evaluate_fleet(struct session *session, const struct question *question, struct result *result,
                     struct error *err) {
-    if (!build_machine(session, result, err))
+    const struct scenario *scenario = question->scenario;
+    if (!build_machine(session, question, result, err))
         return false;
     struct job_list jobs = {0};
     struct fleet_setup setup = setup_of(session, result);

@@ -32,7 +32,9 @@ static void record_shares(struct result *result, const struct fleet_outcome *out
     result_set_number(result, "utilization",
                       fmin(busy + shares[USE_CHECKPOINTING] + shares[USE_RESTARTING], 1));
     result_set_number(result, "fragmentation", shares[USE_FRAGMENTED] + shares[USE_PADDING]);
-    result_set_number(result, "busy", fmin(busy, 1));
+    /* With no links simulated, a job is taken to load the network while it computes. */
+    result->metrics.computing = result->metrics.sending = fmin(busy, 1);
+    result_set_number(result, "busy", result->metrics.computing);
     result_set_json(result, "chip_time", named);
 }
 
@@ -61,6 +63,7 @@ static void record_jobs(struct result *result, const struct fleet_setup *setup,
 
 void fleet_report(struct result *result, const struct fleet_setup *setup,
                   const struct fleet_outcome *outcome) {
+    result->metrics = (struct metrics){.time_s = outcome->time_s, .goodput = outcome->goodput};
     result_set_number(result, "time_s", outcome->time_s);
     result_set_digest(result, outcome->digest);
     result_set_number(result, "goodput", outcome->goodput);

@@ -12,9 +12,26 @@ struct machine;
 struct program;
 struct run;
 
+/* The figures that the bill, searches and what-ifs compute with. What does not apply is 0. Plain
+ * data, so it passes between ranks as bytes. A result read from the store has none. */
+struct metrics {
+    double time_s;
+    double computing, sending; /* shares of that time, of the chips and of the network */
+    double tokens_per_s;       /* trained on, or put out */
+    double requests_per_s, busbw_Bps, goodput;
+    double job_s;    /* of a whole training job; once billed, the median with failures */
+    double requests; /* that were served */
+    double latency_s, ttft_p99_s, tpot_p99_s; /* NAN where the queue grows without end */
+    double overload; /* a steady offered rate over the capacity, if it passes that */
+
+    /* From the bill, for the whole machine. */
+    double cost_per_s, power_w, peak_power_w;
+};
+
 /* Owns all that it points to. */
 struct result {
     struct scenario *scenario; /* NULL in a listing */
+    struct metrics metrics;
     json_t *values;
     json_t *notes;     /* an object for what only text and pages need: stored, but not in --json */
     uint64_t identity; /* if not 0, a database holds at most one run with it */
@@ -38,7 +55,8 @@ void result_set_text(struct result *result, const char *key, const char *text);
 void result_set_flag(struct result *result, const char *key, bool value);
 void result_set_json(struct result *result, const char *key, json_t *value); /* takes it over */
 
-/* A key may be a path: "engine.hops". What is absent or null reads as NULL, 0, "" or false. */
+/* For text, pages and stored runs; calculations take `metrics`. A key may be a path: "engine.hops".
+ * What is absent or null reads as NULL, 0, "" or false. */
 const json_t *result_json(const struct result *result, const char *key);
 bool result_has(const struct result *result, const char *key);
 double result_number(const struct result *result, const char *key);

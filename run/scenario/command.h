@@ -51,10 +51,6 @@ struct command {
 
 extern const struct command command_table[COMMAND_COUNT];
 
-static inline enum command_id command_id(const struct command *command) {
-    return (enum command_id)(command - command_table);
-}
-
 /* NULL past the last. */
 const struct command *command_at(size_t index);
 

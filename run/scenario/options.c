@@ -55,7 +55,8 @@ static bool add_choice(struct values *values, const struct option *option, const
     const char **choices = arena_split(values->arena, option->value, "|", &count);
     /* YAML 1.1 writers turn on and off into true and false. */
     bool on;
-    if (parse_switch(text, &on, err))
+    struct error no_switch;
+    if (parse_switch(text, &on, &no_switch))
         for (size_t i = 0; i < count; i++)
             if (same_text(choices[i], on ? "on" : "off"))
                 text = choices[i];

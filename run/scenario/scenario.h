@@ -24,6 +24,10 @@ struct scenario *scenario_derive(const struct scenario *from, const struct comma
 
 const struct command *scenario_command(const struct scenario *scenario);
 
+static inline enum command_id scenario_command_id(const struct scenario *scenario) {
+    return (enum command_id)(scenario_command(scenario) - command_table);
+}
+
 /* The options that it takes, with those of a command that it wraps: start with NULL. */
 const struct option *scenario_next_option(const struct scenario *scenario,
                                           const struct option *after);

@@ -84,7 +84,7 @@ bool capacity_measure(const struct server *server, const struct request_list *re
 }
 
 bool highest_rate(const struct server *server, const struct request_list *requests,
-                  double mean_rate_per_s, double capacity_per_s, struct targets targets,
+                  double mean_rate_per_s, double capacity_per_s, struct latency_targets targets,
                   const struct session *session, double *rate_per_s, struct error *err) {
     double good = 0, bad = capacity_per_s, least = LEAST_SHARE_OF_CAPACITY * capacity_per_s;
     for (uint32_t trial = 0; bad - good > RATE_TOLERANCE * good && bad > least; trial++) {

@@ -17,7 +17,7 @@ bool capacity_measure(const struct server *server, const struct request_list *re
  * targets when they are sped up or slowed down to it. 0 if there is none. They must not all
  * arrive at once. */
 bool highest_rate(const struct server *server, const struct request_list *requests,
-                  double mean_rate_per_s, double capacity_per_s, struct targets targets,
+                  double mean_rate_per_s, double capacity_per_s, struct latency_targets targets,
                   const struct session *session, double *rate_per_s, struct error *err);
 
 #endif

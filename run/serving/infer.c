@@ -15,20 +15,20 @@ static const double REQUESTS_PER_SQUARED_BURSTINESS = 5000;
 static const double NEAR_CAPACITY = 0.95;
 
 static size_t closed_count(const struct inference *infer, double concurrency) {
-    if (scenario_has(infer->scenario, "count"))
-        return scenario_whole(infer->scenario, "count");
+    if (infer->asked->count > 0)
+        return infer->asked->count;
     double rounds = fmin(CLOSED_LOOP_ROUNDS, floor(MOST_CLOSED_REQUESTS / concurrency));
     return (size_t)(concurrency * fmax(LEAST_ROUNDS, rounds));
 }
 
 /* With targets it does not depend on the rate, so the run at the highest rate is the search's. */
 static size_t open_count(const struct inference *infer) {
-    if (scenario_has(infer->scenario, "count"))
-        return scenario_whole(infer->scenario, "count");
-    double burstiness = scenario_number(infer->scenario, "burstiness");
+    if (infer->asked->count > 0)
+        return infer->asked->count;
+    double burstiness = infer->asked->burstiness;
     double running = infer->capacity.running;
-    if (!inference_has_targets(infer))
-        running *= fmin(1, scenario_number(infer->scenario, "rate") / infer->capacity.rate_per_s);
+    if (!serving_has_targets(infer->asked))
+        running *= fmin(1, infer->asked->rate_per_s / infer->capacity.rate_per_s);
     double count =
         fmax(OPEN_LOOP_ROUNDS * running, REQUESTS_PER_SQUARED_BURSTINESS * burstiness * burstiness);
     return (size_t)fmin(fmax(count, LEAST_OPEN_REQUESTS), MOST_OPEN_REQUESTS);
@@ -36,7 +36,7 @@ static size_t open_count(const struct inference *infer) {
 
 static void generate(struct inference *infer, size_t count, double burstiness) {
     requests_generate(&infer->requests, infer->requests.at[0], count, burstiness,
-                      scenario_whole(infer->scenario, "seed"));
+                      infer->question->machine.seed);
 }
 
 /* Of the requests as they stand. Infinite for a log of one moment. */
@@ -55,8 +55,8 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
         return true;
     }
     if (!highest_rate(&infer->server, &infer->requests, own_rate_per_s(infer),
-                      infer->capacity.rate_per_s, infer->targets, session, &infer->max_rate_per_s,
-                      err))
+                      infer->capacity.rate_per_s, infer->asked->targets, session,
+                      &infer->max_rate_per_s, err))
         return false;
     if (infer->max_rate_per_s > 0 &&
         (double)infer->requests.count < LEAST_ROUNDS * infer->capacity.running)
@@ -71,9 +71,7 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
 }
 
 static void offer_closed_load(struct inference *infer) {
-    size_t concurrency = scenario_has(infer->scenario, "concurrency")
-                             ? scenario_whole(infer->scenario, "concurrency")
-                             : 1;
+    size_t concurrency = infer->asked->concurrency > 0 ? infer->asked->concurrency : 1;
     generate(infer, closed_count(infer, (double)concurrency), 0);
     infer->load = (struct load){
         .requests = infer->requests.at, .count = infer->requests.count, .concurrency = concurrency};
@@ -93,8 +91,7 @@ static void judge_rate(struct inference *infer) {
                      "overloaded: at most %.4g requests a second can be served, so the queue grows "
                      "for as long as they come; lower the load or add chips",
                      capacity_per_s);
-    else if (infer->kind == LOAD_OPEN && share > NEAR_CAPACITY &&
-             scenario_has(infer->scenario, "rate"))
+    else if (infer->kind == LOAD_OPEN && share > NEAR_CAPACITY && infer->asked->rate_per_s > 0)
         warnings_add(infer->session->warnings,
                      "the load is %s of the capacity, where waits vary widely from run to run; "
                      "try another --seed or a larger --count",
@@ -102,14 +99,13 @@ static void judge_rate(struct inference *infer) {
 }
 
 static bool offer_timed_load(struct inference *infer, struct error *err) {
-    const struct scenario *scenario = infer->scenario;
     double time_scale;
     if (infer->kind == LOAD_LOG) {
-        time_scale = 1 / scenario_number(scenario, "speedup");
+        time_scale = 1 / infer->asked->speedup;
         infer->rate_per_s = own_rate_per_s(infer) / time_scale;
     } else {
-        infer->rate_per_s = scenario_has(scenario, "rate") ? scenario_number(scenario, "rate")
-                                                           : infer->max_rate_per_s;
+        infer->rate_per_s =
+            infer->asked->rate_per_s > 0 ? infer->asked->rate_per_s : infer->max_rate_per_s;
         time_scale = 1 / infer->rate_per_s;
     }
     if (!(requests_span_s(&infer->requests) * time_scale <= MAX_ARRIVAL_S))
@@ -127,14 +123,13 @@ static bool serve(struct inference *infer, struct error *err) {
     struct session quiet = session_trial(infer->session);
     if (!capacity_measure(&infer->server, &infer->requests, &quiet, &infer->capacity, err))
         return false;
-    bool searches = inference_has_targets(infer);
+    bool searches = serving_has_targets(infer->asked);
     if (infer->kind == LOAD_OPEN || (infer->kind == LOAD_CLOSED && searches))
-        generate(infer, open_count(infer), scenario_number(infer->scenario, "burstiness"));
+        generate(infer, open_count(infer), infer->asked->burstiness);
     if (searches && !seek_highest_rate(infer, infer->session, err))
         return false;
     /* With targets that no rate meets and no load of the user's, show one request at a time. */
-    if (infer->kind == LOAD_OPEN && !scenario_has(infer->scenario, "rate") &&
-        infer->max_rate_per_s == 0)
+    if (infer->kind == LOAD_OPEN && infer->asked->rate_per_s == 0 && infer->max_rate_per_s == 0)
         infer->kind = LOAD_CLOSED;
     if (infer->kind == LOAD_CLOSED)
         offer_closed_load(infer);
@@ -144,10 +139,10 @@ static bool serve(struct inference *infer, struct error *err) {
                             searches ? &quiet : infer->session, err);
 }
 
-bool evaluate_infer(struct session *session, const struct scenario *scenario, struct result *result,
+bool evaluate_infer(struct session *session, const struct question *question, struct result *result,
                     struct error *err) {
-    struct inference infer = {.session = session, .scenario = scenario, .max_rate_per_s = NAN};
-    bool ok = build_machine(session, result, err) &&
+    struct inference infer = {.session = session, .question = question, .max_rate_per_s = NAN};
+    bool ok = build_machine(session, question, result, err) &&
               inference_set_up(&infer, result->machine, err) && serve(&infer, err) &&
               inference_report(&infer, result, err);
     inference_free(&infer);

@@ -2,6 +2,7 @@
 #ifndef PODSIM_RUN_SERVING_INFER_H
 #define PODSIM_RUN_SERVING_INFER_H
 
+#include "run/scenario/question.h"
 #include "run/serving/capacity.h"
 
 enum load_kind {
@@ -12,12 +13,12 @@ enum load_kind {
 
 struct inference {
     struct session *session;
-    const struct scenario *scenario;
+    const struct question *question;
+    const struct serving_question *asked; /* of that */
     struct arena arena;
     const struct model *model;
     struct deployment deployment;
     struct server server;
-    struct targets targets;
 
     enum load_kind kind;
     struct request_list requests;
@@ -31,15 +32,11 @@ struct inference {
     struct service service;
 };
 
-static inline bool inference_has_targets(const struct inference *infer) {
-    return infer->targets.first_token_s > 0 || infer->targets.per_token_s > 0;
-}
-
 static inline bool inference_is_of_queries(const struct inference *infer) {
     return infer->model->kind == MODEL_RECOMMENDER;
 }
 
-/* infer_options.c: from the options to `server`, `targets`, `kind` and `requests`, which holds a
+/* infer_options.c: from `question` to `server`, `kind` and `requests`, which holds a
  * log's requests or else one pattern. */
 bool inference_set_up(struct inference *infer, const struct machine *machine, struct error *err);
 
@@ -49,7 +46,7 @@ void inference_free(struct inference *infer);
 /* infer_result.c: simulate the typical step, and set every key of the result. */
 bool inference_report(struct inference *infer, struct result *result, struct error *err);
 
-bool evaluate_infer(struct session *session, const struct scenario *scenario, struct result *result,
+bool evaluate_infer(struct session *session, const struct question *question, struct result *result,
                     struct error *err);
 
 #endif

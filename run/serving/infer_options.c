@@ -5,6 +5,8 @@
 #include "hardware/kernels/dtype.h"
 #include "hardware/system.h"
 
+#include <math.h>
+
 /* Options that would do nothing beside another. */
 static const struct {
     const char *option, *other;
@@ -26,7 +28,7 @@ static bool refuse_any(const struct scenario *scenario, const char *const *optio
 }
 
 static bool check_options(const struct inference *infer, struct error *err) {
-    const struct scenario *scenario = infer->scenario;
+    const struct scenario *scenario = infer->question->scenario;
     for (size_t i = 0; i < COUNT_OF(exclusions); i++)
         if (scenario_has(scenario, exclusions[i].option) &&
             scenario_has(scenario, exclusions[i].other))
@@ -35,7 +37,7 @@ static bool check_options(const struct inference *infer, struct error *err) {
     if (scenario_has(scenario, "speedup") && !scenario_has(scenario, "requests"))
         return FAIL_INPUT(err, "--speedup needs a log; give --requests");
     if (scenario_has(scenario, "burstiness") && !scenario_has(scenario, "rate") &&
-        !inference_has_targets(infer))
+        !scenario_has(scenario, "ttft") && !scenario_has(scenario, "tpot"))
         return FAIL_INPUT(err, "--burstiness needs open arrivals; give --rate");
     if (scenario_is(scenario, "batching", "static") &&
         !refuse_any(scenario, continuous_options, COUNT_OF(continuous_options), "static batches",
@@ -47,13 +49,11 @@ static bool check_options(const struct inference *infer, struct error *err) {
     return refuse_any(scenario, (const char *const[]){"query-size"}, 1, "a language model", err);
 }
 
-static enum load_kind load_kind_of(const struct inference *infer) {
-    const struct scenario *scenario = infer->scenario;
-    if (scenario_has(scenario, "requests"))
+static enum load_kind load_kind_of(const struct serving_question *asked) {
+    if (asked->log)
         return LOAD_LOG;
-    if (scenario_has(scenario, "concurrency"))
-        return LOAD_CLOSED;
-    return scenario_has(scenario, "rate") || inference_has_targets(infer) ? LOAD_OPEN : LOAD_CLOSED;
+    bool open = asked->rate_per_s > 0 || serving_has_targets(asked);
+    return open && !asked->concurrency ? LOAD_OPEN : LOAD_CLOSED;
 }
 
 static uint64_t context_tokens(const struct inference *infer) {
@@ -62,12 +62,10 @@ static uint64_t context_tokens(const struct inference *infer) {
 }
 
 static bool take_pattern(struct inference *infer, struct error *err) {
-    const struct scenario *scenario = infer->scenario;
-    struct request pattern = {.input_tokens = (uint32_t)scenario_whole(scenario, "input-len"),
-                              .output_tokens = (uint32_t)scenario_whole(scenario, "output-len")};
+    struct request pattern = {.input_tokens = infer->asked->input_tokens,
+                              .output_tokens = infer->asked->output_tokens};
     if (inference_is_of_queries(infer))
-        pattern = (struct request){.input_tokens = (uint32_t)scenario_whole(scenario, "query-size"),
-                                   .output_tokens = 1};
+        pattern = (struct request){.input_tokens = infer->asked->query_samples, .output_tokens = 1};
     if (request_tokens(&pattern) > context_tokens(infer))
         return FAIL_INPUT(err,
                           "the requests are too long to serve: --input-len and --output-len "
@@ -79,7 +77,7 @@ static bool take_pattern(struct inference *infer, struct error *err) {
 }
 
 static bool take_log(struct inference *infer, struct error *err) {
-    const char *path = scenario_text(infer->scenario, "requests");
+    const char *path = infer->asked->log;
     struct request_list *log = &infer->requests;
     if (!requests_read(log, path, err))
         return false;
@@ -92,7 +90,7 @@ static bool take_log(struct inference *infer, struct error *err) {
                      "%s: the dates have no seconds, so each minute's requests arrive at once and "
                      "wait too long; save the column as 2024-03-05 14:07:09.25",
                      path);
-    uint64_t count = scenario_whole(infer->scenario, "count");
+    uint64_t count = infer->asked->count;
     if (count > log->count)
         warnings_add(infer->session->warnings, "--count is %s, but %s has only %s requests",
                      format_count(count).text, path, format_count(log->count).text);
@@ -120,21 +118,17 @@ static void find_lengths(const struct inference *infer, struct serving_job *job)
 }
 
 static bool deploy(struct inference *infer, const struct machine *machine, struct error *err) {
-    const struct scenario *scenario = infer->scenario;
     struct serving_job job = {
         .machine = machine,
         .model = infer->model,
-        .memory_fraction = scenario_number(scenario, "memory-fraction"),
-        .layout = {.tp = (uint32_t)scenario_whole(scenario, "tp"),
-                   .pp = (uint32_t)scenario_whole(scenario, "pp"),
-                   .ep = (uint32_t)scenario_whole(scenario, "ep")},
-        .placement = scenario_text(scenario, "placement"),
+        .memory_fraction = infer->asked->memory_fraction,
+        .layout = infer->question->layout.serving,
+        .dtype = infer->asked->dtype,
+        .kv_dtype = infer->asked->kv_dtype,
+        .placement = infer->asked->placement,
     };
     find_lengths(infer, &job);
-    const char *cache_option = scenario_has(scenario, "kv-dtype") ? "kv-dtype" : "dtype";
-    return dtype_parse(scenario_text(scenario, "dtype"), &job.dtype, err) &&
-           dtype_parse(scenario_text(scenario, cache_option), &job.kv_dtype, err) &&
-           dtype_check(&machine->system->chip, job.dtype, infer->session->warnings, err) &&
+    return dtype_check(&machine->system->chip, job.dtype, infer->session->warnings, err) &&
            deployment_plan(&infer->deployment, &infer->arena, &job, err);
 }
 
@@ -155,9 +149,8 @@ static bool drop_too_long(struct inference *infer, struct error *err) {
         &infer->arena,
         "%s: %s of %s requests are too long to serve: %s pass the context of %s tokens, and %s the "
         "memory for the cache",
-        scenario_text(infer->scenario, "requests"), format_count(infer->too_long).text,
-        format_count(log->count).text, format_count(past_context).text,
-        format_count(context_tokens(infer)).text,
+        infer->asked->log, format_count(infer->too_long).text, format_count(log->count).text,
+        format_count(past_context).text, format_count(context_tokens(infer)).text,
         format_count(infer->too_long - past_context).text);
     if (!kept)
         return FAIL_INPUT(err, "%s", message);
@@ -167,31 +160,25 @@ static bool drop_too_long(struct inference *infer, struct error *err) {
 }
 
 static struct policy policy_of(const struct inference *infer) {
-    const struct scenario *scenario = infer->scenario;
     struct policy policy = usual_policy(infer->deployment.chip, infer->model);
-    if (scenario_is(scenario, "batching", "static"))
-        policy.batching = BATCHING_STATIC;
-    else if (scenario_has(scenario, "prefill"))
-        policy.batching =
-            scenario_is(scenario, "prefill", "first") ? BATCHING_PROMPTS_FIRST : BATCHING_MIXED;
-    policy.max_batch = (uint32_t)scenario_whole(scenario, "max-batch");
-    policy.step_tokens = (uint32_t)scenario_whole(scenario, "step-tokens");
+    if (infer->asked->batching != BATCHING_DEFAULT)
+        policy.batching = infer->asked->batching;
+    policy.max_batch = infer->asked->max_batch;
+    policy.step_tokens = infer->asked->step_tokens;
     if (policy.batching != BATCHING_STATIC)
         policy.max_batch = min_u32(policy.max_batch, policy.step_tokens);
-    if (scenario_has(scenario, "step-overhead")) {
-        policy.step_overhead_s = scenario_number(scenario, "step-overhead");
+    if (!isnan(infer->asked->step_overhead_s)) {
+        policy.step_overhead_s = infer->asked->step_overhead_s;
         policy.prompt_overhead_s = 0;
     }
     return policy;
 }
 
 bool inference_set_up(struct inference *infer, const struct machine *machine, struct error *err) {
-    const struct scenario *scenario = infer->scenario;
-    infer->targets =
-        (struct targets){scenario_number(scenario, "ttft"), scenario_number(scenario, "tpot")};
-    infer->kind = load_kind_of(infer);
-    infer->model =
-        model_load(&infer->arena, scenario_text(scenario, "model"), infer->session->warnings, err);
+    const struct question *question = infer->question;
+    infer->asked = &question->serving;
+    infer->kind = load_kind_of(infer->asked);
+    infer->model = model_load(&infer->arena, infer->asked->model, infer->session->warnings, err);
     if (!infer->model || !check_options(infer, err))
         return false;
     bool has_requests = infer->kind == LOAD_LOG ? take_log(infer, err) : take_pattern(infer, err);
@@ -200,9 +187,9 @@ bool inference_set_up(struct inference *infer, const struct machine *machine, st
     infer->server = (struct server){
         .deployment = &infer->deployment,
         .policy = policy_of(infer),
-        .times = step_times_new(&infer->deployment, infer->session, scenario),
+        .times = step_times_new(&infer->deployment, infer->session, question->scenario),
         .replicas = infer->deployment.replicas,
-        .is_healthy = !scenario_has(scenario, "fault") && scenario_number(scenario, "jitter") == 0,
+        .is_healthy = question->machine.fault_count == 0 && question->machine.jitter == 0,
     };
     return true;
 }

@@ -60,7 +60,7 @@ static bool simulate_typical_step(struct inference *infer, struct result *result
     struct program *program = serving_step_program(&infer->deployment, &step, err);
     if (!program || !simulate(infer->session, result, program, err))
         return false;
-    double step_s = result_number(result, "time_s");
+    double step_s = result->metrics.time_s;
     result_set_number(result, "step_s", step_s);
     result_set_number(result, "step_error", step_s > 0 ? fabs(estimate_s - step_s) / step_s : 0);
     result_set_whole(result, "step_tokens", (uint64_t)step.all_tokens);
@@ -74,7 +74,7 @@ static bool simulate_typical_step(struct inference *infer, struct result *result
 static void report_deployment(const struct inference *infer, struct result *result) {
     static const char *const batching_names[] = {
         [BATCHING_MIXED] = "continuous, prompts mixed with decoding",
-        [BATCHING_PROMPTS_FIRST] = "continuous, prompts first",
+        [BATCHING_PREFILL_FIRST] = "continuous, prompts first",
         [BATCHING_STATIC] = "static",
     };
     const struct deployment *deployment = &infer->deployment;
@@ -103,9 +103,9 @@ static void describe_load(const struct inference *infer, struct result *result) 
     else
         text_printf(&text, "%s a second", format_quantity(infer->rate_per_s, UNIT_NUMBER).text);
     if (infer->kind == LOAD_OPEN)
-        text_printf(&text, " with burstiness %g", scenario_number(infer->scenario, "burstiness"));
+        text_printf(&text, " with burstiness %g", infer->asked->burstiness);
     if (infer->kind == LOAD_LOG)
-        text_printf(&text, ", from %s", scenario_text(infer->scenario, "requests"));
+        text_printf(&text, ", from %s", infer->asked->log);
     else if (inference_is_of_queries(infer))
         text_printf(&text, ", each of %u samples", pattern->input_tokens);
     else
@@ -129,6 +129,12 @@ static void report_waits(const struct inference *infer, struct result *result) {
         bool endless = infer->overloaded && infer->kind == LOAD_OPEN && wait != WAIT_PER_TOKEN;
         if (endless)
             waits.mean_s = waits.percentile_s[MEDIAN] = waits.percentile_s[TAIL_PERCENTILE] = NAN;
+        if (wait == WAIT_WHOLE)
+            result->metrics.latency_s = waits.mean_s;
+        else if (wait == WAIT_FIRST_TOKEN)
+            result->metrics.ttft_p99_s = waits.percentile_s[TAIL_PERCENTILE];
+        else if (wait == WAIT_PER_TOKEN && !isnan(waits.mean_s))
+            result->metrics.tpot_p99_s = waits.percentile_s[TAIL_PERCENTILE];
         result_set_number(result, wait_keys[wait].mean, waits.mean_s);
         result_set_number(result, wait_keys[wait].median, waits.percentile_s[MEDIAN]);
         result_set_number(result, wait_keys[wait].tail, waits.percentile_s[TAIL_PERCENTILE]);
@@ -145,17 +151,22 @@ static void report_throughput(const struct inference *infer, struct result *resu
         input_tokens += infer->load.requests[i].input_tokens;
         output_tokens += infer->load.requests[i].output_tokens;
     }
+    struct metrics *metrics = &result->metrics;
+    metrics->time_s = time_s;
+    metrics->requests = (double)infer->load.count;
+    metrics->requests_per_s = metrics->requests / time_s;
     result_set_number(result, "time_s", time_s);
     result_set_whole(result, "requests", infer->load.count);
     result_set_whole(result, "requests_too_long", infer->too_long);
     result_set_whole(result, "requests_empty", infer->requests.empty);
-    result_set_number(result, "requests_per_s", (double)infer->load.count / time_s);
+    result_set_number(result, "requests_per_s", metrics->requests_per_s);
     if (inference_is_of_queries(infer)) {
-        result_set_number(result, "queries_per_s", (double)infer->load.count / time_s);
+        result_set_number(result, "queries_per_s", metrics->requests_per_s);
         result_set_number(result, "samples_per_s", input_tokens / time_s);
     } else {
         result_set_number(result, "input_tokens_per_s", input_tokens / time_s);
-        result_set_number(result, "output_tokens_per_s", output_tokens / time_s);
+        metrics->tokens_per_s = output_tokens / time_s;
+        result_set_number(result, "output_tokens_per_s", metrics->tokens_per_s);
     }
 }
 
@@ -166,11 +177,14 @@ static void report_limits(const struct inference *infer, struct result *result) 
         result_set_number(result, "offered_per_s", infer->rate_per_s);
     result_set_number(result, "capacity_per_s", infer->capacity.rate_per_s);
     result_set_flag(result, "overloaded", infer->overloaded);
-    if (!inference_has_targets(infer))
+    result->metrics.overload = infer->overloaded && isfinite(infer->rate_per_s)
+                                   ? infer->rate_per_s / infer->capacity.rate_per_s
+                                   : 0;
+    if (!serving_has_targets(infer->asked))
         return;
     result_set_flag(result, "meets_targets",
                     !infer->overloaded &&
-                        meets_targets(&infer->service, &infer->load, infer->targets));
+                        meets_targets(&infer->service, &infer->load, infer->asked->targets));
     result_set_number(result, "max_rate_per_s", infer->max_rate_per_s);
 }
 
@@ -182,7 +196,8 @@ static void report_chip_time(const struct inference *infer, struct result *resul
     result_set_number(result, "exposed_comm_s", transfer_s);
     result_set_number(result, "idle_s", fmax(0, service->time_s - compute_s - transfer_s));
     result_set_number(result, "utilization", fmin(1, (compute_s + transfer_s) / service->time_s));
-    result_set_number(result, "busy", fmin(1, compute_s / service->time_s));
+    result->metrics.computing = fmin(1, compute_s / service->time_s);
+    result_set_number(result, "busy", result->metrics.computing);
     result_set_number(result, "mean_batch", service->step_sum.sampled / service->steps);
     result_set_whole(result, "peak_running", service->peak_running);
 }

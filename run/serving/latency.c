@@ -60,7 +60,8 @@ static bool tail_is_within(const struct service *service, const struct load *loa
     return within >= rank_of(count, TAIL_PERCENTILE);
 }
 
-bool meets_targets(const struct service *service, const struct load *load, struct targets targets) {
-    return tail_is_within(service, load, WAIT_FIRST_TOKEN, targets.first_token_s) &&
-           tail_is_within(service, load, WAIT_PER_TOKEN, targets.per_token_s);
+bool meets_targets(const struct service *service, const struct load *load,
+                   struct latency_targets targets) {
+    return tail_is_within(service, load, WAIT_FIRST_TOKEN, targets.ttft_s) &&
+           tail_is_within(service, load, WAIT_PER_TOKEN, targets.tpot_s);
 }

@@ -28,11 +28,7 @@ struct distribution {
 struct distribution wait_distribution(const struct service *service, const struct load *load,
                                       enum wait wait);
 
-/* Limits on the tail percentile; 0 for none. */
-struct targets {
-    double first_token_s, per_token_s;
-};
-
-bool meets_targets(const struct service *service, const struct load *load, struct targets targets);
+bool meets_targets(const struct service *service, const struct load *load,
+                   struct latency_targets targets);
 
 #endif

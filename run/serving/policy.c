@@ -4,7 +4,7 @@
  * measurements/serving.csv. */
 static const struct policy policies[] = {
     [CHIP_IDEAL] = {BATCHING_MIXED},
-    [CHIP_SYSTOLIC] = {BATCHING_PROMPTS_FIRST, .step_overhead_s = 1e-3},
+    [CHIP_SYSTOLIC] = {BATCHING_PREFILL_FIRST, .step_overhead_s = 1e-3},
     [CHIP_GPU] = {BATCHING_MIXED, .step_overhead_s = 1e-3, .prompt_overhead_s = 2.5e-3},
 };
 

@@ -3,13 +3,7 @@
 #define PODSIM_RUN_SERVING_POLICY_H
 
 #include "hardware/chip.h"
-#include "workloads/models/model.h"
-
-enum batching {
-    BATCHING_MIXED,         /* continuous: chunks of prompts join the steps that decode */
-    BATCHING_PROMPTS_FIRST, /* continuous: decoding waits while any prompt can be worked on */
-    BATCHING_STATIC,        /* whole prompts at once, and no new batch until this one has ended */
-};
+#include "run/scenario/question.h"
 
 /* Limits are for each group of the deployment. */
 struct policy {

@@ -26,6 +26,7 @@ void outcome_pack(const struct outcome *outcome, struct text *bytes) {
     char *line = json_dumps(packed, JSON_COMPACT);
     text_add(bytes, line ? line : "{}");
     text_add_bytes(bytes, "", 1);
+    text_add_bytes(bytes, result ? &result->metrics : &(struct metrics){0}, sizeof(struct metrics));
     free(line);
     json_decref(packed);
 }
@@ -63,5 +64,8 @@ const char *outcome_unpack(const char *bytes, struct outcome *outcome) {
         fail(outcome, is_input ? ERROR_INPUT : ERROR_RUN,
              json_string_value(json_object_get(packed, "failure")));
     json_decref(packed);
-    return bytes + strlen(bytes) + 1;
+    bytes += strlen(bytes) + 1;
+    if (outcome->result)
+        memcpy(&outcome->result->metrics, bytes, sizeof(struct metrics));
+    return bytes + sizeof(struct metrics);
 }

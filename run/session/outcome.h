@@ -14,10 +14,10 @@ struct outcome {
 
 void outcome_free(struct outcome *outcome); /* what it holds */
 
-/* Add a string, with its NUL, that holds all but the result's details. Every figure is exact. */
+/* Add bytes that hold all but the result's details. Every figure is exact. */
 void outcome_pack(const struct outcome *outcome, struct text *bytes);
 
-/* Returns the end of that string. */
+/* Returns the end of those bytes. */
 const char *outcome_unpack(const char *bytes, struct outcome *outcome);
 
 #endif

@@ -9,24 +9,14 @@
 
 #include <inttypes.h>
 
-struct machine_request scenario_machine_request(const struct scenario *scenario) {
-    struct machine_request request = {.system = scenario_text(scenario, "system"),
-                                      .slices = (uint32_t)scenario_whole(scenario, "slices"),
-                                      .jitter = scenario_number(scenario, "jitter"),
-                                      .seed = scenario_whole(scenario, "seed")};
-    request.overrides = scenario_texts(scenario, "set", &request.override_count);
-    request.faults = scenario_texts(scenario, "fault", &request.fault_count);
-    return request;
-}
-
-bool build_machine(struct session *session, struct result *result, struct error *err) {
-    struct machine_request request = scenario_machine_request(result->scenario);
-    if (!request.system)
+bool build_machine(struct session *session, const struct question *question, struct result *result,
+                   struct error *err) {
+    if (!question->machine.system)
         return FAIL_INPUT(err, "%s needs --system; `podsim systems` lists them",
                           scenario_command(result->scenario)->name);
-    if (!(result->machine = machine_build(&request, err)))
+    if (!(result->machine = machine_build(&question->machine, err)))
         return false;
-    warn_of_idle_settings(result->machine, &request, session->warnings);
+    warn_of_idle_settings(result->machine, &question->machine, session->warnings);
     result_set_text(result, "system", result->machine->name);
     result_set_whole(result, "chips", result->machine->chips);
     return session_progress(session, 0, err);
@@ -135,7 +125,11 @@ void result_take_run(struct result *result, struct program *program, struct run 
     sketch_dimensions(result);
 
     const struct run_totals *totals = run_totals(run);
-    result_set_number(result, "time_s", s_from_ps(totals->time_ps));
+    double chip_s = totals->compute_s + totals->exposed_comm_s + totals->idle_s;
+    result->metrics.time_s = s_from_ps(totals->time_ps);
+    result->metrics.computing = chip_s > 0 ? totals->compute_s / chip_s : 0;
+    result->metrics.sending = totals->max_link_utilization;
+    result_set_number(result, "time_s", result->metrics.time_s);
     result_set_whole(result, "time_ps", (uint64_t)totals->time_ps);
     result_set_digest(result, totals->digest);
     result_set_json(result, "link_bytes", whole_to_json(totals->link_bytes));

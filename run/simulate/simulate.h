@@ -1,6 +1,6 @@
 /* simulate.h - the steps that every simulating command shares:
  *
- *     if (!build_machine(session, result, err))
+ *     if (!build_machine(session, question, result, err))
  *         return false;
  *     struct program *program = ...from result->machine...;
  *     if (!simulate(session, result, program, err))
@@ -10,15 +10,13 @@
 #ifndef PODSIM_RUN_SIMULATE_SIMULATE_H
 #define PODSIM_RUN_SIMULATE_SIMULATE_H
 
+#include "run/scenario/question.h"
 #include "run/session/session.h"
 #include "sim/run.h"
-#include "topology/machine.h"
 
-/* From --system, --set, --slices, --fault, --jitter and --seed. It points into the scenario. */
-struct machine_request scenario_machine_request(const struct scenario *scenario);
-
-/* Build result->machine from result->scenario, and set "system" and "chips". */
-bool build_machine(struct session *session, struct result *result, struct error *err);
+/* Build result->machine, and set "system" and "chips". */
+bool build_machine(struct session *session, const struct question *question, struct result *result,
+                   struct error *err);
 
 /* Collective. Run a program, on which program_finish() has been called, on result->machine, and
  * call result_take_run(); write any --timeline. Takes the program over, even on failure. */

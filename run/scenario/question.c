@@ -1,0 +1,132 @@
+#include "run/scenario/question.h"
+
+#include "hardware/kernels/dtype.h"
+
+#include <math.h>
+
+static uint32_t option_count(const struct scenario *scenario, const char *name) {
+    return (uint32_t)scenario_whole(scenario, name);
+}
+
+static enum dtype read_dtype(const struct scenario *scenario, const char *name) {
+    enum dtype dtype = DTYPE_BF16;
+    struct error ignored; /* the option's choices are all known */
+    dtype_parse(scenario_text(scenario, name), &dtype, &ignored);
+    return dtype;
+}
+
+struct machine_request scenario_machine_request(const struct scenario *scenario) {
+    struct machine_request request = {.system = scenario_text(scenario, "system"),
+                                      .slices = (uint32_t)scenario_whole(scenario, "slices"),
+                                      .jitter = scenario_number(scenario, "jitter"),
+                                      .seed = scenario_whole(scenario, "seed")};
+    request.overrides = scenario_texts(scenario, "set", &request.override_count);
+    request.faults = scenario_texts(scenario, "fault", &request.fault_count);
+    return request;
+}
+
+static struct layout read_layout(const struct scenario *scenario) {
+    struct layout layout = {.recompute = (enum recompute)scenario_choice(scenario, "recompute")};
+    for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++)
+        layout_set_count(&layout, which, option_count(scenario, layout_count_option(which)));
+    if (scenario_has(scenario, "sequence-parallel"))
+        layout.sequence_parallel = scenario_switch(scenario, "sequence-parallel")
+                                       ? SEQUENCE_PARALLEL_ON
+                                       : SEQUENCE_PARALLEL_OFF;
+    return layout;
+}
+
+static void read_training(const struct scenario *scenario, struct question *question) {
+    question->layout.training = read_layout(scenario);
+    question->training = (struct training_question){
+        .model = scenario_text(scenario, "model"),
+        .stack = scenario_text(scenario, "stack"),
+        .placement = scenario_text(scenario, "placement"),
+        .dtype = read_dtype(scenario, "dtype"),
+        .batch = option_count(scenario, "batch"),
+        .seq_len = option_count(scenario, "seq-len"),
+        .lora_rank = option_count(scenario, "lora-rank"),
+        .naive_attention = scenario_is(scenario, "attention", "naive"),
+        .tokens = scenario_number(scenario, "tokens"),
+    };
+}
+
+static enum batching read_batching(const struct scenario *scenario) {
+    if (scenario_is(scenario, "batching", "static"))
+        return BATCHING_STATIC;
+    if (!scenario_has(scenario, "prefill"))
+        return BATCHING_DEFAULT;
+    return scenario_is(scenario, "prefill", "first") ? BATCHING_PREFILL_FIRST : BATCHING_MIXED;
+}
+
+static void read_serving(const struct scenario *scenario, struct question *question) {
+    question->layout.serving = (struct serving_layout){.tp = option_count(scenario, "tp"),
+                                                       .pp = option_count(scenario, "pp"),
+                                                       .ep = option_count(scenario, "ep")};
+    question->serving = (struct serving_question){
+        .model = scenario_text(scenario, "model"),
+        .placement = scenario_text(scenario, "placement"),
+        .dtype = read_dtype(scenario, "dtype"),
+        .kv_dtype = read_dtype(scenario, scenario_has(scenario, "kv-dtype") ? "kv-dtype" : "dtype"),
+        .memory_fraction = scenario_number(scenario, "memory-fraction"),
+        .log = scenario_text(scenario, "requests"),
+        .speedup = scenario_number(scenario, "speedup"),
+        .rate_per_s = scenario_number(scenario, "rate"),
+        .burstiness = scenario_number(scenario, "burstiness"),
+        .concurrency = scenario_whole(scenario, "concurrency"),
+        .count = scenario_whole(scenario, "count"),
+        .input_tokens = option_count(scenario, "input-len"),
+        .output_tokens = option_count(scenario, "output-len"),
+        .query_samples = option_count(scenario, "query-size"),
+        .targets = {scenario_number(scenario, "ttft"), scenario_number(scenario, "tpot")},
+        .batching = read_batching(scenario),
+        .max_batch = option_count(scenario, "max-batch"),
+        .step_tokens = option_count(scenario, "step-tokens"),
+        .step_overhead_s = scenario_has(scenario, "step-overhead")
+                               ? scenario_number(scenario, "step-overhead")
+                               : NAN,
+    };
+}
+
+struct question question_read(const struct scenario *scenario) {
+    struct question question = {scenario, scenario_machine_request(scenario)};
+    if (scenario_command_id(scenario) == COMMAND_TRAIN)
+        read_training(scenario, &question);
+    else if (scenario_command_id(scenario) == COMMAND_INFER)
+        read_serving(scenario, &question);
+    return question;
+}
+
+static bool write_layout(struct scenario *scenario, const struct layout *layout,
+                         struct error *err) {
+    for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++)
+        if (!scenario_set_number(scenario, layout_count_option(which), layout_count(layout, which),
+                                 err))
+            return false;
+    const char *sequence_parallel =
+        layout->sequence_parallel == SEQUENCE_PARALLEL_ON ? "true" : "false";
+    return scenario_set(scenario, "recompute", recompute_names[layout->recompute], err) &&
+           (layout->tp == 1 || scenario_set(scenario, "sequence-parallel", sequence_parallel, err));
+}
+
+static bool write_above_one(struct scenario *scenario, const char *name, uint32_t count,
+                            struct error *err) {
+    return count <= 1 || scenario_set_number(scenario, name, count, err);
+}
+
+struct scenario *question_write(const struct question *question, struct error *err) {
+    struct scenario *scenario = scenario_copy(question->scenario);
+    const union parallelism *layout = &question->layout;
+    bool ok = scenario_set(scenario, "system", question->machine.system, err) &&
+              write_above_one(scenario, "slices", question->machine.slices, err);
+    if (ok && scenario_command_id(scenario) == COMMAND_TRAIN)
+        ok = write_layout(scenario, &layout->training, err);
+    else if (ok && scenario_command_id(scenario) == COMMAND_INFER)
+        ok = scenario_set_number(scenario, "tp", layout->serving.tp, err) &&
+             write_above_one(scenario, "pp", layout->serving.pp, err) &&
+             write_above_one(scenario, "ep", layout->serving.ep, err);
+    if (ok)
+        return scenario;
+    scenario_free(scenario);
+    return NULL;
+}

@@ -1,0 +1,86 @@
+/* question.h - one run, as typed values: what the commands read, and what a search varies.
+ *
+ * A search reads a scenario once, changes copies of the question, and evaluates those. Only a run
+ * that is to be shown or stored is written back as a scenario. */
+#ifndef PODSIM_RUN_SCENARIO_QUESTION_H
+#define PODSIM_RUN_SCENARIO_QUESTION_H
+
+#include "run/scenario/scenario.h"
+#include "topology/machine.h"
+#include "workloads/inference/deployment.h"
+#include "workloads/training/layout.h"
+
+/* In all of these, what is 0 or NULL was not given. */
+struct training_question {
+    const char *model, *stack, *placement;
+    enum dtype dtype;
+    uint32_t batch, seq_len, lora_rank;
+    bool naive_attention;
+    double tokens; /* of the whole job */
+};
+
+/* Limits on the 99th percentile. */
+struct latency_targets {
+    double ttft_s, tpot_s;
+};
+
+enum batching {
+    BATCHING_DEFAULT,       /* as the serving software usual on the chip does */
+    BATCHING_MIXED,         /* continuous: chunks of prompts join the steps that decode */
+    BATCHING_PREFILL_FIRST, /* continuous: decoding waits while any prompt can be worked on */
+    BATCHING_STATIC,        /* whole prompts at once, and no new batch until this one has ended */
+};
+
+struct serving_question {
+    const char *model, *placement;
+    enum dtype dtype, kv_dtype;
+    double memory_fraction;
+
+    /* The load: a log, open arrivals at a rate, or a closed loop of clients. */
+    const char *log;
+    double speedup, rate_per_s, burstiness;
+    size_t concurrency, count;
+    uint32_t input_tokens, output_tokens, query_samples;
+    struct latency_targets targets;
+
+    enum batching batching;
+    uint32_t max_batch, step_tokens;
+    double step_overhead_s; /* NAN if not given */
+};
+
+union parallelism {
+    struct layout training;
+    struct serving_layout serving;
+};
+
+struct question {
+    /* Gives the command, and the options that have no member here. It holds the texts. */
+    const struct scenario *scenario;
+    struct machine_request machine;
+    union parallelism layout;
+    union {
+        struct training_question training;
+        struct serving_question serving;
+    };
+    bool metrics_only; /* --sample and --timeline are passed over */
+};
+
+/* It points into the scenario. */
+struct question question_read(const struct scenario *scenario);
+
+/* A copy of the question's scenario with its system, slices and layout, none of whose degrees may
+ * be open. NULL on failure. */
+struct scenario *question_write(const struct question *question, struct error *err);
+
+/* From --system, --set, --slices, --fault, --jitter and --seed. It points into the scenario. */
+struct machine_request scenario_machine_request(const struct scenario *scenario);
+
+static inline bool serving_has_load(const struct serving_question *serving) {
+    return serving->log || serving->rate_per_s > 0 || serving->concurrency > 0;
+}
+
+static inline bool serving_has_targets(const struct serving_question *serving) {
+    return serving->targets.ttft_s > 0 || serving->targets.tpot_s > 0;
+}
+
+#endif
