@@ -2,6 +2,7 @@
 #include "api/execute.h"
 #include "base/files/input.h"
 #include "base/files/output.h"
+#include "base/hash.h"
 #include "base/version.h"
 #include "cli/arguments.h"
 #include "cli/help/help.h"
@@ -10,6 +11,7 @@
 #include "run/store/store.h"
 
 #include <signal.h>
+#include <string.h>
 
 #define HELP_WORDS "--help -h help"
 
@@ -155,15 +157,52 @@ static bool run_command_line(struct session *session, char *const *words, size_t
     return ok;
 }
 
+/* Collective. */
+static bool all_were_asked_the_same(struct ranks *ranks, char *const *words, size_t count) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++)
+        hash = hash_bytes(hash, words[i], strlen(words[i]) + 1);
+    int64_t least[] = {(int64_t)hash, (int64_t)~hash};
+    ranks_min(ranks, least, COUNT_OF(least));
+    return least[0] == ~least[1];
+}
+
+/* Tasks are meant to run apart if their command lines differ, or name a shard and cannot meet. */
+static bool launch(struct session *session, char *const *words, size_t count, struct error *err) {
+    bool is_shard = false;
+    for (size_t i = 0; i < count; i++)
+        is_shard |= same_text(words[i], "--shard") || starts_with(words[i], "--shard=");
+    if (!ranks_start(&session->ranks, err) && !is_shard)
+        return false;
+    if (!all_were_asked_the_same(session->ranks, words, count)) {
+        ranks_stop(session->ranks);
+        session->ranks = NULL;
+    }
+    uint32_t launched = ranks_count(session->ranks);
+    if (!ranks_fit_cores(session->ranks)) {
+        /* The others stop cleanly on these, unless the launcher sees a rank die. */
+        signal(SIGINT, SIG_IGN);
+        signal(SIGTERM, SIG_IGN);
+        signal(SIGUSR1, SIG_IGN);
+        return true;
+    }
+    if (ranks_count(session->ranks) < launched)
+        warnings_add(session->warnings,
+                     "the work is spread over only %u of the %u ranks, since "
+                     "the others have no core of their own",
+                     ranks_count(session->ranks), launched);
+    return run_command_line(session, words, count, err);
+}
+
 int main(int argc, char **argv) {
     /* A file that passes a quota is then a write error like any other. */
     signal(SIGXFSZ, SIG_IGN);
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
 
     struct warnings warnings = {0};
-    struct session session = {.ranks = ranks_start(), .warnings = &warnings};
+    struct session session = {.warnings = &warnings};
     struct error err = {0};
-    bool ok = run_command_line(&session, argv + 1, argc > 0 ? (size_t)argc - 1 : 0, &err);
+    bool ok = launch(&session, argv + 1, argc > 0 ? (size_t)argc - 1 : 0, &err);
     if (!ok && session_leads(&session))
         put_message("error", err.message);
     warnings_free(&warnings);

@@ -13,9 +13,25 @@
 
 struct ranks;
 
-/* NULL unless a launcher started this process, since starting MPI takes a good part of a second. */
-struct ranks *ranks_start(void);
+/* Join the launch that started this process, if it has several. Otherwise `*ranks` is NULL and MPI
+ * is not started, which takes a good part of a second and works once in a task. Fails, leaving
+ * NULL, where the launch has several tasks and MPI cannot connect them. PODSIM_MPI=off joins none.
+ */
+bool ranks_start(struct ranks **ranks, struct error *err);
+
+/* Collective. For a host program that runs MPI itself: a copy of its communicator, which is given
+ * as MPI_Comm_c2f() makes it. */
+struct ranks *ranks_adopt(int communicator);
+
+/* Collective. Ends MPI only if ranks_start() began it. */
 void ranks_stop(struct ranks *ranks);
+
+/* Collective. Leave out those ranks of each host that outnumber its cores, since all would wait on
+ * them at every step. False on those, which have only ranks_stop() left to do. */
+bool ranks_fit_cores(struct ranks *ranks);
+
+/* PODSIM_MPI=always: use every rank for every run, whether or not that pays. */
+bool ranks_always_spread(void);
 
 /* From now on, a podsim that this process starts runs alone. */
 void ranks_hide_launcher(void);
@@ -25,6 +41,9 @@ uint32_t ranks_self(const struct ranks *ranks);
 
 /* Collective. True when `ok` on every rank; else all get the error of the lowest that failed. */
 bool ranks_agree(struct ranks *ranks, bool ok, struct error *err);
+
+/* Collective. A barrier that leaves the core to others if the wait is long. */
+void ranks_await(struct ranks *ranks);
 
 /* Collective. */
 void ranks_broadcast(struct ranks *ranks, uint32_t root, void *data, size_t bytes);

@@ -4,21 +4,29 @@
 #include "sim/engine/summary.h"
 #include "sim/packet/packets.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Any window up to the shortest latency is right; this one leaves room below the time limit. */
 #define MAX_WINDOW_PS (INT64_C(1) << 40)
 
-/* Each rank makes a folded run by itself, so folding pays only if it saves more than they do. */
+/* Ranks pay only if there is more work between synchronisations than one of those costs, which
+ * grows with the depth of its reduction. A spread run counts both, and starts again on rank 0 if
+ * they do not pay, but only while what it throws away is within a tenth of that rank's time. */
+#define HOPS_TO_PAY_A_SYNC 128 /* for each doubling of the ranks; fitted on two ranks of one host  \
+                                */
+#define LAST_SHARE_TO_GIVE_UP (1.0 / 6)
+#define SHARE_BETWEEN_CHECKS (1.0 / 30) /* of all hops, in a run that just pays */
+#define MIN_SYNCS_BETWEEN_CHECKS 2048   /* a few milliseconds */
+
 static struct digits choose_fold(const struct fabric *fabric, const struct program *program,
-                                 bool fold, uint32_t ranks) {
-    struct digits folded = symmetry_folded_digits(program_symmetry(program), fabric);
-    return fold && digits_size(&folded) >= ranks ? folded : (struct digits){0};
+                                 bool fold) {
+    return fold ? symmetry_folded_digits(program_symmetry(program), fabric) : (struct digits){0};
 }
 
 double run_estimate_hops(const struct fabric *fabric, const struct program *program, bool fold) {
-    struct digits folded = choose_fold(fabric, program, fold, 1);
+    struct digits folded = choose_fold(fabric, program, fold);
     return effort_of(fabric, program, &(struct run_options){0}, digits_size(&folded)).hops;
 }
 
@@ -50,17 +58,72 @@ static void prepare_engine(struct engine *engine, const struct digits *folded) {
         packets_prepare(engine);
 }
 
-/* Collective. Play the run, and release what its statistics don't need. */
-static bool play(struct run *run, struct error *err) {
+static double hops_to_pay_a_sync(const struct engine *engine) {
+    return HOPS_TO_PAY_A_SYNC * log2(ranks_count(engine->ranks));
+}
+
+static bool ranks_do_not_pay(struct engine *engine) {
+    uint128 hops = engine->hops;
+    ranks_sum(engine->ranks, &hops, 1);
+    double hops_per_sync =
+        (double)(hops - engine->hops_at_check) / (double)engine->check_every_syncs;
+    engine->hops_at_check = (uint64_t)hops;
+    return hops_per_sync < hops_to_pay_a_sync(engine) &&
+           (double)hops <=
+               LAST_SHARE_TO_GIVE_UP * engine->expected_hops * ranks_count(engine->ranks);
+}
+
+/* Collective over the engine's ranks. Releases what the statistics don't need. */
+static bool play(struct run *run, const struct digits *folded, struct error *err) {
     struct engine *engine = &run->engine;
+    prepare_engine(engine, folded);
     bool ok = windows_run(engine, err) && deadlock_check(engine, err);
     queue_free(engine->queue);
     mailbox_free(&engine->mailbox);
-    ok = ranks_agree(run->options.ranks, ok, err);
+    ok = ranks_agree(engine->ranks, ok, err);
     if (ok && run->options.traffic)
         run->totals.traffic = packets_end_traffic(engine);
     packets_free(engine->packets);
+    if (ok)
+        summarize_run(run);
     return ok;
+}
+
+/* Collective. The other ranks take neither memory nor cores, and get what all are to know. */
+static bool play_on_first_rank(struct run *run, const struct digits *folded, struct error *err) {
+    struct engine *engine = &run->engine;
+    struct ranks *ranks = run->options.ranks;
+    bool plays = ranks_self(ranks) == 0, ok = !plays || play(run, folded, err);
+    ranks_await(ranks);
+    if (!ranks_agree(ranks, ok, err))
+        return false;
+    size_t labels = program_label_count(engine->program);
+    size_t watched_bytes = run->options.watched_link_count * labels * sizeof(uint128);
+    if (!plays) {
+        engine->labels = allocate(labels, sizeof *engine->labels);
+        engine->observer = allocate(1, sizeof *engine->observer);
+        *engine->observer = (struct observer){.block = &engine->block,
+                                              .label_count = (uint32_t)labels,
+                                              .watched_bytes = allocate(watched_bytes, 1)};
+    }
+    ranks_broadcast(ranks, 0, &run->totals, sizeof run->totals);
+    ranks_broadcast(ranks, 0, &run->busiest, sizeof run->busiest);
+    ranks_broadcast(ranks, 0, engine->labels, labels * sizeof *engine->labels);
+    if (watched_bytes)
+        ranks_broadcast(ranks, 0, engine->observer->watched_bytes, watched_bytes);
+    return true;
+}
+
+static struct run *run_new(const struct fabric *fabric, const struct program *program,
+                           const struct run_options *options, struct ranks *ranks, double hops) {
+    struct run *run = allocate(1, sizeof *run);
+    run->options = *options;
+    run->engine = (struct engine){.fabric = fabric,
+                                  .program = program,
+                                  .options = &run->options,
+                                  .ranks = ranks,
+                                  .expected_hops = hops / ranks_count(ranks)};
+    return run;
 }
 
 struct run *run_simulate(const struct fabric *fabric, const struct program *program,
@@ -71,26 +134,33 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
         return NULL;
     }
     uint32_t launched = ranks_count(options->ranks);
-    struct digits folded = choose_fold(fabric, program, may_fold(fabric, options), launched);
-    struct ranks *ranks = folded.count || launched == 1 ? NULL : options->ranks;
-    struct effort effort = effort_of(fabric, program, options, digits_size(&folded));
-    if (!effort_check(effort, options, ranks_count(ranks), err))
-        return NULL;
-
-    struct run *run = allocate(1, sizeof *run);
-    run->options = *options;
-    run->engine = (struct engine){.fabric = fabric,
-                                  .program = program,
-                                  .options = &run->options,
-                                  .ranks = ranks,
-                                  .expected_hops = effort.hops / ranks_count(ranks)};
-    prepare_engine(&run->engine, &folded);
-    if (!play(run, err)) {
+    struct digits folded = choose_fold(fabric, program, may_fold(fabric, options));
+    struct effort alone = effort_of(fabric, program, options, digits_size(&folded));
+    bool fits_one_rank = effort_check(alone, options, 1, err);
+    /* Rank 0 makes a folded run by itself, so folding must save more than the ranks would. */
+    if (digits_size(&folded) < launched) {
+        struct effort full = folded.count ? effort_of(fabric, program, options, 1) : alone;
+        if (!effort_check(full, options, launched, err))
+            return NULL;
+        struct run *run = run_new(fabric, program, options, options->ranks, full.hops);
+        struct engine *engine = &run->engine;
+        if (fits_one_rank && !ranks_always_spread())
+            engine->should_give_up = ranks_do_not_pay;
+        engine->check_every_syncs =
+            (uint64_t)fmax(MIN_SYNCS_BETWEEN_CHECKS,
+                           SHARE_BETWEEN_CHECKS * full.hops / hops_to_pay_a_sync(engine));
+        if (play(run, &(struct digits){0}, err))
+            return run;
+        bool gave_up = engine->gave_up;
         run_free(run);
-        return NULL;
+        if (!gave_up)
+            return NULL;
     }
-    summarize_run(run);
-    return run;
+    struct run *run = fits_one_rank ? run_new(fabric, program, options, NULL, alone.hops) : NULL;
+    if (run && play_on_first_rank(run, &folded, err))
+        return run;
+    run_free(run);
+    return NULL;
 }
 
 void run_free(struct run *run) {

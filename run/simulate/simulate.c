@@ -56,7 +56,13 @@ struct run *simulate_with(struct session *session, const struct machine *machine
         return NULL;
     if (options->packets)
         warn_of_short_buffers(session, machine->system);
-    return run_simulate(machine->fabric, program, options, err);
+    struct run *run = run_simulate(machine->fabric, program, options, err);
+    if (run && run_totals(run)->engine.ranks < ranks_count(options->ranks))
+        warnings_add(session->warnings,
+                     "the run was not spread over the %u ranks: so little happens in each link "
+                     "latency that one rank alone is faster",
+                     ranks_count(options->ranks));
+    return run;
 }
 
 bool simulate(struct session *session, struct result *result, struct program *program,

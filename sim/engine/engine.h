@@ -50,7 +50,7 @@ struct engine {
     const struct fabric *fabric;
     const struct program *program;
     const struct run_options *options;
-    struct ranks *ranks; /* NULL for a folded run, which each rank makes by itself */
+    struct ranks *ranks; /* NULL for a run that rank 0 makes by itself */
     struct block block;
 
     struct queue *queue;
@@ -70,9 +70,15 @@ struct engine {
     uint64_t hops;
     int64_t windows;
     double expected_hops; /* on this rank */
+
+    /* Optional. Asked on all ranks after every `check_every_syncs` synchronisations. */
+    bool (*should_give_up)(struct engine *engine);
+    uint64_t check_every_syncs, hops_at_check;
+    bool gave_up;
 };
 
-/* Collective. Handle events until none is left. Fails when interrupted or past a limit. */
+/* Collective. Handle events until none is left. Fails when interrupted, past a limit, or
+ * given up. */
 bool windows_run(struct engine *engine, struct error *err);
 
 /* Set a timer at `node`, which is in hand. */

@@ -63,7 +63,7 @@ static bool take_batch(struct rows *rows) {
 /* NULL after the last row, and at once on the other ranks. Must be called until then. */
 static const void *next_row(struct rows *rows) {
     if (ranks_self(rows->run->options.ranks) != 0) {
-        if (rows->run->engine.ranks) /* of a folded run, rank 0 has all the rows itself */
+        if (rows->run->engine.ranks) /* else rank 0 has all the rows itself */
             send_batches(rows);
     } else if (rows->read_bytes < rows->batch.bytes || take_batch(rows)) {
         const char *row = (const char *)rows->batch.data + rows->read_bytes;

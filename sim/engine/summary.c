@@ -165,7 +165,7 @@ void summarize_run(struct run *run) {
         .exposed_comm_s = (double)sums[SUM_EXPOSED] / chips / PS_PER_S,
         .idle_s = (double)idle_ps / chips / PS_PER_S,
         .traffic = run->totals.traffic,
-        .engine = {.ranks = ranks_count(run->options.ranks),
+        .engine = {.ranks = ranks_count(block->folded.count ? run->options.ranks : engine->ranks),
                    .folded = block->folded.count > 0,
                    .hops = (uint64_t)sums[SUM_HOPS],
                    .windows = (uint64_t)engine->windows},

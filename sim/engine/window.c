@@ -183,7 +183,10 @@ static int64_t handle_windows_before(struct engine *engine, struct scratch *scra
     int64_t stretch = min_i64(queue_window_of(engine->queue, engine->block.border_latency_ps),
                               MAX_STRETCH_WINDOWS);
     int64_t window = 0;
-    while (window >= 0 && window < end) {
+    for (uint64_t syncs = 1; window >= 0 && window < end; syncs++) {
+        if (engine->should_give_up && syncs % engine->check_every_syncs == 0 &&
+            (engine->gave_up = engine->should_give_up(engine)))
+            return STOP_INTERRUPTED;
         int64_t stretch_end = min_i64(window + stretch, end);
         for (window = next_window(engine, scratch); window >= 0 && window < stretch_end;
              window = next_window(engine, scratch))

@@ -17,7 +17,7 @@ def physics(result):
     return {key: value for key, value in result.items() if key not in ("run_id", "engine")}
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 7])
+@pytest.mark.parametrize("ranks", [2, 3, 7])
 def test_random_programs_at_any_rank_count(ranks):
     subprocess.run(["mpirun", "-n", str(ranks), BINARY.parent / "tests" / "random_programs_test"],
                    env={**os.environ, **MPI_ENVIRONMENT}, check=True, timeout=TIMEOUT_S)

@@ -38,3 +38,24 @@ def test_the_example_scripts_give_what_one_process_does(podsim):
     digests = sorted(run["digest"] for run in podsim.json("sweep", sweep, "--size 1MiB --no-db"))
     for database in ("sweep.db", "podsim.db"):
         assert sorted(run["digest"] for run in podsim.json("runs --db", database)) == digests
+
+
+@plain_build_only
+def test_tasks_that_mpi_cannot_connect_are_refused_unless_meant_apart(podsim):
+    if not can_start_slurm() or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs Slurm, two cores, and root for a network namespace")
+    podsim.write("s.yaml", "command: collective\nop: all-reduce\nsystem: torus:4\nsize: [1, 2]")
+    ring = f"{BINARY} collective all-reduce --system torus:4 --size 1MB"
+    podsim.write("job", f"""#!/bin/sh
+        {ring} --db batch.db
+        srun {ring} --db copies.db 2>refusal; echo $? >code
+        srun -n 1 sh -c '{ring} --db one.db; {ring} --db one.db'
+        PODSIM_MPI=off srun {ring} --db apart.db
+        srun sh -c '{BINARY} sweep s.yaml --shard $SLURM_PROCID/2 --db shards.db'""")
+    subprocess.run([ROOT / "tests" / "slurm-sandbox", "bash", "-c", "sbatch -n 2 job && "
+                    "while squeue --noheader | grep -q .; do sleep 0.2; done"],
+                   cwd=podsim.folder, timeout=TIMEOUT_S, check=True)
+    assert (podsim.folder / "code").read_text() == "2\n"
+    assert "--mpi=pmix" in (podsim.folder / "refusal").read_text()
+    assert {db.stem: len(podsim.json("runs --db", db)) for db in podsim.folder.glob("*.db")} == {
+        "batch": 1, "one": 2, "apart": 2, "shards": 2}

@@ -246,7 +246,9 @@ static void many_ranks_match_one(void **state) {
 }
 
 int main(void) {
-    struct ranks *ranks = ranks_start();
+    struct ranks *ranks;
+    if (!ranks_start(&ranks, &(struct error){0}))
+        return 1;
     const struct CMUnitTest alone[] = {cmocka_unit_test(matches_the_reference_engine),
                                        cmocka_unit_test(folded_runs_match_full_ones),
                                        cmocka_unit_test(packets_finish_and_fold_exactly)};
