@@ -137,7 +137,7 @@ bool table_quantity(const struct table *table, size_t row, int column, enum unit
 
 bool table_is_blank(const char *cell) {
     return !*cell || same_name(cell, "none") || same_name(cell, "unknown") ||
-           same_name(cell, "n/a");
+           same_name(cell, "n/a") || same_name(cell, "nan") || same_name(cell, "null");
 }
 
 bool table_holds_dates(const struct table *table, int column) {

@@ -1,4 +1,5 @@
-/* from_csv.c - finds a table's header and delimiter, and reads its rows with libcsv. */
+/* from_csv.c - finds a table's header and delimiter, and reads its rows: with libcsv, unless they
+ * are aligned by blanks. */
 #include "base/table/readers.h"
 
 #include <csv.h>
@@ -10,8 +11,6 @@ enum {
     HEADER_SEARCH_BYTES = 1 << 16
 };
 
-static const char delimiters[] = ",;\t|";
-
 /* Cuts lines into the cells of one row at a time. */
 struct splitter {
     struct csv_parser parser;
@@ -19,6 +18,8 @@ struct splitter {
     const char **cells;
     size_t count, capacity;
     bool row_ended;
+    char delimiter;
+    const char *rule; /* the line of dashes that gives the columns' widths, or NULL */
 };
 
 static void on_cell(void *bytes, size_t length, void *context) {
@@ -35,12 +36,29 @@ static void on_row(int terminator, void *context) {
 
 static void splitter_start(struct splitter *splitter, struct arena *arena, char delimiter,
                            const char *header) {
-    *splitter = (struct splitter){.arena = arena, .row_ended = true};
+    *splitter = (struct splitter){.arena = arena, .row_ended = true, .delimiter = delimiter};
+    const char *next = strchr(header, '\n');
+    if (delimiter == ' ' && next && next[1 + strspn(next + 1, " ")] == '-' &&
+        strspn(next + 1, "- ") == strcspn(next + 1, "\n"))
+        splitter->rule = next + 1;
     csv_init(&splitter->parser, CSV_REPALL_NL);
     csv_set_delim(&splitter->parser, (unsigned char)delimiter);
     /* Programs that part cells by bars, such as sacct, never quote them. */
     if (delimiter == '|' && !memchr(header, '"', strcspn(header, "\n")))
         csv_set_quote(&splitter->parser, '\0');
+}
+
+/* Under a rule a cell may be empty or hold blanks, and reaches to the next run of dashes. */
+static void split_aligned(struct splitter *splitter, const char *line, size_t length) {
+    const char *rule = splitter->rule;
+    for (size_t at = strspn(rule ? rule : line, " \t"), end; at < length; at = end) {
+        end = at + (rule ? strspn(rule + at, "-") : strcspn(line + at, " \t\n"));
+        end += strspn((rule ? rule : line) + end, " \t");
+        if (end > length || (rule && rule[end] != '-'))
+            end = length;
+        on_cell((char *)line + at, end - at, splitter);
+    }
+    splitter->row_ended = true;
 }
 
 /* Afterwards `row_ended` is false only inside a quoted cell. Returns the next line. */
@@ -49,8 +67,12 @@ static const char *split_line(struct splitter *splitter, const char *line) {
         splitter->count = 0;
     splitter->row_ended = false;
     size_t length = strcspn(line, "\n");
-    csv_parse(&splitter->parser, line, length, on_cell, on_row, splitter);
-    csv_parse(&splitter->parser, "\n", 1, on_cell, on_row, splitter);
+    if (splitter->delimiter == ' ') {
+        split_aligned(splitter, line, length);
+    } else {
+        csv_parse(&splitter->parser, line, length, on_cell, on_row, splitter);
+        csv_parse(&splitter->parser, "\n", 1, on_cell, on_row, splitter);
+    }
     return line + length + (line[length] == '\n');
 }
 
@@ -59,7 +81,7 @@ static void splitter_stop(struct splitter *splitter) {
     free(splitter->cells);
 }
 
-struct header {
+struct csv_header {
     const char *start;
     uint32_t line;
     char delimiter;
@@ -79,28 +101,28 @@ static size_t count_known(const char *line, char delimiter, const char *const *k
     return count;
 }
 
-static struct header find_header(const char *text, const char *const *known) {
-    struct header best = {0};
+static struct csv_header find_header(const char *text, const char *const *known,
+                                     const char *delimiters, struct csv_header best) {
     for (uint32_t line = 1; *text && line <= HEADER_SEARCH_LINES; line++) {
         size_t length = strcspn(text, "\n");
         for (const char *delimiter = delimiters; *delimiter && length < HEADER_SEARCH_BYTES;
              delimiter++) {
             size_t count = count_known(text, *delimiter, known);
             if (count > best.known_count)
-                best = (struct header){text, line, *delimiter, count};
+                best = (struct csv_header){text, line, *delimiter, count};
         }
         text += length + (text[length] == '\n');
     }
     return best;
 }
 
-struct loader {
+struct csv_loader {
     struct table *table;
     struct splitter splitter;
     int absorbing; /* the column that takes a row's surplus cells */
 };
 
-static bool take_header(struct loader *loader, const char *const *known, uint32_t line,
+static bool take_header(struct csv_loader *loader, const char *const *known, uint32_t line,
                         struct error *err) {
     struct table *table = loader->table;
     const struct splitter *splitter = &loader->splitter;
@@ -112,28 +134,30 @@ static bool take_header(struct loader *loader, const char *const *known, uint32_
         if (name && ends_with(name, "*"))
             loader->absorbing = (int)i;
         for (size_t earlier = 0; name && earlier < i; earlier++)
-            if (same_name(table->names[earlier], name))
+            if (same_name(table->names[earlier], table->names[i]))
                 return FAIL_INPUT(err, "%s:%u: there are two columns called '%s'; keep one",
                                   table->file, line, table->names[i]);
     }
     return true;
 }
 
-static bool holds_no_data(const struct loader *loader) {
+static bool holds_no_data(const struct csv_loader *loader) {
     const struct splitter *row = &loader->splitter;
     const struct table *table = loader->table;
-    size_t filled = 0, like_header = 0;
+    size_t filled = 0, like_header = 0, ruled = 0;
     for (size_t i = 0; i < row->count; i++) {
         filled += row->cells[i][0] != '\0';
+        ruled += strstr(row->cells[i], "--") && !row->cells[i][strspn(row->cells[i], "-:+")];
         like_header += row->cells[i][0] && i < table->column_count && table->names[i][0] &&
                        same_name(row->cells[i], table->names[i]);
     }
     /* A row that is full is data, even if its first cell starts with '#'. */
     bool is_comment = row->count && row->cells[0][0] == '#' && filled < table->column_count;
-    return is_comment || like_header == filled;
+    is_comment |= row->count && table->delimiter == ' ' && row->cells[0][0] == ';';
+    return is_comment || like_header == filled || ruled == filled;
 }
 
-static void absorb_surplus(struct loader *loader) {
+static void absorb_surplus(struct csv_loader *loader) {
     struct splitter *row = &loader->splitter;
     size_t surplus = row->count - loader->table->column_count, first = (size_t)loader->absorbing;
     struct text joined = {0};
@@ -147,12 +171,17 @@ static void absorb_surplus(struct loader *loader) {
             (row->count - first - 1) * sizeof *row->cells);
 }
 
-static bool take_row(struct loader *loader, uint32_t line, struct error *err) {
+static bool take_row(struct csv_loader *loader, uint32_t line, struct error *err) {
     struct table *table = loader->table;
     struct splitter *row = &loader->splitter;
     size_t columns = table->column_count;
     if (row->count > columns && loader->absorbing != NO_COLUMN && table->delimiter == '|')
         absorb_surplus(loader);
+    if (table->delimiter == ' ' && !row->rule && row->count != columns)
+        return FAIL_INPUT(err,
+                          "%s:%u: the row has %zu cells, but the table has %zu columns; blanks "
+                          "cannot part cells that are empty or hold blanks, so use commas",
+                          table->file, line, row->count, columns);
     for (size_t i = columns; i < row->count; i++)
         if (*row->cells[i])
             return FAIL_INPUT(err,
@@ -165,15 +194,31 @@ static bool take_row(struct loader *loader, uint32_t line, struct error *err) {
     return cells;
 }
 
+/* The first line that is neither blank nor a comment. */
+static const char *first_row(const char *text) {
+    for (text += strspn(text, " \t\n"); *text == ';' || *text == '#'; text += strspn(text, " \t\n"))
+        text += strcspn(text, "\n");
+    return text;
+}
+
 bool table_read_csv(struct table *table, const char *text, const char *const *known,
-                    struct error *err) {
-    struct header header = find_header(text, known);
+                    implied_header *header_of, struct error *err) {
+    const char *implied = header_of ? header_of(first_row(text)) : NULL;
+    struct csv_header header = implied
+                                   ? (struct csv_header){text, 1, strchr(implied, ',') ? ',' : ' '}
+                                   : find_header(text, known, ",;\t|", (struct csv_header){0});
+    /* Blanks come last, since they also part the words of a title. */
+    if (!implied && header.known_count < 2)
+        header = find_header(text, known, " ",
+                             (struct csv_header){header.start, header.line, header.delimiter, 1});
     if (!header.start)
         return true;
-    struct loader loader = {.table = table, .absorbing = NO_COLUMN};
+    struct csv_loader loader = {.table = table, .absorbing = NO_COLUMN};
     table->delimiter = header.delimiter;
-    splitter_start(&loader.splitter, &table->arena, header.delimiter, header.start);
-    bool ok = true;
+    splitter_start(&loader.splitter, &table->arena, header.delimiter,
+                   implied ? implied : header.start);
+    bool ok =
+        !implied || (split_line(&loader.splitter, implied) && take_header(&loader, known, 1, err));
     uint32_t line = header.line, row_line = line;
     for (const char *at = header.start; ok && *at; line++) {
         if (loader.splitter.row_ended)

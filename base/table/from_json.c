@@ -1,28 +1,28 @@
-/* from_json.c - JSON objects, one a line or in a list, as a table. */
+/* from_json.c - JSON objects, one a line or in a list, or an object of lists, as a table. */
 #include "base/table/readers.h"
 
 #include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* A list or an object is kept as text, so that a reader who wants a number says what it found. */
+/* What is no number or text still shows what it is, for the error of a reader who wants one. */
 static const char *cell_of(struct arena *arena, const json_t *value) {
     if (json_is_string(value))
         return arena_trim(arena, json_string_value(value), json_string_length(value));
     if (json_is_number(value))
         return arena_format(arena, "%.17g", json_number_value(value));
-    if (json_is_null(value))
-        return "";
-    char *written = json_dumps(value, JSON_ENCODE_ANY);
-    const char *cell = arena_format(arena, "%s", written ? written : "");
-    free(written);
-    return cell;
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "true" : "false";
+    return json_is_null(value) ? "" : json_is_array(value) ? "[...]" : "{...}";
 }
 
 /* The rows so far move apart, the last cell first, to make room for it. */
 static void add_column(struct table *table, const char *name) {
     size_t before = table->column_count, columns = ++table->column_count;
-    table->names[before] = arena_format(&table->arena, "%s", name);
+    const char **names = arena_allocate(&table->arena, columns, sizeof *names);
+    for (size_t i = 0; i < before; i++)
+        names[i] = table->names[i];
+    names[before] = arena_format(&table->arena, "%s", name);
+    table->names = names;
     table->cells = reserve(table->cells, &table->cell_capacity, table->row_count * columns,
                            sizeof *table->cells);
     for (size_t row = table->row_count; row-- > 0;) {
@@ -32,37 +32,89 @@ static void add_column(struct table *table, const char *name) {
     }
 }
 
-static bool take_row(struct table *table, json_t *object, uint32_t line, const char *const *known,
-                     struct error *err) {
-    if (!table_add_row(table, line, err))
-        return false;
+/* In the last row. */
+static void set_cell(struct table *table, const char *key, const json_t *value,
+                     const char *const *known) {
+    size_t column = 0;
+    while (column < table->column_count && !same_name(table->names[column], key))
+        column++;
+    if (column == table->column_count && table_known_as(known, key))
+        add_column(table, key);
+    if (column < table->column_count)
+        table->cells[(table->row_count - 1) * table->column_count + column] =
+            cell_of(&table->arena, value);
+}
+
+/* The keys of an inner object, such as a response's "usage", count too, but yield to the outer. */
+static void set_cells(struct table *table, json_t *object, const char *const *known) {
     const char *key;
     json_t *value;
-    json_object_foreach(object, key, value) {
-        size_t column = 0;
-        while (column < table->column_count && !same_name(table->names[column], key))
-            column++;
-        if (column == table->column_count && table_known_as(known, key))
-            add_column(table, key);
-        if (column < table->column_count)
-            table->cells[(table->row_count - 1) * table->column_count + column] =
-                cell_of(&table->arena, value);
+    json_object_foreach(object, key, value)
+        if (json_is_object(value))
+            set_cells(table, value, known);
+    json_object_foreach(object, key, value)
+        set_cell(table, key, value, known);
+}
+
+/* Each known key with a list is a column, as in the results of vLLM's benchmark. */
+static bool take_columns(struct table *table, json_t *object, size_t rows, uint32_t line,
+                         const char *const *known, struct error *err) {
+    const char *key;
+    json_t *list;
+    for (size_t row = 0; row < rows; row++) {
+        if (!table_add_row(table, line, err))
+            return false;
+        json_object_foreach(object, key, list) {
+            if (!json_is_array(list) || !table_known_as(known, key))
+                continue;
+            if (json_array_size(list) != rows)
+                return FAIL_INPUT(err, "%s:%u: %s has %zu entries, but another list has %zu",
+                                  table->file, line, key, json_array_size(list), rows);
+            set_cell(table, key, json_array_get(list, row), known);
+        }
     }
     return true;
 }
 
-struct cursor {
+static bool take_rows(struct table *table, json_t *object, uint32_t line, const char *const *known,
+                      struct error *err) {
+    const char *key;
+    json_t *value, *rows = NULL;
+    size_t lists = 0, longest = 0, cells = 0;
+    json_object_foreach(object, key, value) {
+        if (json_is_object(json_array_get(value, 0)) &&
+            json_array_size(value) > json_array_size(rows))
+            rows = value;
+        if (json_is_array(value) && table_known_as(known, key)) {
+            lists++;
+            longest = json_array_size(value) > longest ? json_array_size(value) : longest;
+        }
+    }
+    if (lists > 1)
+        return take_columns(table, object, longest, line, known, err);
+    /* A list of objects holds the rows if they have a table's keys: "requests", not "messages". */
+    json_object_foreach(json_array_get(rows, 0), key, value)
+        cells += table_known_as(known, key) != NULL;
+    for (size_t row = 0; row < (cells > 2 ? json_array_size(rows) : 1); row++) {
+        if (!table_add_row(table, line, err))
+            return false;
+        set_cells(table, cells > 2 ? json_array_get(rows, row) : object, known);
+    }
+    return true;
+}
+
+struct json_cursor {
     const char *at, *end;
     uint32_t line;
 };
 
-static void advance(struct cursor *cursor, size_t bytes) {
+static void advance(struct json_cursor *cursor, size_t bytes) {
     for (; bytes; bytes--)
         cursor->line += *cursor->at++ == '\n';
 }
 
 /* Pass over blanks, and then over `mark` if it is there. */
-static bool take_mark(struct cursor *cursor, char mark) {
+static bool take_mark(struct json_cursor *cursor, char mark) {
     advance(cursor, strspn(cursor->at, " \t\n"));
     bool found = *cursor->at == mark;
     cursor->at += found && mark;
@@ -70,9 +122,11 @@ static bool take_mark(struct cursor *cursor, char mark) {
 }
 
 /* NULL on failure. */
-static json_t *take_object(const struct table *table, struct cursor *cursor, struct error *err) {
+static json_t *take_object(const struct table *table, struct json_cursor *cursor,
+                           struct error *err) {
     json_error_t why;
-    size_t flags = JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES;
+    size_t flags =
+        JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
     json_t *object = json_loadb(cursor->at, (size_t)(cursor->end - cursor->at), flags, &why);
     if (json_is_object(object)) {
         advance(cursor, (size_t)why.position);
@@ -86,16 +140,12 @@ static json_t *take_object(const struct table *table, struct cursor *cursor, str
 
 bool table_read_json(struct table *table, const char *text, const char *const *known,
                      struct error *err) {
-    size_t known_count = 0;
-    while (known[known_count])
-        known_count++;
-    table->names = arena_allocate(&table->arena, known_count, sizeof *table->names);
-    struct cursor cursor = {text, text + strlen(text), 1};
+    struct json_cursor cursor = {text, text + strlen(text), 1};
     bool in_list = take_mark(&cursor, '[');
     while (!take_mark(&cursor, '\0')) {
         uint32_t line = cursor.line;
         json_t *object = take_object(table, &cursor, err);
-        bool ok = object && take_row(table, object, line, known, err);
+        bool ok = object && take_rows(table, object, line, known, err);
         json_decref(object);
         if (!ok)
             return false;

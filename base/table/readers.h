@@ -6,7 +6,7 @@
 
 /* Each leaves the table without columns if the text has none that is known. */
 bool table_read_csv(struct table *table, const char *text, const char *const *known,
-                    struct error *err);
+                    implied_header *header_of, struct error *err);
 bool table_read_json(struct table *table, const char *text, const char *const *known,
                      struct error *err);
 

@@ -1,7 +1,9 @@
 /* table.c - loading a table, and finding its columns and cells. */
 #include "base/files/input.h"
+#include "base/seconds.h"
 #include "base/table/readers.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +12,52 @@ enum {
     MAX_TABLE_CELLS = 200000000
 };
 
+const struct time_unit *time_unit_named(const char *word) {
+    static const struct time_unit units[] = {{"s", 1, "s sec secs seconds"},
+                                             {"ms", 1e-3, "ms msec millis milliseconds"},
+                                             {"us", 1e-6, "us usec micros microseconds"},
+                                             {"ns", 1e-9, "ns nsec nanos nanoseconds"},
+                                             {"min", SECONDS_PER_MINUTE, "min mins minutes"},
+                                             {"h", SECONDS_PER_HOUR, "h hr hrs hours"},
+                                             {"d", SECONDS_PER_DAY, "d days"}};
+    struct short_text letters = {0};
+    for (size_t used = 0; word && *word && used + 1 < sizeof letters.text; word++)
+        if (starts_with(word, "\u00b5") || starts_with(word, "\u03bc"))
+            letters.text[used++] = 'u';
+        else if (isalnum((unsigned char)*word))
+            letters.text[used++] = (char)tolower((unsigned char)*word);
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (has_word(units[i].spellings, letters.text))
+            return &units[i];
+    return NULL;
+}
+
+/* Where the name's last word begins: "arrival_ms", "Time (ms)", "arrivalMs". */
+static const char *last_word(const char *name) {
+    const char *last = name;
+    for (const char *at = name; *at && at[1]; at++) {
+        unsigned char c = (unsigned char)*at, next = (unsigned char)at[1];
+        if ((strchr(" _-([", c) && !ispunct(next)) || (islower(c) && isupper(next)))
+            last = at + 1;
+    }
+    return last;
+}
+
+const struct time_unit *time_unit_of_column(const char *name) {
+    return last_word(name) == name ? NULL : time_unit_named(last_word(name));
+}
+
+static bool is_called(const char *name, const char *known) {
+    if (same_name(known, name))
+        return true;
+    return tolower((unsigned char)*name) == tolower((unsigned char)*known) &&
+           ends_with(known, "@") && time_unit_of_column(name) &&
+           same_name(known, short_printf("%.*s", (int)(last_word(name) - name), name).text);
+}
+
 const char *table_known_as(const char *const *known, const char *name) {
     for (; *name && *known; known++)
-        if (same_name(*known, name))
+        if (is_called(name, *known))
             return *known;
     return NULL;
 }
@@ -41,7 +86,7 @@ static bool refuse_headless(const struct table *table, const char *text, const c
               table->file,
               text[strspn(text, " \t\n")] ? "no known column was found" : "the file is empty");
     for (size_t i = 0; i < NAMES_SHOWN && known[i]; i++)
-        error_append(err, "%s %.*s", i ? "," : "", (int)strcspn(known[i], "*"), known[i]);
+        error_append(err, "%s %.*s", i ? "," : "", (int)strcspn(known[i], "*@"), known[i]);
     return false;
 }
 
@@ -74,6 +119,11 @@ static bool ends_in_totals(const struct table *table) {
 }
 
 bool table_load(struct table *table, const char *path, const char *known, struct error *err) {
+    return table_load_headless(table, path, known, NULL, err);
+}
+
+bool table_load_headless(struct table *table, const char *path, const char *known,
+                         implied_header *header_of, struct error *err) {
     *table = (struct table){0};
     table->file = arena_format(&table->arena, "%s", path);
     size_t count;
@@ -81,7 +131,9 @@ bool table_load(struct table *table, const char *path, const char *known, struct
     struct text content = {0};
     bool ok = input_load(path, MAX_TABLE_BYTES, &content, err);
     bool is_json = ok && content.data[strspn(content.data, "[ \t\n")] == '{';
-    ok = ok && (is_json ? table_read_json : table_read_csv)(table, content.data, names, err) &&
+    ok = ok &&
+         (is_json ? table_read_json(table, content.data, names, err)
+                  : table_read_csv(table, content.data, names, header_of, err)) &&
          (table->column_count || refuse_headless(table, content.data, names, err));
     text_free(&content);
     if (!ok) {
@@ -118,7 +170,7 @@ int table_column(const struct table *table, const char *names) {
     int found = NO_COLUMN;
     for (const char **name = arena_split(&scratch, names, "|", &count); *name; name++)
         for (size_t i = 0; found == NO_COLUMN && i < table->column_count; i++)
-            if (same_name(table->names[i], *name))
+            if (is_called(table->names[i], *name))
                 found = (int)i;
     arena_free(&scratch);
     return found;
@@ -129,7 +181,8 @@ bool table_require(const struct table *table, const char *names, int *column, st
         return true;
     error_set(err, ERROR_INPUT, "%s: no column is called ", table->file);
     for (const char *at = names; *at; at++)
-        error_append(err, *at == '|' ? " or " : "%c", *at);
+        if (*at != '@')
+            error_append(err, *at == '|' ? " or " : "%c", *at);
     for (size_t i = 0; i < table->column_count; i++)
         error_append(err, "%s%s", i ? ", " : "; the columns are ", table->names[i]);
     return false;

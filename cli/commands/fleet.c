@@ -51,7 +51,7 @@ static void print_jobs(const struct result *result) {
         print_fields(result, "checkpoint_interval_s");
         return;
     }
-    print_fields(result, "jobs jobs_started jobs_finished wait_s wait_p95_s");
+    print_fields(result, "log_columns jobs jobs_started jobs_finished wait_s wait_p95_s");
     static const char *const left_out[] = {"jobs_after_end", "jobs_without_chips",
                                            "jobs_never_ran"};
     for (size_t i = 0; i < COUNT_OF(left_out); i++)

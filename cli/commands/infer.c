@@ -82,6 +82,7 @@ void print_infer(const struct view *view) {
     print_heading("Serving %s in %s on %s", result_text(result, "model"),
                   result_text(result, "dtype"), system_title(result).text);
     print_deployment(result);
+    print_fields(result, "log_columns");
     print_line("served", "%s requests in %s", figure(result, "requests", UNIT_COUNT).text,
                figure(result, "time_s", UNIT_SECONDS).text);
     if (result_number(result, "requests_too_long") > 0 ||

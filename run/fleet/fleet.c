@@ -32,9 +32,12 @@ static bool check_size(const struct fleet_setup *setup, double chips, struct err
     return true;
 }
 
-static bool read_jobs(const char *path, const struct fleet_setup *setup, struct job_list *jobs,
-                      struct error *err) {
-    if (!jobs_read(path, jobs, err))
+static bool read_jobs(const struct scenario *scenario, const struct fleet_setup *setup,
+                      struct job_list *jobs, struct warnings *warnings, struct error *err) {
+    const char *path = scenario_text(scenario, "jobs");
+    struct log_hints hints = {.time_unit = scenario_text(scenario, "time-unit")};
+    hints.columns = scenario_texts(scenario, "log-column", &hints.column_count);
+    if (!jobs_read(path, &hints, jobs, warnings, err))
         return false;
     for (size_t i = 0; i < jobs->count; i++)
         if (!check_size(setup, jobs->at[i].chips, err))
@@ -72,7 +75,7 @@ static bool generate_jobs(const struct scenario *scenario, const struct fleet_se
 }
 
 static bool make_jobs(const struct scenario *scenario, const struct fleet_setup *setup,
-                      struct job_list *jobs, struct error *err) {
+                      struct job_list *jobs, struct warnings *warnings, struct error *err) {
     bool from_file = scenario_has(scenario, "jobs"), endless = scenario_has(scenario, "job-chips");
     bool generated = scenario_has(scenario, "demand") || scenario_has(scenario, "job-sizes") ||
                      scenario_has(scenario, "job-length");
@@ -80,7 +83,9 @@ static bool make_jobs(const struct scenario *scenario, const struct fleet_setup 
         return FAIL_INPUT(err, "give one source of jobs: --jobs, or --job-chips, or --demand, "
                                "--job-sizes and --job-length");
     if (from_file)
-        return read_jobs(scenario_text(scenario, "jobs"), setup, jobs, err);
+        return read_jobs(scenario, setup, jobs, warnings, err);
+    if (scenario_has(scenario, "time-unit") || scenario_has(scenario, "log-column"))
+        return FAIL_INPUT(err, "--time-unit and --log-column need a log; give --jobs");
     if (!endless)
         return generate_jobs(scenario, setup, jobs, err);
     double chips = scenario_number(scenario, "job-chips");
@@ -125,8 +130,8 @@ bool evaluate_fleet(struct session *session, const struct question *question, st
     struct fleet_setup setup = setup_of(session, result);
     struct fleet_outcome outcome;
     setup.jobs = &jobs;
-    bool ok =
-        make_jobs(scenario, &setup, &jobs, err) && fleet_simulate(&setup, session, &outcome, err);
+    bool ok = make_jobs(scenario, &setup, &jobs, session->warnings, err) &&
+              fleet_simulate(&setup, session, &outcome, err);
     if (ok)
         fleet_report(result, &setup, &outcome);
     if (ok && setup.stop_when_done && outcome.finished < jobs.count)

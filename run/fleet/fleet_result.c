@@ -49,6 +49,7 @@ static void record_jobs(struct result *result, const struct fleet_setup *setup,
         result_set_whole(result, "jobs_after_end", jobs->count - outcome->submitted);
         result_set_whole(result, "jobs_without_chips", jobs->without_chips);
         result_set_whole(result, "jobs_never_ran", jobs->never_ran);
+        result_set_text(result, "log_columns", jobs->legend.text);
     }
     if (scenario_has(result->scenario, "job-chips")) {
         uint32_t held = pool_slice_chips(&setup->shape, jobs->at[0].chips);

@@ -2,10 +2,8 @@
 #ifndef PODSIM_RUN_FLEET_JOBS_H
 #define PODSIM_RUN_FLEET_JOBS_H
 
-#include "base/error.h"
-
-#include <stddef.h>
-#include <stdint.h>
+#include "base/table/event_log.h"
+#include "base/warnings.h"
 
 enum {
     MAX_JOBS = 5 * 1000 * 1000
@@ -23,13 +21,15 @@ struct job_list {
     struct job *at;
     size_t count, capacity;
     size_t without_chips, never_ran; /* jobs of a file that were left out */
+    struct log_legend legend;
 };
 
 void jobs_free(struct job_list *list);
 
-/* `sacct -P` output, or CSV with columns for arrival, chips and run time. The caller frees `list`
- * in either case. */
-bool jobs_read(const char *path, struct job_list *list, struct error *err);
+/* `sacct` output, SWF, or a table with columns for arrival, chips and run time. The caller frees
+ * `list` in either case. */
+bool jobs_read(const char *path, const struct log_hints *hints, struct job_list *list,
+               struct warnings *warnings, struct error *err);
 
 /* Poisson arrivals of jobs of exponential length, each of the sizes being as likely. */
 struct job_mix {

@@ -49,14 +49,17 @@ static bool read_clock(const char *at, double *seconds) {
 
 bool slurm_parse_elapsed(const char *text, double *seconds, struct error *err) {
     return read_clock(text, seconds) ||
-           FAIL_INPUT(err, "'%s' is no length of time; write it like 2-03:15:00 or 03:15:00", text);
+           FAIL_INPUT(err, "'%s' is no length of time; %s", text,
+                      ends_with(text, "+") ? "use " SACCT_RECIPE
+                                           : "write it like 2-03:15:00 or 03:15:00");
 }
 
 static bool add_entry(const char *entry, double *untyped, double *typed, struct error *err) {
     const char *equals = strchr(entry, '=');
+    if (ends_with(entry, "+") && *untyped > 0)
+        return true;
     if (!equals || ends_with(entry, "+"))
-        return FAIL_INPUT(err, "'%s' is no NAME=COUNT; use sacct -P, which cuts nothing short",
-                          entry);
+        return FAIL_INPUT(err, "'%s' is no NAME=COUNT; use " SACCT_RECIPE, entry);
     if (!starts_with(entry, GPU_RESOURCE))
         return true;
     char after = entry[strlen(GPU_RESOURCE)];

@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 
+/* All users' jobs since a date, without their steps, and with no cell cut short. */
+#define SACCT_RECIPE "`sacct -a -X -P -S DATE -o JobID,Submit,ElapsedRaw,AllocTRES`"
+
 /* [D-]HH:MM:SS or MM:SS, the seconds with or without decimals. */
 bool slurm_parse_elapsed(const char *text, double *seconds, struct error *err);
 

@@ -144,6 +144,7 @@ const struct field field_table[] = {
     {"step_s", "typical step", SECONDS},
     {"step_error", "error of interpolated step times", FRACTION},
     {"step_tokens", "tokens in the typical step", COUNT},
+    {"log_columns", "columns read", FIELD_TEXT},
     {"requests_too_long", "left out: too long", COUNT},
     {"requests_empty", "left out: empty", COUNT},
     {"requests_per_s", "requests/s", NUMBER},

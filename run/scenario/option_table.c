@@ -120,7 +120,11 @@ const struct option option_table[] = {
     {"infer", "burstiness",
      NUMBER("the gaps' coefficient of variation: 0 is steady, 1 Poisson, more is bursty"),
      .fallback = "1", .maximum = MAX_BURSTINESS},
-    {"infer", "requests", OPTION_INPUT, "FILE", "a log of requests, as CSV or JSON lines"},
+    {"infer", "requests", OPTION_INPUT, "FILE", "a log of requests, as CSV or JSON"},
+    {"infer fleet", "log-column", OPTION_TEXT, "ROLE=NAME",
+     "a column of the log, such as arrival=sent_at", .flags = OPTION_REPEATABLE},
+    {"infer fleet", "time-unit", OPTION_CHOICE, "s|ms|us|ns|min|h|d",
+     "of the log's times, where their column's name has none"},
     {"infer", "speedup", NUMBER("play the log this many times as fast"), .flags = OPTION_POSITIVE,
      .fallback = "1", .maximum = 1e15},
     {"infer", "count", COUNT("requests to serve; by default enough for a steady state"),
@@ -191,7 +195,7 @@ const struct option option_table[] = {
      "quick trusts estimates; full simulates all that no bound rules out", .fallback = "normal"},
 
     /* fleet */
-    {"fleet", "jobs", OPTION_INPUT, "FILE", "the jobs, as `sacct -P` output or CSV"},
+    {"fleet", "jobs", OPTION_INPUT, "FILE", "the jobs, as `sacct` output, SWF or CSV"},
     {"fleet", "job-chips", COUNT("run one endless job of this size"), .flags = OPTION_POSITIVE},
     {"fleet", "demand", FRACTION("the share of the chips that made-up jobs ask for"),
      .flags = OPTION_POSITIVE, .fallback = "80%", .maximum = 100},

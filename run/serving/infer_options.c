@@ -34,8 +34,10 @@ static bool check_options(const struct inference *infer, struct error *err) {
             scenario_has(scenario, exclusions[i].other))
             return FAIL_INPUT(err, "give either --%s or --%s", exclusions[i].option,
                               exclusions[i].other);
-    if (scenario_has(scenario, "speedup") && !scenario_has(scenario, "requests"))
-        return FAIL_INPUT(err, "--speedup needs a log; give --requests");
+    static const char *const of_logs[] = {"speedup", "time-unit", "log-column"};
+    for (size_t i = 0; i < COUNT_OF(of_logs); i++)
+        if (scenario_has(scenario, of_logs[i]) && !scenario_has(scenario, "requests"))
+            return FAIL_INPUT(err, "--%s needs a log; give --requests", of_logs[i]);
     if (scenario_has(scenario, "burstiness") && !scenario_has(scenario, "rate") &&
         !scenario_has(scenario, "ttft") && !scenario_has(scenario, "tpot"))
         return FAIL_INPUT(err, "--burstiness needs open arrivals; give --rate");
@@ -79,17 +81,11 @@ static bool take_pattern(struct inference *infer, struct error *err) {
 static bool take_log(struct inference *infer, struct error *err) {
     const char *path = infer->asked->log;
     struct request_list *log = &infer->requests;
-    if (!requests_read(log, path, err))
+    const struct scenario *scenario = infer->question->scenario;
+    struct log_hints hints = {.time_unit = scenario_text(scenario, "time-unit")};
+    hints.columns = scenario_texts(scenario, "log-column", &hints.column_count);
+    if (!requests_read(log, path, &hints, infer->session->warnings, err))
         return false;
-    if (log->empty)
-        warnings_add(infer->session->warnings,
-                     "%s: %s requests have no input or no output, and are left out as failed", path,
-                     format_count(log->empty).text);
-    if (log->lacks_seconds)
-        warnings_add(infer->session->warnings,
-                     "%s: the dates have no seconds, so each minute's requests arrive at once and "
-                     "wait too long; save the column as 2024-03-05 14:07:09.25",
-                     path);
     uint64_t count = infer->asked->count;
     if (count > log->count)
         warnings_add(infer->session->warnings, "--count is %s, but %s has only %s requests",

@@ -159,6 +159,8 @@ static void report_throughput(const struct inference *infer, struct result *resu
     result_set_whole(result, "requests", infer->load.count);
     result_set_whole(result, "requests_too_long", infer->too_long);
     result_set_whole(result, "requests_empty", infer->requests.empty);
+    if (infer->kind == LOAD_LOG)
+        result_set_text(result, "log_columns", infer->requests.legend.text);
     result_set_number(result, "requests_per_s", metrics->requests_per_s);
     if (inference_is_of_queries(infer)) {
         result_set_number(result, "queries_per_s", metrics->requests_per_s);

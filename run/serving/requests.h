@@ -2,11 +2,9 @@
 #ifndef PODSIM_RUN_SERVING_REQUESTS_H
 #define PODSIM_RUN_SERVING_REQUESTS_H
 
-#include "base/error.h"
+#include "base/table/event_log.h"
+#include "base/warnings.h"
 #include "run/scenario/limits.h"
-
-#include <stddef.h>
-#include <stdint.h>
 
 /* Within it, a double still tells tenths of a microsecond apart. */
 #define MAX_ARRIVAL_S 1e9
@@ -21,8 +19,8 @@ struct request {
 struct request_list {
     struct request *at;
     size_t count, capacity;
-    size_t empty;       /* rows of a log with no input or no output, which are left out */
-    bool lacks_seconds; /* a log has dates in whole minutes, with several rows to a minute */
+    size_t empty;             /* rows of a log with no input or no output, which are left out */
+    struct log_legend legend; /* of a log */
 };
 
 static inline uint64_t request_tokens(const struct request *request) {
@@ -41,7 +39,8 @@ void requests_generate(struct request_list *list, struct request pattern, size_t
 
 /* Read a table, or one JSON object a line, into an empty list. It holds at least one request after
  * success, and is freed by the caller in either case. */
-bool requests_read(struct request_list *list, const char *path, struct error *err);
+bool requests_read(struct request_list *list, const char *path, const struct log_hints *hints,
+                   struct warnings *warnings, struct error *err);
 
 void requests_free(struct request_list *list);
 

@@ -170,10 +170,10 @@ def test_job_files_as_people_save_them(podsim, form):
     ("submit,chips,duration\n0,two,5\n", "jobs.txt:2: chips"),
     ("submit,chips,duration\n0,1,-5\n", "jobs.txt:2: duration"),
     ("submit,chips,duration\n,1,5\n", "no time of arrival"),
-    ("submit,chips\n0,1\n", "no column is called duration"),
+    ("submit,chips\n0,1\n", "no column for the duration"),
     ("chips,start,end\n1,9,5\n", "ends before it starts"),
     ("submit,chips,duration\n0,0,5\n", "no job ran"),
-    ("Submit|ElapsedRaw|AllocTRES\n45912.5|60|gres/gpu=1\n", "day number"),
+    ("Submit|ElapsedRaw|AllocTRES\n45912.5|60|gres/gpu=1\n", "count of days"),
     ("", "empty"),
 ])
 def test_bad_job_files(podsim, text, message):

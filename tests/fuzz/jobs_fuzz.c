@@ -8,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     struct job_list list = {0};
     struct error err;
-    if (jobs_read(fuzz_file(data, bytes), &list, &err))
+    if (jobs_read(fuzz_file(data, bytes), &(struct log_hints){0}, &list, NULL, &err))
         for (size_t i = 0; i < list.count; i++) {
             const struct job *job = &list.at[i];
             assert(job->chips > 0 && job->work_s > 0 && isfinite(job->work_s));
