@@ -2,7 +2,7 @@
 #include "api/commands.h"
 #include "base/files/input.h"
 #include "hardware/kernels/dtype.h"
-#include "hardware/system_file.h"
+#include "hardware/system.h"
 #include "hardware/system_name.h"
 #include "run/simulate/simulate.h"
 #include "topology/nvidia_smi/topo_matrix.h"

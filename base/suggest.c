@@ -1,5 +1,6 @@
 #include "base/suggest.h"
 
+#include "base/c_locale.h"
 #include "base/integers.h"
 #include "base/text.h"
 
@@ -36,6 +37,7 @@ static size_t edit_distance(const char *a, const char *b) {
 }
 
 void suggestion_offer(struct suggestion *suggestion, const char *name) {
+    IN_C_LOCALE;
     enum {
         SHORTEST_PART = 3,
         PART_DISTANCE = 2
@@ -70,6 +72,7 @@ void suggestion_append(const struct suggestion *suggestion, struct error *err) {
 
 bool find_name(const char *what, const char *typed, const char *const *names, size_t count,
                size_t *index, struct error *err) {
+    IN_C_LOCALE;
     for (size_t i = 0; i < count; i++)
         if (strcasecmp(typed, names[i]) == 0) {
             if (index)

@@ -1,7 +1,7 @@
 #include "cli/printer.h"
 
 #include "base/host.h"
-#include "cli/text/baseline.h"
+#include "cli/text/print.h"
 #include "cli/text/terminal.h"
 #include "run/scenario/scenario.h"
 

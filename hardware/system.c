@@ -1,7 +1,9 @@
 /* system.c - a system is built in layers: the keys' defaults, its file, then each --set. */
 #include "hardware/system.h"
 
-#include "hardware/system_file.h"
+#include "base/document/document.h"
+#include "base/files/embedded.h"
+#include "base/files/input.h"
 #include "hardware/system_keys.h"
 
 #include <string.h>
@@ -11,6 +13,132 @@ struct words words_join(struct arena *arena, struct words first, struct words se
     for (size_t i = 0; i < first.count + second.count; i++)
         all[i] = i < first.count ? first.at[i] : second.at[i - first.count];
     return (struct words){all, first.count + second.count};
+}
+
+#define PRESET_FOLDER "hardware/presets/"
+
+enum {
+    MAX_BASE_DEPTH = 16
+};
+
+static bool is_file_header(const char *path) {
+    return same_text(path, "version") || same_text(path, "base");
+}
+
+/* Note the item of each key under `map` in `given`, by row. */
+static bool find_given(struct arena *arena, const struct item *map, const char *section,
+                       const struct item **given, struct error *err) {
+    for (const struct item *item = map->children; item < map->children + map->count; item++) {
+        const char *path = arena_format(arena, "%s%s", section, item->key);
+        const struct system_key *key = system_key_named(path);
+        if (key && given[key - system_keys])
+            return FAIL_AT(item, err, "%s is given twice", path);
+        if (key) {
+            given[key - system_keys] = item;
+        } else if (system_key_under(path) && (item->kind == ITEM_MAP || item->kind == ITEM_NULL)) {
+            if (item->count &&
+                !find_given(arena, item, arena_format(arena, "%s.", path), given, err))
+                return false;
+        } else if (!is_file_header(path)) {
+            system_key_refuse(path, err);
+            return FAIL_WITHIN(err, "%s:%u", item->file, item->line);
+        }
+    }
+    return true;
+}
+
+static bool join_list(const struct item *item, struct text *joined, struct error *err) {
+    if (item->kind == ITEM_LIST) {
+        for (size_t i = 0; i < item->count; i++)
+            if (!join_list(&item->children[i], joined, err))
+                return false;
+        return true;
+    }
+    if (!item_expect(item, ITEM_SCALAR, err))
+        return false;
+    text_printf(joined, "%s%s", joined->length ? ", " : "", item->text);
+    return true;
+}
+
+static bool give_item(struct system *system, struct arena *arena, const struct system_key *key,
+                      const struct item *item, struct error *err) {
+    if (!system_key_is_list(key) && !item_expect(item, ITEM_SCALAR, err))
+        return false;
+    struct text value = {0};
+    bool ok = join_list(item, &value, err) &&
+              (system_key_give(system, arena, key, text_string(&value), err) ||
+               FAIL_WITHIN(err, "%s:%u: %s", item->file, item->line, key->path));
+    text_free(&value);
+    return ok;
+}
+
+static bool check_version(const struct item *root, struct error *err) {
+    const struct item *item = item_find(root, "version");
+    uint64_t version = SYSTEM_FILE_VERSION;
+    if (item && !item_whole(item, UNIT_COUNT, &version, err))
+        return false;
+    if (version != SYSTEM_FILE_VERSION)
+        return FAIL_AT(item, err, "this podsim reads system files of version %d, not %s",
+                       SYSTEM_FILE_VERSION, item->text);
+    return true;
+}
+
+const char **system_preset_names(struct arena *arena, size_t *count) {
+    return preset_names(arena, PRESET_FOLDER, count);
+}
+
+/* The file that `source` names, as seen from the file `beside`. A preset comes before a file. */
+static const char *locate(struct arena *arena, const char *source, const char *beside,
+                          struct error *err) {
+    struct error unknown;
+    const char *preset = preset_path(arena, PRESET_FOLDER, "system", source, &unknown);
+    if (preset)
+        return preset;
+    const char *path = beside ? path_beside(arena, beside, source) : source;
+    if (looks_like_path(source) || input_exists(path))
+        return path;
+    *err = unknown;
+    return NULL;
+}
+
+static bool read_file(struct system *system, struct arena *arena, const char *path, int depth,
+                      struct error *err);
+
+static bool read_base(struct system *system, struct arena *arena, const struct item *root,
+                      int depth, struct error *err) {
+    const struct item *base = item_find(root, "base");
+    if (!base)
+        return true;
+    if (!item_expect(base, ITEM_SCALAR, err))
+        return false;
+    if (depth == MAX_BASE_DEPTH)
+        return FAIL_AT(base, err, "the files name each other as their base, in a circle");
+    const char *path = locate(arena, base->text, base->file, err);
+    if (!path)
+        return FAIL_WITHIN_ITEM(base, err);
+    return read_file(system, arena, path, depth + 1, err);
+}
+
+static bool read_file(struct system *system, struct arena *arena, const char *path, int depth,
+                      struct error *err) {
+    const struct item *root = document_load(arena, path, err);
+    if (!root)
+        return false;
+    if (root->kind != ITEM_MAP || !root->count)
+        return FAIL_INPUT(err,
+                          "%s: no keys of a system here; `podsim systems NAME --yaml` "
+                          "prints a file to start from",
+                          path);
+    const struct item **given = arena_allocate(arena, system_key_count, sizeof *given);
+    if (!check_version(root, err) || !find_given(arena, root, "", given, err) ||
+        !read_base(system, arena, root, depth, err) ||
+        !system_set(system, arena, "name", path, err))
+        return false;
+    /* In the table's order, so that the fabric is known before the keys that depend on it. */
+    for (size_t i = 0; i < system_key_count; i++)
+        if (given[i] && !give_item(system, arena, &system_keys[i], given[i], err))
+            return false;
+    return true;
 }
 
 static bool apply_override(struct system *system, struct arena *arena, const char *override,
@@ -26,7 +154,9 @@ struct system *system_load(struct arena *arena, const char *source, const char *
                            size_t override_count, struct error *err) {
     struct system *system = arena_allocate(arena, 1, sizeof *system);
     system->settings = arena_allocate(arena, system_key_count, sizeof *system->settings);
-    if (!system_fill_defaults(system, arena, err) || !system_file_read(system, arena, source, err))
+    const char *path = locate(arena, source, NULL, err);
+    if (!path || !system_fill_defaults(system, arena, err) ||
+        !read_file(system, arena, path, 0, err))
         return NULL;
     for (size_t i = 0; i < override_count; i++)
         if (!apply_override(system, arena, overrides[i], err))

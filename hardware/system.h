@@ -142,4 +142,9 @@ bool system_has_key(const struct system *system, const char *key);
 /* The presets' names, in order, followed by a NULL. */
 const char **system_preset_names(struct arena *arena, size_t *count);
 
+struct text;
+
+/* Append every key that applies, with its help. Loading the text gives the same system. */
+void system_file_write(const struct system *system, struct text *yaml);
+
 #endif

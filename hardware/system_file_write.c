@@ -1,6 +1,6 @@
 /* system_file_write.c - by hand, since libyaml cannot write the comments that explain each key. */
-#include "hardware/system_file.h"
-
+#include "base/c_locale.h"
+#include "hardware/system.h"
 #include "hardware/system_keys.h"
 
 #include <ctype.h>
@@ -80,6 +80,7 @@ static void write_key(const struct system_key *key, const char *value, const cha
 }
 
 void system_file_write(const struct system *system, struct text *yaml) {
+    IN_C_LOCALE;
     text_printf(yaml,
                 "# A system for podsim: edit it, and give its path to --system.\nversion: %d\n",
                 SYSTEM_FILE_VERSION);

@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "hardware/system.h"
 
+#define SYSTEM_FILE_VERSION 1
+
 /* A list is one text, in a file as in --set: "5, 4, 4, 5" or "[5,4,4,5]". */
 #define LIST_SEPARATORS ", []"
 

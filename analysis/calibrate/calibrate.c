@@ -5,7 +5,7 @@
 #include "analysis/calibrate/verdict.h"
 #include "base/files/output.h"
 #include "base/statistics.h"
-#include "hardware/system_file.h"
+#include "hardware/system.h"
 #include "run/session/session.h"
 
 #include <math.h>

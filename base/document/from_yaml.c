@@ -71,12 +71,15 @@ static const char *unseen_cause(const struct tree_builder *reader, size_t *line)
         return "YAML is indented with spaces, but here is a tab";
     if (line_holds(reader, *line, "```"))
         return "this is a Markdown fence; keep only the lines between the fences";
-    /* Such a space joins its line to the next, where the parser then stumbles. */
-    for (size_t at = *line > 1 ? *line - 1 : 1; at <= *line; at++)
-        if (line_holds(reader, at, ":" NO_BREAK_SPACE)) {
+    /* Each of these joins its line to the next, where the parser then stumbles. */
+    for (size_t at = *line > 1 ? *line - 1 : 1; at <= *line; at++) {
+        bool has_space = line_holds(reader, at, ":" NO_BREAK_SPACE);
+        if (has_space || line_holds(reader, at, "// ")) {
             *line = at;
-            return "a no-break space follows the colon; type a plain one";
+            return has_space ? "a no-break space follows the colon; type a plain one"
+                             : "neither JSON nor YAML has comments with //; delete this one";
         }
+    }
     return NULL;
 }
 

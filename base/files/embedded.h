@@ -5,6 +5,8 @@
 #ifndef PODSIM_BASE_FILES_EMBEDDED_H
 #define PODSIM_BASE_FILES_EMBEDDED_H
 
+#include "base/memory.h"
+
 #include <stddef.h>
 
 struct embedded_file {
@@ -21,5 +23,17 @@ const struct embedded_file *embedded_find(const char *path);
 
 /* The run of files whose paths start with `prefix`: its first, and its length in `*count`. */
 const struct embedded_file *embedded_under(const char *prefix, size_t *count);
+
+/* Presets are the YAML files under one folder, known by their bare names. */
+/* `folder` ends with a slash. The names are in order, and followed by a NULL. */
+const char **preset_names(struct arena *arena, const char *folder, size_t *count);
+
+/* The path, for base/files/input.h, of the preset called `name`. Otherwise NULL, with "unknown
+ * <what>" and the nearest name in `err`. */
+const char *preset_path(struct arena *arena, const char *folder, const char *what, const char *name,
+                        struct error *err);
+
+/* Whether a name that is no preset was meant as a file, even if there is none. */
+bool looks_like_path(const char *name);
 
 #endif

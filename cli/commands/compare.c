@@ -3,7 +3,6 @@
 #include "base/integers.h"
 #include "base/json.h"
 #include "cli/text/print.h"
-#include "cli/text/study.h"
 
 #include <math.h>
 #include <stdio.h>

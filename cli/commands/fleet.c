@@ -1,5 +1,4 @@
 /* fleet.c - the text of `fleet`: goodput, advice, and where the chips' time went. */
-#include "cli/text/bill.h"
 #include "cli/text/print.h"
 #include "run/fleet/occupancy.h"
 

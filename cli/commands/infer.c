@@ -1,6 +1,5 @@
 /* infer.c - the text of `infer`: the deployment, what it served, and the waits. */
 #include "base/json.h"
-#include "cli/text/bill.h"
 #include "cli/text/print.h"
 
 #include <math.h>

@@ -1,8 +1,6 @@
 /* plan.c - the text of `plan`: the best plan, the runners-up, and the trade-off. */
 #include "base/json.h"
-#include "cli/text/bill.h"
 #include "cli/text/print.h"
-#include "cli/text/study.h"
 #include "cli/text/terminal.h"
 
 #include <stdio.h>

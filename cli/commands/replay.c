@@ -53,7 +53,7 @@ static void print_table(const json_t *rows, const char *what, const char *headin
     grid_print(&grid);
 }
 
-static void print_assumptions(const json_t *assumptions) {
+static void print_trace_assumptions(const json_t *assumptions) {
     for (size_t i = 0; i < json_array_size(assumptions); i++) {
         const char *text = json_string_value(json_array_get(assumptions, i));
         if (i == 0)
@@ -76,7 +76,7 @@ void print_replay(const struct view *view) {
     print_collectives(result_json(result, "collectives"));
     print_table(result_json(result, "unpriced"), "not priced", "count", UNIT_COUNT);
     print_busiest_links(result);
-    print_assumptions(result_json(result, "assumptions"));
+    print_trace_assumptions(result_json(result, "assumptions"));
     if (simulated)
         print_footer(view);
 }

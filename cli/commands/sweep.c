@@ -1,6 +1,5 @@
 #include "cli/commands/sweep.h"
 
-#include "cli/text/grid.h"
 #include "cli/text/print.h"
 
 #include <stdio.h>

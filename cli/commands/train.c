@@ -1,6 +1,4 @@
 #include "base/json.h"
-#include "cli/text/baseline.h"
-#include "cli/text/bill.h"
 #include "cli/text/print.h"
 
 #define NEGLIGIBLE_SHARE 1e-6 /* of a step: what rounding leaves */

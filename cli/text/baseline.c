@@ -1,4 +1,4 @@
-#include "cli/text/baseline.h"
+/* baseline.c - runs beside their baselines. */
 
 #include "cli/text/print.h"
 #include "run/result/fields.h"

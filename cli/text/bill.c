@@ -1,4 +1,4 @@
-#include "cli/text/bill.h"
+/* bill.c - money, energy and what they rest on. */
 
 #include "run/cost/bill.h"
 

@@ -1,4 +1,5 @@
-#include "cli/text/grid.h"
+/* grid.c - tables with aligned columns. */
+#include "cli/text/print.h"
 
 #include "cli/text/terminal.h"
 

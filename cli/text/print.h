@@ -3,8 +3,27 @@
 #ifndef PODSIM_CLI_TEXT_PRINT_H
 #define PODSIM_CLI_TEXT_PRINT_H
 
-#include "cli/text/grid.h"
 #include "cli/text/view.h"
+#include "run/result/result.h"
+
+enum alignment {
+    ALIGN_LEFT,
+    ALIGN_RIGHT
+};
+
+/* A table with aligned columns: name them, add cells row by row, then print. Zeroed, it is empty.
+ */
+struct text_grid {
+    const char **cells; /* the headings first */
+    enum alignment *alignments;
+    size_t columns, count, capacity;
+    struct arena arena;
+};
+
+void grid_column(struct text_grid *grid, const char *heading, enum alignment alignment);
+void grid_cell(struct text_grid *grid, const char *format, ...) PRINTF_LIKE(2, 3);
+void grid_field(struct text_grid *grid, const struct result *result, const char *key); /* a cell */
+void grid_print(struct text_grid *grid); /* and free it */
 
 /* A line of its own: bold on a terminal, unless NO_COLOR is set. */
 void print_heading(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -39,5 +58,34 @@ void print_busiest_links(const struct result *result);
 
 /* The last line, after a blank one: how it was simulated, and where it is stored. */
 void print_footer(const struct view *view);
+
+/* Runs beside their baselines (run/commands/baseline.h). Without one, nothing is printed. */
+void print_fault_cost(const struct view *view);         /* and a blank line */
+void print_gain_of_slices(const struct result *result); /* after a blank line */
+
+/* After a blank line: the bill of a run, or that of its whole job with the finish dates, and the
+ * assumptions. */
+void print_bill(const struct result *result);
+
+/* The lines of one system's "assumptions". Returns whether any figure is marked as assumed, which
+ * print_assumed_legend() then explains. */
+bool print_assumptions(const json_t *phrases);
+void print_assumed_legend(void);
+
+/* The day of the result's "finish_date" or "finish_date_p95", or else counted from today. */
+struct short_text finish_day(const struct result *result, bool p95);
+
+/* Of `compare` and `plan`. */
+struct study_column {
+    const char *key, *heading;
+};
+
+/* A row for each run: its machine, its measures, those of `more` that it has, and its layout.
+ * `more` ends with a NULL key. */
+void print_study_table(const struct view *view, const struct study_column *more);
+
+/* From study_summary(): how far the search went, and the assumptions. */
+void print_study_search(const json_t *summary);
+void print_study_assumptions(const json_t *summary);
 
 #endif

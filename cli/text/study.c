@@ -1,8 +1,7 @@
-#include "cli/text/study.h"
+/* study.c - what `compare` and `plan` share. */
 
 #include "analysis/planning/study.h"
 #include "base/json.h"
-#include "cli/text/bill.h"
 #include "cli/text/print.h"
 
 #include <stdio.h>

@@ -174,6 +174,7 @@ TEST(bad_documents_name_the_line) {
         text_printf(&bomb, "a%d: &a%d [*a%d, *a%d]\n", i, i, i - 1, i - 1);
     const char *const cases[][2] = {
         {"a: 1\nb: 2\na: 3\n", "f.yaml:3: a: is given twice, first on line 1"},
+        {"{\n  // note\n  \"a\": 1\n}", "f.yaml:2: neither JSON nor YAML has comments"},
         {"a:\n\tb: 1\n", "f.yaml:2: YAML is indented with spaces"},
         {"a:\xc2\xa0x\nb: 1\n", "f.yaml:1: a no-break space follows the colon"},
         {"```yaml\na: 1\n```\n", "f.yaml:1: this is a Markdown fence"},

@@ -1,7 +1,7 @@
 #include "workloads/models/model.h"
 
+#include "base/files/embedded.h"
 #include "base/files/input.h"
-#include "base/files/preset.h"
 #include "workloads/models/readers/readers.h"
 #include "workloads/models/recommender.h"
 #include "workloads/models/transformer.h"

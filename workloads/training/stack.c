@@ -1,7 +1,7 @@
 #include "workloads/training/stack.h"
 
 #include "base/document/document.h"
-#include "base/files/preset.h"
+#include "base/files/embedded.h"
 #include "base/suggest.h"
 
 #include <string.h>
