@@ -8,12 +8,6 @@
 
 #include <stdlib.h>
 
-const char *const collective_op_names[COLLECTIVE_OP_COUNT + 1] = {
-    "all-reduce", "reduce-scatter", "all-gather", "all-to-all", "broadcast", "send-recv", NULL};
-
-#define AS_NAME(id, name) name,
-const char *const algorithm_names[ALGORITHM_COUNT] = {"auto", EACH_ALGORITHM(AS_NAME)};
-
 static void release_planner(void *object) {
     struct planner *planner = object;
     numbering_free(&planner->requests);
@@ -47,7 +41,7 @@ const struct schedule **planner_place(struct planner *planner, enum request_kind
     return &planner->schedules[number];
 }
 
-static struct costs library_costs(const struct machine *machine) {
+static struct library_costs library_costs(const struct machine *machine) {
     return runs_nccl(machine) ? nccl_costs(machine->system) : generic_costs(machine->system);
 }
 

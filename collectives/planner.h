@@ -3,6 +3,7 @@
 #define PODSIM_COLLECTIVES_PLANNER_H
 
 #include "base/numbering.h"
+#include "collectives/collective.h"
 #include "collectives/plan/algorithm.h"
 
 struct planner {

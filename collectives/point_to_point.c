@@ -66,11 +66,11 @@ static bool sending_involves(const struct schedule *schedule, uint32_t chip, uin
     return peer((const struct sending *)schedule, chip, SIDE_RECEIVE) == other;
 }
 
-static uint32_t sending_cargo(const struct collective *collective, struct step at, uint32_t index,
-                              struct cargo cargo[MAX_CARGOES]) {
+static uint32_t sending_payload(const struct collective *collective, struct step at, uint32_t index,
+                                struct payload payload[MAX_PAYLOADS]) {
     (void)collective;
     (void)index;
-    cargo[0] = (struct cargo){.part = at.round, .count = 1};
+    payload[0] = (struct payload){.part = at.round, .count = 1};
     return 1;
 }
 
@@ -78,7 +78,7 @@ static struct sending *new_sending(const struct plan_input *input, enum transfer
                                    uint32_t steps) {
     static const struct schedule_ops ops = {plan_all_lanes, sending_rounds, sending_message,
                                             sending_involves};
-    static const struct collective_data data = {.cargo = sending_cargo};
+    static const struct collective_data data = {.payload = sending_payload};
     struct sending *sending = plan_new(input, sizeof *sending, &ops, &data);
     struct collective *collective = &sending->plan.collective;
     sending->side = side;
@@ -89,10 +89,9 @@ static struct sending *new_sending(const struct plan_input *input, enum transfer
         MAX_CHUNKS, fmax(1, sqrt((double)collective->size_bytes / CHUNK_UNIT_BYTES)));
     collective->schedule.max_lanes = LANES;
     if (input->shape.count) {
-        struct reach reach = axis_reach(input->shape.axes, 1);
-        collective->estimate_s +=
-            plan_step_s(&sending->plan, reach, (double)collective->size_bytes);
-        collective->schedule.hops_per_chip = side & SIDE_SEND ? collective->parts * reach.hops : 0;
+        struct path_estimate path = axis_path(input->shape.axes, 1);
+        collective->estimate_s += plan_step_s(&sending->plan, path, (double)collective->size_bytes);
+        collective->schedule.hops_per_chip = side & SIDE_SEND ? collective->parts * path.hops : 0;
     }
     return sending;
 }

@@ -3,11 +3,9 @@
 #include "base/units.h"
 #include "hardware/system_name.h"
 #include "topology/cluster/cluster.h"
-#include "topology/devices.h"
 #include "topology/faults/damage.h"
-#include "topology/pod/grid.h"
-#include "topology/pod/multislice.h"
-#include "topology/pod/star.h"
+#include "topology/network/fat_tree.h"
+#include "topology/pod/pod.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,7 +54,7 @@ static struct wiring *wire_slice(struct arena *arena, const struct system *syste
                                  struct error *err) {
     switch (system->fabric) {
     case FABRIC_CLUSTER:
-        return cluster_wire(arena, system, shape_chips(shape), seed, err);
+        return cluster_wire(arena, system, shape_chips(shape), fat_tree_build, seed, err);
     case FABRIC_SWITCH:
         return star_wire(arena, system, shape_chips(shape));
     default:
@@ -121,6 +119,7 @@ static void publish_wiring(struct machine_parts *parts) {
     wiring->fabric.packet_bytes = (uint32_t)machine->system->packet.bytes;
     wiring->fabric.buffer_bytes = machine->system->packet.buffer_bytes;
     machine->wiring = wiring;
+    machine->host = wiring->host;
     machine->fabric = &wiring->fabric;
     machine->chips = wiring->fabric.chips;
     machine->links = 2 * wiring->cables;
@@ -128,11 +127,21 @@ static void publish_wiring(struct machine_parts *parts) {
     memcpy(machine->dimensions, wiring->dimensions, sizeof machine->dimensions);
 }
 
+static bool add_damage(struct machine_parts *parts, const struct machine_request *request,
+                       struct error *err) {
+    struct fault *faults = arena_allocate(&parts->arena, request->fault_count, sizeof *faults);
+    for (size_t i = 0; i < request->fault_count; i++)
+        if (!fault_parse(request->faults[i], &faults[i], err))
+            return FAIL_WITHIN(err, "--fault %s", request->faults[i]);
+    struct damage_request damage = {faults, request->fault_count, request->jitter, request->seed};
+    return damage_apply(parts->wiring, &damage, err);
+}
+
 struct machine *machine_build(const struct machine_request *request, struct error *err) {
     struct machine_parts *parts = allocate(1, sizeof *parts);
     if (wire_machine(parts, request, err)) {
         publish_wiring(parts);
-        if (damage_apply(parts->wiring, request, err))
+        if (add_damage(parts, request, err))
             return &parts->machine;
     }
     machine_free(&parts->machine);

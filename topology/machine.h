@@ -5,46 +5,21 @@
 
 #include "base/error.h"
 #include "sim/fabric.h"
+#include "topology/wiring/dimension.h"
 
 #include <stddef.h>
 
+struct host;
 struct system;
 struct wiring;
-
-enum dimension_kind {
-    DIMENSION_RING,    /* a torus axis that wraps */
-    DIMENSION_LINE,    /* one that does not */
-    DIMENSION_SWITCH,  /* every chip has one link to a switch: NVSwitch, PCIe, the ideal switch */
-    DIMENSION_DIRECT,  /* links between pairs: a full mesh, a cube mesh, bridges */
-    DIMENSION_NETWORK, /* through NICs: nodes of a leaf, leaves, pods, slices */
-};
-
-/* Dimensions cover the chip id from its fastest digit up; none has size 1. A count that is no
- * multiple of the node size leaves the last dimension partly filled. */
-struct dimension {
-    const char *name; /* "x", "y", "z", "slice", "gpu", "bridge", "node", "leaf", "pod" */
-    struct digit digit;
-    enum dimension_kind kind;
-    double rate_Bps;  /* of payload, healthy: one link of a ring or line, else one chip's share */
-    double latency_s; /* from chip to chip, for one step along it */
-    bool twisted;     /* a short axis of a twisted torus: its wrap shifts the long axes by half */
-};
-
-static inline bool dimension_is_on_grid(const struct dimension *dimension) {
-    return dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE;
-}
-
-enum {
-    MAX_DIMENSIONS = 8,
-    NODE_NAME_BYTES = 32
-};
 
 struct machine {
     const struct system *system;
     const char *name; /* in full: "tpu-v5p:8x8x8" */
     const struct fabric *fabric;
     const struct wiring *wiring;
-    uint32_t chips; /* over all slices */
+    const struct host *host; /* the inside of a full GPU node; NULL but in a cluster */
+    uint32_t chips;          /* over all slices */
     uint32_t slices;
     uint64_t links; /* one-way cables: twice the real ones */
     uint32_t dimension_count;

@@ -2,14 +2,14 @@
 #include "analysis/calibrate/bench.h"
 
 #include "run/simulate/simulate.h"
-#include "topology/cluster/cluster.h"
+#include "topology/machine.h"
 
 /* In sendrecv_perf every GPU sends to the next, so the slowest pair is one that spans two nodes. */
 static struct group group_of_test(const struct machine *machine, enum collective_op op,
                                   uint32_t pair[2]) {
     struct digits all = {0};
     digits_add(&all, (struct digit){1, machine->chips});
-    uint32_t node = ((const struct cluster *)machine->wiring)->host_chips;
+    uint32_t node = machine_domain_chips(machine);
     pair[1] = machine->chips > node ? node : 1;
     pair[0] = pair[1] - 1;
     return op == COLLECTIVE_SEND_RECV ? (struct group){.size = 2, .members = pair}

@@ -33,19 +33,19 @@ static void direct_message(const struct schedule *schedule, struct step at, uint
     plan_charge(plan, at.chip, half_adds(plan->collective.op, at.phase), message);
 }
 
-static uint32_t direct_cargo(const struct collective *collective, struct step at, uint32_t index,
-                             struct cargo cargo[MAX_CARGOES]) {
+static uint32_t direct_payload(const struct collective *collective, struct step at, uint32_t index,
+                               struct payload payload[MAX_PAYLOADS]) {
     const struct plan *plan = (const struct plan *)collective;
     bool adds = half_adds(collective->op, at.phase);
     uint32_t owner = adds ? shape_at_offset(&plan->shape, at.chip, index + 1) : at.chip;
-    cargo[0] = (struct cargo){0, group_rank(&collective->group, owner), 1, adds};
+    payload[0] = (struct payload){0, group_rank(&collective->group, owner), 1, adds};
     return 1;
 }
 
 struct collective *plan_direct(const struct plan_input *input, struct error *err) {
     static const struct schedule_ops ops = {plan_all_lanes, direct_rounds, direct_message,
                                             plan_involves};
-    static const struct collective_data data = {.cargo = direct_cargo};
+    static const struct collective_data data = {.payload = direct_payload};
     (void)err;
     struct plan *plan = plan_new(input, sizeof *plan, &ops, &data);
     struct collective *collective = &plan->collective;
@@ -56,21 +56,21 @@ struct collective *plan_direct(const struct plan_input *input, struct error *err
     for (uint32_t i = 0; i < shape->count; i++)
         axis_turn(shape, &shape->axes[i], &schedule->symmetry);
 
-    struct reach reach = shape_reach(shape);
+    struct path_estimate path = shape_path(shape);
     double others = collective->group.size - 1.0;
     double wire_s = all_to_all_bound_s(shape, collective->size_bytes);
     schedule->messages_at_once = others;
     if (is_broadcast(plan)) {
         group_pin_ranks(&collective->group, &schedule->symmetry);
         collective->pieces = 1;
-        wire_s = others * (double)collective->size_bytes / reach.rate_Bps;
+        wire_s = others * (double)collective->size_bytes / path.rate_Bps;
         schedule->messages_at_once = 1;
     }
     /* On a grid the longest route and the busiest link are not the same, so their times overlap. */
     bool overlaps = shape_grid_axes(shape) && !is_broadcast(plan);
-    double hidden_s = overlaps ? fmin(reach.latency_s, wire_s) / 2 : 0;
-    collective->estimate_s += schedule->phases * (plan_step_s(plan, reach, 0) + wire_s - hidden_s);
-    double mean_hops = shape_grid_axes(shape) ? reach.hops / 2 : reach.hops;
+    double hidden_s = overlaps ? fmin(path.latency_s, wire_s) / 2 : 0;
+    collective->estimate_s += schedule->phases * (plan_step_s(plan, path, 0) + wire_s - hidden_s);
+    double mean_hops = shape_grid_axes(shape) ? path.hops / 2 : path.hops;
     schedule->hops_per_chip = schedule->phases * schedule->messages_at_once * mean_hops;
     return collective;
 }

@@ -8,7 +8,7 @@
  * data round it instead of swapping it, which takes as long and is the same on every chip. */
 #include "collectives/generic/generic.h"
 
-struct exchange {
+struct doubling_step {
     const struct axis *axis;
     uint32_t distance;
 };
@@ -17,7 +17,7 @@ struct doubling {
     struct plan plan;
     bool halves;
     uint32_t count;
-    struct exchange exchanges[MAX_DIGITS];
+    struct doubling_step exchanges[MAX_DIGITS];
 };
 
 static bool goes_round(const struct doubling *doubling, const struct axis *axis) {
@@ -26,7 +26,7 @@ static bool goes_round(const struct doubling *doubling, const struct axis *axis)
 
 static uint32_t partner(const struct doubling *doubling, uint32_t chip, uint32_t level) {
     const struct shape *shape = &doubling->plan.shape;
-    struct exchange exchange = doubling->exchanges[level];
+    struct doubling_step exchange = doubling->exchanges[level];
     bool is_upper = !goes_round(doubling, exchange.axis) &&
                     axis_position(shape, exchange.axis, chip) & exchange.distance;
     return axis_step(shape, exchange.axis, chip, (is_upper ? -1 : 1) * (int32_t)exchange.distance);
@@ -65,23 +65,23 @@ static uint32_t doubling_own_piece(const struct collective *collective, uint32_t
     const struct doubling *doubling = (const struct doubling *)collective;
     uint32_t piece = 0;
     for (uint32_t level = 0; doubling->halves && level < doubling->count; level++) {
-        struct exchange exchange = doubling->exchanges[level];
+        struct doubling_step exchange = doubling->exchanges[level];
         if (axis_position(&doubling->plan.shape, exchange.axis, chip) & exchange.distance)
             piece += pieces_at(doubling, level);
     }
     return piece;
 }
 
-static uint32_t doubling_cargo(const struct collective *collective, struct step at, uint32_t index,
-                               struct cargo cargo[MAX_CARGOES]) {
+static uint32_t doubling_payload(const struct collective *collective, struct step at,
+                                 uint32_t index, struct payload payload[MAX_PAYLOADS]) {
     (void)index;
     const struct doubling *doubling = (const struct doubling *)collective;
     uint32_t level = level_of(doubling, at);
     uint32_t count = pieces_at(doubling, level);
     bool adds = half_adds(collective->op, at.phase);
     uint32_t owner = adds ? partner(doubling, at.chip, level) : at.chip;
-    cargo[0] =
-        (struct cargo){0, doubling_own_piece(collective, 0, owner) / count * count, count, adds};
+    payload[0] =
+        (struct payload){0, doubling_own_piece(collective, 0, owner) / count * count, count, adds};
     return 1;
 }
 
@@ -91,11 +91,11 @@ static void lay_exchanges(struct doubling *doubling) {
     for (uint32_t distance = 1; distance < shape->group->size; distance *= 2)
         for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++)
             if (axis_is_on_grid(axis) && distance < axis->digit.size)
-                doubling->exchanges[doubling->count++] = (struct exchange){axis, distance};
+                doubling->exchanges[doubling->count++] = (struct doubling_step){axis, distance};
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
         for (uint32_t distance = 1; !axis_is_on_grid(axis) && distance < axis->digit.size;
              distance *= 2)
-            doubling->exchanges[doubling->count++] = (struct exchange){axis, distance};
+            doubling->exchanges[doubling->count++] = (struct doubling_step){axis, distance};
         axis_turn(shape, axis, symmetry);
         if (!goes_round(doubling, axis))
             symmetry_pin(symmetry, axis->digit);
@@ -107,7 +107,7 @@ static struct collective *plan_doubling(const struct plan_input *input, bool hal
     static const struct schedule_ops ops = {plan_all_lanes, doubling_rounds, doubling_message,
                                             plan_involves};
     static const struct collective_data data = {.own_piece = doubling_own_piece,
-                                                .cargo = doubling_cargo};
+                                                .payload = doubling_payload};
     if (!is_power_of_two(input->request->group.size))
         return refuse(input, "the number of chips in the group must be a power of two", err);
     struct doubling *doubling = plan_new(input, sizeof *doubling, &ops, &data);
@@ -120,13 +120,13 @@ static struct collective *plan_doubling(const struct plan_input *input, bool hal
     uint32_t phases = halves ? halves_of(collective->op) : 1;
     collective->schedule.phases = phases;
     for (uint32_t level = 0; level < doubling->count; level++) {
-        struct exchange exchange = doubling->exchanges[level];
-        struct reach reach = axis_reach(exchange.axis, exchange.distance);
+        struct doubling_step exchange = doubling->exchanges[level];
+        struct path_estimate path = axis_path(exchange.axis, exchange.distance);
         if (exchange.axis->kind == AXIS_RING && 2 * exchange.distance == exchange.axis->digit.size)
-            reach.rate_Bps *= 2; /* half-way round, both ways serve */
+            path.rate_Bps *= 2; /* half-way round, both ways serve */
         double bytes = (double)(pieces_at(doubling, level) * collective_piece_bytes(collective));
-        collective->estimate_s += phases * plan_step_s(&doubling->plan, reach, bytes);
-        collective->schedule.hops_per_chip += phases * reach.hops;
+        collective->estimate_s += phases * plan_step_s(&doubling->plan, path, bytes);
+        collective->schedule.hops_per_chip += phases * path.hops;
     }
     return collective;
 }

@@ -11,7 +11,7 @@ enum {
     MAX_IDEAL_DIRECT_MEMBERS = 1024, /* the ideal one has no limit, but the hops grow as n^2 */
 };
 
-static const struct method {
+static const struct generic_method {
     enum algorithm algorithm;
     struct collective *(*plan)(const struct plan_input *input, struct error *err);
     bool folds;
@@ -25,9 +25,9 @@ static const struct method {
     {ALGORITHM_TREE, plan_tree, false},
 };
 
-struct costs generic_costs(const struct system *system) {
+struct library_costs generic_costs(const struct system *system) {
     struct message_costs step = {.delay_ps = (uint32_t)ps_from_s(system->collectives.step_s)};
-    return (struct costs){
+    return (struct library_costs){
         .launch_ps = ps_from_s(system->collectives.launch_s), .inside = step, .across = step};
 }
 
@@ -38,7 +38,7 @@ static bool would_send_direct(const struct plan_input *input) {
     return members <= (input->request->frugal ? MAX_DIRECT_MEMBERS : MAX_IDEAL_DIRECT_MEMBERS);
 }
 
-static bool is_candidate(const struct method *method, const struct plan_input *input) {
+static bool is_candidate(const struct generic_method *method, const struct plan_input *input) {
     const struct collective_request *request = input->request;
     if (request->op == COLLECTIVE_BROADCAST || request->op == COLLECTIVE_ALL_TO_ALL)
         return true;
@@ -52,7 +52,8 @@ static bool is_candidate(const struct method *method, const struct plan_input *i
 /* Never NULL: `direct` does any all-to-all, and `ring` all else. */
 static struct collective *plan_best(const struct plan_input *input) {
     struct collective *best = NULL;
-    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
+    for (const struct generic_method *method = methods; method < methods + COUNT_OF(methods);
+         method++) {
         struct error reason;
         struct collective *plan = is_candidate(method, input) ? method->plan(input, &reason) : NULL;
         if (plan && (!best || plan->estimate_s < best->estimate_s * (1 - WORTHWHILE_GAIN)))
@@ -64,7 +65,8 @@ static struct collective *plan_best(const struct plan_input *input) {
 struct collective *plan_generic(const struct plan_input *input, struct error *err) {
     if (is_automatic(input->asked))
         return plan_best(input);
-    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++)
+    for (const struct generic_method *method = methods; method < methods + COUNT_OF(methods);
+         method++)
         if (method->algorithm == input->asked)
             return method->plan(input, err);
     return refuse(input, "it needs GPUs whose switches can reduce", err);

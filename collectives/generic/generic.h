@@ -10,7 +10,7 @@
 /* The algorithm asked for, or else the one with the best estimate. */
 struct collective *plan_generic(const struct plan_input *input, struct error *err);
 
-struct costs generic_costs(const struct system *system);
+struct library_costs generic_costs(const struct system *system);
 
 struct collective *plan_direct(const struct plan_input *input, struct error *err);
 struct collective *plan_ring(const struct plan_input *input, struct error *err);
@@ -19,5 +19,10 @@ struct collective *plan_tree(const struct plan_input *input, struct error *err);
 struct collective *plan_hierarchical(const struct plan_input *input, struct error *err);
 struct collective *plan_halving_doubling(const struct plan_input *input, struct error *err);
 struct collective *plan_recursive_doubling(const struct plan_input *input, struct error *err);
+
+/* A broadcast across slices. `inner` is one along all of the group's axes but its networks. Its
+ * first phase must leave each member its own piece of every part, and its others must gather those.
+ */
+struct collective *plan_relay(const struct plan_input *input, const struct collective *inner);
 
 #endif

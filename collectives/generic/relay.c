@@ -1,5 +1,11 @@
-#include "collectives/generic/relay.h"
-
+/* relay.c - a broadcast across slices, over the NICs of all chips at once.
+ *
+ * The root scatters the buffer over its own slice. Each of its m members streams its piece down a
+ * chain of its counterparts in the k slices, and then every slice gathers. With latency h and one
+ * chip's share w of the network, that adds to the broadcast within a slice
+ *
+ *   (k - 1) h + S / mw */
+#include "collectives/generic/generic.h"
 #include "collectives/patterns/spans.h"
 
 enum {
@@ -52,12 +58,12 @@ static void relay_message(const struct schedule *schedule, struct step at, uint3
     plan_charge(&relay->plan, at.chip, false, message);
 }
 
-static uint32_t relay_cargo(const struct collective *collective, struct step at, uint32_t index,
-                            struct cargo cargo[MAX_CARGOES]) {
+static uint32_t relay_payload(const struct collective *collective, struct step at, uint32_t index,
+                              struct payload payload[MAX_PAYLOADS]) {
     const struct collective *inner = ((const struct relay *)collective)->inner;
     if (at.phase != CHAIN_PHASE)
-        return inner->data->cargo(inner, inner_step(at), index, cargo);
-    cargo[0] = (struct cargo){
+        return inner->data->payload(inner, inner_step(at), index, payload);
+    payload[0] = (struct payload){
         .part = at.lane, .first = inner->data->own_piece(inner, at.lane, at.chip), .count = 1};
     return 1;
 }
@@ -66,7 +72,7 @@ struct collective *plan_relay(const struct plan_input *input, const struct colle
     static const struct schedule_ops ops = {relay_lanes, relay_rounds, relay_message,
                                             plan_involves};
     static const struct collective_data data = {.part_bytes = relay_part_bytes,
-                                                .cargo = relay_cargo};
+                                                .payload = relay_payload};
     struct relay *relay = plan_new(input, sizeof *relay, &ops, &data);
     struct collective *collective = &relay->plan.collective;
     relay->inner = inner;
@@ -82,12 +88,12 @@ struct collective *plan_relay(const struct plan_input *input, const struct colle
     group_pin_ranks(&relay->chain, &schedule->symmetry);
 
     struct shape networks = shape_of(input->machine, &relay->chain);
-    struct reach reach = axis_reach(networks.axes, 1);
-    reach.rate_Bps = shape_reach(&networks).rate_Bps;
+    struct path_estimate path = axis_path(networks.axes, 1);
+    path.rate_Bps = shape_path(&networks).rate_Bps;
     double steps = relay->chain.size - 1.0;
     double step_bytes = (double)collective_piece_bytes(collective) / steps;
     collective->estimate_s =
-        inner->estimate_s + steps * plan_step_s(&relay->plan, reach, step_bytes);
-    schedule->hops_per_chip += collective->parts * reach.hops;
+        inner->estimate_s + steps * plan_step_s(&relay->plan, path, step_bytes);
+    schedule->hops_per_chip += collective->parts * path.hops;
     return collective;
 }

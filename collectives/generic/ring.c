@@ -13,11 +13,10 @@
  *   10  5 > 6
  *   ^       v
  *   9 < 8 < 7 */
+#include "collectives/patterns/ring.h"
 #include "collectives/generic/generic.h"
-#include "collectives/patterns/pass.h"
-#include "collectives/patterns/spans.h"
 
-struct ring {
+struct snake_ring {
     struct plan plan;
     struct digits snake; /* the grid's axes, an even one last; empty to go by rank */
     bool is_comb;
@@ -44,7 +43,7 @@ static uint32_t snake_chip(const struct digits *snake, uint32_t first, uint32_t 
     return chip;
 }
 
-static uint32_t position_of(const struct ring *ring, uint32_t chip) {
+static uint32_t position_of(const struct snake_ring *ring, uint32_t chip) {
     const struct group *group = &ring->plan.collective.group;
     if (!ring->is_comb)
         return ring->snake.count ? snake_index(&ring->snake, 0, chip) : group_rank(group, chip);
@@ -56,7 +55,7 @@ static uint32_t position_of(const struct ring *ring, uint32_t chip) {
     return 1 + row * tooth + (row % 2 ? tooth - column : column - 1);
 }
 
-static uint32_t chip_at(const struct ring *ring, uint32_t chip, uint32_t position) {
+static uint32_t chip_at(const struct snake_ring *ring, uint32_t chip, uint32_t position) {
     const struct group *group = &ring->plan.collective.group;
     if (!ring->is_comb)
         return ring->snake.count ? snake_chip(&ring->snake, 0, chip, position)
@@ -71,44 +70,18 @@ static uint32_t chip_at(const struct ring *ring, uint32_t chip, uint32_t positio
     return snake_chip(&ring->snake, 1, digit_with_value(ring->snake.at[0], chip, column), row);
 }
 
-static struct pass pass_of(const struct collective *collective, uint32_t phase) {
-    return (struct pass){PASS_ONE_WAY, collective->group.size, half_adds(collective->op, phase)};
-}
-
-static struct rounds ring_rounds(const struct schedule *schedule, struct step at) {
-    const struct ring *ring = (const struct ring *)schedule;
-    const struct collective *collective = &ring->plan.collective;
-    if (collective->op != COLLECTIVE_BROADCAST)
-        return pass_rounds(pass_of(collective, at.phase), 0, 0, at.round);
-    return chain_rounds(position_of(ring, at.chip), collective->group.size, 1, at.round);
-}
-
-static void ring_message(const struct schedule *schedule, struct step at, uint32_t index,
-                         struct message *message) {
-    (void)index;
-    const struct ring *ring = (const struct ring *)schedule;
-    const struct collective *collective = &ring->plan.collective;
-    message->to = chip_at(ring, at.chip, (position_of(ring, at.chip) + 1) % collective->group.size);
-    message->bytes = collective_piece_bytes(collective);
-    message->streamed = collective->op == COLLECTIVE_BROADCAST;
-    plan_charge(&ring->plan, at.chip, half_adds(collective->op, at.phase), message);
+static struct lane_address ring_next(const struct collective *collective, struct step at) {
+    const struct snake_ring *ring = (const struct snake_ring *)collective;
+    uint32_t position = (position_of(ring, at.chip) + 1) % collective->group.size;
+    return (struct lane_address){chip_at(ring, at.chip, position), 0};
 }
 
 static uint32_t ring_own_piece(const struct collective *collective, uint32_t part, uint32_t chip) {
     (void)part;
-    return position_of((const struct ring *)collective, chip);
+    return position_of((const struct snake_ring *)collective, chip);
 }
 
-static uint32_t ring_cargo(const struct collective *collective, struct step at, uint32_t index,
-                           struct cargo cargo[MAX_CARGOES]) {
-    (void)index;
-    struct pass pass = pass_of(collective, at.phase);
-    uint32_t block = pass_block(pass, ring_own_piece(collective, 0, at.chip), 0, at.round);
-    cargo[0] = (struct cargo){0, block % collective->pieces, 1, pass.adds};
-    return 1;
-}
-
-static void lay_snake(struct ring *ring) {
+static void lay_snake(struct snake_ring *ring) {
     const struct shape *shape = &ring->plan.shape;
     if (shape->count < 2 || shape_grid_axes(shape) < 2)
         return;
@@ -129,21 +102,21 @@ static void lay_snake(struct ring *ring) {
 static double crossings_s(const struct shape *shape) {
     double total_s = 0;
     double crossings = 1;
-    for (const struct axis *axis = shape->axes + shape->count - 1; axis > shape->axes; axis--) {
+    for (const struct axis *axis = shape->axes + shape->count - 1; axis > shape->axes;
+         axis--) {
         crossings *= axis->digit.size;
-        total_s += axis_is_on_grid(axis) ? 0 : crossings * axis_reach(axis, 1).latency_s;
+        total_s += axis_is_on_grid(axis) ? 0 : crossings * axis_path(axis, 1).latency_s;
     }
     return total_s;
 }
 
 struct collective *plan_ring(const struct plan_input *input, struct error *err) {
-    static const struct schedule_ops ops = {plan_all_lanes, ring_rounds, ring_message,
-                                            plan_involves};
-    static const struct collective_data data = {.own_piece = ring_own_piece, .cargo = ring_cargo};
+    static const struct ring_order order = {{ring_part_bytes, ring_own_piece, ring_payload},
+                                            .next = ring_next};
     enum collective_op op = input->request->op;
     if (op == COLLECTIVE_ALL_TO_ALL)
         return refuse(input, "each piece has a receiver of its own", err);
-    struct ring *ring = plan_new(input, sizeof *ring, &ops, &data);
+    struct snake_ring *ring = plan_new(input, sizeof *ring, &ring_schedule_ops, &order.data);
     struct collective *collective = &ring->plan.collective;
     struct schedule *schedule = &collective->schedule;
     lay_snake(ring);
@@ -156,13 +129,13 @@ struct collective *plan_ring(const struct plan_input *input, struct error *err) 
         group_turn_ranks(&collective->group, &schedule->symmetry);
     pin_twisted_axes(input->machine, &schedule->symmetry);
 
-    struct reach reach = axis_reach(&input->shape.axes[0], 1);
-    reach.rate_Bps = shape_reach(&input->shape).rate_Bps;
+    struct path_estimate path = axis_path(&input->shape.axes[0], 1);
+    path.rate_Bps = shape_path(&input->shape).rate_Bps;
     double steps = halves_of(op) * (collective->group.size - 1.0);
     collective->pieces = is_chain ? 1 : collective->pieces;
     double step_bytes = (double)collective_piece_bytes(collective) / (is_chain ? steps : 1);
-    collective->estimate_s += steps * plan_step_s(&ring->plan, reach, step_bytes) +
+    collective->estimate_s += steps * plan_step_s(&ring->plan, path, step_bytes) +
                               halves_of(op) * crossings_s(&input->shape);
-    schedule->hops_per_chip = reach.hops * (is_chain ? 1 : steps);
+    schedule->hops_per_chip = path.hops * (is_chain ? 1 : steps);
     return collective;
 }

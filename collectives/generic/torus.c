@@ -12,9 +12,8 @@
  * is smallest. A switch alone has an axis for each prime factor of its members.
  *
  * A broadcast scatters the pieces straight from the root, then gathers them; across
- * slices, relay.h comes between the two. */
+ * slices, relay.c comes between the two. */
 #include "collectives/generic/generic.h"
-#include "collectives/generic/relay.h"
 #include "collectives/patterns/pass.h"
 #include "hardware/system.h"
 
@@ -27,7 +26,7 @@ enum {
     EVENTS_PER_LANE = 3, /* in memory: a message, and as much again twice for the lane's state */
 };
 
-struct leg {
+struct torus_leg {
     const struct axis *axis;
     uint32_t size;   /* of the pass; through a twist it is not always the axis's */
     uint32_t pieces; /* in one member's block */
@@ -35,7 +34,7 @@ struct leg {
 
 struct colour {
     uint64_t bytes; /* of each piece */
-    struct leg legs[MAX_DIGITS];
+    struct torus_leg legs[MAX_DIGITS];
 };
 
 struct torus {
@@ -45,30 +44,30 @@ struct torus {
 };
 
 /* One lane's place. Each colour has two lanes, of which a one-way pass leaves the second idle. */
-struct place {
+struct torus_lane {
     uint32_t colour, direction, leg;
-    struct pass pass;
+    struct axis_pass pass;
 };
 
-static struct pass pass_along(const struct leg *leg, bool adds) {
+static struct axis_pass pass_along(const struct torus_leg *leg, bool adds) {
     static const enum pass_style styles[] = {[AXIS_RING] = PASS_BOTH_WAYS,
                                              [AXIS_LINE] = PASS_LINE,
                                              [AXIS_SWITCHED] = PASS_ONE_WAY,
-                                             [AXIS_CROOKED] = PASS_ONE_WAY};
-    return (struct pass){styles[leg->axis->kind], leg->size, adds};
+                                             [AXIS_IRREGULAR] = PASS_ONE_WAY};
+    return (struct axis_pass){styles[leg->axis->kind], leg->size, adds};
 }
 
 static bool is_scatter(const struct torus *torus, struct step at) {
     return torus->plan.collective.op == COLLECTIVE_BROADCAST && at.phase == 0;
 }
 
-static inline struct place place_of(const struct torus *torus, struct step at) {
+static inline struct torus_lane place_of(const struct torus *torus, struct step at) {
     const struct collective *collective = &torus->plan.collective;
     bool adds = half_adds(collective->op, at.phase >= torus->plan.shape.count);
     uint32_t colour = at.lane / HALVES;
     uint32_t leg = adds ? at.phase : collective->schedule.phases - 1 - at.phase;
-    return (struct place){colour, at.lane % HALVES, leg,
-                          pass_along(&torus->colours[colour].legs[leg], adds)};
+    return (struct torus_lane){colour, at.lane % HALVES, leg,
+                               pass_along(&torus->colours[colour].legs[leg], adds)};
 }
 
 /* A chip's position in a pass. It must rise by one along the leg and stay the same along all later
@@ -76,7 +75,7 @@ static inline struct place place_of(const struct torus *torus, struct step at) {
 static uint32_t position_in(const struct torus *torus, const struct colour *colour, uint32_t leg,
                             uint32_t chip) {
     const struct shape *shape = &torus->plan.shape;
-    const struct leg *own = &colour->legs[leg];
+    const struct torus_leg *own = &colour->legs[leg];
     uint32_t position = axis_position(shape, own->axis, chip);
     uint32_t earlier_sum = 0;
     for (uint32_t i = 0; own->axis->twists && i < leg; i++)
@@ -113,7 +112,7 @@ static struct rounds torus_rounds(const struct schedule *schedule, struct step a
         return (struct rounds){!at.round && at.lane % HALVES == 0, is_root ? group->size - 1 : 0,
                                !is_root};
     }
-    struct place place = place_of(torus, at);
+    struct torus_lane place = place_of(torus, at);
     if (place.direction >= pass_lanes(place.pass))
         return (struct rounds){0};
     uint32_t position = 0;
@@ -150,8 +149,8 @@ static void torus_message(const struct schedule *schedule, struct step at, uint3
         plan_charge(&torus->plan, at.chip, false, message);
         return;
     }
-    struct place place = place_of(torus, at);
-    const struct leg *leg = &colour->legs[place.leg];
+    struct torus_lane place = place_of(torus, at);
+    const struct torus_leg *leg = &colour->legs[place.leg];
     message->to = axis_step(&torus->plan.shape, leg->axis, at.chip, place.direction ? -1 : 1);
     message->path = (int32_t)place.direction;
     message->bytes = leg->pieces * (pass_sends_half(place.pass, at.round)
@@ -160,16 +159,16 @@ static void torus_message(const struct schedule *schedule, struct step at, uint3
     plan_charge(&torus->plan, at.chip, place.pass.adds, message);
 }
 
-static uint32_t torus_cargo(const struct collective *collective, struct step at, uint32_t index,
-                            struct cargo cargo[MAX_CARGOES]) {
+static uint32_t torus_payload(const struct collective *collective, struct step at, uint32_t index,
+                              struct payload payload[MAX_PAYLOADS]) {
     const struct torus *torus = (const struct torus *)collective;
-    struct cargo own_half = {.part = at.lane, .count = 1};
+    struct payload own_half = {.part = at.lane, .count = 1};
     bool is_half = false;
     if (is_scatter(torus, at)) {
         own_half.first =
             torus_own_piece(collective, at.lane, scatter_target(torus, at.chip, index));
     } else {
-        struct place place = place_of(torus, at);
+        struct torus_lane place = place_of(torus, at);
         const struct colour *colour = &torus->colours[place.colour];
         uint32_t position = position_in(torus, colour, place.leg, at.chip);
         own_half.count = colour->legs[place.leg].pieces;
@@ -179,8 +178,8 @@ static uint32_t torus_cargo(const struct collective *collective, struct step at,
         own_half.adds = place.pass.adds;
         is_half = pass_sends_half(place.pass, at.round);
     }
-    cargo[0] = cargo[1] = own_half;
-    cargo[1].part ^= 1;
+    payload[0] = payload[1] = own_half;
+    payload[1].part ^= 1;
     return is_half ? 1 : HALVES;
 }
 
@@ -197,7 +196,7 @@ static void size_legs(const struct shape *shape, struct colour *colour) {
         }
     uint32_t pieces = shape->group->size;
     uint32_t twisted_legs = 0;
-    for (struct leg *leg = colour->legs; leg < colour->legs + shape->count; leg++) {
+    for (struct torus_leg *leg = colour->legs; leg < colour->legs + shape->count; leg++) {
         leg->size = leg->axis->digit.size;
         if (leg->axis->twists && short_size)
             leg->size = twisted_legs++ < short_axes ? short_size : 2 * short_size;
@@ -208,8 +207,8 @@ static void size_legs(const struct shape *shape, struct colour *colour) {
 
 /* Grid axes first, by length, so that the time doesn't depend on how the axes are named. */
 static int compare_legs(const void *a, const void *b) {
-    const struct axis *left = ((const struct leg *)a)->axis;
-    const struct axis *right = ((const struct leg *)b)->axis;
+    const struct axis *left = ((const struct torus_leg *)a)->axis;
+    const struct axis *right = ((const struct torus_leg *)b)->axis;
     if (axis_is_on_grid(left) != axis_is_on_grid(right))
         return axis_is_on_grid(left) ? -1 : 1;
     if (axis_is_on_grid(left) && left->digit.size != right->digit.size)
@@ -219,7 +218,7 @@ static int compare_legs(const void *a, const void *b) {
 
 static void lay_colours(struct torus *torus) {
     const struct shape *shape = &torus->plan.shape;
-    struct leg legs[MAX_DIGITS] = {0};
+    struct torus_leg legs[MAX_DIGITS] = {0};
     for (uint32_t i = 0; i < shape->count; i++)
         legs[i].axis = &shape->axes[i];
     qsort(legs, shape->count, sizeof *legs, compare_legs);
@@ -232,8 +231,8 @@ static void lay_colours(struct torus *torus) {
 }
 
 /* The time on the wire of one pass, for each byte of a piece. */
-static double leg_s_per_byte(const struct leg *leg) {
-    return pass_load(pass_along(leg, false)) * leg->pieces / axis_reach(leg->axis, 1).rate_Bps;
+static double leg_s_per_byte(const struct torus_leg *leg) {
+    return pass_load(pass_along(leg, false)) * leg->pieces / axis_path(leg->axis, 1).rate_Bps;
 }
 
 static void share_bytes(struct torus *torus) {
@@ -258,15 +257,15 @@ static void estimate(struct torus *torus) {
         double longest_s = 0;
         for (const struct colour *c = torus->colours; c < torus->colours + torus->colour_count;
              c++) {
-            const struct leg *leg = &c->legs[i];
-            struct pass pass = pass_along(leg, false);
-            struct reach reach = axis_reach(leg->axis, 1);
+            const struct torus_leg *leg = &c->legs[i];
+            struct axis_pass pass = pass_along(leg, false);
+            struct path_estimate path = axis_path(leg->axis, 1);
             double sharers = axis_is_on_grid(leg->axis) ? 1 : torus->colour_count;
             double step_bytes =
                 sharers * pass_load(pass) * leg->pieces * (double)c->bytes / pass_steps(pass);
             longest_s =
-                fmax(longest_s, pass_steps(pass) * plan_step_s(&torus->plan, reach, step_bytes));
-            collective->schedule.hops_per_chip += halves * reach.hops * leg->size;
+                fmax(longest_s, pass_steps(pass) * plan_step_s(&torus->plan, path, step_bytes));
+            collective->schedule.hops_per_chip += halves * path.hops * leg->size;
         }
         collective->estimate_s += halves * longest_s;
     }
@@ -283,7 +282,7 @@ static void limit_adding(struct torus *torus) {
     double inflow_Bps = 0;
     for (const struct colour *c = torus->colours; c < torus->colours + torus->colour_count; c++)
         inflow_Bps +=
-            (c->legs->axis->kind == AXIS_RING ? 2 : 1) * axis_reach(c->legs->axis, 1).rate_Bps;
+            (c->legs->axis->kind == AXIS_RING ? 2 : 1) * axis_path(c->legs->axis, 1).rate_Bps;
     torus->plan.costs.adding_excess = (float)fmax(0, inflow_Bps * adding_s_per_byte - 1);
 }
 
@@ -291,7 +290,7 @@ static struct collective *plan_passes(const struct plan_input *input, enum algor
                                       uint32_t colours) {
     static const struct schedule_ops ops = {plan_all_lanes, torus_rounds, torus_message,
                                             plan_involves};
-    static const struct collective_data data = {torus_part_bytes, torus_own_piece, torus_cargo};
+    static const struct collective_data data = {torus_part_bytes, torus_own_piece, torus_payload};
     enum collective_op op = input->request->op;
     struct torus *torus = plan_new(input, sizeof *torus, &ops, &data);
     struct collective *collective = &torus->plan.collective;

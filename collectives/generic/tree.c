@@ -14,23 +14,24 @@ enum {
     MAX_CHUNKS = 64, /* more would gain little, and every one takes hops */
 };
 
-struct tree {
+struct single_tree {
     struct plan plan;
     uint32_t height;
 };
 
 /* A member's relatives, by rank, and the rounds in which its first chunk leaves. */
-struct branch {
+struct tree_member {
     uint32_t parent, children[MAX_CHILDREN], child_count;
     bool is_root, reduces;
     uint32_t up_round, down_round;
 };
 
-static struct branch branch_of(const struct tree *tree, uint32_t chip) {
+static struct tree_member branch_of(const struct single_tree *tree, uint32_t chip) {
     const struct collective *collective = &tree->plan.collective;
     uint32_t size = collective->group.size;
     uint32_t rank = group_rank(&collective->group, chip);
-    struct branch branch = {.is_root = !rank, .reduces = collective->op == COLLECTIVE_ALL_REDUCE};
+    struct tree_member branch = {.is_root = !rank,
+                                 .reduces = collective->op == COLLECTIVE_ALL_REDUCE};
     branch.child_count = binary_tree_children(rank, size, branch.children);
     branch.parent = rank ? binary_tree_parent(rank, size) : 0;
 
@@ -43,8 +44,8 @@ static struct branch branch_of(const struct tree *tree, uint32_t chip) {
 }
 
 static struct rounds tree_rounds(const struct schedule *schedule, struct step at) {
-    const struct tree *tree = (const struct tree *)schedule;
-    struct branch branch = branch_of(tree, at.chip);
+    const struct single_tree *tree = (const struct single_tree *)schedule;
+    struct tree_member branch = branch_of(tree, at.chip);
     uint32_t chunks = tree->plan.collective.parts;
     uint32_t up_chunks = branch.reduces ? chunks : 0;
     struct round_span spans[] = {
@@ -60,42 +61,42 @@ static struct rounds tree_rounds(const struct schedule *schedule, struct step at
 }
 
 /* What send `index` of a round carries, and to which rank: the parent first. */
-static struct cargo tree_send(const struct tree *tree, struct step at, uint32_t index,
-                              uint32_t *rank) {
-    struct branch branch = branch_of(tree, at.chip);
+static struct payload tree_send(const struct single_tree *tree, struct step at, uint32_t index,
+                                uint32_t *rank) {
+    struct tree_member branch = branch_of(tree, at.chip);
     bool sends_up = branch.reduces && !branch.is_root && at.round >= branch.up_round &&
                     at.round - branch.up_round < tree->plan.collective.parts;
     bool is_up = sends_up && index == 0;
     *rank = is_up ? branch.parent : branch.children[index - sends_up];
-    return (struct cargo){at.round - (is_up ? branch.up_round : branch.down_round), 0, 1, is_up};
+    return (struct payload){at.round - (is_up ? branch.up_round : branch.down_round), 0, 1, is_up};
 }
 
 static void tree_message(const struct schedule *schedule, struct step at, uint32_t index,
                          struct message *message) {
-    const struct tree *tree = (const struct tree *)schedule;
+    const struct single_tree *tree = (const struct single_tree *)schedule;
     const struct collective *collective = &tree->plan.collective;
     uint32_t rank = 0;
-    struct cargo cargo = tree_send(tree, at, index, &rank);
+    struct payload payload = tree_send(tree, at, index, &rank);
     message->to = group_chip_at(&collective->group, at.chip, rank);
-    message->bytes = even_part(collective->size_bytes, collective->parts, cargo.part);
-    plan_charge(&tree->plan, at.chip, cargo.adds, message);
+    message->bytes = even_part(collective->size_bytes, collective->parts, payload.part);
+    plan_charge(&tree->plan, at.chip, payload.adds, message);
 }
 
-static uint32_t tree_cargo(const struct collective *collective, struct step at, uint32_t index,
-                           struct cargo cargo[MAX_CARGOES]) {
+static uint32_t tree_payload(const struct collective *collective, struct step at, uint32_t index,
+                             struct payload payload[MAX_PAYLOADS]) {
     uint32_t rank = 0;
-    cargo[0] = tree_send((const struct tree *)collective, at, index, &rank);
+    payload[0] = tree_send((const struct single_tree *)collective, at, index, &rank);
     return 1;
 }
 
 struct collective *plan_tree(const struct plan_input *input, struct error *err) {
     static const struct schedule_ops ops = {plan_all_lanes, tree_rounds, tree_message,
                                             plan_involves};
-    static const struct collective_data data = {.cargo = tree_cargo};
+    static const struct collective_data data = {.payload = tree_payload};
     enum collective_op op = input->request->op;
     if (op != COLLECTIVE_ALL_REDUCE && op != COLLECTIVE_BROADCAST)
         return refuse(input, "a tree moves whole buffers, as in all-reduce and broadcast", err);
-    struct tree *tree = plan_new(input, sizeof *tree, &ops, &data);
+    struct single_tree *tree = plan_new(input, sizeof *tree, &ops, &data);
     struct collective *collective = &tree->plan.collective;
     tree->height = binary_tree_height(collective->group.size);
     collective->algorithm = algorithm_names[ALGORITHM_TREE];
@@ -103,16 +104,16 @@ struct collective *plan_tree(const struct plan_input *input, struct error *err) 
     group_pin_ranks(&collective->group, &collective->schedule.symmetry);
 
     /* Edges on a grid are long and share links; take a round to be as long as the longest. */
-    struct reach reach = shape_reach(&tree->plan.shape);
+    struct path_estimate path = shape_path(&tree->plan.shape);
     double sharers = MAX_CHILDREN + (op == COLLECTIVE_ALL_REDUCE);
     double load_bytes = sharers * (double)collective->size_bytes;
     double fill_rounds = halves_of(op) * tree->height - 1.0;
     double best_chunks =
-        sqrt(fill_rounds * load_bytes / reach.rate_Bps / plan_step_s(&tree->plan, reach, 0));
+        sqrt(fill_rounds * load_bytes / path.rate_Bps / plan_step_s(&tree->plan, path, 0));
     collective->parts = (uint32_t)fmin(MAX_CHUNKS, fmax(1, best_chunks));
     collective->estimate_s += (fill_rounds + collective->parts) *
-                              plan_step_s(&tree->plan, reach, load_bytes / collective->parts);
+                              plan_step_s(&tree->plan, path, load_bytes / collective->parts);
     collective->schedule.hops_per_chip =
-        halves_of(op) * collective->parts * axis_reach(tree->plan.shape.axes, 1).hops;
+        halves_of(op) * collective->parts * axis_path(tree->plan.shape.axes, 1).hops;
     return collective;
 }

@@ -23,8 +23,8 @@ struct channels {
     const uint16_t *member_at, *position_of;
 };
 
-struct channels channels_for(struct arena *arena, const struct cluster *cluster,
-                             const struct roster *roster);
+struct channels channels_for(struct arena *arena, const struct host *host,
+                             const struct rank_map *ranks);
 
 /* `locals` is the number of members in the node. */
 static inline uint32_t channel_member(const struct channels *channels, uint32_t channel,
@@ -34,30 +34,27 @@ static inline uint32_t channel_member(const struct channels *channels, uint32_t 
 }
 
 static inline uint32_t channel_position(const struct channels *channels, uint32_t channel,
-                                        struct seat seat) {
-    return channels->position_of ? channels->position_of[channel * seat.locals + seat.local]
-                                 : (seat.local + seat.locals - channel) % seat.locals;
+                                        struct rank_position where) {
+    return channels->position_of ? channels->position_of[channel * where.locals + where.local]
+                                 : (where.local + where.locals - channel) % where.locals;
 }
 
 static inline uint32_t channel_of_lane(const struct channels *channels, uint32_t lane,
-                                       struct seat seat) {
+                                       struct rank_position where) {
     if (!channels->lanes_are_positions)
         return lane;
-    return (seat.local + seat.locals -
-            channel_member(channels, 0, seat.locals - 1 - lane, seat.locals)) %
-           seat.locals;
+    return (where.local + where.locals -
+            channel_member(channels, 0, where.locals - 1 - lane, where.locals)) %
+           where.locals;
 }
 
 /* A member of a channel, and the lane in which it runs that channel. */
-struct stop {
-    uint32_t chip, lane;
-};
+struct lane_address channel_address(const struct channels *channels, const struct rank_map *ranks,
+                                    uint32_t chip, uint32_t channel, uint32_t node,
+                                    uint32_t position);
 
-struct stop channel_stop(const struct channels *channels, const struct roster *roster,
-                         uint32_t chip, uint32_t channel, uint32_t node, uint32_t position);
-
-/* The stop after `chip` when the channel is closed into a ring through all nodes. */
-struct stop channel_next(const struct channels *channels, const struct roster *roster,
-                         uint32_t chip, uint32_t channel);
+/* The member after `chip` when the channel is closed into a ring through all nodes. */
+struct lane_address channel_next(const struct channels *channels, const struct rank_map *ranks,
+                                 uint32_t chip, uint32_t channel);
 
 #endif

@@ -13,18 +13,18 @@ enum {
     MAX_FRUGAL_SLICES = 8
 };
 
-/* One half of the collective, a scatter or a gather, of the whole buffer and without stretch. */
+/* One half of the collective, a scatter or a gather, of the whole buffer and without overhead. */
 struct half {
-    struct load local, network;
+    struct link_demand local, network;
     uint32_t local_rounds, network_rounds;
 };
 
-static struct loads probe_leg(const struct tiers *tiers, const struct leg *leg) {
-    const struct job *job = tiers->plan.job;
-    struct probe probe = probe_begin(job->cluster);
-    double bytes = (double)job->piece_bytes * leg->block;
-    for (uint32_t local = 0; local < job->roster.most; local++) {
-        uint32_t chip = roster_chip(&job->roster, job->roster.sample, 0, local);
+static struct node_demand probe_leg(const struct tiers *tiers, const struct tier_leg *leg) {
+    const struct nccl_call *call = tiers->plan.call;
+    struct node_probe probe = probe_begin(call->host);
+    double bytes = (double)call->piece_bytes * leg->block;
+    for (uint32_t local = 0; local < call->ranks.most; local++) {
+        uint32_t chip = rank_map_chip(&call->ranks, call->ranks.sample, 0, local);
         for (uint32_t offset = 1; offset < (leg->at_once ? leg->members : 2); offset++)
             probe_send(&probe, chip, tiers_peer(tiers, leg, chip, offset), bytes);
     }
@@ -33,10 +33,10 @@ static struct loads probe_leg(const struct tiers *tiers, const struct leg *leg) 
 
 static struct half measure_half(const struct tiers *tiers) {
     struct half half = {0};
-    for (const struct leg *leg = tiers->legs; leg < tiers->legs + tiers->leg_count; leg++) {
-        struct loads loads = probe_leg(tiers, leg);
-        struct load round = leg->remote ? loads.network : loads.local;
-        struct load *sum = leg->remote ? &half.network : &half.local;
+    for (const struct tier_leg *leg = tiers->legs; leg < tiers->legs + tiers->leg_count; leg++) {
+        struct node_demand loads = probe_leg(tiers, leg);
+        struct link_demand round = leg->remote ? loads.network : loads.local;
+        struct link_demand *sum = leg->remote ? &half.network : &half.local;
         sum->busy_s += leg_rounds(leg) * round.busy_s;
         sum->latency_s += leg_rounds(leg) * round.latency_s;
         if (leg->remote)
@@ -51,7 +51,7 @@ static double phase_s(const struct tiers *tiers, const struct half *half, uint32
     uint32_t slices = tiers->plan.base.collective.parts;
     uint32_t local = 0, network = 0; /* halves at work */
     for (uint32_t i = 0; i < tiers->stage_count; i++) {
-        const struct stage *stage = &tiers->stages[i];
+        const struct tier_stage *stage = &tiers->stages[i];
         if (phase < i || phase - i >= slices)
             continue;
         if (tiers->legs[stage->first].remote)
@@ -62,11 +62,11 @@ static double phase_s(const struct tiers *tiers, const struct half *half, uint32
     /* Through a switch that sums and copies, a scatter goes mostly up and a gather mostly down. */
     double local_halves =
         tiers->in_switch && local == 2 ? 1 + 1.0 / (tiers->legs[0].members - 1) : local;
-    struct stretch stretch = tiers->plan.stretch;
-    return fmax(local_halves * half->local.busy_s * stretch.local / slices +
+    struct wire_overhead overhead = tiers->plan.overhead;
+    return fmax(local_halves * half->local.busy_s * overhead.local / slices +
                     (local ? half->local.latency_s : 0),
                 network *
-                    (half->network.busy_s * stretch.network / slices + half->network.latency_s));
+                    (half->network.busy_s * overhead.network / slices + half->network.latency_s));
 }
 
 static double wire_s(const struct tiers *tiers, const struct half *half) {
@@ -78,7 +78,7 @@ static double wire_s(const struct tiers *tiers, const struct half *half) {
 
 /* Take the fewest slices that need no more than `enough_s`, or else the quickest number. */
 static double choose_slices(struct tiers *tiers, const struct half *half, double enough_s) {
-    uint32_t most = tiers->plan.job->input->request->frugal ? MAX_FRUGAL_SLICES : MAX_SLICES;
+    uint32_t most = tiers->plan.call->input->request->frugal ? MAX_FRUGAL_SLICES : MAX_SLICES;
     uint32_t best = 1;
     double best_s = wire_s(tiers, half);
     for (uint32_t slices = 2; slices <= most && best_s > enough_s && tiers->stage_count > 1;
@@ -96,53 +96,55 @@ static double choose_slices(struct tiers *tiers, const struct half *half, double
 
 /* Make the tiers take `total_s`, of which at least `launch_s` is software's. The real library cuts
  * far finer slices than these, and what these lose to filling their pipeline is taken off the
- * `stretch` of their messages. No link ever runs faster than its rate. */
+ * `overhead` of their messages. No link ever runs faster than its rate. */
 static void pace(struct tiers *tiers, enum algorithm algorithm, const char *protocol,
-                 struct stretch stretch, double total_s) {
+                 struct wire_overhead overhead, double total_s) {
     struct half half = measure_half(tiers);
-    double launch_s = tiers->plan.job->system->collectives.launch_s, allowed_s = total_s - launch_s;
+    double launch_s = tiers->plan.call->system->collectives.launch_s,
+           allowed_s = total_s - launch_s;
     double bare_s = choose_slices(tiers, &half, allowed_s);
-    tiers->plan.stretch = stretch;
-    double stretched_s = wire_s(tiers, &half);
-    if (stretched_s > allowed_s) {
-        double share = allowed_s > bare_s ? (allowed_s - bare_s) / (stretched_s - bare_s) : 0;
-        tiers->plan.stretch =
-            (struct stretch){1 + share * (stretch.local - 1), 1 + share * (stretch.network - 1)};
+    tiers->plan.overhead = overhead;
+    double framed_s = wire_s(tiers, &half);
+    if (framed_s > allowed_s) {
+        double share = allowed_s > bare_s ? (allowed_s - bare_s) / (framed_s - bare_s) : 0;
+        tiers->plan.overhead = (struct wire_overhead){1 + share * (overhead.local - 1),
+                                                      1 + share * (overhead.network - 1)};
     }
     double time_s = wire_s(tiers, &half);
-    job_finish_plan(&tiers->plan, algorithm, protocol, fmax(launch_s, total_s - time_s), time_s);
+    call_finish_plan(&tiers->plan, algorithm, protocol, fmax(launch_s, total_s - time_s), time_s);
 }
 
 struct nccl_plan *nccl_stand_in(const struct nccl_plan *model) {
     const struct collective *collective = &model->base.collective;
-    struct tiers *tiers = tiers_new(model->job, collective->reduces_in_switches);
-    pace(tiers, ALGORITHM_HIERARCHICAL, collective->protocol, model->stretch,
+    struct tiers *tiers = tiers_new(model->call, collective->reduces_in_switches);
+    pace(tiers, ALGORITHM_HIERARCHICAL, collective->protocol, model->overhead,
          collective->estimate_s);
     tiers->plan.base.collective.paced_as = collective->algorithm;
     tiers->plan.base.collective.schedule.is_estimate = true;
     return &tiers->plan;
 }
 
-struct nccl_plan *nccl_nvls(const struct job *job, const struct protocol *protocol) {
-    struct tiers *tiers = tiers_new(job, true);
-    struct stretch stretch = {job_nvls_stretch(job), 1};
-    double piece_s = job_piece_s(job);
-    double busy_s =
-        piece_s * job->roster.most *
-        (job->op == COLLECTIVE_ALL_REDUCE ? stretch.local : 1 / job->system->nccl.nvls_efficiency);
-    pace(tiers, ALGORITHM_NVLS, protocol->name, stretch,
-         job_start_s(job, protocol, piece_s) + job->system->nccl.nvls_latency_s + busy_s);
+struct nccl_plan *nccl_nvls(const struct nccl_call *call, const struct nccl_protocol *protocol) {
+    struct tiers *tiers = tiers_new(call, true);
+    struct wire_overhead overhead = {call_nvls_overhead(call), 1};
+    double piece_s = call_piece_s(call);
+    double busy_s = piece_s * call->ranks.most *
+                    (call->op == COLLECTIVE_ALL_REDUCE ? overhead.local
+                                                       : 1 / call->system->nccl.nvls_efficiency);
+    pace(tiers, ALGORITHM_NVLS, protocol->name, overhead,
+         call_start_s(call, protocol, piece_s) + call->system->nccl.nvls_latency_s + busy_s);
     return &tiers->plan;
 }
 
-struct nccl_plan *nccl_hierarchical(const struct job *job, const struct protocol *protocol) {
-    struct tiers *tiers = tiers_new(job, false);
-    tiers->plan.stretch = job_stretch(job, protocol, 1);
+struct nccl_plan *nccl_hierarchical(const struct nccl_call *call,
+                                    const struct nccl_protocol *protocol) {
+    struct tiers *tiers = tiers_new(call, false);
+    tiers->plan.overhead = call_overhead(call, protocol, 1);
     struct half half = measure_half(tiers);
-    double steps_s = half.local_rounds * job->system->collectives.step_s * protocol->steps +
-                     half.network_rounds * job->system->nccl.network_step_s * protocol->tree_steps;
-    double start_s = job_start_s(job, protocol, job_piece_s(job));
-    job_finish_plan(&tiers->plan, ALGORITHM_HIERARCHICAL, protocol->name,
-                    start_s + halves_of(job->op) * steps_s, choose_slices(tiers, &half, 0));
+    double steps_s = half.local_rounds * call->system->collectives.step_s * protocol->steps +
+                     half.network_rounds * call->system->nccl.network_step_s * protocol->tree_steps;
+    double start_s = call_start_s(call, protocol, call_piece_s(call));
+    call_finish_plan(&tiers->plan, ALGORITHM_HIERARCHICAL, protocol->name,
+                     start_s + halves_of(call->op) * steps_s, choose_slices(tiers, &half, 0));
     return &tiers->plan;
 }

@@ -21,13 +21,12 @@ enum {
 #define ALL_TO_ALL_EFFICIENCY 0.955
 
 bool runs_nccl(const struct machine *machine) {
-    return machine->system->collectives.library == LIBRARY_NCCL &&
-           machine->system->fabric == FABRIC_CLUSTER;
+    return machine->system->collectives.library == LIBRARY_NCCL && machine->host;
 }
 
-struct costs nccl_costs(const struct system *system) {
-    const struct protocol *simple = &nccl_protocols[PROTOCOL_SIMPLE];
-    return (struct costs){
+struct library_costs nccl_costs(const struct system *system) {
+    const struct nccl_protocol *simple = &nccl_protocols[PROTOCOL_SIMPLE];
+    return (struct library_costs){
         .launch_ps = ps_from_s(system->collectives.launch_s),
         .inside.delay_ps = (uint32_t)ps_from_s(system->collectives.step_s * simple->steps),
         .across.delay_ps = (uint32_t)ps_from_s(system->nccl.network_step_s * simple->ring_steps),
@@ -37,9 +36,9 @@ struct costs nccl_costs(const struct system *system) {
 /* In a step on several nodes, an all-to-all shares its chips with stand-ins, and the two fold
  * together only if they turn the same digits. On switches this changes just the order of the peers.
  */
-static void count_peers_as_stand_ins_do(const struct job *job, struct plan *plan) {
+static void count_peers_as_stand_ins_do(const struct nccl_call *call, struct plan *plan) {
     struct shape *cut = &plan->shape;
-    *cut = shape_cut_into_primes(cut, job->system->node.wiring != NODE_SWITCH);
+    *cut = shape_cut_into_primes(cut, call->system->node.wiring != NODE_SWITCH);
     struct symmetry *symmetry = &plan->collective.schedule.symmetry;
     *symmetry = (struct symmetry){0};
     for (uint32_t i = 0; i < cut->count; i++)
@@ -47,105 +46,102 @@ static void count_peers_as_stand_ins_do(const struct job *job, struct plan *plan
 }
 
 /* A send to every peer in one call. The library takes them in turn; PXN is in the routes. */
-static struct collective *plan_all_to_all(const struct job *job, struct error *err) {
-    const struct system *system = job->system;
-    uint32_t local_peers = job->roster.most - 1;
-    uint32_t remote_peers = job->roster.group.size - job->roster.most;
-    double piece_s = 2 * job_piece_s(job); /* into the receiver's staging buffer, and out */
-    struct plan_input input = *job->input;
-    input.costs = (struct costs){
-        .launch_ps = ps_from_s(job_start_s(job, &nccl_protocols[PROTOCOL_SIMPLE], piece_s) +
+static struct collective *plan_all_to_all(const struct nccl_call *call, struct error *err) {
+    const struct system *system = call->system;
+    uint32_t local_peers = call->ranks.most - 1;
+    uint32_t remote_peers = call->ranks.group.size - call->ranks.most;
+    double piece_s = 2 * call_piece_s(call); /* into the receiver's staging buffer, and out */
+    struct plan_input input = *call->input;
+    input.costs = (struct library_costs){
+        .launch_ps = ps_from_s(call_start_s(call, &nccl_protocols[PROTOCOL_SIMPLE], piece_s) +
                                local_peers * system->collectives.step_s +
                                remote_peers * system->nccl.network_step_s),
         .inside.wire_excess = (float)(1 / ALL_TO_ALL_EFFICIENCY - 1),
     };
     struct collective *plan = plan_direct(&input, err);
     plan->protocol = nccl_protocols[PROTOCOL_SIMPLE].name;
-    if (input.request->frugal && job->roster.regular && input.machine->chips > system->node.chips)
-        count_peers_as_stand_ins_do(job, (struct plan *)plan);
+    if (input.request->frugal && call->ranks.regular && input.machine->chips > system->node.chips)
+        count_peers_as_stand_ins_do(call, (struct plan *)plan);
     return plan;
 }
 
-/* Each obstacle is NULL where its algorithm applies, and otherwise says why not. */
+/* Each refusal is NULL where its algorithm applies, and otherwise says why not. */
 
-static const char *ring_obstacle(const struct job *job) {
-    if (job->input->asked == ALGORITHM_RING && job->roster.group.size > MAX_ROUNDS / 2)
+static const char *ring_refusal(const struct nccl_call *call) {
+    if (call->input->asked == ALGORITHM_RING && call->ranks.group.size > MAX_ROUNDS / 2)
         return "it would take more steps than a run can count";
-    return job->op == COLLECTIVE_ALL_TO_ALL ? "no data is shared along a ring" : NULL;
+    return call->op == COLLECTIVE_ALL_TO_ALL ? "no data is shared along a ring" : NULL;
 }
 
-static const char *tree_obstacle(const struct job *job) {
-    return job->op == COLLECTIVE_ALL_REDUCE ? NULL : "NCCL's trees do only all-reduce";
+static const char *tree_refusal(const struct nccl_call *call) {
+    return call->op == COLLECTIVE_ALL_REDUCE ? NULL : "NCCL's trees do only all-reduce";
 }
 
-static const char *tiers_obstacle(const struct job *job) {
-    if (job->op == COLLECTIVE_ALL_TO_ALL || job->op == COLLECTIVE_BROADCAST)
+static const char *tiers_refusal(const struct nccl_call *call) {
+    if (call->op == COLLECTIVE_ALL_TO_ALL || call->op == COLLECTIVE_BROADCAST)
         return "it does only all-reduce, reduce-scatter and all-gather";
-    return job->roster.regular ? NULL : "it needs the same GPUs of every node, evenly spaced";
+    return call->ranks.regular ? NULL : "it needs the same GPUs of every node, evenly spaced";
 }
 
-static const char *switch_obstacle(const struct job *job) {
-    if (job->system->node.wiring != NODE_SWITCH || job->system->nccl.nvls_efficiency <= 0)
+static const char *switch_refusal(const struct nccl_call *call) {
+    if (call->system->node.wiring != NODE_SWITCH || call->system->nccl.nvls_efficiency <= 0)
         return "it needs NVSwitches that can reduce, as on h100 and later";
-    return job->roster.most < 2 ? "it needs several GPUs in a node" : tiers_obstacle(job);
+    return call->ranks.most < 2 ? "it needs several GPUs in a node" : tiers_refusal(call);
 }
 
-static const char *nvls_obstacle(const struct job *job) {
-    const char *obstacle = switch_obstacle(job);
-    return obstacle || job->roster.nodes == 1 ? obstacle : "across nodes it does only all-reduce";
+static const char *nvls_refusal(const struct nccl_call *call) {
+    const char *refusal = switch_refusal(call);
+    return refusal || call->ranks.nodes == 1 ? refusal : "across nodes it does only all-reduce";
 }
 
-static const char *nvls_tree_obstacle(const struct job *job) {
-    const char *obstacle = tree_obstacle(job) ? tree_obstacle(job) : switch_obstacle(job);
-    return obstacle || job->roster.nodes > 1 ? obstacle : "it needs more than one node";
+static const char *nvls_tree_refusal(const struct nccl_call *call) {
+    const char *refusal = tree_refusal(call) ? tree_refusal(call) : switch_refusal(call);
+    return refusal || call->ranks.nodes > 1 ? refusal : "it needs more than one node";
 }
 
-static struct nccl_plan *ring_or_chain(const struct job *job, const struct protocol *protocol) {
-    return (job->op == COLLECTIVE_BROADCAST ? nccl_broadcast : nccl_ring)(job, protocol);
-}
-
-static const struct method {
+static const struct nccl_method {
     enum algorithm algorithm;
-    const char *(*obstacle)(const struct job *job);
-    struct nccl_plan *(*plan)(const struct job *job, const struct protocol *protocol);
+    const char *(*refusal)(const struct nccl_call *call);
+    struct nccl_plan *(*plan)(const struct nccl_call *call, const struct nccl_protocol *protocol);
     bool in_switch; /* and so only with the Simple protocol */
 } methods[] = {
-    {ALGORITHM_RING, ring_obstacle, ring_or_chain},
-    {ALGORITHM_TREE, tree_obstacle, nccl_tree},
-    {ALGORITHM_NVLS, nvls_obstacle, nccl_nvls, .in_switch = true},
-    {ALGORITHM_NVLS_TREE, nvls_tree_obstacle, nccl_nvls_tree, .in_switch = true},
-    {ALGORITHM_HIERARCHICAL, tiers_obstacle, nccl_hierarchical},
+    {ALGORITHM_RING, ring_refusal, nccl_ring},
+    {ALGORITHM_TREE, tree_refusal, nccl_tree},
+    {ALGORITHM_NVLS, nvls_refusal, nccl_nvls, .in_switch = true},
+    {ALGORITHM_NVLS_TREE, nvls_tree_refusal, nccl_nvls_tree, .in_switch = true},
+    {ALGORITHM_HIERARCHICAL, tiers_refusal, nccl_hierarchical},
 };
 
 /* NULL if NCCL has none of its own by that name. */
-static const struct method *method_for(enum algorithm algorithm) {
-    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++)
+static const struct nccl_method *method_for(enum algorithm algorithm) {
+    for (const struct nccl_method *method = methods; method < methods + COUNT_OF(methods); method++)
         if (method->algorithm == algorithm)
             return method;
     return NULL;
 }
 
-static bool is_candidate(const struct method *method, const struct job *job) {
-    enum algorithm asked = job->input->asked;
+static bool is_candidate(const struct nccl_method *method, const struct nccl_call *call) {
+    enum algorithm asked = call->input->asked;
     if (!is_automatic(asked))
         return asked == method->algorithm || (method->in_switch && asked == ALGORITHM_NVLS);
     if (method->in_switch)
-        return asked == ALGORITHM_AUTO && job->op == COLLECTIVE_ALL_REDUCE &&
-               job->roster.most >= LEAST_NVLS_GPUS;
+        return asked == ALGORITHM_AUTO && call->op == COLLECTIVE_ALL_REDUCE &&
+               call->ranks.most >= LEAST_NVLS_GPUS;
     return method->algorithm == ALGORITHM_RING ||
-           (method->algorithm == ALGORITHM_TREE && job->roster.nodes > 1);
+           (method->algorithm == ALGORITHM_TREE && call->ranks.nodes > 1);
 }
 
 /* The pair of method and protocol that NCCL's tuner rates best; NULL if none applies. */
-static struct nccl_plan *plan_best(const struct job *job) {
+static struct nccl_plan *plan_best(const struct nccl_call *call) {
     struct nccl_plan *best = NULL;
-    for (const struct method *method = methods; method < methods + COUNT_OF(methods); method++) {
-        if (!is_candidate(method, job) || method->obstacle(job))
+    for (const struct nccl_method *method = methods; method < methods + COUNT_OF(methods);
+         method++) {
+        if (!is_candidate(method, call) || method->refusal(call))
             continue;
         for (uint32_t i = method->in_switch ? PROTOCOL_SIMPLE : 0; i < PROTOCOL_COUNT; i++) {
-            if (nccl_protocols[i].needs_fast_links && job->ring.uses_pcie)
+            if (nccl_protocols[i].needs_fast_links && call->ring.uses_pcie)
                 continue;
-            struct nccl_plan *plan = method->plan(job, &nccl_protocols[i]);
+            struct nccl_plan *plan = method->plan(call, &nccl_protocols[i]);
             if (!best || plan->rating_s < best->rating_s)
                 best = plan;
         }
@@ -153,25 +149,25 @@ static struct nccl_plan *plan_best(const struct job *job) {
     return best;
 }
 
-static bool wants_stand_in(const struct job *job) {
-    bool must_be_cheap = job->input->request->frugal || job->roster.group.size > MOST_EXACT_GPUS;
-    bool is_costly =
-        job->roster.nodes > 1 || (job->system->node.wiring == NODE_MESH && job->channels.count > 1);
-    return must_be_cheap && is_costly && is_automatic(job->input->asked) && !tiers_obstacle(job);
+static bool wants_stand_in(const struct nccl_call *call) {
+    bool must_be_cheap = call->input->request->frugal || call->ranks.group.size > MOST_EXACT_GPUS;
+    bool is_costly = call->ranks.nodes > 1 ||
+                     (call->system->node.wiring == NODE_MESH && call->channels.count > 1);
+    return must_be_cheap && is_costly && is_automatic(call->input->asked) && !tiers_refusal(call);
 }
 
 struct collective *plan_nccl(const struct plan_input *input, struct error *err) {
-    const struct method *named = method_for(input->asked);
+    const struct nccl_method *named = method_for(input->asked);
     bool may_be_direct = is_automatic(input->asked) || input->asked == ALGORITHM_DIRECT;
     if (input->request->op == COLLECTIVE_ALL_TO_ALL && may_be_direct)
-        return plan_all_to_all(job_new(input), err);
+        return plan_all_to_all(call_new(input), err);
     if (!named && !is_automatic(input->asked))
         return plan_generic(input, err);
-    const struct job *job = job_new(input);
-    struct nccl_plan *best = plan_best(job);
+    const struct nccl_call *call = call_new(input);
+    struct nccl_plan *best = plan_best(call);
     if (!best) {
         assert(named); /* the rings do all but an all-to-all */
-        return refuse(input, named->obstacle(job), err);
+        return refuse(input, named->refusal(call), err);
     }
-    return &(wants_stand_in(job) ? nccl_stand_in(best) : best)->base.collective;
+    return &(wants_stand_in(call) ? nccl_stand_in(best) : best)->base.collective;
 }

@@ -11,6 +11,6 @@ bool runs_nccl(const struct machine *machine);
 struct collective *plan_nccl(const struct plan_input *input, struct error *err);
 
 /* Of a send and its receive. */
-struct costs nccl_costs(const struct system *system);
+struct library_costs nccl_costs(const struct system *system);
 
 #endif

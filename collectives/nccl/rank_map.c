@@ -9,131 +9,132 @@ struct node_run {
     uint32_t first, count; /* in `members` */
 };
 
-struct member {
+struct mapped_rank {
     uint32_t chip;                 /* first, for compare_chips() */
     uint32_t run, first_run, runs; /* its own, and those of its group */
     uint32_t local;
 };
 
-struct roster_table {
+struct rank_table {
     uint32_t *chips; /* group by group, rising within each */
     struct node_run *runs;
-    struct member *members; /* by chip */
+    struct mapped_rank *members; /* by chip */
     uint32_t count, run_count;
 };
 
-static bool split_digits(struct roster *roster, const struct cluster *cluster) {
-    struct digits digits = digits_sorted(&roster->group.digits);
-    uint32_t node = cluster->host_chips;
+static bool split_digits(struct rank_map *ranks, const struct machine *machine) {
+    struct digits digits = digits_sorted(&ranks->group.digits);
+    uint32_t node = machine->host->plan.chips;
     for (uint32_t i = 0; i < digits.count; i++) {
         struct digit digit = digits.at[i];
         uint32_t end = digit_end(digit);
-        if (cluster->hosts == 1 || node % end == 0) {
-            digits_add(&roster->local, digit);
+        if (machine->chips == node || node % end == 0) {
+            digits_add(&ranks->local, digit);
         } else if (digit.stride % node == 0) {
-            digits_add(&roster->remote, digit);
+            digits_add(&ranks->remote, digit);
         } else if (node % digit.stride == 0 && end % node == 0) {
-            digits_add(&roster->local, (struct digit){digit.stride, node / digit.stride});
-            digits_add(&roster->remote, (struct digit){node, end / node});
+            digits_add(&ranks->local, (struct digit){digit.stride, node / digit.stride});
+            digits_add(&ranks->remote, (struct digit){node, end / node});
         } else {
             return false;
         }
     }
-    roster->nodes = digits_size(&roster->remote);
-    roster->fewest = roster->most = digits_size(&roster->local);
+    ranks->nodes = digits_size(&ranks->remote);
+    ranks->fewest = ranks->most = digits_size(&ranks->local);
     return true;
 }
 
-static void add_group(struct roster *roster, const struct cluster *cluster, uint32_t chip) {
-    struct roster_table *table = roster->table;
-    uint32_t size = roster->group.size, first_run = table->run_count;
+static void add_group(struct rank_map *ranks, const struct machine *machine, uint32_t chip) {
+    struct rank_table *table = ranks->table;
+    uint32_t size = ranks->group.size, first_run = table->run_count;
     uint32_t *chips = table->chips + table->count;
     for (uint32_t rank = 0; rank < size; rank++)
-        chips[rank] = group_chip_at(&roster->group, chip, rank);
+        chips[rank] = group_chip_at(&ranks->group, chip, rank);
     qsort(chips, size, sizeof *chips, compare_chips);
     for (uint32_t i = 0; i < size; i++) {
-        if (!i || chips[i] / cluster->host_chips != chips[i - 1] / cluster->host_chips)
+        if (!i || chips[i] / machine->host->plan.chips != chips[i - 1] / machine->host->plan.chips)
             table->runs[table->run_count++].first = table->count + i;
         uint32_t run = table->run_count - 1;
-        table->members[table->count + i] = (struct member){.chip = chips[i],
-                                                           .run = run,
-                                                           .first_run = first_run,
-                                                           .local = table->runs[run].count++};
+        table->members[table->count + i] = (struct mapped_rank){.chip = chips[i],
+                                                                .run = run,
+                                                                .first_run = first_run,
+                                                                .local = table->runs[run].count++};
     }
     uint32_t runs = table->run_count - first_run;
     for (uint32_t i = 0; i < size; i++)
         table->members[table->count++].runs = runs;
-    if (runs > roster->nodes) {
-        roster->nodes = runs;
-        roster->sample = chips[0];
+    if (runs > ranks->nodes) {
+        ranks->nodes = runs;
+        ranks->sample = chips[0];
     }
 }
 
-static void fill_table(struct roster *roster, struct arena *arena, const struct cluster *cluster) {
-    const struct group *group = &roster->group;
-    uint32_t chips = cluster->wiring.fabric.chips, room = group->members ? group->size : chips;
-    struct roster_table *table = roster->table = arena_allocate(arena, 1, sizeof *table);
+static void fill_table(struct rank_map *ranks, struct arena *arena, const struct machine *machine) {
+    const struct group *group = &ranks->group;
+    uint32_t chips = machine->chips, room = group->members ? group->size : chips;
+    struct rank_table *table = ranks->table = arena_allocate(arena, 1, sizeof *table);
     table->chips = arena_allocate(arena, room, sizeof *table->chips);
     table->runs = arena_allocate(arena, room, sizeof *table->runs);
     table->members = arena_allocate(arena, room, sizeof *table->members);
     if (group->members)
-        add_group(roster, cluster, group->members[0]);
+        add_group(ranks, machine, group->members[0]);
     else
         for (uint32_t chip = 0; chip < chips; chip++)
             if (group_begins_at(group, chip, chips))
-                add_group(roster, cluster, chip);
+                add_group(ranks, machine, chip);
     qsort(table->members, table->count, sizeof *table->members, compare_chips);
-    roster->fewest = group->size;
+    ranks->fewest = group->size;
     for (uint32_t run = 0; run < table->run_count; run++) {
-        roster->fewest = min_u32(roster->fewest, table->runs[run].count);
-        roster->most = max_u32(roster->most, table->runs[run].count);
+        ranks->fewest = min_u32(ranks->fewest, table->runs[run].count);
+        ranks->most = max_u32(ranks->most, table->runs[run].count);
     }
 }
 
-struct roster roster_of(struct arena *arena, const struct cluster *cluster,
-                        const struct group *group) {
-    struct roster roster = {.group = *group};
-    roster.regular = !group->members && split_digits(&roster, cluster);
-    if (!roster.regular)
-        fill_table(&roster, arena, cluster);
-    return roster;
+struct rank_map rank_map_of(struct arena *arena, const struct machine *machine,
+                            const struct group *group) {
+    struct rank_map ranks = {.group = *group};
+    ranks.regular = !group->members && split_digits(&ranks, machine);
+    if (!ranks.regular)
+        fill_table(&ranks, arena, machine);
+    return ranks;
 }
 
-static const struct member *member_of(const struct roster_table *table, uint32_t chip) {
+static const struct mapped_rank *member_of(const struct rank_table *table, uint32_t chip) {
     return bsearch(&chip, table->members, table->count, sizeof *table->members, compare_chips);
 }
 
-struct seat roster_seat(const struct roster *roster, uint32_t chip) {
-    if (roster->regular) {
-        uint32_t node = digits_index(&roster->remote, chip);
-        return (struct seat){.node = node,
-                             .nodes = roster->nodes,
-                             .local = digits_index(&roster->local, chip),
-                             .locals = roster->most,
-                             .before = node * roster->most};
+struct rank_position rank_map_find(const struct rank_map *ranks, uint32_t chip) {
+    if (ranks->regular) {
+        uint32_t node = digits_index(&ranks->remote, chip);
+        return (struct rank_position){.node = node,
+                                      .nodes = ranks->nodes,
+                                      .local = digits_index(&ranks->local, chip),
+                                      .locals = ranks->most,
+                                      .before = node * ranks->most};
     }
-    const struct member *member = member_of(roster->table, chip);
-    const struct node_run *runs = roster->table->runs;
-    return (struct seat){.node = member->run - member->first_run,
-                         .nodes = member->runs,
-                         .local = member->local,
-                         .locals = runs[member->run].count,
-                         .before = runs[member->run].first - runs[member->first_run].first};
+    const struct mapped_rank *member = member_of(ranks->table, chip);
+    const struct node_run *runs = ranks->table->runs;
+    return (struct rank_position){.node = member->run - member->first_run,
+                                  .nodes = member->runs,
+                                  .local = member->local,
+                                  .locals = runs[member->run].count,
+                                  .before =
+                                      runs[member->run].first - runs[member->first_run].first};
 }
 
-static struct node_run run_of(const struct roster_table *table, uint32_t chip, uint32_t node) {
+static struct node_run run_of(const struct rank_table *table, uint32_t chip, uint32_t node) {
     return table->runs[member_of(table, chip)->first_run + node];
 }
 
-uint32_t roster_locals(const struct roster *roster, uint32_t chip, uint32_t node) {
-    return roster->regular ? roster->most : run_of(roster->table, chip, node).count;
+uint32_t rank_map_locals(const struct rank_map *ranks, uint32_t chip, uint32_t node) {
+    return ranks->regular ? ranks->most : run_of(ranks->table, chip, node).count;
 }
 
-uint32_t roster_chip(const struct roster *roster, uint32_t chip, uint32_t node, uint32_t local) {
-    if (roster->regular)
-        return digits_with_index(&roster->local, digits_with_index(&roster->remote, chip, node),
+uint32_t rank_map_chip(const struct rank_map *ranks, uint32_t chip, uint32_t node, uint32_t local) {
+    if (ranks->regular)
+        return digits_with_index(&ranks->local, digits_with_index(&ranks->remote, chip, node),
                                  local);
-    return roster->table->chips[run_of(roster->table, chip, node).first + local];
+    return ranks->table->chips[run_of(ranks->table, chip, node).first + local];
 }
 
 static void add_ranks(const struct digits *digits, bool turn, struct symmetry *symmetry) {
@@ -141,12 +142,12 @@ static void add_ranks(const struct digits *digits, bool turn, struct symmetry *s
     (turn ? group_turn_ranks : group_pin_ranks)(&group, symmetry);
 }
 
-void roster_symmetry(const struct roster *roster, bool locals_turn, bool nodes_turn,
-                     struct symmetry *symmetry) {
-    if (!roster->regular) {
-        group_pin_ranks(&roster->group, symmetry);
+void rank_map_symmetry(const struct rank_map *ranks, bool locals_turn, bool nodes_turn,
+                       struct symmetry *symmetry) {
+    if (!ranks->regular) {
+        group_pin_ranks(&ranks->group, symmetry);
         return;
     }
-    add_ranks(&roster->local, locals_turn, symmetry);
-    add_ranks(&roster->remote, nodes_turn, symmetry);
+    add_ranks(&ranks->local, locals_turn, symmetry);
+    add_ranks(&ranks->remote, nodes_turn, symmetry);
 }

@@ -4,43 +4,42 @@
 #ifndef PODSIM_COLLECTIVES_NCCL_RANK_MAP_H
 #define PODSIM_COLLECTIVES_NCCL_RANK_MAP_H
 
-#include "base/memory.h"
-#include "collectives/plan/group.h"
-#include "topology/cluster/cluster.h"
+#include "collectives/plan/algorithm.h"
+#include "topology/node/host.h"
 
-struct roster {
+struct rank_map {
     struct group group;
     uint32_t sample;       /* a member of a group with the most nodes */
     uint32_t nodes;        /* of that group */
     uint32_t fewest, most; /* members in one node */
 
-    /* A regular roster is one whose digits lie wholly within nodes or across them. */
+    /* A regular rank map is one whose digits lie wholly within nodes or across them. */
     bool regular;
     struct digits local, remote;
 
-    struct roster_table *table; /* of the others */
+    struct rank_table *table; /* of the others */
 };
 
 /* Where a member sits. */
-struct seat {
+struct rank_position {
     uint32_t node, nodes;
     uint32_t local, locals;
     uint32_t before; /* members in the nodes before its own */
 };
 
-/* The group must outlive the roster. */
-struct roster roster_of(struct arena *arena, const struct cluster *cluster,
-                        const struct group *group);
+/* The group must outlive the rank map. */
+struct rank_map rank_map_of(struct arena *arena, const struct machine *machine,
+                            const struct group *group);
 
-struct seat roster_seat(const struct roster *roster, uint32_t chip);
+struct rank_position rank_map_find(const struct rank_map *ranks, uint32_t chip);
 
 /* In the group of `chip`: how many members that node has, and one of them. */
-uint32_t roster_locals(const struct roster *roster, uint32_t chip, uint32_t node);
-uint32_t roster_chip(const struct roster *roster, uint32_t chip, uint32_t node, uint32_t local);
+uint32_t rank_map_locals(const struct rank_map *ranks, uint32_t chip, uint32_t node);
+uint32_t rank_map_chip(const struct rank_map *ranks, uint32_t chip, uint32_t node, uint32_t local);
 
 /* Record the symmetry that is left when members find their peers by counting round within the
  * node, or among nodes; where they do not, their place matters. */
-void roster_symmetry(const struct roster *roster, bool locals_turn, bool nodes_turn,
-                     struct symmetry *symmetry);
+void rank_map_symmetry(const struct rank_map *ranks, bool locals_turn, bool nodes_turn,
+                       struct symmetry *symmetry);
 
 #endif

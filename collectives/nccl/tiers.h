@@ -15,7 +15,7 @@
 
 #include "collectives/nccl/call.h"
 
-struct leg {
+struct tier_leg {
     uint32_t first_digit, digits; /* in `digits` of the tiers */
     uint32_t members;
     uint32_t block; /* pieces in one message */
@@ -23,7 +23,7 @@ struct leg {
 };
 
 /* Legs `first` to `end` as a scatter, then back as a gather; either may be left out. */
-struct stage {
+struct tier_stage {
     uint32_t first, end;
     bool scatters, gathers;
 };
@@ -36,21 +36,21 @@ struct tiers {
     struct nccl_plan plan;
     bool in_switch;
     struct digits digits;
-    struct leg legs[MAX_DIGITS];
-    struct stage stages[MAX_STAGES];
+    struct tier_leg legs[MAX_DIGITS];
+    struct tier_stage stages[MAX_STAGES];
     uint32_t leg_count, stage_count;
 };
 
-/* With one slice, no stretch and no name. The roster must be regular. */
-struct tiers *tiers_new(const struct job *job, bool in_switch);
+/* With one slice, no overhead and no name. The rank map must be regular. */
+struct tiers *tiers_new(const struct nccl_call *call, bool in_switch);
 
 void tiers_set_slices(struct tiers *tiers, uint32_t slices);
 
 /* The member `offset` further along the leg. */
-uint32_t tiers_peer(const struct tiers *tiers, const struct leg *leg, uint32_t chip,
+uint32_t tiers_peer(const struct tiers *tiers, const struct tier_leg *leg, uint32_t chip,
                     uint32_t offset);
 
-static inline uint32_t leg_rounds(const struct leg *leg) {
+static inline uint32_t leg_rounds(const struct tier_leg *leg) {
     return leg->at_once ? 1 : leg->members - 1;
 }
 

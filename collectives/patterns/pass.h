@@ -18,35 +18,36 @@ enum pass_style {
     PASS_LINE
 };
 
-struct pass {
+struct axis_pass {
     enum pass_style style;
     uint32_t size;
     bool adds; /* a reduce-scatter */
 };
 
-static inline uint32_t pass_lanes(struct pass pass) {
+static inline uint32_t pass_lanes(struct axis_pass pass) {
     return pass.style == PASS_ONE_WAY ? 1 : 2;
 }
 
-static inline uint32_t pass_steps(struct pass pass) {
+static inline uint32_t pass_steps(struct axis_pass pass) {
     return pass.style == PASS_BOTH_WAYS ? pass.size / 2 : pass.size - 1;
 }
 
 /* Blocks over the busiest link. */
-static inline double pass_load(struct pass pass) {
+static inline double pass_load(struct axis_pass pass) {
     return (pass.size - 1.0) / (pass.style == PASS_BOTH_WAYS ? 2 : 1);
 }
 
 /* Whether that round's message is only the lane's half of a block. */
-static inline bool pass_sends_half(struct pass pass, uint32_t round) {
+static inline bool pass_sends_half(struct axis_pass pass, uint32_t round) {
     return pass.style == PASS_BOTH_WAYS && pass.size % 2 == 0 &&
            round == (pass.adds ? 0 : pass_steps(pass) - 1);
 }
 
-struct rounds pass_line_rounds(struct pass pass, uint32_t position, uint32_t lane, uint32_t round);
+struct rounds pass_line_rounds(struct axis_pass pass, uint32_t position, uint32_t lane,
+                               uint32_t round);
 
 /* `position` matters only on a line. */
-static inline struct rounds pass_rounds(struct pass pass, uint32_t position, uint32_t lane,
+static inline struct rounds pass_rounds(struct axis_pass pass, uint32_t position, uint32_t lane,
                                         uint32_t round) {
     if (pass.style == PASS_LINE)
         return pass_line_rounds(pass, position, lane, round);
@@ -59,6 +60,6 @@ static inline struct rounds pass_rounds(struct pass pass, uint32_t position, uin
 }
 
 /* The position of the member whose block goes out in that round. */
-uint32_t pass_block(struct pass pass, uint32_t position, uint32_t lane, uint32_t round);
+uint32_t pass_block(struct axis_pass pass, uint32_t position, uint32_t lane, uint32_t round);
 
 #endif

@@ -1,5 +1,11 @@
 #include "collectives/plan/algorithm.h"
 
+const char *const collective_op_names[COLLECTIVE_OP_COUNT + 1] = {
+    "all-reduce", "reduce-scatter", "all-gather", "all-to-all", "broadcast", "send-recv", NULL};
+
+#define AS_NAME(id, name) name,
+const char *const algorithm_names[ALGORITHM_COUNT] = {"auto", EACH_ALGORITHM(AS_NAME)};
+
 void *plan_new(const struct plan_input *input, size_t bytes, const struct schedule_ops *ops,
                const struct collective_data *data) {
     struct plan *plan = arena_allocate(input->arena, 1, bytes);
@@ -39,10 +45,10 @@ void plan_charge(const struct plan *plan, uint32_t from, bool adds, struct messa
     message->wire_excess = costs.wire_excess + (adds && !is_across ? plan->costs.adding_excess : 0);
 }
 
-double plan_step_s(const struct plan *plan, struct reach reach, double bytes) {
+double plan_step_s(const struct plan *plan, struct path_estimate path, double bytes) {
     struct message_costs costs = plan->costs.inside;
-    return reach.latency_s + s_from_ps(costs.delay_ps) +
-           bytes * (1 + costs.wire_excess) / reach.rate_Bps;
+    return path.latency_s + s_from_ps(costs.delay_ps) +
+           bytes * (1 + costs.wire_excess) / path.rate_Bps;
 }
 
 struct collective *refuse(const struct plan_input *input, const char *reason, struct error *err) {

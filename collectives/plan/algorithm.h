@@ -4,7 +4,7 @@
 #ifndef PODSIM_COLLECTIVES_PLAN_ALGORITHM_H
 #define PODSIM_COLLECTIVES_PLAN_ALGORITHM_H
 
-#include "collectives/collective.h"
+#include "collectives/plan/plan.h"
 #include "collectives/plan/shape.h"
 #include "sim/time.h"
 
@@ -14,7 +14,7 @@ struct message_costs {
 };
 
 /* What the collective library adds to the time on the wire. */
-struct costs {
+struct library_costs {
     int64_t launch_ps;
     struct message_costs inside, across; /* the slice or node, and the network between them */
     float adding_excess;                 /* more, for data that its receiver must add */
@@ -26,14 +26,14 @@ struct plan_input {
     const struct collective_request *request;
     enum algorithm asked;
     struct shape shape;
-    struct costs costs;
+    struct library_costs costs;
 };
 
 /* The first member of each algorithm's own struct. */
 struct plan {
     struct collective collective;
     struct shape shape;
-    struct costs costs;
+    struct library_costs costs;
     uint32_t domain_chips; /* in one slice or node */
 };
 
@@ -49,8 +49,20 @@ bool plan_involves(const struct schedule *schedule, uint32_t chip, uint32_t othe
 /* Add the library's costs to a message whose receiver is set. */
 void plan_charge(const struct plan *plan, uint32_t from, bool adds, struct message *message);
 
+/* Where a message goes: a member, and its lane that awaits the message. */
+struct lane_address {
+    uint32_t chip, lane;
+};
+
+/* Start a message afresh, with the library's costs but none for adding. */
+static inline void plan_address(const struct plan *plan, uint32_t from, struct lane_address to,
+                                uint64_t bytes, struct message *message) {
+    *message = (struct message){.to = to.chip, .lane = to.lane, .bytes = bytes};
+    plan_charge(plan, from, false, message);
+}
+
 /* The estimated time of one step in which `bytes` go that far. */
-double plan_step_s(const struct plan *plan, struct reach reach, double bytes);
+double plan_step_s(const struct plan *plan, struct path_estimate path, double bytes);
 
 /* An all-reduce is a reduce-scatter and then an all-gather; the others are one such half. */
 static inline uint32_t halves_of(enum collective_op op) {

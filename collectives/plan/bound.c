@@ -20,12 +20,12 @@ static double inflow_Bps(const struct shape *shape, bool on_average) {
         double links = axis->kind == AXIS_RING ? 2 : 1;
         if (axis->kind == AXIS_LINE && on_average)
             links = 2 - 2.0 / axis->digit.size;
-        if (axis->kind == AXIS_CROOKED)
+        if (axis->kind == AXIS_IRREGULAR)
             return all_ports_Bps(shape->machine->fabric, group_chip_at(shape->group, 0, 0));
         if (axis_is_network(axis))
             network_Bps = fmax(network_Bps, axis->dimension->rate_Bps);
         else
-            rate_Bps += links * axis_reach(axis, 1).rate_Bps;
+            rate_Bps += links * axis_path(axis, 1).rate_Bps;
     }
     return rate_Bps + network_Bps;
 }
@@ -57,7 +57,7 @@ double all_to_all_bound_s(const struct shape *shape, uint64_t size_bytes) {
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
         double size = axis->digit.size;
         double across_middle = grid_bytes * floor(size / 2) * ceil(size / 2) / size;
-        double rate_Bps = axis_reach(axis, 1).rate_Bps;
+        double rate_Bps = axis_path(axis, 1).rate_Bps;
         if (axis_is_on_grid(axis) && !axis->twists)
             bound_s = fmax(bound_s, across_middle / (axis->kind == AXIS_RING ? 2 : 1) / rate_Bps);
         if (axis_is_network(axis))

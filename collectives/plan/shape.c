@@ -20,17 +20,17 @@ static const struct dimension *dimension_spanning(const struct machine *machine,
     return dimension;
 }
 
-static struct axis crooked_axis(const struct dimension *dimension, struct digit digit) {
-    return (struct axis){AXIS_CROOKED, digit, dimension, .spacing = 1};
+static struct axis irregular_axis(const struct dimension *dimension, struct digit digit) {
+    return (struct axis){AXIS_IRREGULAR, digit, dimension, .spacing = 1};
 }
 
-static struct axis straight_axis(const struct dimension *dimension, struct digit digit) {
+static struct axis regular_axis(const struct dimension *dimension, struct digit digit) {
     if (!dimension_is_on_grid(dimension))
         return (struct axis){AXIS_SWITCHED, digit, dimension, .spacing = 1};
     bool wraps = dimension->kind == DIMENSION_RING && !dimension->twisted &&
                  digit_end(digit) == digit_end(dimension->digit);
     return (struct axis){wraps ? AXIS_RING : AXIS_LINE, digit, dimension,
-                         .spacing = digit.stride / dimension->digit.stride};
+                               .spacing = digit.stride / dimension->digit.stride};
 }
 
 /* Cut a digit where dimensions meet, for as long as the cuts are even. */
@@ -44,11 +44,11 @@ static void add_axes(struct shape *shape, struct digit digit) {
                                (dimension_end % end == 0 || dimension_end >= shape->machine->chips);
         if (!cuts_digit_evenly || !tiles_dimension) {
             dimension = dimension_spanning(shape->machine, 0, shape->machine->chips - 1);
-            shape->axes[shape->count++] = crooked_axis(dimension, digit);
+            shape->axes[shape->count++] = irregular_axis(dimension, digit);
             return;
         }
         shape->axes[shape->count++] =
-            straight_axis(dimension, (struct digit){digit.stride, end / digit.stride});
+            regular_axis(dimension, (struct digit){digit.stride, end / digit.stride});
         digit = (struct digit){end, digit_end(digit) / end};
     }
 }
@@ -101,7 +101,7 @@ struct shape shape_of(const struct machine *machine, const struct group *group) 
             high = max_u32(high, group->members[i]);
         }
         shape.axes[shape.count++] =
-            crooked_axis(dimension_spanning(machine, low, high), (struct digit){1, group->size});
+            irregular_axis(dimension_spanning(machine, low, high), (struct digit){1, group->size});
     }
     struct digits digits = tidy_digits(&group->digits);
     for (uint32_t i = 0; i < digits.count; i++)
@@ -189,7 +189,8 @@ uint32_t shape_at_offset(const struct shape *shape, uint32_t chip, uint32_t offs
     return chip;
 }
 
-void axis_turn(const struct shape *shape, const struct axis *axis, struct symmetry *symmetry) {
+void axis_turn(const struct shape *shape, const struct axis *axis,
+               struct symmetry *symmetry) {
     struct symmetry own = {.broken = shape->group->members != NULL};
     symmetry_turn(&own, axis->digit);
     if (!axis->twists)
@@ -205,26 +206,27 @@ void pin_twisted_axes(const struct machine *machine, struct symmetry *symmetry) 
                 symmetry_pin(symmetry, machine->dimensions[d].digit);
 }
 
-struct reach axis_reach(const struct axis *axis, uint32_t steps) {
+struct path_estimate axis_path(const struct axis *axis, uint32_t steps) {
     const struct dimension *dimension = axis->dimension;
     if (!dimension_is_on_grid(dimension))
-        return (struct reach){dimension->kind == DIMENSION_NETWORK ? NETWORK_HOPS : SWITCH_HOPS,
-                              dimension->latency_s, dimension->rate_Bps};
+        return (struct path_estimate){dimension->kind == DIMENSION_NETWORK ? NETWORK_HOPS
+                                                                           : SWITCH_HOPS,
+                                      dimension->latency_s, dimension->rate_Bps};
     if (axis->kind == AXIS_RING)
         steps = min_u32(steps, axis->digit.size - steps);
     /* As many messages share each link as each one crosses. */
     double hops = (double)steps * axis->spacing;
-    return (struct reach){hops, hops * dimension->latency_s, dimension->rate_Bps / hops};
+    return (struct path_estimate){hops, hops * dimension->latency_s, dimension->rate_Bps / hops};
 }
 
-struct reach shape_reach(const struct shape *shape) {
-    struct reach whole = {.rate_Bps = INFINITY};
+struct path_estimate shape_path(const struct shape *shape) {
+    struct path_estimate whole = {.rate_Bps = INFINITY};
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
         uint32_t size = axis->digit.size;
-        struct reach far = axis_reach(axis, axis->kind == AXIS_LINE ? size - 1 : size / 2);
+        struct path_estimate far = axis_path(axis, axis->kind == AXIS_LINE ? size - 1 : size / 2);
         whole.hops += far.hops;
         whole.latency_s += far.latency_s;
-        whole.rate_Bps = fmin(whole.rate_Bps, axis_reach(axis, 1).rate_Bps);
+        whole.rate_Bps = fmin(whole.rate_Bps, axis_path(axis, 1).rate_Bps);
     }
     return whole;
 }

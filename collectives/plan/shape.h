@@ -6,10 +6,10 @@
 #include "topology/machine.h"
 
 enum axis_kind {
-    AXIS_RING,     /* on a torus, with a link from the last member to the first */
-    AXIS_LINE,     /* on a torus or mesh, without */
-    AXIS_SWITCHED, /* on any other dimension: all members are equally near */
-    AXIS_CROOKED,  /* a list, or a digit that straddles dimensions unevenly */
+    AXIS_RING,      /* on a torus, with a link from the last member to the first */
+    AXIS_LINE,      /* on a torus or mesh, without */
+    AXIS_SWITCHED,  /* on any other dimension: all members are equally near */
+    AXIS_IRREGULAR, /* a list, or a digit that straddles dimensions unevenly */
 };
 
 struct axis {
@@ -71,13 +71,13 @@ void axis_turn(const struct shape *shape, const struct axis *axis, struct symmet
 void pin_twisted_axes(const struct machine *machine, struct symmetry *symmetry);
 
 /* Rough figures for an exchange in which every member sends to the one `steps` away. */
-struct reach {
+struct path_estimate {
     double hops, latency_s, rate_Bps;
 };
 
-struct reach axis_reach(const struct axis *axis, uint32_t steps);
+struct path_estimate axis_path(const struct axis *axis, uint32_t steps);
 
 /* Likewise between the farthest members, with the slowest axis's rate between neighbours. */
-struct reach shape_reach(const struct shape *shape);
+struct path_estimate shape_path(const struct shape *shape);
 
 #endif

@@ -71,15 +71,15 @@ static bool touch(struct proof *proof, uint32_t index, uint32_t phase, uint8_t l
                     chip_of(proof, index / proof->columns));
 }
 
-static bool load_cargo(struct proof *proof, const struct walked_message *sent, struct cargo cargo,
-                       struct error *err) {
+static bool load_payload(struct proof *proof, const struct walked_message *sent,
+                         struct payload payload, struct error *err) {
     const struct collective *collective = proof->collective;
-    if (cargo.part >= collective->parts || cargo.first + cargo.count > collective->pieces)
+    if (payload.part >= collective->parts || payload.first + payload.count > collective->pieces)
         return FAIL_RUN(err, "chip%u sends data from outside the buffer", sent->at.chip);
-    uint32_t first = cargo.part * collective->pieces + cargo.first;
-    uint32_t end = min_u32(first + cargo.count, proof->first_column + proof->columns);
+    uint32_t first = payload.part * collective->pieces + payload.first;
+    uint32_t end = min_u32(first + payload.count, proof->first_column + proof->columns);
     proof->deliveries = reserve(proof->deliveries, &proof->delivery_capacity,
-                                proof->delivery_count + cargo.count, sizeof *proof->deliveries);
+                                proof->delivery_count + payload.count, sizeof *proof->deliveries);
     for (uint32_t column = max_u32(first, proof->first_column); column < end; column++) {
         uint32_t from = sent->from_rank * proof->columns + column - proof->first_column;
         if (proof->cells[from].value == NOTHING)
@@ -89,7 +89,7 @@ static bool load_cargo(struct proof *proof, const struct walked_message *sent, s
             return false;
         proof->deliveries[proof->delivery_count++] =
             (struct delivery){sent->to_rank * proof->columns + column - proof->first_column,
-                              proof->cells[from].value, (uint8_t)sent->message.lane, cargo.adds};
+                              proof->cells[from].value, (uint8_t)sent->message.lane, payload.adds};
     }
     return true;
 }
@@ -98,15 +98,15 @@ static bool see_message(void *context, const struct walked_message *sent, struct
     struct proof *proof = context;
     const struct collective *collective = proof->collective;
     /* In an all-to-all, column i is the sender's piece for rank i, and lands in no other. */
-    struct cargo cargo[MAX_CARGOES] = {{0, sent->to_rank, 1, true}};
+    struct payload payload[MAX_PAYLOADS] = {{0, sent->to_rank, 1, true}};
     uint32_t count = collective->op == COLLECTIVE_ALL_TO_ALL
                          ? 1
-                         : collective->data->cargo(collective, sent->at, sent->index, cargo);
+                         : collective->data->payload(collective, sent->at, sent->index, payload);
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < count; i++) {
-        if (!load_cargo(proof, sent, cargo[i], err))
+        if (!load_payload(proof, sent, payload[i], err))
             return false;
-        bytes += cargo[i].count * part_bytes(collective, cargo[i].part);
+        bytes += payload[i].count * part_bytes(collective, payload[i].part);
     }
     return bytes <= sent->message.bytes ||
            FAIL_RUN(err, "chip%u sends a message that is too small for its data", sent->at.chip);

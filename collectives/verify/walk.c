@@ -8,7 +8,7 @@ struct lane_walk {
     uint32_t arrivals;
 };
 
-struct walk {
+struct schedule_walk {
     const struct collective *collective;
     struct walker walker;
     uint32_t *members;
@@ -16,11 +16,12 @@ struct walk {
     uint32_t lane_count, open_lanes;
 };
 
-static struct lane_walk *lane_at(const struct walk *walk, uint32_t rank, uint32_t lane) {
+static struct lane_walk *lane_at(const struct schedule_walk *walk, uint32_t rank, uint32_t lane) {
     return &walk->lanes[(size_t)rank * walk->lane_count + lane];
 }
 
-static bool send_messages(struct walk *walk, uint32_t rank, struct step at, struct error *err) {
+static bool send_messages(struct schedule_walk *walk, uint32_t rank, struct step at,
+                          struct error *err) {
     const struct schedule *schedule = &walk->collective->schedule;
     const struct group *group = &walk->collective->group;
     struct lane_walk *lane = lane_at(walk, rank, at.lane);
@@ -49,7 +50,8 @@ static bool send_messages(struct walk *walk, uint32_t rank, struct step at, stru
     return true;
 }
 
-static bool walk_round(struct walk *walk, uint32_t phase, uint32_t round, struct error *err) {
+static bool walk_round(struct schedule_walk *walk, uint32_t phase, uint32_t round,
+                       struct error *err) {
     uint32_t size = walk->collective->group.size;
     for (uint32_t rank = 0; rank < size; rank++)
         for (uint32_t lane = 0; lane < walk->lane_count; lane++)
@@ -68,7 +70,7 @@ static bool walk_round(struct walk *walk, uint32_t phase, uint32_t round, struct
     return walk->walker.end_round(walk->walker.context, phase, err);
 }
 
-static bool walk_phase(struct walk *walk, uint32_t phase, struct error *err) {
+static bool walk_phase(struct schedule_walk *walk, uint32_t phase, struct error *err) {
     const struct schedule *schedule = &walk->collective->schedule;
     for (uint32_t rank = 0; rank < walk->collective->group.size; rank++)
         for (uint32_t lane = schedule->ops->lanes(schedule, walk->members[rank], phase); lane-- > 0;
@@ -84,11 +86,12 @@ bool walk_schedule(const struct collective *collective, uint32_t chip, struct wa
                    struct error *err) {
     const struct group *group = &collective->group;
     uint32_t lane_count = collective->schedule.max_lanes;
-    struct walk walk = {.collective = collective,
-                        .walker = walker,
-                        .members = allocate(group->size, sizeof(uint32_t)),
-                        .lanes = allocate(group->size, lane_count * sizeof(struct lane_walk)),
-                        .lane_count = lane_count};
+    struct schedule_walk walk = {.collective = collective,
+                                 .walker = walker,
+                                 .members = allocate(group->size, sizeof(uint32_t)),
+                                 .lanes =
+                                     allocate(group->size, lane_count * sizeof(struct lane_walk)),
+                                 .lane_count = lane_count};
     for (uint32_t rank = 0; rank < group->size; rank++)
         walk.members[rank] = group_chip_at(group, chip, rank);
     bool ok = true;

@@ -2,7 +2,7 @@
 #ifndef PODSIM_COLLECTIVES_VERIFY_WALK_H
 #define PODSIM_COLLECTIVES_VERIFY_WALK_H
 
-#include "collectives/collective.h"
+#include "collectives/plan/plan.h"
 
 struct walked_message {
     struct step at;

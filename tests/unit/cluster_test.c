@@ -2,7 +2,8 @@
 #include "tests/unit/support/test.h"
 
 #include "base/text.h"
-#include "topology/cluster/cluster.h"
+#include "topology/machine.h"
+#include "topology/node/host.h"
 
 static struct machine *build(const char *system, const char *overrides) {
     struct arena arena = {0};
@@ -26,7 +27,7 @@ static struct short_text route(const struct machine *machine, uint32_t src, uint
         node =
             fabric->ops->link(fabric, node, fabric->ops->next_port(fabric, node, dst, routes)).to;
         assert_int_not_equal(node, NO_NODE);
-        parts.text[hops] = "cwpunlsk"[cluster_site((const struct cluster *)fabric, node).part];
+        parts.text[hops] = "cwpunlsk"[wiring_type_of(machine->wiring, node)];
     }
     return parts;
 }
@@ -37,7 +38,7 @@ TEST(the_fat_tree_has_the_switches_of_a_superpod) {
     for (size_t i = 0; i < COUNT_OF(pods); i++) {
         struct machine *machine = build(short_printf("h100:%u", pods[i][0]).text, "");
         for (uint32_t tier = 0; tier < 3; tier++)
-            assert_int_equal(machine->wiring->device_types[PART_LEAF + tier].count,
+            assert_int_equal(machine->wiring->device_types[HOST_PARTS + tier].count,
                              pods[i][1 + tier]);
         assert_near(machine_bisection_Bps(machine), pods[i][0] / 2.0 * 50e9, 0);
         machine_free(machine);

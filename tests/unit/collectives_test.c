@@ -117,13 +117,13 @@ static void spoilt_message(const struct schedule *schedule, struct step at, uint
     message->bytes -= spoilt->flaw == SMALL_MESSAGE;
 }
 
-static uint32_t spoilt_cargo(const struct collective *collective, struct step at, uint32_t index,
-                             struct cargo cargo[MAX_CARGOES]) {
+static uint32_t spoilt_payload(const struct collective *collective, struct step at, uint32_t index,
+                               struct payload payload[MAX_PAYLOADS]) {
     const struct spoilt *spoilt = (const struct spoilt *)collective;
-    uint32_t count = spoilt->sound->data->cargo(spoilt->sound, at, index, cargo);
+    uint32_t count = spoilt->sound->data->payload(spoilt->sound, at, index, payload);
     if (spoilt->flaw == WRONG_PIECE && at.chip == 3 && at.round == 2)
-        cargo->first = (cargo->first + 1) % collective->pieces;
-    cargo->adds = (cargo->adds || spoilt->flaw == ADDS_TWICE) && spoilt->flaw != OVERWRITES;
+        payload->first = (payload->first + 1) % collective->pieces;
+    payload->adds = (payload->adds || spoilt->flaw == ADDS_TWICE) && spoilt->flaw != OVERWRITES;
     return count;
 }
 
@@ -140,7 +140,7 @@ TEST(the_proof_catches_broken_schedules) {
     const struct collective *sound = (const struct collective *)rig_plan(
         &rig, (struct collective_request){COLLECTIVE_ALL_REDUCE, all_chips(&rig), 6000, "ring"});
     struct schedule_ops ops = {sound->schedule.ops->lanes, spoilt_rounds, spoilt_message};
-    struct collective_data data = {.cargo = spoilt_cargo};
+    struct collective_data data = {.payload = spoilt_payload};
     for (size_t flaw = 0; flaw < COUNT_OF(complaints); flaw++) {
         struct spoilt spoilt = {*sound, sound, (enum flaw)flaw};
         spoilt.collective.schedule.ops = &ops;

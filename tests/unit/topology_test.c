@@ -3,7 +3,8 @@
 #include "base/integers.h"
 #include "hardware/sizes.h"
 #include "tests/unit/support/test.h"
-#include "topology/devices.h"
+#include "topology/machine.h"
+#include "topology/wiring/wiring.h"
 
 #include <stdlib.h>
 
@@ -141,8 +142,8 @@ static void check_link(const struct wiring *wiring, uint32_t node, uint32_t port
     for (uint32_t i = 0; i < count; i++) {
         struct wire wire = wiring->ops->wire(wiring, node, port, i);
         assert_true(wire.id < 2 * wiring->cables && !wires[wire.id].kind);
-        assert_int_equal(wiring->ops->node_of(wiring, wire.src), node);
-        assert_int_equal(wiring->ops->node_of(wiring, wire.dst), link.to);
+        assert_int_equal(device_node(wiring, wire.src), node);
+        assert_int_equal(device_node(wiring, wire.dst), link.to);
         assert_true(link.latency_ps >= wiring->fabric.min_latency_ps);
         wires[wire.id] = wire;
         bandwidth_Bps += wire.bandwidth_Bps;

@@ -3,7 +3,6 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "topology/faults/detours.h"
-#include "topology/faults/faults.h"
 
 #include <stdlib.h>
 
@@ -15,7 +14,7 @@ enum jitter_stream {
 struct damage {
     struct fabric_ops ops;
     const struct fabric_ops *healthy;
-    struct faults faults;
+    struct degraded_parts faults;
     double jitter;
     uint64_t seed;
     struct detours *detours; /* NULL while no link is down */
@@ -76,14 +75,14 @@ static uint32_t mended_next_port(const struct fabric *fabric, uint32_t node, uin
     return damage->healthy->next_port(fabric, node, dst, route);
 }
 
-static bool has_dead_cable(const struct faults *faults) {
+static bool has_dead_cable(const struct degraded_parts *faults) {
     for (size_t i = 0; i < faults->cables.count; i++)
         if (faults->cables.at[i].speed == 0)
             return true;
     return false;
 }
 
-bool damage_apply(struct wiring *wiring, const struct machine_request *request, struct error *err) {
+bool damage_apply(struct wiring *wiring, const struct damage_request *request, struct error *err) {
     if (!(request->jitter >= 0 && request->jitter <= 1))
         return FAIL_INPUT(err, "--jitter: %s is out of range; give 0%% to 100%%, such as 2%%",
                           format_percent(request->jitter).text);
@@ -95,7 +94,7 @@ bool damage_apply(struct wiring *wiring, const struct machine_request *request, 
                               .healthy = fabric->ops,
                               .jitter = request->jitter,
                               .seed = request->seed};
-    if (!faults_read(&damage->faults, wiring, request, err))
+    if (!degraded_parts_find(&damage->faults, wiring, request, err))
         return false;
     damage->ops.link = damaged_link;
     damage->ops.compute_stretch = damaged_stretch;
@@ -113,7 +112,7 @@ bool damage_apply(struct wiring *wiring, const struct machine_request *request, 
 void damage_free(struct wiring *wiring) {
     if (!wiring->damage)
         return;
-    faults_free(&wiring->damage->faults);
+    degraded_parts_free(&wiring->damage->faults);
     detours_free(wiring->damage->detours);
     free(wiring->damage);
     wiring->damage = NULL;

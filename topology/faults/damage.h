@@ -5,11 +5,11 @@
 #ifndef PODSIM_TOPOLOGY_FAULTS_DAMAGE_H
 #define PODSIM_TOPOLOGY_FAULTS_DAMAGE_H
 
-#include "topology/wiring/wiring.h"
+#include "topology/faults/faults.h"
 
 /* Changes nothing if the request has no fault and no jitter. Otherwise the fabric loses its turns.
  * damage_free() follows in either case. */
-bool damage_apply(struct wiring *wiring, const struct machine_request *request, struct error *err);
+bool damage_apply(struct wiring *wiring, const struct damage_request *request, struct error *err);
 void damage_free(struct wiring *wiring);
 
 /* Nominal, after faults and jitter. */

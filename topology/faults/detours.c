@@ -24,7 +24,7 @@ enum {
     CHIPS_NAMED = 16,
 };
 
-struct search {
+struct distance_map {
     uint8_t *marks;
     uint32_t dst, node_limit;
     uint32_t seen;
@@ -37,7 +37,7 @@ struct detours {
     uint32_t inner_nodes;
     bool *has_dead_link; /* by node */
     uint32_t *queue;
-    struct search *cache;
+    struct distance_map *cache;
     uint32_t cache_slots;
 };
 
@@ -71,7 +71,7 @@ static uint32_t live_neighbour(const struct detours *detours, uint32_t node, uin
 
 /* Mark unseen nodes outward from the search's destination, listing them in the queue, until
  * `wanted` is marked and at least `enough` are. */
-static void spread(struct detours *detours, struct search *search, uint32_t wanted,
+static void spread(struct detours *detours, struct distance_map *search, uint32_t wanted,
                    uint32_t enough) {
     uint32_t *queue = detours->queue, head = 0, tail = 0;
     set_mark(search->marks, search->dst, farther_mark(UNSEEN));
@@ -95,13 +95,13 @@ static void spread(struct detours *detours, struct search *search, uint32_t want
 static const uint8_t *marks_towards(struct detours *detours, uint32_t dst, bool inner,
                                     uint32_t node) {
     uint32_t node_limit = inner ? detours->inner_nodes : detours->fabric->nodes;
-    struct search *search = &detours->cache[(2 * dst + inner) % detours->cache_slots];
+    struct distance_map *search = &detours->cache[(2 * dst + inner) % detours->cache_slots];
     bool cached = search->marks && search->dst == dst && search->node_limit == node_limit;
     if (cached && (search->complete || mark_of(search->marks, node) != UNSEEN))
         return search->marks;
     uint32_t enough = cached ? SEARCH_GROWTH * search->seen : 0;
     free(search->marks);
-    *search = (struct search){
+    *search = (struct distance_map){
         .marks = allocate(marks_bytes(detours), 1), .dst = dst, .node_limit = node_limit};
     spread(detours, search, node, enough);
     return search->marks;
@@ -144,7 +144,8 @@ uint32_t detours_next_port(struct detours *detours, uint32_t node, uint32_t dst,
 
 /* Mark all that `chip` reaches, and return how many chips that is. */
 static uint32_t mark_island(struct detours *detours, uint8_t *marks, uint32_t chip) {
-    struct search search = {.marks = marks, .dst = chip, .node_limit = detours->fabric->nodes};
+    struct distance_map search = {
+        .marks = marks, .dst = chip, .node_limit = detours->fabric->nodes};
     spread(detours, &search, chip, UINT32_MAX);
     uint32_t chips = 0;
     for (uint32_t i = 0; i < search.seen; i++)

@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "base/suggest.h"
 #include "base/units.h"
-#include "topology/devices.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -16,8 +16,8 @@ enum {
     NEIGHBOURS_SHOWN = 8
 };
 
-struct reader {
-    struct faults *faults;
+struct fault_resolver {
+    struct degraded_parts *faults;
     const struct wiring *wiring;
     struct arena arena;
     uint64_t random_cables;
@@ -64,10 +64,61 @@ static bool read_speed(const char *text, double *speed, struct error *err) {
     return true;
 }
 
-/* The cables that leave `device`, in the reader's arena. */
-static const struct wire *wires_of(struct reader *reader, struct device device, size_t *count) {
-    const struct wiring *wiring = reader->wiring;
-    uint32_t node = wiring->ops->node_of(wiring, device);
+/* " Chip07 " is "chip7". */
+static struct short_text tidy_name(struct arena *arena, const char *text, size_t length) {
+    const char *name = arena_trim(arena, text, length);
+    size_t letters = strcspn(name, DIGITS);
+    const char *number = name + letters;
+    while (number[0] == '0' && isdigit((unsigned char)number[1]))
+        number++;
+    struct short_text tidy = short_printf("%.*s%s", (int)letters, name, number);
+    for (char *c = tidy.text; *c; c++)
+        *c = *c >= 'A' && *c <= 'Z' ? (char)(*c - 'A' + 'a') : *c;
+    return tidy;
+}
+
+static bool parse_sides(struct arena *arena, const char *part, const char *value,
+                        struct fault *fault, struct error *err) {
+    if (!strpbrk(part, DIGITS)) {
+        if (find_name("fault", part, (const char *[]){RANDOM_LINKS}, 1, NULL, err))
+            return parse_whole(value, UNIT_COUNT, &fault->random_cables, err);
+        error_append(err, ", or name a device or two, as in chip0-chip1=50%%");
+        return false;
+    }
+    size_t dash = strcspn(part, "-");
+    fault->device = tidy_name(arena, part, dash);
+    fault->kind = starts_with(fault->device.text, "chip") ? FAULT_CHIP : FAULT_DEVICE;
+    if (part[dash]) {
+        fault->kind = FAULT_CABLE;
+        fault->far_end = tidy_name(arena, part + dash + 1, strlen(part + dash + 1));
+    }
+    return read_speed(value, &fault->speed, err);
+}
+
+bool fault_parse(const char *text, struct fault *fault, struct error *err) {
+    *fault = (struct fault){text, FAULT_RANDOM_CABLES};
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return FAIL_INPUT(err, "give a fault such as chip0-chip1=50%%, chip0-chip1=down, "
+                               "chip7=80%% or " RANDOM_LINKS "=8");
+    struct arena arena = {0};
+    bool ok = parse_sides(&arena, arena_trim(&arena, text, (size_t)(equals - text)),
+                          arena_trim(&arena, equals + 1, strlen(equals + 1)), fault, err);
+    arena_free(&arena);
+    return ok;
+}
+
+bool fault_same_part(const struct fault *a, const struct fault *b) {
+    const char *near = a->device.text, *far = a->far_end.text;
+    return (same_text(near, b->device.text) && same_text(far, b->far_end.text)) ||
+           (same_text(near, b->far_end.text) && same_text(far, b->device.text));
+}
+
+/* The cables that leave `device`, in the resolver's arena. */
+static const struct wire *wires_of(struct fault_resolver *resolver, struct device device,
+                                   size_t *count) {
+    const struct wiring *wiring = resolver->wiring;
+    uint32_t node = device_node(wiring, device);
     uint32_t ports = wiring->fabric.ops->port_count(&wiring->fabric, node);
     LIST_OF(struct wire) wires = {0};
     for (uint32_t port = 0; port < ports; port++) {
@@ -78,7 +129,7 @@ static const struct wire *wires_of(struct reader *reader, struct device device, 
                 LIST_ADD(wires, wire);
         }
     }
-    arena_adopt(&reader->arena, wires.at, free);
+    arena_adopt(&resolver->arena, wires.at, free);
     *count = wires.count;
     return wires.at;
 }
@@ -99,96 +150,64 @@ static void append_far_ends(const struct wiring *wiring, const struct wire *wire
     error_append(err, "%s", count ? "" : "nothing");
 }
 
-static bool read_cables(struct reader *reader, const char *from_name, const char *to_name,
-                        const char *value, struct error *err) {
-    struct device from, to;
-    double speed;
-    if (!device_find(reader->wiring, from_name, &from, err) ||
-        !device_find(reader->wiring, to_name, &to, err) || !read_speed(value, &speed, err))
+static bool slow_cables_between(struct fault_resolver *resolver, const struct fault *fault,
+                                struct device from, struct error *err) {
+    struct device to;
+    if (!device_find(resolver->wiring, fault->far_end.text, &to, err))
         return false;
-    size_t count, before = reader->faults->cables.count;
-    const struct wire *wires = wires_of(reader, from, &count);
+    size_t count, before = resolver->faults->cables.count;
+    const struct wire *wires = wires_of(resolver, from, &count);
     for (size_t i = 0; i < count; i++)
         if (same_device(wires[i].dst, to))
-            slow_down(&reader->faults->cables, wires[i].id / 2, speed);
-    if (reader->faults->cables.count > before)
+            slow_down(&resolver->faults->cables, wires[i].id / 2, fault->speed);
+    if (resolver->faults->cables.count > before)
         return true;
-    error_set(err, ERROR_INPUT, "no cable joins %s and %s; %s has cables to ", from_name, to_name,
-              from_name);
-    append_far_ends(reader->wiring, wires, count, err);
+    error_set(err, ERROR_INPUT, "no cable joins %s and %s; %s has cables to ", fault->device.text,
+              fault->far_end.text, fault->device.text);
+    append_far_ends(resolver->wiring, wires, count, err);
     return false;
 }
 
-static bool read_device(struct reader *reader, const char *name, const char *value,
-                        struct error *err) {
+static bool resolve(struct fault_resolver *resolver, const struct fault *fault, struct error *err) {
+    if (fault->kind == FAULT_RANDOM_CABLES)
+        return (resolver->random_cables += fault->random_cables) <= resolver->wiring->cables ||
+               FAIL_INPUT(err, "this machine has only %s cables",
+                          format_count(resolver->wiring->cables).text);
     struct device device;
-    double speed;
-    if (!device_find(reader->wiring, name, &device, err) || !read_speed(value, &speed, err))
+    if (!device_find(resolver->wiring, fault->device.text, &device, err))
         return false;
-    if (device.type == CHIP_DEVICE) {
-        if (speed == 0)
-            return FAIL_INPUT(err,
-                              "a run needs all its chips; slow one down, as in %s=80%%, or "
-                              "study failures with `podsim fleet`",
-                              name);
-        slow_down(&reader->faults->chips, device.index, speed);
-        return true;
+    if (fault->kind == FAULT_CABLE)
+        return slow_cables_between(resolver, fault, device, err);
+    if (fault->kind == FAULT_CHIP) {
+        slow_down(&resolver->faults->chips, device.index, fault->speed);
+        return fault->speed > 0 ||
+               FAIL_INPUT(err,
+                          "a run needs all its chips; slow one down, as in %s=80%%, or study "
+                          "failures with `podsim fleet`",
+                          fault->device.text);
     }
     size_t count;
-    const struct wire *wires = wires_of(reader, device, &count);
+    const struct wire *wires = wires_of(resolver, device, &count);
     for (size_t i = 0; i < count; i++)
-        slow_down(&reader->faults->cables, wires[i].id / 2, speed);
+        slow_down(&resolver->faults->cables, wires[i].id / 2, fault->speed);
     return true;
-}
-
-static bool read_random(struct reader *reader, const char *name, const char *value,
-                        struct error *err) {
-    if (!find_name("fault", name, (const char *[]){RANDOM_LINKS}, 1, NULL, err)) {
-        error_append(err, ", or name a device or two, as in chip0-chip1=50%%");
-        return false;
-    }
-    uint64_t count;
-    if (!parse_whole(value, UNIT_COUNT, &count, err))
-        return false;
-    reader->random_cables += count;
-    if (reader->random_cables > reader->wiring->cables)
-        return FAIL_INPUT(err, "this machine has only %s cables",
-                          format_count(reader->wiring->cables).text);
-    return true;
-}
-
-static bool read_fault(struct reader *reader, const char *fault, struct error *err) {
-    struct arena *arena = &reader->arena;
-    const char *equals = strchr(fault, '=');
-    if (!equals)
-        return FAIL_INPUT(err, "give a fault such as chip0-chip1=50%%, chip0-chip1=down, "
-                               "chip7=80%% or " RANDOM_LINKS "=8");
-    const char *part = arena_trim(arena, fault, (size_t)(equals - fault));
-    const char *value = arena_trim(arena, equals + 1, strlen(equals + 1));
-    if (!strpbrk(part, DIGITS))
-        return read_random(reader, part, value, err);
-    const char *dash = strchr(part, '-');
-    if (!dash)
-        return read_device(reader, part, value, err);
-    return read_cables(reader, arena_trim(arena, part, (size_t)(dash - part)),
-                       arena_trim(arena, dash + 1, strlen(dash + 1)), value, err);
 }
 
 /* Draw among the cables that are not down yet. More cables from one seed include the fewer. */
-static bool cut_random_cables(struct reader *reader, uint64_t seed, struct error *err) {
-    struct slowdowns *cables = &reader->faults->cables;
-    uint64_t total = reader->wiring->cables, whole = total;
-    bool *down = arena_allocate(&reader->arena, total, sizeof *down);
+static bool cut_random_cables(struct fault_resolver *resolver, uint64_t seed, struct error *err) {
+    struct slowdowns *cables = &resolver->faults->cables;
+    uint64_t total = resolver->wiring->cables, whole = total;
+    bool *down = arena_allocate(&resolver->arena, total, sizeof *down);
     for (size_t i = 0; i < cables->count; i++) {
         const struct slowdown *cable = &cables->at[i];
         whole -= cable->speed == 0 && !down[cable->part];
         down[cable->part] |= cable->speed == 0;
     }
-    if (reader->random_cables > whole)
+    if (resolver->random_cables > whole)
         return FAIL_INPUT(err, "--fault " RANDOM_LINKS ": the other faults leave only %s cables",
                           format_count(whole).text);
     uint64_t stream = hash_bytes(seed, RANDOM_LINKS, strlen(RANDOM_LINKS));
-    for (uint64_t draw = 0, left = reader->random_cables; left > 0; draw++) {
+    for (uint64_t draw = 0, left = resolver->random_cables; left > 0; draw++) {
         uint64_t cable = hash_add(stream, draw) % total;
         if (!down[cable]) {
             down[cable] = true;
@@ -199,21 +218,21 @@ static bool cut_random_cables(struct reader *reader, uint64_t seed, struct error
     return true;
 }
 
-bool faults_read(struct faults *faults, const struct wiring *wiring,
-                 const struct machine_request *request, struct error *err) {
-    struct reader reader = {.faults = faults, .wiring = wiring};
+bool degraded_parts_find(struct degraded_parts *faults, const struct wiring *wiring,
+                         const struct damage_request *request, struct error *err) {
+    struct fault_resolver resolver = {.faults = faults, .wiring = wiring};
     bool ok = true;
     for (size_t i = 0; ok && i < request->fault_count; i++)
-        ok = read_fault(&reader, request->faults[i], err) ||
-             FAIL_WITHIN(err, "--fault %s", request->faults[i]);
-    ok = ok && (!reader.random_cables || cut_random_cables(&reader, request->seed, err));
-    arena_free(&reader.arena);
+        ok = resolve(&resolver, &request->faults[i], err) ||
+             FAIL_WITHIN(err, "--fault %s", request->faults[i].text);
+    ok = ok && (!resolver.random_cables || cut_random_cables(&resolver, request->seed, err));
+    arena_free(&resolver.arena);
     sort_slowdowns(&faults->cables);
     sort_slowdowns(&faults->chips);
     return ok;
 }
 
-void faults_free(struct faults *faults) {
+void degraded_parts_free(struct degraded_parts *faults) {
     free(faults->cables.at);
     free(faults->chips.at);
 }

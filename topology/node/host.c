@@ -3,35 +3,34 @@
 #include "topology/node/host.h"
 
 #include "base/integers.h"
-#include "topology/wiring/wiring.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* Consecutive chips that share a PCIe switch or a CPU. */
-struct run {
+struct chip_range {
     uint32_t first, end;
 };
 
-/* `sizes` repeats as often as it must. Without any, all chips are one run. */
-static struct run run_holding(struct counts sizes, uint32_t chips, uint32_t chip) {
-    struct run run = {0, sizes.count ? sizes.at[0] : chips};
-    for (size_t i = 1; run.end <= chip; i++)
-        run = (struct run){run.end, run.end + sizes.at[i % sizes.count]};
-    return (struct run){run.first, min_u32(run.end, chips)};
+/* `sizes` repeats as often as it must. Without any, all chips are one range. */
+static struct chip_range range_holding(struct counts sizes, uint32_t chips, uint32_t chip) {
+    struct chip_range range = {0, sizes.count ? sizes.at[0] : chips};
+    for (size_t i = 1; range.end <= chip; i++)
+        range = (struct chip_range){range.end, range.end + sizes.at[i % sizes.count]};
+    return (struct chip_range){range.first, min_u32(range.end, chips)};
 }
 
-static struct run switch_run(const struct host_plan *plan, uint32_t chip) {
+static struct chip_range switch_range(const struct host_plan *plan, uint32_t chip) {
     struct counts sizes = plan->system->pcie_tree.switches;
     if (sizes.count)
-        return run_holding(sizes, plan->chips, chip);
+        return range_holding(sizes, plan->chips, chip);
     bool shares = plan->adapters && plan->chips > plan->system->pcie_tree.unswitched_chips;
     uint32_t size = shares ? plan->chips_per_adapter : 1;
-    return (struct run){chip - chip % size, chip - chip % size + size};
+    return (struct chip_range){chip - chip % size, chip - chip % size + size};
 }
 
 static bool adapter_is_under_a_switch(const struct host_plan *plan, uint32_t first_chip) {
-    return switch_run(plan, first_chip).end >= first_chip + plan->chips_per_adapter;
+    return switch_range(plan, first_chip).end >= first_chip + plan->chips_per_adapter;
 }
 
 static bool needs_cpus(const struct host_plan *plan) {
@@ -45,19 +44,19 @@ static bool needs_cpus(const struct host_plan *plan) {
 static bool has_switch(const struct host_plan *plan, uint32_t chip) {
     if (!plan->has_cpus)
         return plan->adapters > 0;
-    struct run run = switch_run(plan, chip);
-    return run.end - run.first > 1 || plan->chips_per_adapter == 1;
+    struct chip_range range = switch_range(plan, chip);
+    return range.end - range.first > 1 || plan->chips_per_adapter == 1;
 }
 
-static bool part_starts_at(const struct host_plan *plan, enum part part, uint32_t chip) {
+static bool part_starts_at(const struct host_plan *plan, enum host_part part, uint32_t chip) {
     switch (part) {
     case PART_NVSWITCH:
         return chip == 0 && plan->system->node.wiring == NODE_SWITCH && plan->chips > 1;
     case PART_PCIE:
-        return has_switch(plan, chip) && switch_run(plan, chip).first == chip;
+        return has_switch(plan, chip) && switch_range(plan, chip).first == chip;
     case PART_CPU:
         return plan->has_cpus &&
-               run_holding(plan->system->pcie_tree.sockets, plan->chips, chip).first == chip;
+               range_holding(plan->system->pcie_tree.sockets, plan->chips, chip).first == chip;
     case PART_NIC:
         return plan->adapters && chip % plan->chips_per_adapter == 0;
     default:
@@ -67,7 +66,7 @@ static bool part_starts_at(const struct host_plan *plan, enum part part, uint32_
 
 static void add_vertices(struct host *host, uint32_t present) {
     uint32_t count = 0;
-    for (enum part part = PART_CHIP; part < PART_LEAF; part++) {
+    for (enum host_part part = PART_CHIP; part < HOST_PARTS; part++) {
         for (uint32_t chip = 0; chip < present; chip++)
             if (part_starts_at(&host->plan, part, chip))
                 host->vertices[count++] = (struct host_vertex){.part = part, .first_chip = chip};
@@ -75,7 +74,7 @@ static void add_vertices(struct host *host, uint32_t present) {
     }
 }
 
-uint32_t host_vertex_serving(const struct host *host, enum part part, uint32_t chip) {
+uint32_t host_vertex_serving(const struct host *host, enum host_part part, uint32_t chip) {
     /* No vertex serves fewer than one chip, so it is at most this far into its part. */
     uint32_t vertex = min_u32(host->first[part] + chip, host->first[part + 1] - 1);
     while (host->vertices[vertex].first_chip > chip)
@@ -160,7 +159,7 @@ static void add_link(struct host *host, link_list *list, uint32_t from, uint32_t
 
 /* Ports go to the vertices of the same part by offset, and then to all others in order. */
 static void add_links_of(struct host *host, link_list *list, uint32_t from) {
-    enum part part = host->vertices[from].part;
+    enum host_part part = host->vertices[from].part;
     uint32_t first = host->first[part], peers = host_count(host, part);
     host->vertices[from].first_link = host->link_count;
     for (uint32_t offset = 1; offset < peers; offset++) {

@@ -4,7 +4,7 @@
  *      /    \          /   \               a switch or in pairs, and hang in a PCIe tree with the
  *   chip    chip     pcie   nic            NICs. Only the parts that some route needs are built.
  *     |       |      /   \    \
- *   pcie    pcie   chip chip  (leaf)       All NVSwitches of a host are one vertex, and so are the
+ *   pcie    pcie   chip chip  (network)    All NVSwitches of a host are one vertex, and so are the
  *     |       |                            NICs that serve the same chips (an *adapter*).
  *    nic     nic
  *
@@ -12,7 +12,7 @@
 #ifndef PODSIM_TOPOLOGY_NODE_HOST_H
 #define PODSIM_TOPOLOGY_NODE_HOST_H
 
-#include "hardware/system.h"
+#include "topology/wiring/wiring.h"
 
 enum {
     MAX_HOST_CHIPS = 1024,
@@ -20,20 +20,14 @@ enum {
     NO_VERTEX = UINT16_MAX
 };
 
-/* A cluster's parts, and its types of device. Those before the leaf are a host's. */
-enum part {
-    PART_CHIP,
+/* The first types of device of a cluster. */
+enum host_part {
+    PART_CHIP = CHIP_DEVICE,
     PART_NVSWITCH,
     PART_PCIE,
     PART_CPU,
     PART_NIC,
-    PART_LEAF,
-    PART_SPINE,
-    PART_CORE
-};
-enum {
-    HOST_PARTS = PART_LEAF,
-    CLUSTER_PARTS = PART_CORE + 1
+    HOST_PARTS
 };
 
 /* What all hosts of a cluster share, the partly filled one too. */
@@ -49,7 +43,7 @@ struct host_plan {
 
 /* One direction of a bundle of cables. */
 struct host_link {
-    uint32_t to;                  /* NO_VERTEX for an adapter's link to its leaf */
+    uint32_t to;                  /* NO_VERTEX for an adapter's link to the network */
     uint32_t first_cable, cables; /* numbered within the host */
     bool backward;                /* the second of the two directions */
     bool fast;
@@ -59,7 +53,7 @@ struct host_link {
 };
 
 struct host_vertex {
-    enum part part;
+    enum host_part part;
     uint32_t first_chip; /* of those that it serves */
     uint32_t parent;     /* in the PCIe tree, or NO_VERTEX */
     uint32_t first_link, ports;
@@ -83,7 +77,7 @@ bool host_plan(struct host_plan *plan, const struct system *system, uint32_t chi
 /* The host with only its first `present` chips. */
 const struct host *host_build(struct arena *arena, const struct host_plan *plan, uint32_t present);
 
-static inline uint32_t host_count(const struct host *host, enum part part) {
+static inline uint32_t host_count(const struct host *host, enum host_part part) {
     return host->first[part + 1] - host->first[part];
 }
 
@@ -103,7 +97,7 @@ static inline const struct host_link *host_step(const struct host *host, uint32_
 uint32_t host_port_to(const struct host *host, uint32_t from, uint32_t to);
 
 /* The vertex of that part which serves `chip`. There must be one. */
-uint32_t host_vertex_serving(const struct host *host, enum part part, uint32_t chip);
+uint32_t host_vertex_serving(const struct host *host, enum host_part part, uint32_t chip);
 
 /* Cables straight between two different chips of a host. */
 uint32_t host_cables_between(const struct system *system, uint32_t chip, uint32_t other);
@@ -122,6 +116,22 @@ uint32_t host_matrix_side(const struct system *system);
 
 /* Whether fast links alone join the first `chips` of a host. */
 bool host_fast_links_join(const struct system *system, uint32_t chips);
+
+/* The way from a vertex to `chip` of the same host, or up to the network's first switch. */
+struct host_path {
+    uint32_t links;
+    double latency_s, rate_Bps; /* of the narrowest */
+};
+
+struct host_path host_path(const struct host *host, uint32_t from, uint32_t chip, bool leaving);
+
+/* Append the host's own to those of a wiring. */
+void host_add_dimensions(const struct host *host, struct wiring *wiring);
+void host_add_turns(const struct host *host, struct wiring *wiring);
+
+/* As fold_port() of sim/fabric.h. */
+uint32_t host_fold_port(const struct host *host, const struct digits *folded, uint32_t vertex,
+                        uint32_t port);
 
 /* Fill `inward` and `outward`. */
 void host_find_routes(struct host *host, struct arena *arena);

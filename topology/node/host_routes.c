@@ -19,24 +19,25 @@ static uint32_t pcie_port(const struct host *host, uint32_t from, uint32_t to) {
     return host_port_to(host, from, parent == NO_VERTEX ? top : parent);
 }
 
-struct reach {
+struct fast_path {
     uint32_t hops; /* 0 when not reached */
     double rate_Bps;
 };
 
 /* A breadth-first search from `chip` over fast links, which sets the ports that lead back to it. */
-static void route_fast_links_to(struct host *host, uint32_t chip, struct reach *reach) {
+static void route_fast_links_to(struct host *host, uint32_t chip, struct fast_path *paths) {
     uint16_t queue[MAX_HOST_CHIPS + 1] = {(uint16_t)chip};
     uint32_t count = 1;
-    reach[chip] = (struct reach){1, INFINITY};
+    paths[chip] = (struct fast_path){1, INFINITY};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t near = queue[i];
         for (uint32_t port = 0; port < host->vertices[near].ports; port++) {
             const struct host_link *link = host_link(host, near, port);
             if (!link->fast)
                 continue;
-            struct reach way = {reach[near].hops + 1, fmin(reach[near].rate_Bps, link->rate_Bps)};
-            struct reach *best = &reach[link->to];
+            struct fast_path way = {paths[near].hops + 1,
+                                    fmin(paths[near].rate_Bps, link->rate_Bps)};
+            struct fast_path *best = &paths[link->to];
             if (!best->hops)
                 queue[count++] = (uint16_t)link->to;
             else if (way.hops > best->hops || way.rate_Bps <= best->rate_Bps)
@@ -50,13 +51,13 @@ static void route_fast_links_to(struct host *host, uint32_t chip, struct reach *
 
 static void route_inward(struct host *host, uint32_t chip) {
     uint32_t vertices = host->first[HOST_PARTS];
-    struct reach *reach = allocate(vertices, sizeof *reach);
-    route_fast_links_to(host, chip, reach);
+    struct fast_path *paths = allocate(vertices, sizeof *paths);
+    route_fast_links_to(host, chip, paths);
     for (uint32_t vertex = 0; vertex < vertices; vertex++)
-        if (!reach[vertex].hops)
+        if (!paths[vertex].hops)
             host->inward[vertex * host->plan.chips + chip] =
                 (uint16_t)pcie_port(host, vertex, chip);
-    free(reach);
+    free(paths);
 }
 
 static bool hands_over(const struct host *host, uint32_t from, uint32_t chip) {
@@ -97,4 +98,52 @@ void host_find_routes(struct host *host, struct arena *arena) {
     for (uint32_t vertex = 0; vertex < vertices; vertex++)
         for (uint32_t chip = 0; chip < chips; chip++)
             host->outward[vertex * chips + chip] = (uint16_t)outward_port(host, vertex, chip);
+}
+
+struct host_path host_path(const struct host *host, uint32_t from, uint32_t chip, bool leaving) {
+    struct host_path path = {.rate_Bps = INFINITY};
+    for (; from != (leaving ? NO_VERTEX : chip); path.links++) {
+        const struct host_link *link = host_step(host, from, chip, leaving);
+        path.rate_Bps = fmin(path.rate_Bps, link->rate_Bps);
+        path.latency_s += link->cable.latency_s;
+        from = link->to;
+    }
+    return path;
+}
+
+/* Push at most `limit_Bps` from `from` to any chip of the upper half, and return how much went. */
+static double augment(const struct host *host, double *spare_Bps, bool *seen, uint32_t from,
+                      double limit_Bps) {
+    uint32_t chips = host_count(host, PART_CHIP);
+    if (from >= chips / 2 && from < chips)
+        return limit_Bps;
+    seen[from] = true;
+    for (uint32_t port = 0; port < host->vertices[from].ports; port++) {
+        uint32_t link = host->vertices[from].first_link + port, to = host->links[link].to;
+        if (to == NO_VERTEX || to < chips / 2 || seen[to] || spare_Bps[link] <= 0)
+            continue;
+        double flow_Bps = augment(host, spare_Bps, seen, to, fmin(limit_Bps, spare_Bps[link]));
+        if (flow_Bps > 0) {
+            spare_Bps[link] -= flow_Bps;
+            spare_Bps[host->vertices[to].first_link + host_port_to(host, to, from)] += flow_Bps;
+            return flow_Bps;
+        }
+    }
+    return 0;
+}
+
+/* The maximum flow, after Ford and Fulkerson. */
+double host_bisection_Bps(const struct host *host) {
+    double *spare_Bps = allocate(host->link_count, sizeof *spare_Bps), total_Bps = 0;
+    for (uint32_t link = 0; link < host->link_count; link++)
+        spare_Bps[link] = host->links[link].cables * host->links[link].cable.bandwidth_Bps;
+    for (uint32_t chip = 0; chip < host_count(host, PART_CHIP) / 2;) {
+        bool *seen = allocate(host->first[HOST_PARTS], sizeof *seen);
+        double flow_Bps = augment(host, spare_Bps, seen, chip, INFINITY);
+        free(seen);
+        total_Bps += flow_Bps;
+        chip += flow_Bps <= 0;
+    }
+    free(spare_Bps);
+    return total_Bps;
 }

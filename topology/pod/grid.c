@@ -1,16 +1,13 @@
 #include "topology/pod/grid.h"
 
-#include "base/integers.h"
-#include "topology/pod/grid_routes.h"
-
-static uint32_t shift_long_axes(const struct grid *grid, uint32_t chip) {
+static uint32_t shift_long_axes(const struct chip_grid *grid, uint32_t chip) {
     for (uint32_t axis = 0; axis < grid->axis_count; axis++)
         if (grid->axes[axis].digit.size > grid->twist)
             chip = digit_turn(grid->axes[axis].digit, chip, grid->twist);
     return chip;
 }
 
-static inline uint32_t neighbour(const struct grid *grid, uint32_t chip, uint32_t port) {
+static inline uint32_t neighbour(const struct chip_grid *grid, uint32_t chip, uint32_t port) {
     const struct grid_axis *axis = &grid->axes[port / 2];
     bool minus = port % 2;
     uint32_t last = axis->digit.size - 1, stride = axis->digit.stride;
@@ -24,11 +21,11 @@ static inline uint32_t neighbour(const struct grid *grid, uint32_t chip, uint32_
 
 static uint32_t port_count(const struct fabric *fabric, uint32_t node) {
     (void)node;
-    return 2 * ((const struct grid *)fabric)->axis_count;
+    return 2 * ((const struct chip_grid *)fabric)->axis_count;
 }
 
 static struct link_spec link_at(const struct fabric *fabric, uint32_t node, uint32_t port) {
-    const struct grid *grid = (const struct grid *)fabric;
+    const struct chip_grid *grid = (const struct chip_grid *)fabric;
     struct link_spec link = grid->link;
     link.to = neighbour(grid, node, port);
     return link;
@@ -36,7 +33,7 @@ static struct link_spec link_at(const struct fabric *fabric, uint32_t node, uint
 
 /* Halve the ranks and cut the box across its longest side in proportion, until one is left. */
 static uint32_t owner(const struct fabric *fabric, uint32_t node, uint32_t ranks) {
-    const struct grid *grid = (const struct grid *)fabric;
+    const struct chip_grid *grid = (const struct chip_grid *)fabric;
     uint32_t place[MAX_AXES] = {0}, sides[MAX_AXES] = {1, 1, 1}, first_rank = 0;
     for (uint32_t axis = 0; axis < grid->axis_count && ranks > 1; axis++) {
         place[axis] = digit_value(grid->axes[axis].digit, node);
@@ -74,7 +71,7 @@ static uint32_t fold_port(const struct fabric *fabric, const struct digits *fold
 }
 
 /* Whether turning `folded` can move every long axis by k. */
-static bool folds_the_shift(const struct grid *grid, const struct digits *folded) {
+static bool folds_the_shift(const struct chip_grid *grid, const struct digits *folded) {
     for (uint32_t axis = 0; axis < grid->axis_count; axis++) {
         struct digit digit = grid->axes[axis].digit;
         uint32_t period = digit.size;
@@ -89,7 +86,7 @@ static bool folds_the_shift(const struct grid *grid, const struct digits *folded
 
 /* A turn of a short axis shifts the long ones, so it folds only where that shift does. */
 static void limit_fold(const struct fabric *fabric, struct digits *folded) {
-    const struct grid *grid = (const struct grid *)fabric;
+    const struct chip_grid *grid = (const struct chip_grid *)fabric;
     if (!grid->twist || folds_the_shift(grid, folded))
         return;
     struct digits kept = {0};
@@ -104,20 +101,15 @@ static void limit_fold(const struct fabric *fabric, struct digits *folded) {
     *folded = kept;
 }
 
-static uint32_t node_of(const struct wiring *wiring, struct device device) {
-    (void)wiring;
-    return device.index;
-}
-
 static uint32_t wire_count(const struct wiring *wiring, uint32_t node, uint32_t port) {
-    return neighbour((const struct grid *)wiring, node, port) != NO_NODE;
+    return neighbour((const struct chip_grid *)wiring, node, port) != NO_NODE;
 }
 
 /* A cable is numbered by the chip that it leaves going plus. */
 static struct wire wire_at(const struct wiring *wiring, uint32_t node, uint32_t port,
                            uint32_t index) {
     (void)index;
-    const struct grid *grid = (const struct grid *)wiring;
+    const struct chip_grid *grid = (const struct chip_grid *)wiring;
     const struct grid_axis *axis = &grid->axes[port / 2];
     uint32_t to = neighbour(grid, node, port), plus_from = port % 2 ? to : node;
     uint32_t ends_before =
@@ -134,7 +126,7 @@ static struct wire wire_at(const struct wiring *wiring, uint32_t node, uint32_t 
 
 /* Of a twisted torus, 3k/2: tests/unit/topology_test.c checks it by search. */
 static uint32_t diameter(const struct wiring *wiring) {
-    const struct grid *grid = (const struct grid *)wiring;
+    const struct chip_grid *grid = (const struct chip_grid *)wiring;
     if (grid->twist)
         return 3 * grid->twist / 2;
     uint32_t links = 0;
@@ -145,7 +137,7 @@ static uint32_t diameter(const struct wiring *wiring) {
 
 /* On a twisted torus no cut is narrower than one across a short axis. */
 static double bisection_Bps(const struct wiring *wiring) {
-    const struct grid *grid = (const struct grid *)wiring;
+    const struct chip_grid *grid = (const struct chip_grid *)wiring;
     uint32_t fewest = grid->axis_count ? UINT32_MAX : 0;
     for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
         uint32_t lines = wiring->fabric.chips / (grid->twist ? grid->twist : axis->digit.size);
@@ -166,14 +158,13 @@ static const struct fabric_ops grid_fabric_ops = {
 };
 
 static const struct wiring_ops grid_wiring_ops = {
-    .node_of = node_of,
     .wire_count = wire_count,
     .wire = wire_at,
     .diameter = diameter,
     .bisection_Bps = bisection_Bps,
 };
 
-static void add_axis(struct grid *grid, const char *name, struct digit digit, bool wraps) {
+static void add_axis(struct chip_grid *grid, const char *name, struct digit digit, bool wraps) {
     struct wiring *wiring = &grid->wiring;
     grid->axes[grid->axis_count++] = (struct grid_axis){name, digit, wraps, wiring->cables};
     wiring->cables += wiring->fabric.chips - (wraps ? 0 : wiring->fabric.chips / digit.size);
@@ -192,20 +183,13 @@ static void add_axis(struct grid *grid, const char *name, struct digit digit, bo
 struct wiring *grid_wire(struct arena *arena, const struct system *system,
                          const struct slice_shape *shape) {
     uint32_t chips = shape_chips(shape);
-    struct grid *grid = arena_allocate(arena, 1, sizeof *grid);
+    struct chip_grid *grid = arena_allocate(arena, 1, sizeof *grid);
     grid->system = system;
     grid->link = link_of_cables(&system->link, 1);
     if (shape->twisted)
         grid->twist = min_u32(shape->sides[0], min_u32(shape->sides[1], shape->sides[2]));
-    grid->wiring = (struct wiring){
-        .fabric = {.ops = &grid_fabric_ops,
-                   .chips = chips,
-                   .nodes = chips,
-                   .min_latency_ps = grid->link.latency_ps},
-        .ops = &grid_wiring_ops,
-        .inner_nodes = chips,
-        .device_types = {{"chip", chips}},
-    };
+    grid->wiring = wiring_of(&grid_fabric_ops, &grid_wiring_ops, chips);
+    grid->wiring.fabric.min_latency_ps = grid->link.latency_ps;
     for (uint32_t axis = 0, stride = 1; axis < MAX_AXES; stride *= shape->sides[axis++])
         if (shape->sides[axis] > 1)
             add_axis(grid, shape_axis_name(axis), (struct digit){stride, shape->sides[axis]},

@@ -6,8 +6,7 @@
 #ifndef PODSIM_TOPOLOGY_POD_GRID_H
 #define PODSIM_TOPOLOGY_POD_GRID_H
 
-#include "hardware/sizes.h"
-#include "topology/wiring/wiring.h"
+#include "topology/pod/pod.h"
 
 struct grid_axis {
     const char *name;
@@ -16,7 +15,7 @@ struct grid_axis {
     uint64_t first_cable;
 };
 
-struct grid {
+struct chip_grid {
     struct wiring wiring;
     const struct system *system;
     struct link_spec link; /* but for where it leads */
@@ -25,8 +24,9 @@ struct grid {
     struct grid_axis axes[MAX_AXES];
 };
 
-/* `shape` is valid for the system. */
-struct wiring *grid_wire(struct arena *arena, const struct system *system,
-                         const struct slice_shape *shape);
+/* `routes` and `next_port` of sim/fabric.h: shortest paths. */
+uint32_t grid_routes(const struct fabric *fabric, uint32_t src, uint32_t dst, uint32_t rotation,
+                     uint32_t flow, uint64_t routes[MAX_ROUTES]);
+uint32_t grid_next_port(const struct fabric *fabric, uint32_t node, uint32_t dst, uint64_t *route);
 
 #endif

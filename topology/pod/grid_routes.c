@@ -3,8 +3,6 @@
  *     | hops (18) | port (3) | hops (18) | port (3) | hops (18) | port (3) |
  *
  * A leg too long for its bits ends the word, and the rest is planned when the word runs out. */
-#include "topology/pod/grid_routes.h"
-
 #include "topology/pod/grid.h"
 
 #include <stdlib.h>
@@ -30,7 +28,7 @@ struct displacement {
     int32_t along[MAX_AXES];
 };
 
-static inline uint64_t spell_route(const struct grid *grid, const struct displacement *move,
+static inline uint64_t spell_route(const struct chip_grid *grid, const struct displacement *move,
                                    uint32_t first_axis) {
     uint64_t route = 0;
     for (uint32_t left = grid->axis_count, axis = first_axis; left > 0; left--) {
@@ -45,7 +43,8 @@ static inline uint64_t spell_route(const struct grid *grid, const struct displac
 }
 
 /* Coordinate by coordinate, ignoring wrap-around links. */
-static inline struct displacement difference(const struct grid *grid, uint32_t src, uint32_t dst) {
+static inline struct displacement difference(const struct chip_grid *grid, uint32_t src,
+                                             uint32_t dst) {
     struct displacement move = {{0}};
     uint32_t last = grid->axis_count - 1;
     for (uint32_t axis = 0; axis < last; axis++) {
@@ -73,7 +72,7 @@ static uint32_t add_mirrors(struct displacement *moves, uint32_t count, uint32_t
     return 2 * count;
 }
 
-static inline uint32_t plain_moves(const struct grid *grid, struct displacement move,
+static inline uint32_t plain_moves(const struct chip_grid *grid, struct displacement move,
                                    struct displacement moves[MAX_ROUTES]) {
     uint32_t ties = 0, count = 1;
     for (uint32_t axis = 0; axis < grid->axis_count; axis++) {
@@ -90,13 +89,13 @@ static inline uint32_t plain_moves(const struct grid *grid, struct displacement 
     return count;
 }
 
-static bool is_short(const struct grid *grid, uint32_t axis) {
+static bool is_short(const struct chip_grid *grid, uint32_t axis) {
     return grid->axes[axis].digit.size == grid->twist;
 }
 
 /* `ways` holds an enum way for each short axis, as its digits. The long axes then have one best
  * move. False if no shortest path can go that way. */
-static bool twisted_move(const struct grid *grid, struct displacement *move, bool shifted,
+static bool twisted_move(const struct chip_grid *grid, struct displacement *move, bool shifted,
                          uint32_t ways) {
     int32_t k = (int32_t)grid->twist;
     for (uint32_t axis = 0; axis < MAX_AXES; axis++) {
@@ -122,7 +121,7 @@ static bool twisted_move(const struct grid *grid, struct displacement *move, boo
     return true;
 }
 
-static uint32_t twisted_moves(const struct grid *grid, struct displacement straight,
+static uint32_t twisted_moves(const struct chip_grid *grid, struct displacement straight,
                               struct displacement moves[MAX_ROUTES]) {
     /* With every short axis going plus, the moves and their order depend on the offset alone. */
     bool shifted = false;
@@ -158,7 +157,7 @@ static uint32_t twisted_moves(const struct grid *grid, struct displacement strai
 uint32_t grid_routes(const struct fabric *fabric, uint32_t src, uint32_t dst, uint32_t rotation,
                      uint32_t flow, uint64_t routes[MAX_ROUTES]) {
     (void)flow;
-    const struct grid *grid = (const struct grid *)fabric;
+    const struct chip_grid *grid = (const struct chip_grid *)fabric;
     struct displacement straight = difference(grid, src, dst), moves[MAX_ROUTES];
     uint32_t count =
         grid->twist ? twisted_moves(grid, straight, moves) : plain_moves(grid, straight, moves);

@@ -1,9 +1,5 @@
 /* star.c - the switch is the node after the chips, and its port i leads to chip i. */
-#include "topology/pod/star.h"
-
-enum {
-    SWITCH_DEVICE = CHIP_DEVICE + 1
-};
+#include "topology/pod/pod.h"
 
 struct star {
     struct wiring wiring;
@@ -47,15 +43,6 @@ static uint32_t fold_port(const struct fabric *fabric, const struct digits *fold
     return node < fabric->chips ? port : digits_with_index(folded, port, 0);
 }
 
-static uint32_t node_of(const struct wiring *wiring, struct device device) {
-    return device.type == CHIP_DEVICE ? device.index : wiring->fabric.chips;
-}
-
-static struct device first_device(const struct wiring *wiring, uint32_t node) {
-    return node < wiring->fabric.chips ? (struct device){CHIP_DEVICE, node}
-                                       : (struct device){SWITCH_DEVICE, 0};
-}
-
 static uint32_t wire_count(const struct wiring *wiring, uint32_t node, uint32_t port) {
     (void)wiring, (void)node, (void)port;
     return 1;
@@ -67,8 +54,8 @@ static struct wire wire_at(const struct wiring *wiring, uint32_t node, uint32_t 
     const struct system *system = ((const struct star *)wiring)->system;
     return (struct wire){
         .id = node < wiring->fabric.chips ? 2 * node : 2 * port + 1,
-        .src = first_device(wiring, node),
-        .dst = first_device(wiring, link_at(&wiring->fabric, node, port).to),
+        .src = first_device_of(wiring, node),
+        .dst = first_device_of(wiring, link_at(&wiring->fabric, node, port).to),
         .kind = system->link_kind,
         .tier = "switch",
         .bandwidth_Bps = system->link.bandwidth_Bps,
@@ -95,7 +82,6 @@ static const struct fabric_ops star_fabric_ops = {
 };
 
 static const struct wiring_ops star_wiring_ops = {
-    .node_of = node_of,
     .wire_count = wire_count,
     .wire = wire_at,
     .diameter = diameter,
@@ -106,16 +92,10 @@ struct wiring *star_wire(struct arena *arena, const struct system *system, uint3
     struct star *star = arena_allocate(arena, 1, sizeof *star);
     star->system = system;
     star->link = link_of_cables(&system->link, 1);
-    star->wiring = (struct wiring){
-        .fabric = {.ops = &star_fabric_ops,
-                   .chips = chips,
-                   .nodes = chips + 1,
-                   .min_latency_ps = star->link.latency_ps},
-        .ops = &star_wiring_ops,
-        .cables = chips,
-        .inner_nodes = chips + 1,
-        .device_types = {{"chip", chips}, {"switch", 1}},
-    };
+    star->wiring = wiring_of(&star_fabric_ops, &star_wiring_ops, chips);
+    wiring_add_devices(&star->wiring, "switch", 1, 1);
+    wiring_add_cables(&star->wiring, chips, star->link.latency_ps);
+    star->wiring.inner_nodes = chips + 1;
     struct dimension all = {.name = "x",
                             .digit = {1, chips},
                             .kind = DIMENSION_SWITCH,

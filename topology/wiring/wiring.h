@@ -12,8 +12,9 @@
 #define PODSIM_TOPOLOGY_WIRING_WIRING_H
 
 #include "hardware/system.h"
+#include "sim/fabric.h"
 #include "sim/time.h"
-#include "topology/machine.h"
+#include "topology/wiring/dimension.h"
 
 #define ROUTE_DETOUR (UINT64_C(1) << 63)
 
@@ -25,6 +26,7 @@ enum {
 struct device_type {
     const char *name; /* "chip", "nvswitch", "leaf": letters only */
     uint32_t count;   /* may be 0 */
+    uint32_t per_node;
 };
 
 /* Named by its type and index: "leaf3". */
@@ -43,8 +45,6 @@ struct wire {
 struct wiring;
 
 struct wiring_ops {
-    uint32_t (*node_of)(const struct wiring *wiring, struct device device);
-
     /* The cables of a link: none for a port that leads nowhere. */
     uint32_t (*wire_count)(const struct wiring *wiring, uint32_t node, uint32_t port);
     struct wire (*wire)(const struct wiring *wiring, uint32_t node, uint32_t port, uint32_t index);
@@ -66,12 +66,26 @@ struct wiring {
      * them if it can, rather than cut a corner through PCIe. */
     uint32_t inner_nodes;
 
-    struct device_type device_types[MAX_DEVICE_TYPES]; /* chips first; unused ones are zeroed */
+    /* Chips first, and in the order of their nodes. After the last type's comes the count. */
+    uint32_t device_type_count, first_node[MAX_DEVICE_TYPES + 1];
+    struct device_type device_types[MAX_DEVICE_TYPES];
+    const struct host *host; /* of a GPU cluster */
+
     uint32_t dimension_count;
     struct dimension dimensions[MAX_DIMENSIONS];
 
     struct damage *damage; /* set by faults/; NULL while healthy */
 };
+
+/* One that has chips and nothing else yet. */
+struct wiring wiring_of(const struct fabric_ops *fabric_ops, const struct wiring_ops *ops,
+                        uint32_t chips);
+
+/* Append a type of device, and `nodes` that each stand for so many of them. */
+void wiring_add_devices(struct wiring *wiring, const char *name, uint32_t nodes, uint32_t per_node);
+
+/* Append cables of at least that latency, and return the number of the first. */
+uint64_t wiring_add_cables(struct wiring *wiring, uint64_t count, int64_t latency_ps);
 
 /* Append a dimension, unless it has only one place. */
 static inline void wiring_add_dimension(struct wiring *wiring, struct dimension dimension) {
@@ -83,6 +97,37 @@ static inline void wiring_add_dimension(struct wiring *wiring, struct dimension 
 static inline void wiring_add_turn(struct wiring *wiring, struct digit digit, bool as_a_whole) {
     if (digit.size > 1)
         wiring->fabric.turns[wiring->fabric.turn_count++] = (struct fabric_turn){digit, as_a_whole};
+}
+
+static inline uint32_t wiring_type_of(const struct wiring *wiring, uint32_t node) {
+    uint32_t type = CHIP_DEVICE;
+    while (node >= wiring->first_node[type + 1])
+        type++;
+    return type;
+}
+
+static inline struct device first_device_of(const struct wiring *wiring, uint32_t node) {
+    uint32_t type = wiring_type_of(wiring, node);
+    return (struct device){type,
+                           (node - wiring->first_node[type]) * wiring->device_types[type].per_node};
+}
+
+static inline uint32_t device_node(const struct wiring *wiring, struct device device) {
+    return wiring->first_node[device.type] +
+           device.index / wiring->device_types[device.type].per_node;
+}
+
+static inline bool same_device(struct device a, struct device b) {
+    return a.type == b.type && a.index == b.index;
+}
+
+/* As faults and the database spell it. An unknown name is an error that lists those there are. */
+void device_name(const struct wiring *wiring, struct device device, char name[NODE_NAME_BYTES]);
+bool device_find(const struct wiring *wiring, const char *name, struct device *device,
+                 struct error *err);
+
+static inline struct wire wire_reversed(struct wire wire) {
+    return (struct wire){wire.id ^ 1, wire.dst, wire.src, wire.kind, wire.tier, wire.bandwidth_Bps};
 }
 
 /* No link is faster than a picosecond, which the engine needs as its lookahead. */

@@ -1,12 +1,40 @@
-/* folding.c - the symmetry of a cluster.
+/* host_shape.c - a host's dimensions and its symmetry.
  *
  * The chip id is cut wherever chips begin to share something: an adapter, a PCIe switch, a CPU, a
- * bridge, a leaf. Each digit between two cuts turns, if all that it tells apart is wired alike. */
-#include "base/integers.h"
-#include "topology/cluster/cluster.h"
+ * bridge, a rail. Each digit between two cuts turns, if all that it tells apart is wired alike. */
+#include "topology/node/host.h"
+
+static double fast_rate_Bps(const struct host *host) {
+    double rate_Bps = 0;
+    for (uint32_t port = 0; port < host->vertices[0].ports; port++)
+        if (host_link(host, 0, port)->fast)
+            rate_Bps += host_link(host, 0, port)->rate_Bps;
+    return rate_Bps;
+}
+
+static void add_dimension(const struct host *host, struct wiring *wiring, const char *name,
+                          struct digit digit) {
+    if (digit.size < 2)
+        return;
+    struct host_path path = host_path(host, 0, digit.stride, false);
+    bool fast = host_step(host, 0, digit.stride, false)->fast;
+    bool is_direct = fast && !host_count(host, PART_NVSWITCH);
+    wiring_add_dimension(
+        wiring, (struct dimension){name, digit, is_direct ? DIMENSION_DIRECT : DIMENSION_SWITCH,
+                                   fast ? fast_rate_Bps(host) : path.rate_Bps, path.latency_s});
+}
+
+void host_add_dimensions(const struct host *host, struct wiring *wiring) {
+    const struct system *system = host->plan.system;
+    uint32_t chips = host->plan.chips, bridged = chips;
+    if (system->node.wiring == NODE_MATRIX && chips % host_matrix_side(system) == 0)
+        bridged = host_matrix_side(system);
+    add_dimension(host, wiring, "gpu", (struct digit){1, bridged});
+    add_dimension(host, wiring, "bridge", (struct digit){bridged, chips / bridged});
+}
 
 /* How many chips each vertex of that part serves, or 0 if they differ. */
-static uint32_t even_span(const struct host *host, enum part part) {
+static uint32_t even_span(const struct host *host, enum host_part part) {
     uint32_t count = host_count(host, part), chips = host->plan.chips;
     if (!count)
         return chips;
@@ -76,8 +104,7 @@ static bool digit_turns(const struct host *host, const uint32_t cuts[CUT_COUNT],
     return digit.stride < cuts[CUT_CPU] || cpus_alike;
 }
 
-static void add_host_turns(struct cluster *cluster) {
-    const struct host *host = cluster->host;
+void host_add_turns(const struct host *host, struct wiring *wiring) {
     uint32_t cuts[CUT_COUNT];
     if (!find_cuts(host, cuts))
         return;
@@ -88,25 +115,8 @@ static void add_host_turns(struct cluster *cluster) {
                 to = min_u32(to, cuts[i]);
         struct digit digit = {from, to / from};
         if (digit_turns(host, cuts, digit))
-            wiring_add_turn(&cluster->wiring, digit, cluster->system->node.wiring == NODE_MESH);
+            wiring_add_turn(wiring, digit, host->plan.system->node.wiring == NODE_MESH);
     }
-}
-
-void cluster_add_turns(struct cluster *cluster) {
-    const struct fat_tree *tree = &cluster->tree;
-    bool hashed = cluster->system->network.multipath == MULTIPATH_ECMP;
-    if (hashed || cluster->last_host != cluster->host)
-        return;
-    add_host_turns(cluster);
-    if (cluster->hosts == 1 || cluster->hosts % tree->hosts_per_unit)
-        return;
-    struct digit hosts = {cluster->host_chips, tree->hosts_per_unit};
-    wiring_add_turn(&cluster->wiring, hosts, false);
-    if (tree->units % tree->units_per_pod)
-        return;
-    struct digit units = {digit_end(hosts), tree->units_per_pod};
-    wiring_add_turn(&cluster->wiring, units, false);
-    wiring_add_turn(&cluster->wiring, (struct digit){digit_end(units), tree->pods}, false);
 }
 
 /* The vertex that represents `vertex`. Digits above the host are zero in its first chip anyway. */
@@ -118,47 +128,14 @@ static uint32_t fold_vertex(const struct host *host, const struct digits *folded
     return host_vertex_serving(host, host->vertices[vertex].part, chip);
 }
 
-uint32_t cluster_fold_node(const struct fabric *fabric, const struct digits *folded,
-                           uint32_t node) {
-    const struct cluster *cluster = (const struct cluster *)fabric;
-    enum part part = cluster_site(cluster, node).part;
-    if (part == PART_CORE)
-        return node;
-    uint32_t kept = digits_with_index(folded, cluster_first_chip(cluster, node), 0);
-    uint32_t host_index = kept / cluster->host_chips, chip = kept % cluster->host_chips;
-    if (part < PART_LEAF)
-        return cluster_node(cluster, host_index, host_vertex_serving(cluster->host, part, chip));
-    uint32_t leaf = cluster_leaf(cluster, host_index, chip / cluster->host->plan.chips_per_adapter);
-    return cluster->first_node[part] +
-           (part == PART_LEAF ? leaf : leaf / cluster->tree.leaves_per_pod);
-}
-
-static uint32_t fold_port_in_host(struct site site, const struct digits *folded, uint32_t port) {
-    const struct host *host = site.host;
-    uint32_t to = host_link(host, site.vertex, port)->to;
-    if (to == NO_VERTEX || to == host->vertices[site.vertex].parent ||
-        host->vertices[to].part == site.part)
-        return port;
-    return host_port_to(host, fold_vertex(host, folded, site.vertex),
-                        fold_vertex(host, folded, to));
-}
-
 /* Above the chips the graph is a tree, but for the link between CPUs. So a link up keeps its port,
  * and a link down is represented by the one to the representative of its lower end. */
-uint32_t cluster_fold_port(const struct fabric *fabric, const struct digits *folded, uint32_t node,
-                           uint32_t port) {
-    const struct cluster *cluster = (const struct cluster *)fabric;
-    if (node < fabric->chips)
+uint32_t host_fold_port(const struct host *host, const struct digits *folded, uint32_t vertex,
+                        uint32_t port) {
+    const struct host_vertex *from = &host->vertices[vertex];
+    uint32_t to = host_link(host, vertex, port)->to;
+    if (from->part == PART_CHIP || to == NO_VERTEX || to == from->parent ||
+        host->vertices[to].part == from->part)
         return port;
-    struct site site = cluster_site(cluster, node);
-    if (site.part < PART_LEAF)
-        return fold_port_in_host(site, folded, port);
-    uint32_t to = fabric->ops->link(fabric, node, port).to;
-    if (to == NO_NODE || port >= cluster_down_ports(cluster, site.part))
-        return port;
-    struct site below = cluster_site(cluster, cluster_fold_node(fabric, folded, to));
-    if (site.part == PART_LEAF)
-        return cluster_leaf_port(cluster, below.host_index,
-                                 below.vertex - below.host->first[PART_NIC]);
-    return site.part == PART_SPINE ? below.index % cluster->tree.leaves_per_pod : below.index;
+    return host_port_to(host, fold_vertex(host, folded, vertex), fold_vertex(host, folded, to));
 }
