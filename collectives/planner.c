@@ -1,12 +1,28 @@
-#include "collectives/planner.h"
-
+/* planner.c - choose who plans a request, and keep each schedule for the next equal request. */
+#include "base/numbering.h"
 #include "base/suggest.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "collectives/generic/generic.h"
 #include "collectives/nccl/nccl.h"
+#include "collectives/point_to_point.h"
 
 #include <stdlib.h>
+
+struct planner {
+    const struct machine *machine;
+    struct arena *arena;
+    struct numbering requests;
+    const struct schedule **schedules; /* by the request's number */
+    size_t capacity;
+};
+
+enum request_kind {
+    REQUEST_COLLECTIVE,
+    REQUEST_ALONG,
+    REQUEST_BETWEEN,
+    REQUEST_PERMUTE
+};
 
 static void release_planner(void *object) {
     struct planner *planner = object;
@@ -21,8 +37,11 @@ struct planner *planner_new(const struct machine *machine, struct arena *arena) 
     return planner;
 }
 
-const struct schedule **planner_place(struct planner *planner, enum request_kind kind,
-                                      const struct group *group, uint64_t bytes, int64_t details) {
+/* Where the schedule for this request is kept: NULL there until it is made. `details` tell apart
+ * requests of one kind. The place is good until the next call. */
+static const struct schedule **planner_place(struct planner *planner, enum request_kind kind,
+                                             const struct group *group, uint64_t bytes,
+                                             int64_t details) {
     uint64_t head[] = {kind, bytes, (uint64_t)details, group->members != NULL};
     struct text key = {0};
     text_add_bytes(&key, head, sizeof head);
@@ -45,7 +64,9 @@ static struct library_costs library_costs(const struct machine *machine) {
     return runs_nccl(machine) ? nccl_costs(machine->system) : generic_costs(machine->system);
 }
 
-struct plan_input planner_input(struct planner *planner, struct collective_request *request) {
+/* The input for planning `request`, whose members it moves into the planner's arena. */
+static struct plan_input planner_input(struct planner *planner,
+                                       struct collective_request *request) {
     struct group *group = &request->group;
     if (group->members)
         group->members = arena_copy(planner->arena, group->members, group->size, sizeof(uint32_t));
@@ -124,4 +145,43 @@ void collective_add_alone(struct program *program, const struct collective *coll
                     .label = program_label(program, collective_op_names[collective->op], ""),
                     .tag = program_new_tags(program, 1),
                     .schedule = &collective->schedule});
+}
+
+const struct schedule *transfer_between(struct planner *planner, uint32_t src, uint32_t dst,
+                                        uint64_t bytes) {
+    uint32_t pair[] = {src, dst};
+    struct collective_request request = {COLLECTIVE_SEND_RECV, {.size = 2, .members = pair}, bytes};
+    const struct schedule **place =
+        planner_place(planner, REQUEST_BETWEEN, &request.group, bytes, 0);
+    if (!*place) {
+        struct plan_input input = planner_input(planner, &request);
+        *place = &plan_send_recv(&input)->schedule;
+    }
+    return *place;
+}
+
+const struct schedule *transfer_along(struct planner *planner, const struct group *group,
+                                      int32_t steps, enum transfer_side side, uint64_t bytes) {
+    uint32_t forward =
+        (uint32_t)(steps % (int32_t)group->size + (int32_t)group->size) % group->size;
+    const struct schedule **place = planner_place(planner, REQUEST_ALONG, group, bytes,
+                                                  (int64_t)forward * (SIDE_BOTH + 1) + side);
+    if (!*place) {
+        struct collective_request request = {COLLECTIVE_SEND_RECV, *group, bytes};
+        struct plan_input input = planner_input(planner, &request);
+        *place = plan_shift(&input, side, forward);
+    }
+    return *place;
+}
+
+const struct schedule *transfer_permute(struct planner *planner, const uint32_t *targets,
+                                        uint64_t bytes) {
+    struct group table = {.size = planner->machine->chips, .members = targets};
+    const struct schedule **place = planner_place(planner, REQUEST_PERMUTE, &table, bytes, 0);
+    if (!*place) {
+        struct collective_request request = {COLLECTIVE_SEND_RECV, group_of_all(table.size), bytes};
+        struct plan_input input = planner_input(planner, &request);
+        *place = plan_permutation(&input, targets);
+    }
+    return *place;
 }

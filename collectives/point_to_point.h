@@ -6,12 +6,6 @@
 
 #include "collectives/collective.h"
 
-enum transfer_side {
-    SIDE_SEND = 1,
-    SIDE_RECEIVE = 2,
-    SIDE_BOTH = SIDE_SEND | SIDE_RECEIVE,
-};
-
 /* From chip `src` to another chip `dst`. Each of the two does its own side; other chips nothing. */
 const struct schedule *transfer_between(struct planner *planner, uint32_t src, uint32_t dst,
                                         uint64_t bytes);

@@ -25,4 +25,11 @@ struct collective *plan_recursive_doubling(const struct plan_input *input, struc
  */
 struct collective *plan_relay(const struct plan_input *input, const struct collective *inner);
 
+/* Sends, under any library: from rank 0 to rank 1 of a pair; to the member `steps` ranks on; and
+ * from each chip to its entry in a table. */
+struct collective *plan_send_recv(const struct plan_input *input);
+const struct schedule *plan_shift(const struct plan_input *input, enum transfer_side side,
+                                  uint32_t steps);
+const struct schedule *plan_permutation(const struct plan_input *input, const uint32_t *targets);
+
 #endif

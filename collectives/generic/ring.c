@@ -102,8 +102,7 @@ static void lay_snake(struct snake_ring *ring) {
 static double crossings_s(const struct shape *shape) {
     double total_s = 0;
     double crossings = 1;
-    for (const struct axis *axis = shape->axes + shape->count - 1; axis > shape->axes;
-         axis--) {
+    for (const struct axis *axis = shape->axes + shape->count - 1; axis > shape->axes; axis--) {
         crossings *= axis->digit.size;
         total_s += axis_is_on_grid(axis) ? 0 : crossings * axis_path(axis, 1).latency_s;
     }

@@ -21,6 +21,12 @@ enum collective_op {
 
 extern const char *const collective_op_names[COLLECTIVE_OP_COUNT + 1]; /* ends with NULL */
 
+enum transfer_side {
+    SIDE_SEND = 1,
+    SIDE_RECEIVE = 2,
+    SIDE_BOTH = SIDE_SEND | SIDE_RECEIVE,
+};
+
 struct collective_request {
     enum collective_op op;
     struct group group;    /* its members are copied */

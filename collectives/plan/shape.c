@@ -30,7 +30,7 @@ static struct axis regular_axis(const struct dimension *dimension, struct digit 
     bool wraps = dimension->kind == DIMENSION_RING && !dimension->twisted &&
                  digit_end(digit) == digit_end(dimension->digit);
     return (struct axis){wraps ? AXIS_RING : AXIS_LINE, digit, dimension,
-                               .spacing = digit.stride / dimension->digit.stride};
+                         .spacing = digit.stride / dimension->digit.stride};
 }
 
 /* Cut a digit where dimensions meet, for as long as the cuts are even. */
@@ -189,8 +189,7 @@ uint32_t shape_at_offset(const struct shape *shape, uint32_t chip, uint32_t offs
     return chip;
 }
 
-void axis_turn(const struct shape *shape, const struct axis *axis,
-               struct symmetry *symmetry) {
+void axis_turn(const struct shape *shape, const struct axis *axis, struct symmetry *symmetry) {
     struct symmetry own = {.broken = shape->group->members != NULL};
     symmetry_turn(&own, axis->digit);
     if (!axis->twists)

@@ -1,6 +1,6 @@
 /* collective.c - one collective on an otherwise idle machine. */
-#include "base/suggest.h"
 #include "collectives/collective.h"
+#include "base/suggest.h"
 #include "collectives/verify/verify.h"
 #include "run/commands/commands.h"
 #include "run/simulate/simulate.h"

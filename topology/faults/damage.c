@@ -5,20 +5,190 @@
 #include "topology/faults/detours.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum jitter_stream {
     JITTER_OF_WIRES,
     JITTER_OF_CHIPS
 };
 
+enum {
+    NEIGHBOURS_SHOWN = 8
+};
+
+struct slowdown {
+    uint64_t part;
+    double speed; /* the share that it keeps */
+};
+
+/* Sorted by part, and of two faults on one part the worse first. */
+struct slowdowns {
+    struct slowdown *at;
+    size_t count, capacity;
+};
+
 struct damage {
     struct fabric_ops ops;
     const struct fabric_ops *healthy;
-    struct degraded_parts faults;
+    struct slowdowns cables, chips; /* cables by wire id / 2 */
     double jitter;
     uint64_t seed;
     struct detours *detours; /* NULL while no link is down */
 };
+
+struct fault_resolver {
+    struct damage *damage;
+    const struct wiring *wiring;
+    struct arena arena;
+    uint64_t random_cables;
+};
+
+static void slow_down(struct slowdowns *slowdowns, uint64_t part, double speed) {
+    LIST_ADD(*slowdowns, ((struct slowdown){part, speed}));
+}
+
+static int by_part_then_speed(const void *left, const void *right) {
+    const struct slowdown *a = left, *b = right;
+    if (a->part != b->part)
+        return a->part < b->part ? -1 : 1;
+    return (a->speed > b->speed) - (a->speed < b->speed);
+}
+
+static void sort_slowdowns(struct slowdowns *slowdowns) {
+    if (slowdowns->count)
+        qsort(slowdowns->at, slowdowns->count, sizeof *slowdowns->at, by_part_then_speed);
+}
+
+/* 1 for a healthy part, 0 for one that is down. Of two faults the worse holds. */
+static double slowdowns_speed(const struct slowdowns *slowdowns, uint64_t part) {
+    size_t low = 0, high = slowdowns->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (slowdowns->at[middle].part < part)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < slowdowns->count && slowdowns->at[low].part == part ? slowdowns->at[low].speed : 1;
+}
+
+/* The cables that leave `device`, in the resolver's arena. */
+static const struct wire *wires_of(struct fault_resolver *resolver, struct device device,
+                                   size_t *count) {
+    const struct wiring *wiring = resolver->wiring;
+    uint32_t node = device_node(wiring, device);
+    uint32_t ports = wiring->fabric.ops->port_count(&wiring->fabric, node);
+    LIST_OF(struct wire) wires = {0};
+    for (uint32_t port = 0; port < ports; port++) {
+        uint32_t bundle = wiring->ops->wire_count(wiring, node, port);
+        for (uint32_t i = 0; i < bundle; i++) {
+            struct wire wire = wiring->ops->wire(wiring, node, port, i);
+            if (same_device(wire.src, device))
+                LIST_ADD(wires, wire);
+        }
+    }
+    arena_adopt(&resolver->arena, wires.at, free);
+    *count = wires.count;
+    return wires.at;
+}
+
+static void append_far_ends(const struct wiring *wiring, const struct wire *wires, size_t count,
+                            struct error *err) {
+    for (size_t i = 0, shown = 0; i < count; i++) {
+        if (i && same_device(wires[i].dst, wires[i - 1].dst))
+            continue;
+        if (shown == NEIGHBOURS_SHOWN) {
+            error_append(err, " and more");
+            return;
+        }
+        char name[NODE_NAME_BYTES];
+        device_name(wiring, wires[i].dst, name);
+        error_append(err, "%s%s", shown++ ? ", " : "", name);
+    }
+    error_append(err, "%s", count ? "" : "nothing");
+}
+
+static bool slow_cables_between(struct fault_resolver *resolver, const struct fault *fault,
+                                struct device from, struct error *err) {
+    struct device to;
+    if (!device_find(resolver->wiring, fault->far_end.text, &to, err))
+        return false;
+    size_t count, before = resolver->damage->cables.count;
+    const struct wire *wires = wires_of(resolver, from, &count);
+    for (size_t i = 0; i < count; i++)
+        if (same_device(wires[i].dst, to))
+            slow_down(&resolver->damage->cables, wires[i].id / 2, fault->speed);
+    if (resolver->damage->cables.count > before)
+        return true;
+    error_set(err, ERROR_INPUT, "no cable joins %s and %s; %s has cables to ", fault->device.text,
+              fault->far_end.text, fault->device.text);
+    append_far_ends(resolver->wiring, wires, count, err);
+    return false;
+}
+
+static bool resolve(struct fault_resolver *resolver, const struct fault *fault, struct error *err) {
+    if (fault->kind == FAULT_RANDOM_CABLES)
+        return (resolver->random_cables += fault->random_cables) <= resolver->wiring->cables ||
+               FAIL_INPUT(err, "this machine has only %s cables",
+                          format_count(resolver->wiring->cables).text);
+    struct device device;
+    if (!device_find(resolver->wiring, fault->device.text, &device, err))
+        return false;
+    if (fault->kind == FAULT_CABLE)
+        return slow_cables_between(resolver, fault, device, err);
+    if (fault->kind == FAULT_CHIP) {
+        slow_down(&resolver->damage->chips, device.index, fault->speed);
+        return fault->speed > 0 ||
+               FAIL_INPUT(err,
+                          "a run needs all its chips; slow one down, as in %s=80%%, or study "
+                          "failures with `podsim fleet`",
+                          fault->device.text);
+    }
+    size_t count;
+    const struct wire *wires = wires_of(resolver, device, &count);
+    for (size_t i = 0; i < count; i++)
+        slow_down(&resolver->damage->cables, wires[i].id / 2, fault->speed);
+    return true;
+}
+
+/* Draw among the cables that are not down yet. More cables from one seed include the fewer. */
+static bool cut_random_cables(struct fault_resolver *resolver, uint64_t seed, struct error *err) {
+    struct slowdowns *cables = &resolver->damage->cables;
+    uint64_t total = resolver->wiring->cables, whole = total;
+    bool *down = arena_allocate(&resolver->arena, total, sizeof *down);
+    for (size_t i = 0; i < cables->count; i++) {
+        const struct slowdown *cable = &cables->at[i];
+        whole -= cable->speed == 0 && !down[cable->part];
+        down[cable->part] |= cable->speed == 0;
+    }
+    if (resolver->random_cables > whole)
+        return FAIL_INPUT(err, "--fault " RANDOM_LINKS ": the other faults leave only %s cables",
+                          format_count(whole).text);
+    uint64_t stream = hash_bytes(seed, RANDOM_LINKS, strlen(RANDOM_LINKS));
+    for (uint64_t draw = 0, left = resolver->random_cables; left > 0; draw++) {
+        uint64_t cable = hash_add(stream, draw) % total;
+        if (!down[cable]) {
+            down[cable] = true;
+            slow_down(cables, cable, 0);
+            left--;
+        }
+    }
+    return true;
+}
+
+static bool resolve_all(struct damage *damage, const struct wiring *wiring,
+                        const struct damage_request *request, struct error *err) {
+    struct fault_resolver resolver = {damage, wiring};
+    bool ok = true;
+    for (size_t i = 0; ok && i < request->fault_count; i++)
+        ok = resolve(&resolver, &request->faults[i], err) ||
+             FAIL_WITHIN(err, "--fault %s", request->faults[i].text);
+    ok = ok && (!resolver.random_cables || cut_random_cables(&resolver, request->seed, err));
+    arena_free(&resolver.arena);
+    sort_slowdowns(&damage->cables);
+    sort_slowdowns(&damage->chips);
+    return ok;
+}
 
 static struct damage *damage_of(const struct fabric *fabric) {
     return ((const struct wiring *)fabric)->damage;
@@ -32,7 +202,7 @@ double damaged_bandwidth_Bps(const struct wiring *wiring, const struct wire *wir
     const struct damage *damage = wiring->damage;
     if (!damage)
         return wire->bandwidth_Bps;
-    return wire->bandwidth_Bps * slowdowns_speed(&damage->faults.cables, wire->id / 2) /
+    return wire->bandwidth_Bps * slowdowns_speed(&damage->cables, wire->id / 2) /
            jitter_stretch(damage, JITTER_OF_WIRES, wire->id);
 }
 
@@ -53,8 +223,7 @@ static struct link_spec damaged_link(const struct fabric *fabric, uint32_t node,
 
 static double damaged_stretch(const struct fabric *fabric, uint32_t chip) {
     const struct damage *damage = damage_of(fabric);
-    return jitter_stretch(damage, JITTER_OF_CHIPS, chip) /
-           slowdowns_speed(&damage->faults.chips, chip);
+    return jitter_stretch(damage, JITTER_OF_CHIPS, chip) / slowdowns_speed(&damage->chips, chip);
 }
 
 static uint32_t mended_routes(const struct fabric *fabric, uint32_t src, uint32_t dst,
@@ -75,9 +244,9 @@ static uint32_t mended_next_port(const struct fabric *fabric, uint32_t node, uin
     return damage->healthy->next_port(fabric, node, dst, route);
 }
 
-static bool has_dead_cable(const struct degraded_parts *faults) {
-    for (size_t i = 0; i < faults->cables.count; i++)
-        if (faults->cables.at[i].speed == 0)
+static bool has_dead_cable(const struct slowdowns *cables) {
+    for (size_t i = 0; i < cables->count; i++)
+        if (cables->at[i].speed == 0)
             return true;
     return false;
 }
@@ -94,13 +263,13 @@ bool damage_apply(struct wiring *wiring, const struct damage_request *request, s
                               .healthy = fabric->ops,
                               .jitter = request->jitter,
                               .seed = request->seed};
-    if (!degraded_parts_find(&damage->faults, wiring, request, err))
+    if (!resolve_all(damage, wiring, request, err))
         return false;
     damage->ops.link = damaged_link;
     damage->ops.compute_stretch = damaged_stretch;
     fabric->ops = &damage->ops;
     fabric->turn_count = 0;
-    if (has_dead_cable(&damage->faults))
+    if (has_dead_cable(&damage->cables))
         damage->detours = detours_new(wiring, damage->healthy);
     if (!damage->detours)
         return true;
@@ -112,7 +281,8 @@ bool damage_apply(struct wiring *wiring, const struct damage_request *request, s
 void damage_free(struct wiring *wiring) {
     if (!wiring->damage)
         return;
-    degraded_parts_free(&wiring->damage->faults);
+    free(wiring->damage->cables.at);
+    free(wiring->damage->chips.at);
     detours_free(wiring->damage->detours);
     free(wiring->damage);
     wiring->damage = NULL;

@@ -6,6 +6,14 @@
 #define PODSIM_TOPOLOGY_FAULTS_DAMAGE_H
 
 #include "topology/faults/faults.h"
+#include "topology/wiring/wiring.h"
+
+struct damage_request {
+    const struct fault *faults;
+    size_t fault_count;
+    double jitter; /* a fraction */
+    uint64_t seed;
+};
 
 /* Changes nothing if the request has no fault and no jitter. Otherwise the fabric loses its turns.
  * damage_free() follows in either case. */

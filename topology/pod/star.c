@@ -35,12 +35,14 @@ static uint32_t owner(const struct fabric *fabric, uint32_t node, uint32_t ranks
 }
 
 static uint32_t fold_node(const struct fabric *fabric, const struct digits *folded, uint32_t node) {
-    return node < fabric->chips ? digits_with_index(folded, node, 0) : node;
+    (void)fabric, (void)folded;
+    return node;
 }
 
 static uint32_t fold_port(const struct fabric *fabric, const struct digits *folded, uint32_t node,
                           uint32_t port) {
-    return node < fabric->chips ? port : digits_with_index(folded, port, 0);
+    (void)fabric, (void)node;
+    return digits_with_index(folded, port, 0);
 }
 
 static uint32_t wire_count(const struct wiring *wiring, uint32_t node, uint32_t port) {
@@ -71,28 +73,19 @@ static double bisection_Bps(const struct wiring *wiring) {
     return half * ((const struct star *)wiring)->system->link.bandwidth_Bps;
 }
 
-static const struct fabric_ops star_fabric_ops = {
-    .port_count = port_count,
-    .link = link_at,
-    .routes = only_route,
-    .next_port = next_port,
-    .owner = owner,
-    .fold_node = fold_node,
-    .fold_port = fold_port,
-};
-
-static const struct wiring_ops star_wiring_ops = {
-    .wire_count = wire_count,
-    .wire = wire_at,
-    .diameter = diameter,
-    .bisection_Bps = bisection_Bps,
-};
-
 struct wiring *star_wire(struct arena *arena, const struct system *system, uint32_t chips) {
+    static const struct fabric_ops fabric_ops = {port_count,
+                                                 link_at,
+                                                 only_route,
+                                                 next_port,
+                                                 owner,
+                                                 .fold_node = fold_node,
+                                                 .fold_port = fold_port};
+    static const struct wiring_ops wiring_ops = {wire_count, wire_at, diameter, bisection_Bps};
     struct star *star = arena_allocate(arena, 1, sizeof *star);
     star->system = system;
     star->link = link_of_cables(&system->link, 1);
-    star->wiring = wiring_of(&star_fabric_ops, &star_wiring_ops, chips);
+    star->wiring = wiring_of(&fabric_ops, &wiring_ops, chips);
     wiring_add_devices(&star->wiring, "switch", 1, 1);
     wiring_add_cables(&star->wiring, chips, star->link.latency_ps);
     star->wiring.inner_nodes = chips + 1;

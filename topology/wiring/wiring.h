@@ -1,4 +1,4 @@
-/* wiring.h - what each kind of fabric gives to machine.c: the healthy graph and its real parts.
+/* wiring.h - what each kind of fabric gives: the healthy graph and its real parts.
  *
  * The engine sees nodes and links; users see devices and cables. A node is one device or several
  * that traffic is sprayed over, and a link is one cable or a bundle. Names, faults, jitter and

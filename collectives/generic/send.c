@@ -1,8 +1,7 @@
-/* A message goes as a few chunks, each sent when the one before has left, so that messages which
- * share a link take turns on it. Alone, it takes the path's latencies plus S over the slowest w. */
-#include "collectives/point_to_point.h"
-
-#include "collectives/planner.h"
+/* send.c - a message goes as a few chunks, each sent when the one before has left, so that messages
+ * which share a link interleave on it. Alone, it takes the path's latencies plus S over the slowest
+ * w. */
+#include "collectives/generic/generic.h"
 
 #include <math.h>
 
@@ -104,34 +103,12 @@ struct collective *plan_send_recv(const struct plan_input *input) {
     return collective;
 }
 
-const struct schedule *transfer_between(struct planner *planner, uint32_t src, uint32_t dst,
-                                        uint64_t bytes) {
-    uint32_t pair[] = {src, dst};
-    struct collective_request request = {COLLECTIVE_SEND_RECV, {.size = 2, .members = pair}, bytes};
-    const struct schedule **place =
-        planner_place(planner, REQUEST_BETWEEN, &request.group, bytes, 0);
-    if (!*place) {
-        struct plan_input input = planner_input(planner, &request);
-        *place = &plan_send_recv(&input)->schedule;
-    }
-    return *place;
-}
-
-const struct schedule *transfer_along(struct planner *planner, const struct group *group,
-                                      int32_t steps, enum transfer_side side, uint64_t bytes) {
-    uint32_t forward =
-        (uint32_t)(steps % (int32_t)group->size + (int32_t)group->size) % group->size;
-    const struct schedule **place = planner_place(planner, REQUEST_ALONG, group, bytes,
-                                                  (int64_t)forward * (SIDE_BOTH + 1) + side);
-    if (!*place) {
-        struct collective_request request = {COLLECTIVE_SEND_RECV, *group, bytes};
-        struct plan_input input = planner_input(planner, &request);
-        struct schedule *schedule = &new_sending(&input, side, forward)->plan.collective.schedule;
-        group_turn_ranks(group, &schedule->symmetry);
-        pin_twisted_axes(planner->machine, &schedule->symmetry);
-        *place = schedule;
-    }
-    return *place;
+const struct schedule *plan_shift(const struct plan_input *input, enum transfer_side side,
+                                  uint32_t steps) {
+    struct schedule *schedule = &new_sending(input, side, steps)->plan.collective.schedule;
+    group_turn_ranks(&input->request->group, &schedule->symmetry);
+    pin_twisted_axes(input->machine, &schedule->symmetry);
+    return schedule;
 }
 
 /* Whether turning `digit` by one maps the permutation onto itself. */
@@ -161,15 +138,10 @@ static void find_symmetry(const struct machine *machine, const uint32_t *targets
     pin_twisted_axes(machine, symmetry);
 }
 
-const struct schedule *transfer_permute(struct planner *planner, const uint32_t *targets,
-                                        uint64_t bytes) {
-    uint32_t chips = planner->machine->chips;
-    struct group table = {.size = chips, .members = targets};
-    const struct schedule **place = planner_place(planner, REQUEST_PERMUTE, &table, bytes, 0);
-    if (*place)
-        return *place;
-    uint32_t *to = arena_allocate(planner->arena, chips, sizeof *to);
-    uint32_t *from = arena_allocate(planner->arena, chips, sizeof *from);
+const struct schedule *plan_permutation(const struct plan_input *input, const uint32_t *targets) {
+    uint32_t chips = input->machine->chips;
+    uint32_t *to = arena_allocate(input->arena, chips, sizeof *to);
+    uint32_t *from = arena_allocate(input->arena, chips, sizeof *from);
     for (uint32_t chip = 0; chip < chips; chip++) {
         to[chip] = targets[chip] == chip ? NO_NODE : targets[chip];
         from[chip] = NO_NODE;
@@ -177,12 +149,9 @@ const struct schedule *transfer_permute(struct planner *planner, const uint32_t 
     for (uint32_t chip = 0; chip < chips; chip++)
         if (to[chip] != NO_NODE)
             from[to[chip]] = chip;
-    struct collective_request request = {COLLECTIVE_SEND_RECV, group_of_all(chips), bytes};
-    struct plan_input input = planner_input(planner, &request);
-    struct sending *sending = new_sending(&input, SIDE_BOTH, 0);
+    struct sending *sending = new_sending(input, SIDE_BOTH, 0);
     sending->targets = to;
     sending->sources = from;
-    find_symmetry(planner->machine, to, &sending->plan.collective.schedule.symmetry);
-    *place = &sending->plan.collective.schedule;
-    return *place;
+    find_symmetry(input->machine, to, &sending->plan.collective.schedule.symmetry);
+    return &sending->plan.collective.schedule;
 }
