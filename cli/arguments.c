@@ -10,7 +10,7 @@ struct word {
     const char *value; /* NULL if a flag lacks it */
 };
 
-struct line {
+struct command_words {
     struct word *words;
     size_t count;
     struct arena arena;
@@ -29,7 +29,7 @@ static bool is_flag(const char *word) {
 
 /* Reads one flag from `words`, and returns how many it took. */
 static size_t split_flag(const struct command *command, char *const *words, size_t count,
-                         struct line *line) {
+                         struct command_words *line) {
     const char *flag = words[0] + (words[0][1] == '-' ? 2 : 1), *equals = strchr(flag, '=');
     struct word *word = &line->words[line->count++];
     word->name = arena_trim(&line->arena, flag, strcspn(flag, "="));
@@ -47,7 +47,7 @@ static size_t split_flag(const struct command *command, char *const *words, size
 }
 
 static void split_line(const struct command *command, char *const *words, size_t count,
-                       struct line *line) {
+                       struct command_words *line) {
     line->words = arena_allocate(&line->arena, count, sizeof *line->words);
     bool flags_ended = false;
     for (size_t i = 0; i < count;) {
@@ -96,7 +96,7 @@ static bool set_flag(struct scenario *scenario, struct word flag, struct warning
 
 struct scenario *parse_arguments(const struct command *command, char *const *words, size_t count,
                                  struct warnings *warnings, struct error *err) {
-    struct line line = {0};
+    struct command_words line = {0};
     split_line(command, words, count, &line);
     struct scenario *scenario = scenario_new(command);
     bool ok = true;

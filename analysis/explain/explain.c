@@ -1,12 +1,81 @@
+/* explain.c - `podsim explain`: why one run took its time, or what differs between two. */
 #include "analysis/explain/explain.h"
 
-#include "analysis/explain/bottlenecks.h"
-#include "analysis/explain/differences.h"
-#include "analysis/explain/link_users.h"
-#include "analysis/explain/trials.h"
+#include "analysis/explain/finding.h"
 #include "run/commands/commands.h"
+#include "run/store/store.h"
 
 #include <inttypes.h>
+
+/* These differ between any two runs, or say again what another key does. */
+#define UNCOMPARED_FIGURES "run_id label engine time_ps digest"
+
+struct differences {
+    json_t *rows;
+    bool of_results;
+    struct text path;
+};
+
+static void add_difference(struct differences *found, json_t *a, json_t *b) {
+    json_t *row = json_pack("{ss sO? sO?}", "key", found->path.data, "a", a, "b", b);
+    if (found->of_results && json_is_number(a) && json_is_number(b))
+        json_object_set_new(row, "ratio",
+                            number_to_json(json_number_value(b) / json_number_value(a)));
+    json_array_append_new(found->rows, row);
+}
+
+static void compare_objects(struct differences *found, json_t *first, json_t *second) {
+    json_t *keys = json_object(), *unused;
+    json_object_update(keys, first);
+    json_object_update(keys, second);
+    size_t length = found->path.length;
+    const char *key;
+    json_object_foreach(keys, key, unused) {
+        json_t *a = json_object_get(first, key), *b = json_object_get(second, key);
+        bool is_table = json_is_array(a) || json_is_array(b);
+        if (json_equal(a, b) ||
+            (found->of_results && (is_table || has_word(UNCOMPARED_FIGURES, key))))
+            continue;
+        text_printf(&found->path, "%s%s", length > 0 ? "." : "", key);
+        if (json_is_object(a) || json_is_object(b))
+            compare_objects(found, a, b);
+        else
+            add_difference(found, a, b);
+        text_truncate(&found->path, length);
+    }
+    json_decref(keys);
+}
+
+static json_t *differences_of(json_t *first, json_t *second, bool of_results) {
+    struct differences found = {.rows = json_array(), .of_results = of_results};
+    compare_objects(&found, first, second);
+    text_free(&found.path);
+    return found.rows;
+}
+
+/* "scenario_differences" and "result_differences" are arrays of {key, a, b}; `a` or `b` is null
+ * where a run lacks the key, and numbers add their ratio b / a. Nested keys are dotted paths. */
+static struct result *compare_runs(struct store *store, int64_t first_id, int64_t second_id,
+                                   struct error *err) {
+    struct result *first = store_load(store, first_id, err);
+    struct result *second = first ? store_load(store, second_id, err) : NULL, *result = NULL;
+    if (second) {
+        json_t *a = scenario_to_json(first->scenario), *b = scenario_to_json(second->scenario);
+        result = result_new(NULL);
+        result_set_whole(result, "run_id", (uint64_t)first_id);
+        result_set_whole(result, "other_run_id", (uint64_t)second_id);
+        result_set_json(result, "scenario_differences", differences_of(a, b, false));
+        result_set_json(result, "result_differences",
+                        differences_of(first->values, second->values, true));
+        json_object_set_new(result->notes, "figures",
+                            json_pack("[O O]", first->values, second->values));
+        json_decref(a);
+        json_decref(b);
+    }
+    result_free(first);
+    result_free(second);
+    return result;
+}
 
 /* The repeat and the watched run each take about one such part of the work. */
 enum {
@@ -45,7 +114,7 @@ static bool add_what_if(struct session *session, const struct evidence *evidence
     struct session watching = session_part(session, 1, PROGRESS_PARTS);
     struct session trying = session_parts(session, 2, PROGRESS_PARTS, PROGRESS_PARTS);
     json_t *trials = add_link_users(&watching, repeat, findings, err)
-                         ? run_trials(&trying, repeat, findings, err)
+                         ? run_what_ifs(&trying, repeat, findings, err)
                          : NULL;
     bool ok = trials;
     if (ok)

@@ -1,6 +1,8 @@
-#include "analysis/explain/link_users.h"
+/* link_users.c - which collectives loaded the links of the findings. The database keeps no such
+ * rows, so a run with several collectives is simulated again with those links watched. */
 
 #include "analysis/explain/finding.h"
+
 #include "base/json.h"
 #include "run/simulate/simulate.h"
 

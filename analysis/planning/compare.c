@@ -233,7 +233,7 @@ static bool make_offers(struct search_space *space, const struct scenario *study
 }
 
 /* The best run of every offer, system by system. The others are warned of. */
-static size_t gather_points(const struct search *search, const struct session *session,
+static size_t gather_points(const struct plan_search *search, const struct session *session,
                             const struct attempt **points) {
     size_t count = 0;
     for (size_t i = 0; i < search->space->offers.count; i++) {
@@ -248,8 +248,8 @@ static size_t gather_points(const struct search *search, const struct session *s
     return count;
 }
 
-static bool compare(struct search *search, struct session *session, const struct scenario *study,
-                    json_t *summaries, struct error *err) {
+static bool compare(struct plan_search *search, struct session *session,
+                    const struct scenario *study, json_t *summaries, struct error *err) {
     struct search_space *space = search->space;
     bool weak = false;
     bool ready = make_offers(space, study, &weak, err);
@@ -270,7 +270,7 @@ static bool compare(struct search *search, struct session *session, const struct
 static bool compare_one(struct session *session, const struct scenario *study, json_t *summaries,
                         struct error *err) {
     struct search_space space = {.workload = workloads[scenario_choice(study, "workload")]};
-    struct search search = {.space = &space, .goal = study_goal(study)};
+    struct plan_search search = {.space = &space, .goal = study_goal(study)};
     search.goal.objective = MEASURE_TIME;
     bool ok = compare(&search, session, study, summaries, err);
     search_free(&search);

@@ -1,6 +1,5 @@
 #include "analysis/planning/search.h"
 
-#include "analysis/planning/search_rounds.h"
 #include "run/commands/commands.h"
 
 #include <math.h>
@@ -26,14 +25,14 @@ double goal_excess(const struct goal *goal, const struct figures *figures, enum 
     return excess;
 }
 
-const struct attempt *search_best_of(const struct search *search, const struct offer *offer) {
+const struct attempt *search_best_of(const struct plan_search *search, const struct offer *offer) {
     for (size_t i = 0; i < search->attempts.count; i++)
         if (search->attempts.at[i].offer == offer)
             return &search->attempts.at[i];
     return NULL;
 }
 
-const struct attempt *search_best_on(const struct search *search,
+const struct attempt *search_best_on(const struct plan_search *search,
                                      const struct contender *contender) {
     for (size_t i = 0; i < search->attempts.count; i++)
         if (search->attempts.at[i].offer->contender == contender)
@@ -41,7 +40,7 @@ const struct attempt *search_best_on(const struct search *search,
     return NULL;
 }
 
-size_t search_feasible_offers(const struct search *search) {
+size_t search_feasible_offers(const struct plan_search *search) {
     size_t count = 0;
     for (size_t i = 0; i < search->space->offers.count; i++) {
         const struct attempt *best = search_best_of(search, &search->space->offers.at[i]);
@@ -50,7 +49,7 @@ size_t search_feasible_offers(const struct search *search) {
     return count;
 }
 
-size_t search_listing(const struct search *search, const struct attempt **listed) {
+size_t search_listing(const struct plan_search *search, const struct attempt **listed) {
     size_t top = search->goal.top, offers = search_feasible_offers(search), count = 0;
     size_t runners_up = top > offers ? top - offers : 0;
     for (size_t i = 0; i < search->attempts.count && count < top; i++) {
@@ -74,7 +73,7 @@ static int by_merit(const void *left, const void *right) {
     return 0;
 }
 
-static void record(struct search *search, const struct pick *pick, struct outcome *outcome) {
+static void record(struct plan_search *search, const struct pick *pick, struct outcome *outcome) {
     search->spent_hops += pick->trial->hops + RUN_HOPS + CHIP_HOPS * pick->offer->chips;
     if (!outcome->result) {
         pick->offer->failures++;
@@ -98,7 +97,7 @@ static void record(struct search *search, const struct pick *pick, struct outcom
 }
 
 /* An attempt that is not listed now never will be. */
-static void drop_needless_details(struct search *search) {
+static void drop_needless_details(struct plan_search *search) {
     const struct attempt **listed = allocate(search->goal.top + 1, sizeof *listed);
     size_t count = search_listing(search, listed), next = 0;
     for (struct attempt *attempt = search->attempts.at;
@@ -123,7 +122,7 @@ static bool lighten(struct question *question) {
     return seeks_rate || scenario_has(question->scenario, "sample");
 }
 
-static bool simulate_picks(struct search *search, const struct round *round,
+static bool simulate_picks(struct plan_search *search, const struct search_round *round,
                            struct session *session, struct error *err) {
     struct question *questions = allocate(round->count, sizeof *questions);
     struct outcome *outcomes = allocate(round->count, sizeof *outcomes);
@@ -146,8 +145,8 @@ static bool simulate_picks(struct search *search, const struct round *round,
 }
 
 /* Shapes are listed after the runs, because listing moves the trials that picks point at. */
-static bool run_round(struct search *search, struct round *round, struct session *session,
-                      struct error *err) {
+static bool run_round(struct plan_search *search, struct search_round *round,
+                      struct session *session, struct error *err) {
     struct shape_to_list {
         struct offer *offer;
         struct trial trial;
@@ -171,8 +170,8 @@ static bool run_round(struct search *search, struct round *round, struct session
     return ok;
 }
 
-bool search_run(struct search *search, struct session *session, struct error *err) {
-    struct round round = {0};
+bool search_run(struct plan_search *search, struct session *session, struct error *err) {
+    struct search_round round = {0};
     struct session rest = *session;
     bool ok = true;
     pick_first_round(search, &round);
@@ -190,7 +189,7 @@ bool search_run(struct search *search, struct session *session, struct error *er
     return ok;
 }
 
-void search_free(struct search *search) {
+void search_free(struct plan_search *search) {
     for (size_t i = 0; i < search->attempts.count; i++) {
         result_free(search->attempts.at[i].result);
         warnings_free(&search->attempts.at[i].warnings);

@@ -11,7 +11,7 @@
 #include "analysis/planning/search_space.h"
 
 /* In the order of --effort. */
-enum effort {
+enum search_effort {
     EFFORT_QUICK,
     EFFORT_NORMAL,
     EFFORT_FULL
@@ -21,7 +21,7 @@ struct goal {
     enum measure objective;
     struct figures limits; /* 0 for none */
     size_t top;            /* how many to list; 0 for the best of every offer */
-    enum effort effort;
+    enum search_effort effort;
 };
 
 /* The product of the ratios by which figures pass their limits; 1 if none does. So a candidate is
@@ -44,7 +44,7 @@ static inline bool attempt_is_feasible(const struct attempt *attempt) {
 }
 
 /* Start with `space` and `goal` set and all else zeroed. */
-struct search {
+struct plan_search {
     struct search_space *space;
     struct goal goal;
     LIST_OF(struct attempt) attempts; /* the feasible ones by score, then the others by excess */
@@ -54,22 +54,42 @@ struct search {
 };
 
 /* Collective. The offers must have their trials. */
-bool search_run(struct search *search, struct session *session, struct error *err);
+bool search_run(struct plan_search *search, struct session *session, struct error *err);
 
 /* NULL if no trial of the offer has run. */
-const struct attempt *search_best_of(const struct search *search, const struct offer *offer);
+const struct attempt *search_best_of(const struct plan_search *search, const struct offer *offer);
 
 /* Likewise over all offers of the contender. */
-const struct attempt *search_best_on(const struct search *search,
+const struct attempt *search_best_on(const struct plan_search *search,
                                      const struct contender *contender);
 
 /* How many offers have a feasible attempt. */
-size_t search_feasible_offers(const struct search *search);
+size_t search_feasible_offers(const struct plan_search *search);
 
 /* Up to goal.top feasible attempts, best first: the best of each offer, and others only if there
  * are too few offers. Returns how many. */
-size_t search_listing(const struct search *search, const struct attempt **listed);
+size_t search_listing(const struct plan_search *search, const struct attempt **listed);
 
-void search_free(struct search *search); /* but for its space */
+void search_free(struct plan_search *search); /* but for its space */
+
+struct pick {
+    struct offer *offer;
+    struct trial *trial;
+    double regret; /* by how much its estimate misses being listed; 1 if it does not */
+    double score;  /* its likely figure for the objective */
+};
+
+/* A zeroed struct is empty. The caller frees `at`. */
+struct search_round {
+    struct pick *at;
+    size_t count, capacity;
+};
+
+/* One trial of each offer that looks like being listed, leading its system, or lying on the
+ * trade-off between time and cost. */
+void pick_first_round(struct plan_search *search, struct search_round *round);
+
+/* Also counts search->unsettled. The round is empty when the search is over. */
+void pick_round(struct plan_search *search, struct search_round *round);
 
 #endif

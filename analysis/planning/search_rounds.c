@@ -1,4 +1,5 @@
-#include "analysis/planning/search_rounds.h"
+/* search_rounds.c - which trials a search simulates in each round. */
+#include "analysis/planning/search.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -8,14 +9,15 @@ enum {
     MOST_FROM_ONE_OFFER = 16, /* in one round */
     OFFERS_PER_EFFORT = 4,    /* a comparison gets the effort once for each so many */
     MOST_FAILURES = 4,        /* of an offer that has had no success */
-    STAND_INS_WEIGHED = 24,   /* for an offer's best estimate, if that is dear to simulate */
+    SUBSTITUTES_WEIGHED = 24, /* for an offer's best estimate, if that is expensive to simulate */
 };
 
 /* A trial is *promising* if its estimate misses the mark by no more than this factor. */
 static const double PROMISING_WITHIN = 1.05;
 
-/* A run of more hops is *dear*, and put off. Offers that decide the answer get the higher limit. */
-static const double DEAR_HOPS = 2e6, DEAR_DECIDING_HOPS = 1e7;
+/* A run of more hops is *expensive*, and put off. Offers that decide the answer get the higher
+ * limit. */
+static const double EXPENSIVE_HOPS = 2e6, EXPENSIVE_DECIDING_HOPS = 1e7;
 static const double COUNTING_HOPS = 5e4; /* that would take as long as counting a run's hops */
 
 /* After the first round, any trial is worth `doubtful_hops` in all, and the promising ones
@@ -34,7 +36,7 @@ struct bar {
 };
 
 /* The bar that the listing sets for every offer, and whether it has room for runners-up. */
-static struct bar listing_bar(const struct search *search, bool *takes_runners_up) {
+static struct bar listing_bar(const struct plan_search *search, bool *takes_runners_up) {
     size_t top = search->goal.top;
     *takes_runners_up = search_feasible_offers(search) < top;
     if (top == 0 || search->attempts.count == 0)
@@ -54,9 +56,9 @@ static struct bar offer_bar(const struct attempt *best, struct bar listing, bool
     return (struct bar){1, takes_runners_up ? listing.score : fmin(listing.score, best->score)};
 }
 
-static bool could_clear(const struct search *search, const struct offer *offer, double bound_s,
+static bool could_clear(const struct plan_search *search, const struct offer *offer, double bound_s,
                         struct bar bar) {
-    struct figures at_best = search->space->workload->foresee(offer, bound_s, true);
+    struct figures at_best = search->space->workload->estimate(offer, bound_s, true);
     double excess = goal_excess(&search->goal, &at_best, NULL);
     return bar.excess > 1 ? excess < bar.excess
                           : excess <= 1 && at_best.of[search->goal.objective] < bar.score;
@@ -65,18 +67,18 @@ static bool could_clear(const struct search *search, const struct offer *offer, 
 /* Estimates are corrected by how far off they were for the offer's best run. */
 static struct figures likely_figures(const struct workload *workload, const struct offer *offer,
                                      const struct trial *trial, const struct attempt *best) {
-    struct figures likely = workload->foresee(offer, trial->estimate_s, false);
+    struct figures likely = workload->estimate(offer, trial->estimate_s, false);
     if (!best)
         return likely;
-    struct figures foreseen = workload->foresee(offer, best->trial.estimate_s, false);
+    struct figures estimated = workload->estimate(offer, best->trial.estimate_s, false);
     for (int measure = 0; measure < MEASURES; measure++)
-        if (foreseen.of[measure] > 0 || measure == MEASURE_LOAD)
-            likely.of[measure] += best->figures.of[measure] - foreseen.of[measure];
+        if (estimated.of[measure] > 0 || measure == MEASURE_LOAD)
+            likely.of[measure] += best->figures.of[measure] - estimated.of[measure];
     return likely;
 }
 
-static struct pick pick_of(const struct search *search, struct offer *offer, struct trial *trial,
-                           const struct attempt *best, struct bar bar) {
+static struct pick pick_of(const struct plan_search *search, struct offer *offer,
+                           struct trial *trial, const struct attempt *best, struct bar bar) {
     struct figures likely = likely_figures(search->space->workload, offer, trial, best);
     double score = likely.of[search->goal.objective];
     double regret = fmax(goal_excess(&search->goal, &likely, NULL) / bar.excess, score / bar.score);
@@ -90,15 +92,15 @@ static size_t tried_in(const struct offer *offer) {
     return tried;
 }
 
-static bool is_dear(const struct search *search, const struct offer *offer,
-                    const struct trial *trial) {
+static bool is_expensive(const struct plan_search *search, const struct offer *offer,
+                         const struct trial *trial) {
     bool decides =
         search->goal.top == 0 || (search->attempts.count && search->attempts.at->offer == offer);
     return search->goal.effort != EFFORT_FULL &&
-           trial->hops > (decides ? DEAR_DECIDING_HOPS : DEAR_HOPS);
+           trial->hops > (decides ? EXPENSIVE_DECIDING_HOPS : EXPENSIVE_HOPS);
 }
 
-static void count_hops(struct search *search, const struct offer *offer, struct trial *trial) {
+static void count_hops(struct plan_search *search, const struct offer *offer, struct trial *trial) {
     const struct workload *workload = search->space->workload;
     if (trial->hops > 0 || trial->unlisted || !workload->count_hops ||
         search->goal.effort == EFFORT_FULL)
@@ -107,19 +109,21 @@ static void count_hops(struct search *search, const struct offer *offer, struct 
     search->spent_hops += COUNTING_HOPS;
 }
 
-/* From `first` on, the first trial that is about as promising and not dear; or the least dear. */
-static struct trial *stand_in(struct search *search, struct offer *offer, struct trial *first) {
+/* From `first` on, the first trial that is about as promising and not expensive; or the least
+ * expensive. */
+static struct trial *cheap_substitute(struct plan_search *search, struct offer *offer,
+                                      struct trial *first) {
     struct trial *cheapest = first;
     int weighed = 0;
     for (struct trial *trial = first; trial < offer->trials.at + offer->trials.count; trial++) {
-        if (weighed == STAND_INS_WEIGHED ||
+        if (weighed == SUBSTITUTES_WEIGHED ||
             trial->estimate_s > PROMISING_WITHIN * first->estimate_s)
             break;
         if (trial != first && (trial->unlisted || trial->tried))
             continue;
         count_hops(search, offer, trial);
         weighed++;
-        if (!is_dear(search, offer, trial))
+        if (!is_expensive(search, offer, trial))
             return trial;
         cheapest = trial->hops < cheapest->hops ? trial : cheapest;
     }
@@ -128,8 +132,8 @@ static struct trial *stand_in(struct search *search, struct offer *offer, struct
 
 /* Add the offer's next trials, more of them the more it has had. Returns how many are unsettled.
  * Figures rise with the bound, so most bounds are judged by two that came before. */
-static size_t pick_from(const struct search *search, struct offer *offer,
-                        const struct attempt *best, struct bar bar, struct round *round) {
+static size_t pick_from(const struct plan_search *search, struct offer *offer,
+                        const struct attempt *best, struct bar bar, struct search_round *round) {
     size_t tried = tried_in(offer), unsettled = 0;
     size_t quota = tried < MOST_FROM_ONE_OFFER ? tried + 1 : MOST_FROM_ONE_OFFER;
     double open_up_to_s = -1, closed_from_s = INFINITY;
@@ -143,7 +147,7 @@ static size_t pick_from(const struct search *search, struct offer *offer,
         }
         open_up_to_s = fmax(open_up_to_s, trial->bound_s);
         unsettled++;
-        if (quota > 0 && !(best && is_dear(search, offer, trial))) {
+        if (quota > 0 && !(best && is_expensive(search, offer, trial))) {
             LIST_ADD(*round, pick_of(search, offer, trial, best, bar));
             quota--;
         }
@@ -164,11 +168,11 @@ static int by_promise(const void *left, const void *right) {
 
 /* The hops that the search may have spent, at most, after this pick. However little effort was
  * asked for, it goes on while it has nothing to show and something is likely to do. */
-static double allowance(const struct search *search, const struct pick *pick) {
+static double allowance(const struct plan_search *search, const struct pick *pick) {
     const struct attempt *best = search->goal.top && search->attempts.count
                                      ? search->attempts.at
                                      : search_best_of(search, pick->offer);
-    enum effort effort = search->goal.effort;
+    enum search_effort effort = search->goal.effort;
     if (pick->offer->failures >= MOST_FAILURES && !search_best_of(search, pick->offer))
         return 0;
     if (!best)
@@ -182,30 +186,30 @@ static double allowance(const struct search *search, const struct pick *pick) {
            (attempt_is_feasible(best) ? 0 : efforts[EFFORT_NORMAL].most_hops);
 }
 
-/* Keep the picks that the effort allows. Returns whether any turned out to be dear. */
-static bool keep_affordable(struct search *search, struct round *round) {
+/* Keep the picks that the effort allows. Returns whether any turned out to be expensive. */
+static bool keep_affordable(struct plan_search *search, struct search_round *round) {
     size_t kept = 0;
     double planned_hops = 0;
-    bool found_dear = false;
+    bool found_expensive = false;
     for (size_t i = 0; i < round->count && kept < ROUND_TRIALS; i++) {
         struct pick pick = round->at[i];
         if (search->spent_hops + planned_hops >= allowance(search, &pick))
             continue;
         count_hops(search, pick.offer, pick.trial);
-        if (is_dear(search, pick.offer, pick.trial) && search_best_of(search, pick.offer)) {
-            found_dear = true;
+        if (is_expensive(search, pick.offer, pick.trial) && search_best_of(search, pick.offer)) {
+            found_expensive = true;
             continue;
         }
         if (tried_in(pick.offer) == 0)
-            pick.trial = stand_in(search, pick.offer, pick.trial);
+            pick.trial = cheap_substitute(search, pick.offer, pick.trial);
         planned_hops += pick.trial->hops;
         round->at[kept++] = pick;
     }
     round->count = kept;
-    return found_dear;
+    return found_expensive;
 }
 
-static void pick_from_all(struct search *search, struct round *round) {
+static void pick_from_all(struct plan_search *search, struct search_round *round) {
     bool takes_runners_up;
     struct bar listing = listing_bar(search, &takes_runners_up);
     round->count = search->unsettled = 0;
@@ -219,8 +223,8 @@ static void pick_from_all(struct search *search, struct round *round) {
         qsort(round->at, round->count, sizeof *round->at, by_promise);
 }
 
-/* Picks that turn out to be dear are passed over the next time, which brings up others. */
-void pick_round(struct search *search, struct round *round) {
+/* Picks that turn out to be expensive are passed over the next time, which brings up others. */
+void pick_round(struct plan_search *search, struct search_round *round) {
     do
         pick_from_all(search, round);
     while (keep_affordable(search, round) && round->count == 0);
@@ -228,7 +232,7 @@ void pick_round(struct search *search, struct round *round) {
 
 /* Whether, by the offers' best estimates, this one would be listed, lead its system or lie on the
  * trade-off. */
-static bool looks_worth_trying(const struct search *search, const struct figures *likely,
+static bool looks_worth_trying(const struct plan_search *search, const struct figures *likely,
                                size_t index) {
     const struct goal *goal = &search->goal;
     const struct search_space *space = search->space;
@@ -252,17 +256,18 @@ static bool looks_worth_trying(const struct search *search, const struct figures
     return goal->top == 0 || (ahead < goal->top && my_excess <= 1) || leads_system || !dominated;
 }
 
-void pick_first_round(struct search *search, struct round *round) {
+void pick_first_round(struct plan_search *search, struct search_round *round) {
     const struct search_space *space = search->space;
     struct figures *likely = allocate(space->offers.count, sizeof *likely);
     for (size_t i = 0; i < space->offers.count; i++)
         if (space->offers.at[i].trials.count)
-            likely[i] = space->workload->foresee(&space->offers.at[i],
-                                                 space->offers.at[i].trials.at->estimate_s, false);
+            likely[i] = space->workload->estimate(&space->offers.at[i],
+                                                  space->offers.at[i].trials.at->estimate_s, false);
     for (struct offer *offer = space->offers.at; offer < space->offers.at + space->offers.count;
          offer++)
         if (offer->trials.count && looks_worth_trying(search, likely, offer - space->offers.at)) {
-            struct pick pick = {.offer = offer, .trial = stand_in(search, offer, offer->trials.at)};
+            struct pick pick = {.offer = offer,
+                                .trial = cheap_substitute(search, offer, offer->trials.at)};
             LIST_ADD(*round, pick);
         }
     free(likely);

@@ -109,7 +109,7 @@ struct workload {
 
     /* The figures of a trial with this step. With `at_best`, none is more than the simulation
      * would find. None falls as the step grows. */
-    struct figures (*foresee)(const struct offer *offer, double step_s, bool at_best);
+    struct figures (*estimate)(const struct offer *offer, double step_s, bool at_best);
 
     /* The figures of a finished run. */
     struct figures (*measure)(const struct metrics *metrics);

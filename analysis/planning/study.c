@@ -15,7 +15,7 @@ struct goal study_goal(const struct scenario *study) {
                     [MEASURE_TTFT] = scenario_number(study, "ttft"),
                     [MEASURE_TPOT] = scenario_number(study, "tpot"),
                     [MEASURE_LOAD] = 1}},
-        .effort = (enum effort)scenario_choice(study, "effort"),
+        .effort = (enum search_effort)scenario_choice(study, "effort"),
     };
 }
 
@@ -42,7 +42,7 @@ const uint32_t *study_counts(struct arena *arena, const struct scenario *study, 
 
 /* The contender's largest offer that has an obstacle, and of those one that is no fault of the
  * input, if there is any. NULL if some offer of the contender was or could be simulated. */
-static const struct offer *telling_obstacle(const struct search *search,
+static const struct offer *telling_obstacle(const struct plan_search *search,
                                             const struct contender *contender) {
     const struct offer *telling = NULL;
     for (size_t i = 0; i < search->space->offers.count; i++) {
@@ -58,7 +58,7 @@ static const struct offer *telling_obstacle(const struct search *search,
     return telling;
 }
 
-static bool explain_no_run(const struct search *search, struct error *err) {
+static bool explain_no_run(const struct plan_search *search, struct error *err) {
     const char *previous = NULL;
     error_set(err, ERROR_INPUT, "nothing can run");
     for (size_t i = 0; i < search->space->contenders.count; i++) {
@@ -74,7 +74,7 @@ static bool explain_no_run(const struct search *search, struct error *err) {
     return false;
 }
 
-void study_warn_of_absent(const struct search *search, const struct session *session) {
+void study_warn_of_absent(const struct plan_search *search, const struct session *session) {
     for (size_t i = 0; i < search->space->contenders.count; i++) {
         const struct offer *offer = telling_obstacle(search, &search->space->contenders.at[i]);
         if (offer)
@@ -83,7 +83,7 @@ void study_warn_of_absent(const struct search *search, const struct session *ses
     }
 }
 
-bool study_search(struct search *search, struct session *session, struct error *err) {
+bool study_search(struct plan_search *search, struct session *session, struct error *err) {
     if (search->space->offers.count > MAX_OFFERS)
         return FAIL_INPUT(err, "that is %zu systems and sizes, and the limit is %d; give fewer",
                           search->space->offers.count, MAX_OFFERS);
@@ -116,7 +116,7 @@ static bool run_again(const struct session *session, const struct attempt *const
     return ok;
 }
 
-static void take_outcomes(struct search *search, const struct attempt *const *attempts,
+static void take_outcomes(struct plan_search *search, const struct attempt *const *attempts,
                           size_t count, struct outcome *outcomes) {
     for (size_t i = 0; i < count; i++) {
         struct attempt *attempt = &search->attempts.at[attempts[i] - search->attempts.at];
@@ -174,7 +174,7 @@ static bool report_one(struct session *session, const struct attempt *attempt,
     return session_report(session, result, err);
 }
 
-bool study_report(struct search *search, struct session *session,
+bool study_report(struct plan_search *search, struct session *session,
                   const struct attempt *const *attempts, size_t count, struct error *err) {
     struct outcome *outcomes = allocate(count, sizeof *outcomes);
     if (!search->lightened) {
@@ -193,7 +193,7 @@ bool study_report(struct search *search, struct session *session,
     return ok;
 }
 
-json_t *study_summary(const struct search *search) {
+json_t *study_summary(const struct plan_search *search) {
     const struct contenders *contenders = &search->space->contenders;
     json_t *assumptions = json_object();
     for (size_t i = 0; i < contenders->count; i++) {

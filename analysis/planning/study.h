@@ -2,7 +2,6 @@
 #ifndef PODSIM_ANALYSIS_PLANNING_STUDY_H
 #define PODSIM_ANALYSIS_PLANNING_STUDY_H
 
-#include "analysis/planning/deadline.h"
 #include "analysis/planning/search.h"
 
 /* Two figures in a ratio below this are level. */
@@ -26,26 +25,21 @@ const uint32_t *study_counts(struct arena *arena, const struct scenario *study, 
                              size_t *count);
 
 /* Collective. List the offers' trials and search them. Fails if not one could be simulated. */
-bool study_search(struct search *search, struct session *session, struct error *err);
+bool study_search(struct plan_search *search, struct session *session, struct error *err);
 
 /* Warn of each system on which nothing can run, with the reason. */
-void study_warn_of_absent(const struct search *search, const struct session *session);
+void study_warn_of_absent(const struct plan_search *search, const struct session *session);
 
 /* "tpu-v5e:16x16 x 4" for four slices. */
 const char *study_machine_name(struct arena *arena, const char *system, uint32_t slices);
 
 /* Collective. Store and show these, with the keys that the study has added. Their results are
  * gone afterwards. */
-bool study_report(struct search *search, struct session *session,
+bool study_report(struct plan_search *search, struct session *session,
                   const struct attempt *const *attempts, size_t count, struct error *err);
 
 /* For the readable text: "assumptions" by system, "simulated" and "unsettled". */
-json_t *study_summary(const struct search *search);
-
-/* plan_answer.c. Collective. Store and show the best plans, with the trade-off among all that was
- * simulated. If none is feasible, fail with the limit that binds and the nearest candidate. */
-bool plan_answer(struct search *search, const struct deadline *deadline, struct session *session,
-                 struct error *err);
+json_t *study_summary(const struct plan_search *search);
 
 bool execute_compare(struct session *session, const struct scenario *scenario, struct error *err);
 bool execute_plan(struct session *session, const struct scenario *scenario, struct error *err);

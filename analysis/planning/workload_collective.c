@@ -9,7 +9,7 @@ static void list_shape(struct offer *offer, const struct machine *machine, struc
         LIST_ADD(offer->trials, site);
 }
 
-static struct figures foresee_nothing(const struct offer *offer, double step_s, bool at_best) {
+static struct figures estimate_nothing(const struct offer *offer, double step_s, bool at_best) {
     (void)offer, (void)step_s, (void)at_best;
     return (struct figures){0};
 }
@@ -24,6 +24,6 @@ const struct workload collective_workload = {
     .command = COMMAND_COLLECTIVE,
     .size_options = "size",
     .list = list_shape,
-    .foresee = foresee_nothing,
+    .estimate = estimate_nothing,
     .measure = measure_collective,
 };

@@ -96,7 +96,7 @@ static void list_deployments(struct offer *offer, const struct machine *machine,
     inference_free(&infer);
 }
 
-static struct figures foresee_service(const struct offer *offer, double step_s, bool at_best) {
+static struct figures estimate_service(const struct offer *offer, double step_s, bool at_best) {
     double busy = at_best ? 0 : 1;
     struct figures figures = offer_figures(offer, PRICED_TOKENS / offer->most_tokens_per_s, busy);
     figures.of[MEASURE_TIME] = offer->steps * step_s;
@@ -127,6 +127,6 @@ const struct workload serving_workload = {
     .command = COMMAND_INFER,
     .size_options = "rate concurrency requests",
     .list = list_deployments,
-    .foresee = foresee_service,
+    .estimate = estimate_service,
     .measure = measure_service,
 };

@@ -92,7 +92,7 @@ static double count_hops(const struct offer *offer, const struct trial *trial) {
     return hops;
 }
 
-static struct figures foresee_job(const struct offer *offer, double step_s, bool at_best) {
+static struct figures estimate_job(const struct offer *offer, double step_s, bool at_best) {
     double work_s = offer->steps * step_s, time_s = work_s;
     if (offer->question.training.tokens > 0)
         time_s = fmin(
@@ -122,6 +122,6 @@ const struct workload training_workload = {
     .grows_unasked = true,
     .list = list_layouts,
     .count_hops = count_hops,
-    .foresee = foresee_job,
+    .estimate = estimate_job,
     .measure = measure_job,
 };

@@ -3,7 +3,6 @@
 #include "base/suggest.h"
 #include "base/table/table.h"
 #include "run/result/fields.h"
-#include "run/session/session.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -11,7 +10,7 @@
 
 #define MEASURED "measured-"
 
-struct reader {
+struct measurement_reader {
     const struct table *table;
     struct arena *arena;
     const char **names; /* of the columns, spelt as options are; NULL for those that set nothing */
@@ -49,7 +48,7 @@ static const struct field *measured_field(const char *column_name, struct error 
 }
 
 /* A bare number is in the key's own unit. */
-static bool read_measured(const struct reader *reader, size_t row, int column,
+static bool read_measured(const struct measurement_reader *reader, size_t row, int column,
                           struct measured_row *into, struct error *err) {
     const struct table *table = reader->table;
     const struct field *field = measured_field(reader->names[column], err);
@@ -70,8 +69,8 @@ static bool read_measured(const struct reader *reader, size_t row, int column,
 }
 
 /* Values are parted by spaces, but a word without '=' is the unit of the one before it. */
-static bool add_each(const struct reader *reader, struct scenario *scenario, const char *name,
-                     const char *cell, struct error *err) {
+static bool add_each(const struct measurement_reader *reader, struct scenario *scenario,
+                     const char *name, const char *cell, struct error *err) {
     size_t count;
     const char **words = arena_split(reader->arena, cell, " \n", &count);
     for (size_t i = 0; i < count; i++) {
@@ -92,7 +91,7 @@ static const char *with_commas(struct arena *arena, const char *cell) {
     return list;
 }
 
-static bool give_option(const struct reader *reader, struct scenario *scenario,
+static bool give_option(const struct measurement_reader *reader, struct scenario *scenario,
                         const struct option *option, const char *name, const char *cell,
                         struct error *err) {
     if (option->flags & OPTION_REPEATABLE)
@@ -103,7 +102,7 @@ static bool give_option(const struct reader *reader, struct scenario *scenario,
     return scenario_set(scenario, name, value, err);
 }
 
-static bool read_option(const struct reader *reader, size_t row, int column,
+static bool read_option(const struct measurement_reader *reader, size_t row, int column,
                         struct scenario *scenario, struct error *err) {
     const struct table *table = reader->table;
     const char *name = reader->names[column], *cell = table_cell(table, row, column);
@@ -119,8 +118,8 @@ static bool read_option(const struct reader *reader, size_t row, int column,
     return give_option(reader, scenario, option, name, cell, err) || fail_in_row(table, row, err);
 }
 
-static bool read_cells(const struct reader *reader, size_t row, struct measured_row *into,
-                       struct error *err) {
+static bool read_cells(const struct measurement_reader *reader, size_t row,
+                       struct measured_row *into, struct error *err) {
     const struct table *table = reader->table;
     for (int column = 0; column < (int)table->column_count; column++) {
         const char *name = reader->names[column];
@@ -141,8 +140,8 @@ static bool read_cells(const struct reader *reader, size_t row, struct measured_
     return scenario_check(into->scenario, err) || fail_in_row(table, row, err);
 }
 
-static bool add_row(struct measurements *measurements, const struct reader *reader, size_t row,
-                    const char *path, struct error *err) {
+static bool add_row(struct measurements *measurements, const struct measurement_reader *reader,
+                    size_t row, const char *path, struct error *err) {
     const struct table *table = reader->table;
     const char *name = table_cell(table, row, reader->command_column);
     if (!*name)
@@ -163,7 +162,7 @@ static bool add_row(struct measurements *measurements, const struct reader *read
     return read_cells(reader, row, into, err);
 }
 
-static bool passes(const struct reader *reader, size_t row, const char *const *filters,
+static bool passes(const struct measurement_reader *reader, size_t row, const char *const *filters,
                    size_t count) {
     for (size_t i = 0; i < count; i++) {
         size_t length = strcspn(filters[i], "=");
@@ -200,9 +199,9 @@ bool measurements_load(struct measurements *measurements, const char *path,
     struct table table;
     if (!load_table(&table, path, err))
         return false;
-    struct reader reader = {.table = &table,
-                            .arena = &measurements->arena,
-                            .source_column = table_column(&table, "source")};
+    struct measurement_reader reader = {.table = &table,
+                                        .arena = &measurements->arena,
+                                        .source_column = table_column(&table, "source")};
     reader.names = arena_allocate(reader.arena, table.column_count, sizeof *reader.names);
     for (size_t i = 0; i < table.column_count; i++)
         reader.names[i] = column_meaning(measurements, &table, table.names[i]);

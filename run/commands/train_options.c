@@ -59,7 +59,7 @@ static bool check_types(const struct machine *machine, enum dtype dtype, struct 
                         struct error *err) {
     const struct chip *chip = &machine->system->chip;
     if (!dtype_check(chip, DTYPE_BF16, NULL, err))
-        return FAIL_INPUT(err, "%s cannot train: gradients need multiplies of 16 bits or more",
+        return FAIL_INPUT(err, "%s cannot train: gradients need matmuls of 16 bits or more",
                           machine->name);
     return dtype_check(chip, dtype, warnings, err);
 }

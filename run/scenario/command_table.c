@@ -16,7 +16,7 @@ const struct command command_table[COMMAND_COUNT] = {
          .groups = "simulation store results",
          .is_single_run = true},
     [COMMAND_MATMUL] = {.name = "matmul",
-                        .summary = "How fast is one multiply on one chip?",
+                        .summary = "How fast is one matmul on one chip?",
                         .example =
                             "podsim matmul --system tpu-v5p:1 --m 8192 --k 8192 --n 8192\n"
                             "podsim matmul --system h100:1 --m 16 --k 8192 --n 8192 --dtype fp8",

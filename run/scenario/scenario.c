@@ -3,7 +3,7 @@
 #include "base/files/input.h"
 #include "base/suggest.h"
 
-#include <stdio.h>
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -237,11 +237,6 @@ bool scenario_check(const struct scenario *scenario, struct error *err) {
     return true;
 }
 
-static _Noreturn void misread(const char *name) {
-    fprintf(stderr, "podsim: internal error: the option '%s' is not in the table as read\n", name);
-    abort();
-}
-
 const char *const *scenario_texts(const struct scenario *scenario, const char *name,
                                   size_t *count) {
     const struct setting *setting = find_setting(scenario, name);
@@ -250,15 +245,13 @@ const char *const *scenario_texts(const struct scenario *scenario, const char *n
         return setting->values;
     }
     const struct option *option = taken_option(scenario, name);
-    if (!option && !option_named(name))
-        misread(name);
+    assert(option || option_named(name));
     *count = option && option->fallback;
     return *count ? &option->fallback : NULL;
 }
 
 bool scenario_has(const struct scenario *scenario, const char *name) {
-    if (!option_named(name))
-        misread(name);
+    assert(option_named(name));
     return find_setting(scenario, name);
 }
 
@@ -280,10 +273,10 @@ double scenario_number_at(const struct scenario *scenario, const char *name, siz
     size_t count;
     const char *const *texts = scenario_texts(scenario, name, &count);
     const struct option *option = taken_option(scenario, name);
-    struct error err;
+    struct error checked_when_set;
     double value = 0;
-    if (option && index < count && !parse_quantity(texts[index], option->unit, &value, &err))
-        misread(name);
+    if (option && index < count)
+        parse_quantity(texts[index], option->unit, &value, &checked_when_set);
     return value;
 }
 
@@ -305,8 +298,7 @@ size_t scenario_choice(const struct scenario *scenario, const char *name) {
         size_t length = strcspn(at, "|");
         if (length == strlen(text) && strncmp(at, text, length) == 0)
             return index;
-        if (!at[length])
-            misread(name);
+        assert(at[length]);
         at += length + 1;
     }
 }

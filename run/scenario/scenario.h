@@ -3,7 +3,7 @@
  * Options are named as their flags are, without the dashes. Values are checked as they are set,
  * so reading cannot fail. An option that was not given reads as its default, or else as NULL, 0
  * or false; so does one that this command does not take. Reading a name that is in no row of the
- * options table is a bug, and aborts. */
+ * options table is a bug, and is asserted. */
 #ifndef PODSIM_RUN_SCENARIO_SCENARIO_H
 #define PODSIM_RUN_SCENARIO_SCENARIO_H
 

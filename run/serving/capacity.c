@@ -1,9 +1,70 @@
 #include "run/serving/capacity.h"
 
 #include "base/integers.h"
+#include "base/statistics.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* NAN if the request has no such wait. */
+static double wait_of(const struct request_timing *timing, const struct request *request,
+                      enum wait wait) {
+    uint32_t gaps = request->output_tokens - 1;
+    switch (wait) {
+    case WAIT_QUEUE:
+        return timing->admitted_s - timing->arrival_s;
+    case WAIT_FIRST_TOKEN:
+        return timing->first_token_s - timing->arrival_s;
+    case WAIT_PER_TOKEN:
+        return gaps ? (timing->done_s - timing->first_token_s) / gaps : NAN;
+    default:
+        return timing->done_s - timing->arrival_s;
+    }
+}
+
+/* How many of `count` waits are at or below a percentile. */
+static size_t rank_of(size_t count, size_t percentile) {
+    return divide_up(count * percentile, PERCENTILES - 1);
+}
+
+struct distribution wait_distribution(const struct service *service,
+                                      const struct offered_load *load, enum wait wait) {
+    double *waits_s = allocate(service->count, sizeof *waits_s), sum_s = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < service->count; i++) {
+        double wait_s = wait_of(&service->timings[i], &load->requests[i], wait);
+        if (!isnan(wait_s)) {
+            waits_s[count++] = wait_s;
+            sum_s += wait_s;
+        }
+    }
+    sort_numbers(waits_s, count);
+
+    struct distribution distribution = {count ? sum_s / (double)count : NAN};
+    for (size_t percentile = 0; percentile < PERCENTILES; percentile++) {
+        size_t rank = rank_of(count, percentile);
+        distribution.percentile_s[percentile] = count ? waits_s[rank ? rank - 1 : 0] : NAN;
+    }
+    free(waits_s);
+    return distribution;
+}
+
+static bool tail_is_within(const struct service *service, const struct offered_load *load,
+                           enum wait wait, double limit_s) {
+    size_t count = 0, within = 0;
+    for (size_t i = 0; limit_s > 0 && i < service->count; i++) {
+        double wait_s = wait_of(&service->timings[i], &load->requests[i], wait);
+        count += !isnan(wait_s);
+        within += wait_s <= limit_s;
+    }
+    return within >= rank_of(count, TAIL_PERCENTILE);
+}
+
+bool meets_targets(const struct service *service, const struct offered_load *load,
+                   struct latency_targets targets) {
+    return tail_is_within(service, load, WAIT_FIRST_TOKEN, targets.ttft_s) &&
+           tail_is_within(service, load, WAIT_PER_TOKEN, targets.tpot_s);
+}
 
 /* A *wave* is as many requests as can be in progress at once. */
 enum {
@@ -28,7 +89,7 @@ enum {
 
 static size_t wave_size(const struct server *server, const struct request_list *requests) {
     const struct deployment *deployment = server->deployment;
-    const struct policy *policy = &server->policy;
+    const struct batching_policy *policy = &server->policy;
     double input_tokens = 0, output_tokens = 0, count = (double)requests->count;
     for (size_t i = 0; i < requests->count; i++) {
         input_tokens += requests->at[i].input_tokens;
@@ -67,14 +128,14 @@ bool capacity_measure(const struct server *server, const struct request_list *re
     struct request *repeated = allocate(last + 1, sizeof *repeated);
     for (size_t i = 0; i <= last; i++)
         repeated[i] = requests->at[i % requests->count];
-    struct load load = {.requests = repeated,
-                        .count = last + 1,
-                        .concurrency = OFFERED_WAVES * wave,
-                        .ends_at_last_arrival = true};
+    struct offered_load load = {.requests = repeated,
+                                .count = last + 1,
+                                .concurrency = OFFERED_WAVES * wave,
+                                .ends_at_last_arrival = true};
     struct service service;
     bool ok = service_simulate(&service, &sample, &load, session, err);
     if (ok) {
-        double span_s = service.journeys[last].arrival_s - service.journeys[first].arrival_s;
+        double span_s = service.timings[last].arrival_s - service.timings[first].arrival_s;
         capacity->rate_per_s = (double)measured / span_s * server->replicas / sample.replicas;
         capacity->running = (double)service.peak_running * server->replicas;
     }
@@ -90,9 +151,9 @@ bool highest_rate(const struct server *server, const struct request_list *reques
     for (uint32_t trial = 0; bad - good > RATE_TOLERANCE * good && bad > least; trial++) {
         bool halves = good > 0 || trial < HALVINGS_BEFORE_DESCENT;
         double rate = halves ? (good + bad) / 2 : bad / STEEP_DESCENT;
-        struct load load = {.requests = requests->at,
-                            .count = requests->count,
-                            .time_scale = mean_rate_per_s / rate};
+        struct offered_load load = {.requests = requests->at,
+                                    .count = requests->count,
+                                    .time_scale = mean_rate_per_s / rate};
         struct session part =
             session_part(session, min_u32(trial, USUAL_BISECTIONS - 1), USUAL_BISECTIONS);
         struct service service;

@@ -1,8 +1,36 @@
-/* capacity.h - how much a deployment can carry: at all, and within targets. */
+/* capacity.h - what the requests of a run waited, and so how much a deployment can carry: at all,
+ * and within targets. */
 #ifndef PODSIM_RUN_SERVING_CAPACITY_H
 #define PODSIM_RUN_SERVING_CAPACITY_H
 
-#include "run/serving/latency.h"
+#include "run/serving/simulation.h"
+
+enum wait {
+    WAIT_QUEUE,       /* from arrival to admission */
+    WAIT_FIRST_TOKEN, /* from arrival */
+    WAIT_PER_TOKEN,   /* a request's mean gap after the first token; none if it has only one */
+    WAIT_WHOLE,
+    WAITS,
+};
+
+enum {
+    MEDIAN = 50,
+    TAIL_PERCENTILE = 99,
+    PERCENTILES = 101
+};
+
+/* All NAN if no request has such a wait. A percentile is the least wait that at least that share
+ * of the requests do not exceed. */
+struct distribution {
+    double mean_s;
+    double percentile_s[PERCENTILES];
+};
+
+struct distribution wait_distribution(const struct service *service,
+                                      const struct offered_load *load, enum wait wait);
+
+bool meets_targets(const struct service *service, const struct offered_load *load,
+                   struct latency_targets targets);
 
 struct capacity {
     double rate_per_s; /* at which a queue that never empties is served */

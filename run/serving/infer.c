@@ -73,7 +73,7 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
 static void offer_closed_load(struct inference *infer) {
     size_t concurrency = infer->asked->concurrency > 0 ? infer->asked->concurrency : 1;
     generate(infer, closed_count(infer, (double)concurrency), 0);
-    infer->load = (struct load){
+    infer->load = (struct offered_load){
         .requests = infer->requests.at, .count = infer->requests.count, .concurrency = concurrency};
     if (infer->requests.count < concurrency)
         warnings_add(infer->session->warnings,
@@ -113,7 +113,7 @@ static bool offer_timed_load(struct inference *infer, struct error *err) {
                           format_seconds(MAX_ARRIVAL_S).text,
                           infer->kind == LOAD_LOG ? "check the log's times and --speedup"
                                                   : "raise --rate or lower --count");
-    infer->load = (struct load){
+    infer->load = (struct offered_load){
         .requests = infer->requests.at, .count = infer->requests.count, .time_scale = time_scale};
     judge_rate(infer);
     return true;

@@ -28,7 +28,7 @@ struct inference {
     double max_rate_per_s; /* within the targets; NAN if it was not sought */
     bool overloaded;
 
-    struct load load;
+    struct offered_load load;
     struct service service;
 };
 

@@ -144,7 +144,7 @@ static bool drop_too_long(struct inference *infer, struct error *err) {
     const char *message = arena_format(
         &infer->arena,
         "%s: %s of %s requests are too long to serve: %s pass the context of %s tokens, and %s the "
-        "memory for the cache",
+        "memory for the KV cache",
         infer->asked->log, format_count(infer->too_long).text, format_count(log->count).text,
         format_count(past_context).text, format_count(context_tokens(infer)).text,
         format_count(infer->too_long - past_context).text);
@@ -155,8 +155,8 @@ static bool drop_too_long(struct inference *infer, struct error *err) {
     return true;
 }
 
-static struct policy policy_of(const struct inference *infer) {
-    struct policy policy = usual_policy(infer->deployment.chip, infer->model);
+static struct batching_policy policy_of(const struct inference *infer) {
+    struct batching_policy policy = usual_policy(infer->deployment.chip, infer->model);
     if (infer->asked->batching != BATCHING_DEFAULT)
         policy.batching = infer->asked->batching;
     policy.max_batch = infer->asked->max_batch;

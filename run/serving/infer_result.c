@@ -212,7 +212,7 @@ static void report_memory(const struct inference *infer, struct result *result) 
     double held_byte_s = 0, peak_bytes = round(service->peak_cache_share * stage->cache_room_bytes);
     for (size_t i = 0; i < service->count; i++)
         held_byte_s +=
-            (service->journeys[i].done_s - service->journeys[i].admitted_s) *
+            (service->timings[i].done_s - service->timings[i].admitted_s) *
             stage_cache_bytes(deployment, stage, request_tokens(&infer->load.requests[i]));
     result_set_whole(result, "memory_bytes", (uint64_t)(stage->weights_bytes + peak_bytes));
     result_set_whole(result, "weights_bytes", (uint64_t)stage->weights_bytes);
@@ -252,11 +252,11 @@ static json_t *occupancy_json(const struct service *service) {
     double running[OCCUPANCY_POINTS + 2] = {0}, waiting[OCCUPANCY_POINTS + 2] = {0};
     double per_s = OCCUPANCY_POINTS / service->time_s;
     for (size_t i = 0; i < service->count; i++) {
-        const struct journey *journey = &service->journeys[i];
-        add_change(waiting, journey->arrival_s * per_s, 1);
-        add_change(waiting, journey->admitted_s * per_s, -1);
-        add_change(running, journey->admitted_s * per_s, 1);
-        add_change(running, journey->done_s * per_s, -1);
+        const struct request_timing *timing = &service->timings[i];
+        add_change(waiting, timing->arrival_s * per_s, 1);
+        add_change(waiting, timing->admitted_s * per_s, -1);
+        add_change(running, timing->admitted_s * per_s, 1);
+        add_change(running, timing->done_s * per_s, -1);
     }
     return json_pack("{so s{so so}}", "interval_s",
                      number_to_json(service->time_s / OCCUPANCY_POINTS), "series", "running",

@@ -6,7 +6,7 @@
 #include "run/scenario/question.h"
 
 /* Limits are for each group of the deployment. */
-struct policy {
+struct batching_policy {
     enum batching batching;
     uint32_t max_batch;   /* requests in one batch */
     uint32_t step_tokens; /* in one continuous step, prompts and decodes together */
@@ -17,6 +17,6 @@ struct policy {
 };
 
 /* That of the software which is usual on such a chip, with the limits left at 0. */
-struct policy usual_policy(const struct chip *chip, const struct model *model);
+struct batching_policy usual_policy(const struct chip *chip, const struct model *model);
 
 #endif

@@ -56,7 +56,7 @@ static double cache_share(const struct deployment *deployment, const struct repl
 }
 
 static void change_cache(const struct scheduler *scheduler, struct replica *replica,
-                         const struct member *member, double sign) {
+                         const struct running_request *member, double sign) {
     const struct deployment *deployment = scheduler->server->deployment;
     uint32_t stages = deployment->job.layout.pp;
     uint64_t tokens = request_tokens(&scheduler->requests[member->request]);
@@ -81,7 +81,7 @@ static uint32_t choose_group(const struct scheduler *scheduler, const struct rep
     return best;
 }
 
-static void plan_prompt(struct scheduler *scheduler, struct member *member) {
+static void plan_prompt(struct scheduler *scheduler, struct running_request *member) {
     struct group_plan *plan = &scheduler->plans[member->group];
     member->advance = member->prompt - member->cached;
     if (scheduler->server->policy.batching != BATCHING_STATIC) {
@@ -96,7 +96,7 @@ static void plan_prompt(struct scheduler *scheduler, struct member *member) {
     plan->step.sampled += member->cached + member->advance == member->prompt;
 }
 
-static void admit(struct scheduler *scheduler, struct replica *replica, struct lane *lane,
+static void admit(struct scheduler *scheduler, struct replica *replica, struct batch_lane *lane,
                   uint32_t group, double now_s) {
     uint32_t index = replica->queue_head;
     const struct request *request = &scheduler->requests[index];
@@ -105,24 +105,24 @@ static void admit(struct scheduler *scheduler, struct replica *replica, struct l
     replica->running++;
 
     lane->members = reserve(lane->members, &lane->capacity, lane->count + 1, sizeof *lane->members);
-    struct member *member = &lane->members[lane->count++];
-    *member = (struct member){.request = index,
-                              .group = group,
-                              .prompt = request->input_tokens,
-                              .last = (uint32_t)(request_tokens(request) - 1)};
+    struct running_request *member = &lane->members[lane->count++];
+    *member = (struct running_request){.request = index,
+                                       .group = group,
+                                       .prompt = request->input_tokens,
+                                       .last = (uint32_t)(request_tokens(request) - 1)};
     scheduler->plans[group].members++;
     change_cache(scheduler, replica, member, 1);
     plan_prompt(scheduler, member);
 
     struct service *service = scheduler->service;
-    service->journeys[index].admitted_s = now_s;
+    service->timings[index].admitted_s = now_s;
     service->peak_running = max_u32(service->peak_running, replica->running);
     service->peak_cache_share = fmax(service->peak_cache_share,
                                      cache_share(scheduler->server->deployment, replica, group, 0));
 }
 
-static void admit_waiting(struct scheduler *scheduler, struct replica *replica, struct lane *lane,
-                          double now_s) {
+static void admit_waiting(struct scheduler *scheduler, struct replica *replica,
+                          struct batch_lane *lane, double now_s) {
     uint32_t lanes = scheduler->server->deployment->job.layout.pp;
     uint64_t fair_share = divide_up(replica->waiting + replica->running, lanes);
     while (replica->waiting && lane->count < fair_share) {
@@ -133,13 +133,13 @@ static void admit_waiting(struct scheduler *scheduler, struct replica *replica, 
     }
 }
 
-static void start_plans(struct scheduler *scheduler, const struct lane *lane) {
-    const struct policy *policy = &scheduler->server->policy;
+static void start_plans(struct scheduler *scheduler, const struct batch_lane *lane) {
+    const struct batching_policy *policy = &scheduler->server->policy;
     uint32_t groups = scheduler->server->deployment->groups;
     for (uint32_t group = 0; group < groups; group++)
         scheduler->plans[group] = (struct group_plan){.tokens_left = policy->step_tokens};
     for (size_t i = 0; i < lane->count; i++) {
-        const struct member *member = &lane->members[i];
+        const struct running_request *member = &lane->members[i];
         scheduler->plans[member->group].members++;
         scheduler->plans[member->group].decoding += member->cached >= member->prompt;
     }
@@ -150,11 +150,11 @@ static void start_plans(struct scheduler *scheduler, const struct lane *lane) {
 }
 
 /* Returns for how many steps the same requests can go on decoding at a steadily growing cost. */
-static uint32_t plan_decodes(struct scheduler *scheduler, struct lane *lane) {
+static uint32_t plan_decodes(struct scheduler *scheduler, struct batch_lane *lane) {
     uint32_t window = scheduler->server->deployment->job.model->transformer.window;
     uint32_t steps = UINT32_MAX;
     for (size_t i = 0; i < lane->count; i++) {
-        struct member *member = &lane->members[i];
+        struct running_request *member = &lane->members[i];
         struct group_plan *plan = &scheduler->plans[member->group];
         if (member->cached < member->prompt || plan->holds_decodes)
             continue;
@@ -181,15 +181,15 @@ static struct step_run join_plans(const struct scheduler *scheduler, uint32_t st
     return run;
 }
 
-struct step_run lane_plan(struct scheduler *scheduler, struct replica *replica, struct lane *lane,
-                          double now_s) {
+struct step_run lane_plan(struct scheduler *scheduler, struct replica *replica,
+                          struct batch_lane *lane, double now_s) {
     enum batching batching = scheduler->server->policy.batching;
     if (!lane->count && !replica->waiting)
         return (struct step_run){0};
     start_plans(scheduler, lane);
     size_t old_count = lane->count, prompts = 0;
     for (size_t i = 0; i < old_count; i++) {
-        struct member *member = &lane->members[i];
+        struct running_request *member = &lane->members[i];
         member->advance = 0;
         if (member->cached < member->prompt) {
             plan_prompt(scheduler, member);
@@ -206,19 +206,19 @@ struct step_run lane_plan(struct scheduler *scheduler, struct replica *replica, 
     return join_plans(scheduler, lane->count ? steps : 0);
 }
 
-uint32_t lane_advance(struct scheduler *scheduler, struct replica *replica, struct lane *lane,
+uint32_t lane_advance(struct scheduler *scheduler, struct replica *replica, struct batch_lane *lane,
                       uint32_t steps, double now_s) {
     size_t kept = 0;
     for (size_t i = 0; i < lane->count; i++) {
-        struct member member = lane->members[i];
+        struct running_request member = lane->members[i];
         bool in_prompt = member.cached < member.prompt;
         member.cached += member.advance * steps;
         if (in_prompt && member.cached == member.prompt)
-            scheduler->service->journeys[member.request].first_token_s = now_s;
+            scheduler->service->timings[member.request].first_token_s = now_s;
         if (member.cached < member.last) {
             lane->members[kept++] = member;
         } else {
-            scheduler->service->journeys[member.request].done_s = now_s;
+            scheduler->service->timings[member.request].done_s = now_s;
             change_cache(scheduler, replica, &member, -1);
         }
     }

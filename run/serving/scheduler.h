@@ -4,7 +4,7 @@
  * its own batch through the stages again and again.
  *
  * (1) Requests are admitted in order of arrival.
- * (2) An admitted request holds the cache for its whole input and output, so none is evicted.
+ * (2) An admitted request holds KV cache for its whole input and output, so none is evicted.
  * (3) The step that ends a prompt gives the first token; each later one gives one more. */
 #ifndef PODSIM_RUN_SERVING_SCHEDULER_H
 #define PODSIM_RUN_SERVING_SCHEDULER_H
@@ -12,9 +12,9 @@
 #include "run/serving/simulation.h"
 
 /* A request in a lane. */
-struct member {
+struct running_request {
     uint32_t request;
-    uint32_t group;   /* of the deployment, whose chips hold its cache */
+    uint32_t group;   /* of the deployment, whose chips hold its KV cache */
     uint32_t cached;  /* tokens that the model has passed over */
     uint32_t prompt;  /* at this many, the first token is out */
     uint32_t last;    /* and at this many, the last */
@@ -27,8 +27,8 @@ struct step_run {
     uint32_t steps;                    /* 0 when there is nothing to do */
 };
 
-struct lane {
-    struct member *members; /* in order of admission */
+struct batch_lane {
+    struct running_request *members; /* in order of admission */
     size_t count, capacity;
 };
 
@@ -54,11 +54,11 @@ struct replica replica_new(struct arena *arena, const struct deployment *deploym
 void replica_enqueue(struct scheduler *scheduler, struct replica *replica, uint32_t request);
 
 /* Admit what can be admitted at `now_s`, and plan the lane's next run. */
-struct step_run lane_plan(struct scheduler *scheduler, struct replica *replica, struct lane *lane,
-                          double now_s);
+struct step_run lane_plan(struct scheduler *scheduler, struct replica *replica,
+                          struct batch_lane *lane, double now_s);
 
 /* The first `steps` of that run have ended at `now_s`. Returns how many requests are done. */
-uint32_t lane_advance(struct scheduler *scheduler, struct replica *replica, struct lane *lane,
+uint32_t lane_advance(struct scheduler *scheduler, struct replica *replica, struct batch_lane *lane,
                       uint32_t steps, double now_s);
 
 #endif

@@ -8,40 +8,41 @@
 
 struct server {
     const struct deployment *deployment;
-    struct policy policy;
+    struct batching_policy policy;
     struct step_times *times;
     uint32_t replicas; /* in use: all, or fewer, spread evenly over the deployment */
     bool is_healthy;   /* so that any replica can stand for all */
 };
 
-/* Each request must fit in an empty cache. */
-struct load {
+/* Each request must fit in an empty KV cache. */
+struct offered_load {
     const struct request *requests;
     size_t count;
     double time_scale;  /* multiplies the times of arrival; with 0 all are there at the start */
     size_t concurrency; /* if not 0, a closed loop: each request that ends sends the next */
-    bool ends_at_last_arrival; /* leaving the last journeys unfinished */
+    bool ends_at_last_arrival; /* leaving the last timings unfinished */
 };
 
-struct journey {
+struct request_timing {
     double arrival_s, admitted_s, first_token_s, done_s;
 };
 
 struct service {
-    struct journey *journeys; /* by request */
+    struct request_timing *timings; /* by request */
     size_t count;
     double time_s;
 
     double compute_s, transfer_s; /* summed over every stage of every replica */
     double steps;
     struct serving_step step_sum;
-    uint32_t peak_running;   /* requests that held cache at once, in one replica */
+    uint32_t peak_running;   /* requests that held KV cache at once, in one replica */
     double peak_cache_share; /* of the room for it, on the fullest chip */
 };
 
 /* Serve every request. `service` is to be freed in either case. */
-bool service_simulate(struct service *service, const struct server *server, const struct load *load,
-                      const struct session *session, struct error *err);
+bool service_simulate(struct service *service, const struct server *server,
+                      const struct offered_load *load, const struct session *session,
+                      struct error *err);
 void service_free(struct service *service);
 
 #endif

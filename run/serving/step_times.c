@@ -26,7 +26,7 @@ struct step_times {
 
     uint32_t (*repeats)[PHASE_COUNT]; /* by stage */
     bool is_used[PHASE_COUNT];
-    double *stretches;                            /* by worker */
+    double *slowdowns;                            /* by worker */
     double *transfer_s[PHASE_COUNT][GRID_POINTS]; /* by worker; NULL until simulated */
     struct remembered_time remembered[FIRST_ATTENTION_PHASE][REMEMBERED_SIZES];
 };
@@ -45,14 +45,14 @@ static void count_phase(void *repeats, enum phase phase) {
     ((uint32_t *)repeats)[phase]++;
 }
 
-static double *find_stretches(struct arena *arena, const struct deployment *deployment) {
+static double *find_slowdowns(struct arena *arena, const struct deployment *deployment) {
     const struct fabric *fabric = deployment->job.machine->fabric;
-    double *stretches = arena_allocate(arena, worker_count(deployment), sizeof *stretches);
+    double *slowdowns = arena_allocate(arena, worker_count(deployment), sizeof *slowdowns);
     for (uint32_t chip = 0; chip < fabric->chips; chip++) {
-        double *slowest = &stretches[worker_of(deployment, chip)];
+        double *slowest = &slowdowns[worker_of(deployment, chip)];
         *slowest = fmax(*slowest, fabric->ops->compute_stretch(fabric, chip));
     }
-    return stretches;
+    return slowdowns;
 }
 
 struct step_times *step_times_new(const struct deployment *deployment,
@@ -62,7 +62,7 @@ struct step_times *step_times_new(const struct deployment *deployment,
     times->deployment = deployment;
     times->alone = session_alone(session);
     times->scenario = scenario;
-    times->stretches = find_stretches(&times->arena, deployment);
+    times->slowdowns = find_slowdowns(&times->arena, deployment);
     times->repeats = arena_allocate(&times->arena, stages, sizeof *times->repeats);
     for (uint32_t stage = 0; stage < stages; stage++) {
         stage_each_phase(deployment, stage, count_phase, times->repeats[stage]);
@@ -177,7 +177,7 @@ bool step_times_of(struct step_times *times, uint32_t replica, const struct serv
         double healthy_s = compute_s(times, phase, step);
         for (uint32_t stage = 0; stage < count; stage++)
             stages[stage].compute_s +=
-                times->repeats[stage][phase] * healthy_s * times->stretches[first_worker + stage];
+                times->repeats[stage][phase] * healthy_s * times->slowdowns[first_worker + stage];
     }
     return true;
 }

@@ -1,4 +1,9 @@
-#include "web/report/page.h"
+/* page.c - the page as one file: web/page/page.html with its style, Chart.js, modules and data
+ * inside.
+ *
+ * Modules stay as they are written. An import map gives each one as a data: URL under the name
+ * "podsim/PATH", so there is no bundler, and nothing to fetch. */
+#include "web/report/report.h"
 
 #include "base/files/embedded.h"
 #include "run/result/result.h"

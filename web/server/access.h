@@ -5,8 +5,7 @@
 #ifndef PODSIM_WEB_SERVER_ACCESS_H
 #define PODSIM_WEB_SERVER_ACCESS_H
 
-#include "base/text.h"
-#include "web/server/status.h"
+#include "web/server/api.h"
 
 #include <event2/http.h>
 

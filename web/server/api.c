@@ -1,7 +1,7 @@
 #include "web/server/api.h"
 
 #include "run/scenario/scenario.h"
-#include "web/report/catalog.h"
+#include "web/report/report.h"
 #include "web/server/what_if.h"
 
 #include <stdlib.h>
@@ -55,8 +55,8 @@ static struct api_answer list_options(struct routed to) {
 static struct api_answer start(const struct api *api, struct scenario *scenario) {
     struct error err;
     struct api_answer answer;
-    const struct job *job;
-    if (!job_list_has_room(api->jobs, &err))
+    const struct server_job *job;
+    if (!server_jobs_have_room(api->jobs, &err))
         answer = api_refusal(STATUS_TOO_MANY_REQUESTS, err.message);
     else if ((job = job_start(api->jobs, scenario, &err)))
         answer = (struct api_answer){STATUS_ACCEPTED, job_json(job)};
@@ -91,11 +91,12 @@ static struct api_answer start_explanation(struct routed to) {
 }
 
 static struct api_answer list_jobs(struct routed to) {
-    return (struct api_answer){STATUS_OK, json_pack("{so}", "jobs", job_list_json(to.api->jobs))};
+    return (struct api_answer){STATUS_OK,
+                               json_pack("{so}", "jobs", server_jobs_json(to.api->jobs))};
 }
 
 static struct api_answer show_or_cancel_job(struct routed to) {
-    struct job *job = job_find(to.api->jobs, to.id);
+    struct server_job *job = job_find(to.api->jobs, to.id);
     if (!job)
         return api_refusal(STATUS_NOT_FOUND, "there is no such job; GET /api/jobs lists them");
     if (to.call->method == EVHTTP_REQ_DELETE)

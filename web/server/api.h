@@ -4,15 +4,28 @@
 
 #include "web/server/jobs.h"
 #include "web/server/page_readers.h"
-#include "web/server/status.h"
 
 #include <event2/http.h>
+
+/* libevent 2.1 names only some of these. */
+enum http_status {
+    STATUS_OK = 200,
+    STATUS_ACCEPTED = 202,
+    STATUS_BAD_REQUEST = 400,
+    STATUS_UNAUTHORIZED = 401,
+    STATUS_FORBIDDEN = 403,
+    STATUS_NOT_FOUND = 404,
+    STATUS_METHOD_NOT_ALLOWED = 405,
+    STATUS_TOO_MANY_REQUESTS = 429,
+    STATUS_INTERNAL_ERROR = 500,
+    STATUS_UNAVAILABLE = 503,
+};
 
 struct api {
     const char *db_path;
     struct store *store;
     struct page_readers *readers;
-    struct job_list *jobs;
+    struct server_jobs *jobs;
 };
 
 struct api_call {

@@ -23,7 +23,7 @@ enum job_state {
     JOB_CANCELLED
 };
 
-struct job {
+struct server_job {
     int64_t id;
     enum job_state state;
     struct child *child; /* until it has ended, which may be a moment after the state says so */
@@ -33,23 +33,23 @@ struct job {
     struct text message;
 };
 
-struct job_list {
+struct server_jobs {
     struct event_base *events;
     const char *db_path;
     struct job_limits limits;
     struct event *timer; /* pending while any job has a child */
     int64_t last_id;
     size_t count;
-    struct job *jobs[JOBS_REMEMBERED];
+    struct server_job *jobs[JOBS_REMEMBERED];
 };
 
-static void add_message(struct job *job, const char *line) {
+static void add_message(struct server_job *job, const char *line) {
     if (job->message.length < MAX_MESSAGE_BYTES)
         text_printf(&job->message, "%s%s", job->message.length > 0 ? "\n" : "", line);
 }
 
 static void read_result(void *context, const char *line) {
-    struct job *job = context;
+    struct server_job *job = context;
     json_t *result = json_loads(line, 0, NULL);
     if (job->stores && member_whole(result, "run_id") > 0)
         json_array_append(job->run_ids, json_object_get(result, "run_id"));
@@ -59,7 +59,7 @@ static void read_result(void *context, const char *line) {
 }
 
 static void read_message(void *context, const char *line) {
-    struct job *job = context;
+    struct server_job *job = context;
     json_t *object = json_loads(line, 0, NULL);
     if (json_object_get(object, "progress"))
         job->progress = member_number(object, "progress");
@@ -68,12 +68,12 @@ static void read_message(void *context, const char *line) {
     json_decref(object);
 }
 
-static void stop_job(struct job *job, enum job_state state) {
+static void stop_job(struct server_job *job, enum job_state state) {
     job->state = state;
     child_kill(job->child);
 }
 
-static void enforce_limits(struct job *job, const struct job_limits *limits) {
+static void enforce_limits(struct server_job *job, const struct job_limits *limits) {
     struct error reason = {0};
     job->elapsed_s = host_clock_s() - job->start_s;
     if (job->elapsed_s > limits->time_s)
@@ -89,7 +89,7 @@ static void enforce_limits(struct job *job, const struct job_limits *limits) {
     stop_job(job, JOB_FAILED);
 }
 
-static void end_job(struct job *job, int status) {
+static void end_job(struct server_job *job, int status) {
     child_free(job->child);
     job->child = NULL;
     if (job->state != JOB_RUNNING)
@@ -104,10 +104,10 @@ static void end_job(struct job *job, int status) {
 static void check_jobs(evutil_socket_t unused, short what, void *context) {
     (void)unused;
     (void)what;
-    struct job_list *list = context;
+    struct server_jobs *list = context;
     bool any_child = false;
     for (size_t i = 0; i < list->count; i++) {
-        struct job *job = list->jobs[i];
+        struct server_job *job = list->jobs[i];
         int status;
         if (job->child && child_has_ended(job->child, &status))
             end_job(job, status);
@@ -119,17 +119,17 @@ static void check_jobs(evutil_socket_t unused, short what, void *context) {
         event_del(list->timer);
 }
 
-struct job_list *job_list_new(struct event_base *events, const char *db_path,
-                              struct job_limits limits) {
-    struct job_list *list = allocate(1, sizeof *list);
-    *list = (struct job_list){.events = events,
-                              .db_path = db_path,
-                              .limits = limits,
-                              .timer = event_new(events, -1, EV_PERSIST, check_jobs, list)};
+struct server_jobs *server_jobs_new(struct event_base *events, const char *db_path,
+                                    struct job_limits limits) {
+    struct server_jobs *list = allocate(1, sizeof *list);
+    *list = (struct server_jobs){.events = events,
+                                 .db_path = db_path,
+                                 .limits = limits,
+                                 .timer = event_new(events, -1, EV_PERSIST, check_jobs, list)};
     return list;
 }
 
-static void job_free(struct job *job) {
+static void job_free(struct server_job *job) {
     child_free(job->child);
     json_decref(job->run_ids);
     json_decref(job->results);
@@ -137,14 +137,14 @@ static void job_free(struct job *job) {
     free(job);
 }
 
-void job_list_free(struct job_list *list) {
+void server_jobs_free(struct server_jobs *list) {
     for (size_t i = 0; i < list->count; i++)
         job_free(list->jobs[i]);
     event_free(list->timer);
     free(list);
 }
 
-bool job_list_has_room(const struct job_list *list, struct error *err) {
+bool server_jobs_have_room(const struct server_jobs *list, struct error *err) {
     size_t running = 0;
     for (size_t i = 0; i < list->count; i++)
         running += list->jobs[i]->state == JOB_RUNNING;
@@ -175,7 +175,7 @@ static const char **words_of(struct arena *arena, const struct scenario *scenari
     return words.at;
 }
 
-static void forget_oldest(struct job_list *list) {
+static void forget_oldest(struct server_jobs *list) {
     size_t oldest = 0;
     while (list->jobs[oldest]->state == JOB_RUNNING)
         oldest++;
@@ -184,12 +184,13 @@ static void forget_oldest(struct job_list *list) {
         list->jobs[oldest] = list->jobs[oldest + 1];
 }
 
-struct job *job_start(struct job_list *list, const struct scenario *scenario, struct error *err) {
-    struct job *job = allocate(1, sizeof *job);
-    *job = (struct job){.stores = command_has_group(scenario_command(scenario), "store"),
-                        .start_s = host_clock_s(),
-                        .run_ids = json_array(),
-                        .results = json_array()};
+struct server_job *job_start(struct server_jobs *list, const struct scenario *scenario,
+                             struct error *err) {
+    struct server_job *job = allocate(1, sizeof *job);
+    *job = (struct server_job){.stores = command_has_group(scenario_command(scenario), "store"),
+                               .start_s = host_clock_s(),
+                               .run_ids = json_array(),
+                               .results = json_array()};
     struct arena arena = {0};
     job->child = child_start(list->events, words_of(&arena, scenario, list->db_path),
                              (struct child_reader){read_result, read_message, job}, err);
@@ -207,19 +208,19 @@ struct job *job_start(struct job_list *list, const struct scenario *scenario, st
     return job;
 }
 
-struct job *job_find(const struct job_list *list, int64_t id) {
+struct server_job *job_find(const struct server_jobs *list, int64_t id) {
     for (size_t i = 0; i < list->count; i++)
         if (list->jobs[i]->id == id)
             return list->jobs[i];
     return NULL;
 }
 
-void job_cancel(struct job *job) {
+void job_cancel(struct server_job *job) {
     if (job->state == JOB_RUNNING)
         stop_job(job, JOB_CANCELLED);
 }
 
-json_t *job_json(const struct job *job) {
+json_t *job_json(const struct server_job *job) {
     static const char *const states[] = {[JOB_RUNNING] = "running",
                                          [JOB_DONE] = "done",
                                          [JOB_FAILED] = "failed",
@@ -230,7 +231,7 @@ json_t *job_json(const struct job *job) {
                      text_to_json(text_string(&job->message)));
 }
 
-json_t *job_list_json(const struct job_list *list) {
+json_t *server_jobs_json(const struct server_jobs *list) {
     json_t *jobs = json_array();
     for (size_t i = 0; i < list->count; i++)
         json_array_append_new(jobs, job_json(list->jobs[i]));

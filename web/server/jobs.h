@@ -12,26 +12,27 @@ struct job_limits {
     uint64_t memory_bytes;
 };
 
-struct job_list;
-struct job;
+struct server_jobs;
+struct server_job;
 
 /* Every job works on the database at `db_path`, which must outlive the list. */
-struct job_list *job_list_new(struct event_base *events, const char *db_path,
-                              struct job_limits limits);
-void job_list_free(struct job_list *list); /* kills what still runs */
+struct server_jobs *server_jobs_new(struct event_base *events, const char *db_path,
+                                    struct job_limits limits);
+void server_jobs_free(struct server_jobs *list); /* kills what still runs */
 
 /* Fails, naming the limit, if no more may run now. */
-bool job_list_has_room(const struct job_list *list, struct error *err);
+bool server_jobs_have_room(const struct server_jobs *list, struct error *err);
 
 /* Jobs belong to the list, which forgets the oldest that have ended when another starts. */
-struct job *job_start(struct job_list *list, const struct scenario *scenario, struct error *err);
-struct job *job_find(const struct job_list *list, int64_t id); /* or NULL */
+struct server_job *job_start(struct server_jobs *list, const struct scenario *scenario,
+                             struct error *err);
+struct server_job *job_find(const struct server_jobs *list, int64_t id); /* or NULL */
 
 /* Does nothing to a job that has ended. */
-void job_cancel(struct job *job);
+void job_cancel(struct server_job *job);
 
-/* The Job of web/types.d.ts, and an array of them all. */
-json_t *job_json(const struct job *job);
-json_t *job_list_json(const struct job_list *list);
+/* The Job of web/page/types.d.ts, and an array of them all. */
+json_t *job_json(const struct server_job *job);
+json_t *server_jobs_json(const struct server_jobs *list);
 
 #endif

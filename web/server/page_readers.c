@@ -1,7 +1,7 @@
 #include "web/server/page_readers.h"
 
 #include "base/files/input.h"
-#include "web/report/run_detail.h"
+#include "web/report/report.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,7 +13,7 @@ enum {
     NO_RUN = 0
 };
 
-struct reader {
+struct page_reader {
     struct store *store;
     int64_t run_id; /* NO_RUN while it is free */
     pthread_t thread;
@@ -23,7 +23,7 @@ struct reader {
 };
 
 struct page_readers {
-    struct reader at[READERS];
+    struct page_reader at[READERS];
 };
 
 struct store *open_served_store(const char *db_path, struct error *err) {
@@ -37,7 +37,7 @@ struct store *open_served_store(const char *db_path, struct error *err) {
 
 struct page_readers *page_readers_new(const char *db_path, struct error *err) {
     struct page_readers *readers = allocate(1, sizeof *readers);
-    for (struct reader *reader = readers->at; reader < readers->at + READERS; reader++) {
+    for (struct page_reader *reader = readers->at; reader < readers->at + READERS; reader++) {
         if (!(reader->store = open_served_store(db_path, err))) {
             page_readers_free(readers);
             return NULL;
@@ -47,13 +47,13 @@ struct page_readers *page_readers_new(const char *db_path, struct error *err) {
 }
 
 static void *read_page(void *context) {
-    struct reader *reader = context;
+    struct page_reader *reader = context;
     reader->detail = run_detail_load(reader->store, reader->run_id, &reader->err);
     atomic_store(&reader->done, true);
     return NULL;
 }
 
-static json_t *finish(struct reader *reader) {
+static json_t *finish(struct page_reader *reader) {
     pthread_join(reader->thread, NULL);
     reader->run_id = NO_RUN;
     return reader->detail;
@@ -62,7 +62,7 @@ static json_t *finish(struct reader *reader) {
 void page_readers_free(struct page_readers *readers) {
     if (!readers)
         return;
-    for (struct reader *reader = readers->at; reader < readers->at + READERS; reader++) {
+    for (struct page_reader *reader = readers->at; reader < readers->at + READERS; reader++) {
         if (reader->run_id != NO_RUN)
             json_decref(finish(reader));
         store_close(reader->store);
@@ -70,14 +70,14 @@ void page_readers_free(struct page_readers *readers) {
     free(readers);
 }
 
-static struct reader *reader_of(struct page_readers *readers, int64_t run_id) {
-    for (struct reader *reader = readers->at; reader < readers->at + READERS; reader++)
+static struct page_reader *reader_of(struct page_readers *readers, int64_t run_id) {
+    for (struct page_reader *reader = readers->at; reader < readers->at + READERS; reader++)
         if (reader->run_id == run_id)
             return reader;
     return NULL;
 }
 
-static bool start(struct reader *reader, int64_t run_id, struct error *err) {
+static bool start(struct page_reader *reader, int64_t run_id, struct error *err) {
     reader->run_id = run_id;
     atomic_store(&reader->done, false);
     int failure = pthread_create(&reader->thread, NULL, read_page, reader);
@@ -90,9 +90,9 @@ static bool start(struct reader *reader, int64_t run_id, struct error *err) {
 bool page_readers_poll(struct page_readers *readers, int64_t run_id, json_t **detail,
                        struct error *err) {
     *detail = NULL;
-    struct reader *reader = reader_of(readers, run_id);
+    struct page_reader *reader = reader_of(readers, run_id);
     if (!reader) {
-        struct reader *idle = reader_of(readers, NO_RUN);
+        struct page_reader *idle = reader_of(readers, NO_RUN);
         return idle && !start(idle, run_id, err);
     }
     if (!atomic_load(&reader->done))

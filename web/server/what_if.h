@@ -7,7 +7,7 @@
 
 #include "run/store/store.h"
 
-/* By command, the FormOption of web/types.d.ts for each option that a request may set. */
+/* By command, the FormOption of web/page/types.d.ts for each option that a request may set. */
 json_t *what_if_form(void);
 
 /* `request` is a scenario, or {"base": RUN} and changes to that run's, where null removes an

@@ -1,4 +1,4 @@
-#include "web/report/pictures/heat.h"
+#include "web/report/pictures/pictures.h"
 
 #include "run/result/result.h"
 

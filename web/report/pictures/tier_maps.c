@@ -1,8 +1,10 @@
-#include "web/report/pictures/tier_maps.h"
+/* tier_maps.c - the load on a switched network: for each tier, a cell for each device at the lower
+ * end of its links, or for each block of them in a large system. */
+
+#include "web/report/pictures/pictures.h"
 
 #include "base/json.h"
 #include "base/numbering.h"
-#include "web/report/pictures/heat.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,15 +23,15 @@ struct end {
 };
 
 /* The links of one tier that belong to one type of device. */
-struct map {
+struct tier_map {
     const char *kind, *tier;
     uint32_t type, devices, block;
     struct heat heat;
 };
 
-struct maps {
+struct tier_maps {
     struct numbering keys;
-    struct map *at;
+    struct tier_map *at;
     size_t capacity;
     struct arena arena;
 };
@@ -44,14 +46,15 @@ static struct end end_named(const unsigned char *column) {
     return end;
 }
 
-static struct map *map_for(struct maps *maps, const char *kind, const char *tier, uint32_t type) {
+static struct tier_map *map_for(struct tier_maps *maps, const char *kind, const char *tier,
+                                uint32_t type) {
     struct short_text key = short_printf("%u %s %s", type, kind, tier);
     uint32_t known = maps->keys.count, number = numbering_add_text(&maps->keys, key.text);
     if (number == known) {
         maps->at = reserve(maps->at, &maps->capacity, known + 1, sizeof *maps->at);
-        maps->at[number] = (struct map){.kind = arena_format(&maps->arena, "%s", kind),
-                                        .tier = arena_format(&maps->arena, "%s", tier),
-                                        .type = type};
+        maps->at[number] = (struct tier_map){.kind = arena_format(&maps->arena, "%s", kind),
+                                             .tier = arena_format(&maps->arena, "%s", tier),
+                                             .type = type};
     }
     return &maps->at[number];
 }
@@ -65,7 +68,7 @@ static void add_link(void *maps, sqlite3_stmt *row) {
     struct end lower = dst.type < src.type ? dst : src;
     if (!kind || !tier || is_torus_axis(tier) || lower.type == DEVICE_TYPES)
         return;
-    struct map *map = map_for(maps, kind, tier, lower.type);
+    struct tier_map *map = map_for(maps, kind, tier, lower.type);
     if (map->block == 0)
         map->devices = max_u32(map->devices, lower.index + 1);
     else
@@ -73,14 +76,14 @@ static void add_link(void *maps, sqlite3_stmt *row) {
                  sqlite3_column_double(row, 5));
 }
 
-static bool add_links(const struct evidence *evidence, struct maps *maps, struct error *err) {
+static bool add_links(const struct evidence *evidence, struct tier_maps *maps, struct error *err) {
     return store_each_row(evidence->store,
                           "SELECT kind, tier, src, dst, utilization, wait_s FROM link_stats"
                           " WHERE run_id = ?1",
                           evidence->run_id, add_link, maps, err);
 }
 
-static json_t *finish_map(struct map *map) {
+static json_t *finish_map(struct tier_map *map) {
     json_t *object =
         json_pack("{so so ss sI sI}", "kind", text_to_json(map->kind), "tier",
                   text_to_json(map->tier), "device", device_types[map->type], "devices",
@@ -96,7 +99,7 @@ static bool has_switched_tier(const json_t *tiers) {
     return false;
 }
 
-static void make_cells(struct map *map) {
+static void make_cells(struct tier_map *map) {
     map->block = 1;
     while (divide_up(map->devices, map->block) > MAX_DRAWN_DEVICES)
         map->block *= 2;
@@ -105,7 +108,7 @@ static void make_cells(struct map *map) {
 
 /* The links are read twice: to count each map's devices, and then to fill its cells. */
 bool add_tier_maps(const struct evidence *evidence, json_t *detail, struct error *err) {
-    struct maps maps = {0};
+    struct tier_maps maps = {0};
     bool ok = !has_switched_tier(evidence->tiers) || add_links(evidence, &maps, err);
     for (uint32_t i = 0; i < maps.keys.count; i++)
         make_cells(&maps.at[i]);

@@ -1,8 +1,10 @@
-#include "web/report/pictures/torus_map.h"
+/* torus_map.c - the load on a torus or mesh, as a grid of cells with three cables each: those to
+ * the next cell along x, y and z. A cell is one chip, or a block of them in a larger system. */
+
+#include "web/report/pictures/pictures.h"
 
 #include "base/json.h"
 #include "sim/fabric.h"
-#include "web/report/pictures/heat.h"
 
 enum {
     SPACE_AXES = 3,
@@ -11,17 +13,17 @@ enum {
 
 static const char *const axis_names[AXES] = {"x", "y", "z", "slice"};
 
-struct axis {
+struct torus_map_axis {
     struct digit digit;
     uint32_t block; /* chips in a cell */
     bool wraps, twisted;
 };
 
-static uint32_t cells_along(const struct axis *axis) {
+static uint32_t cells_along(const struct torus_map_axis *axis) {
     return (uint32_t)divide_up(axis->digit.size, axis->block);
 }
 
-static uint64_t cell_count(const struct axis axes[AXES]) {
+static uint64_t cell_count(const struct torus_map_axis axes[AXES]) {
     uint64_t count = 1;
     for (size_t i = 0; i < AXES; i++)
         count *= cells_along(&axes[i]);
@@ -29,9 +31,9 @@ static uint64_t cell_count(const struct axis axes[AXES]) {
 }
 
 /* An axis that the run's dimensions lack, or that SQL has damaged, has size 1. */
-static struct axis read_axis(const json_t *dimensions, const char *name, uint32_t stride,
-                             double chips) {
-    struct axis axis = {.digit = {stride, 1}, .block = 1};
+static struct torus_map_axis read_axis(const json_t *dimensions, const char *name, uint32_t stride,
+                                       double chips) {
+    struct torus_map_axis axis = {.digit = {stride, 1}, .block = 1};
     for (size_t i = 0; i < json_array_size(dimensions); i++) {
         const json_t *dimension = json_array_get(dimensions, i);
         double size = member_number(dimension, "size");
@@ -45,7 +47,7 @@ static struct axis read_axis(const json_t *dimensions, const char *name, uint32_
 }
 
 /* False if there is no torus. Slices are whatever of the chips the three axes leave over. */
-static bool read_axes(const struct result *result, struct axis axes[AXES]) {
+static bool read_axes(const struct result *result, struct torus_map_axis axes[AXES]) {
     const json_t *dimensions = json_object_get(result->notes, "dimensions");
     double chips = result_number(result, "chips");
     if (chips < 1 || chips > MAX_CHIPS)
@@ -55,13 +57,14 @@ static bool read_axes(const struct result *result, struct axis axes[AXES]) {
         axes[i] = read_axis(dimensions, axis_names[i], stride, chips);
         stride = digit_end(axes[i].digit);
     }
-    axes[SPACE_AXES] = (struct axis){.digit = {stride, (uint32_t)chips / stride}, .block = 1};
+    axes[SPACE_AXES] =
+        (struct torus_map_axis){.digit = {stride, (uint32_t)chips / stride}, .block = 1};
     return stride > 1;
 }
 
-static void aggregate(struct axis axes[AXES]) {
+static void aggregate(struct torus_map_axis axes[AXES]) {
     while (cell_count(axes) > MAX_DRAWN_DEVICES) {
-        struct axis *longest = axes;
+        struct torus_map_axis *longest = axes;
         for (size_t i = 1; i < AXES; i++)
             if (cells_along(&axes[i]) >= cells_along(longest))
                 longest = &axes[i];
@@ -69,15 +72,15 @@ static void aggregate(struct axis axes[AXES]) {
     }
 }
 
-static size_t cell_of(const struct axis axes[AXES], uint32_t chip) {
+static size_t cell_of(const struct torus_map_axis axes[AXES], uint32_t chip) {
     size_t cell = 0;
     for (size_t i = AXES; i-- > 0;)
         cell = cell * cells_along(&axes[i]) + digit_value(axes[i].digit, chip) / axes[i].block;
     return cell;
 }
 
-struct map {
-    struct axis axes[AXES];
+struct torus_map {
+    struct torus_map_axis axes[AXES];
     struct heat heat;
 };
 
@@ -88,15 +91,15 @@ struct map {
     " utilization, wait_s FROM link_stats WHERE run_id = ?1 AND tier IN ('x', 'y', 'z')"
 
 static void add_link(void *context, sqlite3_stmt *row) {
-    struct map *map = context;
+    struct torus_map *map = context;
     size_t cell = cell_of(map->axes, (uint32_t)sqlite3_column_int64(row, 1));
     heat_add(&map->heat, cell * SPACE_AXES + (size_t)sqlite3_column_int(row, 0),
              sqlite3_column_double(row, 2), sqlite3_column_double(row, 3));
 }
 
 bool add_torus_map(const struct evidence *evidence, json_t *detail, struct error *err) {
-    struct map map;
-    struct axis *axes = map.axes;
+    struct torus_map map;
+    struct torus_map_axis *axes = map.axes;
     if (!read_axes(evidence->result, axes))
         return true;
     aggregate(axes);

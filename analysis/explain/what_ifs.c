@@ -1,7 +1,9 @@
-#include "analysis/explain/trials.h"
+/* what_ifs.c - what better hardware or mending a fault would buy, each found by a run of its own.
+ */
+
+#include "analysis/explain/finding.h"
 
 #include "analysis/explain/faults.h"
-#include "analysis/explain/finding.h"
 #include "base/json.h"
 #include "hardware/system_keys.h"
 #include "run/commands/commands.h"
@@ -45,15 +47,15 @@ enum {
     MAX_FAULT_TRIALS = 8
 };
 
-struct trial {
+struct what_if {
     json_t *row;
     struct scenario *scenario; /* NULL if the change cannot alter the run */
     json_t *finding;           /* that it mends, or NULL */
 };
 
-struct trials {
+struct what_ifs {
     const struct result *base;
-    LIST_OF(struct trial) list;
+    LIST_OF(struct what_if) list;
 };
 
 const char *judging_key(const struct result *result) {
@@ -64,10 +66,6 @@ const char *judging_key(const struct result *result) {
 
 static json_t *new_row(const char *change, const char *options) {
     return json_pack("{so ss}", "change", text_to_json(change), "options", options);
-}
-
-static void add_trial(struct trials *trials, struct trial trial) {
-    LIST_ADD(trials->list, trial);
 }
 
 static bool has_network(const struct machine *machine) {
@@ -92,7 +90,7 @@ static void scale_keys(struct scenario *scenario, const struct system *system, c
     }
 }
 
-static void add_upgrade(struct trials *trials, const struct upgrade *upgrade) {
+static void add_upgrade(struct what_ifs *trials, const struct upgrade *upgrade) {
     struct scenario *scenario = scenario_copy(trials->base->scenario);
     struct arena arena = {0};
     struct text options = {0};
@@ -111,8 +109,8 @@ static void add_upgrade(struct trials *trials, const struct upgrade *upgrade) {
         scenario_free(scenario);
         scenario = NULL;
     }
-    add_trial(trials, (struct trial){.row = new_row(upgrade->change, text_string(&options)),
-                                     .scenario = scenario});
+    LIST_ADD(trials->list, ((struct what_if){.row = new_row(upgrade->change, text_string(&options)),
+                                             .scenario = scenario}));
     text_free(&options);
     arena_free(&arena);
 }
@@ -130,7 +128,7 @@ static struct scenario *mended(const struct scenario *base, const char *fault) {
     return scenario;
 }
 
-static void add_repairs(struct trials *trials, const json_t *findings) {
+static void add_repairs(struct what_ifs *trials, const json_t *findings) {
     const struct scenario *base = trials->base->scenario;
     size_t faults = 0;
     for (size_t i = 0; i < json_array_size(findings); i++) {
@@ -139,18 +137,18 @@ static void add_repairs(struct trials *trials, const json_t *findings) {
         if (!*fault || ++faults > MAX_FAULT_TRIALS)
             continue;
         struct short_text change = short_printf("mend %.*s", (int)strcspn(fault, "="), fault);
-        add_trial(trials, (struct trial){.row = new_row(change.text, ""),
-                                         .scenario = mended(base, fault),
-                                         .finding = finding});
+        LIST_ADD(trials->list, ((struct what_if){.row = new_row(change.text, ""),
+                                                 .scenario = mended(base, fault),
+                                                 .finding = finding}));
     }
     if (faults > 1)
-        add_trial(trials, (struct trial){.row = new_row("mend all faults", ""),
-                                         .scenario = mended(base, NULL)});
+        LIST_ADD(trials->list, ((struct what_if){.row = new_row("mend all faults", ""),
+                                                 .scenario = mended(base, NULL)}));
     if (scenario_number(base, "jitter") > 0) {
         struct scenario *steady = scenario_copy(base);
         scenario_unset(steady, "jitter");
-        add_trial(trials, (struct trial){.row = new_row("remove jitter", "--jitter 0"),
-                                         .scenario = steady});
+        LIST_ADD(trials->list, ((struct what_if){.row = new_row("remove jitter", "--jitter 0"),
+                                                 .scenario = steady}));
     }
 }
 
@@ -162,7 +160,7 @@ static bool loads_pcie(const json_t *findings) {
     return false;
 }
 
-static void plan_trials(struct trials *trials, const json_t *findings) {
+static void plan_trials(struct what_ifs *trials, const json_t *findings) {
     add_repairs(trials, findings);
 
     bool is_fleet = same_text(judging_key(trials->base), "goodput");
@@ -179,7 +177,7 @@ static double judged_figure(const struct metrics *metrics, const char *key) {
     return same_text(key, "latency_s") ? metrics->latency_s : metrics->time_s;
 }
 
-static void judge(const struct trial *trial, const struct result *base,
+static void judge(const struct what_if *trial, const struct result *base,
                   const struct result *result) {
     const char *key = judging_key(base);
     double before = judged_figure(&base->metrics, key),
@@ -202,7 +200,7 @@ static void judge(const struct trial *trial, const struct result *base,
 }
 
 /* An outcome for each trial that has a scenario, in order; NULL if interrupted. */
-static struct outcome *simulate_trials(struct session *session, const struct trials *trials,
+static struct outcome *simulate_trials(struct session *session, const struct what_ifs *trials,
                                        struct arena *arena, struct error *err) {
     struct question *questions = arena_allocate(arena, trials->list.count, sizeof *questions);
     size_t count = 0;
@@ -214,11 +212,11 @@ static struct outcome *simulate_trials(struct session *session, const struct tri
 }
 
 /* Frees the outcomes. */
-static json_t *judge_trials(const struct trials *trials, struct outcome *outcomes,
+static json_t *judge_trials(const struct what_ifs *trials, struct outcome *outcomes,
                             struct warnings *warnings) {
     json_t *rows = json_array();
     for (size_t i = 0; i < trials->list.count; i++) {
-        const struct trial *trial = &trials->list.at[i];
+        const struct what_if *trial = &trials->list.at[i];
         const struct result *result = trial->scenario ? outcomes->result : trials->base;
         if (result) {
             judge(trial, trials->base, result);
@@ -234,9 +232,9 @@ static json_t *judge_trials(const struct trials *trials, struct outcome *outcome
     return rows;
 }
 
-json_t *run_trials(struct session *session, const struct result *repeat, json_t *findings,
-                   struct error *err) {
-    struct trials trials = {.base = repeat};
+json_t *run_what_ifs(struct session *session, const struct result *repeat, json_t *findings,
+                     struct error *err) {
+    struct what_ifs trials = {.base = repeat};
     struct arena arena = {0};
     plan_trials(&trials, findings);
     struct outcome *outcomes = simulate_trials(session, &trials, &arena, err);

@@ -1,8 +1,11 @@
-#include "web/report/catalog.h"
+/* page_data.c - what a page is given: the catalog of runs, and the detail of one. */
+#include "web/report/report.h"
 
+#include "analysis/explain/finding.h"
 #include "base/json.h"
 #include "base/version.h"
 #include "run/result/fields.h"
+#include "web/report/pictures/pictures.h"
 
 #include <string.h>
 
@@ -76,7 +79,7 @@ json_t *catalog_load(struct store *store, const char *db_path, const char *condi
     return catalog;
 }
 
-json_t *catalog_entry(struct store *store, int64_t run_id, struct error *err) {
+static json_t *catalog_entry(struct store *store, int64_t run_id, struct error *err) {
     json_t *runs = parse_runs(
         store_query(store, "SELECT " RUN_COLUMNS " FROM runs WHERE id = ?1", run_id, err));
     json_t *entry = json_incref(json_array_get(runs, 0));
@@ -84,4 +87,54 @@ json_t *catalog_entry(struct store *store, int64_t run_id, struct error *err) {
         error_set(err, ERROR_INPUT, "run %lld is no longer in the database", (long long)run_id);
     json_decref(runs);
     return entry;
+}
+
+enum {
+    HOTTEST_LINKS = 100,
+    DEAD_LINKS_MARKED = 512,
+};
+
+/* Takes the rows over. They are NULL after a failed query. */
+static bool add_rows(json_t *detail, const char *key, json_t *rows) {
+    return json_object_set_new(detail, key, rows) == 0;
+}
+
+static json_t *hottest_links(const struct evidence *evidence, struct error *err) {
+    return evidence_query(evidence, err,
+                          "SELECT " LINK_COLUMNS " FROM link_stats WHERE run_id = ?1 AND bytes > 0"
+                          " ORDER BY utilization DESC, link_id LIMIT %d",
+                          HOTTEST_LINKS);
+}
+
+static json_t *dead_links(const struct evidence *evidence, struct error *err) {
+    return evidence_query(
+        evidence, err,
+        "SELECT src, dst FROM link_stats WHERE run_id = ?1 AND bandwidth_Bps = 0 LIMIT %d",
+        DEAD_LINKS_MARKED);
+}
+
+static bool add_evidence(const struct evidence *evidence, json_t *detail, struct error *err) {
+    json_object_set_new(detail, "span_s", number_to_json(evidence->span_s));
+    json_object_set(detail, "notes", evidence->result->notes);
+    json_object_set(detail, "time_parts", evidence->time_parts);
+    json_object_set(detail, "operations", evidence->operations);
+    json_object_set(detail, "tiers", evidence->tiers);
+    return add_rows(detail, "findings", find_bottlenecks(evidence, err)) &&
+           add_rows(detail, "hottest_links", hottest_links(evidence, err)) &&
+           add_rows(detail, "dead_links", dead_links(evidence, err)) &&
+           add_torus_map(evidence, detail, err) && add_tier_maps(evidence, detail, err) &&
+           add_chip_profile(evidence, detail, err) && add_link_load(evidence, detail, err);
+}
+
+json_t *run_detail_load(struct store *store, int64_t run_id, struct error *err) {
+    struct evidence evidence;
+    json_t *detail = evidence_load(&evidence, store, run_id, err)
+                         ? catalog_entry(store, evidence.run_id, err)
+                         : NULL;
+    if (detail && !add_evidence(&evidence, detail, err)) {
+        json_decref(detail);
+        detail = NULL;
+    }
+    evidence_free(&evidence);
+    return detail;
 }
