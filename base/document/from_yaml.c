@@ -67,19 +67,22 @@ static bool is_indented_by_tab(const struct tree_builder *reader, size_t line) {
 /* What editors and web pages leave in a file, and libyaml's own words would not point to. It may
  * move `line`, and is NULL if there is no such thing. */
 static const char *unseen_cause(const struct tree_builder *reader, size_t *line) {
+    if (line_holds(reader, *line, "// ") || line_holds(reader, *line - 1, "// ")) {
+        *line -= !line_holds(reader, *line, "// ");
+        return "neither JSON nor YAML has comments with //; delete this one";
+    }
+    if (reader->parser.error != YAML_SCANNER_ERROR)
+        return NULL;
     if (is_indented_by_tab(reader, *line))
         return "YAML is indented with spaces, but here is a tab";
     if (line_holds(reader, *line, "```"))
         return "this is a Markdown fence; keep only the lines between the fences";
-    /* Each of these joins its line to the next, where the parser then stumbles. */
-    for (size_t at = *line > 1 ? *line - 1 : 1; at <= *line; at++) {
-        bool has_space = line_holds(reader, at, ":" NO_BREAK_SPACE);
-        if (has_space || line_holds(reader, at, "// ")) {
+    /* Such a space joins its line to the next, where the parser then stumbles. */
+    for (size_t at = *line > 1 ? *line - 1 : 1; at <= *line; at++)
+        if (line_holds(reader, at, ":" NO_BREAK_SPACE)) {
             *line = at;
-            return has_space ? "a no-break space follows the colon; type a plain one"
-                             : "neither JSON nor YAML has comments with //; delete this one";
+            return "a no-break space follows the colon; type a plain one";
         }
-    }
     return NULL;
 }
 
@@ -91,7 +94,7 @@ static bool next_event(struct tree_builder *reader, yaml_event_t *event) {
     if (parser->error == YAML_READER_ERROR)
         for (size_t i = 0; i < parser->problem_offset && i < reader->bytes; i++)
             line += reader->text[i] == '\n';
-    const char *cause = parser->error == YAML_SCANNER_ERROR ? unseen_cause(reader, &line) : NULL;
+    const char *cause = unseen_cause(reader, &line);
     if (cause)
         return FAIL_ON_LINE(reader, line, "%s", cause);
     if (!parser->context)
