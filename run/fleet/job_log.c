@@ -70,20 +70,20 @@ static const struct log_format job_format = {
     header_of};
 
 struct job_log {
-    struct event_log events;
+    struct timed_log events;
     const double *times_s[END + 1]; /* of the roles that are times */
     double duration_unit_s;
     bool has_tres, in_percent, has_billing;
 };
 
-static bool is_called(const struct event_log *events, int role, const char *name) {
+static bool is_called(const struct timed_log *events, int role, const char *name) {
     return events->columns[role] != NO_COLUMN &&
            same_name(events->table.names[events->columns[role]], name);
 }
 
 /* Drop the columns that others make needless, so that the legend has only those that count. */
 static bool choose_columns(struct job_log *log, struct error *err) {
-    struct event_log *events = &log->events;
+    struct timed_log *events = &log->events;
     int *columns = events->columns;
     log->has_tres = is_called(events, CHIPS, "AllocTRES") || is_called(events, CHIPS, "ReqTRES");
     log->in_percent = is_called(events, CHIPS, "plan_gpu");
@@ -101,8 +101,8 @@ static bool choose_columns(struct job_log *log, struct error *err) {
         columns[DURATION] = NO_COLUMN;
     else
         columns[START] = columns[END] = NO_COLUMN;
-    if (event_log_require(events, CHIPS, err) && event_log_require(events, ARRIVAL, err) &&
-        (columns[END] != NO_COLUMN || event_log_require(events, DURATION, err)))
+    if (timed_log_require(events, CHIPS, err) && timed_log_require(events, ARRIVAL, err) &&
+        (columns[END] != NO_COLUMN || timed_log_require(events, DURATION, err)))
         return true;
     if (log->has_tres || columns[ID] != NO_COLUMN)
         error_append(err, ". From Slurm, use " SACCT_RECIPE);
@@ -110,12 +110,12 @@ static bool choose_columns(struct job_log *log, struct error *err) {
 }
 
 static bool read_times(struct job_log *log, struct error *err) {
-    struct event_log *events = &log->events;
+    struct timed_log *events = &log->events;
     static const int roles[] = {ARRIVAL, START, END};
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         /* Where the arrivals are plainly seconds, so are the others. */
         const char *unit = same_text(events->units[ARRIVAL], "s") ? "s" : NULL;
-        if (!(log->times_s[roles[i]] = event_log_times(events, roles[i], unit, NULL, err)))
+        if (!(log->times_s[roles[i]] = timed_log_times(events, roles[i], unit, NULL, err)))
             return false;
     }
     if (events->columns[DURATION] == NO_COLUMN)
@@ -132,13 +132,13 @@ static bool read_times(struct job_log *log, struct error *err) {
 }
 
 /* SWF writes -1 for what is unknown. */
-static bool is_unknown(const struct event_log *events, size_t row, int role) {
+static bool is_unknown(const struct timed_log *events, size_t row, int role) {
     return events->columns[SWF_STATUS] != NO_COLUMN &&
-           same_text(event_log_cell(events, row, role), "-1");
+           same_text(timed_log_cell(events, row, role), "-1");
 }
 
 static bool read_chips(const struct job_log *log, size_t row, double *chips, struct error *err) {
-    const struct event_log *events = &log->events;
+    const struct timed_log *events = &log->events;
     const struct table *table = &events->table;
     int role = is_unknown(events, row, CHIPS) ? SWF_REQUESTED : CHIPS,
         column = events->columns[role];
@@ -167,7 +167,7 @@ static bool read_chips(const struct job_log *log, size_t row, double *chips, str
 }
 
 static bool read_work(const struct job_log *log, size_t row, double *work_s, struct error *err) {
-    const struct event_log *events = &log->events;
+    const struct timed_log *events = &log->events;
     const struct table *table = &events->table;
     int column = events->columns[DURATION];
     const char *cell = table_cell(table, row, column);
@@ -191,39 +191,39 @@ static bool read_work(const struct job_log *log, size_t row, double *work_s, str
 }
 
 /* sacct's aligned columns end a cell that is too long with a plus. */
-static bool has_whole_id(const struct event_log *events, size_t row) {
-    return events->columns[ID] != NO_COLUMN && !ends_with(event_log_cell(events, row, ID), "+");
+static bool has_whole_id(const struct timed_log *events, size_t row) {
+    return events->columns[ID] != NO_COLUMN && !ends_with(timed_log_cell(events, row, ID), "+");
 }
 
 /* sacct lists a job's steps, as 7.batch or 7.0, beside the job itself, and SWF the parts of a job
  * that was swapped out. */
 static bool is_part_of_a_job(const struct job_log *log, size_t row) {
-    const struct event_log *events = &log->events;
+    const struct timed_log *events = &log->events;
     bool is_sacct = log->has_tres || is_called(events, DURATION, "ElapsedRaw") ||
                     (events->columns[ID] != NO_COLUMN &&
                      same_text(events->table.names[events->columns[ID]], "JobID"));
     if (!is_sacct)
-        return has_word("2 3 4", event_log_cell(events, row, SWF_STATUS));
-    return strchr(event_log_cell(events, row, ID), '.') ||
+        return has_word("2 3 4", timed_log_cell(events, row, SWF_STATUS));
+    return strchr(timed_log_cell(events, row, ID), '.') ||
            (!has_whole_id(events, row) && events->columns[OWNER] != NO_COLUMN &&
-            !*event_log_cell(events, row, OWNER));
+            !*timed_log_cell(events, row, OWNER));
 }
 
 /* Steps have names of their own, and most are not billed. */
 static bool may_be_a_step(const struct job_log *log, size_t row) {
-    const struct event_log *events = &log->events;
+    const struct timed_log *events = &log->events;
     if (!log->has_tres || has_whole_id(events, row) || events->columns[OWNER] != NO_COLUMN)
         return false;
     return events->columns[ID] != NO_COLUMN ||
-           has_word("batch extern", event_log_cell(events, row, NAME)) ||
-           (log->has_billing && !strstr(event_log_cell(events, row, CHIPS), "billing="));
+           has_word("batch extern", timed_log_cell(events, row, NAME)) ||
+           (log->has_billing && !strstr(timed_log_cell(events, row, CHIPS), "billing="));
 }
 
 static bool read_job(struct job_log *log, size_t row, struct job_list *list, struct error *err) {
     const struct table *table = &log->events.table;
     struct job job = {.submit_s = log->times_s[ARRIVAL][row], .line = table_line(table, row)};
     double chips = 0;
-    log->has_billing |= strstr(event_log_cell(&log->events, row, CHIPS), "billing=") != NULL;
+    log->has_billing |= strstr(timed_log_cell(&log->events, row, CHIPS), "billing=") != NULL;
     if (!read_work(log, row, &job.work_s, err) ||
         (job.work_s > 0 && !read_chips(log, row, &chips, err)))
         return false;
@@ -259,12 +259,12 @@ bool jobs_read(const char *path, const struct log_hints *hints, struct job_list 
                struct warnings *warnings, struct error *err) {
     struct job_log log = {0};
     const int *columns = log.events.columns;
-    if (!event_log_open(&log.events, path, &job_format, hints, err))
+    if (!timed_log_open(&log.events, path, &job_format, hints, err))
         return false;
     bool ok = choose_columns(&log, err) && read_times(&log, err);
     for (size_t row = 0; ok && row < log.events.table.row_count; row++)
         ok = is_part_of_a_job(&log, row) || read_job(&log, row, list, err);
-    list->legend = event_log_legend(&log.events);
+    list->legend = timed_log_legend(&log.events);
     table_free(&log.events.table);
     if (!ok)
         return false;

@@ -2,7 +2,7 @@
 #ifndef PODSIM_RUN_FLEET_JOBS_H
 #define PODSIM_RUN_FLEET_JOBS_H
 
-#include "base/table/event_log.h"
+#include "base/table/timed_log.h"
 #include "base/warnings.h"
 
 enum {

@@ -41,7 +41,7 @@ static const double LONGEST_MEAN_GAP_S = 100, SHORTEST_MEAN_GAP_MS = 5;
 
 /* Times are seconds, but Mooncake's are whole milliseconds, and others borrow its columns' names.
  */
-static const char *guess_unit(const struct event_log *log, struct bare_times times) {
+static const char *guess_unit(const struct timed_log *log, struct bare_times times) {
     const char **names = log->table.names;
     bool is_sparse = times.mean_gap >= LONGEST_MEAN_GAP_S;
     if (!same_name(names[log->columns[ARRIVAL]], "timestamp") ||
@@ -53,11 +53,11 @@ static const char *guess_unit(const struct event_log *log, struct bare_times tim
 }
 
 /* Settle what a column called `time` is, by the dates beside it. */
-static bool find_arrival(struct event_log *log, struct error *err) {
+static bool find_arrival(struct timed_log *log, struct error *err) {
     struct table *table = &log->table;
     int *arrival = &log->columns[ARRIVAL], time = log->columns[TIME], dates = *arrival;
     if (log->given[ARRIVAL] || time == NO_COLUMN || !table->row_count)
-        return event_log_require(log, ARRIVAL, err);
+        return timed_log_require(log, ARRIVAL, err);
     for (int column = 0; dates == NO_COLUMN && column < (int)table->column_count; column++)
         if (table_holds_dates(table, column))
             dates = column;
@@ -75,7 +75,7 @@ static bool find_arrival(struct event_log *log, struct error *err) {
     return true;
 }
 
-static bool read_request(const struct event_log *log, size_t row, double arrival_s,
+static bool read_request(const struct timed_log *log, size_t row, double arrival_s,
                          struct request_list *list, struct error *err) {
     const struct table *table = &log->table;
     double input_tokens, output_tokens;
@@ -99,22 +99,22 @@ static bool read_request(const struct event_log *log, size_t row, double arrival
     return true;
 }
 
-static bool read_requests(struct event_log *log, struct request_list *list, struct error *err) {
+static bool read_requests(struct timed_log *log, struct request_list *list, struct error *err) {
     if (log->columns[ARRIVAL] == NO_COLUMN && table_column(&log->table, "input_lens") != NO_COLUMN)
         return FAIL_INPUT(
             err,
             "%s has lengths but no start_times, which newer versions of `vllm bench serve "
             "--save-detailed` write; or give --rate, --input-len and --output-len",
             log->table.file);
-    if (!find_arrival(log, err) || !event_log_require(log, INPUT, err) ||
-        !event_log_require(log, OUTPUT, err))
+    if (!find_arrival(log, err) || !timed_log_require(log, INPUT, err) ||
+        !timed_log_require(log, OUTPUT, err))
         return false;
-    const double *times_s = event_log_times(
+    const double *times_s = timed_log_times(
         log, ARRIVAL, log->columns[IN_SECONDS] != NO_COLUMN ? "s" : NULL, guess_unit, err);
     for (size_t row = 0; times_s && row < log->table.row_count; row++)
         if (!read_request(log, row, times_s[row], list, err))
             return false;
-    list->legend = event_log_legend(log);
+    list->legend = timed_log_legend(log);
     return times_s != NULL;
 }
 
@@ -138,8 +138,8 @@ static int by_arrival(const void *left, const void *right) {
 
 bool requests_read(struct request_list *list, const char *path, const struct log_hints *hints,
                    struct warnings *warnings, struct error *err) {
-    struct event_log log;
-    if (!event_log_open(&log, path, &request_format, hints, err))
+    struct timed_log log;
+    if (!timed_log_open(&log, path, &request_format, hints, err))
         return false;
     bool ok = read_requests(&log, list, err);
     table_free(&log.table);

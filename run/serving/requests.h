@@ -2,7 +2,7 @@
 #ifndef PODSIM_RUN_SERVING_REQUESTS_H
 #define PODSIM_RUN_SERVING_REQUESTS_H
 
-#include "base/table/event_log.h"
+#include "base/table/timed_log.h"
 #include "base/warnings.h"
 #include "run/scenario/limits.h"
 

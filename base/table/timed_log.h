@@ -1,7 +1,7 @@
-/* event_log.h - a table of timed events, such as requests or jobs: which column plays which role,
+/* timed_log.h - a table of timed events, such as requests or jobs: which column plays which role,
  * and what its times mean. It keeps a note of both, for the answer to show. */
-#ifndef PODSIM_BASE_TABLE_EVENT_LOG_H
-#define PODSIM_BASE_TABLE_EVENT_LOG_H
+#ifndef PODSIM_BASE_TABLE_TIMED_LOG_H
+#define PODSIM_BASE_TABLE_TIMED_LOG_H
 
 #include "base/table/table.h"
 
@@ -31,7 +31,7 @@ struct log_format {
     implied_header *header_of;
 };
 
-struct event_log {
+struct timed_log {
     struct table table;
     int columns[MAX_LOG_ROLES]; /* by role, or NO_COLUMN */
     bool given[MAX_LOG_ROLES];  /* by the user */
@@ -45,11 +45,11 @@ struct event_log {
 };
 
 /* After success, table_free() follows. */
-bool event_log_open(struct event_log *log, const char *path, const struct log_format *format,
+bool timed_log_open(struct timed_log *log, const char *path, const struct log_format *format,
                     const struct log_hints *hints, struct error *err);
-bool event_log_require(const struct event_log *log, int role, struct error *err);
+bool timed_log_require(const struct timed_log *log, int role, struct error *err);
 
-static inline const char *event_log_cell(const struct event_log *log, size_t row, int role) {
+static inline const char *timed_log_cell(const struct timed_log *log, size_t row, int role) {
     return table_cell(&log->table, row, log->columns[role]);
 }
 
@@ -60,16 +60,16 @@ struct bare_times {
 };
 
 /* The name of their unit, or NULL if it could be seconds or milliseconds. */
-typedef const char *unit_guess(const struct event_log *log, struct bare_times times);
+typedef const char *unit_guess(const struct timed_log *log, struct bare_times times);
 
 /* A role's dates or numbers, by row, as seconds from an origin that all roles share; NAN where
  * blank. They live as long as the table. The unit is that of the column's name, of the hints,
  * that which a Unix time shows by its size, `format_unit`, the guess, or else seconds. NULL on
  * failure. */
-const double *event_log_times(struct event_log *log, int role, const char *format_unit,
+const double *timed_log_times(struct timed_log *log, int role, const char *format_unit,
                               unit_guess *guess, struct error *err);
 
 /* Of the roles that have a column. */
-struct log_legend event_log_legend(const struct event_log *log);
+struct log_legend timed_log_legend(const struct timed_log *log);
 
 #endif

@@ -1,4 +1,4 @@
-#include "base/table/event_log.h"
+#include "base/table/timed_log.h"
 
 #include "base/dates.h"
 #include "base/integers.h"
@@ -19,7 +19,7 @@ static const char *hinted_name(const char *hint, const char *role) {
                                                                         : NULL;
 }
 
-static bool take_hint(struct event_log *log, const char *hint, const char **names,
+static bool take_hint(struct timed_log *log, const char *hint, const char **names,
                       struct error *err) {
     const struct log_role *roles = log->format->roles;
     for (int role = 0; roles[role].names; role++)
@@ -33,9 +33,9 @@ static bool take_hint(struct event_log *log, const char *hint, const char **name
     return false;
 }
 
-bool event_log_open(struct event_log *log, const char *path, const struct log_format *format,
+bool timed_log_open(struct timed_log *log, const char *path, const struct log_format *format,
                     const struct log_hints *hints, struct error *err) {
-    *log = (struct event_log){.format = format, .given_unit = time_unit_named(hints->time_unit)};
+    *log = (struct timed_log){.format = format, .given_unit = time_unit_named(hints->time_unit)};
     const char *names[MAX_LOG_ROLES] = {0};
     for (size_t i = 0; i < hints->column_count; i++)
         if (!take_hint(log, hints->columns[i], names, err))
@@ -56,7 +56,7 @@ bool event_log_open(struct event_log *log, const char *path, const struct log_fo
     return ok;
 }
 
-bool event_log_require(const struct event_log *log, int role, struct error *err) {
+bool timed_log_require(const struct timed_log *log, int role, struct error *err) {
     const struct log_role *wanted = &log->format->roles[role];
     if (log->columns[role] != NO_COLUMN)
         return true;
@@ -70,14 +70,14 @@ bool event_log_require(const struct event_log *log, int role, struct error *err)
 }
 
 /* The origin is the earliest time of the first column read, so that few digits are lost. */
-static double since_origin(struct event_log *log, long double time_s) {
+static double since_origin(struct timed_log *log, long double time_s) {
     if (!log->has_origin)
         log->origin_s = time_s;
     log->has_origin = true;
     return (double)(time_s - log->origin_s);
 }
 
-static bool read_dates(struct event_log *log, int role, double *times_s, struct error *err) {
+static bool read_dates(struct timed_log *log, int role, double *times_s, struct error *err) {
     struct table *table = &log->table;
     int64_t *dates_ns = arena_allocate(&table->arena, table->row_count, sizeof *dates_ns);
     if (!table_dates(table, log->columns[role], dates_ns, err))
@@ -117,7 +117,7 @@ static bool read_number(const struct table *table, size_t row, int column, doubl
 }
 
 /* NULL on failure. */
-static const struct time_unit *unit_of_numbers(const struct event_log *log, int column,
+static const struct time_unit *unit_of_numbers(const struct timed_log *log, int column,
                                                struct time_range range, const char *format_unit,
                                                unit_guess *guess, struct error *err) {
     const struct table *table = &log->table;
@@ -149,7 +149,7 @@ static const struct time_unit *unit_of_numbers(const struct event_log *log, int 
     return time_unit_named(format_unit);
 }
 
-const double *event_log_times(struct event_log *log, int role, const char *format_unit,
+const double *timed_log_times(struct timed_log *log, int role, const char *format_unit,
                               unit_guess *guess, struct error *err) {
     struct table *table = &log->table;
     int column = log->columns[role];
@@ -190,7 +190,7 @@ const double *event_log_times(struct event_log *log, int role, const char *forma
     return times;
 }
 
-struct log_legend event_log_legend(const struct event_log *log) {
+struct log_legend timed_log_legend(const struct timed_log *log) {
     struct text text = {0};
     for (int role = 0; log->format->roles[role].role; role++) {
         if (log->columns[role] == NO_COLUMN)
