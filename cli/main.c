@@ -95,7 +95,8 @@ static bool run_scenario(struct session *session, const struct scenario *scenari
     struct printer printer = {.scenario = scenario, .warnings = session->warnings};
     if (session_leads(session)) {
         session->sink = printer_sink(&printer);
-        printer.progress = (struct progress){.style = progress_style_of(scenario), .speaks = true};
+        printer.progress =
+            (struct progress_meter){.style = progress_style_of(scenario), .speaks = true};
     }
     if (!scenario_command(scenario)->owns_signals)
         session->watch = watch_start(progress_watcher(&printer.progress));

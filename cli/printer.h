@@ -13,7 +13,7 @@
 struct printer {
     const struct scenario *scenario;
     const struct warnings *warnings;
-    struct progress progress;
+    struct progress_meter progress;
 
     double start_s;
     size_t warnings_printed;

@@ -21,7 +21,7 @@ static struct short_text describe(double fraction, double elapsed_s) {
                         format_seconds(ceil(elapsed_s * (1 - fraction) / fraction)).text);
 }
 
-static void draw_bar(struct progress *progress, double fraction, double elapsed_s) {
+static void draw_bar(struct progress_meter *progress, double fraction, double elapsed_s) {
     static const char full[] = "##############################";
     int width = (int)strlen(full);
     fprintf(stderr, "\r[%-*.*s] %s\033[K", width, (int)(fraction * width), full,
@@ -30,7 +30,7 @@ static void draw_bar(struct progress *progress, double fraction, double elapsed_
 }
 
 static void on_tick(void *context, double fraction, double elapsed_s) {
-    struct progress *progress = context;
+    struct progress_meter *progress = context;
     flockfile(stderr);
     if (progress->style == PROGRESS_JSON) {
         fprintf(stderr, "{\"progress\": %.4f}\n", fraction);
@@ -46,20 +46,20 @@ static void on_tick(void *context, double fraction, double elapsed_s) {
 
 /* Leaving at once is safe: a run that was being stored is rolled back by the next reader. */
 static void on_stuck(void *context) {
-    struct progress *progress = context;
+    struct progress_meter *progress = context;
     if (progress->speaks)
         fputs("\npodsim: error: interrupted\n", stderr);
     _exit(ERROR_RUN);
 }
 
-struct watcher progress_watcher(struct progress *progress) {
+struct watcher progress_watcher(struct progress_meter *progress) {
     progress->next_log_s = FIRST_PROGRESS_S;
     if (progress->style == PROGRESS_BAR && !is_capable_terminal(stderr))
         progress->style = PROGRESS_LOG;
     return (struct watcher){on_tick, on_stuck, progress};
 }
 
-void progress_hide(struct progress *progress) {
+void progress_hide(struct progress_meter *progress) {
     flockfile(stderr);
     if (progress->bar_is_drawn)
         fputs("\r\033[K", stderr);

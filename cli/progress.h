@@ -12,17 +12,17 @@ enum progress_style {
 };
 
 /* Guarded by the lock of stderr, since the watch's thread draws it. */
-struct progress {
+struct progress_meter {
     enum progress_style style;
     bool speaks; /* only one rank reports an interruption */
     bool bar_is_drawn;
     double next_log_s;
 };
 
-struct watcher progress_watcher(struct progress *progress);
+struct watcher progress_watcher(struct progress_meter *progress);
 
 /* Bracket other output, so that it never lands inside the bar. */
-void progress_hide(struct progress *progress);
+void progress_hide(struct progress_meter *progress);
 void progress_resume(void);
 
 #endif

@@ -131,9 +131,9 @@ static bool read_file(struct system *system, struct arena *arena, const char *pa
                           path);
     const struct item **given = arena_allocate(arena, system_key_count, sizeof *given);
     if (!check_version(root, err) || !find_given(arena, root, "", given, err) ||
-        !read_base(system, arena, root, depth, err) ||
-        !system_set(system, arena, "name", path, err))
+        !read_base(system, arena, root, depth, err))
         return false;
+    system->name = arena_format(arena, "%s", path);
     /* In the table's order, so that the fabric is known before the keys that depend on it. */
     for (size_t i = 0; i < system_key_count; i++)
         if (given[i] && !give_item(system, arena, &system_keys[i], given[i], err))

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct axis {
+struct sweep_axis {
     const char *name; /* the option's, or a key of the system */
     const struct option *option;
     bool is_system_key;
@@ -13,13 +13,13 @@ struct axis {
     size_t count;
 };
 
-struct loader {
+struct sweep_loader {
     struct points *points;
     const struct scenario *flags;
     struct error *err;
 };
 
-static bool add_axis(struct loader *loader, const struct item *at, struct axis axis) {
+static bool add_axis(struct sweep_loader *loader, const struct item *at, struct sweep_axis axis) {
     struct points *points = loader->points;
     if (!axis.count)
         return FAIL_AT(at, loader->err, "the list is empty, so the sweep has no points");
@@ -35,7 +35,7 @@ static bool add_axis(struct loader *loader, const struct item *at, struct axis a
 }
 
 /* Each of `items` may be a range. One that cannot be read stays, to fail as its own point. */
-static bool add_series_axis(struct loader *loader, const struct option *option,
+static bool add_series_axis(struct sweep_loader *loader, const struct option *option,
                             const struct item *at, const struct item *items, size_t item_count) {
     struct arena *arena = &loader->points->arena;
     struct item *values = NULL;
@@ -49,8 +49,8 @@ static bool add_series_axis(struct loader *loader, const struct option *option,
             values[count++].text = texts ? texts[t] : items[i].text;
         }
     }
-    struct axis axis = {option->name, option, false,
-                        arena_copy(arena, values, count, sizeof *values), count};
+    struct sweep_axis axis = {option->name, option, false,
+                              arena_copy(arena, values, count, sizeof *values), count};
     free(values);
     return add_axis(loader, at, axis);
 }
@@ -72,8 +72,8 @@ static bool set_system_key(struct scenario *scenario, const char *key, struct it
     return scenario_set_item(scenario, "set", &map, err);
 }
 
-static bool take_system_keys(struct loader *loader, const struct option *option, const char *prefix,
-                             const struct item *map) {
+static bool take_system_keys(struct sweep_loader *loader, const struct option *option,
+                             const char *prefix, const struct item *map) {
     struct points *points = loader->points;
     bool ok = true;
     for (size_t i = 0; ok && i < map->count; i++) {
@@ -86,7 +86,7 @@ static bool take_system_keys(struct loader *loader, const struct option *option,
             ok = set_system_key(points->fixed, key, *entry, loader->err);
         else if (!is_set_by_flag(loader->flags, key))
             ok = add_axis(loader, entry,
-                          (struct axis){key, option, true, entry->children, entry->count});
+                          (struct sweep_axis){key, option, true, entry->children, entry->count});
     }
     return ok;
 }
@@ -98,7 +98,7 @@ static bool is_axis(const struct option *option, const struct item *entry) {
     return entry->kind == ITEM_LIST && (nested || !(option->flags & OPTION_REPEATABLE));
 }
 
-static bool take_entry(struct loader *loader, const struct item *entry) {
+static bool take_entry(struct sweep_loader *loader, const struct item *entry) {
     struct points *points = loader->points;
     const char *name = option_name_of_key(&points->arena, entry->key);
     if (same_text(name, "command"))
@@ -115,11 +115,11 @@ static bool take_entry(struct loader *loader, const struct item *entry) {
     if (option->flags & OPTION_SERIES)
         return add_series_axis(loader, option, entry, entry->children, entry->count);
     return add_axis(loader, entry,
-                    (struct axis){name, option, false, entry->children, entry->count});
+                    (struct sweep_axis){name, option, false, entry->children, entry->count});
 }
 
 /* A range that stood alone, in the file or in a flag, becomes the last axis. */
-static bool take_fixed_series(struct loader *loader, const struct item *root) {
+static bool take_fixed_series(struct sweep_loader *loader, const struct item *root) {
     struct points *points = loader->points;
     const struct option *option;
     for (size_t i = 0; (option = scenario_given(points->fixed, i)); i++) {
@@ -168,7 +168,7 @@ bool points_load(struct points *points, const struct scenario *sweep, struct err
     struct scenario *flags = scenario_copy(sweep);
     scenario_unset(flags, "file");
     scenario_unset(flags, "shard");
-    struct loader loader = {points, flags, err};
+    struct sweep_loader loader = {points, flags, err};
     bool ok = true;
     for (size_t i = 0; ok && i < root->count; i++)
         ok = take_entry(&loader, &root->children[i]);
@@ -200,7 +200,7 @@ size_t point_next_on_axes(const struct points *points, size_t index) {
 struct scenario *point_scenario(const struct points *points, size_t index, struct error *err) {
     struct scenario *scenario = scenario_copy(points->fixed);
     for (size_t i = 0; i < points->axis_count; i++) {
-        const struct axis *axis = &points->axes[i];
+        const struct sweep_axis *axis = &points->axes[i];
         const struct item *value = value_on_axis(points, index, i);
         if (axis->is_system_key ? !set_system_key(scenario, axis->name, *value, err)
                                 : !scenario_set_item(scenario, axis->name, value, err)) {

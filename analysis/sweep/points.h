@@ -16,7 +16,7 @@ struct points {
 
     /* Private. */
     struct scenario *fixed; /* all that is no axis */
-    struct axis *axes;
+    struct sweep_axis *axes;
     size_t axis_count, axis_capacity;
     struct arena arena;
 };

@@ -3,10 +3,14 @@
 
 #include "base/files/input.h"
 
+#include <event2/http.h>
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define ENCODED_PREFIX "file:"
 
 /* A folder counts only if written with a slash, so that one called "h100" hides no preset. */
 static bool is_file_not_preset(const char *path, const char *as_written) {
@@ -38,8 +42,29 @@ bool option_names_file(const struct option *option, const char *text) {
     return names_file;
 }
 
+static bool needs_encoding(const struct option *option, const char *text) {
+    return (option->type == OPTION_INPUT || option->type == OPTION_PRESET) && !is_utf8(text);
+}
+
+const char *option_encoded(struct arena *arena, const struct option *option, const char *text) {
+    char *encoded = needs_encoding(option, text) ? evhttp_encode_uri(text) : NULL;
+    text = encoded ? arena_format(arena, ENCODED_PREFIX "%s", encoded) : text;
+    free(encoded);
+    return text;
+}
+
+const char *option_decoded(struct arena *arena, const struct option *option, const char *text) {
+    char *path = starts_with(text, ENCODED_PREFIX)
+                     ? evhttp_uridecode(text + strlen(ENCODED_PREFIX), false, NULL)
+                     : NULL;
+    text = path && needs_encoding(option, path) ? arena_format(arena, "%s", path) : text;
+    free(path);
+    return text;
+}
+
 const char *option_in_file(struct arena *arena, const struct option *option, const char *text,
                            const char *file) {
+    text = option_decoded(arena, option, text);
     const char *beside = path_beside(arena, file, text);
     if (option->type == OPTION_INPUT)
         return input_exists(beside) || !input_exists(text) ? beside : text;

@@ -90,7 +90,7 @@ static bool add_checked(struct values *values, const struct option *option, cons
     case OPTION_SETTING:
         return add_setting(values, text, err);
     default:
-        return add_value(values, text, err);
+        return add_value(values, option_decoded(values->arena, option, text), err);
     }
 }
 

@@ -76,6 +76,11 @@ bool option_names_file(const struct option *option, const char *text);
 const char *option_in_file(struct arena *arena, const struct option *option, const char *text,
                            const char *file);
 
+/* JSON holds only UTF-8, so any other path to read is written as "file:" and its bytes,
+ * percent-encoded. Each leaves all other values as they are. */
+const char *option_encoded(struct arena *arena, const struct option *option, const char *text);
+const char *option_decoded(struct arena *arena, const struct option *option, const char *text);
+
 /* `text` with any path to read made absolute. */
 const char *option_anchored(struct arena *arena, const struct option *option, const char *text);
 

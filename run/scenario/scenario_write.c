@@ -31,7 +31,7 @@ static json_t *option_to_json(const struct scenario *scenario, const struct opti
             json_object_setn_new(all, text, key_length,
                                  text_to_json(text + key_length + (text[key_length] == '=')));
         else
-            json_array_append_new(all, value_to_json(option, text));
+            json_array_append_new(all, value_to_json(option, option_encoded(&arena, option, text)));
     }
     arena_free(&arena);
     if (count > 1 || option->flags & OPTION_REPEATABLE)
@@ -73,6 +73,7 @@ static void add_option_words(const struct scenario *scenario, const struct optio
         text_printf(&list, "%s,", texts[i]);
     bool is_plain = check_list_commas(text_string(&list), option->unit, &(struct error){0});
     text_free(&list);
+    struct arena arena = {0};
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && option_takes_lists(option))
             text_add(line, is_plain ? "," : ",' '");
@@ -80,8 +81,9 @@ static void add_option_words(const struct scenario *scenario, const struct optio
             text_add(line, " ");
         else
             text_printf(line, " --%s%c", option->name, texts[i][0] == '-' ? '=' : ' ');
-        text_add_shell_word(line, texts[i]);
+        text_add_shell_word(line, option_encoded(&arena, option, texts[i]));
     }
+    arena_free(&arena);
 }
 
 void scenario_command_line(const struct scenario *scenario, struct text *line) {

@@ -27,7 +27,6 @@ enum {
 
 /* Invariant (2), and that a store to write can be written. */
 bool store_check_file(const char *path, enum store_mode mode, struct error *err);
-bool store_check_version(const char *path, uint32_t version, struct error *err);
 
 bool store_migrate(struct store *store, struct error *err);
 

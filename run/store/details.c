@@ -67,7 +67,7 @@ const struct detail_table detail_tables[DETAIL_TABLES] = {
                           COLUMN(operation_row, bytes), COLUMN(operation_row, finish_s)}},
 };
 
-struct walk {
+struct row_walk {
     const struct result *result;
     int64_t time_ps, sample_start_ps;
     visit_row *visit;
@@ -81,7 +81,7 @@ static void fill_text(char *field, size_t field_bytes, const char *text) {
 }
 
 static void visit_cable(void *context, const struct cable_stats *stats) {
-    const struct walk *walk = context;
+    const struct row_walk *walk = context;
     const struct cable *cable = stats->cable;
     struct link_row row = {.link_id = cable->id,
                            .bytes = stats->bytes,
@@ -98,12 +98,12 @@ static void visit_cable(void *context, const struct cable_stats *stats) {
 }
 
 static void visit_link(void *context, const struct link_stats *link) {
-    struct walk *walk = context;
+    struct row_walk *walk = context;
     each_cable_stats(walk->result->machine, link, walk->time_ps, visit_cable, walk);
 }
 
 static void visit_chip(void *context, const struct chip_stats *chip) {
-    const struct walk *walk = context;
+    const struct row_walk *walk = context;
     struct chip_row row = {.chip = chip->chip,
                            .compute_s = s_from_ps(chip->compute_ps),
                            .exposed_comm_s = s_from_ps(chip->exposed_comm_ps),
@@ -113,19 +113,19 @@ static void visit_chip(void *context, const struct chip_stats *chip) {
 }
 
 static void visit_cable_sample(void *context, const struct cable_stats *stats) {
-    const struct walk *walk = context;
+    const struct row_walk *walk = context;
     struct sample_row row = {stats->cable->id, stats->bytes, s_from_ps(walk->sample_start_ps)};
     if (row.bytes)
         walk->visit(walk->context, SAMPLE_TABLE, &row);
 }
 
 static void visit_sample(void *context, const struct link_sample *sample) {
-    struct walk *walk = context;
+    struct row_walk *walk = context;
     walk->sample_start_ps = sample->start_ps;
     each_cable_sample(walk->result->machine, sample, visit_cable_sample, walk);
 }
 
-static void visit_operations(const struct walk *walk) {
+static void visit_operations(const struct row_walk *walk) {
     const struct result *result = walk->result;
     for (uint32_t label = 0; result->program && label < program_label_count(result->program);
          label++) {
@@ -151,10 +151,10 @@ void result_each_row(const struct result *result, visit_row *visit, void *contex
     }
     if (!result->run)
         return;
-    struct walk walk = {.result = result,
-                        .time_ps = run_totals(result->run)->time_ps,
-                        .visit = visit,
-                        .context = context};
+    struct row_walk walk = {.result = result,
+                            .time_ps = run_totals(result->run)->time_ps,
+                            .visit = visit,
+                            .context = context};
     run_each_link(result->run, visit_link, &walk);
     run_each_chip(result->run, visit_chip, &walk);
     run_each_sample(result->run, visit_sample, &walk);

@@ -147,3 +147,16 @@ def test_a_result_is_printed_before_the_wait_for_a_lock(podsim):
             assert process.wait() == (1 if stop else 0)
         assert podsim.query("SELECT count(*) FROM link_stats GROUP BY run_id",
                             db=f"{number}.db") == [(RING_LINKS,)] * runs
+
+
+def test_a_run_from_a_file_whose_name_is_not_utf8_can_be_repeated(podsim):
+    system = podsim.write("caf\udce9/100% \udcff.yaml", "base: torus\nlink: {latency: 7us}")
+    first = podsim.one("collective all-reduce --size 1MB --system", system.with_suffix(".yaml:4"))
+    ((scenario,),) = podsim.query("SELECT scenario FROM runs")
+    again = podsim.write("elsewhere/again.json", scenario)
+    assert podsim.one("run", again)["digest"] == first["digest"]
+    named = json.loads(scenario)["system"]
+    assert podsim.one("collective all-reduce --size 1MB --system", named)["digest"] == first["digest"]
+    swept = podsim.json("sweep", again, "--size 1MB,2MB", ranks=2)
+    assert [run["digest"] for run in swept][:1] == [first["digest"]] and len(swept) == 2
+    podsim.run("explain 1")
