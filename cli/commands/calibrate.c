@@ -10,23 +10,20 @@
 
 static void add_prediction(struct text_grid *grid, const struct result *timing, const char *key) {
     double deviation = result_number(timing, key) / result_number(timing, "measured_s") - 1;
-    grid_field(grid, timing, key);
+    grid_fields(grid, timing, key);
     grid_cell(grid, "%+.1f%%", 100 * deviation);
 }
 
 static void print_test(const struct result *test) {
-    static const char *const headings[] = {"size",  "measured", "expected",
-                                           "error", "fitted",   "error"};
+
     print_heading("%s on %.0f GPUs (%s)", result_text(test, "op"), result_number(test, "chips"),
                   result_text(test, "file"));
     struct text_grid grid = {0};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_column(&grid, headings[i], ALIGN_RIGHT);
+    grid_columns(&grid, ">size|>measured|>expected|>error|>fitted|>error");
     const json_t *timings = result_json(test, "timings");
     for (size_t i = 0; i < json_array_size(timings); i++) {
         const struct result timing = {.values = json_array_get(timings, i)};
-        grid_field(&grid, &timing, "size_bytes");
-        grid_field(&grid, &timing, "measured_s");
+        grid_fields(&grid, &timing, "size_bytes measured_s");
         add_prediction(&grid, &timing, "before_s");
         add_prediction(&grid, &timing, "after_s");
     }
@@ -35,13 +32,11 @@ static void print_test(const struct result *test) {
 }
 
 static void print_constants(const json_t *constants) {
-    static const char *const keys[] = {"key", "before", "after"};
     struct text_grid grid = {0};
-    for (size_t k = 0; k < COUNT_OF(keys); k++)
-        grid_column(&grid, keys[k], k ? ALIGN_RIGHT : ALIGN_LEFT);
+    grid_columns(&grid, "key|>before|>after");
     for (size_t i = 0; i < json_array_size(constants); i++)
-        for (size_t k = 0; k < COUNT_OF(keys); k++)
-            grid_cell(&grid, "%s", member_text(json_array_get(constants, i), keys[k]));
+        grid_fields(&grid, &(struct result){.values = json_array_get(constants, i)},
+                    "key before after");
     putchar('\n');
     grid_print(&grid);
 }
@@ -72,10 +67,7 @@ static bool has_verdict(const json_t *judged, enum verdict verdict) {
 
 static void add_summary(struct text_grid *grid, json_t *values) {
     const struct result test = {.values = values};
-    grid_field(grid, &test, "op");
-    grid_field(grid, &test, "chips");
-    grid_field(grid, &test, "busbw_Bps");
-    grid_field(grid, &test, "expected_busbw_Bps");
+    grid_fields(grid, &test, "op chips busbw_Bps expected_busbw_Bps");
     for (enum size_range range = RANGE_SMALL; range < RANGE_COUNT; range++) {
         const json_t *judged = range_of(values, range);
         if (judged)
@@ -87,11 +79,8 @@ static void add_summary(struct text_grid *grid, json_t *values) {
 }
 
 static void print_summaries(const json_t *tests) {
-    static const char *const figures[] = {"GPUs", "busbw", "expected"};
     struct text_grid grid = {0};
-    grid_column(&grid, "test", ALIGN_LEFT);
-    for (size_t i = 0; i < COUNT_OF(figures); i++)
-        grid_column(&grid, figures[i], ALIGN_RIGHT);
+    grid_columns(&grid, "test|>GPUs|>busbw|>expected");
     for (enum size_range range = RANGE_SMALL; range < RANGE_COUNT; range++)
         grid_column(&grid, range_rules[range].sizes, ALIGN_LEFT);
     for (size_t i = 0; i < json_array_size(tests); i++)

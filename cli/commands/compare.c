@@ -91,14 +91,13 @@ static void print_overtakes(const json_t *overtakes) {
 static void print_break_evens(const struct view *view, double chips) {
     for (size_t i = 0; i < view->count; i++) {
         const struct result *result = view->results[i];
-        const char *currency = result_text(result, "currency");
+
         if (result_number(result, "chips") == chips &&
             result_number(result, "relative_cost") >= LEAST_LEAD)
-            print_paragraph(
-                "%s breaks even with %s at %s a chip-hour; its price here is %s.",
-                result_text(result, "series"), result_text(result, "break_even_with"),
-                format_money(result_number(result, "break_even_chip_hour"), currency).text,
-                format_money(result_number(result, "chip_hour"), currency).text);
+            print_paragraph("%s breaks even with %s at %s a chip-hour; its price here is %s.",
+                            result_text(result, "series"), result_text(result, "break_even_with"),
+                            result_figure(result, "break_even_chip_hour").text,
+                            result_figure(result, "chip_hour").text);
     }
 }
 

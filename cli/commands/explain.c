@@ -38,8 +38,7 @@ static void print_times(const char *title, const char *heading, const json_t *ro
     print_section(title);
     struct text_grid grid = {0};
     grid_column(&grid, heading, ALIGN_LEFT);
-    grid_column(&grid, "time", ALIGN_RIGHT);
-    grid_column(&grid, "share", ALIGN_RIGHT);
+    grid_columns(&grid, ">time|>share");
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         const char *axis = member_text(row, "axis");
@@ -72,7 +71,7 @@ static void print_one_run(const struct result *result) {
     const struct field *figure = field_find(result_text(result, "figure"));
     print_heading("Run %.0f: %s on %s, %s %s", result_number(result, "run_id"),
                   result_text(result, "command"), system_title(result).text, figure->label,
-                  format_quantity(result_number(result, figure->key), figure->unit).text);
+                  result_figure(result, figure->key).text);
     if (same_text(result_text(result, "command"), "infer"))
         print_paragraph("Links, chips and operations are those of one typical step.");
     print_findings(result_json(result, "findings"));
@@ -141,14 +140,6 @@ static const char *label_of(struct arena *arena, const char *key) {
     return label;
 }
 
-static void add_figure_cell(struct text_grid *grid, json_t *values, const char *key) {
-    const struct result run = {.values = values};
-    if (ends_with(key, "_bytes") && result_has(&run, key))
-        grid_cell(grid, "%s", format_quantity(result_number(&run, key), UNIT_BYTES).text);
-    else
-        grid_field(grid, &run, key);
-}
-
 static bool has_long_text(const json_t *row) {
     return strlen(member_text(row, "a")) > WIDEST_FIGURE ||
            strlen(member_text(row, "b")) > WIDEST_FIGURE;
@@ -166,7 +157,7 @@ static void print_figures(const struct result *result, const json_t *rows) {
         const char *key = member_text(row, "key");
         grid_cell(&grid, "%s", label_of(&grid.arena, key));
         for (size_t side = 0; side < json_array_size(figures); side++)
-            add_figure_cell(&grid, json_array_get(figures, side), key);
+            grid_fields(&grid, &(struct result){.values = json_array_get(figures, side)}, key);
         bool has_ratio = json_is_number(json_object_get(row, "ratio"));
         grid_cell(&grid, "%s", has_ratio ? format_change(member_number(row, "ratio")).text : "");
     }

@@ -24,16 +24,15 @@ static double share(const struct result *result, enum chip_use use) {
 
 static void print_conclusion(const struct result *result) {
     print_heading("%s over %s: goodput %s, utilisation %s", system_title(result).text,
-                  format_seconds(result_number(result, "time_s")).text,
-                  format_percent(result_number(result, "goodput")).text,
-                  format_percent(result_number(result, "utilization")).text);
+                  result_figure(result, "time_s").text, result_figure(result, "goodput").text,
+                  result_figure(result, "utilization").text);
     if (result_has(result, "best_checkpoint_interval_s"))
         print_paragraph(
             "Save a checkpoint after every %s of work: that is best for a job of this size.",
-            format_seconds(result_number(result, "best_checkpoint_interval_s")).text);
+            result_figure(result, "best_checkpoint_interval_s").text);
     if (result_number(result, "stalled") > WORTH_MENDING)
         print_paragraph("Stopped jobs waited for chips %s of their time. %s",
-                        format_percent(result_number(result, "stalled")).text,
+                        result_figure(result, "stalled").text,
                         scenario_has(result->scenario, "job-chips")
                             ? "The job needs spare chips beside it: give a --system a few percent "
                               "larger than --job-chips."

@@ -29,21 +29,20 @@ static void print_deadline(const struct result *best, const json_t *deadline) {
 }
 
 static void print_job(const struct result *best) {
-    print_paragraph(
-        "It costs %s and takes %s with failures counted, which is until %s; at the "
-        "95th percentile %s, until %s.",
-        format_money(result_number(best, "total_cost"), result_text(best, "currency")).text,
-        format_seconds(result_number(best, "total_s")).text, finish_day(best, false).text,
-        format_seconds(result_number(best, "total_p95_s")).text, finish_day(best, true).text);
+    print_paragraph("It costs %s and takes %s with failures counted, which is until %s; at the "
+                    "95th percentile %s, until %s.",
+                    result_figure(best, "total_cost").text, result_figure(best, "total_s").text,
+                    finish_day(best, false).text, result_figure(best, "total_p95_s").text,
+                    finish_day(best, true).text);
 }
 
 static void print_running_cost(const struct result *best) {
     const char *currency = result_text(best, "currency"), *unit = priced_unit(best);
     double an_hour = result_number(best, "chip_hour") * result_number(best, "chips");
-    double a_million = result_number(best, short_printf("cost_per_million_%s", unit).text);
+
     print_paragraph("It costs %s an hour, or %s a million %s.",
-                    format_money(an_hour, currency).text, format_money(a_million, currency).text,
-                    unit);
+                    format_money(an_hour, currency).text,
+                    result_figure(best, short_printf("cost_per_million_%s", unit).text).text, unit);
     if (*member_text(best->notes, "load"))
         print_paragraph("The load is %s.", member_text(best->notes, "load"));
 }
@@ -68,29 +67,24 @@ static int by_time(const void *left, const void *right) {
 }
 
 static void add_candidate_columns(struct text_grid *grid, const struct result *best) {
-    grid_column(grid, "system", ALIGN_LEFT);
-    grid_column(grid, "chips", ALIGN_RIGHT);
+    grid_columns(grid, "system|>chips");
     if (result_has(best, "total_s")) {
-        grid_column(grid, "time", ALIGN_RIGHT);
-        grid_column(grid, "cost", ALIGN_RIGHT);
+        grid_columns(grid, ">time|>cost");
     } else {
         grid_column(grid, result_has(best, "requests") ? "a request" : "time for a million tokens",
                     ALIGN_RIGHT);
         grid_column(grid, arena_format(&grid->arena, "cost of a million %s", priced_unit(best)),
                     ALIGN_RIGHT);
     }
-    grid_column(grid, "misses", ALIGN_LEFT);
-    grid_column(grid, "layout", ALIGN_LEFT);
+    grid_columns(grid, "misses|layout");
 }
 
 static void add_candidate_row(struct text_grid *grid, const struct result *point,
                               const char *currency) {
-    grid_field(grid, point, "system");
-    grid_field(grid, point, "chips");
-    grid_field(grid, point, "time_s");
+    grid_fields(grid, point, "system chips time_s");
     grid_cell(grid, "%s", format_money(result_number(point, "cost"), currency).text);
     grid_cell(grid, "%s%s", result_has(point, "breaks") ? "--" : "", result_text(point, "breaks"));
-    grid_field(grid, point, "layout");
+    grid_fields(grid, point, "layout");
 }
 
 /* The candidates that have `flag`, fastest first; of too many, an even choice. */

@@ -20,9 +20,7 @@ static void print_collectives(const json_t *collectives) {
     if (!json_object_size(collectives))
         return;
     struct text_grid grid = {0};
-    grid_column(&grid, "on the first rank", ALIGN_LEFT);
-    grid_column(&grid, "count", ALIGN_RIGHT);
-    grid_column(&grid, "input", ALIGN_RIGHT);
+    grid_columns(&grid, "on the first rank|>count|>input");
     const char *name;
     const json_t *total;
     json_object_foreach((json_t *)collectives, name, total) {

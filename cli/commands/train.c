@@ -12,18 +12,14 @@ static void print_part_of_step(const struct result *result, const char *label, c
         print_line(label, "%s (%s)", format_seconds(part_s).text, format_percent(share).text);
 }
 
-static struct short_text bytes_at(const struct result *result, const char *key) {
-    return format_quantity(result_number(result, key), UNIT_BYTES);
-}
-
 static void print_memory(const struct result *result) {
-    print_line("memory, fullest chip", "%s of %s%s", bytes_at(result, "memory_bytes").text,
-               bytes_at(result, "memory.capacity_bytes").text,
+    print_line("memory, fullest chip", "%s of %s%s", result_figure(result, "memory_bytes").text,
+               result_figure(result, "memory.capacity_bytes").text,
                result_flag(result, "fits") ? "" : ": does not fit");
-    print_line("  weights", "%s", bytes_at(result, "memory.weights_bytes").text);
-    print_line("  gradients", "%s", bytes_at(result, "memory.gradients_bytes").text);
-    print_line("  optimiser state", "%s", bytes_at(result, "memory.optimizer_bytes").text);
-    print_line("  activations", "%s", bytes_at(result, "memory.activations_bytes").text);
+    print_line("  weights", "%s", result_figure(result, "memory.weights_bytes").text);
+    print_line("  gradients", "%s", result_figure(result, "memory.gradients_bytes").text);
+    print_line("  optimiser state", "%s", result_figure(result, "memory.optimizer_bytes").text);
+    print_line("  activations", "%s", result_figure(result, "memory.activations_bytes").text);
     print_fields(result, "offloaded_bytes");
 }
 
@@ -32,18 +28,12 @@ static void print_communication(const struct result *result) {
     if (json_array_size(rows) == 0)
         return;
     struct text_grid grid = {0};
-    grid_column(&grid, "axis", ALIGN_LEFT);
-    grid_column(&grid, "operation", ALIGN_LEFT);
-    grid_column(&grid, "count", ALIGN_RIGHT);
-    grid_column(&grid, "sent by a chip", ALIGN_RIGHT);
-    grid_column(&grid, "time, hidden or not", ALIGN_RIGHT);
+    grid_columns(&grid, "axis|operation|>count|>sent by a chip|>time, hidden or not");
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        grid_cell(&grid, "%s", member_text(row, "axis"));
-        grid_cell(&grid, "%s", member_text(row, "op"));
-        grid_cell(&grid, "%s", format_quantity(member_number(row, "count"), UNIT_NUMBER).text);
-        grid_cell(&grid, "%s", format_quantity(member_number(row, "sent_bytes"), UNIT_BYTES).text);
-        grid_cell(&grid, "%s", format_seconds(member_number(row, "time_s")).text);
+        const struct result row = {.values = json_array_get(rows, i)};
+        grid_fields(&grid, &row, "axis op");
+        grid_cell(&grid, "%s", format_quantity(result_number(&row, "count"), UNIT_NUMBER).text);
+        grid_fields(&grid, &row, "sent_bytes time_s");
     }
     print_paragraph("%s", "");
     grid_print(&grid);
@@ -57,16 +47,14 @@ static void print_whole_run(const struct result *result) {
             "%s %s take %s and cost %s",
             format_quantity(scenario_number(result->scenario, "tokens"), UNIT_NUMBER).text,
             result_has(result, "samples_per_s") ? "samples" : "tokens",
-            format_seconds(result_number(result, "total_s")).text,
-            format_money(result_number(result, "total_cost"), result_text(result, "currency"))
-                .text);
+            result_figure(result, "total_s").text, result_figure(result, "total_cost").text);
 }
 
 void print_train(const struct view *view) {
     const struct result *result = view->results[0];
     print_heading("%s on %s: %s a step, at %s MFU", result_text(result, "model"),
-                  system_title(result).text, format_seconds(result_number(result, "time_s")).text,
-                  format_percent(result_number(result, "mfu")).text);
+                  system_title(result).text, result_figure(result, "time_s").text,
+                  result_figure(result, "mfu").text);
     print_whole_run(result);
     print_fields(result, "steps tokens_per_s batch seq_len dtype stack layout_options");
     if (*result_text(result, "placement"))

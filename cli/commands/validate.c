@@ -4,15 +4,14 @@
 
 #include <string.h>
 
+#define ROW_HEADINGS ">error|>predicted|>measured|key|row|source|command"
+
 static void add_figures(struct text_grid *grid, const char *indent, const char *name,
                         json_t *figures) {
     const struct result part = {.values = figures};
     double bias = result_number(&part, "bias");
     grid_cell(grid, "%s%s", indent, name);
-    grid_field(grid, &part, "rows");
-    grid_field(grid, &part, "median_error");
-    grid_field(grid, &part, "p90_error");
-    grid_field(grid, &part, "max_error");
+    grid_fields(grid, &part, "rows median_error p90_error max_error");
     grid_cell(grid, "%s%s", bias > 0 ? "+" : "", format_percent(bias).text);
 }
 
@@ -33,25 +32,12 @@ static void add_group(struct text_grid *grid, const struct result *group) {
 }
 
 static void print_groups(const struct view *view) {
-    static const char *const headings[] = {"rows", "median", "90th percentile", "worst", "bias"};
     struct text_grid grid = {0};
-    grid_column(&grid, "group", ALIGN_LEFT);
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        grid_column(&grid, headings[i], ALIGN_RIGHT);
+    grid_columns(&grid, "group|>rows|>median|>90th percentile|>worst|>bias");
     for (size_t i = 0; i < view->count; i++)
         add_group(&grid, view->results[i]);
     print_heading("Error against measurements: |predicted - measured| / measured");
     grid_print(&grid);
-}
-
-static void start_rows(struct text_grid *grid) {
-    grid_column(grid, "error", ALIGN_RIGHT);
-    grid_column(grid, "predicted", ALIGN_RIGHT);
-    grid_column(grid, "measured", ALIGN_RIGHT);
-    grid_column(grid, "key", ALIGN_LEFT);
-    grid_column(grid, "row", ALIGN_LEFT);
-    grid_column(grid, "source", ALIGN_LEFT);
-    grid_column(grid, "command", ALIGN_LEFT);
 }
 
 static void add_row(struct text_grid *grid, const struct result *row) {
@@ -62,16 +48,15 @@ static void add_row(struct text_grid *grid, const struct result *row) {
               format_percent(result_number(row, "error")).text);
     grid_cell(grid, "%s", format_quantity(predicted, unit).text);
     grid_cell(grid, "%s", format_quantity(measured, unit).text);
-    grid_field(grid, row, "key");
+    grid_fields(grid, row, "key");
     grid_cell(grid, "%s:%.0f", slash ? slash + 1 : file, result_number(row, "line"));
-    grid_field(grid, row, "source");
-    grid_field(grid, row, "command_line");
+    grid_fields(grid, row, "source command_line");
 }
 
 void print_validate(const struct view *view) {
     struct text_grid grid = {0};
     if (scenario_switch(view->scenario, "rows")) {
-        start_rows(&grid);
+        grid_columns(&grid, ROW_HEADINGS);
         for (size_t i = 0; i < view->count; i++)
             add_row(&grid, view->results[i]);
     } else {
@@ -79,7 +64,7 @@ void print_validate(const struct view *view) {
     }
     if (json_array_size(view->summary)) {
         print_heading("\nThe worst rows");
-        start_rows(&grid);
+        grid_columns(&grid, ROW_HEADINGS);
     }
     for (size_t i = 0; i < json_array_size(view->summary); i++)
         add_row(&grid, &(struct result){.values = json_array_get(view->summary, i)});

@@ -42,8 +42,8 @@ static void add_row(struct text_grid *grid, const char *label, const char *key,
     if (result_number(before, key) == 0)
         return;
     grid_cell(grid, "%s", label);
-    grid_field(grid, before, key);
-    grid_field(grid, after, key);
+    grid_fields(grid, before, key);
+    grid_fields(grid, after, key);
     grid_cell(grid, "%s",
               format_change(result_number(after, key) / result_number(before, key)).text);
 }

@@ -24,11 +24,9 @@ struct short_text finish_day(const struct result *result, bool p95) {
 
 static void print_finish(const struct result *result) {
     const char *start = scenario_text(result->scenario, "start");
-    print_line("finish, median", "%s: on %s if started %s",
-               format_seconds(result_number(result, "total_s")).text,
+    print_line("finish, median", "%s: on %s if started %s", result_figure(result, "total_s").text,
                finish_day(result, false).text, start ? start : "now");
-    print_line("finish, 95th percentile", "%s: on %s",
-               format_seconds(result_number(result, "total_p95_s")).text,
+    print_line("finish, 95th percentile", "%s: on %s", result_figure(result, "total_p95_s").text,
                finish_day(result, true).text);
     if (result_number(result, "expected_failures") > 0)
         print_fields(result, "total_without_failures_s expected_failures checkpoint_interval_s");

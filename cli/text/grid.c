@@ -26,11 +26,20 @@ void grid_column(struct text_grid *grid, const char *heading, enum alignment ali
     grid_cell(grid, "%s", heading);
 }
 
-void grid_field(struct text_grid *grid, const struct result *result, const char *key) {
-    struct text value = {0};
-    result_format(result, key, &value);
-    grid_cell(grid, "%s", text_string(&value));
-    text_free(&value);
+void grid_columns(struct text_grid *grid, const char *headings) {
+    size_t count;
+    for (const char **at = arena_split(&grid->arena, headings, "|", &count); *at; at++)
+        grid_column(grid, *at + (**at == '>'), **at == '>' ? ALIGN_RIGHT : ALIGN_LEFT);
+}
+
+void grid_fields(struct text_grid *grid, const struct result *result, const char *keys) {
+    size_t count;
+    for (const char **key = arena_split(&grid->arena, keys, " ", &count); *key; key++) {
+        struct text value = {0};
+        result_format(result, *key, &value);
+        grid_cell(grid, "%s", text_string(&value));
+        text_free(&value);
+    }
 }
 
 /* Blanks are held back until something follows them, so that no line ends in any. */

@@ -103,7 +103,7 @@ void print_results(const struct view *view, const char *keys) {
     }
     for (size_t row = 0; row < view->count; row++)
         for (size_t i = 0; i < grid.columns; i++)
-            grid_field(&grid, view->results[row], columns[i]);
+            grid_fields(&grid, view->results[row], columns[i]);
     grid_print(&grid);
 }
 
@@ -112,16 +112,13 @@ void print_busiest_links(const struct result *result) {
     if (!json_array_size(links))
         return;
     struct text_grid grid = {0};
-    grid_column(&grid, "busiest links", ALIGN_LEFT);
-    grid_column(&grid, "kind", ALIGN_LEFT);
-    grid_column(&grid, "carried", ALIGN_RIGHT);
-    grid_column(&grid, "busy", ALIGN_RIGHT);
+    grid_columns(&grid, "busiest links|kind|>carried|>busy");
     for (size_t i = 0; i < json_array_size(links); i++) {
         const struct result link = {.values = json_array_get(links, i)};
         grid_cell(&grid, "%s -> %s", result_text(&link, "src"), result_text(&link, "dst"));
-        grid_field(&grid, &link, "kind");
+        grid_fields(&grid, &link, "kind");
         grid_cell(&grid, "%s", format_quantity(result_number(&link, "bytes"), UNIT_BYTES).text);
-        grid_field(&grid, &link, "utilization");
+        grid_fields(&grid, &link, "utilization");
     }
     putchar('\n');
     grid_print(&grid);

@@ -21,8 +21,15 @@ struct text_grid {
 };
 
 void grid_column(struct text_grid *grid, const char *heading, enum alignment alignment);
+
+/* Headings parted by '|'. One that starts with '>' is set to the right: "system|>chips". */
+void grid_columns(struct text_grid *grid, const char *headings);
+
 void grid_cell(struct text_grid *grid, const char *format, ...) PRINTF_LIKE(2, 3);
-void grid_field(struct text_grid *grid, const struct result *result, const char *key); /* a cell */
+
+/* A cell for each of `keys`, parted by spaces. */
+void grid_fields(struct text_grid *grid, const struct result *result, const char *keys);
+
 void grid_print(struct text_grid *grid); /* and free it */
 
 /* A line of its own: bold on a terminal, unless NO_COLOR is set. */

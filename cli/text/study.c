@@ -46,7 +46,7 @@ static void add_cells(struct text_grid *grid, const struct view *view, const str
         if (!first_value(view, column->key))
             continue;
         if (result)
-            grid_field(grid, result, column->key);
+            grid_fields(grid, result, column->key);
         else
             grid_column(grid, column->heading, ALIGN_RIGHT);
     }
@@ -56,8 +56,7 @@ void print_study_table(const struct view *view, const struct study_column *more)
     const struct study_column *measures = study_measures(view->results[0]);
     const char *how = first_value(view, "layout_options") ? "layout_options" : "algorithm";
     struct text_grid grid = {0};
-    grid_column(&grid, "system", ALIGN_LEFT);
-    grid_column(&grid, "chips", ALIGN_RIGHT);
+    grid_columns(&grid, "system|>chips");
     add_cells(&grid, view, NULL, measures);
     add_cells(&grid, view, NULL, more);
     grid_column(&grid, same_text(how, "algorithm") ? how : "layout", ALIGN_LEFT);
@@ -66,10 +65,10 @@ void print_study_table(const struct view *view, const struct study_column *more)
         grid_cell(&grid, "%s",
                   study_machine_name(&grid.arena, result_text(result, "system"),
                                      (uint32_t)result_number(result, "slices")));
-        grid_field(&grid, result, "chips");
+        grid_fields(&grid, result, "chips");
         add_cells(&grid, view, result, measures);
         add_cells(&grid, view, result, more);
-        grid_field(&grid, result, how);
+        grid_fields(&grid, result, how);
     }
     grid_print(&grid);
 }

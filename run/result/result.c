@@ -100,6 +100,8 @@ static struct short_text format_number(const struct result *result, const char *
         return format_money(number, result_text(result, "currency"));
     if (field && field->type == FIELD_QUANTITY)
         return format_quantity(number, field->unit);
+    if (ends_with(key, "_bytes"))
+        return format_quantity(number, UNIT_BYTES);
     return format_quantity(number, json_is_integer(value) ? UNIT_COUNT : UNIT_NUMBER);
 }
 
@@ -132,4 +134,9 @@ static void format_value(const struct result *result, const char *key, const jso
 
 void result_format(const struct result *result, const char *key, struct text *text) {
     format_value(result, key, result_json(result, key), text);
+}
+
+struct short_text result_figure(const struct result *result, const char *key) {
+    const json_t *value = result_json(result, key);
+    return value ? format_number(result, key, value) : short_printf("-");
 }

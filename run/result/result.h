@@ -65,5 +65,6 @@ bool result_flag(const struct result *result, const char *key);
 
 /* Add the value as people read it, with its unit: "28.01 ms". "-" if it is absent. */
 void result_format(const struct result *result, const char *key, struct text *text);
+struct short_text result_figure(const struct result *result, const char *key); /* of a number */
 
 #endif

@@ -62,7 +62,7 @@ const struct option option_table[] = {
     {"matmul", "m", SIDE("rows of the activations and of the result")},
     {"matmul", "k", SIDE("the side that is summed over")},
     {"matmul", "n", SIDE("columns of the weights and of the result")},
-    {"matmul", "dtype", OPTION_CHOICE, DTYPES "|fp4", "the type of both inputs",
+    {"matmul", "dtype", OPTION_CHOICE, DTYPES "|fp4", "the precision of both inputs",
      .fallback = "bf16"},
     {"models", "model", OPTION_PRESET, "NAME", "a preset, a config.json or a YAML file",
      .flags = OPTION_ARGUMENT},
@@ -77,7 +77,7 @@ const struct option option_table[] = {
      .flags = OPTION_POSITIVE, .maximum = MAX_CONTEXT},
     {"train", "tokens", COUNT("tokens in the whole training run, such as 15T"),
      .flags = OPTION_POSITIVE},
-    {"train", "dtype", OPTION_CHOICE, DTYPES, "the type of the multiplies", .fallback = "bf16"},
+    {"train", "dtype", OPTION_CHOICE, DTYPES, "the precision of the matmuls", .fallback = "bf16"},
     {"train", "stack", OPTION_PRESET, "STACK",
      "maxtext, nemo, megatron, pytorch, ideal or a YAML file; by default the best for the chip"},
     {"train", "attention", OPTION_CHOICE, "flash|naive", "naive keeps all scores in memory",
@@ -101,9 +101,10 @@ const struct option option_table[] = {
      "where the axes go, innermost first, as in tp=x:2+y,fsdp=z or pp,tp"},
 
     /* infer */
-    {"infer", "dtype", OPTION_CHOICE, DTYPES "|fp4", "the type of the weights and the cache",
-     .fallback = "bf16"},
-    {"infer", "kv-dtype", OPTION_CHOICE, DTYPES "|fp4", "the type of the cache, if it differs"},
+    {"infer", "dtype", OPTION_CHOICE, DTYPES "|fp4",
+     "the precision of the weights and the KV cache", .fallback = "bf16"},
+    {"infer", "kv-dtype", OPTION_CHOICE, DTYPES "|fp4",
+     "the precision of the KV cache, if it differs"},
     {"infer", "tp", DEGREE("tensor-parallel chips; with no degree given, podsim picks a layout")},
     {"infer", "pp", DEGREE("pipeline stages")},
     {"infer", "ep", DEGREE("chips of a stage over which the experts are spread")},
@@ -144,7 +145,7 @@ const struct option option_table[] = {
      .fallback = "8192"},
     {"infer", "step-overhead", TIME("the host's time for each step; by default the usual one"),
      .maximum = 1e3},
-    {"infer", "memory-fraction", FRACTION("of a chip's memory, for weights and cache"),
+    {"infer", "memory-fraction", FRACTION("of a chip's memory, for weights and KV cache"),
      .flags = OPTION_POSITIVE, .fallback = "90%", .maximum = 1},
 
     /* replay */

@@ -1,4 +1,5 @@
-/* systems.c - the list of presets, or one system with its dimensions. */
+/* listings.c - the text of the commands that simulate nothing: systems, models, runs, merge and
+ * report. */
 #include "base/json.h"
 #include "cli/text/print.h"
 
@@ -10,18 +11,14 @@ static struct short_text format_figure(const json_t *number, enum unit unit) {
 
 static void print_presets(const struct view *view) {
     struct text_grid grid = {0};
-    grid_column(&grid, "name", ALIGN_LEFT);
-    grid_column(&grid, "bf16", ALIGN_RIGHT);
-    grid_column(&grid, "memory", ALIGN_RIGHT);
-    grid_column(&grid, "what it is", ALIGN_LEFT);
+    grid_columns(&grid, "name|>bf16|>memory|what it is");
     for (size_t i = 0; i < view->count; i++) {
         const struct result *result = view->results[i];
-        grid_field(&grid, result, "name");
+        grid_fields(&grid, result, "name");
         grid_cell(
             &grid, "%s",
             format_figure(result_json(result, "chip_flops_per_s.bf16"), UNIT_FLOPS_PER_S).text);
-        grid_field(&grid, result, "hbm_bytes");
-        grid_field(&grid, result, "description");
+        grid_fields(&grid, result, "hbm_bytes description");
     }
     grid_print(&grid);
     putchar('\n');
@@ -31,11 +28,7 @@ static void print_presets(const struct view *view) {
 
 static void print_dimensions(const json_t *dimensions) {
     struct text_grid grid = {0};
-    grid_column(&grid, "axis", ALIGN_LEFT);
-    grid_column(&grid, "size", ALIGN_RIGHT);
-    grid_column(&grid, "wiring", ALIGN_LEFT);
-    grid_column(&grid, "payload, one way", ALIGN_RIGHT);
-    grid_column(&grid, "latency", ALIGN_RIGHT);
+    grid_columns(&grid, "axis|>size|wiring|>payload, one way|>latency");
     size_t index;
     const json_t *axis;
     json_array_foreach(dimensions, index, axis) {
@@ -71,4 +64,41 @@ void print_systems(const struct view *view) {
         print_system(view->results[0]);
     else
         print_presets(view);
+}
+
+void print_models(const struct view *view) {
+    if (!scenario_has(view->scenario, "model")) {
+        print_results(view, "model parameters active_parameters context description");
+        print_paragraph("\n--model also takes a Hugging Face config.json or a YAML file.");
+        return;
+    }
+    const struct result *result = view->results[0];
+    const char *description = result_text(result, "description");
+    print_heading("%s%s%s", result_text(result, "model"), *description ? ": " : "", description);
+    print_fields(result,
+                 "parameters active_parameters layers hidden heads kv_heads head_dim kv_rank "
+                 "sliding_window window_layers ffn experts experts_per_token expert_ffn "
+                 "shared_ffn expert_layers vocab context kv_token_bytes tables lookups");
+}
+
+void print_runs(const struct view *view) {
+    if (view->count)
+        print_results(view, "run_id created_at command op model system scenario.slices chips "
+                            "size_bytes time_s label");
+    else
+        print_paragraph("%s holds no runs yet.", scenario_text(view->scenario, "db"));
+}
+
+void print_merge(const struct view *view) {
+    print_heading("Merged into %s", scenario_text(view->scenario, "db"));
+    print_results(view, "source runs_added runs_present");
+}
+
+void print_report(const struct view *view) {
+    json_int_t runs = member_whole(view->summary, "runs");
+    struct short_text contents =
+        short_printf(" with %s run%s", format_count((uint64_t)runs).text, runs == 1 ? "" : "s");
+    print_paragraph("Wrote %s%s (%s).", scenario_text(view->scenario, "output"),
+                    runs > 0 ? contents.text : "",
+                    format_bytes((uint64_t)member_whole(view->summary, "bytes")).text);
 }
