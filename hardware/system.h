@@ -61,7 +61,7 @@ struct slice_rules {
     uint32_t wrap_length;
     bool twists;
     struct words names;
-    uint32_t cores_per_chip;
+    uint32_t cores_per_chip, devices_per_chip;
 };
 
 struct system {

@@ -52,6 +52,8 @@ const struct system_key system_keys[] = {
      IS(NULL, "what a preset's slice names start with, as v5p in v5p-128", FOR_GRIDS)},
     {"slice.cores_per_chip", COUNT(slice.cores_per_chip, 1, 64),
      IS("1", "what the number in a slice name counts", FOR_GRIDS)},
+    {"slice.devices_per_chip", COUNT(slice.devices_per_chip, 1, 64),
+     IS("1", "XLA devices that one chip shows; a replayed HLO program runs on each", FOR_GRIDS)},
 
     {"chip.flops.fp32", PEAK(DTYPE_FP32), IS(NULL, "dense peak")},
     {"chip.flops.tf32", PEAK(DTYPE_TF32), IS(NULL, "dense peak")},

@@ -17,6 +17,7 @@ slice:
   twists: false
   names: [v2]
   cores_per_chip: 2 # [XPK]
+  devices_per_chip: 2 # [JX]
 chip:
   flops:
     bf16: 46TFLOP/s # [JX]

@@ -18,6 +18,7 @@ slice:
   twists: false
   names: [v3]
   cores_per_chip: 2 # [XPK]
+  devices_per_chip: 2 # [JX]
 chip:
   flops:
     bf16: 123TFLOP/s # [P4]

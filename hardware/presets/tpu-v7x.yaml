@@ -17,6 +17,7 @@ slice:
   twists: true # [GC]
   names: [tpu7x, v7x]
   cores_per_chip: 2 # [XPK]
+  devices_per_chip: 2 # [JX]
 chip:
   flops:
     bf16: 2307TFLOP/s # [GC]

@@ -160,7 +160,8 @@ bool evaluate_replay(struct session *session, const struct question *question,
     }
     bool ok = simulate(&running, result, program, err);
     if (ok) {
-        describe_trace(session, result, trace, result->machine->chips);
+        describe_trace(session, result, trace,
+                       result->machine->chips * ranks_per_chip(trace, result->machine->system));
         report_times(result, trace);
         report_assumptions(result, trace);
     } else if (!session_interrupted(session)) {

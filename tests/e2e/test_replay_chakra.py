@@ -179,3 +179,9 @@ def test_files_are_opened_one_at_a_time(podsim):
     result = podsim.one("replay run --inspect",
                         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 32)))
     assert result["ranks"] == 64
+
+
+def test_a_communication_kernel_filed_as_compute_keeps_its_time(podsim):
+    nodes = [node(1, COMPUTE, us=100, name="void userbuffers_fp16_sum_inplace_gpu_mc_ag<8>(int)")]
+    result = podsim.one("replay --system h200:1 --recorded-on a100", podsim.write("t.0.et", chakra(nodes)))
+    assert result["unsized_transfers"] == 1 and result["time_s"] == approx(100e-6)

@@ -5,6 +5,7 @@ import gzip
 import pytest
 from pytest import approx
 
+from harness import ROOT
 from trace_files import Profile, training_step
 
 # An all-reduce of 400 MB takes 6 ms here, and kernels keep their times.
@@ -152,6 +153,62 @@ def test_a_pipeline_needs_all_its_ranks(podsim):
         podsim.write(f"run/{rank}.json", Profile(rank, 2).nccl(op, 10**8, 0, 0, 10).text())
     assert podsim.one("replay run --system torus:4")["time_s"] == approx(4e-3, rel=0.002)
     assert "single rank of a pipeline" in podsim.error("replay run/1.json --system torus:4")
+
+
+@pytest.mark.parametrize("pipelines", [[[0, 1, 2, 3], [4, 5, 6, 7]], [[0, 2, 4, 6], [1, 3, 5, 7]]])
+@pytest.mark.parametrize("stated", ["peer and ranks", "peer", "index and ranks"])
+def test_peers_are_global_ranks(podsim, pipelines, stated):
+    for ranks in pipelines:
+        for stage, rank in enumerate(ranks):
+            profile = Profile(rank, 8)
+            for op, key, index in [("recv", "Src Rank", stage - 1), ("send", "Dst Rank", stage + 1)]:
+                if 0 <= index < 4:
+                    args = {key: ranks[index]} if "peer" in stated else {"Rank": index}
+                    args["Process Group Ranks"] = str(ranks if "ranks" in stated else [])
+                    profile.nccl(op, 10**8, 20 * index + 20, 20 * index + 20, 10, ranks=ranks, **args)
+            podsim.write(f"run/{rank}.json", profile.text())
+    result = podsim.one("replay run --system switch:8")
+    assert result["link_bytes"] == 6 * 2 * 4e8 and result["time_s"] == approx(3 * 4e-3, rel=0.02)
+
+
+@pytest.mark.parametrize("ranks", [range(0, 128, 2), [r for r in range(128) if r % 8 < 4]])
+def test_a_shortened_list_of_ranks_gives_what_the_whole_one_does(podsim, ranks):
+    def run(text, method=podsim.one):
+        profile = Profile(0, 128).nccl("allreduce", 10**8, 0, 0, 10, ranks=ranks,
+                                       **{"Process Group Ranks": text})
+        return method("replay --no-db --system h100:128", podsim.write("t.json", profile.text()))
+    ranks = list(ranks)
+    head = str(ranks[:29])[:-1]
+    whole = run(str(ranks))["digest"]
+    assert run(f"{head}, ..., {ranks[-1]}]")["digest"] == run(f"{head}, ...]")["digest"] == whole
+    assert "pg_config" in run(f"{head}, ..., 127]", podsim.error)
+
+
+@pytest.mark.parametrize("name, kind", [
+    ("ncclAllReduceRingLLKernel_sum_f32(ncclColl)", "collectives"),
+    ("ncclSymkDevKernel_AllReduce_RSxLDMC_AGxSTMC_sum_bf16(ncclSymkDevWorkArgs4K)", "collectives"),
+    ("void rcclGenericKernel<2, false>(ncclDevComm*)", "collectives"),
+    ("void userbuffers_fp16_sum_inplace_gpu_mc_ag<8>(int)", "unsized_transfers"),
+    ("kuserbuffers_pushrecv(int, int)", "unsized_transfers"),
+    ("void hybrid_ep::dispatch_kernel<unsigned short, 10, 128>(int)", "unsized_transfers"),
+    ("void deep_ep::internode_ll::combine<7168>(void*)", "unsized_transfers"),
+    ("void barrier_on_stream_kernel_threadgroup<(threadgroup_t)1>(int, int)", "unsized_transfers"),
+    ("nvshmemi_proxy_rma_entrypoint_blocking(void*)", "unsized_transfers"),
+    ("void vllm::cross_device_reduce_2stage<__nv_bfloat16, 8>(vllm::RankData*)", "unsized_transfers"),
+    ("triton_poi_fused_all_reduce_mul_3", "timed_compute_s")])
+def test_communication_is_known_by_its_name(podsim, name, kind):
+    profile = Profile().kernel(name, 5, 10, 100)
+    if kind == "collectives":
+        profile.span("user_annotation", "nccl:all_reduce", 0, 10,
+                     **{"Input Dims": [[1000]], "Input type": ["float"]})
+    result = podsim.one("replay --inspect", podsim.write("t.json", profile.text()))
+    assert [key for key in ("collectives", "unsized_transfers", "timed_compute_s") if result.get(key)] == [kind]
+
+
+@pytest.mark.parametrize("chip", ["tpu", "gpu"])
+def test_a_jax_profile_gets_jaxs_advice(podsim, chip):
+    message = podsim.error("replay --inspect", ROOT / f"tests/cases/kin-xprof-{chip}.json")
+    assert "JAX" in message and "--xla_dump_to" in message and "ProfilerActivity" not in message
 
 
 GOOD = training_step().text()

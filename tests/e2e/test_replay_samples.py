@@ -52,6 +52,16 @@ def test_kineto_comes_within_a_tenth_of_its_record(podsim, name, system):
         assert result["step_s"] == approx(result["recorded_step_s"], rel=0.1)
 
 
+# Forward calls and twice the backward ones, times sequences, heads, scores and 4 x 128.
+ATTENTION_FLOPS = {
+    "gpu_llama31_70b": (160 + 2 * 80) * 2 * 64 * 8192**2 / 2 * 512,
+    "gpu_mixtral": (64 + 2 * 32) * 32 * 4096**2 / 2 * 512,
+    "gpu_optimized_moe": (18 + 2 * 18) * 4 * 48 * 8192**2 / 2 * 512,
+    # Ring attention over a causal block and three conditionals, whose heaviest branch has no mask.
+    "gpu_llama3_8b": 3.5 * (64 + 2 * 32) * 2 * 32 * 2048**2 * 512,
+}
+
+
 @pytest.mark.parametrize("name", [
     "gpu_llama31_70b", "gpu_llama3_8b", "gpu_mixtral", "gpu_optimized_moe", "tpu_mini_attention",
     "cpu_mlp", "cpu_cnn", "cpu_ring"])
@@ -60,7 +70,8 @@ def test_hlo(podsim, name):
     devices = facts["devices_in_groups"] or 1
     result = podsim.one("replay", sample("hlo") / name, f"--no-db --system tpu-v5p:{devices}")
     assert result["ranks"] == devices
-    assert result["flops"] == approx(sum(facts["matmul_flops_per_device"].values()), rel=1e-12)
+    flops = sum(facts["matmul_flops_per_device"].values()) + ATTENTION_FLOPS.get(name, 0)
+    assert result["flops"] == approx(flops, rel=1e-12)
     assert result["collectives"] == by_op(facts["collectives_executed"], "operand_bytes")
 
 

@@ -76,8 +76,11 @@ static bool read_compute(struct node_reader *reader, const Chakra__Node *node, s
         return false;
     op->stream = device_stream(reader, node);
     if (node->duration_us) {
-        struct kernel_class kernel = classify_kernel(node->name ? node->name : "");
-        op->action = ACTION_RECORDED;
+        const char *name = node->name ? node->name : "";
+        /* PyTorch's converter takes the communication kernels that it does not know for compute. */
+        op->action = is_communication(name) ? ACTION_UNSIZED : ACTION_RECORDED;
+        struct kernel_class kernel =
+            op->action == ACTION_RECORDED ? classify_kernel(name) : (struct kernel_class){0};
         op->pace = (uint8_t)kernel.pace;
         op->dtype = (uint8_t)kernel.dtype;
         return true;

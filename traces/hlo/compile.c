@@ -10,8 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* PCIe carries one copy at a time in each direction. */
 enum {
-    COPY_STREAM = FIRST_DEVICE_STREAM + 1
+    COPY_STREAM = FIRST_DEVICE_STREAM + 1,
+    TO_HOST_STREAM,
+    FROM_HOST_STREAM,
 };
 
 struct compiler {
@@ -130,15 +133,35 @@ static bool add_conditional(struct compiler *compiler, struct draft *draft,
 }
 
 static void start(struct draft *draft, uint32_t index, struct trace_op op) {
-    const char *is_sync = config_value(&draft->body->instructions[index], "is_sync");
     draft->started[index] =
         routine_add_stage(draft->routine, (struct stage){STAGE_START, .op = op});
-    if (is_sync && starts_with(is_sync, "true"))
+    if (is_true(config_value(&draft->body->instructions[index], "is_sync")))
         routine_add_stage(draft->routine, (struct stage){STAGE_AWAIT, draft->started[index]});
 }
 
-static void start_copy(struct draft *draft, uint32_t index, uint32_t cost) {
-    start(draft, index, (struct trace_op){ACTION_COMPUTE, COPY_STREAM, .cost = cost});
+/* `cost`, with what the instruction moves to or from the host. `*stream` becomes that direction's.
+ */
+static uint32_t with_host_traffic(struct compiler *compiler, const struct draft *draft,
+                                  uint32_t index, uint32_t cost, uint8_t *stream) {
+    struct host_traffic traffic =
+        host_traffic_of(draft->body, &draft->body->instructions[index], draft->callees[index]);
+    double bytes = fmax(traffic.in_bytes, traffic.out_bytes);
+    if (bytes > 0)
+        *stream = traffic.in_bytes > traffic.out_bytes ? FROM_HOST_STREAM : TO_HOST_STREAM;
+    return cost_with_host_copy(&compiler->trace->costs, cost, bytes);
+}
+
+static void start_compute(struct draft *draft, uint32_t index, uint8_t stream, uint32_t cost) {
+    start(draft, index, (struct trace_op){ACTION_COMPUTE, stream, .cost = cost});
+}
+
+static void add_async_copy(struct compiler *compiler, struct draft *draft, uint32_t index) {
+    const struct instruction *copy = &draft->body->instructions[index];
+    double bytes = updates_in_place(copy) ? draft->traffic_bytes[index] : copy->shape.bytes;
+    uint8_t stream = COPY_STREAM;
+    uint32_t cost = cost_of_fusion(&compiler->trace->costs, NO_COST, bytes);
+    cost = with_host_traffic(compiler, draft, index, cost, &stream);
+    start_compute(draft, index, stream, cost);
 }
 
 static bool add_async_call(struct compiler *compiler, struct draft *draft, uint32_t index,
@@ -152,7 +175,7 @@ static bool add_async_call(struct compiler *compiler, struct draft *draft, uint3
         start(draft, index, routine->stages.at[0].op);
     } else if (routine_only_computes(routine)) {
         census_note_call(&compiler->census, draft->number, callee, 1);
-        start_copy(draft, index, routine_whole_cost(routine));
+        start_compute(draft, index, routine->copy_stream, routine_whole_cost(routine));
     } else {
         call(compiler, draft, callee, 1);
     }
@@ -198,10 +221,16 @@ static bool add_fusion(struct compiler *compiler, struct draft *draft, uint32_t 
     const struct routine *routine = &compiler->routines[callee];
     uint32_t cost =
         cost_of_fusion(&compiler->trace->costs, routine->arithmetic, draft->traffic_bytes[index]);
+    uint8_t stream = COPY_STREAM;
+    cost = with_host_traffic(compiler, draft, index, cost, &stream);
+    if (stream != COPY_STREAM)
+        draft->routine->copy_stream = stream;
     census_note_fusion(&compiler->census, draft->number, callee);
     add_arithmetic(compiler, draft, routine->arithmetic, 1);
     if (routine_first_transfer(routine))
         add_fused_transfers(compiler, draft, callee, cost);
+    else if (has_opcode(&draft->body->instructions[index], "fusion-start"))
+        start_compute(draft, index, stream, cost);
     else
         add_cost(compiler, draft, cost, 1);
     return true;
@@ -224,9 +253,9 @@ static bool add_kernel(struct compiler *compiler, struct draft *draft, uint32_t 
                        struct error *err) {
     const struct instruction *instruction = &draft->body->instructions[index];
     struct costs *costs = &compiler->trace->costs;
-    uint32_t cost = NO_COST;
-    if (is_multiply(instruction)) {
-        if (!multiply_cost(costs, draft->body, instruction, &cost, err))
+    uint32_t cost = attention_cost(compiler->trace, draft->body, instruction);
+    if (cost != NO_COST || is_multiply(draft->body, instruction)) {
+        if (cost == NO_COST && !multiply_cost(costs, draft->body, instruction, &cost, err))
             return false;
         add_arithmetic(compiler, draft, cost, 1);
     } else if (!is_compiler_note(instruction)) {
@@ -235,8 +264,15 @@ static bool add_kernel(struct compiler *compiler, struct draft *draft, uint32_t 
             census_note_unpriced(&compiler->census, draft->number, unpriced);
         cost = cost_of_fusion(costs, NO_COST, draft->traffic_bytes[index]);
     }
+    cost = with_host_traffic(compiler, draft, index, cost, &draft->routine->copy_stream);
     add_cost(compiler, draft, cost, 1);
     return true;
+}
+
+static void add_host_compute(struct compiler *compiler, struct draft *draft, uint32_t index) {
+    census_note_unpriced(&compiler->census, draft->number, "computation on the host");
+    if (ends_with(draft->body->instructions[index].opcode, "-start"))
+        start_compute(draft, index, HOST_STREAM, NO_COST);
 }
 
 /* An -update passes its start on, and a -done waits for it. */
@@ -254,6 +290,12 @@ static bool add_instruction(struct compiler *compiler, struct draft *draft, uint
     const struct instruction *instruction = &draft->body->instructions[index];
     const char *opcode = instruction->opcode;
     uint32_t callee;
+    bool follows_start = ends_with(opcode, "-done") || ends_with(opcode, "-update");
+    if (instruction->runs_on_host && !follows_start && !moves_nothing(instruction) &&
+        !is_compiler_note(instruction)) {
+        add_host_compute(compiler, draft, index);
+        return true;
+    }
     if (starts_transfer(instruction))
         return add_transfer(compiler, draft, index, err);
     if (pairs_of_send(instruction)) /* a recv: its send moves the data, and its -done waits */
@@ -271,14 +313,10 @@ static bool add_instruction(struct compiler *compiler, struct draft *draft, uint
         if (!build_callee(compiler, draft, instruction, "to_apply", &callee, err))
             return false;
         call(compiler, draft, callee, 1);
-    } else if (ends_with(opcode, "-done") || ends_with(opcode, "-update")) {
+    } else if (follows_start) {
         follow_start(draft, index);
-    } else if (ends_with(opcode, "copy-start") || ends_with(opcode, "slice-start")) {
-        /* Its result holds the source again, beside what is made. */
-        double source_bytes =
-            instruction->operand_count ? operand_of(draft->body, instruction, 0)->shape.bytes : 0;
-        double bytes = fmax(instruction->shape.bytes - source_bytes, 0);
-        start_copy(draft, index, cost_of_fusion(&compiler->trace->costs, NO_COST, bytes));
+    } else if (starts_copy(instruction)) {
+        add_async_copy(compiler, draft, index);
     } else {
         return add_kernel(compiler, draft, index, err);
     }
@@ -298,7 +336,7 @@ static bool measure_traffic(struct compiler *compiler, struct draft *draft, stru
         const struct instruction *instruction = &draft->body->instructions[i];
         uint32_t callee;
         draft->started[i] = NO_STAGE;
-        if (!has_opcode(instruction, "fusion"))
+        if (!has_opcode_among(instruction, "fusion fusion-start"))
             continue;
         if (!build_callee(compiler, draft, instruction, "calls", &callee, err))
             return place_error(compiler, instruction, err);
@@ -324,6 +362,7 @@ static bool build(struct compiler *compiler, uint32_t number, struct error *err)
 
     const struct computation *body = &compiler->module->computations.at[number];
     routine_open(routine);
+    routine->copy_stream = COPY_STREAM;
     struct draft draft = {.number = number,
                           .body = body,
                           .routine = routine,

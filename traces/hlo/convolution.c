@@ -1,4 +1,5 @@
-#include "traces/hlo/convolution.h"
+/* convolution.c - an HLO convolution as a matmul. */
+#include "traces/hlo/multiplies.h"
 
 #include <assert.h>
 #include <math.h>
@@ -135,9 +136,9 @@ static struct convolution forward_convolution(const struct instruction *instruct
     return (struct convolution){{first, second, result}};
 }
 
-bool convolution_cost(struct costs *costs, const struct instruction *instruction,
-                      const struct hlo_shape *first, const struct hlo_shape *second,
-                      enum dtype dtype, uint32_t *cost, struct error *err) {
+bool convolution_matmul(const struct instruction *instruction, const struct hlo_shape *first,
+                        const struct hlo_shape *second, struct matmul *matmul, double *share,
+                        struct error *err) {
     struct convolution convolution = forward_convolution(instruction, first, second);
     if (!split_labels(&convolution, attribute_of(instruction, "dim_labels")))
         return FAIL_INPUT(err, "the convolution's dim_labels do not fit its shapes");
@@ -155,7 +156,7 @@ bool convolution_cost(struct costs *costs, const struct instruction *instruction
         positions *= (double)window.output;
         pairs *= count_pairs(&window);
     }
-    *cost = NO_COST;
+    *share = 0;
     if (pairs == 0)
         return true;
     const char *group_text = attribute_of(instruction, "feature_group_count");
@@ -163,11 +164,8 @@ bool convolution_cost(struct costs *costs, const struct instruction *instruction
     if (group_text && (!take_number(&group_text, &groups) || !groups || outputs % (int64_t)groups))
         return FAIL_INPUT(err, "feature_group_count does not divide the output's features");
     double depth = (double)inputs * pairs / positions;
-    struct matmul matmul = {.batch = groups,
-                            .m = (uint64_t)((double)batch * positions),
-                            .k = (uint64_t)ceil(depth),
-                            .n = (uint64_t)outputs / groups,
-                            .dtype = dtype};
-    *cost = cost_of_sequence(costs, NO_COST, cost_of_matmul(costs, matmul), depth / ceil(depth));
+    *matmul = (struct matmul){groups, (uint64_t)((double)batch * positions), (uint64_t)ceil(depth),
+                              (uint64_t)outputs / groups, matmul->dtype};
+    *share = depth / ceil(depth);
     return true;
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool moves_nothing(const struct instruction *instruction) {
+bool moves_nothing(const struct instruction *instruction) {
     return has_opcode_among(instruction, "parameter constant tuple get-tuple-element bitcast "
                                          "after-all partition-id replica-id opt-barrier "
                                          "add-dependency domain");
@@ -15,8 +15,9 @@ static bool is_view(const struct instruction *instruction) {
            has_opcode_among(instruction, "bitcast reshape transpose copy");
 }
 
-static bool updates_in_place(const struct instruction *instruction) {
-    return has_opcode(instruction, "dynamic-update-slice") && instruction->operand_count > 1;
+bool updates_in_place(const struct instruction *instruction) {
+    return has_opcode_among(instruction, "dynamic-update-slice dynamic-update-slice-start") &&
+           instruction->operand_count > 1;
 }
 
 static double bytes_read(const struct computation *computation, const struct instruction *user,
@@ -27,7 +28,9 @@ static double bytes_read(const struct computation *computation, const struct ins
                                                : whole;
     if (index == 0 && updates_in_place(user))
         return 0;
-    bool picks = index == 0 && has_opcode_among(user, "slice dynamic-slice gather");
+    bool picks =
+        index == 0 &&
+        has_opcode_among(user, "slice dynamic-slice gather slice-start dynamic-slice-start");
     return picks ? fmin(whole, user->shape.bytes) : whole;
 }
 
@@ -48,6 +51,51 @@ static double hbm_bytes_read(const struct computation *computation, const struct
                              const struct footprint *callee, uint32_t index) {
     return bytes_read(computation, user, callee, index) *
            share_in_hbm(&operand_of(computation, user, index)->shape);
+}
+
+static double share_on_host(const struct hlo_shape *shape) {
+    return shape->bytes > 0 ? shape->host_bytes / shape->bytes : 0;
+}
+
+/* JAX also marks results that never left the device; those come straight from arithmetic. */
+static bool may_lie_on_host(const struct computation *computation,
+                            const struct instruction *value) {
+    while (is_view(value))
+        value = operand_of(computation, value, 0);
+    return has_opcode_among(value, "parameter get-tuple-element dynamic-slice slice opt-barrier") ||
+           has_word("annotate_device_placement MoveToHost", target_of(value));
+}
+
+struct host_traffic host_traffic_of(const struct computation *computation,
+                                    const struct instruction *instruction,
+                                    const struct footprint *callee) {
+    struct host_traffic traffic = {0};
+    if (moves_nothing(instruction))
+        return traffic;
+    const struct instruction *first =
+        instruction->operand_count ? operand_of(computation, instruction, 0) : instruction;
+    const char *target = target_of(instruction), *place = "";
+    if (same_text(target, "annotate_device_placement"))
+        place = value_of(attribute_of(instruction, "frontend_attributes"), "_xla_buffer_placement");
+    place = place ? place : "";
+    bool is_message = same_text(attribute_of(instruction, "is_host_transfer"), "true");
+
+    if (same_text(target, "MoveToHost") || starts_with(place, "pinned_host") ||
+        starts_with(place, "unpinned_host") ||
+        has_opcode_among(instruction, is_message ? "send" : "outfeed"))
+        return (struct host_traffic){.out_bytes = first->shape.bytes - first->shape.host_bytes};
+    if (same_text(target, "MoveToDevice") ||
+        (starts_with(place, "device") && may_lie_on_host(computation, first)) ||
+        has_opcode_among(instruction, is_message ? "recv" : "infeed"))
+        return (struct host_traffic){.in_bytes = instruction->shape.bytes};
+
+    traffic.out_bytes =
+        bytes_written(computation, instruction, callee) * share_on_host(&instruction->shape);
+    for (uint32_t i = 0; i < instruction->operand_count; i++) {
+        double share = share_on_host(&operand_of(computation, instruction, i)->shape);
+        traffic.in_bytes += share > 0 ? share * bytes_read(computation, instruction, callee, i) : 0;
+    }
+    return traffic;
 }
 
 static double result_bytes(const struct computation *computation,

@@ -1,4 +1,4 @@
-/* hbm_traffic.h - the bytes that HLO instructions move through HBM. */
+/* hbm_traffic.h - the bytes that HLO instructions move through HBM, and to and from the host. */
 #ifndef PODSIM_TRACES_HLO_HBM_TRAFFIC_H
 #define PODSIM_TRACES_HLO_HBM_TRAFFIC_H
 
@@ -12,6 +12,9 @@ struct footprint {
     double result_bytes;
 };
 
+bool moves_nothing(const struct instruction *instruction);
+bool updates_in_place(const struct instruction *instruction);
+
 /* `callees` has, by instruction, the footprint of a fusion's computation and NULL for the rest. */
 struct footprint touched_by(struct arena *arena, const struct computation *computation,
                             const struct footprint *const *callees);
@@ -24,5 +27,15 @@ void traffic_as_written(const struct computation *computation,
  * to the next without touching memory, as they will once the compiler has fused them. */
 void traffic_once_fused(const struct computation *computation,
                         const struct footprint *const *callees, double *bytes);
+
+struct host_traffic {
+    double in_bytes, out_bytes;
+};
+
+/* What crosses PCIe: operands and results in the host's memory space, what a program that is yet to
+ * be optimised marks for offloading, and sends and feeds. `callee` is a fusion's, or NULL. */
+struct host_traffic host_traffic_of(const struct computation *computation,
+                                    const struct instruction *instruction,
+                                    const struct footprint *callee);
 
 #endif

@@ -1,6 +1,5 @@
 /* hlo.c - an XLA HLO module: one program that every device runs. */
 #include "traces/hlo/compile.h"
-#include "traces/hlo/multiplies.h"
 #include "traces/reading/reader.h"
 
 #include <stdlib.h>
@@ -22,7 +21,7 @@ static bool is_sharding_call(const struct instruction *instruction) {
 
 static bool is_sharded_multiply(const struct instruction *instruction) {
     const char *sharding = attribute_of(instruction, "sharding");
-    return sharding && strstr(sharding, "devices=") && is_multiply(instruction);
+    return sharding && strstr(sharding, "devices="); /* kept only for dots and convolutions */
 }
 
 /* NULL if there is none. */

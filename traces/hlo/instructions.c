@@ -5,7 +5,8 @@
 static const char COMPILER_NOTES[] =
     "AllocateBuffer AssumeGatherIndicesInBound AsyncCollectiveDone AsyncCollectiveStart "
     "ConcatBitcast GatherScatterIndicesBitpacked LayoutConstraint MoveToDevice MoveToHost Sharding "
-    "SPMDFullToShardShape SPMDShardToFullShape annotate_device_placement";
+    "SPMDFullToShardShape SPMDShardToFullShape PinToDevice PinToDeviceSram "
+    "annotate_device_placement";
 
 /* ACTION_WAIT for an instruction that starts no transfer. */
 static enum action transfer_action(const struct instruction *instruction) {
@@ -54,8 +55,11 @@ bool is_compiler_note(const struct instruction *instruction) {
 }
 
 const char *unpriced_kind(const struct instruction *instruction) {
-    if (!has_opcode_among(instruction,
-                          "custom-call send recv infeed outfeed fft cholesky triangular-solve"))
+    if (has_opcode_among(instruction, "dot ragged-dot scaled-dot convolution"))
+        return "matmul in f64, complex numbers, wide integers or an unknown algorithm";
+    if (!has_opcode_among(instruction, "custom-call custom-call-start dot-start convolution-start "
+                                       "send recv infeed outfeed fft cholesky triangular-solve"))
         return NULL;
-    return *target_of(instruction) ? target_of(instruction) : instruction->opcode;
+    const char *target = attribute_of(instruction, "custom_call_target");
+    return target && *target ? target : instruction->opcode;
 }

@@ -14,7 +14,8 @@ bool transfer_op(struct replica_groups *groups, const struct computation *comput
 /* A custom call that runs nothing. */
 bool is_compiler_note(const struct instruction *instruction);
 
-/* For one that is no multiply: what to call its arithmetic if that is unknown, or else NULL. */
+/* For one that is not priced by its shapes: what to call its arithmetic if that is unknown, or else
+ * NULL. */
 const char *unpriced_kind(const struct instruction *instruction);
 
 #endif

@@ -73,12 +73,21 @@ bool take_listed_number(const char **text, uint64_t *number) {
     return take_number(text, number);
 }
 
-const char *config_value(const struct instruction *instruction, const char *key) {
-    const char *config = attribute_of(instruction, "backend_config");
-    for (const char *at = config; at && (at = strstr(at, key)); at++) {
+const char *value_of(const char *text, const char *key) {
+    for (const char *at = text; at && (at = strstr(at, key)); at++) {
         const char *after = at + strlen(key);
-        if (at > config && at[-1] == '"' && (*after == '"' || *after == '\\'))
-            return after + strspn(after, "\\\": ");
+        after += strspn(after, "\\\" ");
+        if (at > text && strchr("\"{, ", at[-1]) && (*after == ':' || *after == '='))
+            return after + strspn(after, "\\\":= ");
     }
     return NULL;
+}
+
+const char *config_value(const struct instruction *instruction, const char *key) {
+    return value_of(attribute_of(instruction, "backend_config"), key);
+}
+
+uint64_t number_at(const char *text, uint64_t fallback) {
+    uint64_t number;
+    return text && take_number(&text, &number) ? number : fallback;
 }

@@ -17,10 +17,10 @@ enum {
 /* Of a tuple: the bytes of all its arrays, and the rest of its first. */
 struct hlo_shape {
     double bytes;
-    double hbm_bytes; /* without what lies in on-chip memory */
+    double hbm_bytes, host_bytes; /* the rest lies in on-chip memory */
     const uint64_t *dims;
     uint32_t rank;
-    enum dtype dtype; /* in which it is multiplied */
+    enum dtype dtype; /* f32 is DTYPE_TF32; other types of over 16 bits are DTYPE_FP32 */
 };
 
 struct attribute {
@@ -29,11 +29,13 @@ struct attribute {
 
 struct instruction {
     const char *opcode;
+    const char *name; /* kept only for a custom call */
     struct hlo_shape shape;
     const uint32_t *operands; /* earlier instructions of its computation */
     const struct attribute *attributes;
     uint32_t operand_count, attribute_count;
     uint32_t line;
+    bool runs_on_host;
     bool has_number;
     int64_t number; /* of a parameter, or of a constant that is one integer */
 };
@@ -71,6 +73,11 @@ bool has_opcode(const struct instruction *instruction, const char *opcode);
 /* `opcodes` are parted by spaces. */
 bool has_opcode_among(const struct instruction *instruction, const char *opcodes);
 
+static inline bool starts_copy(const struct instruction *instruction) {
+    return has_opcode_among(
+        instruction, "copy-start slice-start dynamic-slice-start dynamic-update-slice-start");
+}
+
 static inline const struct instruction *operand_of(const struct computation *computation,
                                                    const struct instruction *instruction,
                                                    uint32_t index) {
@@ -93,7 +100,18 @@ bool take_number(const char **text, uint64_t *number);
 /* The next whole number before `*text` reaches a closing bracket, passing over all else. */
 bool take_listed_number(const char **text, uint64_t *number);
 
-/* What follows `key` and its quotes and colon in a backend_config of any spelling; or NULL. */
+/* What follows `key` and its colon or equals sign in `text`, which is JSON, JSON in a string, an
+ * MLIR dictionary or NULL; NULL if the key is not there. */
+const char *value_of(const char *text, const char *key);
+
+/* The same in the instruction's backend_config. */
 const char *config_value(const struct instruction *instruction, const char *key);
+
+/* The whole number that starts `text`, which may be NULL; otherwise `fallback`. */
+uint64_t number_at(const char *text, uint64_t fallback);
+
+static inline bool is_true(const char *text) {
+    return text && starts_with(text, "true");
+}
 
 #endif

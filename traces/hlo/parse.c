@@ -20,11 +20,12 @@ enum {
 };
 
 static const char KEPT_KEYS[] =
-    "backend_config batch_group_count body branch_computations calls channel_id condition "
-    "custom_call_target device_ids dim_labels direction false_computation feature_group_count "
-    "index is_scheduled lhs_batch_dims lhs_contracting_dims num_partitions operand_precision "
-    "replica_count replica_groups slice_sizes source_target_pairs to_apply "
-    "true_computation use_global_device_ids window";
+    "algorithm async_execution_thread batch_group_count body branch_computations calls channel_id "
+    "condition custom_call_target device_ids dim_labels direction false_computation "
+    "feature_group_count frontend_attributes index is_host_transfer is_scheduled lhs_batch_dims "
+    "lhs_contracting_dims lhs_ragged_dims num_partitions operand_precision replica_count "
+    "replica_groups slice_sizes source_target_pairs to_apply true_computation "
+    "use_global_device_ids window";
 
 struct parser {
     struct module *module;
@@ -112,8 +113,11 @@ static bool finish_array(struct parser *parser, struct hlo_shape *shape) {
         span *= fmax((double)dims[i], 1);
     double bytes = ceil(shape_elements(&array) * bits / BITS_PER_BYTE);
     shape->bytes += bytes;
-    bool is_on_chip = strstr(text_string(&parser->value), "S(1)"); /* the layout's memory space */
-    shape->hbm_bytes += is_on_chip ? 0 : bytes;
+    const char *layout = text_string(&parser->value); /* S(n) is its memory space */
+    if (strstr(layout, "S(5)"))
+        shape->host_bytes += bytes;
+    else if (!strstr(layout, "S(1)"))
+        shape->hbm_bytes += bytes;
     if (!shape->dims) {
         shape->dims = arena_copy(&parser->module->arena, dims, array.rank, sizeof *dims);
         shape->rank = array.rank;
@@ -198,8 +202,6 @@ static bool is_kept(const struct instruction *instruction, const char *key) {
     if (same_text(key, "backend_config"))
         return has_opcode_among(instruction, "while custom-call") ||
                ends_with(instruction->opcode, "-start");
-    if (same_text(key, "frontend_attributes"))
-        return has_opcode_among(instruction, "send recv");
     if (same_text(key, "sharding"))
         return has_opcode_among(instruction, "dot convolution");
     return has_word(KEPT_KEYS, key);
@@ -236,6 +238,27 @@ static bool parse_attributes(struct parser *parser, struct instruction *instruct
     return true;
 }
 
+static bool runs_on_host(const struct instruction *instruction) {
+    const char *type =
+        value_of(attribute_of(instruction, "frontend_attributes"), "_xla_compute_type");
+    return (type && starts_with(type, "host")) ||
+           same_text(attribute_of(instruction, "async_execution_thread"), "\"host\"") ||
+           same_text(target_of(instruction), "HostExecute");
+}
+
+/* The result of an asynchronous copy or fusion holds its operands again, beside what it makes. */
+static void drop_repeated_operands(const struct parser *parser, struct instruction *instruction) {
+    struct hlo_shape *shape = &instruction->shape;
+    for (uint32_t i = 0; i < instruction->operand_count; i++) {
+        const struct hlo_shape *operand = &parser->instructions.at[instruction->operands[i]].shape;
+        if (i && !operand->rank)
+            continue;
+        shape->bytes = fmax(shape->bytes - operand->bytes, 0);
+        shape->hbm_bytes = fmax(shape->hbm_bytes - operand->hbm_bytes, 0);
+        shape->host_bytes = fmax(shape->host_bytes - operand->host_bytes, 0);
+    }
+}
+
 static bool parse_instruction(struct parser *parser, uint32_t *root) {
     struct scanner *scanner = &parser->scanner;
     uint32_t number = parser->names.count;
@@ -254,10 +277,16 @@ static bool parse_instruction(struct parser *parser, uint32_t *root) {
         !scan_word(scanner, "an opcode"))
         return false;
     instruction.opcode = keep_word(parser);
+    instruction.name = has_opcode(&instruction, "custom-call")
+                           ? arena_format(&parser->module->arena, "%s", parser->name.data)
+                           : "";
     if (!parse_operands(parser, &instruction) || !parse_attributes(parser, &instruction))
         return false;
     if (numbering_add_text(&parser->names, parser->name.data) != number)
         return scan_fail(scanner, "'%.200s' is defined twice", parser->name.data);
+    instruction.runs_on_host = runs_on_host(&instruction);
+    if (starts_copy(&instruction) || has_opcode(&instruction, "fusion-start"))
+        drop_repeated_operands(parser, &instruction);
     LIST_ADD(parser->instructions, instruction);
     return ++parser->instruction_total <= MAX_INSTRUCTIONS ||
            scan_fail(scanner, "the module passes the limit of %d instructions", MAX_INSTRUCTIONS);

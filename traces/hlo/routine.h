@@ -31,6 +31,7 @@ struct routine {
     } state;
     LIST_OF(struct stage) stages;
     uint32_t pending_cost; /* of the compute since the last stage, while it is open */
+    uint8_t copy_stream;   /* where it runs if it is started asynchronously */
     uint32_t depth;        /* of calls below it */
     double stage_runs;     /* with calls written out */
 

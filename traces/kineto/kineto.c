@@ -49,18 +49,29 @@ static bool add_group(struct trace *trace, struct profile *profile, uint32_t num
     const char *name = numbering_text(&profile->group_names, number);
     if (group->in_trace != NO_GROUP)
         return true;
+    if (group->is_shortened) {
+        trace->refusal = arena_format(
+            &trace->arena,
+            "%s: the ranks of process group '%s' are cut short with \"...\" and follow no pattern; "
+            "list them all in distributedInfo.pg_config",
+            profile->file, name);
+        group->members.count = group->size = 0;
+    }
     if (!group->members.count)
         assume_members(trace, group, profile->rank);
     return add_process_group(trace, name, &group->members, &group->in_trace, err) ||
            FAIL_WITHIN(err, "%s: process group '%s'", profile->file, name);
 }
 
+/* PyTorch states the peer's global rank only in an evenly strided group. */
 static uint32_t find_peer(const struct trace *trace, const struct profile *profile,
                           const struct transfer_facts *facts) {
+    if (facts->peer != NO_RANK)
+        return facts->peer < trace->rank_count ? facts->peer : NO_RANK;
     const struct rank_list *members = &profile->groups.at[facts->group].members;
     size_t size = members->count ? members->count : trace->rank_count;
-    size_t index = facts->peer;
-    if (size == 2) /* the other one, whatever the file says */
+    size_t index = facts->peer_index;
+    if (size == 2)
         index = (members->count ? members->at[0] : 0) == profile->rank;
     if (index >= size)
         return NO_RANK;
@@ -84,16 +95,17 @@ static bool make_transfer(struct trace *trace, struct profile *profile, const st
 
     if (facts->group == NO_INDEX)
         facts->group = profile_group_named(profile, "");
-    if (!add_group(trace, profile, facts->group, err))
+    if (facts->peer == NO_RANK && !add_group(trace, profile, facts->group, err))
         return false;
-    uint32_t group = profile->groups.at[facts->group].in_trace;
     uint32_t peer = is_pairwise ? find_peer(trace, profile, facts) : NO_RANK;
+    const char *group_name = numbering_text(&profile->group_names, facts->group);
     if (!is_pairwise)
-        *op = (struct trace_op){(uint8_t)facts->action, .group = group, .bytes = facts->bytes,
-                                .received_bytes = facts->received_bytes};
+        *op = (struct trace_op){(uint8_t)facts->action,
+                                .group = profile->groups.at[facts->group].in_trace,
+                                .bytes = facts->bytes, .received_bytes = facts->received_bytes};
     else if (peer != NO_RANK)
-        *op = (struct trace_op){(uint8_t)facts->action, .peer = peer, .tag = group,
-                                .bytes = facts->bytes};
+        *op = (struct trace_op){(uint8_t)facts->action, .peer = peer,
+                                .tag = trace_name(trace, group_name), .bytes = facts->bytes};
     return true;
 }
 

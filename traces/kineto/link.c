@@ -111,6 +111,8 @@ static void complete_facts(struct transfer_facts *facts, const struct transfer_f
         facts->group = host->group;
     if (facts->peer == NO_RANK)
         facts->peer = host->peer;
+    if (facts->peer_index == NO_RANK)
+        facts->peer_index = host->peer_index;
 }
 
 static void consult_annotations(const struct profile *profile, struct transfer_facts *facts,

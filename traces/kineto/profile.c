@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "traces/kineto/transfer_facts.h"
 #include "traces/reading/kernel_names.h"
+#include "traces/reading/reader.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -16,6 +17,7 @@
 struct profile_reader {
     struct profile *profile;
     uint32_t events;
+    bool is_xprof;
     struct numbering devices;
     uint32_t device_of_stream[MAX_PROFILE_STREAMS];
 };
@@ -94,18 +96,21 @@ static struct work work_of_name(enum work_kind kind, const char *name) {
 static bool read_kernel(struct profile_reader *reader, const struct event *event,
                         struct error *err) {
     struct profile *profile = reader->profile;
-    if (is_nccl_kernel(event->name)) {
+    bool communicates = is_communication(event->name);
+    if (communicates &&
+        (is_nccl_kernel(event->name) || item_find(event->args, "Collective name"))) {
         struct work work = {.kind = WORK_NCCL, .transfer = (uint32_t)profile->transfers.count};
         LIST_ADD(profile->transfers, read_transfer_facts(profile, event->name, event->args));
         return add_work(reader, event, work, err);
     }
-    bool communicates = is_custom_communication(event->name);
     return add_work(
         reader, event,
         work_of_name(communicates ? WORK_CUSTOM_COMMUNICATION : WORK_KERNEL, event->name), err);
 }
 
 static bool read_copy(struct profile_reader *reader, const struct event *event, struct error *err) {
+    if (is_communication(event->name))
+        return add_work(reader, event, (struct work){.kind = WORK_CUSTOM_COMMUNICATION}, err);
     bool blocks = strstr(event->name, "Pageable") || strstr(event->name, "DtoH");
     return add_work(reader, event,
                     work_of_name(blocks ? WORK_BLOCKING_COPY : WORK_COPY, event->name), err);
@@ -191,6 +196,10 @@ static bool read_event(void *context, const struct item *json, struct error *err
     const struct profile *profile = reader->profile;
     reader->events++;
     struct event event = {json, item_find(json, "args"), item_text(item_find(json, "name"))};
+    if (same_text(event.name, "process_name")) {
+        const char *process = item_text(item_find(event.args, "name"));
+        reader->is_xprof |= strstr(process, "/device:") || strstr(process, "/host:");
+    }
     event_reader *read = reader_for(item_text(item_find(json, "cat")), event.name);
     if (!read || !same_text(item_text(item_find(json, "ph")), "X"))
         return true;
@@ -263,12 +272,16 @@ bool profile_read(struct profile *profile, const struct trace *trace, const char
                           "%s: this JSON is no trace: it has neither the traceEvents of the "
                           "PyTorch profiler nor the key podsim-trace",
                           path);
+    if (!profile->work.count && reader.is_xprof)
+        return FAIL_INPUT(err, "%s: " XPROF_ADVICE, path);
     if (!profile->work.count)
         return FAIL_INPUT(err,
                           "%s: none of its %u traceEvents is a kernel or a copy on a GPU; record "
                           "with ProfilerActivity.CUDA",
                           path, reader.events);
     keep_busiest_device(profile, reader.device_of_stream);
+    for (size_t i = 0; i < profile->groups.count; i++)
+        complete_members(&profile->groups.at[i]);
     return true;
 }
 

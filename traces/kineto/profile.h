@@ -69,11 +69,14 @@ struct transfer_facts {
     uint64_t bytes;          /* or UNKNOWN_BYTES */
     uint64_t received_bytes; /* as in a trace_op */
     uint32_t group;          /* or NO_INDEX */
-    uint32_t peer;           /* its index in the group, or NO_RANK */
+    uint32_t peer;           /* its global rank, or NO_RANK */
+    uint32_t peer_index;     /* in the group, or NO_RANK */
 };
 
 struct profile_group {
     struct rank_list members; /* empty if unknown */
+    bool is_shortened;        /* `members` are only the first, */
+    uint32_t last_member;     /* and this is the last, or NO_RANK */
     uint32_t size;            /* 0 if unknown */
     uint32_t in_trace;        /* or NO_GROUP */
 };

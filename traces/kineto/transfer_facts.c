@@ -87,26 +87,67 @@ uint32_t profile_group_named(struct profile *profile, const char *name) {
     return number;
 }
 
-/* From a list, or from text such as "[0, 1]". A list that was cut short is left out. */
-static void read_members(struct rank_list *members, const struct item *ranks) {
-    if (members->count || strstr(item_text(ranks), "..."))
+static bool has_all_members(const struct profile_group *group) {
+    return group->members.count && !group->is_shortened;
+}
+
+/* From a list, or from text such as "[0, 1]". PyTorch shortens a list of more than 30 to
+ * "[0, 8, ..., 504]", and older versions to "[0, 8, ...]". */
+static void read_members(struct profile_group *group, const struct item *ranks) {
+    const char *text = item_text(ranks), *ellipsis = strstr(text, "...");
+    if (has_all_members(group) || (!item_first(ranks) && !strpbrk(text, DIGITS)))
         return;
+    group->members.count = 0;
+    group->is_shortened = ellipsis != NULL;
+    group->last_member = NO_RANK;
     for (const struct item *rank = item_first(ranks); rank; rank = item_next(ranks, rank))
-        rank_list_add(members, read_rank(rank));
-    for (const char *at = item_text(ranks); *(at += strcspn(at, DIGITS));) {
-        char *end;
-        unsigned long long rank = strtoull(at, &end, 10);
-        rank_list_add(members, rank < MAX_TRACE_RANKS ? (uint32_t)rank : NO_RANK);
-        at = end;
+        rank_list_add(&group->members, read_rank(rank));
+    for (char *at = strpbrk(text, DIGITS); at; at = strpbrk(at, DIGITS)) {
+        unsigned long long number = strtoull(at, &at, 10);
+        uint32_t rank = number < MAX_TRACE_RANKS ? (uint32_t)number : NO_RANK;
+        if (ellipsis && at > ellipsis)
+            group->last_member = rank;
+        else
+            rank_list_add(&group->members, rank);
     }
+}
+
+/* After how many members their gaps repeat; 0 if they do not. */
+static size_t find_period(const struct rank_list *members) {
+    const uint32_t *at = members->at;
+    for (size_t period = 1; 2 * period <= members->count; period++) {
+        size_t i = period;
+        while (i < members->count && at[i] > at[i - period] &&
+               at[i] - at[i - period] == at[period] - at[0])
+            i++;
+        if (i == members->count)
+            return period;
+    }
+    return 0;
+}
+
+void complete_members(struct profile_group *group) {
+    struct rank_list *members = &group->members;
+    size_t period = group->is_shortened ? find_period(members) : 0;
+    if (!period || (!group->size && group->last_member == NO_RANK))
+        return;
+    uint32_t step = members->at[period] - members->at[0];
+    while (members->at[members->count - 1] < min_u32(group->last_member, MAX_TRACE_RANKS) &&
+           members->count < (group->size ? group->size : MAX_TRACE_RANKS))
+        rank_list_add(members, members->at[members->count - period] + step);
+    group->is_shortened =
+        (group->size && members->count != group->size) ||
+        (group->last_member != NO_RANK && members->at[members->count - 1] != group->last_member);
 }
 
 static void read_strided_members(struct profile_group *group, const struct item *args) {
     uint32_t start = read_rank(item_find(args, "Global rank start"));
     uint32_t stride = read_rank(item_find(args, "Global rank stride"));
-    if (group->members.count || start == NO_RANK || stride == NO_RANK ||
+    if (has_all_members(group) || !group->size || start == NO_RANK || stride == NO_RANK ||
         (!stride && group->size > 1) || (uint64_t)stride * group->size > MAX_TRACE_RANKS)
         return;
+    group->members.count = 0;
+    group->is_shortened = false;
     for (uint32_t i = 0; i < group->size; i++)
         rank_list_add(&group->members, start + i * stride);
 }
@@ -123,7 +164,7 @@ static uint32_t read_group(struct profile *profile, const struct item *args) {
     struct profile_group *group = &profile->groups.at[number];
     if (read_rank(size) != NO_RANK)
         group->size = read_rank(size);
-    read_members(&group->members, ranks);
+    read_members(group, ranks);
     read_strided_members(group, args);
     return number;
 }
@@ -133,7 +174,7 @@ void read_group_config(struct profile *profile, const struct item *config) {
     struct profile_group *group = &profile->groups.at[number];
     if (read_rank(item_find(config, "pg_size")) != NO_RANK)
         group->size = read_rank(item_find(config, "pg_size"));
-    read_members(&group->members, item_find(config, "ranks"));
+    read_members(group, item_find(config, "ranks"));
 }
 
 struct transfer_facts read_transfer_facts(struct profile *profile, const char *name,
@@ -142,15 +183,18 @@ struct transfer_facts read_transfer_facts(struct profile *profile, const char *n
     struct transfer_facts facts = {.action = action_in_name(stated ? stated->text : name),
                                    .bytes = UNKNOWN_BYTES,
                                    .group = read_group(profile, args),
-                                   .peer = NO_RANK};
+                                   .peer = NO_RANK,
+                                   .peer_index = NO_RANK};
     if (stated)
         facts.bytes = stated_bytes(args, "In msg nelems");
     else if (starts_with(name, "nccl:"))
         facts.bytes = first_input_bytes(args);
     if (facts.action == ACTION_ALL_TO_ALL && stated_bytes(args, "Out msg nelems") != UNKNOWN_BYTES)
         facts.received_bytes = stated_bytes(args, "Out msg nelems");
-    if (has_peer(facts.action))
+    if (has_peer(facts.action)) {
         facts.peer =
             read_rank(item_find(args, facts.action == ACTION_SEND ? "Dst Rank" : "Src Rank"));
+        facts.peer_index = read_rank(item_find(args, "Rank"));
+    }
     return facts;
 }

@@ -13,6 +13,10 @@ struct transfer_facts read_transfer_facts(struct profile *profile, const char *n
 /* An element of distributedInfo.pg_config. */
 void read_group_config(struct profile *profile, const struct item *config);
 
+/* Continue a shortened list by its pattern. It stays shortened unless that fits the group's size
+ * and last member. */
+void complete_members(struct profile_group *group);
+
 /* The group of that name, which is added if it is new. */
 uint32_t profile_group_named(struct profile *profile, const char *name);
 

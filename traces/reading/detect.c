@@ -81,6 +81,8 @@ static enum trace_format format_of_name(const char *path) {
 }
 
 bool trace_detect(const char *path, bool is_alone, enum trace_format *format, struct error *err) {
+    if (is_alone && ends_with(path, ".xplane.pb"))
+        return FAIL_INPUT(err, "%s: " XPROF_ADVICE, path);
     char *head = reallocate(NULL, HEAD_BYTES + 1, 1);
     size_t bytes = 0;
     bool ok = read_head(path, INPUT_BINARY, head, &bytes, err);

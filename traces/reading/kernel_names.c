@@ -53,15 +53,25 @@ struct kernel_class classify_kernel(const char *name) {
     return (struct kernel_class){PACE_MEMORY};
 }
 
+/* ncclAllReduceRingLLKernel up to 2.7, ncclKernel, ncclDevKernel from 2.19, ncclSymDevKernel in
+ * 2.27 and ncclSymkDevKernel since; RCCL adds rcclGenericKernel and mscclKernel. */
 bool is_nccl_kernel(const char *name) {
-    return strstr(name, "ncclKernel") || strstr(name, "ncclDevKernel") ||
-           strstr(name, "ncclSymDevKernel") || strstr(name, "rccl") || strstr(name, "mscclKernel");
+    const char *library = strstr(name, "nccl");
+    const char *kernel = library ? strstr(library, "Kernel") : NULL;
+    return (kernel && kernel < name + strcspn(name, "<(")) || strstr(name, "rccl") ||
+           strstr(name, "mscclKernel");
 }
 
-bool is_custom_communication(const char *name) {
+bool is_communication(const char *name) {
     struct plain_name text = plain(name);
-    return MENTIONS(&text, "allreduce", "allgather", "reducescatter", "alltoall",
-                    "crossdevicereduce", "::internode", "::intranode", "deepep");
+    /* torch.compile names a kernel after every operator near it, collectives too. */
+    if (starts_with(name, "triton_") && strstr(name, "_fused_"))
+        return false;
+    return is_nccl_kernel(name) ||
+           MENTIONS(&text, "allreduce", "allgather", "reducescatter", "alltoall", "all2all",
+                    "crossdevicereduce", "::internode", "::intranode", "deepep", "hybridep",
+                    "moea2a", "userbuffers", "nvshmem", "rocshmem", "onstreamkernel", "mscclpp",
+                    "symmetricmemory::", "nccldevcomm", "memcpy ptop");
 }
 
 enum action action_in_name(const char *name) {

@@ -13,8 +13,9 @@ struct kernel_class classify_kernel(const char *name);
 
 bool is_nccl_kernel(const char *name);
 
-/* A library's own collective, such as an inference engine's all-reduce. It never has a size. */
-bool is_custom_communication(const char *name);
+/* NCCL's kernels, those of libraries that have their own (Transformer Engine's userbuffers, DeepEP,
+ * HybridEP, NVSHMEM, the all-reduces of vLLM and TensorRT-LLM), and copies between GPUs. */
+bool is_communication(const char *name);
 
 /* The collective, send or receive that a kernel's, operator's or annotation's name mentions.
  * ACTION_WAIT if none, or if it may be any ("SendRecv"). */

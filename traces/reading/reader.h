@@ -7,6 +7,10 @@
 
 #define MAX_TRACE_FILE_BYTES (UINT64_C(16) << 30) /* once decompressed */
 
+#define XPROF_ADVICE                                                                               \
+    "this is a profile of JAX or XLA (XProf), which cannot be replayed; run the job with "         \
+    "XLA_FLAGS=--xla_dump_to=DIR, and pass the step's file that ends in after_optimizations.txt"
+
 /* Of an operation's `stream`. */
 enum {
     HOST_STREAM = 1,

@@ -42,7 +42,7 @@ struct lowering {
     struct seating seating;
     struct matching matching;
     struct rescale rescale;
-    struct kernel *kernels; /* by cost */
+    const struct kernel *kernels; /* by cost */
 
     struct program *program;
     struct planner *planner;
@@ -207,7 +207,6 @@ static bool write_program(struct lowering *lowering, struct error *err) {
     const struct seating *seating = &lowering->seating;
     lowering->program = program_new(lowering->machine->chips);
     lowering->planner = planner_new(lowering->machine, program_arena(lowering->program));
-    lowering->kernels = costs_price(&lowering->trace->costs, &lowering->machine->system->chip);
     lowering->chips_of_channel = allocate(matching->channel_count, sizeof(struct group));
     lowering->first_tag = program_new_tags(lowering->program, (uint32_t)matching->meetings.count);
     lowering->is_frugal =
@@ -227,14 +226,10 @@ static bool check_roles(const struct seating *seating, struct error *err) {
            FAIL_WITHIN(err, "%s", trace->path);
 }
 
-struct program *trace_lower(const struct trace *trace, const struct machine *machine,
-                            const struct replay_options *options, struct warnings *notes,
-                            struct error *err) {
-    if (trace->refusal) {
-        error_set(err, ERROR_INPUT, "%s", trace->refusal);
-        return NULL;
-    }
-    struct lowering lowering = {trace, machine, options};
+static struct program *lower(const struct trace *trace, const struct kernel *kernels,
+                             const struct machine *machine, const struct replay_options *options,
+                             struct warnings *notes, struct error *err) {
+    struct lowering lowering = {trace, machine, options, .kernels = kernels};
     bool ok = seating_arrange(&lowering.seating, trace, machine, notes, err) &&
               check_roles(&lowering.seating, err) &&
               matching_find(&lowering.matching, &lowering.seating, notes, err) &&
@@ -243,7 +238,6 @@ struct program *trace_lower(const struct trace *trace, const struct machine *mac
               write_program(&lowering, err);
     seating_free(&lowering.seating);
     matching_free(&lowering.matching);
-    free(lowering.kernels);
     free(lowering.chips_of_channel);
     numbering_free(&lowering.plan_keys);
     free(lowering.plans.at);
@@ -251,4 +245,39 @@ struct program *trace_lower(const struct trace *trace, const struct machine *mac
         return lowering.program;
     program_free(lowering.program);
     return NULL;
+}
+
+struct program *trace_lower(const struct trace *trace, const struct machine *machine,
+                            const struct replay_options *options, struct warnings *notes,
+                            struct error *err) {
+    uint32_t per_chip = ranks_per_chip(trace, machine->system);
+    uint32_t room = machine->chips * per_chip, ranks = trace->rank_count ? trace->rank_count : room;
+    if (trace->refusal) {
+        error_set(err, ERROR_INPUT, "%s", trace->refusal);
+        return NULL;
+    }
+    if (ranks > room) {
+        error_set(err, ERROR_INPUT,
+                  "%s: the trace has %u ranks, but %s has only %u %s%s; choose a larger system",
+                  trace->path, ranks, machine->name, room, per_chip > 1 ? "device" : "chip",
+                  room == 1 ? "" : "s");
+        return NULL;
+    }
+    struct system system = *machine->system;
+    struct trace *on_chips = NULL;
+    if (per_chip > 1) {
+        warnings_add(notes,
+                     "a chip shows %u devices, with consecutive ids, which share its compute, HBM "
+                     "bandwidth and links; data between them moves at the speed of HBM",
+                     per_chip);
+        system = system_of_device(&system, ranks);
+        if (!(on_chips = trace_on_chips(trace, &system, ranks, err)))
+            return NULL;
+    }
+    struct kernel *kernels = costs_price(&trace->costs, &system);
+    struct program *program =
+        lower(on_chips ? on_chips : trace, kernels, machine, options, notes, err);
+    free(kernels);
+    trace_free(on_chips);
+    return program;
 }

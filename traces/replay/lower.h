@@ -17,4 +17,15 @@ struct program *trace_lower(const struct trace *trace, const struct machine *mac
                             const struct replay_options *options, struct warnings *notes,
                             struct error *err);
 
+/* How many ranks of this trace a chip of `system` runs. */
+static inline uint32_t ranks_per_chip(const struct trace *trace, const struct system *system) {
+    return trace->format == FORMAT_HLO ? max_u32(system->slice.devices_per_chip, 1) : 1;
+}
+
+/* For trace_lower(), where that is more than one: the system with one device's share of each chip,
+ * and the trace with a rank for each chip, or NULL. Its costs stay in `trace`. */
+struct system system_of_device(const struct system *system, uint32_t device_count);
+struct trace *trace_on_chips(const struct trace *trace, const struct system *device,
+                             uint32_t device_count, struct error *err);
+
 #endif

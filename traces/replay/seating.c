@@ -148,12 +148,6 @@ bool seating_arrange(struct seating *seating, const struct trace *trace,
                      const struct machine *machine, struct warnings *notes, struct error *err) {
     uint32_t ranks = trace->rank_count ? trace->rank_count : machine->chips;
     *seating = (struct seating){trace, ranks, .role_count = trace->sequence_count};
-    if (ranks > machine->chips)
-        return FAIL_INPUT(err,
-                          "%s: the trace has %u ranks, but %s has only %u chip%s; choose a "
-                          "larger system",
-                          trace->path, ranks, machine->name, machine->chips,
-                          machine->chips == 1 ? "" : "s");
     if (ranks < machine->chips)
         warnings_add(notes, "the trace uses the first %u of the %u chips; the rest are idle", ranks,
                      machine->chips);

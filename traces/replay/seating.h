@@ -18,7 +18,7 @@ struct seating {
     struct arena arena;
 };
 
-/* Fails when there are more ranks than chips, or the machine lacks an axis that the trace names.
+/* There must be a chip for each rank. Fails if the machine lacks an axis that the trace names.
  * Free it either way. What it assumes goes to `notes`. */
 bool seating_arrange(struct seating *seating, const struct trace *trace,
                      const struct machine *machine, struct warnings *notes, struct error *err);
