@@ -2,7 +2,6 @@
 
 #include "base/integers.h"
 #include "base/numbering.h"
-#include "sim/role.h"
 #include "sim/time.h"
 
 #include <assert.h>

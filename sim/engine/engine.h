@@ -6,8 +6,8 @@
  *   chip.c      plays programs: dependencies, streams and where the time goes
  *   observer.c  samples, watched links and spans, which never change a result
  *   deadlock.c  says who waits for whom, if the run ends too soon
- *   summary.c   adds up a finished run, and rows.c lists it
- *   ../packet/  carries messages as packets instead, with buffers and credits */
+ *
+ * ../packet/ carries messages as packets instead, and ../driver/ starts a run and adds it up. */
 #ifndef PODSIM_SIM_ENGINE_ENGINE_H
 #define PODSIM_SIM_ENGINE_ENGINE_H
 
@@ -17,7 +17,6 @@
 #include "sim/engine/mailbox.h"
 #include "sim/engine/observer.h"
 #include "sim/engine/queue.h"
-#include "sim/role.h"
 #include "sim/run.h"
 
 #include <limits.h>
@@ -46,6 +45,23 @@ struct running_chip {
     int64_t counted_until_ps, compute_ps, exposed_comm_ps;
 };
 
+struct engine;
+struct lane;
+
+/* How packet mode takes over the carrying of messages. */
+struct packet_ops {
+    /* Handle an event of EVENT_PACKET or a later kind, just taken from the agenda. */
+    void (*handle)(struct engine *engine, uint32_t slot, const struct event *event);
+
+    /* Queue the lane's chunk at its port. transfer_sent() follows, never from within this call. */
+    void (*send)(struct engine *engine, struct transfer *transfer, const struct lane *lane,
+                 int64_t now_ps);
+
+    /* Whether the lane must wait, for streams still coming in or for the packets of a round that
+     * awaits nothing. If so it gets an EVENT_WAKE in due course. */
+    bool (*holds_lane)(struct engine *engine, uint32_t slot, const struct lane *lane);
+};
+
 struct engine {
     const struct fabric *fabric;
     const struct program *program;
@@ -65,6 +81,7 @@ struct engine {
     struct label_stats *labels;
     struct observer *observer;      /* NULL when nothing is asked for */
     struct packet_network *packets; /* NULL in chunk mode */
+    const struct packet_ops *packet_ops;
     struct arena arena;
 
     uint64_t hops;

@@ -1,7 +1,6 @@
 #include "sim/engine/transfer.h"
 
 #include "sim/engine/hop.h"
-#include "sim/packet/packets.h"
 
 #include <assert.h>
 
@@ -17,7 +16,7 @@ ALWAYS_INLINE int64_t send_chunk(struct engine *engine, struct transfer *transfe
     chunk->time_ps = now_ps;
     chunk->key = (lane->key & ~lane_bits) | (uint64_t)lane->to_lane << KEY_LANE_SHIFT;
     if (RARELY(engine->packets)) {
-        packets_send(engine, transfer, lane, now_ps);
+        engine->packet_ops->send(engine, transfer, lane, now_ps);
         return now_ps;
     }
     struct link *links = block_links_of(&engine->block, transfer->slot);
@@ -124,7 +123,7 @@ static void collect_early_mail(struct engine *engine, uint32_t slot, struct lane
 /* True if `until_ps` is still ahead, and the lane will then be woken. */
 static bool sleeps(struct engine *engine, const struct transfer *transfer, const struct lane *lane,
                    int64_t now_ps, int64_t until_ps) {
-    if (RARELY(engine->packets) && packets_hold_lane(engine, transfer->slot, lane))
+    if (RARELY(engine->packets) && engine->packet_ops->holds_lane(engine, transfer->slot, lane))
         return true;
     if (until_ps > now_ps)
         timer_set(engine, transfer->chip, EVENT_WAKE, lane->key, now_ps, until_ps);

@@ -1,20 +1,19 @@
 /* window.c - the engine's loop, the same on one rank and on many.
  *
  * Take the next window that holds anything, list its events by node, and handle each node's in
- * order. A rank does so by itself for a *stretch* of windows, which is no longer than the quickest
- * link between any two ranks takes. Then it swaps one parcel with each neighbouring rank, and all
- * agree with one reduction on where the next stretch begins. Nothing is ever rolled back. */
+ * order. Ranks synchronise conservatively: the lookahead is the least latency between any two, and
+ * each works by itself for that long. Then it swaps one parcel with each neighbouring rank, and all
+ * agree with one reduction on the next window. Nothing is ever rolled back. */
 #include "sim/engine/hop.h"
 #include "sim/engine/transfer.h"
-#include "sim/packet/packets.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    POLL_EVERY_WORK = 1 << 16,  /* hops, or events, between calls of keep_going */
-    MAX_STRETCH_WINDOWS = 4096, /* so that all ranks soon learn when one stops */
-    PREFETCH_LINES = 12,        /* of a chip's transfer: enough for six lanes */
+    POLL_EVERY_WORK = 1 << 16,    /* hops, or events, between calls of keep_going */
+    MAX_LOOKAHEAD_WINDOWS = 4096, /* so that all ranks soon learn when one stops */
+    PREFETCH_LINES = 12,          /* of a chip's transfer: enough for six lanes */
 };
 
 /* Reasons to stop, below every window so that the one reduction carries them too. */
@@ -74,7 +73,7 @@ ALWAYS_INLINE void forward(struct engine *engine, struct link *links, const stru
 /* Or anything of packet mode. */
 static void handle_timer(struct engine *engine, uint32_t slot, const struct event *timer) {
     if (timer->kind >= EVENT_PACKET)
-        packets_handle(engine, slot, timer);
+        engine->packet_ops->handle(engine, slot, timer);
     else if (timer->kind == EVENT_WAKE)
         transfer_wake(engine, slot, timer);
     else if (timer->kind == EVENT_LAUNCH)
@@ -180,15 +179,15 @@ static int64_t next_window(struct engine *engine, struct scratch *scratch) {
 
 /* Collective. Returns the first window left, which is at least `end`, or the reason to stop. */
 static int64_t handle_windows_before(struct engine *engine, struct scratch *scratch, int64_t end) {
-    int64_t stretch = min_i64(queue_window_of(engine->queue, engine->block.border_latency_ps),
-                              MAX_STRETCH_WINDOWS);
+    int64_t lookahead = min_i64(queue_window_of(engine->queue, engine->block.border_latency_ps),
+                                MAX_LOOKAHEAD_WINDOWS);
     int64_t window = 0;
     for (uint64_t syncs = 1; window >= 0 && window < end; syncs++) {
         if (engine->should_give_up && syncs % engine->check_every_syncs == 0 &&
             (engine->gave_up = engine->should_give_up(engine)))
             return STOP_INTERRUPTED;
-        int64_t stretch_end = min_i64(window + stretch, end);
-        for (window = next_window(engine, scratch); window >= 0 && window < stretch_end;
+        int64_t sync_window = min_i64(window + lookahead, end);
+        for (window = next_window(engine, scratch); window >= 0 && window < sync_window;
              window = next_window(engine, scratch))
             handle_window(engine, scratch, window);
         swap_parcels(engine, scratch->incoming);

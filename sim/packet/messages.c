@@ -85,8 +85,8 @@ static struct waiter *leave_line(struct line *line) {
     return message;
 }
 
-void packets_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
-                  int64_t now_ps) {
+void messages_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
+                   int64_t now_ps) {
     struct waiter *message = waiter_new(engine->packets);
     *message = (struct waiter){.event = lane->chunk,
                                .bytes_left = lane->chunk.bytes,
@@ -104,7 +104,7 @@ void packets_send(struct engine *engine, struct transfer *transfer, const struct
         queue_at_port(engine, transfer->slot, message, now_ps);
 }
 
-bool packets_hold_lane(struct engine *engine, uint32_t slot, const struct lane *lane) {
+bool messages_hold_lane(struct engine *engine, uint32_t slot, const struct lane *lane) {
     struct chip_streams *streams = &engine->packets->streams[slot];
     if (earliest_open(streams, lane->key) > lane->key)
         return false;

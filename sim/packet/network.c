@@ -68,6 +68,8 @@ static void size_buffers(struct engine *engine) {
 }
 
 void packets_prepare(struct engine *engine) {
+    static const struct packet_ops ops = {router_handle, messages_send, messages_hold_lane};
+    engine->packet_ops = &ops;
     struct packet_network *network = engine->packets = allocate(1, sizeof *network);
     network->port_count = block_link_count(&engine->block);
     network->ports = allocate(network->port_count, sizeof *network->ports);

@@ -82,7 +82,7 @@ struct debt {
 
 struct channel {
     uint64_t used_bytes;   /* of the far buffer, as far as this end knows */
-    struct debt delivered; /* of the far buffer, by packets whose journey ended there */
+    struct debt delivered; /* of the far buffer, by packets whose route ended there */
     struct debt forwarded; /* of this end's buffer, for the link that leads back here */
     struct line waiting;   /* on channel 0 these are messages, which take turns by packet */
 };
@@ -140,6 +140,8 @@ struct departure {
     uint32_t bytes;
 };
 
+void router_handle(struct engine *engine, uint32_t slot, const struct event *event);
+
 /* Send a packet from its source at its time_ps. False, and nothing done, if it has no credit. */
 bool router_inject(struct engine *engine, uint32_t slot, uint32_t port, const struct event *packet,
                    struct departure *departure);
@@ -150,6 +152,9 @@ uint32_t router_emptiest_port(const struct engine *engine, uint32_t slot,
                               const struct event *packet, uint64_t *route);
 
 /* Each kind of sender is told when its port has credit, and when a packet takes its last link. */
+void messages_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
+                   int64_t now_ps);
+bool messages_hold_lane(struct engine *engine, uint32_t slot, const struct lane *lane);
 void messages_prepare(struct packet_network *network);
 void messages_free(struct packet_network *network);
 void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps);

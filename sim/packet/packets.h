@@ -21,17 +21,6 @@ void packets_free(struct packet_network *network); /* NULL is fine */
 /* How long a window should be, so that a node has only a few events in each to sort. */
 int64_t packets_window_ps(const struct fabric *fabric);
 
-/* Handle an event of EVENT_PACKET or a later kind, just taken from the agenda. */
-void packets_handle(struct engine *engine, uint32_t slot, const struct event *event);
-
-/* Queue the lane's chunk at its port. transfer_sent() follows, and never from within this call. */
-void packets_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
-                  int64_t now_ps);
-
-/* Whether the lane must wait, for streams still coming in or for the packets of a round that
- * awaits nothing. If so it gets an EVENT_WAKE in due course. */
-bool packets_hold_lane(struct engine *engine, uint32_t slot, const struct lane *lane);
-
 /* Collective, once the network has drained. All chips finish with the last packet. */
 struct traffic_stats packets_end_traffic(struct engine *engine);
 

@@ -234,7 +234,7 @@ static void take_credit(struct engine *engine, uint32_t slot, const struct event
         messages_resume(engine, slot, port, credit->time_ps);
 }
 
-void packets_handle(struct engine *engine, uint32_t slot, const struct event *event) {
+void router_handle(struct engine *engine, uint32_t slot, const struct event *event) {
     if (event->kind == EVENT_PACKET && !agenda_has_tie(&engine->agenda, event))
         forward(engine, slot, event);
     else if (event->kind == EVENT_PACKET)

@@ -1,7 +1,6 @@
 #include "tests/unit/support/reference_engine.h"
 
 #include "base/integers.h"
-#include "sim/role.h"
 #include "sim/time.h"
 
 #include <math.h>

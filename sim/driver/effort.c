@@ -1,4 +1,4 @@
-#include "sim/engine/effort.h"
+#include "sim/driver/effort.h"
 
 #include "sim/engine/transfer.h"
 

@@ -1,5 +1,5 @@
 /* rows.c - stream a finished run's rows to rank 0 in batches, so that no rank holds them all. */
-#include "sim/engine/summary.h"
+#include "sim/driver/summary.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* summary.h - what a finished run keeps: the engine's state, and totals that all ranks share. */
-#ifndef PODSIM_SIM_ENGINE_SUMMARY_H
-#define PODSIM_SIM_ENGINE_SUMMARY_H
+#ifndef PODSIM_SIM_DRIVER_SUMMARY_H
+#define PODSIM_SIM_DRIVER_SUMMARY_H
 
 #include "sim/engine/engine.h"
 

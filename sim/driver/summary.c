@@ -1,4 +1,4 @@
-#include "sim/engine/summary.h"
+#include "sim/driver/summary.h"
 
 #include "base/hash.h"
 

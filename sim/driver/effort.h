@@ -1,7 +1,7 @@
 /* effort.h - roughly what a run will take, for progress and for refusing one that is too big.
  * The same on every rank. */
-#ifndef PODSIM_SIM_ENGINE_EFFORT_H
-#define PODSIM_SIM_ENGINE_EFFORT_H
+#ifndef PODSIM_SIM_DRIVER_EFFORT_H
+#define PODSIM_SIM_DRIVER_EFFORT_H
 
 #include "sim/run.h"
 
