@@ -1,15 +1,16 @@
 /* models.c - the `models` command: the presets, or the shape of one model. */
 #include "api/commands.h"
-#include "workloads/models/recommender.h"
-#include "workloads/models/transformer.h"
+#include "workloads/models/blocks/blocks.h"
+#include "workloads/models/readers/load.h"
 
 static void set_unless_zero(struct result *result, const char *key, uint64_t value) {
     if (value)
         result_set_whole(result, key, value);
 }
 
-static void describe_transformer(struct result *result, const struct transformer *model) {
-    uint32_t window_layers = count_layers_with(model, LAYER_HAS_WINDOW);
+static void describe_transformer(struct result *result, const struct model *whole) {
+    const struct transformer *model = &whole->transformer;
+    uint32_t window_layers = model_count_windows(whole);
     result_set_whole(result, "layers", model->layers);
     result_set_whole(result, "hidden", model->hidden);
     result_set_whole(result, "heads", model->heads);
@@ -23,10 +24,10 @@ static void describe_transformer(struct result *result, const struct transformer
     set_unless_zero(result, "experts_per_token", model->experts_per_token);
     set_unless_zero(result, "expert_ffn", model->expert_ffn);
     set_unless_zero(result, "shared_ffn", model->shared_ffn);
-    set_unless_zero(result, "expert_layers", count_layers_with(model, LAYER_HAS_EXPERTS));
+    set_unless_zero(result, "expert_layers", model_count_blocks(whole, &experts_block));
     result_set_whole(result, "vocab", model->vocab);
     set_unless_zero(result, "context", model->context);
-    result_set_whole(result, "kv_token_bytes", (uint64_t)kv_bytes_per_token(model, DTYPE_BF16));
+    result_set_whole(result, "kv_token_bytes", model_totals(whole).kv_token_bytes);
 }
 
 static bool show_model(struct session *session, struct arena *arena, const char *name,
@@ -37,10 +38,10 @@ static bool show_model(struct session *session, struct arena *arena, const char 
     struct result *result = result_new(NULL);
     result_set_text(result, "model", model->name);
     result_set_text(result, "description", model->description);
-    result_set_whole(result, "parameters", model_parameters(model));
-    result_set_whole(result, "active_parameters", model_active_parameters(model));
+    result_set_whole(result, "parameters", model_totals(model).parameters);
+    result_set_whole(result, "active_parameters", model_totals(model).active_parameters);
     if (model->kind == MODEL_TRANSFORMER) {
-        describe_transformer(result, &model->transformer);
+        describe_transformer(result, model);
     } else {
         result_set_whole(result, "tables", table_count(&model->recommender));
         result_set_number(result, "lookups", rows_per_sample(&model->recommender));

@@ -2,7 +2,7 @@
 #include "cli/help/help.h"
 #include "collectives/plan/algorithm_names.h"
 #include "hardware/system.h"
-#include "workloads/models/model.h"
+#include "workloads/models/readers/load.h"
 #include "workloads/training/stack.h"
 
 #include <stdio.h>

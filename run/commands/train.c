@@ -10,15 +10,16 @@
 
 #include <math.h>
 
-/* The best layout that fits once the wish is let go: first all but its degrees, then those too. */
+/* The best layout that fits once what was given is let go: first all but its degrees, then those
+ * too. */
 static bool find_fitting(const struct training_job *job, const struct machine *machine,
-                         const struct layout *wish, struct candidate *choice) {
-    struct layout same_degrees = *wish;
+                         const struct layout *given, struct candidate *choice) {
+    struct layout same_degrees = *given;
     same_degrees.micro_batch = 0;
     same_degrees.recompute = RECOMPUTE_AUTO;
     same_degrees.sequence_parallel = SEQUENCE_PARALLEL_ON;
     struct error ignored;
-    if (wish_has_degrees(wish) &&
+    if (layout_has_degrees(given) &&
         training_choose(job, machine, &same_degrees, NULL, choice, &ignored) &&
         choice->footprint.fits)
         return true;
@@ -33,14 +34,14 @@ static const char *other_ways_to_fit(const struct training_job *job) {
 }
 
 static void warn_of_overflow(const struct training_job *job, const struct machine *machine,
-                             const struct layout *wish, struct candidate choice,
+                             const struct layout *given, struct candidate choice,
                              struct warnings *warnings) {
     double capacity_bytes = (double)machine->system->chip.hbm_capacity_bytes;
     struct text message = {0};
     text_printf(&message, "the layout does not fit in memory: it needs %s a chip, of %s; ",
                 format_quantity(choice.footprint.total_bytes, UNIT_BYTES).text,
                 format_quantity(capacity_bytes, UNIT_BYTES).text);
-    if (find_fitting(job, machine, wish, &choice)) {
+    if (find_fitting(job, machine, given, &choice)) {
         text_add(&message, "it would with ");
         layout_describe(&choice.layout, &message);
         text_add(&message, choice.footprint.offloaded_bytes > 0 ? ", by offloading" : "");
@@ -88,7 +89,7 @@ static json_t *bytes_json(double bytes) {
     return bytes < 0x1p53 ? whole_to_json((uint64_t)bytes) : number_to_json(bytes);
 }
 
-static void report_memory(struct result *result, const struct footprint *footprint) {
+static void report_memory(struct result *result, const struct training_footprint *footprint) {
     result_set_json(result, "memory_bytes", bytes_json(footprint->total_bytes));
     result_set_flag(result, "fits", footprint->fits);
     result_set_json(result, "memory",
@@ -152,13 +153,13 @@ static bool note_progress(const void *session, double fraction, struct error *er
 }
 
 static bool choose_layout(const struct session *session, const struct training_job *job,
-                          const struct machine *machine, const struct layout *wish,
+                          const struct machine *machine, const struct layout *given,
                           struct candidate *choice, struct error *err) {
     struct search_watcher watcher = {note_progress, session};
-    if (!training_choose(job, machine, wish, &watcher, choice, err))
+    if (!training_choose(job, machine, given, &watcher, choice, err))
         return false;
     if (!choice->footprint.fits && session->warnings)
-        warn_of_overflow(job, machine, wish, *choice, session->warnings);
+        warn_of_overflow(job, machine, given, *choice, session->warnings);
     if (choice->footprint.offloaded_bytes > 0)
         warnings_add(session->warnings,
                      "the layout fits only with %s a chip of activations in the host's memory, "
@@ -170,18 +171,18 @@ static bool choose_layout(const struct session *session, const struct training_j
 static bool train(struct session *session, const struct question *question, struct result *result,
                   struct arena *arena, struct error *err) {
     const struct machine *machine = result->machine;
-    struct layout wish = question->layout.training;
+    struct layout given = question->layout.training;
     struct training_job job;
     if (!question_training_job(question, machine, arena, session->warnings, &job, err))
         return false;
 
     /* A search over all degrees takes about as long as a folded step, and any other no time. */
-    size_t searches = !wish_has_degrees(&wish);
+    size_t searches = !layout_has_degrees(&given);
     struct session searching = session_parts(session, 0, searches, searches + 1);
     struct session running = session_part(session, searches, searches + 1);
     struct candidate choice;
     struct program *program = NULL;
-    if (choose_layout(&searching, &job, machine, &wish, &choice, err))
+    if (choose_layout(&searching, &job, machine, &given, &choice, err))
         program = training_program(&job, machine, &choice.layout, err);
     if (!session_agree(session, program, err) || !program) {
         program_free(program);

@@ -4,6 +4,7 @@
 #include "base/integers.h"
 #include "hardware/kernels/dtype.h"
 #include "hardware/system.h"
+#include "workloads/models/readers/load.h"
 
 #include <math.h>
 

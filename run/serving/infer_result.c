@@ -29,8 +29,8 @@ static struct serving_step typical_step(const struct service *service) {
     step.all_tokens = round(mean.all_tokens);
     step.sampled = fmax(1, round(mean.sampled));
     step.decodes = round(mean.decodes);
-    for (enum reach reach = 0; reach < REACHES; reach++)
-        step.decode_keys[reach] *= step.decodes > 0 ? step.decodes / mean.decodes : 0;
+    for (enum attention_span span = 0; span < SPANS; span++)
+        step.decode_keys[span] *= step.decodes > 0 ? step.decodes / mean.decodes : 0;
     return step;
 }
 
@@ -207,13 +207,12 @@ static void report_chip_time(const struct inference *infer, struct result *resul
 static void report_memory(const struct inference *infer, struct result *result) {
     const struct deployment *deployment = &infer->deployment;
     const struct service *service = &infer->service;
-    const struct stage *stage =
+    const struct serving_stage *stage =
         deployment_fullest_stage(deployment, deployment->job.longest_tokens);
     double held_byte_s = 0, peak_bytes = round(service->peak_cache_share * stage->cache_room_bytes);
     for (size_t i = 0; i < service->count; i++)
-        held_byte_s +=
-            (service->timings[i].done_s - service->timings[i].admitted_s) *
-            stage_cache_bytes(deployment, stage, request_tokens(&infer->load.requests[i]));
+        held_byte_s += (service->timings[i].done_s - service->timings[i].admitted_s) *
+                       stage_cache_bytes(stage, request_tokens(&infer->load.requests[i]));
     result_set_whole(result, "memory_bytes", (uint64_t)(stage->weights_bytes + peak_bytes));
     result_set_whole(result, "weights_bytes", (uint64_t)stage->weights_bytes);
     json_object_set_new(result->notes, "memory",

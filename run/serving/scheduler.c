@@ -46,9 +46,9 @@ static double cache_share(const struct deployment *deployment, const struct repl
     uint32_t stages = deployment->job.layout.pp;
     double share = 0;
     for (uint32_t index = 0; index < stages; index++) {
-        const struct stage *stage = &deployment->stages[index];
-        double bytes = replica->cache_bytes[group * stages + index] +
-                       stage_cache_bytes(deployment, stage, tokens);
+        const struct serving_stage *stage = &deployment->stages[index];
+        double bytes =
+            replica->cache_bytes[group * stages + index] + stage_cache_bytes(stage, tokens);
         if (bytes > 0)
             share = fmax(share, bytes / stage->cache_room_bytes);
     }
@@ -62,7 +62,7 @@ static void change_cache(const struct scheduler *scheduler, struct replica *repl
     uint64_t tokens = request_tokens(&scheduler->requests[member->request]);
     for (uint32_t index = 0; index < stages; index++)
         replica->cache_bytes[member->group * stages + index] +=
-            sign * stage_cache_bytes(deployment, &deployment->stages[index], tokens);
+            sign * stage_cache_bytes(&deployment->stages[index], tokens);
 }
 
 /* Of the groups with room for the first waiting request, the one with the fewest members. */

@@ -165,7 +165,7 @@ static bool time_first_and_last(struct serving_simulation *sim, uint32_t replica
 
 static void set_costs(const struct serving_simulation *sim, struct timed_lane *lane) {
     const struct batching_policy *policy = &sim->server->policy;
-    bool has_prompts = lane->run.first.prompt_attention_s[REACH_FULL] > 0;
+    bool has_prompts = lane->run.first.prompt_attention_s[0] > 0;
     uint32_t growths = lane->run.steps - 1;
     double overhead_s = policy->step_overhead_s + (has_prompts ? policy->prompt_overhead_s : 0);
     lane->compute = (struct step_cost){0};

@@ -1,13 +1,13 @@
 /* step_times.h - the time of any step on any stage of any replica, without simulating it whole.
  *
- * A step's phases do not overlap, so their times add up. Computing is priced by the chip model at
- * the step's own size, on the stage's slowest chip. Each kind of transfer runs on the engine at
+ * A step's operators do not overlap, so their times add up. Computing is priced by the chip model
+ * at the step's own size, on the stage's slowest chip. Each kind of transfer runs on the engine at
  * 1, 2, 3, 4, 6, 8, 12, ... tokens as these come to be needed, and is linear in between. */
 #ifndef PODSIM_RUN_SERVING_STEP_TIMES_H
 #define PODSIM_RUN_SERVING_STEP_TIMES_H
 
 #include "run/session/session.h"
-#include "workloads/inference/phases.h"
+#include "workloads/inference/batch.h"
 
 struct stage_time {
     double compute_s, transfer_s;

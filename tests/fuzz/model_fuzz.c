@@ -1,5 +1,6 @@
 #include "tests/fuzz/support.h"
-#include "workloads/models/transformer.h"
+#include "workloads/models/graph.h"
+#include "workloads/models/readers/load.h"
 
 #include <assert.h>
 
@@ -8,11 +9,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     struct error err;
     const struct model *model = model_load(&arena, fuzz_file(data, bytes), NULL, &err);
     if (model) {
-        assert(model_parameters(model) > 0);
-        if (model->kind == MODEL_TRANSFORMER) {
-            assert(model_active_parameters(model) <= model_parameters(model));
-            assert(forward_flops_per_token(&model->transformer, 1) > 0);
-        }
+        struct model_totals totals = model_totals(model);
+        assert(totals.parameters > 0);
+        assert(model->kind != MODEL_TRANSFORMER || totals.active_parameters <= totals.parameters);
     }
     arena_free(&arena);
     return 0;

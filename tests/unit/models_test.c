@@ -1,6 +1,6 @@
 /* The routing of tokens to experts, against counting. */
 #include "tests/unit/support/test.h"
-#include "workloads/models/transformer.h"
+#include "workloads/models/graph.h"
 
 #define EXACT 1e-12
 
@@ -26,9 +26,10 @@ TEST(groups_keep_a_token_to_fewer_nodes) {
 
 TEST(one_token_wakes_only_its_own_experts_however_they_are_spread) {
     struct transformer model = mixture(256, 8);
-    struct projection up = {.block = BLOCK_EXPERTS, .inputs = 64, .outputs = 64};
+    struct linear up = {64, 64, DTYPE_BF16, .row_shards = 1, .row_copies = 1};
     for (uint32_t ep = 1; ep <= 8; ep *= 2) {
-        struct matmul matmul = projection_matmul(&model, &up, 1, ep, DTYPE_BF16);
+        struct layer_graph graph = {.shape = &model, .options.ep = ep};
+        struct matmul matmul = graph_matmul(&graph, ROWS_ROUTED, &up, 1);
         assert_int_equal(matmul.batch, 8 / ep);
         assert_int_equal(matmul.m, 1);
     }

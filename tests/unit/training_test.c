@@ -4,6 +4,7 @@
 
 #include "hardware/system.h"
 #include "sim/run.h"
+#include "workloads/models/blocks/blocks.h"
 #include "workloads/training/pipeline.h"
 #include "workloads/training/search/search.h"
 #include "workloads/training/step.h"
@@ -15,16 +16,21 @@ enum {
     MOST_PASSES = 64
 };
 
-static const uint8_t dense_layers[LAYERS] = {0};
-static const uint8_t mixed_layers[LAYERS] = {0,
-                                             LAYER_HAS_EXPERTS,
-                                             LAYER_HAS_EXPERTS | LAYER_HAS_WINDOW,
-                                             LAYER_HAS_EXPERTS,
-                                             LAYER_HAS_WINDOW,
-                                             LAYER_HAS_EXPERTS};
+/* Bit i of a mask stands for layer i. */
+static void set_layers(struct arena *arena, struct model *model, uint32_t experts_mask,
+                       uint32_t window_mask) {
+    struct error err;
+    struct model_layer *layers = dense_transformer_layers(arena, &model->transformer);
+    for (uint32_t i = 0; i < model->transformer.layers; i++) {
+        struct model_block *blocks = layers[i + 1].blocks;
+        blocks[MIXER_BLOCK].window = window_mask >> i & 1 ? model->transformer.window : 0;
+        blocks[FEED_FORWARD_BLOCK].kind = experts_mask >> i & 1 ? &experts_block : &mlp_block;
+    }
+    assert_true(model_set_layers(model, arena, layers, model->transformer.layers + 2, &err));
+}
 
-static struct model small_model(bool with_experts) {
-    return (struct model){
+static struct model small_model(struct arena *arena, bool with_experts) {
+    struct model model = {
         .name = "small",
         .transformer = {.layers = LAYERS,
                         .hidden = 4096,
@@ -38,9 +44,10 @@ static struct model small_model(bool with_experts) {
                         .ffn = 16384,
                         .experts = with_experts ? 4 : 0,
                         .experts_per_token = 2 * with_experts,
-                        .expert_ffn = 8192 * with_experts,
-                        .layer_kinds = with_experts ? mixed_layers : dense_layers},
+                        .expert_ffn = 8192 * with_experts},
     };
+    set_layers(arena, &model, with_experts ? 0x2e : 0, with_experts ? 0x14 : 0);
+    return model;
 }
 
 static double simulated_s(const struct training_job *job, const struct machine *machine,
@@ -83,7 +90,7 @@ static void check_search(const char *system, const char *stack, bool with_expert
     struct error err;
     struct arena arena = {0};
     struct machine *machine = machine_build(&(struct machine_request){.system = system}, &err);
-    struct model model = small_model(with_experts);
+    struct model model = small_model(&arena, with_experts);
     struct training_job job = {.model = &model, .dtype = DTYPE_BF16, .batch = 12, .seq_len = 4096};
     assert_true(stack_load(&arena, stack, &machine->system->chip, &job.stack, &err));
 
@@ -113,10 +120,8 @@ static void check_bounds(struct machine_request request, struct training_job job
     struct error err;
     struct arena arena = {0};
     struct machine *machine = machine_build(&request, &err);
-    static const uint8_t kinds[] = {LAYER_HAS_EXPERTS, LAYER_HAS_EXPERTS, LAYER_HAS_EXPERTS,
-                                    LAYER_HAS_EXPERTS};
     struct model model = {.name = "sparse",
-                          .transformer = {.layers = COUNT_OF(kinds),
+                          .transformer = {.layers = 4,
                                           .hidden = hidden,
                                           .vocab = 4096,
                                           .heads = 16,
@@ -126,8 +131,8 @@ static void check_bounds(struct machine_request request, struct training_job job
                                           .latent = {256, 512, 64},
                                           .experts = 48,
                                           .experts_per_token = experts_per_token,
-                                          .expert_ffn = 64,
-                                          .layer_kinds = kinds}};
+                                          .expert_ffn = 64}};
+    set_layers(&arena, &model, 0xf, 0);
     job.model = &model;
     job.dtype = DTYPE_BF16;
     job.seq_len = 4096;
@@ -150,40 +155,56 @@ TEST(bounds_hold_where_groups_share_links) {
 }
 
 /* `done` is by direction, chunk, micro-batch. */
-static bool is_ready(const struct pipeline *pipeline, struct visit visit,
+static bool is_ready(const struct pipeline_shape *shape, struct stage_pass pass,
                      bool done[DIRECTIONS][MOST_PASSES][MOST_PASSES]) {
-    uint32_t last = pipeline->stages * pipeline->chunks_per_stage - 1, batch = visit.micro_batch;
-    bool ready = visit.direction == FORWARD
-                     ? visit.chunk == 0 || done[FORWARD][visit.chunk - 1][batch]
-                 : visit.chunk == last ? done[FORWARD][last][batch]
-                                       : done[BACKWARD][visit.chunk + 1][batch];
-    assert_in_range(batch, 0, pipeline->micro_batches - 1);
-    assert_false(done[visit.direction][visit.chunk][batch]);
-    return ready;
+    uint32_t last = shape->stages * shape->chunks_per_stage - 1, batch = pass.micro_batch;
+    assert_in_range(batch, 0, shape->micro_batches - 1);
+    assert_false(done[pass.kind != PASS_FORWARD][pass.chunk][batch]);
+    if (pass.kind == PASS_FORWARD)
+        return pass.chunk == 0 || done[FORWARD][pass.chunk - 1][batch];
+    return pass.chunk == last ? done[FORWARD][last][batch] : done[BACKWARD][pass.chunk + 1][batch];
+}
+
+static stage_pass_list checked_passes(const struct pipeline_shape *shape, uint32_t stage) {
+    stage_pass_list passes = {0};
+    one_forward_one_backward.list_passes(shape, stage, &passes);
+    assert_int_equal(passes.count, 2 * shape->chunks_per_stage * shape->micro_batches);
+    uint64_t waiting = 0, most = 0;
+    for (size_t i = 0; i < passes.count; i++) {
+        assert_int_equal(passes.at[i].chunk % shape->stages, stage);
+        waiting = passes.at[i].kind == PASS_FORWARD ? waiting + 1 : waiting - 1;
+        most = waiting > most ? waiting : most;
+    }
+    assert_int_equal(most, one_forward_one_backward.in_flight(shape, stage));
+    return passes;
 }
 
 /* In passes of equal length, with free transfers. */
-static uint32_t pipeline_ticks(struct pipeline pipeline) {
+static uint32_t pipeline_ticks(struct pipeline_shape shape) {
     bool done[DIRECTIONS][MOST_PASSES][MOST_PASSES] = {0},
          before[DIRECTIONS][MOST_PASSES][MOST_PASSES];
-    uint64_t next[MOST_PASSES] = {0}, left = pipeline.stages * pipeline_visit_count(&pipeline);
+    stage_pass_list passes[MOST_PASSES];
+    uint64_t next[MOST_PASSES] = {0}, left = 0;
+    for (uint32_t stage = 0; stage < shape.stages; stage++) {
+        passes[stage] = checked_passes(&shape, stage);
+        left += passes[stage].count;
+    }
     uint32_t ticks = 0;
     for (; left > 0; ticks++) {
         uint64_t left_before = left;
         memcpy(before, done, sizeof done);
-        for (uint32_t stage = 0; stage < pipeline.stages; stage++) {
-            if (next[stage] == pipeline_visit_count(&pipeline))
+        for (uint32_t stage = 0; stage < shape.stages; stage++) {
+            if (next[stage] == passes[stage].count ||
+                !is_ready(&shape, passes[stage].at[next[stage]], before))
                 continue;
-            struct visit visit = pipeline_visit(&pipeline, stage, next[stage]);
-            if (!is_ready(&pipeline, visit, before))
-                continue;
-            assert_int_equal(visit.chunk % pipeline.stages, stage);
-            done[visit.direction][visit.chunk][visit.micro_batch] = true;
-            next[stage]++;
+            struct stage_pass pass = passes[stage].at[next[stage]++];
+            done[pass.kind != PASS_FORWARD][pass.chunk][pass.micro_batch] = true;
             left--;
         }
         assert_true(left < left_before);
     }
+    for (uint32_t stage = 0; stage < shape.stages; stage++)
+        free(passes[stage].at);
     return ticks;
 }
 
@@ -191,10 +212,46 @@ TEST(every_pipeline_ends_with_the_bubble_of_the_formula) {
     for (uint32_t stages = 2; stages <= 6; stages++)
         for (uint32_t rounds = 1; rounds <= 4; rounds++)
             for (uint32_t batches = 1; batches <= 20; batches++) {
-                uint32_t ticks = pipeline_ticks((struct pipeline){stages, rounds, batches});
+                uint32_t ticks = pipeline_ticks((struct pipeline_shape){stages, rounds, batches});
                 if (batches >= stages || rounds == 1)
                     assert_int_equal(ticks, 2 * (batches * rounds + stages - 1));
             }
+}
+
+/* Every forward pass, then every input half, then every weight half. */
+static void list_in_three_runs(const struct pipeline_shape *shape, uint32_t stage,
+                               stage_pass_list *passes) {
+    for (enum pass_kind kind = PASS_FORWARD; kind <= PASS_WEIGHT_GRADIENT; kind *= 2)
+        for (uint32_t batch = 0; batch < shape->micro_batches; batch++)
+            LIST_ADD(*passes, ((struct stage_pass){kind, stage, batch}));
+}
+
+static uint64_t all_in_flight(const struct pipeline_shape *shape, uint32_t stage) {
+    (void)stage;
+    return shape->micro_batches;
+}
+
+/* With one micro-batch all passes are in a row, but for the last stage's weight half, which is then
+ * hidden behind the first stage's backward pass. */
+TEST(a_schedule_may_split_the_backward_pass) {
+    struct error err;
+    struct arena arena = {0};
+    struct machine *machine = machine_build(&(struct machine_request){.system = "torus:2"}, &err);
+    struct model model = small_model(&arena, true);
+    struct training_job job = {.model = &model, .dtype = DTYPE_BF16, .batch = 1, .seq_len = 4096};
+    assert_true(stack_load(&arena, "ideal", &machine->system->chip, &job.stack, &err));
+    job.stack.vector_traffic = 0;
+    struct layout layout = {1, 1, 1, .pp = 2, 1, 1, 1, 1, SEQUENCE_PARALLEL_OFF, RECOMPUTE_NONE};
+    double whole_s = simulated_s(&job, machine, &layout);
+    job.schedule = &(struct pipeline_schedule){list_in_three_runs, all_in_flight};
+
+    /* Three layers, two of them with two experts for each token, and the logits. */
+    double attention = 4096.0 * (2 * 32 + 2 * 4) * 128, experts = 2 * 2 * 4096.0 * 8192 + 4096 * 4;
+    double weights = 3 * attention + 2 * experts + 2 * 4096.0 * 16384 + 4096.0 * 16384;
+    double hidden_s = 2 * 4096 * weights / machine->system->chip.flops_per_s[DTYPE_BF16];
+    assert_near(whole_s - simulated_s(&job, machine, &layout), hidden_s, 0.01);
+    machine_free(machine);
+    arena_free(&arena);
 }
 
 int main(void) {
@@ -202,6 +259,7 @@ int main(void) {
         cmocka_unit_test(bounds_hold_and_the_choice_is_near_the_best),
         cmocka_unit_test(bounds_hold_where_groups_share_links),
         cmocka_unit_test(every_pipeline_ends_with_the_bubble_of_the_formula),
+        cmocka_unit_test(a_schedule_may_split_the_backward_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,15 +1,15 @@
-/* deployment.c - checking the user's layout, or choosing one. */
+/* deployment.c - checking the user's layout, or choosing one, and what each stage holds. */
 #include "workloads/inference/deployment.h"
 
 #include "base/integers.h"
 #include "base/units.h"
-#include "hardware/kernels/dtype.h"
 #include "hardware/system.h"
-#include "workloads/inference/stages.h"
 
 #include <assert.h>
+#include <math.h>
 
-/* Assumed: a chosen layout leaves this share of the usable memory to the cache, if any layout can.
+/* Assumed: a chosen layout leaves this share of the usable memory to the KV cache, if any layout
+ * can.
  */
 #define WANTED_CACHE_SHARE 0.25
 
@@ -25,6 +25,83 @@ struct short_text serving_layout_flags(struct serving_layout layout) {
     return short_printf("--tp %u%s%s", layout.tp,
                         layout.pp > 1 ? short_printf(" --pp %u", layout.pp).text : "",
                         layout.ep > 1 ? short_printf(" --ep %u", layout.ep).text : "");
+}
+
+static const struct layer_graph *serving_graphs(struct arena *arena, const struct serving_job *job,
+                                                struct serving_layout layout) {
+    struct graph_options options = {
+        .dtype = job->dtype,
+        .kv_dtype = job->kv_dtype,
+        .tp = layout.tp,
+        .cp = 1,
+        .ep = layout.ep,
+        .expert_tp = max_u32(1, layout.tp / layout.ep),
+        .expert_sources = max_u32(1, layout.ep / layout.tp),
+    };
+    return model_graphs(arena, job->model, options);
+}
+
+static void hold_cache(struct serving_stage *stage, uint32_t window, double token_bytes) {
+    if (!window) {
+        stage->token_bytes += token_bytes;
+        return;
+    }
+    uint32_t index = 0;
+    while (index < stage->window_count && stage->windows[index].tokens != window)
+        index++;
+    stage->window_count = max_u32(stage->window_count, index + 1);
+    stage->windows[index].tokens = window;
+    stage->windows[index].token_bytes += token_bytes;
+}
+
+static void fill_stage(struct serving_stage *stage, const struct serving_job *job,
+                       const struct layer_graph *graphs) {
+    double parameters = 0;
+    model_count_layers(job->model, stage->first, stage->end, &stage->layers);
+    for (uint32_t type = 0; type < job->model->type_count; type++) {
+        const struct layer_graph *graph = &graphs[type];
+        double count = stage->layers.of_type[type];
+        parameters +=
+            count * (graph->parameters[COMMON_WEIGHTS] + graph->parameters[EXPERT_WEIGHTS] +
+                     graph->table_parameters / graph->options.tp +
+                     (stage->first > 0 ? graph->tied_parameters : 0));
+        for (uint32_t i = 0; i < MAX_LAYER_BLOCKS; i++)
+            hold_cache(stage, graph->kv_cache[i].window,
+                       count * graph->kv_cache[i].values * dtype_bytes(job->kv_dtype));
+    }
+    double capacity_bytes = (double)job->machine->system->chip.hbm_capacity_bytes;
+    stage->weights_bytes = ceil(parameters * dtype_bytes(job->dtype));
+    stage->cache_room_bytes = round(capacity_bytes * job->memory_fraction) - stage->weights_bytes;
+}
+
+/* The earlier stages take the layers that are left over. */
+static const struct serving_stage *stages_of(struct arena *arena, const struct serving_job *job,
+                                             const struct layer_graph *graphs, uint32_t count) {
+    struct serving_stage *stages = arena_allocate(arena, count, sizeof *stages);
+    uint32_t layers = job->model->positions - 2;
+    for (uint32_t index = 0; index < count; index++) {
+        struct serving_stage *stage = &stages[index];
+        stage->first = index > 0 ? stage[-1].end : 0;
+        stage->end = stage->first + (uint32_t)even_part(layers, count, index) + (index == 0) +
+                     (index + 1 == count);
+        stage->windows = arena_allocate(arena, (size_t)job->model->type_count * MAX_LAYER_BLOCKS,
+                                        sizeof *stage->windows);
+        fill_stage(stage, job, graphs);
+    }
+    return stages;
+}
+
+/* Whether every stage holds its weights and the KV cache of a request of `tokens`. */
+static bool layout_holds(const struct serving_job *job, struct serving_layout layout,
+                         uint64_t tokens) {
+    struct arena arena = {0};
+    const struct serving_stage *stages =
+        stages_of(&arena, job, serving_graphs(&arena, job, layout), layout.pp);
+    bool holds = true;
+    for (uint32_t index = 0; index < layout.pp; index++)
+        holds &= stage_cache_bytes(&stages[index], tokens) <= stages[index].cache_room_bytes;
+    arena_free(&arena);
+    return holds;
 }
 
 /* The layout of `chips` with the widest tensor group, up to `most_tp`. Its `tp` is 0 if there is
@@ -82,7 +159,9 @@ static void append_chips_needed(const struct serving_job *job, struct error *err
 
 static bool refuse_for_memory(const struct serving_job *job, struct serving_layout layout,
                               struct error *err) {
-    struct stage whole = stage_of(job, (struct serving_layout){1, 1, 1}, 0);
+    struct arena arena = {0};
+    struct serving_stage whole =
+        *stages_of(&arena, job, serving_graphs(&arena, job, (struct serving_layout){1, 1, 1}), 1);
     uint64_t chips = layout.tp ? replica_chips(layout) : job->machine->chips;
     error_set(err, ERROR_INPUT,
               "%s does not fit on %s chip%s with %s usable each: its %s weights take %s",
@@ -91,8 +170,9 @@ static bool refuse_for_memory(const struct serving_job *job, struct serving_layo
               dtype_names[job->dtype], format_quantity(whole.weights_bytes, UNIT_BYTES).text);
     if (!is_recommender(job))
         error_append(
-            err, " and the cache of one request %s",
-            format_quantity(job_cache_bytes(job, &whole, job->needed_tokens), UNIT_BYTES).text);
+            err, " and the KV cache of one request %s",
+            format_quantity(stage_cache_bytes(&whole, job->needed_tokens), UNIT_BYTES).text);
+    arena_free(&arena);
     append_chips_needed(job, err);
     return false;
 }
@@ -150,6 +230,33 @@ static bool settle_layout(struct serving_job *job, struct error *err) {
     return check_layout(job, *layout, err);
 }
 
+static bool same_shape(const struct attention *a, const struct attention *b) {
+    return a->heads == b->heads && a->kv_heads == b->kv_heads && a->key_dim == b->key_dim &&
+           a->value_dim == b->value_dim && a->window == b->window && a->causal == b->causal;
+}
+
+uint32_t deployment_attention_index(const struct deployment *deployment,
+                                    const struct kernel_call *call) {
+    uint32_t index = 0;
+    while (index < deployment->attention_count &&
+           !(same_shape(&deployment->attentions[index]->prefill, &call->prefill) &&
+             same_shape(&deployment->attentions[index]->decode, &call->decode)))
+        index++;
+    return index;
+}
+
+static void list_attentions(struct deployment *deployment, const struct layer_graph *graph) {
+    for (const struct graph_op *op = graph->ops; op; op = op->next) {
+        for (const struct kernel_call *call = op->kernels; call; call = call->next) {
+            if (call->kind != KERNEL_ATTENTION ||
+                deployment_attention_index(deployment, call) < deployment->attention_count)
+                continue;
+            assert(deployment->attention_count < MAX_ATTENTION_SHAPES);
+            deployment->attentions[deployment->attention_count++] = call;
+        }
+    }
+}
+
 bool deployment_plan(struct deployment *deployment, struct arena *arena,
                      const struct serving_job *job, struct error *err) {
     *deployment = (struct deployment){.job = *job, .chip = &job->machine->system->chip};
@@ -159,9 +266,10 @@ bool deployment_plan(struct deployment *deployment, struct arena *arena,
     assert(layout.tp > 0 && replica_chips(layout) > 0);
     deployment->groups = max_u32(1, layout.ep / layout.tp);
     deployment->replicas = (uint32_t)(job->machine->chips / replica_chips(layout));
-    deployment->stages = arena_allocate(arena, layout.pp, sizeof *deployment->stages);
-    for (uint32_t index = 0; index < layout.pp; index++)
-        deployment->stages[index] = stage_of(job, layout, index);
+    deployment->graphs = serving_graphs(arena, job, layout);
+    deployment->stages = stages_of(arena, job, deployment->graphs, layout.pp);
+    for (uint32_t type = 0; type < job->model->type_count; type++)
+        list_attentions(deployment, &deployment->graphs[type]);
 
     struct mesh_axis *axes = deployment->axes;
     axes[SERVING_TENSOR] = (struct mesh_axis){"tp", layout.tp};
@@ -169,4 +277,22 @@ bool deployment_plan(struct deployment *deployment, struct arena *arena,
     axes[SERVING_STAGE] = (struct mesh_axis){"pp", layout.pp};
     axes[SERVING_REPLICA] = (struct mesh_axis){"dp", deployment->replicas};
     return placement_assign(job->machine, axes, SERVING_AXES, job->placement, err);
+}
+
+static double requests_held(const struct serving_stage *stage, uint64_t tokens) {
+    double bytes = stage_cache_bytes(stage, tokens);
+    return bytes > 0 ? stage->cache_room_bytes / bytes : INFINITY;
+}
+
+const struct serving_stage *deployment_fullest_stage(const struct deployment *deployment,
+                                                     uint64_t tokens) {
+    const struct serving_stage *fullest = deployment->stages;
+    for (uint32_t index = 1; index < deployment->job.layout.pp; index++)
+        if (requests_held(&deployment->stages[index], tokens) < requests_held(fullest, tokens))
+            fullest = &deployment->stages[index];
+    return fullest;
+}
+
+double deployment_requests_held(const struct deployment *deployment, uint64_t tokens) {
+    return floor(requests_held(deployment_fullest_stage(deployment, tokens), tokens));
 }

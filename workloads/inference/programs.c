@@ -1,52 +1,34 @@
 #include "workloads/inference/programs.h"
 
-#include "base/integers.h"
 #include "collectives/point_to_point.h"
 #include "sim/time.h"
-#include "workloads/models/recommender.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     STEP_STREAM = 1
 };
 
-static const char *const compute_names[FIRST_TRANSFER_PHASE] = {
-    [PHASE_PROJECTIONS] = "projections",
-    [PHASE_MLP] = "mlp",
-    [PHASE_SHARED_MLP] = "router and shared experts",
-    [PHASE_EXPERTS] = "experts",
-    [PHASE_LOGITS] = "logits",
-    [PHASE_LOOKUP] = "lookups",
-    [PHASE_DENSE_LAYERS] = "dense layers",
-    [PHASE_FULL_ATTENTION] = "attention",
-    [PHASE_WINDOW_ATTENTION] = "windowed attention",
-};
-
-static const enum collective_op collective_of[PHASE_COUNT] = {
-    [PHASE_TENSOR_SUM] = COLLECTIVE_ALL_REDUCE,
-    [PHASE_EXPERT_EXCHANGE] = COLLECTIVE_ALL_TO_ALL,
-    [PHASE_LOGITS_GATHER] = COLLECTIVE_ALL_GATHER,
-    [PHASE_POOLED_EXCHANGE] = COLLECTIVE_ALL_TO_ALL,
-};
-
-struct builder {
+struct serving_builder {
     const struct deployment *deployment;
     const struct serving_step *step;
     struct program *program;
     struct planner *planner;
     uint32_t stage, last_op;
     uint32_t first_handover_tag; /* stage s sends with this tag plus s */
+    const char *pending_label;   /* compute under one label merges into one operation */
+    double pending_s;
     bool failed;
     struct error *err;
 };
 
-static struct builder builder_new(const struct deployment *deployment,
-                                  const struct serving_step *step, struct error *err) {
+static struct serving_builder builder_new(const struct deployment *deployment,
+                                          const struct serving_step *step, struct error *err) {
     const struct machine *machine = deployment->job.machine;
     struct program *program = program_new(machine->chips);
     program_roles_by_digits(program, &deployment->axes[SERVING_STAGE].digits);
-    return (struct builder){
+    return (struct serving_builder){
         .deployment = deployment,
         .step = step,
         .program = program,
@@ -56,14 +38,15 @@ static struct builder builder_new(const struct deployment *deployment,
     };
 }
 
-static struct program *builder_finish(struct builder *builder) {
+static struct program *builder_finish(struct serving_builder *builder) {
     if (!builder->failed && program_finish(builder->program, builder->err))
         return builder->program;
     program_free(builder->program);
     return NULL;
 }
 
-static void append(struct builder *builder, struct op op, const char *name, const char *axis) {
+static void append(struct serving_builder *builder, struct op op, const char *name,
+                   const char *axis) {
     op.stream = STEP_STREAM;
     op.label = program_label(builder->program, name, axis);
     uint32_t added = program_add(builder->program, builder->stage, op);
@@ -71,42 +54,51 @@ static void append(struct builder *builder, struct op op, const char *name, cons
     builder->last_op = added;
 }
 
-/* The buffer of one chip, as `podsim collective` counts it. */
-static uint64_t transfer_bytes(const struct builder *builder, enum phase phase) {
-    const struct serving_job *job = &builder->deployment->job;
-    const struct transformer *model = &job->model->transformer;
-    double tokens = (double)phase_tokens(builder->step, phase), values = tokens * model->hidden;
-    if (phase == PHASE_EXPERT_EXCHANGE)
-        values *= (double)model->experts_per_token / job->layout.tp;
-    else if (phase == PHASE_LOGITS_GATHER)
-        values = tokens * model->vocab;
-    else if (phase == PHASE_POOLED_EXCHANGE)
-        values = tokens / job->layout.tp * pooled_values_per_sample(&job->model->recommender);
-    double bytes = ceil(values * dtype_bytes(dtype_of_activations(job->dtype)));
+static void flush_compute(struct serving_builder *builder) {
+    if (builder->pending_s > 0)
+        append(builder,
+               (struct op){.kind = OP_COMPUTE, .duration_ps = ps_from_s(builder->pending_s)},
+               builder->pending_label, "");
+    builder->pending_s = 0;
+}
+
+static uint64_t transfer_bytes(const struct serving_builder *builder,
+                               const struct operator_transfer *transfer) {
+    double values =
+        (double)serving_step_tokens(builder->step, transfer->rows) * transfer->values[FORWARD];
+    double bytes = ceil(values * dtype_bytes(dtype_of_activations(builder->deployment->job.dtype)));
     return (uint64_t)fmin(bytes, 2 * MAX_COLLECTIVE_BYTES); /* past the limit, but no overflow */
 }
 
-static void append_handover(struct builder *builder, enum transfer_side side) {
+static void append_handover(struct serving_builder *builder, enum transfer_side side) {
     struct group stages = group_of_digits(&builder->deployment->axes[SERVING_STAGE].digits);
+    struct operator_transfer handover = serving_handover(builder->deployment);
     bool sends = side == SIDE_SEND;
+    if (builder->stage == (sends ? builder->deployment->job.layout.pp - 1 : 0))
+        return;
     struct op op = {
         .kind = sends ? OP_TRANSFER : OP_AWAIT,
         .tag = builder->first_handover_tag + builder->stage - !sends,
-        .schedule = transfer_along(builder->planner, &stages, 1, side,
-                                   transfer_bytes(builder, PHASE_HANDOVER)),
+        .schedule =
+            transfer_along(builder->planner, &stages, 1, side, transfer_bytes(builder, &handover)),
     };
     append(builder, op, sends ? "send" : "receive", "pp");
 }
 
-static void append_collective(struct builder *builder, enum phase phase) {
+static void append_collective(struct serving_builder *builder,
+                              const struct operator_transfer *transfer) {
+    if (builder->failed || !serving_sends(builder->deployment, transfer) ||
+        !serving_step_tokens(builder->step, transfer->rows))
+        return;
+    flush_compute(builder);
     const struct mesh_axis *axes = builder->deployment->axes;
     struct digits digits = axes[SERVING_TENSOR].digits;
-    if (phase == PHASE_EXPERT_EXCHANGE)
+    if (transfer->group == GROUP_EXPERT)
         digits = placement_join(&digits, &axes[SERVING_GROUP].digits);
     struct collective_request request = {
-        .op = collective_of[phase],
+        .op = transfer->op[FORWARD],
         .group = group_of_digits(&digits),
-        .size_bytes = transfer_bytes(builder, phase),
+        .size_bytes = transfer_bytes(builder, transfer),
         .frugal = true,
     };
     const struct collective *collective = collective_plan(builder->planner, &request, builder->err);
@@ -120,47 +112,59 @@ static void append_collective(struct builder *builder, enum phase phase) {
         .schedule = &collective->schedule,
     };
     append(builder, op, collective_op_names[request.op],
-           phase == PHASE_EXPERT_EXCHANGE ? "ep" : "tp");
+           transfer->group == GROUP_EXPERT ? "ep" : "tp");
 }
 
-static void append_phase(void *context, enum phase phase) {
-    struct builder *builder = context;
-    if (builder->failed || !phase_tokens(builder->step, phase))
-        return;
-    if (phase == PHASE_HANDOVER) {
-        append_handover(builder, SIDE_SEND);
-    } else if (phase >= FIRST_TRANSFER_PHASE) {
-        append_collective(builder, phase);
-    } else {
-        double time_s = phase_compute_s(builder->deployment, phase, builder->step);
-        append(builder, (struct op){.kind = OP_COMPUTE, .duration_ps = ps_from_s(time_s)},
-               compute_names[phase], "");
-    }
+static void append_operator(struct serving_builder *builder, const struct layer_graph *graph,
+                            const struct graph_op *op) {
+    const struct deployment *deployment = builder->deployment;
+    if (op->transfer.first)
+        append_collective(builder, &op->transfer);
+    if (builder->pending_s > 0 && strcmp(op->label, builder->pending_label) != 0)
+        flush_compute(builder);
+    builder->pending_label = op->label;
+    builder->pending_s +=
+        serving_operator_s(deployment, graph, op, serving_step_tokens(builder->step, op->rows));
+    for (const struct kernel_call *call = op->kernels; call; call = call->next)
+        if (call->kind == KERNEL_ATTENTION)
+            builder->pending_s += serving_attention_s(
+                deployment, deployment_attention_index(deployment, call), builder->step);
+    if (!op->transfer.first)
+        append_collective(builder, &op->transfer);
 }
 
 struct program *serving_step_program(const struct deployment *deployment,
                                      const struct serving_step *step, struct error *err) {
-    struct builder builder = builder_new(deployment, step, err);
+    struct serving_builder builder = builder_new(deployment, step, err);
     for (; builder.stage < deployment->job.layout.pp; builder.stage++) {
+        const struct serving_stage *stage = &deployment->stages[builder.stage];
         builder.last_op = NO_OP;
-        if (builder.stage > 0)
-            append_handover(&builder, SIDE_RECEIVE);
-        stage_each_phase(deployment, builder.stage, append_phase, &builder);
+        append_handover(&builder, SIDE_RECEIVE);
+        for (uint32_t position = stage->first; position < stage->end; position++) {
+            const struct layer_graph *graph =
+                &deployment->graphs[deployment->job.model->type_at[position]];
+            for (const struct graph_op *op = graph->ops; op; op = op->next)
+                append_operator(&builder, graph, op);
+        }
+        flush_compute(&builder);
+        append_handover(&builder, SIDE_SEND);
     }
     return builder_finish(&builder);
 }
 
-struct program *serving_transfer_program(const struct deployment *deployment, enum phase phase,
-                                         uint64_t tokens, struct error *err) {
+struct program *serving_transfer_program(const struct deployment *deployment,
+                                         const struct operator_transfer *transfer, uint64_t tokens,
+                                         struct error *err) {
     struct serving_step step = {.tokens = (double)tokens, .sampled = (double)tokens};
-    struct builder builder = builder_new(deployment, &step, err);
-    uint32_t stages = deployment->job.layout.pp;
-    for (; builder.stage < stages; builder.stage++) {
+    struct serving_builder builder = builder_new(deployment, &step, err);
+    for (; builder.stage < deployment->job.layout.pp; builder.stage++) {
         builder.last_op = NO_OP;
-        if (phase != PHASE_HANDOVER || builder.stage + 1 < stages)
-            append_phase(&builder, phase);
-        if (phase == PHASE_HANDOVER && builder.stage > 0)
+        if (transfer->group == GROUP_PIPELINE) {
+            append_handover(&builder, SIDE_SEND);
             append_handover(&builder, SIDE_RECEIVE);
+        } else {
+            append_collective(&builder, transfer);
+        }
     }
     return builder_finish(&builder);
 }

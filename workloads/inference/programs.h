@@ -4,14 +4,15 @@
 #define PODSIM_WORKLOADS_INFERENCE_PROGRAMS_H
 
 #include "sim/program.h"
-#include "workloads/inference/phases.h"
+#include "workloads/inference/batch.h"
 
 /* One batch through all stages. */
 struct program *serving_step_program(const struct deployment *deployment,
                                      const struct serving_step *step, struct error *err);
 
-/* One communicating phase of `tokens`, on all stages at once. */
-struct program *serving_transfer_program(const struct deployment *deployment, enum phase phase,
-                                         uint64_t tokens, struct error *err);
+/* One transfer of `tokens`, on all stages at once. */
+struct program *serving_transfer_program(const struct deployment *deployment,
+                                         const struct operator_transfer *transfer, uint64_t tokens,
+                                         struct error *err);
 
 #endif

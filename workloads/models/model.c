@@ -1,83 +1,90 @@
 #include "workloads/models/model.h"
 
-#include "base/files/embedded.h"
-#include "base/files/input.h"
-#include "workloads/models/readers/readers.h"
-#include "workloads/models/recommender.h"
-#include "workloads/models/transformer.h"
-
+#include <float.h>
 #include <math.h>
+#include <string.h>
 
-#define PRESET_FOLDER "workloads/models/presets/"
-
-const char *const *model_preset_names(struct arena *arena, size_t *count) {
-    return preset_names(arena, PRESET_FOLDER, count);
-}
-
-/* A preset wins over a file of its name, so that a command means the same in every folder. */
-static const char *find_file(struct arena *arena, const char *name, struct error *err) {
-    struct error unknown;
-    const char *preset = preset_path(arena, PRESET_FOLDER, "model", name, &unknown);
-    if (preset)
-        return preset;
-    const char *config = arena_format(arena, "%s/config.json", name);
-    if (*name && input_exists(config))
-        return config;
-    if (*name && input_exists(arena_format(arena, "%s/.", name)))
-        error_set(err, ERROR_INPUT, "the folder %s has no config.json; give the model's file",
-                  name);
-    else if (input_exists(name))
-        return name;
-    else if (looks_like_path(name))
-        error_set(
-            err, ERROR_INPUT,
-            "cannot read %s: No such file or directory. For a model on Hugging Face, download "
-            "its config.json and give that; 'podsim models' lists the presets",
-            name);
-    else
-        *err = unknown;
-    return NULL;
-}
-
-static bool read_model(struct arena *arena, const struct item *root, struct model *model,
-                       struct warnings *warnings, struct error *err) {
-    if (root->kind != ITEM_MAP)
-        return FAIL_INPUT(err,
-                          "%s: this is no model; give a Hugging Face config.json, or YAML with "
-                          "keys such as layers, hidden and heads",
-                          root->file);
-    const struct item *description = item_find(root, "description");
-    model->description = description ? description->text : "";
-    if (item_find(root, "tables")) {
-        model->kind = MODEL_RECOMMENDER;
-        return read_recommender_yaml(arena, root, &model->recommender, err);
+bool model_set_layers(struct model *model, struct arena *arena, const struct model_layer *layers,
+                      uint32_t count, struct error *err) {
+    struct model_layer *types = arena_allocate(arena, MAX_LAYER_TYPES, sizeof *types);
+    uint8_t *type_at = arena_allocate(arena, count, sizeof *type_at);
+    uint32_t type_count = 0;
+    for (uint32_t position = 0; position < count; position++) {
+        uint8_t type = 0;
+        while (type < type_count && memcmp(&types[type], &layers[position], sizeof *types) != 0)
+            type++;
+        if (type == MAX_LAYER_TYPES)
+            return FAIL_INPUT(err, "the model has over %d types of layer", MAX_LAYER_TYPES);
+        if (type == type_count)
+            types[type_count++] = layers[position];
+        type_at[position] = type;
     }
-    bool has_our_keys = item_find(root, "layers") || item_find(root, "hidden");
-    if (!has_our_keys && is_hugging_face_config(root))
-        return read_hugging_face_config(arena, root, &model->transformer, warnings, err);
-    return read_transformer_yaml(arena, root, &model->transformer, err);
+    model->positions = count;
+    model->type_count = type_count;
+    model->types = types;
+    model->type_at = type_at;
+    return true;
 }
 
-const struct model *model_load(struct arena *arena, const char *name, struct warnings *warnings,
-                               struct error *err) {
-    const char *path = find_file(arena, name, err);
-    const struct item *root = path ? document_load(arena, path, err) : NULL;
-    if (!root)
-        return NULL;
-    struct model *model = arena_allocate(arena, 1, sizeof *model);
-    model->name = arena_format(arena, "%s", name);
-    return read_model(arena, root, model, warnings, err) ? model : NULL;
+void model_count_layers(const struct model *model, uint32_t first, uint32_t end,
+                        struct layer_counts *counts) {
+    for (uint32_t position = first; position < end; position++)
+        counts->of_type[model->type_at[position]]++;
 }
 
-uint64_t model_parameters(const struct model *model) {
-    if (model->kind == MODEL_TRANSFORMER)
-        return transformer_parameters(&model->transformer, model->transformer.experts);
-    return all_dense_parameters(&model->recommender) + table_parameters(&model->recommender);
+uint32_t model_count_blocks(const struct model *model, const struct block_kind *kind) {
+    uint32_t count = 0;
+    for (uint32_t position = 0; position < model->positions; position++)
+        for (uint32_t i = 0; i < MAX_LAYER_BLOCKS; i++)
+            count += model->types[model->type_at[position]].blocks[i].kind == kind;
+    return count;
 }
 
-uint64_t model_active_parameters(const struct model *model) {
-    if (model->kind == MODEL_TRANSFORMER)
-        return transformer_parameters(&model->transformer, model->transformer.experts_per_token);
-    return all_dense_parameters(&model->recommender) +
-           (uint64_t)round(fetched_values_per_sample(&model->recommender));
+uint32_t model_count_windows(const struct model *model) {
+    uint32_t count = 0;
+    for (uint32_t position = 0; position < model->positions; position++)
+        for (uint32_t i = 0; i < MAX_LAYER_BLOCKS; i++)
+            count += model->types[model->type_at[position]].blocks[i].window > 0;
+    return count;
+}
+
+uint64_t table_count(const struct recommender *model) {
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < model->table_groups; i++)
+        count += model->tables[i].count;
+    return count;
+}
+
+double rows_per_sample(const struct recommender *model) {
+    double rows = 0;
+    for (uint32_t i = 0; i < model->table_groups; i++)
+        rows += model->tables[i].count * model->tables[i].lookups;
+    return rows;
+}
+
+static bool routes_by_groups(const struct transformer *model) {
+    return model->groups_per_token > 0 && model->groups_per_token < model->expert_groups;
+}
+
+double experts_within_reach(const struct transformer *model) {
+    if (!routes_by_groups(model))
+        return model->experts;
+    return (double)model->experts * model->groups_per_token / model->expert_groups;
+}
+
+/* Of equal `bins` that hold `items` in all, when `draws` different items are taken at random. */
+static double bins_hit(double bins, double items, uint32_t draws) {
+    double missed = 1;
+    for (uint32_t drawn = 0; drawn < draws && missed > DBL_EPSILON; drawn++)
+        missed *= fmax(0, 1 - items / bins / (items - drawn));
+    return bins * (1 - missed);
+}
+
+double nodes_visited_per_token(const struct transformer *model, uint32_t nodes) {
+    double reached = nodes;
+    if (routes_by_groups(model))
+        reached = nodes >= model->expert_groups
+                      ? (double)nodes * model->groups_per_token / model->expert_groups
+                      : bins_hit(nodes, model->expert_groups, model->groups_per_token);
+    return bins_hit(reached, experts_within_reach(model), model->experts_per_token);
 }

@@ -1,9 +1,12 @@
-/* model.h - the shape of a neural network: a transformer, or a recommender (DLRM). */
+/* model.h - a neural network: a list of layers, each a list of blocks, and the sizes that they
+ * share.
+ *
+ * The layer at *position* 0 is the input, and the last is the output. Layers with the same blocks
+ * are of one *type*, and whatever is worked out for a layer is worked out once for each type. */
 #ifndef PODSIM_WORKLOADS_MODELS_MODEL_H
 #define PODSIM_WORKLOADS_MODELS_MODEL_H
 
 #include "base/memory.h"
-#include "base/warnings.h"
 
 #include <stdint.h>
 
@@ -17,13 +20,6 @@ enum {
 };
 #define MAX_PARAMETERS 1e15
 
-/* Layers of one kind are alike. The two flags make the kinds 0 to LAYER_KINDS - 1. */
-enum {
-    LAYER_HAS_EXPERTS = 1,
-    LAYER_HAS_WINDOW = 2,
-    LAYER_KINDS = 4
-};
-
 /* Keys and values are cached as one short vector that all heads share (DeepSeek-V2). */
 struct latent_attention {
     uint32_t kv_rank;    /* 0 for ordinary attention */
@@ -31,8 +27,8 @@ struct latent_attention {
     uint32_t rope_dim;   /* the part of `head_dim` that carries the position */
 };
 
-/* Small parameters. They make the counts exact, and no time depends on them. */
-struct trimmings {
+/* Norms, biases and the like. They make the counts exact, and no time depends on them. */
+struct minor_parameters {
     uint32_t norms; /* of a layer */
     uint32_t learned_positions;
     bool norm_bias, qk_norm, qkv_bias, output_bias, mlp_bias, router_bias, attention_sinks;
@@ -55,8 +51,7 @@ struct transformer {
     uint32_t expert_groups, groups_per_token; /* a token chooses among so many; 0 is among all */
     uint32_t shared_ffn;                      /* all shared experts of a layer together */
 
-    const uint8_t *layer_kinds; /* one for each layer */
-    struct trimmings trimmings;
+    struct minor_parameters minor;
 };
 
 /* `count` tables that are alike. */
@@ -79,6 +74,27 @@ struct recommender {
     uint32_t table_groups, bottom_count, top_count;
 };
 
+enum {
+    MAX_LAYER_BLOCKS = 4,
+    MAX_LAYER_TYPES = 16,
+    MAX_BLOCK_SIZES = 5
+};
+
+/* Compared byte by byte, so it has no padding. */
+struct model_block {
+    const struct block_kind *kind;   /* see graph.h; NULL after a layer's last block */
+    uint32_t window;                 /* the keys that a query sees; 0 is all */
+    uint32_t sizes[MAX_BLOCK_SIZES]; /* the values of its kind's own keys */
+};
+
+struct model_layer {
+    struct model_block blocks[MAX_LAYER_BLOCKS];
+};
+
+struct layer_counts {
+    uint32_t of_type[MAX_LAYER_TYPES];
+};
+
 enum model_kind {
     MODEL_TRANSFORMER,
     MODEL_RECOMMENDER
@@ -90,20 +106,30 @@ struct model {
     enum model_kind kind;
     struct transformer transformer;
     struct recommender recommender;
+
+    uint32_t positions, type_count;
+    const struct model_layer *types;
+    const uint8_t *type_at; /* by position */
 };
 
-/* A preset's name, a YAML file, a Hugging Face config.json or the folder that holds one. All
- * lives in `arena`. NULL on failure. */
-const struct model *model_load(struct arena *arena, const char *name, struct warnings *warnings,
-                               struct error *err);
+/* Sort `layers` into types, which live in `arena`. Fails if there are over MAX_LAYER_TYPES. */
+bool model_set_layers(struct model *model, struct arena *arena, const struct model_layer *layers,
+                      uint32_t count, struct error *err);
 
-/* Sorted, and followed by a NULL. */
-const char *const *model_preset_names(struct arena *arena, size_t *count);
+/* Add the layers from position `first` up to but not including `end` to `counts`. */
+void model_count_layers(const struct model *model, uint32_t first, uint32_t end,
+                        struct layer_counts *counts);
 
-uint64_t model_parameters(const struct model *model);
+uint32_t model_count_blocks(const struct model *model, const struct block_kind *kind);
+uint32_t model_count_windows(const struct model *model);
 
-/* Those that one token uses, with both embedding tables; or the dense layers and the rows that
- * one sample looks up. */
-uint64_t model_active_parameters(const struct model *model);
+uint64_t table_count(const struct recommender *model);
+double rows_per_sample(const struct recommender *model); /* looked up, over all tables */
+
+/* The experts in the groups that one token may choose from. */
+double experts_within_reach(const struct transformer *model);
+
+/* The mean number of `nodes`, each with an equal run of the experts, that one token visits. */
+double nodes_visited_per_token(const struct transformer *model, uint32_t nodes);
 
 #endif

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* The factor that one axis takes from each dimension. */
-struct share {
+struct axis_factors {
     uint32_t of[MAX_DIMENSIONS];
 };
 
@@ -87,7 +87,7 @@ enum {
     MERIT_TERMS = 5
 };
 
-static void rate_share(const struct placer *placer, const struct share *share,
+static void rate_share(const struct placer *placer, const struct axis_factors *share,
                        int64_t merit[MERIT_TERMS]) {
     int64_t whole_chips = 1, whole_axes = 0, unshared_chips = 1, axes = 0, span = 0;
     for (uint32_t d = 0; d < placer->machine->dimension_count; d++) {
@@ -104,7 +104,7 @@ static void rate_share(const struct placer *placer, const struct share *share,
 }
 
 struct share_search {
-    struct share trial, best;
+    struct axis_factors trial, best;
     int64_t best_merit[MERIT_TERMS];
 };
 

@@ -1,7 +1,6 @@
 #include "workloads/training/footprint.h"
 
-#include "workloads/training/pipeline.h"
-#include "workloads/training/weights.h"
+#include "workloads/training/work.h"
 
 #include <math.h>
 
@@ -9,19 +8,20 @@
  * already, a copy that is (arXiv:1910.02054). */
 #define TRAINED_PARAMETER_BYTES 16.0
 
-/* FSDP holds the module that runs and the one that it prefetches. */
-#define GATHERED_MODULES 2.0
+/* FSDP holds the layer that runs and the one that it prefetches. */
+#define GATHERED_LAYERS 2.0
 
-static void add_weights(const struct step_work *work, struct census census, struct footprint *sum) {
+static void add_weights(const struct step_work *work, const struct layer_counts *counts,
+                        struct training_footprint *sum) {
     double value_bytes = job_value_bytes(work->job), most_gathered = 0, most_unreduced = 0;
-    for (uint32_t kind = 0; kind < MODULE_KINDS; kind++) {
-        if (census.of_kind[kind] == 0)
+    for (uint32_t type = 0; type < work->job->model->type_count; type++) {
+        if (counts->of_type[type] == 0)
             continue;
         double gathered = 0, unreduced = 0;
         for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
-            struct weights weights = work_weights(work, kind, set);
+            struct weight_shard weights = work_weights(work, type, set);
             bool resharded = work_reshards(work) && weights.shards > 1;
-            double held = (double)census.of_kind[kind] / (resharded ? weights.shards : 1);
+            double held = (double)counts->of_type[type] / (resharded ? weights.shards : 1);
             sum->weights_bytes += held * weights.parameters * value_bytes;
             sum->gradients_bytes += held * weights.trained * value_bytes;
             gathered += resharded ? weights.parameters : 0;
@@ -29,52 +29,53 @@ static void add_weights(const struct step_work *work, struct census census, stru
         }
         most_gathered = fmax(most_gathered, gathered);
         most_unreduced = fmax(most_unreduced, unreduced);
-        sum->weights_bytes += work->modules->of_kind[kind].table_bytes;
-        sum->optimizer_bytes += work->modules->of_kind[kind].table_state_bytes;
+        sum->weights_bytes += work->layers[type].table_bytes;
+        sum->optimizer_bytes += work->layers[type].table_state_bytes;
     }
-    sum->weights_bytes += GATHERED_MODULES * most_gathered * value_bytes;
+    sum->weights_bytes += GATHERED_LAYERS * most_gathered * value_bytes;
     sum->gradients_bytes += most_unreduced * value_bytes;
 }
 
 /* For all the passes in flight. */
-static double kept_bytes(const struct step_work *work, uint32_t stage) {
-    struct census census = work->cut->stages[stage].modules;
-    struct pipeline pipeline = pipeline_of(work->layout, work->job);
+static double saved_bytes(const struct step_work *work, uint32_t stage) {
+    const struct layer_counts *counts = &work->partition->stages[stage].all;
+    struct pipeline_shape pipeline = work_pipeline(work);
     double bytes = 0;
-    for (uint32_t kind = 0; kind < MODULE_KINDS; kind++)
-        bytes += census.of_kind[kind] * work->modules->of_kind[kind].kept_bytes;
-    return (double)pipeline_in_flight(&pipeline, stage) * (bytes / pipeline.chunks_per_stage);
+    for (uint32_t type = 0; type < work->job->model->type_count; type++)
+        bytes += counts->of_type[type] * work->layers[type].saved_bytes;
+    return (double)work_schedule(work)->in_flight(&pipeline, stage) *
+           (bytes / pipeline.chunks_per_stage);
 }
 
-static double working_bytes(const struct step_work *work, struct census census) {
+static double working_bytes(const struct step_work *work, const struct layer_counts *counts) {
     double bytes = 0;
-    for (uint32_t kind = 0; kind < MODULE_KINDS; kind++)
-        if (census.of_kind[kind] > 0)
-            bytes = fmax(bytes, work->modules->of_kind[kind].working_bytes);
+    for (uint32_t type = 0; type < work->job->model->type_count; type++)
+        if (counts->of_type[type] > 0)
+            bytes = fmax(bytes, work->layers[type].working_bytes);
     return bytes;
 }
 
-static struct footprint stage_footprint(const struct step_work *work, uint32_t stage) {
-    struct census census = work->cut->stages[stage].modules;
+static struct training_footprint stage_footprint(const struct step_work *work, uint32_t stage) {
+    const struct layer_counts *counts = &work->partition->stages[stage].all;
     double state_bytes = TRAINED_PARAMETER_BYTES - 2 * job_value_bytes(work->job);
-    struct footprint sum = {.optimizer_bytes =
-                                state_bytes * work_optimized_parameters(work, stage)};
-    add_weights(work, census, &sum);
+    struct training_footprint sum = {.optimizer_bytes =
+                                         state_bytes * work_optimized_parameters(work, stage)};
+    add_weights(work, counts, &sum);
     sum.weights_bytes = ceil(sum.weights_bytes);
     sum.gradients_bytes = ceil(sum.gradients_bytes);
     sum.optimizer_bytes = ceil(sum.optimizer_bytes);
-    sum.activations_bytes = ceil(kept_bytes(work, stage) + working_bytes(work, census));
+    sum.activations_bytes = ceil(saved_bytes(work, stage) + working_bytes(work, counts));
     sum.total_bytes =
         sum.weights_bytes + sum.gradients_bytes + sum.optimizer_bytes + sum.activations_bytes;
     return sum;
 }
 
-struct footprint work_footprint(const struct step_work *work, const struct chip *chip) {
-    struct footprint fullest = {0};
+struct training_footprint work_footprint(const struct step_work *work, const struct chip *chip) {
+    struct training_footprint fullest = {0};
     for (uint32_t stage = 0; stage < work->layout->pp; stage++) {
-        if (work->cut->stages[stage].like_previous)
+        if (work->partition->stages[stage].like_previous)
             continue; /* it has no more in flight */
-        struct footprint own = stage_footprint(work, stage);
+        struct training_footprint own = stage_footprint(work, stage);
         if (own.total_bytes > fullest.total_bytes)
             fullest = own;
     }
@@ -85,13 +86,14 @@ struct footprint work_footprint(const struct step_work *work, const struct chip 
 /* Whether no stage is over the capacity by more than the inputs that it keeps. */
 static bool inputs_cover_excess(const struct step_work *work, double capacity_bytes) {
     for (uint32_t stage = 0; stage < work->layout->pp; stage++)
-        if (stage_footprint(work, stage).total_bytes - kept_bytes(work, stage) > capacity_bytes)
+        if (stage_footprint(work, stage).total_bytes - saved_bytes(work, stage) > capacity_bytes)
             return false;
     return true;
 }
 
-struct footprint work_footprint_offloaded(const struct step_work *work, const struct chip *chip) {
-    struct footprint fullest = work_footprint(work, chip);
+struct training_footprint work_footprint_offloaded(const struct step_work *work,
+                                                   const struct chip *chip) {
+    struct training_footprint fullest = work_footprint(work, chip);
     double capacity_bytes = (double)chip->hbm_capacity_bytes;
     double excess_bytes = fullest.total_bytes - capacity_bytes;
     if (fullest.fits || work->layout->recompute != RECOMPUTE_FULL ||

@@ -4,7 +4,7 @@
 
 #include "workloads/training/job.h"
 
-struct footprint {
+struct training_footprint {
     double weights_bytes, gradients_bytes, optimizer_bytes, activations_bytes; /* whole numbers */
     double total_bytes;
     double offloaded_bytes; /* more activations, in the host's memory */
@@ -13,10 +13,11 @@ struct footprint {
 
 struct step_work;
 
-struct footprint work_footprint(const struct step_work *work, const struct chip *chip);
+struct training_footprint work_footprint(const struct step_work *work, const struct chip *chip);
 
 /* Likewise, but under full recomputation the layers' inputs that do not fit go to the host, as
  * far as the stack allows. */
-struct footprint work_footprint_offloaded(const struct step_work *work, const struct chip *chip);
+struct training_footprint work_footprint_offloaded(const struct step_work *work,
+                                                   const struct chip *chip);
 
 #endif

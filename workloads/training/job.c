@@ -1,54 +1,40 @@
 #include "workloads/training/job.h"
 
-#include "workloads/models/recommender.h"
-#include "workloads/models/transformer.h"
-
-/* A multiply comes once forward, and once each for the gradients of its inputs and weights. */
+/* A matmul comes once forward, and once each for the gradients of its inputs and weights. */
 enum {
-    TRAINED_MULTIPLIES = 3,
-    FROZEN_MULTIPLIES = 2
+    TRAINED_MATMULS = 3,
+    FROZEN_MATMULS = 2
 };
 
-double adapter_parameters(const struct training_job *job, uint32_t kind, uint32_t tp) {
-    struct projection projections[MAX_PROJECTIONS];
-    uint32_t count = layer_projections(&job->model->transformer, kind, tp, projections);
-    double parameters = 0;
-    for (uint32_t i = 0; i < count; i++)
-        if (projections[i].block != BLOCK_EXPERTS)
-            parameters +=
-                (double)job->lora_rank * (double)(projections[i].inputs + projections[i].outputs);
-    return parameters;
-}
-
-static double flops_per_token(const struct training_job *job) {
-    const struct transformer *model = &job->model->transformer;
-    double forward = forward_flops_per_token(model, job->seq_len);
-    if (job->lora_rank == 0)
-        return TRAINED_MULTIPLIES * forward;
-    double frozen = forward_flops_per_token(model, 1), adapters = 0;
-    for (uint32_t layer = 0; layer < model->layers; layer++)
-        adapters += 2 * adapter_parameters(job, model->layer_kinds[layer], 1);
-    return FROZEN_MULTIPLIES * frozen + TRAINED_MULTIPLIES * (forward - frozen + adapters);
-}
-
-static double dense_multiply_adds(const struct dense_layer *layers, uint32_t count) {
-    double sum = 0;
-    for (uint32_t i = 0; i < count; i++)
-        sum += (double)layers[i].inputs * layers[i].outputs;
-    return sum;
-}
-
-static double flops_per_sample(const struct training_job *job) {
-    const struct recommender *model = &job->model->recommender;
-    struct matmul pairs = interaction_matmul(model, 1, job->dtype);
-    double multiply_adds = dense_multiply_adds(model->bottom, model->bottom_count) +
-                           dense_multiply_adds(model->top, model->top_count) +
-                           (double)pairs.m * (double)pairs.k * (double)pairs.n;
-    return TRAINED_MULTIPLIES * 2 * multiply_adds;
+/* For one row of the operator. */
+static double multiply_adds(const struct training_job *job, const struct kernel_call *call) {
+    if (call->kind == KERNEL_ATTENTION) {
+        struct attention attention = call->prefill;
+        attention.queries = attention.keys = job->seq_len;
+        return TRAINED_MATMULS * attention_pairs(&attention) / job->seq_len * attention.heads *
+               (attention.key_dim + attention.value_dim);
+    }
+    if (call->kind != KERNEL_MATMUL)
+        return 0;
+    const struct linear *linear = &call->linear;
+    double inputs = (double)linear->inputs, outputs = (double)linear->outputs;
+    double adapters = linear->adaptable ? job->lora_rank * (inputs + outputs) : 0;
+    double matmuls = job->lora_rank > 0 && !linear->weightless ? FROZEN_MATMULS : TRAINED_MATMULS;
+    return linear->row_copies * (matmuls * inputs * outputs + TRAINED_MATMULS * adapters);
 }
 
 double training_flops(const struct training_job *job) {
-    double each =
-        job->model->kind == MODEL_RECOMMENDER ? flops_per_sample(job) : flops_per_token(job);
-    return each * job->batch * job->seq_len;
+    const struct model *model = job->model;
+    struct arena arena = {0};
+    struct layer_counts counts = {0};
+    model_count_layers(model, 0, model->positions, &counts);
+    const struct layer_graph *graphs = model_graphs(&arena, model, unsharded_graph(true));
+    double sum = 0;
+    for (uint32_t type = 0; type < model->type_count; type++)
+        for (const struct graph_op *op = graphs[type].ops; op; op = op->next)
+            for (const struct kernel_call *call = op->kernels; call; call = call->next)
+                sum += counts.of_type[type] * graph_rows(&graphs[type], op->rows, 1) *
+                       multiply_adds(job, call);
+    arena_free(&arena);
+    return 2 * sum * job->batch * job->seq_len;
 }

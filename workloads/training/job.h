@@ -2,7 +2,7 @@
 #ifndef PODSIM_WORKLOADS_TRAINING_JOB_H
 #define PODSIM_WORKLOADS_TRAINING_JOB_H
 
-#include "workloads/models/model.h"
+#include "workloads/models/graph.h"
 #include "workloads/training/layout.h"
 #include "workloads/training/stack.h"
 
@@ -18,6 +18,7 @@ struct training_job {
     uint32_t seq_len;   /* 1 for a recommender */
     uint32_t lora_rank; /* 0 trains every weight */
     bool naive_attention;
+    const struct pipeline_schedule *schedule; /* see pipeline.h; NULL is 1F1B */
     const char *placement; /* the user's override for workloads/placement/placement.h, or NULL */
 };
 
@@ -27,10 +28,12 @@ static inline uint32_t layout_micro_batches(const struct layout *layout,
     return job->batch / (layout->dp * layout->fsdp * layout->micro_batch);
 }
 
-/* On each of `tp` chips, in a layer of that kind. LoRA adapts every matrix but the experts'. */
-double adapter_parameters(const struct training_job *job, uint32_t kind, uint32_t tp);
+/* The size of an activation, and of a weight or gradient as it is held and sent. */
+static inline double job_value_bytes(const struct training_job *job) {
+    return dtype_bytes(dtype_of_activations(job->dtype));
+}
 
-/* Of one step, as MFU counts them: the multiplies of both passes, with causal attention and
+/* Of one step, as MFU counts them: the matmuls of both passes, with causal attention and
  * without recomputation. */
 double training_flops(const struct training_job *job);
 

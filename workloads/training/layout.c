@@ -32,18 +32,18 @@ void layout_set_count(struct layout *layout, enum layout_count which, uint32_t v
     *(uint32_t *)((char *)layout + counts[which].offset) = value;
 }
 
-bool wish_has_degrees(const struct layout *wish) {
+bool layout_has_degrees(const struct layout *given) {
     for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
-        if (layout_count(wish, degree) > 0)
+        if (layout_count(given, degree) > 0)
             return true;
     return false;
 }
 
-struct layout wish_spelled_out(const struct layout *wish, uint32_t chips) {
-    struct layout layout = *wish;
+struct layout layout_with_defaults(const struct layout *given, uint32_t chips) {
+    struct layout layout = *given;
     for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++)
-        layout_set_count(&layout, which, max_u32(layout_count(wish, which), 1));
-    if (wish->dp == 0)
+        layout_set_count(&layout, which, max_u32(layout_count(given, which), 1));
+    if (given->dp == 0)
         layout.dp = max_u32(chips / layout.fsdp / layout.tp / layout.pp / layout.cp, 1);
     return layout;
 }

@@ -24,7 +24,8 @@ enum sequence_parallel {
     SEQUENCE_PARALLEL_ON,
 };
 
-/* chips = dp * fsdp * tp * pp * cp. In a *wish*, what is zero is left to podsim. */
+/* chips = dp * fsdp * tp * pp * cp. In a layout that a user has *given*, what is zero is left to
+ * podsim. */
 struct layout {
     uint32_t dp, fsdp, tp, pp, cp;
     uint32_t vpp; /* chunks of layers on each pipeline stage */
@@ -52,10 +53,10 @@ const char *layout_count_option(enum layout_count which); /* without the dashes 
 uint32_t layout_count(const struct layout *layout, enum layout_count which);
 void layout_set_count(struct layout *layout, enum layout_count which, uint32_t value);
 
-bool wish_has_degrees(const struct layout *wish);
+bool layout_has_degrees(const struct layout *given);
 
-/* The wish with its open counts at 1, and an open dp on the chips that remain. */
-struct layout wish_spelled_out(const struct layout *wish, uint32_t chips);
+/* The given layout with its open counts at 1, and an open dp on the chips that remain. */
+struct layout layout_with_defaults(const struct layout *given, uint32_t chips);
 
 /* Whether the degrees and the micro-batch, none of them zero, suit the job and the chips. The
  * message gives the numbers; `err` may be NULL. */

@@ -2,7 +2,6 @@
 
 #include "base/integers.h"
 #include "collectives/point_to_point.h"
-#include "workloads/models/transformer.h"
 
 #include <math.h>
 
@@ -43,13 +42,14 @@ uint32_t group_size(const struct layout *layout, enum parallel_group group) {
     }
 }
 
-struct exchange exchange_in(const struct layout *layout, enum parallel_group group,
-                            enum collective_op op, double bytes) {
+struct group_transfer transfer_in(const struct layout *layout, enum parallel_group group,
+                                  enum collective_op op, double bytes) {
     if (bytes == 0)
-        return (struct exchange){op, group, 0};
+        return (struct group_transfer){op, group, 0};
     /* Capped just past the limit, which the planner then reports. */
     double capped_bytes = fmin(ceil(bytes), (double)(MAX_COLLECTIVE_BYTES + 1));
-    return (struct exchange){op, group, group_size(layout, group) > 1 ? (uint64_t)capped_bytes : 0};
+    return (struct group_transfer){op, group,
+                                   group_size(layout, group) > 1 ? (uint64_t)capped_bytes : 0};
 }
 
 /* Part the expert group at the edge of a node, unless its chips lie unevenly across that edge. */
@@ -76,9 +76,9 @@ static void relay_between_nodes(struct mesh *mesh, const struct transformer *mod
         nodes_visited_per_token(model, digits_size(&across)) / model->experts_per_token;
 }
 
-struct exchange mesh_relay(const struct mesh *mesh, struct exchange dispatch) {
-    return (struct exchange){COLLECTIVE_ALL_TO_ALL, GROUP_EXPERT_NODES,
-                             (uint64_t)llround((double)dispatch.bytes * mesh->relayed_share)};
+struct group_transfer mesh_relay(const struct mesh *mesh, struct group_transfer dispatch) {
+    return (struct group_transfer){COLLECTIVE_ALL_TO_ALL, GROUP_EXPERT_NODES,
+                                   (uint64_t)llround((double)dispatch.bytes * mesh->relayed_share)};
 }
 
 bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct machine *machine,
@@ -144,21 +144,21 @@ static double send_s(const struct mesh *mesh, enum parallel_group group, uint64_
     return slowest_s;
 }
 
-bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct exchange exchange,
-               struct planned_exchange *plan, struct error *err) {
-    const struct group *group = &mesh->groups[exchange.group];
-    if (exchange.op == COLLECTIVE_SEND_RECV) {
-        plan->schedule = transfer_along(planner, group, 1, SIDE_BOTH, exchange.bytes);
-        plan->estimate_s = send_s(mesh, exchange.group, exchange.bytes);
+bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct group_transfer transfer,
+               struct transfer_plan *plan, struct error *err) {
+    const struct group *group = &mesh->groups[transfer.group];
+    if (transfer.op == COLLECTIVE_SEND_RECV) {
+        plan->schedule = transfer_along(planner, group, 1, SIDE_BOTH, transfer.bytes);
+        plan->estimate_s = send_s(mesh, transfer.group, transfer.bytes);
         return true;
     }
     struct collective_request request = {
-        .op = exchange.op, .group = *group, .size_bytes = exchange.bytes, .frugal = true};
+        .op = transfer.op, .group = *group, .size_bytes = transfer.bytes, .frugal = true};
     const struct collective *collective = collective_plan(planner, &request, err);
     if (!collective)
-        return FAIL_WITHIN(err, "the %s of %s", collective_op_names[exchange.op],
-                           group_axis_names[exchange.group]);
-    *plan = (struct planned_exchange){&collective->schedule, collective->estimate_s};
+        return FAIL_WITHIN(err, "the %s of %s", collective_op_names[transfer.op],
+                           group_axis_names[transfer.group]);
+    *plan = (struct transfer_plan){&collective->schedule, collective->estimate_s};
     return true;
 }
 

@@ -1,24 +1,9 @@
-/* mesh.h - the groups of a layout on a machine, and the exchanges within them. */
+/* mesh.h - the groups of a layout on a machine, and the transfers within them. */
 #ifndef PODSIM_WORKLOADS_TRAINING_MESH_H
 #define PODSIM_WORKLOADS_TRAINING_MESH_H
 
-#include "collectives/collective.h"
 #include "workloads/placement/placement.h"
 #include "workloads/training/job.h"
-
-enum parallel_group {
-    GROUP_TENSOR,
-    GROUP_CONTEXT,
-    GROUP_EXPERT,       /* ep, or where tokens are relayed the part of it in one node */
-    GROUP_EXPERT_NODES, /* the rest of it; see mesh_relay() */
-    GROUP_PIPELINE,
-    GROUP_SHARDS,          /* fsdp */
-    GROUP_EXPERT_SHARDS,   /* the part of that which holds the same experts */
-    GROUP_REPLICAS,        /* dp and cp: the chips that hold the same shard */
-    GROUP_EXPERT_REPLICAS, /* the part of those that holds the same experts */
-    GROUP_TABLES,          /* dp, as it shards a recommender's tables */
-    GROUP_COUNT,
-};
 
 /* The parallel axis under which a group's traffic is reported. */
 extern const char *const group_axis_names[GROUP_COUNT];
@@ -27,15 +12,15 @@ extern const char *const group_axis_names[GROUP_COUNT];
 uint32_t group_size(const struct layout *layout, enum parallel_group group);
 
 /* A collective; COLLECTIVE_SEND_RECV passes the bytes one step round the group. */
-struct exchange {
+struct group_transfer {
     enum collective_op op;
     enum parallel_group group;
     uint64_t bytes; /* as in nccl-tests; 0 when there is nothing to do */
 };
 
-/* Rounds the bytes up. Nothing is exchanged in a group of one. */
-struct exchange exchange_in(const struct layout *layout, enum parallel_group group,
-                            enum collective_op op, double bytes);
+/* Rounds the bytes up. Nothing is transferd in a group of one. */
+struct group_transfer transfer_in(const struct layout *layout, enum parallel_group group,
+                                  enum collective_op op, double bytes);
 
 enum {
     MESH_AXES = 5
@@ -54,23 +39,23 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
 
 /* Software that relays tokens sends one copy over the network to each node that has any of a
  * token's experts, and the node's own links then fan it out. This gives the first hop of an
- * exchange of GROUP_EXPERT. */
-struct exchange mesh_relay(const struct mesh *mesh, struct exchange dispatch);
+ * transfer of GROUP_EXPERT. */
+struct group_transfer mesh_relay(const struct mesh *mesh, struct group_transfer dispatch);
 
-static inline bool mesh_sends(const struct mesh *mesh, struct exchange exchange) {
-    return exchange.bytes > 0 && mesh->groups[exchange.group].size > 1;
+static inline bool mesh_sends(const struct mesh *mesh, struct group_transfer transfer) {
+    return transfer.bytes > 0 && mesh->groups[transfer.group].size > 1;
 }
 
-struct planned_exchange {
+struct transfer_plan {
     const struct schedule *schedule;
     double estimate_s;
 };
 
-/* Fails if the exchange is too big. The schedule lives as long as the planner. */
-bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct exchange exchange,
-               struct planned_exchange *plan, struct error *err);
+/* Fails if the transfer is too big. The schedule lives as long as the planner. */
+bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct group_transfer transfer,
+               struct transfer_plan *plan, struct error *err);
 
-/* Software can hide a tensor group's traffic inside a multiply only where the chips reach each
+/* Software can hide a tensor group's traffic inside a matmul only where the chips reach each
  * other's memory, and not through a network. */
 bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group);
 

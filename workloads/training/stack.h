@@ -12,16 +12,16 @@ struct stack {
 
     bool sequence_parallel;    /* unless the user says otherwise */
     bool shards_optimizer;     /* over the data-parallel replicas */
-    bool overlaps_tensor;      /* tensor-parallel traffic runs beside the multiply next to it */
+    bool overlaps_tensor;      /* tensor-parallel traffic runs beside the matmul next to it */
     bool overlaps_gradients;   /* replicas reduce a layer's gradients as soon as they are ready */
     bool overlaps_pipeline;    /* a stage computes on while it sends */
-    bool prunes_recomputation; /* a layer's last multiply is not redone: no gradient needs it */
+    bool prunes_recomputation; /* a layer's last matmul is not redone: no gradient needs it */
     bool relays_tokens;        /* to experts on other nodes; see mesh_relay() */
 
     double offload_bytes; /* of layers' inputs that a chip can keep in its host's memory */
 
     double matmul_speed, attention_speed; /* against the chip's own rates */
-    double expert_speed;                  /* a further factor on the multiplies of experts */
+    double expert_speed;                  /* a further factor on the matmuls of experts */
     double vector_traffic;  /* HBM bytes of vector work, against one kernel for each operation */
     double routing_traffic; /* a further factor on that, for sorting tokens by expert */
     double launch_s;        /* the host's time to start one kernel */

@@ -1,49 +1,28 @@
 #include "workloads/training/work.h"
 
-#include <stdlib.h>
-
-struct modules *modules_new(const struct training_job *job, const struct chip *chip,
-                            const struct layout *layout) {
-    struct modules *modules = allocate(1, sizeof *modules);
-    if (job->model->kind == MODEL_RECOMMENDER)
-        recommender_modules(job, chip, layout, modules);
-    else
-        transformer_modules(job, chip, layout, modules);
-    return modules;
-}
-
-struct step_work work_begin(const struct training_job *job, const struct chip *chip,
-                            const struct layout *layout) {
+struct step_work work_new(struct arena *arena, const struct training_job *job,
+                          const struct chip *chip, const struct layout *layout) {
     return (struct step_work){
-        .job = job,
-        .layout = layout,
-        .modules = modules_new(job, chip, layout),
-        .cut = cut_new(job->model, layout->pp, layout->vpp),
-    };
-}
-
-void work_end(struct step_work *work) {
-    free(work->modules);
-    free(work->cut);
+        job, layout, layers_work(arena, training_graphs(arena, job, layout), job, chip, layout),
+        partition_layers(arena, job->model, layout->pp, layout->vpp)};
 }
 
 double work_compute_s(const struct step_work *work, uint32_t stage) {
-    struct census census = work->cut->stages[stage].modules;
+    const struct layer_counts *counts = &work->partition->stages[stage].all;
     double compute_s = 0;
-    for (uint32_t kind = 0; kind < MODULE_KINDS; kind++)
+    for (uint32_t type = 0; type < work->job->model->type_count; type++)
         for (uint32_t direction = 0; direction < DIRECTIONS; direction++)
-            compute_s +=
-                census.of_kind[kind] * work->modules->of_kind[kind].passes[direction].compute_s;
+            compute_s += counts->of_type[type] * work->layers[type].passes[direction].compute_s;
     return compute_s * layout_micro_batches(work->layout, work->job);
 }
 
 double work_transfer_count(const struct step_work *work) {
-    double count = (double)DIRECTIONS * work->cut->chunks;
-    for (uint32_t kind = 0; kind < MODULE_KINDS; kind++) {
-        const struct pass *passes = work->modules->of_kind[kind].passes;
+    double count = (double)DIRECTIONS * work->partition->chunks;
+    for (uint32_t type = 0; type < work->job->model->type_count; type++) {
+        const struct layer_pass *passes = work->layers[type].passes;
         double weight_moves = work_reshards(work) ? DIRECTIONS + 1 : 0; /* gathers, a scatter */
-        count += work->cut->modules.of_kind[kind] *
-                 (passes[FORWARD].exchanges + passes[BACKWARD].exchanges + weight_moves);
+        count += work->partition->all.of_type[type] *
+                 (passes[FORWARD].transfers + passes[BACKWARD].transfers + weight_moves);
     }
     return count * layout_micro_batches(work->layout, work->job);
 }
@@ -65,13 +44,106 @@ static double boundary_bytes(const struct step_work *work) {
     return tokens * work->job->model->transformer.hidden * job_value_bytes(work->job);
 }
 
-struct exchange work_boundary_send(const struct step_work *work) {
-    return exchange_in(work->layout, GROUP_PIPELINE, COLLECTIVE_SEND_RECV,
+struct group_transfer work_boundary_send(const struct step_work *work) {
+    return transfer_in(work->layout, GROUP_PIPELINE, COLLECTIVE_SEND_RECV,
                        boundary_bytes(work) / work->layout->tp);
 }
 
-struct exchange work_boundary_gather(const struct step_work *work) {
+struct group_transfer work_boundary_gather(const struct step_work *work) {
     bool stays_sharded = work->layout->sequence_parallel == SEQUENCE_PARALLEL_ON;
-    return exchange_in(work->layout, GROUP_TENSOR, COLLECTIVE_ALL_GATHER,
+    return transfer_in(work->layout, GROUP_TENSOR, COLLECTIVE_ALL_GATHER,
                        stays_sharded ? 0 : boundary_bytes(work));
+}
+
+/* Adam in mixed precision, for each parameter: 16 bytes read, 14 written, and the gradient read
+ * twice more to find its norm and to clip it. */
+#define OPTIMIZER_TRAFFIC_BYTES 34.0
+
+static enum parallel_group shards_of(enum weight_set set) {
+    return set == EXPERT_WEIGHTS ? GROUP_EXPERT_SHARDS : GROUP_SHARDS;
+}
+
+static enum parallel_group replicas_of(enum weight_set set) {
+    return set == EXPERT_WEIGHTS ? GROUP_EXPERT_REPLICAS : GROUP_REPLICAS;
+}
+
+static double copied_parameters(const struct step_work *work, uint32_t type) {
+    return work->layout->pp > 1 ? work->layers[type].tied_parameters : 0;
+}
+
+struct weight_shard work_weights(const struct step_work *work, uint32_t type, enum weight_set set) {
+    const struct layer_work *layer = &work->layers[type];
+    double copied = set == COMMON_WEIGHTS ? copied_parameters(work, type) : 0;
+    if (layer->parameters[set] == 0)
+        return (struct weight_shard){.shards = 1, .optimizer_shards = 1};
+    uint32_t shards = group_size(work->layout, shards_of(set));
+    uint32_t replicas = group_size(work->layout, replicas_of(set));
+    return (struct weight_shard){
+        .parameters = layer->parameters[set] + copied,
+        .trained = layer->trained[set] + (work->job->lora_rank > 0 ? 0 : copied),
+        .shards = shards,
+        .optimizer_shards = work->job->stack.shards_optimizer ? shards * replicas : shards,
+    };
+}
+
+double work_optimized_parameters(const struct step_work *work, uint32_t stage) {
+    const struct layer_counts *counts = &work->partition->stages[stage].all;
+    double parameters = 0;
+    for (uint32_t type = 0; type < work->job->model->type_count; type++) {
+        for (uint32_t set = 0; set < WEIGHT_SETS && counts->of_type[type] > 0; set++) {
+            struct weight_shard weights = work_weights(work, type, set);
+            parameters += counts->of_type[type] * weights.trained / weights.optimizer_shards;
+        }
+    }
+    return parameters;
+}
+
+double work_optimizer_s(const struct step_work *work, const struct chip *chip, uint32_t stage) {
+    double bytes = OPTIMIZER_TRAFFIC_BYTES * work_optimized_parameters(work, stage);
+    return vector_s(work->job, chip, bytes / job_value_bytes(work->job));
+}
+
+struct group_transfer work_weight_transfer(const struct step_work *work, uint32_t type,
+                                           enum weight_set set, enum weight_move move) {
+    const struct layout *layout = work->layout;
+    struct weight_shard weights = work_weights(work, type, set);
+    double trained_bytes = weights.trained * job_value_bytes(work->job);
+    double shard_bytes = trained_bytes / weights.shards;
+    bool sharded = work->job->stack.shards_optimizer;
+    switch (move) {
+    case MOVE_PUBLISH:
+        return transfer_in(layout, replicas_of(set), COLLECTIVE_ALL_GATHER,
+                           sharded ? shard_bytes : 0);
+    case MOVE_GATHER:
+        return transfer_in(layout, shards_of(set), COLLECTIVE_ALL_GATHER,
+                           weights.parameters * job_value_bytes(work->job));
+    case MOVE_SCATTER:
+        return transfer_in(layout, shards_of(set), COLLECTIVE_REDUCE_SCATTER, trained_bytes);
+    default:
+        return transfer_in(layout, replicas_of(set),
+                           sharded ? COLLECTIVE_REDUCE_SCATTER : COLLECTIVE_ALL_REDUCE,
+                           shard_bytes);
+    }
+}
+
+struct group_transfer work_stage_sync(const struct step_work *work, uint32_t stage,
+                                      enum weight_set set) {
+    const struct layer_counts *counts = &work->partition->stages[stage].all;
+    struct group_transfer each = {0};
+    double bytes = 0;
+    for (uint32_t type = 0; type < work->job->model->type_count; type++) {
+        each = work_weight_transfer(work, type, set, MOVE_SYNC);
+        bytes += counts->of_type[type] * (double)each.bytes;
+    }
+    return transfer_in(work->layout, each.group, each.op, bytes);
+}
+
+struct group_transfer work_tied_send(const struct step_work *work) {
+    const struct model *model = work->job->model;
+    double trained = work->job->lora_rank > 0
+                         ? 0
+                         : copied_parameters(work, model->type_at[model->positions - 1]);
+    uint32_t shards = work_weights(work, model->type_at[0], COMMON_WEIGHTS).optimizer_shards;
+    return transfer_in(work->layout, GROUP_PIPELINE, COLLECTIVE_SEND_RECV,
+                       trained * job_value_bytes(work->job) / shards);
 }

@@ -1,24 +1,29 @@
-/* work.h - a step's modules under a layout: what each stage computes and hands on. */
+/* work.h - a step's layers under a layout: what each stage computes, holds and hands on. */
 #ifndef PODSIM_WORKLOADS_TRAINING_WORK_H
 #define PODSIM_WORKLOADS_TRAINING_WORK_H
 
-#include "workloads/training/cut.h"
-
-/* The caller frees them. */
-struct modules *modules_new(const struct training_job *job, const struct chip *chip,
-                            const struct layout *layout);
+#include "workloads/training/passes.h"
+#include "workloads/training/pipeline.h"
 
 struct step_work {
     const struct training_job *job;
     const struct layout *layout;
-    struct modules *modules;
-    struct cut *cut;
+    const struct layer_work *layers; /* by type */
+    const struct layer_partition *partition;
 };
 
-/* With modules and a cut of its own. The job and the layout must outlive it. */
-struct step_work work_begin(const struct training_job *job, const struct chip *chip,
-                            const struct layout *layout);
-void work_end(struct step_work *work);
+/* It lives in `arena`. The job and the layout must outlive it. */
+struct step_work work_new(struct arena *arena, const struct training_job *job,
+                          const struct chip *chip, const struct layout *layout);
+
+static inline struct pipeline_shape work_pipeline(const struct step_work *work) {
+    return (struct pipeline_shape){work->layout->pp, work->layout->vpp,
+                                   layout_micro_batches(work->layout, work->job)};
+}
+
+static inline const struct pipeline_schedule *work_schedule(const struct step_work *work) {
+    return work->job->schedule ? work->job->schedule : &one_forward_one_backward;
+}
 
 /* Of all the passes of a stage in one step. */
 double work_compute_s(const struct step_work *work, uint32_t stage);
@@ -42,7 +47,54 @@ static inline bool work_hides_relays(const struct step_work *work) {
 
 /* What a chip sends between chunks: its tp share, which without sequence parallelism the
  * receivers then gather. */
-struct exchange work_boundary_send(const struct step_work *work);
-struct exchange work_boundary_gather(const struct step_work *work);
+struct group_transfer work_boundary_send(const struct step_work *work);
+struct group_transfer work_boundary_gather(const struct step_work *work);
+
+/* What one chip holds of a type of layer before FSDP shards it. The last stage of a pipeline
+ * has a copy of a tied embedding table. */
+struct weight_shard {
+    double parameters, trained;
+    uint32_t shards, optimizer_shards;
+};
+
+struct weight_shard work_weights(const struct step_work *work, uint32_t type, enum weight_set set);
+
+/* The trained parameters whose optimiser state is on one chip of the stage. */
+double work_optimized_parameters(const struct step_work *work, uint32_t stage);
+double work_optimizer_s(const struct step_work *work, const struct chip *chip, uint32_t stage);
+
+enum weight_move {
+    MOVE_PUBLISH, /* replicas gather what a sharded optimiser has updated */
+    MOVE_GATHER,  /* FSDP gathers the weights */
+    MOVE_SCATTER, /* and reduces their gradients */
+    MOVE_SYNC,    /* replicas reduce their gradients */
+    WEIGHT_MOVES,
+};
+
+/* Whether that move goes with a pass through a layer. The *edges* of a step are the forward pass of
+ * its first micro-batch and the backward pass of its last. */
+static inline bool work_moves_with(const struct step_work *work, enum weight_move move,
+                                   enum direction direction, bool at_edge) {
+    switch (move) {
+    case MOVE_PUBLISH:
+        return direction == FORWARD && at_edge;
+    case MOVE_GATHER:
+        return (direction == FORWARD && at_edge) || work_reshards(work);
+    case MOVE_SCATTER:
+        return direction == BACKWARD && (at_edge || work_reshards(work));
+    default:
+        return direction == BACKWARD && at_edge && work->job->stack.overlaps_gradients;
+    }
+}
+
+struct group_transfer work_weight_transfer(const struct step_work *work, uint32_t type,
+                                           enum weight_set set, enum weight_move move);
+
+/* All of a stage's MOVE_SYNC as one transfer, for software that does not overlap them. */
+struct group_transfer work_stage_sync(const struct step_work *work, uint32_t stage,
+                                      enum weight_set set);
+
+/* The gradient of a tied embedding table, which the first and last stages swap. */
+struct group_transfer work_tied_send(const struct step_work *work);
 
 #endif

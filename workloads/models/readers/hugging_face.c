@@ -4,7 +4,6 @@
 #include "workloads/models/readers/readers.h"
 
 #include "base/integers.h"
-#include "workloads/models/readers/shape.h"
 
 #include <string.h>
 
@@ -17,9 +16,9 @@ enum {
     PLAIN_MLP_EXPANSION = 4 /* its width over the hidden size, where a file gives none */
 };
 
-struct family {
+struct model_family {
     const char *names; /* values of model_type, parted by spaces */
-    struct trimmings trimmings;
+    struct minor_parameters minor;
     bool tied, plain_mlp, position_table;
     bool window_is_opt_in;                              /* it counts only with use_sliding_window */
     uint32_t full_attention_every;                      /* 0: a window is on all layers */
@@ -29,7 +28,7 @@ struct family {
 #define BIASED .norm_bias = true, .qkv_bias = true, .output_bias = true, .mlp_bias = true
 
 /* The first also stands in for an unknown family. */
-static const struct family families[] = {
+static const struct model_family families[] = {
     {"llama mistral ministral mixtral phi3 granite deepseek_v2", {.norms = 2}},
     {"qwen2 qwen2_vl qwen2_5_vl", {.norms = 2, .qkv_bias = true}, .window_is_opt_in = true},
     {"qwen2_moe",
@@ -60,11 +59,11 @@ static const struct family families[] = {
      .full_attention_every = 2},
 };
 
-struct config {
+struct hugging_face_config {
     struct key_reader keys;
-    struct family family;
+    struct model_family family;
     struct transformer *model;
-    uint8_t *kinds;
+    struct model_layer *layers;
 };
 
 bool is_hugging_face_config(const struct item *root) {
@@ -72,14 +71,14 @@ bool is_hugging_face_config(const struct item *root) {
     return key_find(&keys, "model_type|architectures|text_config|" LAYERS_KEYS "|" HIDDEN_KEYS);
 }
 
-static struct family choose_family(const struct key_reader *keys, struct warnings *warnings) {
+static struct model_family choose_family(const struct key_reader *keys, struct warnings *warnings) {
     const struct item *type = key_find(keys, "model_type");
     for (size_t i = 0; type && i < COUNT_OF(families); i++)
         if (has_word(families[i].names, type->text))
             return families[i];
     /* Gated MLPs nearly always use SiLU, and those with GELU or ReLU are mostly plain. */
     const struct item *activation = key_find(keys, "hidden_act|activation_function");
-    struct family guess = families[0];
+    struct model_family guess = families[0];
     guess.plain_mlp =
         activation ? strstr(activation->text, "elu") != NULL : !key_find(keys, FFN_KEYS);
     warnings_add(warnings,
@@ -90,7 +89,8 @@ static struct family choose_family(const struct key_reader *keys, struct warning
 }
 
 /* Required, unless the family has a default. */
-static uint32_t read_size(struct config *config, const char *keys, uint32_t most, uint32_t usual) {
+static uint32_t read_size(struct hugging_face_config *config, const char *keys, uint32_t most,
+                          uint32_t usual) {
     return usual && !key_find(&config->keys, keys) ? usual
                                                    : key_required(&config->keys, keys, most);
 }
@@ -104,9 +104,9 @@ static void read_latent_attention(struct key_reader *keys, struct transformer *m
     model->kv_heads = model->heads;
 }
 
-static void read_attention(struct config *config) {
+static void read_attention(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
-    const struct family *family = &config->family;
+    const struct model_family *family = &config->family;
     struct transformer *model = config->model;
     model->heads = read_size(config, HEADS_KEYS, MAX_HEADS, family->heads);
     if (key_find(keys, "kv_lora_rank")) {
@@ -121,22 +121,28 @@ static void read_attention(struct config *config) {
     model->value_dim = model->head_dim;
 }
 
-static bool read_layer_types(struct config *config, const struct item *list, struct error *err) {
+static bool read_layer_types(struct hugging_face_config *config, const struct item *list,
+                             struct error *err) {
     if (list->kind != ITEM_LIST || list->count != config->model->layers)
         return FAIL_AT(list, err, "give a list with one entry for each of the %u layers",
                        config->model->layers);
-    for (size_t layer = 0; layer < list->count; layer++) {
+    for (uint32_t layer = 0; layer < list->count; layer++) {
         const char *type = list->children[layer].text;
-        if (same_text(type, "sliding_attention"))
-            config->kinds[layer] |= config->model->window ? LAYER_HAS_WINDOW : 0;
-        else if (!same_text(type, "full_attention") && !same_text(type, "attention"))
+        const struct block_kind *kind = block_kind_named(type);
+        if (!kind)
             return FAIL_AT(list, err,
                            "podsim models full_attention and sliding_attention, not '%s'", type);
+        struct model_block *block = block_at(config->layers, layer, MIXER_BLOCK);
+        block->window = same_text(type, "sliding_attention") ? config->model->window : 0;
+        if (kind != &attention_block) /* whether attention is latent follows from other keys */
+            block->kind = kind;
+        for (size_t i = 0; i < MAX_BLOCK_SIZES && kind->keys[i]; i++)
+            block->sizes[i] = key_required(&config->keys, kind->keys[i], MAX_WIDTH);
     }
-    return true;
+    return !config->keys.failed;
 }
 
-static void read_windows(struct config *config) {
+static void read_windows(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     struct transformer *model = config->model;
     if (key_switch(keys, "use_sliding_window", !config->family.window_is_opt_in))
@@ -148,31 +154,34 @@ static void read_windows(struct config *config) {
         uint32_t first = key_optional(keys, "max_window_layers", MAX_LAYERS, 0);
         uint32_t period = key_optional(keys, "sliding_window_pattern", MAX_LAYERS,
                                        config->family.full_attention_every);
-        mark_layers(config->kinds, model->layers, LAYER_HAS_WINDOW, first, period, false);
+        for (uint32_t layer = first; layer < model->layers; layer++)
+            block_at(config->layers, layer, MIXER_BLOCK)->window =
+                ends_period(layer, period) ? 0 : model->window;
     }
 }
 
-static bool keep_layers_dense(struct config *config, const struct item *list, struct error *err) {
+static bool keep_layers_dense(struct hugging_face_config *config, const struct item *list,
+                              struct error *err) {
     if (!item_expect(list, ITEM_LIST, err))
         return false;
     for (size_t i = 0; i < list->count; i++) {
         uint64_t layer;
         if (!item_in_range(&list->children[i], 0, config->model->layers - 1, &layer, err))
             return false;
-        config->kinds[layer] &= (uint8_t)~LAYER_HAS_EXPERTS;
+        block_at(config->layers, (uint32_t)layer, FEED_FORWARD_BLOCK)->kind = &mlp_block;
     }
     return true;
 }
 
-static void place_experts(struct config *config) {
+static void place_experts(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     uint32_t first = key_optional(keys, "first_k_dense_replace", MAX_LAYERS, 0);
     uint32_t step = key_optional(keys, "decoder_sparse_step", MAX_LAYERS, 1);
     /* DeepSeek's period starts with a layer of experts, where Qwen's ends with one. */
     uint32_t period = max_u32(1, key_optional(keys, "moe_layer_freq", MAX_LAYERS, 1));
     for (uint32_t layer = first; layer < config->model->layers; layer++)
-        if (layer % period == 0 && step && (layer + 1) % step == 0)
-            config->kinds[layer] |= LAYER_HAS_EXPERTS;
+        if (layer % period == 0 && ends_period(layer, step))
+            block_at(config->layers, layer, FEED_FORWARD_BLOCK)->kind = &experts_block;
     const struct item *dense = key_find(keys, "mlp_only_layers");
     keys->failed = keys->failed || (dense && !keep_layers_dense(config, dense, keys->err));
 }
@@ -183,7 +192,7 @@ static bool is_greedy(const struct key_reader *keys) {
     return method && same_text(method->text, "greedy");
 }
 
-static void read_experts(struct config *config) {
+static void read_experts(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     struct transformer *model = config->model;
     model->experts =
@@ -206,9 +215,9 @@ static void read_experts(struct config *config) {
     place_experts(config);
 }
 
-static void read_trimmings(struct config *config) {
-    struct trimmings *has = &config->model->trimmings;
-    *has = config->family.trimmings;
+static void read_minor_parameters(struct hugging_face_config *config) {
+    struct minor_parameters *has = &config->model->minor;
+    *has = config->family.minor;
     if (key_find(&config->keys, "attention_bias"))
         has->qkv_bias = has->output_bias = key_switch(&config->keys, "attention_bias", false);
     has->mlp_bias = key_switch(&config->keys, "mlp_bias", has->mlp_bias);
@@ -216,12 +225,12 @@ static void read_trimmings(struct config *config) {
         has->learned_positions = key_required(&config->keys, "n_positions|n_ctx", MAX_WIDTH);
 }
 
-bool read_hugging_face_config(struct arena *arena, const struct item *root,
-                              struct transformer *model, struct warnings *warnings,
-                              struct error *err) {
+bool read_hugging_face_config(struct arena *arena, const struct item *root, struct model *whole,
+                              struct warnings *warnings, struct error *err) {
+    struct transformer *model = &whole->transformer;
     const struct item *text = item_find(root, "text_config");
-    struct config config = {.keys = {.map = text ? text : root, .outer = root, .err = err},
-                            .model = model};
+    struct hugging_face_config config = {
+        .keys = {.map = text ? text : root, .outer = root, .err = err}, .model = model};
     struct key_reader *keys = &config.keys;
     config.family = choose_family(keys, warnings);
 
@@ -232,14 +241,16 @@ bool read_hugging_face_config(struct arena *arena, const struct item *root,
                                   MAX_CONTEXT, config.family.context);
     model->tied_embeddings = key_switch(keys, "tie_word_embeddings", config.family.tied);
     model->gated_mlp = !config.family.plain_mlp;
-    model->layer_kinds = config.kinds = arena_allocate(arena, model->layers, sizeof(uint8_t));
 
     read_attention(&config);
+    config.layers = dense_transformer_layers(arena, model);
     read_windows(&config);
     read_experts(&config);
-    if (has_dense_layers(model))
+    if (keys->failed || !model_set_layers(whole, arena, config.layers, model->layers + 2, err))
+        return false;
+    if (model_count_blocks(whole, &mlp_block) > 0)
         model->ffn = read_size(&config, FFN_KEYS, MAX_WIDTH,
                                model->gated_mlp ? 0 : PLAIN_MLP_EXPANSION * model->hidden);
-    read_trimmings(&config);
-    return !keys->failed && transformer_check(model, root->file, err);
+    read_minor_parameters(&config);
+    return !keys->failed && transformer_check(whole, root->file, err);
 }

@@ -1,9 +1,6 @@
 /* recommender_yaml.c - podsim's description of a recommendation model; see docs/models.md. */
 #include "workloads/models/readers/readers.h"
 
-#include "workloads/models/readers/keys.h"
-#include "workloads/models/recommender.h"
-
 #define MAX_ROWS 1000000000000U /* of one table */
 #define MAX_LOOKUPS 1e6         /* in one table, for one sample */
 
@@ -96,8 +93,10 @@ static uint32_t interaction_width(const struct recommender *model) {
     return (uint32_t)(vectors * (vectors - 1) / 2 + passed_on);
 }
 
-bool read_recommender_yaml(struct arena *arena, const struct item *root, struct recommender *model,
+bool read_recommender_yaml(struct arena *arena, const struct item *root, struct model *whole,
                            struct error *err) {
+    static const struct model_layer layers[] = {{{{&tables_block}}}, {{{&interaction_block}}}};
+    struct recommender *model = &whole->recommender;
     struct key_reader keys = {.map = root, .err = err};
     if (!item_check_keys(root, model_keys, COUNT_OF(model_keys), err) ||
         !read_tables(arena, item_find(root, "tables"), model, err) ||
@@ -110,5 +109,5 @@ bool read_recommender_yaml(struct arena *arena, const struct item *root, struct 
     if (!list || !(model->top = read_mlp(arena, list, inputs, err)))
         return false;
     model->top_count = (uint32_t)list->count;
-    return true;
+    return model_set_layers(whole, arena, layers, COUNT_OF(layers), err);
 }

@@ -1,8 +1,6 @@
 /* transformer_yaml.c - podsim's own description of a transformer; see docs/models.md. */
 #include "workloads/models/readers/readers.h"
 
-#include "workloads/models/readers/shape.h"
-
 enum {
     USUAL_NORMS = 2,
     MAX_NORMS = 16
@@ -76,7 +74,7 @@ static bool check_keys(const struct item *root, struct error *err) {
     return true;
 }
 
-static void read_attention(struct key_reader *keys, struct transformer *model, uint8_t *kinds) {
+static void read_attention(struct key_reader *keys, struct transformer *model) {
     model->heads = key_required(keys, "heads", MAX_HEADS);
     model->kv_heads = key_optional(keys, "kv_heads", MAX_HEADS, model->heads);
     model->head_dim = key_head_dim(keys, "head_dim", model);
@@ -86,13 +84,19 @@ static void read_attention(struct key_reader *keys, struct transformer *model, u
         model->latent.query_rank = key_optional(keys, "query_rank", MAX_WIDTH, 0);
         model->latent.rope_dim = key_optional(keys, "rope_dim", MAX_WIDTH, 0);
     }
-    model->window = key_optional(keys, "sliding_window", MAX_CONTEXT, 0);
-    if (model->window)
-        mark_layers(kinds, model->layers, LAYER_HAS_WINDOW, 0,
-                    key_optional(keys, "full_attention_every", MAX_LAYERS, 0), false);
 }
 
-static void read_experts(struct key_reader *keys, struct transformer *model, uint8_t *kinds) {
+static void read_windows(struct key_reader *keys, struct transformer *model,
+                         struct model_layer *layers) {
+    model->window = key_optional(keys, "sliding_window", MAX_CONTEXT, 0);
+    uint32_t period = key_optional(keys, "full_attention_every", MAX_LAYERS, 0);
+    for (uint32_t layer = 0; layer < model->layers; layer++)
+        block_at(layers, layer, MIXER_BLOCK)->window =
+            ends_period(layer, period) ? 0 : model->window;
+}
+
+static void read_experts(struct key_reader *keys, struct transformer *model,
+                         struct model_layer *layers) {
     model->experts_per_token = key_required(keys, "experts_per_token", MAX_EXPERTS);
     model->expert_ffn = key_required(keys, "expert_ffn|ffn", MAX_WIDTH);
     model->expert_groups = key_optional(keys, "expert_groups", model->experts, 0);
@@ -102,11 +106,13 @@ static void read_experts(struct key_reader *keys, struct transformer *model, uin
     model->shared_ffn =
         model->expert_ffn * key_optional(keys, "shared_experts", MAX_WIDTH / model->expert_ffn, 0);
     uint32_t dense_layers = key_optional(keys, "dense_layers", model->layers, 0);
-    mark_layers(kinds, model->layers, LAYER_HAS_EXPERTS, dense_layers,
-                key_optional(keys, "experts_every", MAX_LAYERS, 1), true);
+    uint32_t period = key_optional(keys, "experts_every", MAX_LAYERS, 1);
+    for (uint32_t layer = dense_layers; layer < model->layers; layer++)
+        if (ends_period(layer, period))
+            block_at(layers, layer, FEED_FORWARD_BLOCK)->kind = &experts_block;
 }
 
-static void read_trimmings(struct key_reader *keys, struct trimmings *has) {
+static void read_minor_parameters(struct key_reader *keys, struct minor_parameters *has) {
     has->norms = key_optional(keys, "norms", MAX_NORMS, USUAL_NORMS);
     has->learned_positions = key_optional(keys, "learned_positions", MAX_WIDTH, 0);
     has->norm_bias = key_switch(keys, "norm_bias", false);
@@ -118,8 +124,9 @@ static void read_trimmings(struct key_reader *keys, struct trimmings *has) {
     has->attention_sinks = key_switch(keys, "attention_sinks", false);
 }
 
-bool read_transformer_yaml(struct arena *arena, const struct item *root, struct transformer *model,
+bool read_transformer_yaml(struct arena *arena, const struct item *root, struct model *whole,
                            struct error *err) {
+    struct transformer *model = &whole->transformer;
     if (!check_keys(root, err))
         return false;
     struct key_reader keys = {.map = root, .err = err};
@@ -130,14 +137,16 @@ bool read_transformer_yaml(struct arena *arena, const struct item *root, struct 
     model->tied_embeddings = key_switch(&keys, "tied_embeddings", false);
     model->gated_mlp = key_switch(&keys, "gated_mlp", true);
 
-    uint8_t *kinds = arena_allocate(arena, model->layers, sizeof *kinds);
-    model->layer_kinds = kinds;
-    read_attention(&keys, model, kinds);
+    read_attention(&keys, model);
+    struct model_layer *layers = dense_transformer_layers(arena, model);
+    read_windows(&keys, model, layers);
     model->experts = key_optional(&keys, "experts", MAX_EXPERTS, 0);
     if (model->experts)
-        read_experts(&keys, model, kinds);
-    if (has_dense_layers(model))
+        read_experts(&keys, model, layers);
+    if (keys.failed || !model_set_layers(whole, arena, layers, model->layers + 2, err))
+        return false;
+    if (model_count_blocks(whole, &mlp_block) > 0)
         model->ffn = key_required(&keys, "ffn", MAX_WIDTH);
-    read_trimmings(&keys, &model->trimmings);
-    return !keys.failed && transformer_check(model, root->file, err);
+    read_minor_parameters(&keys, &model->minor);
+    return !keys.failed && transformer_check(whole, root->file, err);
 }

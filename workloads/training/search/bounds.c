@@ -55,8 +55,8 @@ static bool group_runs(enum parallel_group group, enum collective_op op) {
 }
 
 /* Bounds leave out latency, and so are in proportion to the size. */
-void exchange_bounds_find(struct exchange_bounds *bounds, const struct mesh *mesh) {
-    *bounds = (struct exchange_bounds){0};
+void transfer_bounds_find(struct transfer_bounds *bounds, const struct mesh *mesh) {
+    *bounds = (struct transfer_bounds){0};
     struct collective collective = {
         .size_bytes = 1,
         .reduces_in_switches = mesh->machine->system->collectives.library == LIBRARY_NCCL,

@@ -1,4 +1,4 @@
-/* bounds.h - times that no algorithm beats, on any member, for the exchanges of a mesh.
+/* bounds.h - times that no algorithm beats, on any member, for the transfers of a mesh.
  *
  * Groups that share links slow each other only while they send at once. They can fall out of step,
  * so that one sends at the links' full rate while the other computes. So there are two bounds. */
@@ -7,23 +7,23 @@
 
 #include "workloads/training/mesh.h"
 
-struct exchange_bounds {
+struct transfer_bounds {
     double s_per_byte[GROUP_COUNT][COLLECTIVE_OP_COUNT]; /* while all groups send */
     double sharers[GROUP_COUNT]; /* how many times faster, at most, one is by itself */
 };
 
-void exchange_bounds_find(struct exchange_bounds *bounds, const struct mesh *mesh);
+void transfer_bounds_find(struct transfer_bounds *bounds, const struct mesh *mesh);
 
-/* What the exchanges of all groups take of their links' time. It bounds only a whole step's sum. */
-static inline double exchange_load_s(const struct exchange_bounds *bounds,
-                                     struct exchange exchange) {
-    return (double)exchange.bytes * bounds->s_per_byte[exchange.group][exchange.op];
+/* What the transfers of all groups take of their links' time. It bounds only a whole step's sum. */
+static inline double transfer_load_s(const struct transfer_bounds *bounds,
+                                     struct group_transfer transfer) {
+    return (double)transfer.bytes * bounds->s_per_byte[transfer.group][transfer.op];
 }
 
-/* From the start of one group's exchange to its end. */
-static inline double exchange_bound_s(const struct exchange_bounds *bounds,
-                                      struct exchange exchange) {
-    return exchange_load_s(bounds, exchange) / bounds->sharers[exchange.group];
+/* From the start of one group's transfer to its end. */
+static inline double transfer_bound_s(const struct transfer_bounds *bounds,
+                                      struct group_transfer transfer) {
+    return transfer_load_s(bounds, transfer) / bounds->sharers[transfer.group];
 }
 
 #endif

@@ -7,9 +7,9 @@
 
 /* No simulation of the step is shorter. */
 double step_bound_s(const struct step_work *work, const struct mesh *mesh,
-                    const struct exchange_bounds *bounds);
+                    const struct transfer_bounds *bounds);
 
-/* Blind to faults and to links that several groups share. Infinite if an exchange is too big. */
+/* Blind to faults and to links that several groups share. Infinite if a transfer is too big. */
 double step_estimate_s(const struct step_work *work, const struct mesh *mesh,
                        struct planner *planner);
 

@@ -1,4 +1,4 @@
-/* listing.h - every valid layout that a wish allows. */
+/* listing.h - every valid layout that agrees with a given one. */
 #ifndef PODSIM_WORKLOADS_TRAINING_SEARCH_LISTING_H
 #define PODSIM_WORKLOADS_TRAINING_SEARCH_LISTING_H
 
@@ -8,10 +8,15 @@ enum {
     MAX_LAYOUTS = 2 * 1000 * 1000
 };
 
-/* Recomputation stays as wished. Layouts come in runs of equal tp, cp and ep, and within those in
- * runs of equal degrees, by rising micro-batch. The list is cut off at MAX_LAYOUTS.
+/* Recomputation stays as given. Layouts come in runs of equal tp, cp and ep, and within those in
+ * runs of equal degrees, by rising micro-batch. The list ends at MAX_LAYOUTS.
  * The caller frees the array, which is NULL if there is none. */
 struct layout *valid_layouts(const struct training_job *job, uint32_t chips,
-                             const struct layout *wish, size_t *count);
+                             const struct layout *given, size_t *count);
+
+/* Set `err` to the reason, with a batch that suits the given layout and the nearest valid layout.
+ */
+void explain_refusal(const struct training_job *job, uint32_t chips, const struct layout *given,
+                     struct error *err);
 
 #endif

@@ -4,7 +4,6 @@
 #include "hardware/system.h"
 #include "workloads/training/search/estimate.h"
 #include "workloads/training/search/listing.h"
-#include "workloads/training/search/refusal.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,56 +16,55 @@ enum {
     CANDIDATES_PER_REPORT = 64
 };
 
-/* Objects from malloc, by key. */
-struct cache {
+/* Objects that live in its arena, by key. */
+struct search_cache {
+    struct arena arena;
     struct numbering keys;
-    void **objects;
-    size_t capacity;
+    LIST_OF(const void *) objects;
 };
 
 /* NULL is there until the caller fills it. */
-static void **cache_slot(struct cache *cache, uint32_t first, uint32_t second) {
-    const uint32_t key[] = {first, second}, known = cache->keys.count;
+static const void **cache_slot(struct search_cache *cache, uint32_t first, uint32_t second) {
+    const uint32_t key[] = {first, second};
     uint32_t number = numbering_add(&cache->keys, key, sizeof key);
-    cache->objects = reserve(cache->objects, &cache->capacity, cache->keys.count, sizeof(void *));
-    if (number == known)
-        cache->objects[number] = NULL;
-    return &cache->objects[number];
+    if (number == cache->objects.count)
+        LIST_ADD(cache->objects, NULL);
+    return &cache->objects.at[number];
 }
 
-static void cache_clear(struct cache *cache) {
-    for (uint32_t i = 0; i < cache->keys.count; i++)
-        free(cache->objects[i]);
-    free(cache->objects);
+static void cache_clear(struct search_cache *cache) {
+    arena_free(&cache->arena);
+    free(cache->objects.at);
     numbering_free(&cache->keys);
-    *cache = (struct cache){0};
+    *cache = (struct search_cache){0};
 }
 
-/* A walk over the valid layouts, in which neighbours mostly share their modules and their mesh. */
-struct search {
+/* A walk over the valid layouts, in which neighbours mostly share their layers and their mesh. */
+struct layout_search {
     const struct machine *machine;
     struct layout *layouts;
     size_t count, next;
-    struct cache modules, cuts;
-    struct error refusal; /* of the last layout that was passed over */
+    struct search_cache layers, partitions;
+    const struct layer_graph *graphs; /* which live with `layers` */
+    struct error refusal;             /* of the last layout that was passed over */
 
     /* At the layout in hand. */
     struct candidate candidate;
     struct step_work work;
     struct mesh mesh;
-    struct exchange_bounds bounds;
+    struct transfer_bounds bounds;
     bool listed; /* it is a candidate */
     bool placed, mesh_is_stale;
 };
 
-static bool search_begin(struct search *search, const struct training_job *job,
-                         const struct machine *machine, const struct layout *wish,
+static bool search_begin(struct layout_search *search, const struct training_job *job,
+                         const struct machine *machine, const struct layout *given,
                          struct error *err) {
-    *search = (struct search){.machine = machine,
-                              .work = {.job = job, .layout = &search->candidate.layout}};
-    search->layouts = valid_layouts(job, machine->chips, wish, &search->count);
+    *search = (struct layout_search){.machine = machine,
+                                     .work = {.job = job, .layout = &search->candidate.layout}};
+    search->layouts = valid_layouts(job, machine->chips, given, &search->count);
     if (search->count == 0) {
-        explain_refusal(job, machine->chips, wish, err);
+        explain_refusal(job, machine->chips, given, err);
         return false;
     }
     if (search->count < MAX_LAYOUTS)
@@ -77,27 +75,29 @@ static bool search_begin(struct search *search, const struct training_job *job,
                       MAX_LAYOUTS);
 }
 
-static void search_end(struct search *search) {
-    cache_clear(&search->modules);
-    cache_clear(&search->cuts);
+static void search_end(struct layout_search *search) {
+    cache_clear(&search->layers);
+    cache_clear(&search->partitions);
     free(search->layouts);
 }
 
-static void weigh(struct search *search) {
+static void weigh(struct layout_search *search) {
     const struct layout *layout = &search->candidate.layout;
     const struct chip *chip = &search->machine->system->chip;
-    void **modules = cache_slot(&search->modules, layout->micro_batch, layout->recompute);
-    void **cut = cache_slot(&search->cuts, layout->pp, layout->vpp);
-    if (!*modules)
-        *modules = modules_new(search->work.job, chip, layout);
-    if (!*cut)
-        *cut = cut_new(search->work.job->model, layout->pp, layout->vpp);
-    search->work.modules = *modules;
-    search->work.cut = *cut;
+    const struct training_job *job = search->work.job;
+    const void **layers = cache_slot(&search->layers, layout->micro_batch, layout->recompute);
+    const void **partition = cache_slot(&search->partitions, layout->pp, layout->vpp);
+    if (!*layers)
+        *layers = layers_work(&search->layers.arena, search->graphs, job, chip, layout);
+    if (!*partition)
+        *partition =
+            partition_layers(&search->partitions.arena, job->model, layout->pp, layout->vpp);
+    search->work.layers = *layers;
+    search->work.partition = *partition;
     search->candidate.footprint = work_footprint(&search->work, chip);
 }
 
-static void recompute_until_it_fits(struct search *search, enum recompute least) {
+static void recompute_until_it_fits(struct layout_search *search, enum recompute least) {
     struct candidate *candidate = &search->candidate;
     bool can_recompute = search->work.job->model->kind == MODEL_TRANSFORMER;
     for (candidate->layout.recompute = least;; candidate->layout.recompute++) {
@@ -109,17 +109,19 @@ static void recompute_until_it_fits(struct search *search, enum recompute least)
 }
 
 /* False for a micro-batch that cannot fit because a smaller one did not. */
-static bool move_to(struct search *search, struct layout layout) {
+static bool move_to(struct layout_search *search, struct layout layout) {
     const struct layout last = search->candidate.layout;
-    bool same_modules = layout.tp == last.tp && layout.cp == last.cp && layout.ep == last.ep;
-    bool same_mesh = same_modules && layout.pp == last.pp && layout.fsdp == last.fsdp;
+    bool same_layers = layout.tp == last.tp && layout.cp == last.cp && layout.ep == last.ep;
+    bool same_mesh = same_layers && layout.pp == last.pp && layout.fsdp == last.fsdp;
     /* Micro-batches come in rising order. With interleaving, a larger one can shorten the first
      * wave. */
     bool needs_more = same_mesh && layout.vpp == 1 && last.vpp == 1;
     if (needs_more && !search->candidate.footprint.fits && search->listed)
         return false;
-    if (!same_modules)
-        cache_clear(&search->modules);
+    if (!same_layers) {
+        cache_clear(&search->layers);
+        search->graphs = training_graphs(&search->layers.arena, search->work.job, &layout);
+    }
     search->mesh_is_stale |= !same_mesh;
     search->candidate.layout = layout;
     if (layout.recompute == RECOMPUTE_AUTO)
@@ -129,19 +131,19 @@ static bool move_to(struct search *search, struct layout layout) {
     return true;
 }
 
-static bool place(struct search *search) {
+static bool place(struct layout_search *search) {
     if (search->mesh_is_stale) {
         search->placed = mesh_place(&search->mesh, search->work.job, search->machine,
                                     search->work.layout, &search->refusal);
         if (search->placed)
-            exchange_bounds_find(&search->bounds, &search->mesh);
+            transfer_bounds_find(&search->bounds, &search->mesh);
         search->mesh_is_stale = false;
     }
     return search->placed;
 }
 
 /* Move on to the next candidate; false after the last. */
-static bool search_next(struct search *search) {
+static bool search_next(struct layout_search *search) {
     struct candidate *candidate = &search->candidate;
     while (search->next < search->count) {
         if (!move_to(search, search->layouts[search->next++]))
@@ -187,11 +189,12 @@ static int compare_candidates(const void *left, const void *right) {
 }
 
 struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
-                                      const struct layout *wish, size_t *count, struct error *err) {
-    struct search search;
+                                      const struct layout *given, size_t *count,
+                                      struct error *err) {
+    struct layout_search search;
     LIST_OF(struct candidate) candidates = {0};
     *count = 0;
-    if (!search_begin(&search, job, machine, wish, err))
+    if (!search_begin(&search, job, machine, given, err))
         return NULL;
     while (search_next(&search))
         LIST_ADD(candidates, search.candidate);
@@ -210,21 +213,22 @@ double training_estimate_s(struct planner *planner, const struct training_job *j
     struct error ignored;
     if (!mesh_place(&mesh, job, machine, layout, &ignored))
         return INFINITY;
-    struct step_work work = work_begin(job, &machine->system->chip, layout);
+    struct arena arena = {0};
+    struct step_work work = work_new(&arena, job, &machine->system->chip, layout);
     double estimate_s = step_estimate_s(&work, &mesh, planner);
-    work_end(&work);
+    arena_free(&arena);
     return estimate_s;
 }
 
 /* Lower is better. Infinite for a candidate that does not fit or cannot beat `best`. */
-static double score(const struct search *search, struct planner *planner, double best) {
+static double score(const struct layout_search *search, struct planner *planner, double best) {
     double handicap = 1 + SIMPLICITY_WORTH * log10(work_transfer_count(&search->work));
     if (!search->candidate.footprint.fits || search->candidate.bound_s * handicap >= best)
         return INFINITY;
     return step_estimate_s(&search->work, &search->mesh, planner) * handicap;
 }
 
-static bool find_best(struct search *search, struct planner *planner,
+static bool find_best(struct layout_search *search, struct planner *planner,
                       const struct search_watcher *watcher, struct candidate *choice,
                       struct error *err) {
     double best = INFINITY;
@@ -247,16 +251,17 @@ static bool find_best(struct search *search, struct planner *planner,
 
 static void try_offloading(const struct training_job *job, const struct chip *chip,
                            struct candidate *choice) {
-    struct step_work work = work_begin(job, chip, &choice->layout);
+    struct arena arena = {0};
+    struct step_work work = work_new(&arena, job, chip, &choice->layout);
     choice->footprint = work_footprint_offloaded(&work, chip);
-    work_end(&work);
+    arena_free(&arena);
 }
 
 bool training_choose(const struct training_job *job, const struct machine *machine,
-                     const struct layout *wish, const struct search_watcher *watcher,
+                     const struct layout *given, const struct search_watcher *watcher,
                      struct candidate *choice, struct error *err) {
-    struct search search;
-    if (!search_begin(&search, job, machine, wish, err))
+    struct layout_search search;
+    if (!search_begin(&search, job, machine, given, err))
         return false;
     struct arena arena = {0};
     bool found = find_best(&search, planner_new(machine, &arena), watcher, choice, err);

@@ -1,6 +1,6 @@
 /* search.h - the valid layouts of a job on a machine, and the choice among them.
  *
- * A wish with no degree allows all degrees. In one with some, the others are 1 and dp takes the
+ * If no degree is given, all are tried. If some are, the others are 1 and dp takes the
  * chips that remain. Either way an open micro-batch takes every value that could fit, and open
  * recomputation is the least that fits, since more is never faster. */
 #ifndef PODSIM_WORKLOADS_TRAINING_SEARCH_SEARCH_H
@@ -11,14 +11,14 @@
 
 struct candidate {
     struct layout layout; /* with nothing left open */
-    struct footprint footprint;
+    struct training_footprint footprint;
     double bound_s; /* no simulated step is shorter; 0 if it does not fit */
 };
 
 /* Those that fit come first, by rising bound; then the others, by rising memory. The caller frees
  * the array. NULL if there is none: the message then gives the nearest valid layout. */
 struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
-                                      const struct layout *wish, size_t *count, struct error *err);
+                                      const struct layout *given, size_t *count, struct error *err);
 
 struct planner;
 
@@ -36,7 +36,7 @@ struct search_watcher {
 /* The candidate that fits and has the best estimate. If none fits, the smallest, which is the only
  * one for which offloading to the host is tried. `watcher` may be NULL. */
 bool training_choose(const struct training_job *job, const struct machine *machine,
-                     const struct layout *wish, const struct search_watcher *watcher,
+                     const struct layout *given, const struct search_watcher *watcher,
                      struct candidate *choice, struct error *err);
 
 #endif

@@ -1,0 +1,15 @@
+/* embedding.c - a transformer's tables of tokens and positions, sharded by vocabulary. */
+#include "workloads/models/blocks/blocks.h"
+
+static void build(struct layer_graph *graph, const struct model_block *block) {
+    (void)block;
+    const struct transformer *shape = graph->shape;
+    double rows = (double)shape->vocab + shape->minor.learned_positions;
+    graph->parameters[COMMON_WEIGHTS] += rows * shape->hidden / graph->options.tp;
+    if (!graph->options.training)
+        return; /* a serving step's fitted overhead covers it */
+    add_tensor_parallel(graph, ROW_PARALLEL);
+    add_vector(graph, COPY_TRAFFIC * shape->hidden, COPY_TRAFFIC * shape->hidden);
+}
+
+const struct block_kind embedding_block = {"embedding", build};

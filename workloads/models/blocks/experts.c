@@ -1,0 +1,74 @@
+/* experts.c - a mixture of experts: the router, the shared experts and the routed ones. */
+#include "workloads/models/blocks/blocks.h"
+
+#include "base/integers.h"
+
+/* Dispatch sorts the copies of the tokens and sends them to their experts, routed evenly, and
+ * combine undoes that. Each chip of a tensor group carries its share. */
+static struct graph_op *add_all_to_all(struct layer_graph *graph, bool combines) {
+    const struct transformer *shape = graph->shape;
+    double sent = (double)shape->hidden * shape->experts_per_token / graph->options.tp;
+    struct graph_op *op = add_operator(graph);
+    op->saved_values = shape->hidden;
+    add_vector(graph, COPY_TRAFFIC * shape->hidden, COPY_TRAFFIC * shape->hidden)->kind =
+        KERNEL_ROUTING;
+    if (graph->options.expert_sources > 1)
+        op->transfer = (struct operator_transfer){GROUP_EXPERT,
+                                                  {COLLECTIVE_ALL_TO_ALL, COLLECTIVE_ALL_TO_ALL},
+                                                  {sent, sent},
+                                                  .first = combines};
+    return op;
+}
+
+/* The chips that an expert is split over gather the shares that they were sent, or sum them. */
+static void add_expert_tensor_transfer(struct layer_graph *graph, enum tensor_split split) {
+    double values = (double)graph->shape->hidden * graph->shape->experts_per_token;
+    if (graph->options.expert_sources > 1 && graph->options.expert_tp > 1)
+        add_operator(graph)->transfer = sharded_transfer(split, values);
+}
+
+static void add_routed_experts(struct layer_graph *graph) {
+    const struct transformer *shape = graph->shape;
+    const struct graph_options *options = &graph->options;
+    uint64_t width = divide_up(shape->expert_ffn, options->expert_tp),
+             up = mlp_up_width(shape, width);
+    const char *label = graph->label;
+    graph->label = "experts";
+    graph->rows = ROWS_ROUTED;
+    add_all_to_all(graph, false);
+    add_expert_tensor_transfer(graph, COLUMN_PARALLEL);
+    add_operator(graph)->saved_values = (double)up;
+    add_linear(graph, shape->hidden, up);
+    add_activation(graph, up, width);
+    add_operator(graph);
+    add_linear(graph, width, shape->hidden);
+    add_expert_tensor_transfer(graph, ROW_PARALLEL);
+    /* Only the router's gradient needs the experts' results. Selective recomputation applies the
+     * router's weights with the activation instead, where it redoes that anyway. */
+    add_all_to_all(graph, true)->selective =
+        options->naive_attention ? SELECTIVE_KEEPS : SELECTIVE_NEEDS_NONE;
+    graph->parameters[EXPERT_WEIGHTS] +=
+        shape->experts * mlp_biases(shape, shape->expert_ffn) / options->expert_tp / options->ep;
+    graph->label = label;
+    graph->rows = ROWS_TOKENS;
+}
+
+static void build(struct layer_graph *graph, const struct model_block *block) {
+    (void)block;
+    const struct transformer *shape = graph->shape;
+    uint64_t shared = tensor_share(graph, shape->shared_ffn), up = mlp_up_width(shape, shared);
+    add_norm(graph);
+    add_column_parallel(graph, up);
+    add_linear(graph, shape->hidden, shape->experts); /* the router */
+    graph->last->saved_values += shape->experts;
+    /* Serving engines fuse the router's softmax into the sorting. */
+    add_activation(graph, up + (graph->options.training ? shape->experts : 0), shared);
+    add_routed_experts(graph);
+    add_row_parallel(graph, shared);
+    graph->parameters[COMMON_WEIGHTS] += block_norm_parameters(shape) +
+                                         mlp_biases(shape, shape->shared_ffn) +
+                                         (shape->minor.router_bias ? shape->experts : 0) +
+                                         (shape->minor.shared_expert_gate ? shape->hidden : 0);
+}
+
+const struct block_kind experts_block = {"router and shared experts", build};

@@ -1,0 +1,36 @@
+/* logits.c - the last norm, the logits, and the loss or the sampling. */
+#include "workloads/models/blocks/blocks.h"
+
+/* Assumed: the values moved for each logit. The loss, {forward, backward}, is a softmax in fp32. */
+static const double LOSS_TRAFFIC[] = {6, 4};
+#define SAMPLING_TRAFFIC 3.0
+
+#define SAVED_LOGIT_VALUES 2.0 /* itself, and its gradient */
+
+static void build(struct layer_graph *graph, const struct model_block *block) {
+    (void)block;
+    const struct transformer *shape = graph->shape;
+    double table = (double)shape->vocab * shape->hidden / graph->options.tp;
+    graph->parameters[COMMON_WEIGHTS] += norm_parameters(shape) / graph->options.tp;
+    *(shape->tied_embeddings ? &graph->tied_parameters : &graph->parameters[COMMON_WEIGHTS]) +=
+        table;
+
+    graph->rows = ROWS_SAMPLED;
+    if (graph->options.training) /* a serving step's fitted overhead covers it */
+        add_norm(graph);
+    add_tensor_parallel(graph, COLUMN_PARALLEL);
+    struct linear *linear = add_matmul(graph, shape->hidden, tensor_share(graph, shape->vocab));
+    struct graph_op *last = add_operator(graph);
+    if (graph->options.training) {
+        double logits = (double)linear->outputs;
+        linear->dtype = dtype_of_activations(linear->dtype);
+        add_vector(graph, logits * LOSS_TRAFFIC[FORWARD], logits * LOSS_TRAFFIC[BACKWARD]);
+        last->saved_values = SAVED_LOGIT_VALUES * logits;
+    } else {
+        last->transfer = (struct operator_transfer){
+            GROUP_TENSOR, {COLLECTIVE_ALL_GATHER}, {shape->vocab}, ROWS_SAMPLED, .first = true};
+        add_vector(graph, SAMPLING_TRAFFIC * shape->vocab, 0);
+    }
+}
+
+const struct block_kind logits_block = {"logits", build};

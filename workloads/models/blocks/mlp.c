@@ -1,0 +1,25 @@
+/* mlp.c - a dense MLP, plain or gated. */
+#include "workloads/models/blocks/blocks.h"
+
+uint64_t mlp_up_width(const struct transformer *shape, uint64_t width) {
+    return shape->gated_mlp ? 2 * width : width;
+}
+
+double mlp_biases(const struct transformer *shape, uint64_t width) {
+    return shape->minor.mlp_bias && width ? (double)(mlp_up_width(shape, width) + shape->hidden)
+                                          : 0;
+}
+
+static void build(struct layer_graph *graph, const struct model_block *block) {
+    (void)block;
+    const struct transformer *shape = graph->shape;
+    uint64_t width = tensor_share(graph, shape->ffn);
+    add_norm(graph);
+    add_column_parallel(graph, mlp_up_width(shape, width));
+    add_activation(graph, mlp_up_width(shape, width), width);
+    add_row_parallel(graph, width);
+    graph->parameters[COMMON_WEIGHTS] +=
+        block_norm_parameters(shape) + mlp_biases(shape, shape->ffn);
+}
+
+const struct block_kind mlp_block = {"mlp", build};

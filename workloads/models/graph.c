@@ -1,0 +1,68 @@
+#include "workloads/models/graph.h"
+
+#include "base/integers.h"
+
+#include <math.h>
+
+struct layer_graph *model_graphs(struct arena *arena, const struct model *model,
+                                 struct graph_options options) {
+    struct layer_graph *graphs = arena_allocate(arena, model->type_count, sizeof *graphs);
+    for (uint32_t type = 0; type < model->type_count; type++) {
+        struct layer_graph *graph = &graphs[type];
+        const struct model_block *blocks = model->types[type].blocks;
+        *graph = (struct layer_graph){
+            .arena = arena, .model = model, .shape = &model->transformer, .options = options};
+        for (uint32_t i = 0; i < MAX_LAYER_BLOCKS && blocks[i].kind; i++) {
+            graph->label = blocks[i].kind->label;
+            graph->rows = ROWS_TOKENS;
+            graph->block_cache = &graph->kv_cache[i];
+            blocks[i].kind->build(graph, &blocks[i]);
+        }
+    }
+    return graphs;
+}
+
+struct graph_options unsharded_graph(bool training) {
+    return (struct graph_options){training, DTYPE_BF16, DTYPE_BF16,     .tp = 1,
+                                  .cp = 1,  .ep = 1,    .expert_tp = 1, .expert_sources = 1};
+}
+
+double graph_rows(const struct layer_graph *graph, enum row_kind rows, uint64_t tokens) {
+    if (rows != ROWS_ROUTED)
+        return (double)tokens;
+    return (double)divide_up(tokens * graph->shape->experts_per_token, graph->options.ep);
+}
+
+/* Tokens choose experts at random, so a small batch leaves some untouched. */
+struct matmul graph_matmul(const struct layer_graph *graph, enum row_kind rows,
+                           const struct linear *linear, uint64_t tokens) {
+    struct matmul matmul = {1, divide_up(tokens, linear->row_shards) * linear->row_copies,
+                            linear->inputs, linear->outputs, linear->dtype};
+    if (rows != ROWS_ROUTED || !tokens)
+        return matmul;
+    const struct transformer *shape = graph->shape;
+    uint32_t ep = graph->options.ep;
+    double missed = pow(1 - (double)shape->experts_per_token / shape->experts, (double)tokens);
+    matmul.batch = (uint64_t)fmax(1, round((double)divide_up(shape->experts, ep) * (1 - missed)));
+    matmul.m = divide_up(tokens * shape->experts_per_token, matmul.batch * ep);
+    return matmul;
+}
+
+struct model_totals model_totals(const struct model *model) {
+    struct arena arena = {0};
+    const struct layer_graph *graphs = model_graphs(&arena, model, unsharded_graph(false));
+    double all = 0, active = 0, cached = 0;
+    for (uint32_t position = 0; position < model->positions; position++) {
+        const struct layer_graph *graph = &graphs[model->type_at[position]];
+        const double *parameters = graph->parameters;
+        double one_expert = parameters[EXPERT_WEIGHTS] / max_u32(graph->shape->experts, 1);
+        all += parameters[COMMON_WEIGHTS] + parameters[EXPERT_WEIGHTS] + graph->table_parameters;
+        active += parameters[COMMON_WEIGHTS] + one_expert * graph->shape->experts_per_token +
+                  graph->looked_up_parameters;
+        for (uint32_t i = 0; i < MAX_LAYER_BLOCKS; i++)
+            cached += graph->kv_cache[i].values;
+    }
+    arena_free(&arena);
+    return (struct model_totals){(uint64_t)all, (uint64_t)round(active),
+                                 (uint64_t)(cached * dtype_bytes(DTYPE_BF16))};
+}

@@ -1,0 +1,277 @@
+#include "workloads/training/passes.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Values moved for each one that is cast to 8 bits: read, then written plain and transposed at
+ * half the size. */
+#define CAST_TRAFFIC 2.0
+
+/* Values moved for each weight when its gradient joins the step's sum: two read, one written. */
+#define ACCUMULATE_TRAFFIC 3.0
+
+enum {
+    BACKWARD_KERNELS = 2,        /* assumed, for each forward one */
+    NAIVE_ATTENTION_KERNELS = 4, /* scores, softmax, dropout, weighted sum */
+    PIECES_PER_OPERATOR = 2,
+};
+
+struct layer_pricing {
+    const struct training_job *job;
+    const struct chip *chip;
+    const struct layout *layout;
+    const struct layer_graph *graph;
+    uint64_t tokens; /* of a micro-batch, on one chip of the context group */
+    double adapter_parameters;
+};
+
+struct operator_cost {
+    const struct graph_op *op;
+    double compute_s[DIRECTIONS], weight_gradient_s; /* which is part of the backward time */
+    uint32_t kernels;                                /* going forward */
+};
+
+const struct layer_graph *training_graphs(struct arena *arena, const struct training_job *job,
+                                          const struct layout *layout) {
+    struct graph_options options = {
+        .training = true,
+        .dtype = job->dtype,
+        .kv_dtype = dtype_of_activations(job->dtype),
+        .context = job->seq_len,
+        .naive_attention = job->naive_attention,
+        .tp = layout->tp,
+        .cp = layout->cp,
+        .ep = layout->ep,
+        .expert_tp = layout->tp,
+        .expert_sources = layout->ep,
+        .sequence_parallel = layout->sequence_parallel == SEQUENCE_PARALLEL_ON,
+        .overlaps_tensor = job->stack.overlaps_tensor,
+    };
+    return model_graphs(arena, job->model, options);
+}
+
+double vector_s(const struct training_job *job, const struct chip *chip, double values) {
+    return vector_kernel(chip, values * job_value_bytes(job) * job->stack.vector_traffic).time_s;
+}
+
+static uint64_t tokens_of(const struct layer_pricing *pricing, enum row_kind rows) {
+    return pricing->tokens * (rows == ROWS_ROUTED ? pricing->graph->options.expert_sources : 1);
+}
+
+static double rows_of(const struct layer_pricing *pricing, enum row_kind rows) {
+    return graph_rows(pricing->graph, rows, tokens_of(pricing, rows));
+}
+
+static void charge(struct operator_cost *cost, double forward_s, double backward_s,
+                   uint32_t kernels) {
+    cost->compute_s[FORWARD] += forward_s;
+    cost->compute_s[BACKWARD] += backward_s;
+    cost->kernels += kernels;
+}
+
+static double matmul_s(const struct layer_pricing *pricing, struct matmul matmul) {
+    return matmul_kernel(pricing->chip, matmul).time_s /
+           (pricing->chip->training_efficiency * pricing->job->stack.matmul_speed);
+}
+
+static double weight_gradient_s(const struct layer_pricing *pricing, struct matmul forward) {
+    /* Sums over a whole micro-batch of tokens need more range than int8 has. */
+    if (forward.dtype == DTYPE_INT8)
+        forward.dtype = dtype_of_activations(forward.dtype);
+    double weights = (double)forward.batch * (double)forward.k * (double)forward.n;
+    return matmul_s(pricing, matmul_weight_gradient(forward)) +
+           vector_s(pricing->job, pricing->chip, ACCUMULATE_TRAFFIC * weights);
+}
+
+static void charge_matmul(const struct layer_pricing *pricing, struct operator_cost *cost,
+                          struct matmul matmul, bool trained) {
+    const struct training_job *job = pricing->job;
+    double speed = cost->op->rows == ROWS_ROUTED ? job->stack.expert_speed : 1;
+    double weight_s = trained ? weight_gradient_s(pricing, matmul) / speed : 0;
+    cost->weight_gradient_s += weight_s;
+    charge(cost, matmul_s(pricing, matmul) / speed,
+           matmul_s(pricing, matmul_input_gradient(matmul)) / speed + weight_s,
+           (uint32_t)matmul.batch);
+    double cast = CAST_TRAFFIC * (double)matmul.batch * (double)matmul.m;
+    if (matmul.dtype != dtype_of_activations(matmul.dtype))
+        charge(cost, vector_s(job, pricing->chip, cast * (double)matmul.k) / speed,
+               vector_s(job, pricing->chip, cast * (double)matmul.n) / speed, 1);
+}
+
+static void charge_linear(struct layer_pricing *pricing, struct operator_cost *cost,
+                          const struct linear *linear) {
+    enum row_kind rows = cost->op->rows;
+    struct matmul matmul = graph_matmul(pricing->graph, rows, linear, tokens_of(pricing, rows));
+    uint32_t rank = pricing->job->lora_rank;
+    charge_matmul(pricing, cost, matmul, rank == 0 && !linear->weightless);
+    if (linear->weightless) /* the other operand's gradient */
+        charge(cost, 0, matmul_s(pricing, matmul_input_gradient(matmul)), 0);
+    if (rank == 0 || !linear->adaptable)
+        return;
+    enum dtype dtype = dtype_of_activations(matmul.dtype);
+    charge_matmul(pricing, cost, (struct matmul){1, matmul.m, matmul.k, rank, dtype}, true);
+    charge_matmul(pricing, cost, (struct matmul){1, matmul.m, rank, matmul.n, dtype}, true);
+    pricing->adapter_parameters += (double)rank * (double)(matmul.k + matmul.n);
+}
+
+/* Each round of a context group's ring is a kernel of its own, with an equal share of the work. */
+static void charge_attention(const struct layer_pricing *pricing, struct operator_cost *cost,
+                             struct attention attention) {
+    const struct chip *chip = pricing->chip;
+    uint32_t cp = pricing->layout->cp;
+    attention.sequences = (double)pricing->layout->micro_batch / cp / cp;
+    attention.queries = attention.keys = pricing->job->seq_len;
+    double scale = cp / (chip->training_efficiency * pricing->job->stack.attention_speed);
+    charge(cost, attention_forward(chip, &attention).time_s * scale,
+           attention_backward(chip, &attention).time_s * scale,
+           cp * (attention.naive ? NAIVE_ATTENTION_KERNELS : 1));
+}
+
+static struct operator_cost cost_of(struct layer_pricing *pricing, const struct graph_op *op) {
+    const struct training_job *job = pricing->job;
+    const struct chip *chip = pricing->chip;
+    struct operator_cost cost = {op};
+    double rows = rows_of(pricing, op->rows);
+    for (const struct kernel_call *call = op->kernels; call; call = call->next) {
+        double traffic = rows * (call->kind == KERNEL_ROUTING ? job->stack.routing_traffic : 1);
+        switch (call->kind) {
+        case KERNEL_MATMUL:
+            charge_linear(pricing, &cost, &call->linear);
+            break;
+        case KERNEL_VECTOR:
+        case KERNEL_ROUTING:
+            charge(&cost, vector_s(job, chip, traffic * call->values[FORWARD]),
+                   vector_s(job, chip, traffic * call->values[BACKWARD]), 1);
+            break;
+        case KERNEL_ATTENTION:
+            charge_attention(pricing, &cost, call->prefill);
+            break;
+        case KERNEL_LOOKUP:
+            charge(&cost, embedding_lookup(chip, graph_lookup(call, rows)).time_s,
+                   embedding_update(chip, graph_lookup(call, rows)).time_s, 1);
+            break;
+        }
+    }
+    return cost;
+}
+
+/* SparseCores leave the matrix units free, which meanwhile work on the next operator. */
+static void hide_behind_lookup(const struct operator_cost *lookup, struct operator_cost *next) {
+    if (!lookup->op->kernels || lookup->op->kernels->kind != KERNEL_LOOKUP)
+        return;
+    for (uint32_t direction = 0; direction < DIRECTIONS; direction++)
+        next->compute_s[direction] =
+            fmax(next->compute_s[direction] - lookup->compute_s[direction], 0);
+    next->weight_gradient_s = fmin(next->weight_gradient_s, next->compute_s[BACKWARD]);
+}
+
+static void pass_add(struct layer_pass *pass, struct pass_piece piece) {
+    bool sends = piece.transfer.bytes > 0;
+    pass->compute_s += piece.compute_s * piece.repeats;
+    pass->weight_gradient_s += piece.weight_gradient_s * piece.repeats;
+    pass->transfers += sends ? piece.repeats : 0;
+    if (sends && piece.transfer.group == GROUP_EXPERT) {
+        pass->dispatch = piece.transfer;
+        pass->dispatches += piece.repeats;
+    }
+    struct pass_piece *last = pass->count > 0 ? &pass->pieces[pass->count - 1] : NULL;
+    if (!sends && last && last->transfer.bytes == 0) {
+        last->compute_s += piece.compute_s;
+        last->weight_gradient_s += piece.weight_gradient_s;
+    } else if (sends || piece.compute_s > 0) {
+        pass->pieces[pass->count++] = piece;
+    }
+}
+
+static void run_operator(const struct layer_pricing *pricing, const struct operator_cost *cost,
+                         enum direction direction, struct layer_pass *pass) {
+    const struct operator_transfer *sent = &cost->op->transfer;
+    double bytes =
+        rows_of(pricing, sent->rows) * sent->values[direction] * job_value_bytes(pricing->job);
+    struct group_transfer transfer =
+        transfer_in(pricing->layout, sent->group, sent->op[direction], bytes);
+    uint32_t rounds = transfer.bytes > 0 && sent->rounds > 0 ? sent->rounds : 1;
+    double overlap = transfer.bytes > 0 ? sent->overlap : 0, compute_s = cost->compute_s[direction];
+    double weight_s = direction == BACKWARD ? cost->weight_gradient_s : 0;
+    struct pass_piece alone = {compute_s * (1 - overlap), weight_s * (1 - overlap), .repeats = 1};
+    struct pass_piece together = {compute_s * overlap / rounds, weight_s * overlap / rounds,
+                                  transfer, rounds};
+    bool transfer_first = sent->first == (direction == FORWARD);
+    pass_add(pass, transfer_first ? together : alone);
+    pass_add(pass, transfer_first ? alone : together);
+
+    uint32_t kernels = cost->kernels * (direction == BACKWARD ? BACKWARD_KERNELS : 1);
+    pass->host_s += kernels * pricing->job->stack.launch_s;
+}
+
+static bool is_recomputed(const struct stack *stack, const struct graph_op *op,
+                          enum recompute recompute) {
+    if (recompute == RECOMPUTE_FULL)
+        return op->next || !stack->prunes_recomputation;
+    return recompute == RECOMPUTE_SELECTIVE && op->selective == SELECTIVE_RECOMPUTES;
+}
+
+/* Full recomputation saves only the layer's input, which is what its first operator saves. */
+static void write_passes(struct layer_pricing *pricing, enum recompute recompute,
+                         struct layer_work *work) {
+    const struct layer_graph *graph = pricing->graph;
+    struct operator_cost *costs = allocate(graph->op_count, sizeof *costs), *cost = costs;
+    double all_bytes = 0;
+    for (const struct graph_op *op = graph->ops; op; op = op->next, cost++) {
+        *cost = cost_of(pricing, op);
+        if (cost > costs && pricing->chip->sparse_cores > 0)
+            hide_behind_lookup(cost - 1, cost);
+        run_operator(pricing, cost, FORWARD, &work->passes[FORWARD]);
+        bool recomputed = is_recomputed(&pricing->job->stack, op, recompute);
+        if (recomputed)
+            run_operator(pricing, cost, FORWARD, &work->passes[BACKWARD]);
+        if (recompute == RECOMPUTE_SELECTIVE && op->selective == SELECTIVE_NEEDS_NONE)
+            continue;
+        double bytes =
+            rows_of(pricing, op->rows) * op->saved_values * job_value_bytes(pricing->job);
+        all_bytes += bytes;
+        if (!recomputed || (recompute == RECOMPUTE_FULL && op == graph->ops))
+            work->saved_bytes += bytes;
+    }
+    while (cost > costs)
+        run_operator(pricing, --cost, BACKWARD, &work->passes[BACKWARD]);
+    work->working_bytes = all_bytes - work->saved_bytes;
+    free(costs);
+}
+
+static void hold_weights(const struct layer_pricing *pricing, struct layer_work *work) {
+    const struct layer_graph *graph = pricing->graph;
+    for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
+        double adapters = set == COMMON_WEIGHTS ? pricing->adapter_parameters : 0;
+        work->parameters[set] = graph->parameters[set] + adapters;
+        work->trained[set] = pricing->job->lora_rank > 0 ? adapters : graph->parameters[set];
+    }
+    double each_bytes = dtype_bytes(TRAINED_TABLE_DTYPE),
+           shards = group_size(pricing->layout, GROUP_TABLES);
+    work->tied_parameters = graph->tied_parameters;
+    work->table_bytes = graph->table_parameters * each_bytes / shards;
+    work->table_state_bytes = graph->table_rows * each_bytes / shards;
+}
+
+const struct layer_work *layers_work(struct arena *arena, const struct layer_graph *graphs,
+                                     const struct training_job *job, const struct chip *chip,
+                                     const struct layout *layout) {
+    const struct model *model = job->model;
+    uint32_t input = model->type_at[0], output = model->type_at[model->positions - 1];
+    uint64_t tokens = (uint64_t)layout->micro_batch * (job->seq_len / layout->cp);
+    struct layer_work *works = arena_allocate(arena, model->type_count, sizeof *works);
+    for (uint32_t type = 0; type < model->type_count; type++) {
+        struct layer_pricing pricing = {job, chip, layout, &graphs[type], tokens};
+        struct layer_work *work = &works[type];
+        size_t most = (size_t)PIECES_PER_OPERATOR * graphs[type].op_count;
+        work->passes[FORWARD].pieces = arena_allocate(arena, most, sizeof(struct pass_piece));
+        work->passes[BACKWARD].pieces = arena_allocate(arena, 2 * most, sizeof(struct pass_piece));
+        write_passes(&pricing, type == input || type == output ? RECOMPUTE_NONE : layout->recompute,
+                     work);
+        hold_weights(&pricing, work);
+    }
+    /* The output's backward pass follows its forward pass at once. */
+    works[output].working_bytes = works[output].saved_bytes;
+    works[output].saved_bytes = 0;
+    return works;
+}
