@@ -3,6 +3,7 @@
 #include "analysis/calibrate/gpu_presets.h"
 #include "base/files/input.h"
 #include "hardware/system_name.h"
+#include "run/simulate/simulate.h"
 #include "topology/node/host.h"
 
 #include <math.h>
@@ -198,11 +199,17 @@ struct machine *bench_machine(const struct bench *bench, uint32_t chips, struct 
 uint32_t bench_nodes(const struct bench *bench, const struct log_table *table) {
     uint32_t node_gpus =
         has_other_nodes(table, bench->system) ? table->gpus_per_host : bench->system->node.chips;
-    return (uint32_t)divide_up(table->gpus, node_gpus);
+    struct group group = log_table_group(table);
+    uint32_t nodes = 1;
+    for (uint32_t rank = 1; rank < group.size; rank++)
+        nodes += group_chip_at(&group, 0, rank) / node_gpus !=
+                 group_chip_at(&group, 0, rank - 1) / node_gpus;
+    return nodes;
 }
 
-struct machine *bench_machine_of_table(const struct bench *bench, const struct log_table *table,
-                                       struct words trial, struct error *err) {
+/* With the GPUs and the nodes that the table ran on. */
+static struct machine *machine_of_table(const struct bench *bench, const struct log_table *table,
+                                        struct words trial, struct error *err) {
     struct arena arena = {0};
     if (has_other_nodes(table, bench->system))
         trial =
@@ -210,4 +217,87 @@ struct machine *bench_machine_of_table(const struct bench *bench, const struct l
     struct machine *machine = bench_machine(bench, table->gpus, trial, err);
     arena_free(&arena);
     return machine;
+}
+
+/* In sendrecv_perf every GPU sends to the next, so the slowest pair is one that spans two nodes. */
+static struct group group_of_test(const struct machine *machine, const struct log_table *table,
+                                  uint32_t pair[2]) {
+    struct group group = log_table_group(table);
+    if (table->op != COLLECTIVE_SEND_RECV)
+        return group;
+    uint32_t rank = 1;
+    while (rank < group.size && group_chip_at(&group, 0, rank) < machine_domain_chips(machine))
+        rank++;
+    rank = rank < group.size ? rank : 1;
+    pair[0] = group_chip_at(&group, 0, rank - 1);
+    pair[1] = group_chip_at(&group, 0, rank);
+    return (struct group){.size = 2, .members = pair};
+}
+
+static bool simulate_plan(struct session *session, const struct machine *machine,
+                          struct program *program, const struct collective *plan, double *time_s,
+                          struct error *err) {
+    collective_add_alone(program, plan);
+    struct run_options options = {.ranks = session->ranks, .fold = true};
+    struct run *run = program_finish(program, err)
+                          ? simulate_with(session, machine, program, &options, err)
+                          : NULL;
+    if (run)
+        *time_s = s_from_ps(run_totals(run)->time_ps);
+    run_free(run);
+    return run != NULL;
+}
+
+static bool time_row(struct session *session, const struct machine *machine,
+                     const struct log_table *table, uint64_t size_bytes, double *time_s,
+                     struct error *err) {
+    uint32_t pair[2];
+    struct collective_request request = {
+        .op = table->op, .group = group_of_test(machine, table, pair), .size_bytes = size_bytes};
+    struct program *program = program_new(machine->chips);
+    const struct collective *plan =
+        collective_plan(planner_new(machine, program_arena(program)), &request, err);
+    if (plan)
+        *time_s = plan->estimate_s;
+    bool ok = plan && (!session || simulate_plan(session, machine, program, plan, time_s, err));
+    program_free(program);
+    return ok;
+}
+
+static bool ran_on_same_gpus(const struct log_table *a, const struct log_table *b) {
+    return a->gpus == b->gpus && a->gpus_per_host == b->gpus_per_host;
+}
+
+/* The table's rows are those from `first` on, among all. */
+static bool time_table(const struct bench *bench, struct session *session,
+                       const struct machine *machine, const struct log_table *table, size_t first,
+                       double *times_s, struct error *err) {
+    for (size_t i = 0; i < table->row_count; i++) {
+        size_t row = first + i;
+        if (!time_row(session, machine, table, table->rows[i].size_bytes, &times_s[row], err))
+            return false;
+        if (session && !session_progress(session, (double)row / (double)bench->rows, err))
+            return false;
+    }
+    return true;
+}
+
+bool bench_times(const struct bench *bench, struct session *session, struct words trial,
+                 double *times_s, struct error *err) {
+    struct machine *machine = NULL;
+    size_t first = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < bench->logs.count; i++) {
+        const struct log_table *table = &bench->logs.tables[i];
+        if (!machine || !ran_on_same_gpus(table, table - 1)) {
+            machine_free(machine);
+            machine = machine_of_table(bench, table, trial, err);
+        }
+        ok = machine && time_table(bench, session, machine, table, first, times_s, err);
+        if (!ok && err->kind == ERROR_INPUT)
+            error_prefix(err, "%s:%zu", table->file, table->line);
+        first += table->row_count;
+    }
+    machine_free(machine);
+    return ok;
 }

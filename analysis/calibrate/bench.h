@@ -26,11 +26,7 @@ void bench_close(struct bench *bench);
 struct machine *bench_machine(const struct bench *bench, uint32_t chips, struct words trial,
                               struct error *err);
 
-/* The same, with the GPUs and the nodes that the table ran on. */
-struct machine *bench_machine_of_table(const struct bench *bench, const struct log_table *table,
-                                       struct words trial, struct error *err);
-
-/* How many nodes, or NVLink domains, the table's GPUs span. */
+/* How many nodes, or NVLink domains, one of the table's groups spans. */
 uint32_t bench_nodes(const struct bench *bench, const struct log_table *table);
 
 /* Fill a time for each row, table by table: by simulation, or without a session from the planner's

@@ -84,7 +84,6 @@ static json_t *list_timings(const struct log_table *table, const double *before_
 
 static void add_verdicts(struct result *test, const struct table_verdict *judged) {
     const struct range_verdict *deciding = &judged->ranges[judged->highest];
-    result_set_text(test, "verdict", verdict_names[deciding->verdict]);
     result_set_number(test, "slowdown", deciding->slowdown);
     json_t *ranges = json_object();
     for (enum size_range range = RANGE_SMALL; range < RANGE_COUNT; range++) {
@@ -104,8 +103,8 @@ static void add_bus_bandwidths(struct result *test, const struct log_table *tabl
     for (size_t i = 0; i < table->row_count; i++)
         if (table->rows[i].size_bytes > table->rows[largest].size_bytes)
             largest = i;
-    double bus_bytes =
-        (double)table->rows[largest].size_bytes * collective_bus_factor(table->op, table->gpus);
+    double bus_bytes = (double)table->rows[largest].size_bytes *
+                       collective_bus_factor(table->op, log_table_group(table).size);
     result_set_number(test, "busbw_Bps", bus_bytes / table->rows[largest].time_s);
     result_set_number(test, "expected_busbw_Bps", bus_bytes / expected_s[largest]);
 }
@@ -120,22 +119,29 @@ static enum verdict add_test(json_t *tests, const struct calibration *calibratio
     result_set_text(test, "op", collective_op_names[table->op]);
     result_set_whole(test, "chips", table->gpus);
     result_set_whole(test, "nodes", bench_nodes(&calibration->bench, table));
+    result_set_whole(test, "groups", table->gpus / log_table_group(table).size);
+    enum verdict verdict = table->has_wrong_results || table->was_aborted
+                               ? VERDICT_FAILED
+                               : judged.ranges[judged.highest].verdict;
+    result_set_text(test, "verdict", verdict_names[verdict]);
     add_verdicts(test, &judged);
     add_bus_bandwidths(test, table, before_s);
     result_set_flag(test, "wrong_results", table->has_wrong_results);
     result_set_json(test, "timings", list_timings(table, before_s, calibration->after_s + first));
     json_array_append(tests, test->values);
     result_free(test);
-    return judged.ranges[judged.highest].verdict;
+    return verdict;
 }
 
 static void report_tests(const struct calibration *calibration, struct result *result) {
     const struct nccl_logs *logs = &calibration->bench.logs;
     json_t *tests = json_array();
-    enum verdict overall = VERDICT_NORMAL;
+    enum verdict overall =
+        logs->has_wrong_results || logs->was_aborted ? VERDICT_FAILED : VERDICT_NORMAL;
     for (size_t i = 0, first = 0; i < logs->count; first += logs->tables[i++].row_count)
         overall = max_u32(overall, add_test(tests, calibration, &logs->tables[i], first));
     result_set_text(result, "verdict", verdict_names[overall]);
+    result_set_flag(result, "wrong_results", logs->has_wrong_results);
     result_set_json(result, "tests", tests);
 }
 

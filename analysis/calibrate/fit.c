@@ -1,7 +1,10 @@
 /* fit.c - a pattern search: try each constant, and each pair, a factor up and down; keep what
  * helps; shrink the factor. It goes by the planner's estimates, each scaled to agree with the
  * simulation at the start. The loss grows only linearly with an error, so that a few odd rows do
- * not lead it, and a slight pull holds each constant near its preset value. */
+ * not lead it, and a slight pull holds each constant near its preset value.
+ *
+ * A constant moves only the way that the rows which depend on it point. Otherwise a slow log could
+ * be matched by crippling one algorithm and speeding up the links under all the others. */
 #include "analysis/calibrate/fit.h"
 
 #include "hardware/system_keys.h"
@@ -48,11 +51,12 @@ static const struct {
 
 _Static_assert(COUNT_OF(constants) <= MAX_FITTED_CONSTANTS, "a fit has room for every constant");
 
-struct search {
+struct pattern_search {
     const struct bench *bench;
     const double *measured_s;
     double *scales; /* by row: simulated over estimated time, before the fit */
     double *times_s;
+    const double *simulated_s;
     struct fit best;
     double pulls[MAX_FITTED_CONSTANTS];
     double best_loss;
@@ -72,7 +76,7 @@ struct words fit_overrides(const struct fit *fit, struct arena *arena) {
     return (struct words){overrides, fit->count};
 }
 
-static double misfit_of(struct search *search, const struct fit *fit) {
+static double misfit_of(struct pattern_search *search, const struct fit *fit) {
     struct arena arena = {0};
     if (!search->failed)
         search->failed = !bench_times(search->bench, NULL, fit_overrides(fit, &arena),
@@ -86,8 +90,7 @@ static double misfit_of(struct search *search, const struct fit *fit) {
 }
 
 static void move_constant(struct fitted_constant *constant, double step) {
-    double least = constant->unit == UNIT_FRACTION ? LEAST_EFFICIENCY : 0;
-    constant->after = fmax(least, fmin(constant->after * exp(step), constant->most));
+    constant->after = fmax(constant->least, fmin(constant->after * exp(step), constant->most));
 }
 
 static double distance_moved(const struct fitted_constant *constant) {
@@ -95,7 +98,7 @@ static double distance_moved(const struct fitted_constant *constant) {
 }
 
 /* Move constant `a` by `step`, and `b`, if it is another, as far the other way. */
-static bool try_move(struct search *search, size_t a, size_t b, double step) {
+static bool try_move(struct pattern_search *search, size_t a, size_t b, double step) {
     struct fit fit = search->best;
     move_constant(&fit.constants[a], step);
     if (b != a)
@@ -111,41 +114,59 @@ static bool try_move(struct search *search, size_t a, size_t b, double step) {
 }
 
 /* Constants of one unit trade against each other, so pairs of them move too. */
-static bool sweep(struct search *search, double step) {
+static bool sweep(struct pattern_search *search, double step, bool with_delays) {
     bool helped = false;
     for (size_t a = 0; a < search->best.count; a++)
         for (size_t b = a; b < search->best.count; b++)
-            if (search->best.constants[a].unit == search->best.constants[b].unit)
+            if (search->best.constants[a].unit == search->best.constants[b].unit &&
+                (with_delays || search->best.constants[a].unit == UNIT_FRACTION))
                 helped |= try_move(search, a, b, step) || try_move(search, a, b, -step);
     return helped;
 }
 
+/* With `times_s` for a halved constant: whether the rows that it changes most would rather have it
+ * lower (above 0) or higher (below 0). 0 if it changes none. */
+static double downward_slope(const struct pattern_search *search) {
+    double most = 0, sum = 0;
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < search->bench->rows; i++) {
+            double change = log(search->times_s[i] * search->scales[i] / search->simulated_s[i]);
+            most = fmax(most, fabs(change));
+            if (pass && fabs(change) >= fmax(most / 2, LEAST_MOVE))
+                sum += change * log(search->measured_s[i] / search->simulated_s[i]);
+        }
+    return sum;
+}
+
 /* Those that the system has, and on which some row depends. */
-static void choose_constants(struct search *search) {
+static void choose_constants(struct pattern_search *search) {
     search->best_loss = misfit_of(search, &(struct fit){0});
     for (size_t i = 0; i < COUNT_OF(constants); i++) {
         const struct system_key *key = system_key_named(constants[i].key);
         double value = *(const double *)((const char *)search->bench->system + key->offset);
         struct fitted_constant constant = {.key = key->path,
                                            .unit = key->unit,
+                                           .least =
+                                               key->unit == UNIT_FRACTION ? LEAST_EFFICIENCY : 0,
                                            .most = key->most,
                                            .before = value,
                                            .after = value};
         struct fit halved = {.constants = {constant}, .count = 1};
         move_constant(halved.constants, -log(2));
         if (value > 0 && misfit_of(search, &halved) != search->best_loss) {
+            *(downward_slope(search) > 0 ? &constant.most : &constant.least) = value;
             search->pulls[search->best.count] = constants[i].pull;
             search->best.constants[search->best.count++] = constant;
         }
     }
 }
 
-static void descend(struct search *search, struct session *session) {
+static void descend(struct pattern_search *search, struct session *session, bool with_delays) {
     for (int halving = 0; halving < STEP_HALVINGS && !search->failed; halving++) {
         for (int sweeps = 0; sweeps < MAX_SWEEPS; sweeps++)
-            if (!sweep(search, ldexp(FIRST_STEP, -halving)))
+            if (!sweep(search, ldexp(FIRST_STEP, -halving), with_delays))
                 break;
-        if (!search->failed)
+        if (!search->failed && with_delays)
             search->failed =
                 !session_progress(session, (halving + 1.0) / STEP_HALVINGS, search->err);
     }
@@ -153,16 +174,19 @@ static void descend(struct search *search, struct session *session) {
 
 bool fit_constants(struct fit *fit, const struct bench *bench, struct session *session,
                    const double *measured_s, const double *simulated_s, struct error *err) {
-    struct search search = {.bench = bench,
-                            .measured_s = measured_s,
-                            .scales = allocate(bench->rows, sizeof(double)),
-                            .times_s = allocate(bench->rows, sizeof(double)),
-                            .err = err};
+    struct pattern_search search = {.bench = bench,
+                                    .measured_s = measured_s,
+                                    .simulated_s = simulated_s,
+                                    .scales = allocate(bench->rows, sizeof(double)),
+                                    .times_s = allocate(bench->rows, sizeof(double)),
+                                    .err = err};
     search.failed = !bench_times(bench, NULL, (struct words){0}, search.times_s, err);
     for (size_t i = 0; i < bench->rows; i++)
         search.scales[i] = simulated_s[i] / search.times_s[i];
     choose_constants(&search);
-    descend(&search, session);
+    /* Efficiencies first, or a delay would grow to stand in for a slow link, and stay. */
+    descend(&search, session, false);
+    descend(&search, session, true);
     *fit = (struct fit){0};
     for (size_t i = 0; i < search.best.count; i++)
         if (distance_moved(&search.best.constants[i]) > LEAST_MOVE)

@@ -7,7 +7,7 @@
 struct fitted_constant {
     const char *key;
     enum unit unit;
-    double most; /* that its key takes */
+    double least, most; /* between which it may move */
     double before, after;
 };
 

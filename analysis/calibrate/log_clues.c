@@ -57,7 +57,7 @@ static uint32_t whole_op(const struct log_clues *clues, uint32_t hint) {
     if (row->bus_factor > LEAST_WIDE_ALL_REDUCE_FACTOR || (row->reduces && row->checks_in_place))
         return COLLECTIVE_ALL_REDUCE;
     if (!row->reduces || row->checks_out_of_place_only ||
-        (row->bus_factor > 0 && clues->listed_gpus > 2))
+        (row->bus_factor > 0 && clues->group_gpus > 2))
         return COLLECTIVE_SEND_RECV;
     return one_of(clues, hint, COLLECTIVE_ALL_REDUCE, COLLECTIVE_SEND_RECV);
 }

@@ -8,7 +8,7 @@
 struct log_clues {
     const char *test; /* as the log names it, or NULL */
     const char *file;
-    uint32_t listed_gpus;
+    uint32_t group_gpus; /* as listed, or 0 */
     struct log_header header;
     struct printed_row largest; /* whose figures have the most digits */
 };

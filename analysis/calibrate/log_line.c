@@ -27,7 +27,8 @@ enum {
     OPENING_CELLS
 };
 
-/* The first half is out of place, and the second in place. */
+/* The first half is out of place, and the second in place. Options add cells to each, and to the
+ * end of the row. */
 enum {
     TIME,
     ALGBW,
@@ -83,10 +84,33 @@ static bool find_row(char *const *words, size_t *start) {
     return false;
 }
 
+/* How many words come before `word`; all of them if it is not there. */
+static size_t words_before(char *const *words, const char *word) {
+    size_t count = 0;
+    while (words[count] && !same_text(words[count], word))
+        count++;
+    return count;
+}
+
+/* A time stands before each algbw. */
+static struct log_header read_header(char *const *words) {
+    size_t type = words_before(words, "type"), algbw = words_before(words, "algbw");
+    size_t next = algbw + 1 + words_before(words + algbw + 1, "algbw");
+    if (algbw < type + 2)
+        return (struct log_header){0};
+    return (struct log_header){.present = true,
+                               .has_redop = word_after(words, "redop"),
+                               .has_root = word_after(words, "root"),
+                               .has_cputime = same_text(words[algbw - 1], "cputime"),
+                               .labels = algbw - type - 2,
+                               .half_cells = words[next] ? next - algbw : 0};
+}
+
 static void read_heading(struct log_line *line, bool has_bus_id) {
     char *const *words = line->words;
     line->test = word_after(words, "starting");
     line->rank = word_after(words, "Rank");
+    line->group = word_after(words, "Group");
     line->host = word_after(words, "on");
     if (line->test && word_after(words, "Collective")) {
         line->kind = LINE_TEST;
@@ -94,16 +118,39 @@ static void read_heading(struct log_line *line, bool has_bus_id) {
         line->kind = LINE_DEVICE;
     } else if (same_text(word_after(words, "size"), "count") && word_after(words, "algbw")) {
         line->kind = LINE_HEADER;
-        line->header = (struct log_header){.present = true,
-                                           .has_redop = word_after(words, "redop"),
-                                           .has_root = word_after(words, "root")};
+        line->header = read_header(words);
+    } else if ((word_after(words, "bounds") || word_after(words, "mismatches")) &&
+               words[words_before(words, "FAILED")]) {
+        line->kind = LINE_WRONG;
     }
+}
+
+static bool reports_a_failure(const char *text) {
+    static const char *const phrases[] = {"Test NCCL failure", "Test CUDA failure",
+                                          "Test CU failure",   "Test HIP failure",
+                                          "Test failure",      "Test timeout"};
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        if (strstr(text, phrases[i]))
+            return true;
+    return false;
 }
 
 void log_line_read(struct log_line *line, char *text) {
     blank_terminal_codes(text);
+    /* mpirun tags each piece of a row: "-1[1,0]<stdout>:  36.0". */
+    for (char *tag = text; (tag = strstr(tag, "]<stdout>"));) {
+        char *start = tag;
+        while (start > text && *start != '[')
+            start--;
+        tag += strlen("]<stdout>");
+        memset(start, ' ', (size_t)(tag - start));
+    }
     const char *bus_id_end = strrchr(text, ']');
     *line = (struct log_line){.model = short_printf("%s", bus_id_end ? bus_id_end + 1 : "")};
+    if (reports_a_failure(text)) {
+        line->kind = LINE_FAILURE;
+        return;
+    }
     bool has_message = strstr(text, "NCCL INFO") || strstr(text, "NCCL WARN");
 
     char *rest = NULL, *word = strtok_r(text, SEPARATORS, &rest);
@@ -121,25 +168,31 @@ static char *const *read_labels(char *const *cells, struct log_header header,
     row->has_redop_cell = *cells && isalpha((unsigned char)**cells);
     row->reduces = row->has_redop_cell && !same_text(*cells, "none");
     cells += row->has_redop_cell;
-    bool has_root_cell = header.present ? header.has_root : count_words(cells) > CELLS_OF_HALVES;
-    if (!has_root_cell || !*cells)
-        return cells;
-    row->has_root = is_digits(*cells);
-    return cells + 1;
+    size_t count = count_words(cells), labels = count > CELLS_OF_HALVES;
+    /* An old all-to-all leaves its redop empty. */
+    if (header.present)
+        labels = header.labels - (header.labels && header.has_redop);
+    if (labels > count)
+        labels = count;
+    row->has_root = labels && (header.has_root || !header.present) && is_digits(*cells);
+    return cells + labels;
 }
 
-static bool counts_wrong_results(const char *cell) {
-    return is_digits(cell) && !same_text(cell, "0");
+/* A count, printed with %g. Old logs have the largest difference there, which is far below 1. */
+static bool shows_wrong_results(const char *cell) {
+    return !(strtod(cell, NULL) < 1);
 }
 
 static void read_checks(const char *out_of_place, const char *in_place, struct printed_row *row) {
-    row->checks_in_place = !same_text(in_place, "N/A");
-    row->checks_out_of_place_only = !same_text(out_of_place, "N/A") && !row->checks_in_place;
-    row->has_wrong_results = counts_wrong_results(out_of_place) || counts_wrong_results(in_place);
+    row->checks_in_place = in_place && !same_text(in_place, "N/A");
+    row->checks_out_of_place_only =
+        in_place && !same_text(out_of_place, "N/A") && !row->checks_in_place;
+    row->has_wrong_results =
+        shows_wrong_results(out_of_place) || (in_place && shows_wrong_results(in_place));
 }
 
 static bool figures_agree(double size_bytes, double time_us, double algbw_GBps) {
-    if (size_bytes > (double)MAX_COLLECTIVE_BYTES || time_us <= 0 || time_us > LONGEST_TIME_US)
+    if (time_us <= 0 || time_us > LONGEST_TIME_US)
         return false;
     double implied_GBps = size_bytes / BYTES_PER_GB / (time_us / US_PER_S);
     return fabs(implied_GBps - algbw_GBps) <= ALGBW_ROUNDING_GBPS + ALGBW_TOLERANCE * algbw_GBps;
@@ -150,7 +203,8 @@ bool log_line_row(const struct log_line *line, struct log_header header, struct 
     *row = (struct printed_row){0};
     char *const *opening = line->words + line->row_start;
     char *const *cells = read_labels(opening + OPENING_CELLS, header, row);
-    if (count_words(cells) < CELLS_OF_HALVES)
+    size_t half = header.present ? header.half_cells : CELLS_PER_HALF;
+    if (count_words(cells) < half + CELLS_PER_HALF)
         return FAIL_INPUT(err, "this row is cut short");
     double size_bytes, elements, time_us, algbw_GBps, busbw_GBps;
     if (!read_real(opening[SIZE], &size_bytes) || !read_real(opening[COUNT], &elements) ||
@@ -159,7 +213,15 @@ bool log_line_row(const struct log_line *line, struct log_header header, struct 
         return FAIL_INPUT(err, "this row's size, count, time, algbw and busbw are not all numbers");
     if (size_bytes < 1)
         return true;
-    if (elements < 1 || !figures_agree(size_bytes, time_us, algbw_GBps))
+    /* The bandwidths are always of the GPUs' time, which cputime is not, and 1.2e+07 only roughly.
+     */
+    bool goes_by_algbw = header.has_cputime || strchr(cells[TIME], 'e');
+    if (goes_by_algbw && algbw_GBps >= LEAST_TELLING_GBPS / 2)
+        time_us = size_bytes / BYTES_PER_GB / algbw_GBps * US_PER_S;
+    else if (header.has_cputime)
+        time_us = 0;
+    if (elements < 1 || size_bytes > (double)MAX_COLLECTIVE_BYTES ||
+        (!(header.has_cputime && time_us == 0) && !figures_agree(size_bytes, time_us, algbw_GBps)))
         return FAIL_INPUT(err, "%s bytes in %s us is not the %s GB/s that this row gives",
                           opening[SIZE], cells[TIME], cells[ALGBW]);
     row->size_bytes = (uint64_t)size_bytes;
@@ -167,6 +229,9 @@ bool log_line_row(const struct log_line *line, struct log_header header, struct 
     row->shards = (uint64_t)(size_bytes / (elements * type_bytes(opening[TYPE])));
     row->bus_factor = algbw_GBps >= LEAST_TELLING_GBPS ? busbw_GBps / algbw_GBps : 0;
     row->bus_factor_error = 2 * ALGBW_ROUNDING_GBPS / fmax(algbw_GBps, LEAST_TELLING_GBPS);
-    read_checks(cells[WRONG], cells[CELLS_PER_HALF + WRONG], row);
+    /* Without a header, the second half is known only where no option has added cells. */
+    bool has_halves =
+        half && (header.present || count_words(cells) < CELLS_OF_HALVES + 2 * CELLS_PER_HALF);
+    read_checks(cells[WRONG], has_halves ? cells[half + WRONG] : NULL, row);
     return true;
 }

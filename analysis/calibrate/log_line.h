@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 enum {
-    MAX_LINE_WORDS = 32
+    MAX_LINE_WORDS = 64
 };
 
 enum line_kind {
@@ -17,18 +17,22 @@ enum line_kind {
     LINE_HEADER,     /* "size count type redop root time algbw busbw #wrong ..." */
     LINE_ROW,        /* "4096 1024 float sum -1 36.0 0.11 0.21 0 ..." */
     LINE_BROKEN_ROW, /* a row that one of NCCL's own messages breaks into */
+    LINE_WRONG,      /* "Out of bounds values : 4 FAILED" */
+    LINE_FAILURE,    /* "node00: Test NCCL failure common.cu:401 'unhandled system error'" */
 };
 
 /* Zeroed for a table that has none. */
 struct log_header {
-    bool present, has_redop, has_root;
+    bool present, has_redop, has_root, has_cputime;
+    size_t labels;     /* cells between the type and the time */
+    size_t half_cells; /* from the out-of-place time to the in-place one; 0 if there is one half */
 };
 
 /* Its words point into the text that it was read from. */
 struct log_line {
     enum line_kind kind;
     const char *test;
-    const char *rank, *host;
+    const char *rank, *group, *host; /* the group is NULL in old logs */
     struct short_text model;
     struct log_header header;
 
@@ -42,7 +46,7 @@ void log_line_read(struct log_line *line, char *text);
 
 struct printed_row {
     uint64_t size_bytes; /* if 0, nothing else is filled */
-    double time_s;       /* out of place */
+    double time_s;       /* out of place; 0 if the row does not tell */
     bool has_wrong_results;
 
     /* What tells one test from another. */

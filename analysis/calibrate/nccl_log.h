@@ -25,19 +25,26 @@ struct log_table {
     enum collective_op op;
     uint32_t gpus;          /* 0 if the log does not tell */
     double gpus_error;      /* either way, where a large count is worked out from rounded figures */
+    struct group group;     /* of NCCL_TESTS_SPLIT, where all run at once; else of size 0 */
     uint32_t gpus_per_host; /* the most; 0 if not listed */
     const char *model;      /* "NVIDIA H100 80GB HBM3", or "" */
     bool has_wrong_results; /* by nccl-tests' own check */
+    bool was_aborted;
     const struct log_row *rows;
     size_t row_count;
 };
+
+static inline struct group log_table_group(const struct log_table *table) {
+    return table->group.size ? table->group : group_of_all(table->gpus);
+}
 
 /* A zeroed struct is empty. */
 struct nccl_logs {
     struct arena arena;
     struct log_table *tables;
     size_t count, capacity;
-    size_t rows; /* read so far, in tables that were left out too */
+    size_t rows;                         /* read so far, in tables that were left out too */
+    bool has_wrong_results, was_aborted; /* likewise */
 };
 
 /* Add the tables of a file, which has at least one. `op` is what the user says was measured, or

@@ -4,8 +4,10 @@
 
 #include <stdlib.h>
 
-const char *const verdict_names[VERDICT_COUNT] = {
-    [VERDICT_NORMAL] = "normal", [VERDICT_FAST] = "fast", [VERDICT_SLOW] = "slow"};
+const char *const verdict_names[VERDICT_COUNT] = {[VERDICT_NORMAL] = "normal",
+                                                  [VERDICT_FAST] = "fast",
+                                                  [VERDICT_SLOW] = "slow",
+                                                  [VERDICT_FAILED] = "failed"};
 
 /* The spreads are from the healthy machines of measurements/collectives.csv. Their small sizes
  * differ among themselves up to 2.3 times. Of their medium rows all but one are within 1.5 times

@@ -13,6 +13,7 @@ enum verdict {
     VERDICT_NORMAL,
     VERDICT_FAST,
     VERDICT_SLOW,
+    VERDICT_FAILED, /* wrong results, or an error */
     VERDICT_COUNT
 };
 

@@ -15,9 +15,10 @@ static void add_prediction(struct text_grid *grid, const struct result *timing, 
 }
 
 static void print_test(const struct result *test) {
-
-    print_heading("%s on %.0f GPUs (%s)", result_text(test, "op"), result_number(test, "chips"),
-                  result_text(test, "file"));
+    double groups = result_number(test, "groups");
+    print_heading("%s on %s%.0f GPUs (%s)", result_text(test, "op"),
+                  groups > 1 ? short_printf("%.0f groups of ", groups).text : "",
+                  result_number(test, "chips") / groups, result_text(test, "file"));
     struct text_grid grid = {0};
     grid_columns(&grid, ">size|>measured|>expected|>error|>fitted|>error");
     const json_t *timings = result_json(test, "timings");
@@ -92,7 +93,7 @@ static void print_summaries(const json_t *tests) {
 
 /* Each holds if it does of any test. */
 struct findings {
-    bool wrong_results, spans_nodes, lacks_large_sizes;
+    bool spans_nodes, lacks_large_sizes;
     bool slow_in_a_node, slow_across_nodes;
     bool slow_in_software; /* at some sizes, with no sign that the links are to blame */
 };
@@ -117,7 +118,6 @@ static struct findings findings_in(const json_t *tests) {
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *test = json_array_get(tests, i);
         bool slow_links = has_slow_links(test), spans_nodes = member_whole(test, "nodes") > 1;
-        found.wrong_results |= json_is_true(json_object_get(test, "wrong_results"));
         found.spans_nodes |= spans_nodes;
         found.lacks_large_sizes |= !range_of(test, RANGE_LARGE);
         found.slow_in_a_node |= slow_links && !spans_nodes;
@@ -129,7 +129,13 @@ static struct findings findings_in(const json_t *tests) {
 
 static void print_verdict(const struct result *result, struct findings found) {
     const char *system = result_text(result, "system");
-    if (has_verdict(result->values, VERDICT_SLOW))
+    if (result_flag(result, "wrong_results"))
+        print_heading(
+            "Failed: nccl-tests found wrong results. Whatever its speed, the cluster is faulty.");
+    else if (has_verdict(result->values, VERDICT_FAILED))
+        print_heading(
+            "Failed: a test broke off with an error. The rows before it are judged above.");
+    else if (has_verdict(result->values, VERDICT_SLOW))
         print_heading("Slow: some tests take longer than they should on %s.", system);
     else if (has_verdict(result->values, VERDICT_FAST))
         print_heading("Fast: some tests beat what %s should reach.", system);
@@ -141,9 +147,6 @@ static void print_verdict(const struct result *result, struct findings found) {
 }
 
 static void print_advice(const struct result *result, struct findings found) {
-    if (found.wrong_results)
-        print_paragraph("But nccl-tests found wrong results: whatever its speed, the cluster is "
-                        "faulty.");
     if (found.slow_in_a_node)
         print_paragraph("Within a node, look for a link that is down or degraded, and for NVLS or "
                         "peer-to-peer copies turned off. If the node is wired otherwise, give "

@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT, sample
 
 EXAMPLE = (ROOT / "examples" / "nccl-tests.log").read_text()
+CASES = ROOT / "tests" / "cases"
 SIZES = "4KiB,256KiB,64MiB,1GiB,8GiB"
 
 
@@ -83,6 +84,57 @@ def test_wrong_results_in_place_reach_the_verdict(podsim):
     assert "the cluster is faulty" in podsim.run("calibrate", log).stdout.replace("\n", " ")
 
 
+def with_cells(names, cells, tail=("", "")):
+    """The example with more cells after each half, and at the end."""
+    text = EXAMPLE.replace("#wrong", f"#wrong {names}").replace(f"{names}\n", f"{names} {tail[0]}\n")
+    return re.sub(r"(?m)^( +\d+ +\d+ +float +sum +-1(?: +\S+){4})(.*)", rf"\1 {cells}\2 {cells} {tail[1]}", text)
+
+
+@pytest.mark.parametrize("text", [
+    with_cells("i_min i_max i_p99 i_cv%", "30.1 45.2 44.0 3.1", ("timestamp", "2026-01-02 10:00:00")),
+    with_cells("#bitdiff", "0"),
+    with_cells("", "", ("algo proto nchannels", "RING SIMPLE 32")),
+    re.sub(r"(?m)(#wrong| -1(?: +\S+){4}).*", r"\1", EXAMPLE),
+    EXAMPLE.replace(" -1 ", " -1[1,0]<stdout>: "),
+], ids=["per-iteration", "bitwise", "rccl-algorithm", "one-half", "tagged"])
+def test_optional_columns_change_nothing(podsim, text):
+    assert text != EXAMPLE
+    results = [podsim.one("calibrate", podsim.write("log", log)) for log in (text, EXAMPLE)]
+    assert results[0] == results[1] and results[0]["verdict"] == "normal"
+
+
+def test_the_bandwidth_gives_the_time_where_cputime_is_printed(podsim):
+    (test,) = podsim.one("calibrate", CASES / "nccl-cputime.log")["tests"]
+    assert (test["verdict"], test["timings"][0]["measured_s"]) == ("normal", pytest.approx(2**29 / 264.6e9))
+
+
+@pytest.mark.parametrize("text, wrong", [
+    ((CASES / "nccl-wrong-million.log").read_text().replace("FAILED", ""), True),
+    (EXAMPLE + "# Out of bounds values : 4 FAILED\n", True),
+    (EXAMPLE + EXAMPLE.replace("all_reduce", "gather") + "# Bitwise mismatches   : 1 FAILED\n", True),
+    (EXAMPLE + "  17179869184 4294967296 float sum -1node00: Test NCCL failure common.cu:401 'remote'\n", False),
+], ids=["count", "footer", "left-out", "error"])
+def test_a_failed_test_is_never_normal(podsim, text, wrong):
+    result = podsim.one("calibrate", podsim.write("log", text))
+    assert (result["verdict"], result["wrong_results"]) == ("failed", wrong)
+
+
+@pytest.mark.parametrize("name, nodes, busbw_Bps", [("rails", 4, 45e9), ("alltoall", 2, 42e9)])
+def test_split_groups_run_side_by_side(podsim, name, nodes, busbw_Bps):
+    """Each group has one 400 Gb/s NIC on each node."""
+    (test,) = podsim.one("calibrate", CASES / f"nccl-split-{name}.log")["tests"]
+    assert (test["chips"], test["groups"], test["nodes"]) == (8 * nodes, 8, nodes)
+    assert test["busbw_Bps"] == pytest.approx(busbw_Bps, rel=0.01)
+    assert 35e9 < test["expected_busbw_Bps"] < 50e9
+
+
+def test_a_slow_log_makes_nothing_faster(podsim):
+    assert podsim.one("calibrate --output mine.yaml", CASES / "nccl-rack-72.log")["error_after"] < 0.05
+    for op in ("all-gather", "all-to-all"):
+        fitted, preset = (runs_of(podsim, op, system, sizes="4KiB,1GiB") for system in ("mine.yaml", "gb200-nvl72"))
+        assert all(ours["time_s"] >= theirs["time_s"] for ours, theirs in zip(fitted, preset))
+
+
 def test_a_slow_cluster_is_noticed_and_matched_on_what_was_not_measured(podsim):
     slow = "--set link.efficiency=60% --set nic.efficiency=50% --set collectives.launch=30us"
     for gpus in (8, 16):
@@ -140,6 +192,8 @@ def test_what_is_left_out_is_said(podsim):
     (EXAMPLE.replace("4512.0", "45l2.0", 1), "", "log:35: this row's size, count, time"),
     (EXAMPLE.replace("4512.0", "451.2", 1), "", "log:35: 1073741824 bytes in 451.2 us"),
     (EXAMPLE.replace("Rank 15", "Rank 14"), "", "lists 15 GPUs, but its figures are those of 16"),
+    (EXAMPLE.replace("Rank 15 Group  0", "Rank 15 Group  1"), "", "differ in size or shape"),
+    ("n1: Test CUDA failure common.cu:941 'out of memory'", "", "log:1: the test failed"),
     (EXAMPLE.replace("H100", "T4"), "", "no preset"),
     (EXAMPLE.replace("H100 80GB HBM3", "GH200 480GB"), "", "no preset"),
     (EXAMPLE.replace("H100 80GB HBM3", "H200 NVL"), "", "no preset"),

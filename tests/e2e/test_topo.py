@@ -80,3 +80,25 @@ def test_one_tray_does_not_shrink_its_rack(podsim):
 
 def test_a_tpu_is_refused(podsim):
     assert "name a GPU system" in podsim.error("systems tpu-v4 --topo", podsim.write("t.txt", EXAMPLE))
+
+
+CASES = ROOT / "tests" / "cases"
+DEGRADED = (CASES / "topo-degraded.txt").read_text()
+
+
+@pytest.mark.parametrize("system", ["h100", ""])
+def test_a_dead_nvlink_paces_the_switch(podsim, system):
+    result = podsim.one("systems", system, "--topo", CASES / "topo-degraded.txt")
+    assert result["bisection_Bps"] == 4 * 16 * 25e9
+
+
+def test_a_gpu_that_lost_the_switch_leaves_the_node_slower(podsim):
+    cut_off = podsim.write("t.txt", DEGRADED.replace("NV16", "SYS"))
+    assert podsim.one("systems h100 --topo", cut_off)["bisection_Bps"] < 4 * 18 * 25e9
+
+
+def test_fused_cells_are_parted(podsim):
+    fused = (CASES / "topo-fused.txt").read_text()
+    clean = keys_of(podsim, podsim.write("t.txt", fused.replace("NODENODE", "NODE NODE")))
+    assert (clean["name"], clean["count"]) == ("a100", "8")
+    assert keys_of(podsim, podsim.write("t.txt", re.sub(r"(?<=[A-Z]{2}[A-Z\d]\d) +(?=[A-Z]{2})", "", fused))) == clean

@@ -13,26 +13,32 @@ enum {
     H100_NVLINKS = 18
 };
 
-/* The count that every pair shows, or 0 if they differ. */
-static uint32_t uniform_nvlinks(const struct topo_matrix *matrix) {
-    uint32_t nvlinks = matrix->gpus > 1 ? topo_cell(matrix, 0, 1).nvlinks : 0;
-    for (uint32_t a = 0; a < matrix->gpus; a++)
-        for (uint32_t b = 0; b < a; b++)
-            if (topo_cell(matrix, a, b).nvlinks != nvlinks)
-                return 0;
-    return nvlinks;
+struct nvlink_counts {
+    uint32_t least, most;          /* that a pair shows */
+    uint32_t most_sum, most_peers; /* over a GPU's row */
+};
+
+static struct nvlink_counts count_nvlinks(const struct topo_matrix *matrix) {
+    struct nvlink_counts counts = {.least = matrix->gpus > 1 ? UINT32_MAX : 0};
+    for (uint32_t a = 0; a < matrix->gpus; a++) {
+        uint32_t sum = 0, peers = 0;
+        for (uint32_t b = 0; b < matrix->gpus; b++) {
+            uint32_t nvlinks = topo_cell(matrix, a, b).nvlinks;
+            counts.least = a == b ? counts.least : min_u32(counts.least, nvlinks);
+            counts.most = max_u32(counts.most, nvlinks);
+            counts.most_sum = max_u32(counts.most_sum, sum += nvlinks);
+            counts.most_peers = max_u32(counts.most_peers, peers += nvlinks > 0);
+        }
+    }
+    return counts;
 }
 
 const char *topo_matrix_preset(const struct topo_matrix *matrix) {
-    uint32_t sum = 0, peers = 0, uniform = uniform_nvlinks(matrix);
-    for (uint32_t other = 0; other < matrix->gpus; other++) {
-        sum += topo_cell(matrix, 0, other).nvlinks;
-        peers += topo_cell(matrix, 0, other).nvlinks > 0;
-    }
-    uint32_t nvlinks = uniform && sum > H100_NVLINKS ? uniform : sum;
+    struct nvlink_counts counts = count_nvlinks(matrix);
+    uint32_t nvlinks = counts.most_sum > H100_NVLINKS ? counts.most : counts.most_sum;
     if (nvlinks > A100_NVLINKS)
         return "h100";
-    if (peers < 2)
+    if (counts.most_peers < 2)
         return "a100-pcie";
     return nvlinks > V100_NVLINKS ? "a100" : "dgx1-v100";
 }
@@ -62,30 +68,47 @@ static bool repeats_every(const struct topo_matrix *matrix, uint32_t side) {
     return true;
 }
 
-/* The smallest block that repeats along the diagonal, so that bridged pairs fold. */
-static void add_matrix(struct overrides *overrides, const struct topo_matrix *matrix) {
+/* The smallest block that repeats along the diagonal, so that bridged pairs fold. Each count
+ * is shared among `sharers`. */
+static void add_matrix(struct overrides *overrides, const struct topo_matrix *matrix,
+                       uint32_t sharers) {
     uint32_t side = 1;
     while (matrix->gpus % side || !repeats_every(matrix, side))
         side++;
     add_override(overrides, "node.wiring", side > 1 ? "matrix" : "pcie");
     struct text links = {0};
-    for (uint32_t i = 0; i < side * side; i++)
-        text_printf(&links, "%s%u", i ? "," : "", topo_cell(matrix, i / side, i % side).nvlinks);
+    for (uint32_t i = 0; i < side * side; i++) {
+        uint32_t nvlinks = topo_cell(matrix, i / side, i % side).nvlinks;
+        text_printf(&links, "%s%u", i ? "," : "", nvlinks ? max_u32(nvlinks / sharers, 1) : 0);
+    }
     add_override(overrides, "node.links", text_string(&links));
     text_free(&links);
 }
 
 /* Behind a switch, every pair shows all of a GPU's links: more, added up, than it can have. */
 static void add_nvlinks(struct overrides *overrides, const struct topo_matrix *matrix,
-                        const struct system *base) {
-    uint32_t uniform = uniform_nvlinks(matrix), most = nvlinks_of_a_gpu(base);
-    if (!uniform) {
-        add_matrix(overrides, matrix);
-    } else if (uniform != most || base->node.wiring != NODE_SWITCH) {
-        bool switched = matrix->gpus > 2 && (matrix->gpus - 1) * uniform > most;
+                        const struct system *base, struct warnings *warnings) {
+    struct nvlink_counts counts = count_nvlinks(matrix);
+    uint32_t own = nvlinks_of_a_gpu(base);
+    bool is_uniform = counts.least == counts.most;
+    bool switched =
+        counts.most_peers > 1 && counts.most_sum > (is_uniform ? own : max_u32(own, H100_NVLINKS));
+    if (switched && !counts.least)
+        warnings_add(warnings,
+                     "%s: some GPUs do not reach the others through the NVSwitch, and use PCIe; "
+                     "the rest are taken to share their NVLinks evenly among their peers",
+                     matrix->file);
+    if (!counts.least || (!switched && !is_uniform)) {
+        add_matrix(overrides, matrix, switched ? counts.most_peers : 1);
+    } else if (counts.least != own || base->node.wiring != NODE_SWITCH) {
         add_override(overrides, "node.wiring", switched ? "switch" : "mesh");
-        add_override(overrides, "node.links", short_printf("%u", uniform).text);
+        add_override(overrides, "node.links", short_printf("%u", counts.least).text);
     }
+    if (switched && counts.least && !is_uniform)
+        warnings_add(warnings,
+                     "%s: a GPU has only %u of %u NVLinks to the NVSwitch; since it paces each "
+                     "collective, all are taken to have %u",
+                     matrix->file, counts.least, counts.most, counts.least);
 }
 
 /* NVLinks hide how two GPUs hang in the PCIe tree, but their CPUs and NICs give it away. */
@@ -155,7 +178,7 @@ static void add_nics(struct overrides *overrides, const struct topo_matrix *matr
 /* One server of a rack shows only its own part of the NVLink domain, which stays as it is. */
 static bool is_part_of_a_rack(const struct topo_matrix *matrix, const struct system *base) {
     return base->node.chips > MAX_SERVER_CHIPS && matrix->gpus < base->node.chips &&
-           uniform_nvlinks(matrix) == nvlinks_of_a_gpu(base);
+           count_nvlinks(matrix).most == nvlinks_of_a_gpu(base);
 }
 
 struct words topo_matrix_overrides(const struct topo_matrix *matrix, const struct system *base,
@@ -165,12 +188,17 @@ struct words topo_matrix_overrides(const struct topo_matrix *matrix, const struc
                      "%s shows %u GPUs of an NVLink domain of %u, so the wiring of %s is kept; "
                      "--set node.chips and nic.count change it",
                      matrix->file, matrix->gpus, base->node.chips, base->name);
+        if (count_nvlinks(matrix).least < nvlinks_of_a_gpu(base))
+            warnings_add(
+                warnings,
+                "%s: some NVLinks are down, which that wiring does not show; give them by --fault",
+                matrix->file);
         return (struct words){0};
     }
     struct overrides overrides = {.arena = arena};
     add_override(&overrides, "size", short_printf("%u", matrix->gpus).text);
     add_override(&overrides, "node.chips", short_printf("%u", matrix->gpus).text);
-    add_nvlinks(&overrides, matrix, base);
+    add_nvlinks(&overrides, matrix, base, warnings);
     add_runs(&overrides, matrix, "pcie.switches", PATH_PCIE_SWITCH, warnings);
     add_runs(&overrides, matrix, "pcie.sockets", PATH_CPU, warnings);
     add_nics(&overrides, matrix, base, warnings);

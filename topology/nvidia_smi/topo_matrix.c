@@ -14,7 +14,7 @@ enum {
     MAX_NVLINKS = 1024
 };
 
-struct reader {
+struct topo_reader {
     struct topo_matrix *matrix;
     struct arena *arena;
     const char **header;
@@ -31,7 +31,7 @@ static long number_after(const char *word, const char *prefix) {
     return *end ? -1 : number;
 }
 
-static bool read_header(struct reader *reader, const char **words, size_t count,
+static bool read_header(struct topo_reader *reader, const char **words, size_t count,
                         struct error *err) {
     struct topo_matrix *matrix = reader->matrix;
     while (matrix->gpus < count && number_after(words[matrix->gpus], "GPU") == matrix->gpus)
@@ -57,9 +57,9 @@ static bool read_cell(const char *word, struct topo_cell *cell) {
     static const struct {
         const char *word;
         enum topo_path path;
-    } paths[] = {{"X", PATH_SELF},       {"PIX", PATH_PCIE_SWITCH}, {"PXB", PATH_PCIE_SWITCH},
-                 {"PHB", PATH_CPU},      {"NODE", PATH_CPU},        {"SYS", PATH_OTHER_CPU},
-                 {"SOC", PATH_OTHER_CPU}};
+    } paths[] = {{"X", PATH_SELF},        {"PIX", PATH_PCIE_SWITCH}, {"PXB", PATH_PCIE_SWITCH},
+                 {"PHB", PATH_CPU},       {"NODE", PATH_CPU},        {"SYS", PATH_OTHER_CPU},
+                 {"SOC", PATH_OTHER_CPU}, {"C2C", PATH_CPU}};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (!strcasecmp(word, paths[i].word)) {
             *cell = (struct topo_cell){paths[i].path};
@@ -76,7 +76,7 @@ static bool is_header(const char **words, size_t count) {
     return number_after(words[0], "GPU") == 0 && (count == 1 || !read_cell(words[1], &cell));
 }
 
-static bool check_cell(const struct reader *reader, uint32_t gpu, uint32_t column,
+static bool check_cell(const struct topo_reader *reader, uint32_t gpu, uint32_t column,
                        struct error *err) {
     struct topo_cell cell = topo_cell(reader->matrix, gpu, column);
     if ((cell.path == PATH_SELF) != (gpu == column))
@@ -93,7 +93,8 @@ static bool check_cell(const struct reader *reader, uint32_t gpu, uint32_t colum
                gpu, column);
 }
 
-static bool read_row(struct reader *reader, const char **words, size_t count, struct error *err) {
+static bool read_row(struct topo_reader *reader, const char **words, size_t count,
+                     struct error *err) {
     struct topo_matrix *matrix = reader->matrix;
     uint32_t gpu = reader->rows++;
     if (number_after(words[0], "GPU") != gpu)
@@ -118,11 +119,12 @@ static bool read_row(struct reader *reader, const char **words, size_t count, st
     return true;
 }
 
-static bool has_all_rows(const struct reader *reader) {
+static bool has_all_rows(const struct topo_reader *reader) {
     return reader->header && reader->rows == reader->matrix->gpus;
 }
 
-static bool read_words(struct reader *reader, const char **words, size_t count, struct error *err) {
+static bool read_words(struct topo_reader *reader, const char **words, size_t count,
+                       struct error *err) {
     if (!reader->header)
         return !is_header(words, count) || read_header(reader, words, count, err);
     if (!has_all_rows(reader))
@@ -131,7 +133,24 @@ static bool read_words(struct reader *reader, const char **words, size_t count, 
            FAIL_INPUT(err, "%s has a row but no column; paste the whole header", words[0]);
 }
 
-static bool read_lines(struct reader *reader, struct input *input, struct warnings *warnings,
+/* A paste can lose the tab after a word of four letters or more: "NODENODE", "NIC10NIC11". */
+static const char **split_words(struct arena *arena, const char *line, size_t *count) {
+    static const char *const starts[] = {"NV",  "PIX", "PXB", "PHB", "NODE", "SYS",
+                                         "SOC", "C2C", "GPU", "NIC", "CPU",  "mlx"};
+    struct text parted = {0};
+    for (const char *at = line; *at; at++) {
+        bool is_start = at - line >= 4 && starts_with(at - 4, "NODE");
+        for (size_t i = 0; i < COUNT_OF(starts); i++)
+            is_start |= at > line && isalnum((unsigned char)at[-1]) && starts_with(at, starts[i]);
+        text_add_bytes(&parted, " ", is_start);
+        text_add_bytes(&parted, at, 1);
+    }
+    const char **words = arena_split(arena, text_string(&parted), SEPARATORS, count);
+    text_free(&parted);
+    return words;
+}
+
+static bool read_lines(struct topo_reader *reader, struct input *input, struct warnings *warnings,
                        struct error *err) {
     const char *file = reader->matrix->file;
     for (char *line;;) {
@@ -143,7 +162,7 @@ static bool read_lines(struct reader *reader, struct input *input, struct warnin
         if (!strstr(line, "GPU") && !strstr(line, "gpu"))
             continue;
         size_t count;
-        const char **words = arena_split(reader->arena, line, SEPARATORS, &count);
+        const char **words = split_words(reader->arena, line, &count);
         if (has_all_rows(reader) && is_header(words, count)) {
             warnings_add(warnings, "%s:%zu: only the first table is read", file,
                          input_line_number(input));
@@ -157,7 +176,7 @@ static bool read_lines(struct reader *reader, struct input *input, struct warnin
 bool topo_matrix_read(struct topo_matrix *matrix, struct arena *arena, const char *path,
                       struct warnings *warnings, struct error *err) {
     *matrix = (struct topo_matrix){.file = path};
-    struct reader reader = {.matrix = matrix, .arena = arena};
+    struct topo_reader reader = {.matrix = matrix, .arena = arena};
     struct input *input = input_open(path, INPUT_TEXT, MAX_TOPO_BYTES, err);
     bool ok = input && read_lines(&reader, input, warnings, err);
     input_close(input);
