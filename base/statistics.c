@@ -1,5 +1,8 @@
 #include "base/statistics.h"
 
+#include "base/integers.h"
+
+#include <math.h>
 #include <stdlib.h>
 
 static int rising(const void *left, const void *right) {
@@ -18,4 +21,12 @@ double quantile(const double *sorted, size_t count, double fraction) {
     if (below + 1 >= count)
         return sorted[count - 1];
     return sorted[below] + (place - (double)below) * (sorted[below + 1] - sorted[below]);
+}
+
+size_t percentile_rank(size_t count, size_t percent) {
+    return divide_up(count * percent, 100);
+}
+
+double percentile(const double *sorted, size_t count, size_t percent) {
+    return count ? sorted[percent ? percentile_rank(count, percent) - 1 : 0] : NAN;
 }

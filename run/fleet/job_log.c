@@ -221,7 +221,7 @@ static bool may_be_a_step(const struct job_log *log, size_t row) {
 
 static bool read_job(struct job_log *log, size_t row, struct job_list *list, struct error *err) {
     const struct table *table = &log->events.table;
-    struct job job = {.submit_s = log->times_s[ARRIVAL][row], .line = table_line(table, row)};
+    struct fleet_job job = {.submit_s = log->times_s[ARRIVAL][row], .line = table_line(table, row)};
     double chips = 0;
     log->has_billing |= strstr(timed_log_cell(&log->events, row, CHIPS), "billing=") != NULL;
     if (!read_work(log, row, &job.work_s, err) ||
@@ -249,7 +249,7 @@ static bool read_job(struct job_log *log, size_t row, struct job_list *list, str
 }
 
 static int by_arrival(const void *left, const void *right) {
-    const struct job *a = left, *b = right;
+    const struct fleet_job *a = left, *b = right;
     if (a->submit_s != b->submit_s)
         return a->submit_s < b->submit_s ? -1 : 1;
     return (a->line > b->line) - (a->line < b->line);

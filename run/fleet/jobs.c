@@ -33,7 +33,7 @@ bool jobs_generate(const struct job_mix *mix, double duration_s, uint64_t seed,
     uint64_t stream = hash_bytes(seed, "jobs", sizeof "jobs");
     for (double submit_s = 0; submit_s < duration_s;) {
         uint64_t draws = hash_add(stream, list->count);
-        struct job job = {
+        struct fleet_job job = {
             .submit_s = submit_s,
             .work_s = mix->mean_work_s * hash_exponential(hash_add(draws, DRAW_LENGTH)),
             .chips = (uint32_t)mix->sizes[hash_add(draws, DRAW_SIZE) % mix->size_count],

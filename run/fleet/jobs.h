@@ -9,7 +9,7 @@ enum {
     MAX_JOBS = 5 * 1000 * 1000
 };
 
-struct job {
+struct fleet_job {
     double submit_s; /* from the first job's */
     double work_s;   /* with no failure and no checkpoint; INFINITY for an endless job */
     uint32_t chips;
@@ -18,7 +18,7 @@ struct job {
 
 /* In order of arrival. A zeroed struct is empty. */
 struct job_list {
-    struct job *at;
+    struct fleet_job *at;
     size_t count, capacity;
     size_t without_chips, never_ran; /* jobs of a file that were left out */
     struct log_legend legend;

@@ -27,7 +27,7 @@ struct occupancy {
     double chip_s[OCCUPANCY_INTERVALS][CHIP_USES];
 };
 
-/* Stretches may be added in any order. */
+/* Spans of time may be added in any order. */
 void occupancy_add(struct occupancy *occupancy, enum chip_use use, double chips, double from_s,
                    double to_s);
 double occupancy_total(const struct occupancy *occupancy, enum chip_use use);

@@ -17,7 +17,7 @@ struct refusal {
     bool avoid_reserved;
 };
 
-struct block {
+struct pool_block {
     uint64_t taken, down; /* a bit for each chip */
     double free_at_s;     /* when all of it is expected back; 0 once it is */
     uint32_t owner;       /* of the whole block, else NO_JOB */
@@ -27,7 +27,7 @@ struct block {
 struct pool {
     struct pool_shape shape;
     uint32_t block_count, free_chips, down_chips, free_blocks;
-    struct block *blocks;
+    struct pool_block *blocks;
     uint32_t *part_owners; /* by chip, for jobs on part of a block */
     uint32_t reserved_for; /* or NO_JOB */
     double reserved_from_s;
@@ -84,19 +84,19 @@ uint32_t pool_down_chips(const struct pool *pool) {
     return pool->down_chips;
 }
 
-static bool is_free(const struct block *block) {
+static bool is_free(const struct pool_block *block) {
     return !(block->taken | block->down);
 }
 
 /* `bits` is the block's `taken` or its `down`. */
-static void withdraw(struct pool *pool, struct block *block, uint64_t *bits, uint64_t mask,
+static void withdraw(struct pool *pool, struct pool_block *block, uint64_t *bits, uint64_t mask,
                      double until_s) {
     pool->free_blocks -= is_free(block);
     *bits |= mask;
     block->free_at_s = fmax(block->free_at_s, until_s);
 }
 
-static void restore(struct pool *pool, struct block *block, uint64_t *bits, uint64_t mask) {
+static void restore(struct pool *pool, struct pool_block *block, uint64_t *bits, uint64_t mask) {
     *bits &= ~mask;
     pool->refusal_count = 0;
     if (is_free(block)) {
@@ -105,7 +105,7 @@ static void restore(struct pool *pool, struct block *block, uint64_t *bits, uint
     }
 }
 
-static bool may_use(const struct block *block, bool avoid_reserved) {
+static bool may_use(const struct pool_block *block, bool avoid_reserved) {
     return !(block->reserved && avoid_reserved);
 }
 
@@ -130,7 +130,7 @@ static uint64_t find_part(struct pool *pool, uint32_t chips, bool avoid_reserved
     uint64_t all = low_bits(pool->shape.block_chips), best = 0;
     uint32_t least_room = UINT32_MAX;
     for (uint32_t i = 0; i < pool->block_count && least_room > chips; i++) {
-        const struct block *block = &pool->blocks[i];
+        const struct pool_block *block = &pool->blocks[i];
         uint64_t vacant = all & ~(block->taken | block->down);
         if (!vacant || (best && vacant == all) || !may_use(block, avoid_reserved))
             continue;
@@ -165,7 +165,7 @@ static void hand_over(struct pool *pool, const struct slice *slice, uint32_t job
     uint32_t block_chips = pool->shape.block_chips;
     bool whole = slice->chip_mask == low_bits(block_chips);
     for (size_t i = 0; i < slice->count; i++) {
-        struct block *block = &pool->blocks[slice->blocks[i]];
+        struct pool_block *block = &pool->blocks[slice->blocks[i]];
         withdraw(pool, block, &block->taken, slice->chip_mask, until_s);
         block->owner = whole ? job : NO_JOB;
     }
@@ -201,7 +201,7 @@ bool pool_take(struct pool *pool, uint32_t job, uint32_t chips, double until_s,
 
 void pool_release(struct pool *pool, struct slice *slice) {
     for (size_t i = 0; i < slice->count; i++) {
-        struct block *block = &pool->blocks[slice->blocks[i]];
+        struct pool_block *block = &pool->blocks[slice->blocks[i]];
         restore(pool, block, &block->taken, slice->chip_mask);
     }
     pool->free_chips += (uint32_t)slice->count * count_bits(slice->chip_mask);
@@ -257,7 +257,7 @@ void pool_cancel_reservation(struct pool *pool) {
 }
 
 uint32_t pool_owner(const struct pool *pool, uint32_t chip) {
-    const struct block *block = &pool->blocks[chip / pool->shape.block_chips];
+    const struct pool_block *block = &pool->blocks[chip / pool->shape.block_chips];
     if (!(block->taken >> chip % pool->shape.block_chips & 1))
         return NO_JOB;
     return block->owner == NO_JOB ? pool->part_owners[chip] : block->owner;
@@ -267,7 +267,7 @@ bool pool_is_down(const struct pool *pool, uint32_t chip) {
     return pool->blocks[chip / pool->shape.block_chips].down >> chip % pool->shape.block_chips & 1;
 }
 
-static struct block *block_of_host(struct pool *pool, uint32_t host, uint64_t *mask) {
+static struct pool_block *block_of_host(struct pool *pool, uint32_t host, uint64_t *mask) {
     uint32_t first_chip = host * pool->shape.host_chips;
     *mask = low_bits(pool->shape.host_chips) << first_chip % pool->shape.block_chips;
     return &pool->blocks[first_chip / pool->shape.block_chips];
@@ -275,7 +275,7 @@ static struct block *block_of_host(struct pool *pool, uint32_t host, uint64_t *m
 
 void pool_fail_host(struct pool *pool, uint32_t host, double until_s) {
     uint64_t mask;
-    struct block *block = block_of_host(pool, host, &mask);
+    struct pool_block *block = block_of_host(pool, host, &mask);
     withdraw(pool, block, &block->down, mask, until_s);
     pool->free_chips -= pool->shape.host_chips;
     pool->down_chips += pool->shape.host_chips;
@@ -283,7 +283,7 @@ void pool_fail_host(struct pool *pool, uint32_t host, double until_s) {
 
 void pool_repair_host(struct pool *pool, uint32_t host) {
     uint64_t mask;
-    struct block *block = block_of_host(pool, host, &mask);
+    struct pool_block *block = block_of_host(pool, host, &mask);
     restore(pool, block, &block->down, mask);
     pool->free_chips += pool->shape.host_chips;
     pool->down_chips -= pool->shape.host_chips;

@@ -11,7 +11,7 @@ struct box {
 };
 
 /* A job's share of each pod that it spans. */
-struct share {
+struct pod_share {
     uint32_t pods, blocks;
 };
 
@@ -26,16 +26,17 @@ static uint32_t least_box_volume(const uint32_t grid[POOL_AXES], uint32_t blocks
     return least;
 }
 
-static struct share share_of(const struct pool_shape *shape, uint32_t chips) {
+static struct pod_share share_of(const struct pool_shape *shape, uint32_t chips) {
     uint64_t needed = divide_up(chips, shape->block_chips);
     uint32_t pods = (uint32_t)divide_up(needed, pool_pod_blocks(shape));
     assert(pods > 0);
     uint32_t blocks = (uint32_t)divide_up(needed, pods);
-    return (struct share){pods, shape->contiguous ? least_box_volume(shape->grid, blocks) : blocks};
+    return (struct pod_share){pods,
+                              shape->contiguous ? least_box_volume(shape->grid, blocks) : blocks};
 }
 
 uint32_t placement_blocks(const struct pool_shape *shape, uint32_t chips) {
-    struct share share = share_of(shape, chips);
+    struct pod_share share = share_of(shape, chips);
     return share.pods * share.blocks;
 }
 
@@ -117,7 +118,7 @@ static bool find_box(struct box grid, const bool *usable, uint32_t volume, uint3
 bool placement_find(const struct pool_shape *shape, const bool *usable, uint32_t chips,
                     uint32_t *chosen) {
     struct box grid = {shape->grid[0], shape->grid[1], shape->grid[2]};
-    struct share share = share_of(shape, chips);
+    struct pod_share share = share_of(shape, chips);
     uint32_t pod_blocks = pool_pod_blocks(shape), pods_found = 0;
     for (uint32_t pod = 0; pod < shape->pods && pods_found < share.pods; pod++) {
         uint32_t first = pod * pod_blocks, *blocks = chosen + pods_found * share.blocks;

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/heap.h"
+#include "base/statistics.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -11,11 +12,11 @@ enum {
     MAX_FLEET_FAILURES = 5 * 1000 * 1000,
     BACKFILL_DEPTH = 100, /* waiting jobs tried at each event, as Slurm's bf_max_job_test */
     EVENTS_PER_REPORT = 64,
-    WAIT_TAIL = 20, /* one wait in so many is above the 95th percentile */
+    TAIL_PERCENT = 95,
 };
 
 /* Of one job. */
-struct progress {
+struct job_progress {
     struct slice slice;       /* empty unless it runs */
     double kept_s;            /* of its work, in checkpoints */
     double interval_s;        /* of work between them */
@@ -26,23 +27,23 @@ struct progress {
     uint32_t next_job;        /* in its queue */
 };
 
-struct queue {
+struct job_queue {
     uint32_t first, last;
 };
 
 struct fleet {
     const struct fleet_setup *setup;
     struct fleet_outcome *outcome;
-    const struct job *jobs;
-    struct progress *progress;
+    const struct fleet_job *jobs;
+    struct job_progress *progress;
     struct pool *pool;
-    struct queue stopped, waiting;
+    struct job_queue stopped, waiting;
     struct heap ends, repairs; /* of jobs and of hosts, by time */
     double now_s, next_failure_s, stalled_chip_s;
     uint64_t failure_draws;
 };
 
-static void enqueue(struct fleet *fleet, struct queue *queue, uint32_t job) {
+static void enqueue(struct fleet *fleet, struct job_queue *queue, uint32_t job) {
     fleet->progress[job].next_job = NO_JOB;
     if (queue->first == NO_JOB)
         queue->first = job;
@@ -52,7 +53,7 @@ static void enqueue(struct fleet *fleet, struct queue *queue, uint32_t job) {
 }
 
 /* `before` is the job ahead of it, or NO_JOB. */
-static void dequeue(struct fleet *fleet, struct queue *queue, uint32_t before, uint32_t job) {
+static void dequeue(struct fleet *fleet, struct job_queue *queue, uint32_t before, uint32_t job) {
     uint32_t after = fleet->progress[job].next_job;
     if (before == NO_JOB)
         queue->first = after;
@@ -62,16 +63,16 @@ static void dequeue(struct fleet *fleet, struct queue *queue, uint32_t before, u
         queue->last = before;
 }
 
-static uint32_t first_in_line(const struct fleet *fleet) {
+static uint32_t queue_head(const struct fleet *fleet) {
     return fleet->stopped.first != NO_JOB ? fleet->stopped.first : fleet->waiting.first;
 }
 
-static bool has_started(const struct progress *progress) {
+static bool has_started(const struct job_progress *progress) {
     return !isnan(progress->first_start_s);
 }
 
 static bool enough_chips_free(const struct fleet *fleet, uint32_t job) {
-    const struct progress *progress = &fleet->progress[job];
+    const struct job_progress *progress = &fleet->progress[job];
     uint32_t spares = has_started(progress) ? 0 : fleet->setup->spare_chips;
     return progress->held_chips + spares <= pool_free_chips(fleet->pool);
 }
@@ -83,7 +84,7 @@ static void add_to_digest(struct fleet *fleet, uint32_t job) {
 
 static bool try_start(struct fleet *fleet, uint32_t job) {
     const struct reliability *reliability = &fleet->setup->reliability;
-    struct progress *progress = &fleet->progress[job];
+    struct job_progress *progress = &fleet->progress[job];
     uint32_t chips = fleet->jobs[job].chips;
     double resume_s = fleet->now_s + (has_started(progress) ? reliability->restart_s : 0);
     double end_s =
@@ -107,7 +108,7 @@ static bool try_start(struct fleet *fleet, uint32_t job) {
 /* Book the job's time on its slice, now that its fate is known, and free the slice. */
 static void stop(struct fleet *fleet, uint32_t job, bool failed) {
     struct occupancy *occupancy = &fleet->outcome->occupancy;
-    struct progress *progress = &fleet->progress[job];
+    struct job_progress *progress = &fleet->progress[job];
     double chips = fleet->jobs[job].chips, now_s = fleet->now_s;
     double resume_s = fmin(progress->resume_s, now_s), saved_s = resume_s;
     occupancy_add(occupancy, USE_PADDING, progress->held_chips - chips, progress->start_s, now_s);
@@ -132,14 +133,14 @@ static void stop(struct fleet *fleet, uint32_t job, bool failed) {
 }
 
 /* Whether others may still pass the first in line. It gets its reservation on first asking. */
-static bool may_pass(struct fleet *fleet, uint32_t first) {
+static bool may_backfill(struct fleet *fleet, uint32_t first) {
     return fleet->now_s < pool_reserve(fleet->pool, first, fleet->jobs[first].chips);
 }
 
-static void backfill(struct fleet *fleet, struct queue *queue) {
-    uint32_t first = first_in_line(fleet), before = NO_JOB, job = queue->first;
+static void backfill(struct fleet *fleet, struct job_queue *queue) {
+    uint32_t first = queue_head(fleet), before = NO_JOB, job = queue->first;
     for (int depth = 0; job != NO_JOB && depth < BACKFILL_DEPTH; depth++) {
-        if (job != first && enough_chips_free(fleet, job) && may_pass(fleet, first) &&
+        if (job != first && enough_chips_free(fleet, job) && may_backfill(fleet, first) &&
             try_start(fleet, job))
             dequeue(fleet, queue, before, job);
         else
@@ -149,8 +150,8 @@ static void backfill(struct fleet *fleet, struct queue *queue) {
 }
 
 static void schedule(struct fleet *fleet) {
-    for (uint32_t job; (job = first_in_line(fleet)) != NO_JOB && enough_chips_free(fleet, job);) {
-        struct queue *queue = job == fleet->stopped.first ? &fleet->stopped : &fleet->waiting;
+    for (uint32_t job; (job = queue_head(fleet)) != NO_JOB && enough_chips_free(fleet, job);) {
+        struct job_queue *queue = job == fleet->stopped.first ? &fleet->stopped : &fleet->waiting;
         if (!try_start(fleet, job))
             break;
         pool_cancel_reservation(fleet->pool);
@@ -207,7 +208,7 @@ static double next_arrival_s(const struct fleet *fleet) {
 static void admit(struct fleet *fleet) {
     uint32_t job = (uint32_t)fleet->outcome->submitted++;
     uint32_t held_chips = pool_slice_chips(&fleet->setup->shape, fleet->jobs[job].chips);
-    fleet->progress[job] = (struct progress){
+    fleet->progress[job] = (struct job_progress){
         .interval_s = checkpoint_interval_s(&fleet->setup->reliability, held_chips),
         .first_start_s = NAN,
         .held_chips = held_chips,
@@ -216,7 +217,7 @@ static void admit(struct fleet *fleet) {
 }
 
 static void end_job(struct fleet *fleet, struct heap_entry end) {
-    const struct progress *progress = &fleet->progress[end.value];
+    const struct job_progress *progress = &fleet->progress[end.value];
     bool overtaken_by_failure = !progress->slice.count || progress->end_s != end.key;
     if (overtaken_by_failure)
         return;
@@ -226,7 +227,7 @@ static void end_job(struct fleet *fleet, struct heap_entry end) {
 
 static void advance(struct fleet *fleet, double to_s) {
     struct occupancy *occupancy = &fleet->outcome->occupancy;
-    uint32_t first = first_in_line(fleet);
+    uint32_t first = queue_head(fleet);
     enum chip_use use =
         first != NO_JOB && enough_chips_free(fleet, first) ? USE_FRAGMENTED : USE_IDLE;
     occupancy_add(occupancy, use, pool_free_chips(fleet->pool), fleet->now_s, to_s);
@@ -271,9 +272,9 @@ static bool run_events(struct fleet *fleet, const struct session *session, struc
 }
 
 /* Stop what still runs, and count what still waits up to now. */
-static void close_books(struct fleet *fleet) {
+static void stop_all(struct fleet *fleet) {
     for (uint32_t job = fleet->stopped.first; job != NO_JOB; job = fleet->progress[job].next_job) {
-        struct progress *progress = &fleet->progress[job];
+        struct job_progress *progress = &fleet->progress[job];
         fleet->stalled_chip_s += fleet->jobs[job].chips * (fleet->now_s - progress->end_s);
         progress->end_s = fleet->now_s;
     }
@@ -284,25 +285,23 @@ static void close_books(struct fleet *fleet) {
 
 static void summarise(const struct fleet *fleet) {
     struct fleet_outcome *outcome = fleet->outcome;
-    struct heap waits = {0}; /* the longest, down to the 95th percentile */
+    double *waits_s = allocate(outcome->submitted, sizeof *waits_s);
     double lived_chip_s = 0;
     for (size_t job = 0; job < outcome->submitted; job++) {
-        const struct progress *progress = &fleet->progress[job];
-        double wait_s = fmin(progress->first_start_s, fleet->now_s) - fleet->jobs[job].submit_s;
-        outcome->wait_s += wait_s / (double)outcome->submitted;
-        heap_push(&waits, wait_s, job);
-        if (waits.count > outcome->submitted / WAIT_TAIL + 1)
-            heap_pop(&waits);
+        const struct job_progress *progress = &fleet->progress[job];
+        waits_s[job] = fmin(progress->first_start_s, fleet->now_s) - fleet->jobs[job].submit_s;
+        outcome->wait_s += waits_s[job] / (double)outcome->submitted;
         if (has_started(progress)) {
             outcome->started++;
             lived_chip_s += fleet->jobs[job].chips * (progress->end_s - progress->first_start_s);
         }
     }
     outcome->time_s = fleet->now_s;
-    outcome->wait_p95_s = heap_least_key(&waits);
+    sort_numbers(waits_s, outcome->submitted);
+    outcome->wait_p95_s = percentile(waits_s, outcome->submitted, TAIL_PERCENT);
     outcome->goodput = fmin(occupancy_total(&outcome->occupancy, USE_WORKING) / lived_chip_s, 1);
     outcome->stalled = fleet->stalled_chip_s / lived_chip_s;
-    heap_free(&waits);
+    free(waits_s);
 }
 
 double fleet_longest_s(const struct fleet_setup *setup) {
@@ -329,7 +328,7 @@ bool fleet_simulate(const struct fleet_setup *setup, const struct session *sessi
     };
     draw_next_failure(&fleet);
     bool ok = run_events(&fleet, session, err);
-    close_books(&fleet);
+    stop_all(&fleet);
     summarise(&fleet);
     heap_free(&fleet.ends);
     heap_free(&fleet.repairs);

@@ -22,11 +22,6 @@ static double wait_of(const struct request_timing *timing, const struct request 
     }
 }
 
-/* How many of `count` waits are at or below a percentile. */
-static size_t rank_of(size_t count, size_t percentile) {
-    return divide_up(count * percentile, PERCENTILES - 1);
-}
-
 struct distribution wait_distribution(const struct service *service,
                                       const struct offered_load *load, enum wait wait) {
     double *waits_s = allocate(service->count, sizeof *waits_s), sum_s = 0;
@@ -41,10 +36,8 @@ struct distribution wait_distribution(const struct service *service,
     sort_numbers(waits_s, count);
 
     struct distribution distribution = {count ? sum_s / (double)count : NAN};
-    for (size_t percentile = 0; percentile < PERCENTILES; percentile++) {
-        size_t rank = rank_of(count, percentile);
-        distribution.percentile_s[percentile] = count ? waits_s[rank ? rank - 1 : 0] : NAN;
-    }
+    for (size_t percent = 0; percent < PERCENTILES; percent++)
+        distribution.percentile_s[percent] = percentile(waits_s, count, percent);
     free(waits_s);
     return distribution;
 }
@@ -57,7 +50,7 @@ static bool tail_is_within(const struct service *service, const struct offered_l
         count += !isnan(wait_s);
         within += wait_s <= limit_s;
     }
-    return within >= rank_of(count, TAIL_PERCENTILE);
+    return within >= percentile_rank(count, TAIL_PERCENTILE);
 }
 
 bool meets_targets(const struct service *service, const struct offered_load *load,

@@ -8,7 +8,7 @@ enum {
     AXES = 3
 };
 
-struct request {
+struct placement_case {
     const char *system;
     uint32_t slices, tp, fsdp, dp;
     const char *override;
@@ -41,7 +41,7 @@ static void check_repeats(const struct machine *machine, const struct mesh_axis 
 }
 
 /* The description, or the error's message. */
-static struct error place(struct request request) {
+static struct error place(struct placement_case request) {
     struct error outcome = {0};
     struct machine *machine = machine_build(
         &(struct machine_request){.system = request.system, .slices = request.slices}, &outcome);
@@ -60,9 +60,9 @@ static struct error place(struct request request) {
 }
 
 #define assert_placed(expected, ...)                                                               \
-    assert_string_equal(place((struct request){__VA_ARGS__}).message, expected)
+    assert_string_equal(place((struct placement_case){__VA_ARGS__}).message, expected)
 #define assert_refused(part, ...)                                                                  \
-    assert_contains(place((struct request){__VA_ARGS__}).message, part)
+    assert_contains(place((struct placement_case){__VA_ARGS__}).message, part)
 
 TEST(heavy_axes_take_whole_torus_axes) {
     assert_placed("tp=z,fsdp=x+y", "tpu-v5p:4x4x8", 1, 8, 16, 1);
