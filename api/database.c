@@ -1,6 +1,6 @@
 /* database.c - `podsim runs` and `podsim merge`: list a database, and join several, such as those
  * of a job array. */
-#include "api/commands.h"
+#include "api/execute.h"
 #include "run/store/store.h"
 
 static bool show_runs(const struct session *session, struct store *store, int64_t last,

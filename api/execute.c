@@ -5,7 +5,6 @@
 #include "analysis/planning/study.h"
 #include "analysis/sweep/sweep.h"
 #include "analysis/validate/validate.h"
-#include "api/commands.h"
 #include "run/commands/commands.h"
 #include "web/report/report.h"
 #include "web/server/serve.h"

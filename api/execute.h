@@ -11,4 +11,10 @@ struct scenario *scenario_prepare(const struct scenario *given, struct error *er
 /* Collective. Do all that the scenario's command does. Results go to the session's sink. */
 bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err);
 
+/* The commands that list and copy, and simulate nothing. */
+bool execute_systems(struct session *session, const struct scenario *scenario, struct error *err);
+bool execute_models(struct session *session, const struct scenario *scenario, struct error *err);
+bool execute_runs(struct session *session, const struct scenario *scenario, struct error *err);
+bool execute_merge(struct session *session, const struct scenario *scenario, struct error *err);
+
 #endif

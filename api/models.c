@@ -1,5 +1,5 @@
 /* models.c - the `models` command: the presets, or the shape of one model. */
-#include "api/commands.h"
+#include "api/execute.h"
 #include "workloads/models/blocks/blocks.h"
 #include "workloads/models/readers/load.h"
 

@@ -1,5 +1,5 @@
 /* systems.c - `podsim systems`: the presets, or one system in detail or as a file to edit. */
-#include "api/commands.h"
+#include "api/execute.h"
 #include "base/files/input.h"
 #include "hardware/kernels/dtype.h"
 #include "hardware/system.h"

@@ -1,7 +1,7 @@
 #include "analysis/explain/evidence.h"
 
 #include "base/json.h"
-#include "run/result/fields.h"
+#include "run/result/result.h"
 
 enum {
     LONGEST_OPERATIONS = 10

@@ -6,17 +6,45 @@
 
 #include <math.h>
 
+/* No collective gains from the data-centre network, so only the fewest slices are tried. */
+static void list_shape(struct offer *offer, const struct machine *machine, struct trial site,
+                       struct error *obstacle) {
+    (void)machine, (void)obstacle;
+    if (offer->trials.count == 0 || offer->trials.at[0].slices == site.slices)
+        LIST_ADD(offer->trials, site);
+}
+
+static struct figures estimate_nothing(const struct offer *offer, double step_s, bool at_best) {
+    (void)offer, (void)step_s, (void)at_best;
+    return (struct figures){0};
+}
+
+static struct figures measure_collective(const struct metrics *metrics) {
+    return (struct figures){{[MEASURE_TIME] = metrics->time_s,
+                             [MEASURE_COST] = metrics->cost_per_s * metrics->time_s,
+                             [MEASURE_ENERGY] = metrics->power_w * metrics->time_s}};
+}
+
+/* A collective has no layouts or estimates. */
+static const struct workload collective_workload = {
+    .command = COMMAND_COLLECTIVE,
+    .size_options = "size",
+    .list = list_shape,
+    .estimate = estimate_nothing,
+    .measure = measure_collective,
+};
+
 static const char *const measure_names[] = {
     [MEASURE_COST] = "cost", [MEASURE_TIME] = "time", [MEASURE_ENERGY] = "energy"};
 
 struct scaling_points {
-    const struct attempt *const *at;
+    struct attempt *const *at;
     size_t count;
 };
 
 /* The work a second that grows with the chips, under perfect scaling. */
 static double work_per_s(const struct attempt *point) {
-    const struct metrics *metrics = &point->result->metrics;
+    const struct metrics *metrics = &point->outcome.result->metrics;
     if (metrics->busbw_Bps > 0)
         return metrics->busbw_Bps * point->offer->chips;
     return metrics->requests_per_s > 0 ? metrics->requests_per_s : metrics->tokens_per_s;
@@ -47,7 +75,7 @@ static const struct attempt *best_rival(struct scaling_points points, const stru
 }
 
 static void assess_point(struct scaling_points points, const struct attempt *point) {
-    struct result *result = point->result;
+    struct result *result = point->outcome.result;
     result_set_text(result, "series", point->offer->contender->name);
     result_set_number(result, "scaling_efficiency", scaling_efficiency(points, point));
     for (enum measure measure = 0; measure < COUNT_OF(measure_names); measure++) {
@@ -96,7 +124,7 @@ static void find_overtakes(struct scaling_points points, const struct contender 
                                             "system", text_to_json(contender->name), "other",
                                             text_to_json(other->name), "from_chips", behind_at,
                                             "to_chips", chips));
-            result_set_text(point->result,
+            result_set_text(point->outcome.result,
                             short_printf("overtakes_in_%s", measure_names[measure]).text,
                             other->name);
             behind_at = 0;
@@ -117,7 +145,7 @@ static bool starts_series(struct scaling_points points, size_t index) {
  *                         other system at its size
  *
  * Returns where one system overtakes another: [{measure, system, other, from_chips, to_chips}]. */
-static json_t *scaling_assess(const struct attempt *const *attempts, size_t count) {
+static json_t *scaling_assess(struct attempt *const *attempts, size_t count) {
     struct scaling_points points = {attempts, count};
     json_t *overtakes = json_array();
     for (size_t i = 0; i < count; i++)
@@ -234,11 +262,11 @@ static bool make_offers(struct search_space *space, const struct scenario *study
 
 /* The best run of every offer, system by system. The others are warned of. */
 static size_t gather_points(const struct plan_search *search, const struct session *session,
-                            const struct attempt **points) {
+                            struct attempt **points) {
     size_t count = 0;
     for (size_t i = 0; i < search->space->offers.count; i++) {
         const struct offer *offer = &search->space->offers.at[i];
-        const struct attempt *best = search_best_of(search, offer);
+        struct attempt *best = search_best_of(search, offer);
         if (best)
             points[count++] = best;
         else
@@ -255,15 +283,14 @@ static bool compare(struct plan_search *search, struct session *session,
     bool ready = make_offers(space, study, &weak, err);
     if (!session_agree(session, ready, err) || !study_search(search, session, err))
         return false;
-    const struct attempt **points =
-        arena_allocate(&space->arena, space->offers.count, sizeof *points);
+    struct attempt **points = arena_allocate(&space->arena, space->offers.count, sizeof *points);
     size_t count = gather_points(search, session, points);
     json_t *summary = study_summary(search);
     json_object_set_new(summary, "overtakes", scaling_assess(points, count));
     json_object_set_new(summary, "runs", json_integer((json_int_t)count));
     json_array_append_new(summaries, summary);
     for (size_t i = 0; i < count; i++)
-        result_set_text(points[i]->result, "scaling", weak ? "weak" : "strong");
+        result_set_text(points[i]->outcome.result, "scaling", weak ? "weak" : "strong");
     return study_report(search, session, points, count, err);
 }
 

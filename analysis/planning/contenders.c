@@ -1,4 +1,6 @@
-#include "analysis/planning/contenders.h"
+/* contenders.c - the systems that a study sets against each other, each with its own settings and
+ * prices. */
+#include "analysis/planning/search_space.h"
 
 #include "base/suggest.h"
 #include "hardware/sizes.h"

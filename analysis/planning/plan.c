@@ -130,13 +130,8 @@ static bool explain_infeasible(const struct plan_search *search, const struct de
     if (deadline->is_date)
         error_append(err, "\nThe deadline is %s, counted from %s.",
                      calendar_text(deadline->end_s).text, calendar_text(deadline->start_s).text);
-    struct question question = trial_question(nearest->offer, &nearest->trial);
-    struct scenario *scenario = question_write(&question, err);
-    if (!scenario)
-        return false;
     struct text line = {0};
-    scenario_command_line(scenario, &line);
-    scenario_free(scenario);
+    scenario_free(attempt_scenario(nearest, &line, &(struct error){0}));
     error_append(err,
                  "\nEase the limit, raise --max-chips or add --systems. To see the nearest:\n  %s",
                  text_string(&line));
@@ -171,7 +166,7 @@ static json_t *candidate_json(const struct plan_search *search, const struct att
     struct result candidate = {.values = json_object()};
     result_set_text(&candidate, "system", machine_name(search, attempt));
     result_set_whole(&candidate, "chips", attempt->offer->chips);
-    result_set_text(&candidate, "layout", result_text(attempt->result, "layout_options"));
+    result_set_text(&candidate, "layout", result_text(attempt->outcome.result, "layout_options"));
     result_set_number(&candidate, "time_s", figures[MEASURE_TIME]);
     result_set_number(&candidate, "cost", figures[MEASURE_COST]);
     result_set_number(&candidate, "energy_j", figures[MEASURE_ENERGY]);
@@ -192,11 +187,11 @@ static json_t *candidates_json(const struct plan_search *search) {
 
 static bool report(struct plan_search *search, const struct deadline *deadline,
                    struct session *session, struct error *err) {
-    const struct attempt **listed = allocate(search->goal.top, sizeof *listed);
+    struct attempt **listed = allocate(search->goal.top, sizeof *listed);
     size_t count = search_listing(search, listed);
     for (size_t i = 0; i < count; i++)
-        result_set_whole(listed[i]->result, "rank", i + 1);
-    struct result *best = listed[0]->result;
+        result_set_whole(listed[i]->outcome.result, "rank", i + 1);
+    struct result *best = listed[0]->outcome.result;
     json_t *candidates = candidates_json(search), *summary = study_summary(search);
     result_set_json(best, "search",
                     json_pack("{sI sI}", "simulated", (json_int_t)search->attempts.count,

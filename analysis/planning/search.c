@@ -25,7 +25,7 @@ double goal_excess(const struct goal *goal, const struct figures *figures, enum 
     return excess;
 }
 
-const struct attempt *search_best_of(const struct plan_search *search, const struct offer *offer) {
+struct attempt *search_best_of(const struct plan_search *search, const struct offer *offer) {
     for (size_t i = 0; i < search->attempts.count; i++)
         if (search->attempts.at[i].offer == offer)
             return &search->attempts.at[i];
@@ -49,11 +49,11 @@ size_t search_feasible_offers(const struct plan_search *search) {
     return count;
 }
 
-size_t search_listing(const struct plan_search *search, const struct attempt **listed) {
+size_t search_listing(const struct plan_search *search, struct attempt **listed) {
     size_t top = search->goal.top, offers = search_feasible_offers(search), count = 0;
     size_t runners_up = top > offers ? top - offers : 0;
     for (size_t i = 0; i < search->attempts.count && count < top; i++) {
-        const struct attempt *attempt = &search->attempts.at[i];
+        struct attempt *attempt = &search->attempts.at[i];
         bool leads = attempt == search_best_of(search, attempt->offer);
         if (!attempt_is_feasible(attempt) || (!leads && runners_up == 0))
             continue;
@@ -85,8 +85,7 @@ static void record(struct plan_search *search, const struct pick *pick, struct o
     struct attempt attempt = {
         .offer = pick->offer,
         .trial = *pick->trial,
-        .result = outcome->result,
-        .warnings = outcome->warnings,
+        .outcome = *outcome,
         .figures = figures,
         .excess = goal_excess(&search->goal, &figures, NULL),
         .score = figures.of[search->goal.objective],
@@ -98,14 +97,14 @@ static void record(struct plan_search *search, const struct pick *pick, struct o
 
 /* An attempt that is not listed now never will be. */
 static void drop_needless_details(struct plan_search *search) {
-    const struct attempt **listed = allocate(search->goal.top + 1, sizeof *listed);
+    struct attempt **listed = allocate(search->goal.top + 1, sizeof *listed);
     size_t count = search_listing(search, listed), next = 0;
     for (struct attempt *attempt = search->attempts.at;
          attempt < search->attempts.at + search->attempts.count; attempt++) {
         if (next < count && listed[next] == attempt)
             next++;
         else if (search->goal.top || attempt != search_best_of(search, attempt->offer))
-            result_drop_details(attempt->result);
+            result_drop_details(attempt->outcome.result);
     }
     free(listed);
 }
@@ -190,9 +189,7 @@ bool search_run(struct plan_search *search, struct session *session, struct erro
 }
 
 void search_free(struct plan_search *search) {
-    for (size_t i = 0; i < search->attempts.count; i++) {
-        result_free(search->attempts.at[i].result);
-        warnings_free(&search->attempts.at[i].warnings);
-    }
+    for (size_t i = 0; i < search->attempts.count; i++)
+        outcome_free(&search->attempts.at[i].outcome);
     free(search->attempts.at);
 }

@@ -9,6 +9,7 @@
 #define PODSIM_ANALYSIS_PLANNING_SEARCH_H
 
 #include "analysis/planning/search_space.h"
+#include "run/session/spread.h"
 
 /* In the order of --effort. */
 enum search_effort {
@@ -32,8 +33,7 @@ double goal_excess(const struct goal *goal, const struct figures *figures, enum 
 struct attempt {
     const struct offer *offer;
     struct trial trial;
-    struct result *result; /* with its details while it may yet be stored as it is */
-    struct warnings warnings;
+    struct outcome outcome; /* its result has details while it may yet be stored as it is */
     struct figures figures;
     double excess, score; /* goal_excess(), and the objective's figure */
     size_t order;         /* in which it was made */
@@ -57,7 +57,7 @@ struct plan_search {
 bool search_run(struct plan_search *search, struct session *session, struct error *err);
 
 /* NULL if no trial of the offer has run. */
-const struct attempt *search_best_of(const struct plan_search *search, const struct offer *offer);
+struct attempt *search_best_of(const struct plan_search *search, const struct offer *offer);
 
 /* Likewise over all offers of the contender. */
 const struct attempt *search_best_on(const struct plan_search *search,
@@ -68,7 +68,7 @@ size_t search_feasible_offers(const struct plan_search *search);
 
 /* Up to goal.top feasible attempts, best first: the best of each offer, and others only if there
  * are too few offers. Returns how many. */
-size_t search_listing(const struct plan_search *search, const struct attempt **listed);
+size_t search_listing(const struct plan_search *search, struct attempt **listed);
 
 void search_free(struct plan_search *search); /* but for its space */
 

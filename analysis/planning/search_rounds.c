@@ -41,7 +41,7 @@ static struct bar listing_bar(const struct plan_search *search, bool *takes_runn
     *takes_runners_up = search_feasible_offers(search) < top;
     if (top == 0 || search->attempts.count == 0)
         return (struct bar){INFINITY, INFINITY};
-    const struct attempt **listed = allocate(top, sizeof *listed);
+    struct attempt **listed = allocate(top, sizeof *listed);
     bool full = search_listing(search, listed) == top;
     struct bar bar = {search->attempts.at[0].excess, full ? listed[top - 1]->score : INFINITY};
     free(listed);

@@ -130,27 +130,19 @@ static void offer_shapes(struct search_space *space, struct offer *offer, uint32
     }
 }
 
-struct ranked {
-    struct trial trial;
-    size_t listed;
-};
-
 static int by_estimate(const void *left, const void *right) {
-    const struct ranked *a = left, *b = right;
-    if (a->trial.estimate_s != b->trial.estimate_s)
-        return a->trial.estimate_s < b->trial.estimate_s ? -1 : 1;
-    return (a->listed > b->listed) - (a->listed < b->listed);
+    const struct trial *a = left, *b = right;
+    if (a->estimate_s != b->estimate_s)
+        return a->estimate_s < b->estimate_s ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
 }
 
 /* Equal estimates keep the order of listing, with any qsort. */
 static void sort_trials(struct offer *offer) {
-    struct ranked *ranked = allocate(offer->trials.count, sizeof *ranked);
     for (size_t i = 0; i < offer->trials.count; i++)
-        ranked[i] = (struct ranked){offer->trials.at[i], i};
-    qsort(ranked, offer->trials.count, sizeof *ranked, by_estimate);
-    for (size_t i = 0; i < offer->trials.count; i++)
-        offer->trials.at[i] = ranked[i].trial;
-    free(ranked);
+        offer->trials.at[i].order = i;
+    if (offer->trials.count)
+        qsort(offer->trials.at, offer->trials.count, sizeof *offer->trials.at, by_estimate);
 }
 
 void offer_list_shape(struct search_space *space, struct offer *offer, struct trial shape) {

@@ -5,9 +5,34 @@
 #ifndef PODSIM_ANALYSIS_PLANNING_SEARCH_SPACE_H
 #define PODSIM_ANALYSIS_PLANNING_SEARCH_SPACE_H
 
-#include "analysis/planning/contenders.h"
+#include "run/cost/failures.h"
+#include "run/cost/rates.h"
 #include "run/scenario/question.h"
 #include "run/session/session.h"
+
+/* One entry of --systems. */
+struct contender {
+    const char *name;          /* as the user wrote it */
+    const char *source;        /* without its size */
+    uint32_t fixed_chips;      /* of one slice, if the name gives a size; else 0 */
+    struct scenario *scenario; /* of the workload's command, with this system's own settings */
+    const struct system *system;
+    struct tariff tariff;
+    struct reliability reliability;
+};
+
+/* A zeroed struct is empty. */
+struct contenders {
+    struct contender *at;
+    size_t count;
+    struct arena arena;
+};
+
+/* Load the study's --systems, which must share one currency, to run `command` on. A setting written
+ * SYSTEM:KEY=VALUE goes to that system alone. `contenders` is to be freed in either case. */
+bool contenders_load(struct contenders *contenders, const struct scenario *study,
+                     const struct command *command, struct error *err);
+void contenders_free(struct contenders *contenders);
 
 /* Until a shape's layouts are listed, one trial stands for them all. */
 struct trial {
@@ -18,6 +43,7 @@ struct trial {
     double hops;                /* that its simulation would take; 0 until they are counted */
     bool unlisted;              /* it stands for a shape */
     bool tried;
+    size_t order; /* before the last sorting */
 };
 
 struct offer {
@@ -93,9 +119,9 @@ struct figures {
     double of[MEASURES];
 };
 
+/* What a study must know of the command that it runs many times. */
 struct workload {
     enum command_id command;
-
     const char *size_options; /* that say how much work there is, parted by spaces */
     bool grows_unasked;       /* without them, the work follows the chip count */
 
@@ -115,7 +141,7 @@ struct workload {
     struct figures (*measure)(const struct metrics *metrics);
 };
 
-extern const struct workload training_workload, serving_workload, collective_workload;
+extern const struct workload training_workload, serving_workload;
 
 /* The cost, energy and peak power of an offer's chips over `time_s`, of which they compute for the
  * share `busy`. */

@@ -1,7 +1,6 @@
 #include "analysis/planning/study.h"
 
-#include <stdlib.h>
-
+#include "base/statistics.h"
 #include "run/commands/commands.h"
 
 enum {
@@ -19,24 +18,20 @@ struct goal study_goal(const struct scenario *study) {
     };
 }
 
-static int by_size(const void *left, const void *right) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
 const uint32_t *study_counts(struct arena *arena, const struct scenario *study, const char *option,
                              size_t *count) {
     size_t given = 0;
     if (scenario_has(study, option))
         scenario_texts(study, option, &given);
+    double *sorted = arena_allocate(arena, given + 1, sizeof *sorted);
     uint32_t *values = arena_allocate(arena, given + 1, sizeof *values);
     for (size_t i = 0; i < given; i++)
-        values[i] = (uint32_t)scenario_number_at(study, option, i);
-    qsort(values, given, sizeof *values, by_size);
+        sorted[i] = scenario_number_at(study, option, i);
+    sort_numbers(sorted, given);
     *count = 0;
     for (size_t i = 0; i < given; i++)
-        if (*count == 0 || values[*count - 1] != values[i])
-            values[(*count)++] = values[i];
+        if (i == 0 || sorted[i] != sorted[i - 1])
+            values[(*count)++] = (uint32_t)sorted[i];
     return values;
 }
 
@@ -100,74 +95,60 @@ const char *study_machine_name(struct arena *arena, const char *system, uint32_t
 }
 
 /* With all their options, and then with the keys that the study added to the lightened runs. */
-static bool run_again(const struct session *session, const struct attempt *const *attempts,
-                      size_t count, struct outcome *outcomes, struct error *err) {
+static bool run_again(struct arena *arena, const struct session *session,
+                      struct attempt *const *attempts, size_t count, struct error *err) {
     struct session part = session_part(session, STUDY_REPORTING, STUDY_PARTS);
-    struct question *questions = allocate(count, sizeof *questions);
+    struct question *questions = arena_allocate(arena, count, sizeof *questions);
+    struct outcome *outcomes = arena_allocate(arena, count, sizeof *outcomes);
     for (size_t i = 0; i < count; i++)
         questions[i] = trial_question(attempts[i]->offer, &attempts[i]->trial);
-    bool ok = spread_questions(&part, questions, count, session->stores, outcomes, err);
-    for (size_t i = 0; ok && i < count; i++)
-        if (outcomes[i].result) {
-            json_object_update_missing(outcomes[i].result->values, attempts[i]->result->values);
-            json_object_update_missing(outcomes[i].result->notes, attempts[i]->result->notes);
-        }
-    free(questions);
-    return ok;
-}
-
-static void take_outcomes(struct plan_search *search, const struct attempt *const *attempts,
-                          size_t count, struct outcome *outcomes) {
+    if (!spread_questions(&part, questions, count, session->stores, outcomes, err))
+        return false;
     for (size_t i = 0; i < count; i++) {
-        struct attempt *attempt = &search->attempts.at[attempts[i] - search->attempts.at];
-        outcomes[i] = (struct outcome){.result = attempt->result, .warnings = attempt->warnings};
-        attempt->result = NULL;
-        attempt->warnings = (struct warnings){0};
+        const struct result *light = attempts[i]->outcome.result, *full = outcomes[i].result;
+        if (full) {
+            json_object_update_missing(full->values, light->values);
+            json_object_update_missing(full->notes, light->notes);
+        }
+        outcome_free(&attempts[i]->outcome);
+        attempts[i]->outcome = outcomes[i];
     }
+    return true;
 }
 
-static bool all_warn(const struct outcome *outcomes, size_t count, const char *message) {
+static bool all_warn(struct attempt *const *attempts, size_t count, const char *message) {
     for (size_t i = 0; i < count; i++) {
         bool found = false;
-        for (size_t j = 0; j < outcomes[i].warnings.count; j++)
-            found |= same_text(outcomes[i].warnings.messages[j], message);
+        for (size_t j = 0; j < attempts[i]->outcome.warnings.count; j++)
+            found |= same_text(attempts[i]->outcome.warnings.messages[j], message);
         if (!found)
             return false;
     }
     return true;
 }
 
-/* A warning that only some runs give says which. */
-static void pass_warnings_on(struct arena *arena, const struct session *session,
-                             const struct attempt *const *attempts, const struct outcome *outcomes,
-                             size_t count) {
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < outcomes[i].warnings.count; j++) {
-            const char *message = outcomes[i].warnings.messages[j];
-            const struct trial *trial = &attempts[i]->trial;
-            if (all_warn(outcomes, count, message))
-                warnings_add(session->warnings, "%s", message);
-            else
-                warnings_add(session->warnings, "%s: %s",
-                             study_machine_name(arena, trial->system, trial->slices), message);
-        }
+struct scenario *attempt_scenario(const struct attempt *attempt, struct text *command_line,
+                                  struct error *err) {
+    struct question question = trial_question(attempt->offer, &attempt->trial);
+    struct scenario *scenario = question_write(&question, err);
+    if (scenario)
+        scenario_command_line(scenario, command_line);
+    return scenario;
 }
 
-/* Takes the outcome's result over. */
-static bool report_one(struct session *session, const struct attempt *attempt,
-                       struct outcome *outcome, struct error *err) {
+/* Takes the attempt's result over. */
+static bool report_one(struct session *session, struct attempt *attempt, struct error *err) {
+    struct outcome *outcome = &attempt->outcome;
     struct result *result = outcome->result;
     if (!result) {
         error_set(err, outcome->failure_kind, "%s: %s", attempt->trial.system, outcome->failure);
         return false;
     }
-    struct question question = trial_question(attempt->offer, &attempt->trial);
+    struct text line = {0};
     scenario_free(result->scenario);
-    if (!(result->scenario = question_write(&question, err)))
+    if (!(result->scenario = attempt_scenario(attempt, &line, err)))
         return false;
     outcome->result = NULL;
-    struct text line = {0};
-    scenario_command_line(result->scenario, &line);
     result_set_whole(result, "slices", attempt->trial.slices);
     result_set_text(result, "command_line", text_string(&line));
     text_free(&line);
@@ -175,21 +156,22 @@ static bool report_one(struct session *session, const struct attempt *attempt,
 }
 
 bool study_report(struct plan_search *search, struct session *session,
-                  const struct attempt *const *attempts, size_t count, struct error *err) {
-    struct outcome *outcomes = allocate(count, sizeof *outcomes);
-    if (!search->lightened) {
-        take_outcomes(search, attempts, count, outcomes);
-    } else if (!run_again(session, attempts, count, outcomes, err)) {
-        free(outcomes);
-        return false;
-    }
-    pass_warnings_on(&search->space->arena, session, attempts, outcomes, count);
-    bool ok = true;
-    for (size_t i = 0; i < count; i++) {
-        ok = ok && report_one(session, attempts[i], &outcomes[i], err);
-        outcome_free(&outcomes[i]);
-    }
-    free(outcomes);
+                  struct attempt *const *attempts, size_t count, struct error *err) {
+    struct arena *arena = &search->space->arena;
+    bool ok = !search->lightened || run_again(arena, session, attempts, count, err);
+    /* A warning that only some runs give says which. */
+    for (size_t i = 0; ok && i < count; i++)
+        for (size_t j = 0; j < attempts[i]->outcome.warnings.count; j++) {
+            const char *message = attempts[i]->outcome.warnings.messages[j];
+            const struct trial *trial = &attempts[i]->trial;
+            if (all_warn(attempts, count, message))
+                warnings_add(session->warnings, "%s", message);
+            else
+                warnings_add(session->warnings, "%s: %s",
+                             study_machine_name(arena, trial->system, trial->slices), message);
+        }
+    for (size_t i = 0; ok && i < count; i++)
+        ok = report_one(session, attempts[i], err);
     return ok;
 }
 
@@ -200,7 +182,7 @@ json_t *study_summary(const struct plan_search *search) {
         const struct attempt *best = search_best_on(search, &contenders->at[i]);
         if (best)
             json_object_set(assumptions, contenders->at[i].name,
-                            json_object_get(best->result->notes, "assumptions"));
+                            json_object_get(best->outcome.result->notes, "assumptions"));
     }
     return json_pack("{so sI sI}", "assumptions", assumptions, "simulated",
                      (json_int_t)search->attempts.count, "unsettled",

@@ -33,10 +33,14 @@ void study_warn_of_absent(const struct plan_search *search, const struct session
 /* "tpu-v5e:16x16 x 4" for four slices. */
 const char *study_machine_name(struct arena *arena, const char *system, uint32_t slices);
 
+/* The scenario that repeats the attempt, whose command is added to `command_line`; or NULL. */
+struct scenario *attempt_scenario(const struct attempt *attempt, struct text *command_line,
+                                  struct error *err);
+
 /* Collective. Store and show these, with the keys that the study has added. Their results are
  * gone afterwards. */
 bool study_report(struct plan_search *search, struct session *session,
-                  const struct attempt *const *attempts, size_t count, struct error *err);
+                  struct attempt *const *attempts, size_t count, struct error *err);
 
 /* For the readable text: "assumptions" by system, "simulated" and "unsettled". */
 json_t *study_summary(const struct plan_search *search);

@@ -2,7 +2,7 @@
 
 #include "base/suggest.h"
 #include "base/table/table.h"
-#include "run/result/fields.h"
+#include "run/result/result.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -8,18 +8,24 @@
 #include "base/statistics.h"
 #include "hardware/system.h"
 #include "run/commands/commands.h"
-#include "run/session/session.h"
-#include "run/session/spread.h"
 #include "topology/machine.h"
 
 #include <math.h>
 #include <stdlib.h>
 
+/* What errors are grouped by. A family is "tpu", "gpu" or "ideal". */
+enum trait {
+    BY_GROUP,
+    BY_FAMILY,
+    BY_KEY,
+    BY_SOURCE,
+    TRAITS
+};
+
 /* One measured value beside its prediction. */
 struct comparison {
     const struct measured_row *row;
-    const char *key, *group;
-    const char *family; /* "tpu", "gpu" or "ideal" */
+    const char *traits[TRAITS];
     double measured, predicted;
     double deviation; /* (predicted - measured) / measured; the error is its size */
 };
@@ -43,32 +49,14 @@ struct selection {
     size_t count;
 };
 
-typedef const char *trait(const struct comparison *comparison);
-
-static const char *by_group(const struct comparison *comparison) {
-    return comparison->group;
-}
-
-static const char *by_family(const struct comparison *comparison) {
-    return comparison->family;
-}
-
-static const char *by_key(const struct comparison *comparison) {
-    return comparison->key;
-}
-
-static const char *by_source(const struct comparison *comparison) {
-    return comparison->row->source;
-}
-
 /* One selection for each value of the trait, in the order first met; ended by a NULL name. */
 static struct selection *split(struct arena *arena, const struct comparison *all, size_t count,
-                               trait *trait_of) {
+                               enum trait trait) {
     struct selection *parts = arena_allocate(arena, count + 1, sizeof *parts);
     size_t *part_of = arena_allocate(arena, count, sizeof *part_of);
     struct numbering names = {0};
     for (size_t i = 0; i < count; i++) {
-        const char *name = trait_of(&all[i]);
+        const char *name = all[i].traits[trait];
         part_of[i] = numbering_add_text(&names, name);
         parts[part_of[i]].name = name;
         parts[part_of[i]].count++;
@@ -107,9 +95,9 @@ static json_t *figures_of(const struct selection *selection) {
     return figures;
 }
 
-static json_t *list_parts(struct arena *arena, const struct selection *group, trait *trait_of) {
+static json_t *list_parts(struct arena *arena, const struct selection *group, enum trait trait) {
     json_t *list = json_array();
-    for (const struct selection *part = split(arena, group->comparisons, group->count, trait_of);
+    for (const struct selection *part = split(arena, group->comparisons, group->count, trait);
          part->name; part++) {
         json_t *entry = json_pack("{so}", "name", text_to_json(part->name));
         json_object_update_new(entry, figures_of(part));
@@ -123,17 +111,17 @@ static json_t *list_parts(struct arena *arena, const struct selection *group, tr
 static void show_groups(const struct session *session, const struct comparison *comparisons,
                         size_t count) {
     struct arena arena = {0};
-    for (const struct selection *group = split(&arena, comparisons, count, by_group); group->name;
+    for (const struct selection *group = split(&arena, comparisons, count, BY_GROUP); group->name;
          group++) {
         struct result *result = result_new(NULL);
         result_set_text(result, "group", group->name);
         json_object_update_new(result->values, figures_of(group));
         for (const struct selection *family =
-                 split(&arena, group->comparisons, group->count, by_family);
+                 split(&arena, group->comparisons, group->count, BY_FAMILY);
              family->name; family++)
             result_set_json(result, family->name, figures_of(family));
-        result_set_json(result, "keys", list_parts(&arena, group, by_key));
-        result_set_json(result, "sources", list_parts(&arena, group, by_source));
+        result_set_json(result, "keys", list_parts(&arena, group, BY_KEY));
+        result_set_json(result, "sources", list_parts(&arena, group, BY_SOURCE));
         session_show(session, result);
     }
     arena_free(&arena);
@@ -195,14 +183,13 @@ static void compare_row(struct validation *validation, const struct measured_row
     for (size_t i = 0; i < row->value_count; i++) {
         double measured = row->values[i].value,
                predicted = result_number(result, row->values[i].key);
-        struct comparison comparison = {
-            .row = row,
-            .key = row->values[i].key,
-            .group = error_group_of(row->scenario),
-            .family = json_string_value(json_object_get(result->notes, "family")),
-            .measured = measured,
-            .predicted = predicted,
-            .deviation = (predicted - measured) / measured};
+        struct comparison comparison = {.row = row,
+                                        .traits = {error_group_of(row->scenario),
+                                                   member_text(result->notes, "family"),
+                                                   row->values[i].key, row->source},
+                                        .measured = measured,
+                                        .predicted = predicted,
+                                        .deviation = (predicted - measured) / measured};
         LIST_ADD(validation->comparisons, comparison);
     }
 }
@@ -232,9 +219,9 @@ static struct result *describe(const struct comparison *comparison) {
     result_set_text(result, "file", row->file);
     result_set_whole(result, "line", row->line);
     result_set_text(result, "source", row->source);
-    result_set_text(result, "group", comparison->group);
-    result_set_text(result, "family", comparison->family);
-    result_set_text(result, "key", comparison->key);
+    result_set_text(result, "group", comparison->traits[BY_GROUP]);
+    result_set_text(result, "family", comparison->traits[BY_FAMILY]);
+    result_set_text(result, "key", comparison->traits[BY_KEY]);
     result_set_number(result, "measured", comparison->measured);
     result_set_number(result, "predicted", comparison->predicted);
     result_set_number(result, "error", fabs(comparison->deviation));

@@ -2,7 +2,6 @@
 #include "base/json.h"
 #include "cli/text/print.h"
 #include "cli/text/terminal.h"
-#include "run/result/fields.h"
 
 #include <stdlib.h>
 #include <string.h>

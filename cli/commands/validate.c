@@ -1,6 +1,5 @@
 /* validate.c - errors by group and the worst rows, or every row. */
 #include "cli/text/print.h"
-#include "run/result/fields.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* baseline.c - runs beside their baselines. */
 
 #include "cli/text/print.h"
-#include "run/result/fields.h"
+#include "run/result/result.h"
 
 #include <stdio.h>
 #include <string.h>

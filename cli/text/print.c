@@ -1,7 +1,7 @@
 #include "cli/text/print.h"
 
 #include "cli/text/terminal.h"
-#include "run/result/fields.h"
+#include "run/result/result.h"
 
 #include <string.h>
 

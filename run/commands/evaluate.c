@@ -2,38 +2,19 @@
 #include "run/commands/commands.h"
 
 #include "base/c_locale.h"
-#include "base/hash.h"
 #include "base/host.h"
 #include "run/cost/bill.h"
 #include "run/fleet/fleet.h"
 #include "run/serving/infer.h"
 #include "run/simulate/simulate.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-typedef bool evaluator(struct session *session, const struct question *question,
-                       struct result *result, struct error *err);
-
-static evaluator *const evaluators[COMMAND_COUNT] = {
+static bool (*const evaluators[COMMAND_COUNT])(struct session *, const struct question *,
+                                               struct result *, struct error *) = {
     [COMMAND_COLLECTIVE] = evaluate_collective, [COMMAND_MATMUL] = evaluate_matmul,
     [COMMAND_TRAFFIC] = evaluate_traffic,       [COMMAND_TRAIN] = evaluate_train,
     [COMMAND_FLEET] = evaluate_fleet,           [COMMAND_INFER] = evaluate_infer,
     [COMMAND_REPLAY] = evaluate_replay,
 };
-
-/* A run that needed no engine moved nothing, and its digest is that of its figures. */
-static void complete_without_engine(struct result *result) {
-    if (!result_has(result, "digest")) {
-        char *line = dump_json(result->values);
-        result_set_digest(result, hash_bytes(0, line, strlen(line)));
-        free(line);
-    }
-    if (!result_has(result, "link_bytes")) {
-        result_set_whole(result, "link_bytes", 0);
-        result_set_number(result, "max_link_utilization", 0);
-    }
-}
 
 static void complete_engine(const struct session *session, struct result *result, double wall_s) {
     int64_t peak_rss_bytes = (int64_t)host_peak_rss_bytes();
@@ -48,7 +29,10 @@ static void complete_engine(const struct session *session, struct result *result
 }
 
 static bool complete_run(struct session *session, struct result *result, struct error *err) {
-    complete_without_engine(result);
+    if (!result->run) { /* it needed no engine, and moved nothing */
+        result_set_whole(result, "link_bytes", 0);
+        result_set_number(result, "max_link_utilization", 0);
+    }
     if (scenario_has(result->scenario, "label"))
         result_set_text(result, "label", scenario_text(result->scenario, "label"));
     return bill_result(session, result, err);

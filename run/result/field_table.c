@@ -1,5 +1,5 @@
 /* field_table.c - the label and unit of every key of every command. A key has one meaning. */
-#include "run/result/fields.h"
+#include "run/result/result.h"
 
 #define NUMBER FIELD_QUANTITY, UNIT_NUMBER
 #define COUNT FIELD_QUANTITY, UNIT_COUNT

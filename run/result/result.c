@@ -1,6 +1,5 @@
 #include "run/result/result.h"
 
-#include "run/result/fields.h"
 #include "sim/run.h"
 #include "topology/machine.h"
 

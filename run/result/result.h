@@ -6,7 +6,28 @@
 #define PODSIM_RUN_RESULT_RESULT_H
 
 #include "base/json.h"
+#include "base/units.h"
 #include "run/scenario/scenario.h"
+
+enum field_type {
+    FIELD_QUANTITY, /* in `unit` */
+    FIELD_MONEY,    /* in the result's "currency" */
+    FIELD_TEXT,
+    FIELD_FLAG,
+    FIELD_NESTED, /* an object or an array */
+};
+
+struct field {
+    const char *key;
+    const char *label;
+    enum field_type type;
+    enum unit unit;
+};
+
+/* The label and unit of every key. Ended by a NULL key. */
+extern const struct field field_table[];
+
+const struct field *field_find(const char *key); /* NULL if it has no row */
 
 struct machine;
 struct program;

@@ -1,6 +1,5 @@
 /* option_table.c - every option of every command, in the order of --help. */
 #include "collectives/collective.h"
-#include "run/scenario/limits.h"
 #include "run/scenario/options.h"
 #include "sim/fabric.h"
 #include "traces/synthetic/traffic.h"

@@ -7,6 +7,14 @@
 
 #include "base/units.h"
 
+/* Of the options that describe requests. */
+enum {
+    MAX_REQUESTS = 50 * 1000 * 1000,
+    MAX_CONCURRENCY = 4 * 1000 * 1000,
+    MAX_REQUEST_TOKENS = 1 << 30,
+    MAX_BURSTINESS = 30
+};
+
 enum option_type {
     OPTION_TEXT,
     OPTION_SWITCH,   /* takes no value on the command line, unless as --name=false */

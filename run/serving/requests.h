@@ -4,7 +4,7 @@
 
 #include "base/table/timed_log.h"
 #include "base/warnings.h"
-#include "run/scenario/limits.h"
+#include "run/scenario/options.h"
 
 /* Within it, a double still tells tenths of a microsecond apart. */
 #define MAX_ARRIVAL_S 1e9

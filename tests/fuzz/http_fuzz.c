@@ -1,6 +1,5 @@
 /* What the server reads of a request by itself: its path, Host, Origin and token, one a line. */
 #include "tests/fuzz/support.h"
-#include "web/server/access.h"
 #include "web/server/api.h"
 
 #include <assert.h>

@@ -1,5 +1,5 @@
 /* The tables of commands, options and fields hold together. */
-#include "run/result/fields.h"
+#include "run/result/result.h"
 #include "run/scenario/scenario.h"
 #include "tests/unit/support/test.h"
 

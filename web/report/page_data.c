@@ -4,7 +4,7 @@
 #include "analysis/explain/finding.h"
 #include "base/json.h"
 #include "base/version.h"
-#include "run/result/fields.h"
+#include "run/result/result.h"
 #include "web/report/pictures/pictures.h"
 
 #include <string.h>

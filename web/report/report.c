@@ -6,7 +6,6 @@
 #include "base/files/input.h"
 #include "base/files/output.h"
 #include "base/json.h"
-#include "run/session/session.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -1,4 +1,9 @@
-#include "web/server/access.h"
+/* access.c - who may talk to the server.
+ *
+ * Other users of a shared machine can reach its loopback, so every request needs the token. Other
+ * sites' pages in the user's own browser can too, so Host and Origin must be the server's own. */
+
+#include "web/server/api.h"
 
 #include <errno.h>
 #include <event2/keyvalq_struct.h>

@@ -2,7 +2,6 @@
 
 #include "run/scenario/scenario.h"
 #include "web/report/report.h"
-#include "web/server/what_if.h"
 
 #include <stdlib.h>
 #include <string.h>

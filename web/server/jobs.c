@@ -2,7 +2,6 @@
 
 #include "base/host.h"
 #include "base/json.h"
-#include "run/scenario/scenario.h"
 #include "web/server/child.h"
 
 #include <stdlib.h>

@@ -1,4 +1,10 @@
-#include "web/server/page_readers.h"
+/* page_readers.c - threads that read runs' pages from the database, so that a run with millions of
+ * links holds up no other request.
+ *
+ * (1) Only the event loop's thread calls these functions.
+ * (2) Each thread has a connection of its own, and shares nothing else until it has ended. */
+
+#include "web/server/api.h"
 
 #include "base/files/input.h"
 #include "web/report/report.h"

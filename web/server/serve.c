@@ -5,9 +5,7 @@
 #include "web/server/serve.h"
 
 #include "base/host.h"
-#include "run/session/session.h"
 #include "web/report/report.h"
-#include "web/server/access.h"
 #include "web/server/api.h"
 
 #include <arpa/inet.h>

@@ -1,4 +1,9 @@
-#include "web/server/what_if.h"
+/* what_if.c - the scenarios that a request may ask for, and the form that asks for them.
+ *
+ * A request never names a file. A run that reads files is changed through "base": its paths come
+ * from the database, where only its owner's command line can have put them. */
+
+#include "web/server/api.h"
 
 #include "base/files/input.h"
 #include "hardware/system.h"
