@@ -149,3 +149,11 @@ def test_shapes_of_one_system_are_judged_in_one_sentence(podsim):
     assert "mesh:4 takes 2 times as long" in text and "uses the least energy" in text
     text = podsim.run("compare collective all-gather --size 1GB --systems torus:9,torus:3x3").stdout
     assert "torus:9 takes 2 times as long" in text and "energy:" not in text and "break" not in text
+
+
+def test_a_comparison_takes_the_load_and_targets_that_infer_takes(podsim):
+    job = "infer --model llama3-8b --concurrency 4 --burstiness 2 --ttft 1s --count 200"
+    [compared] = podsim.json("compare", job, "--systems h100:1")
+    alone = podsim.one(job, "--system h100:1")
+    for key in ["latency_s", "max_rate_per_s", "cost_per_million_tokens"]:
+        assert compared[key] == alone[key]
