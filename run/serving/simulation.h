@@ -2,9 +2,22 @@
 #ifndef PODSIM_RUN_SERVING_SIMULATION_H
 #define PODSIM_RUN_SERVING_SIMULATION_H
 
-#include "run/serving/policy.h"
+#include "hardware/chip.h"
+#include "run/scenario/question.h"
 #include "run/serving/requests.h"
 #include "run/serving/step_times.h"
+
+/* How the serving software forms batches, and what it costs by itself. Limits are for each group of
+ * the deployment. */
+struct batching_policy {
+    enum batching batching;
+    uint32_t max_batch;   /* requests in one batch */
+    uint32_t step_tokens; /* in one continuous step, prompts and decodes together */
+
+    /* The host's work between steps, during which the chips wait. */
+    double step_overhead_s;
+    double prompt_overhead_s; /* more for a step with prompts, which replays no recorded graph */
+};
 
 struct server {
     const struct deployment *deployment;
