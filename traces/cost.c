@@ -41,39 +41,42 @@ struct cost {
     };
 };
 
-static uint32_t add(struct costs *costs, struct cost cost) {
+static uint32_t add(struct trace_costs *costs, struct cost cost) {
     LIST_ADD(*costs, cost);
     return (uint32_t)costs->count - 1;
 }
 
-double cost_flops(const struct costs *costs, uint32_t cost) {
+double cost_flops(const struct trace_costs *costs, uint32_t cost) {
     return cost == NO_COST ? 0 : costs->at[cost].flops;
 }
 
-uint32_t cost_of_dot(struct costs *costs, struct matmul matmul, struct dot_precision precision) {
+uint32_t cost_of_dot(struct trace_costs *costs, struct matmul matmul,
+                     struct dot_precision precision) {
     double flops =
         2 * (double)matmul.batch * (double)matmul.m * (double)matmul.k * (double)matmul.n;
     return flops > 0 ? add(costs, (struct cost){COST_MATMUL, flops, .dot = {matmul, precision}})
                      : NO_COST;
 }
 
-uint32_t cost_of_matmul(struct costs *costs, struct matmul matmul) {
+uint32_t cost_of_matmul(struct trace_costs *costs, struct matmul matmul) {
     return cost_of_dot(costs, matmul, (struct dot_precision){matmul.dtype, 1});
 }
 
-uint32_t cost_of_attention(struct costs *costs, struct attention attention, bool is_backward) {
+uint32_t cost_of_attention(struct trace_costs *costs, struct attention attention,
+                           bool is_backward) {
     double flops = (is_backward ? 4 : 2) * attention_pairs(&attention) * attention.sequences *
                    attention.heads * ((double)attention.key_dim + attention.value_dim);
     return add(costs, (struct cost){COST_ATTENTION, flops, .attention = {attention, is_backward}});
 }
 
-uint32_t cost_of_roofline(struct costs *costs, enum dtype dtype, double flops, double hbm_bytes) {
+uint32_t cost_of_roofline(struct trace_costs *costs, enum dtype dtype, double flops,
+                          double hbm_bytes) {
     if (flops == 0 && hbm_bytes == 0)
         return NO_COST;
     return add(costs, (struct cost){COST_ROOFLINE, flops, .roofline = {dtype, hbm_bytes}});
 }
 
-uint32_t cost_of_sequence(struct costs *costs, uint32_t first, uint32_t then, double times) {
+uint32_t cost_of_sequence(struct trace_costs *costs, uint32_t first, uint32_t then, double times) {
     if (then == NO_COST || times == 0)
         return first;
     if (first == NO_COST && times == 1)
@@ -82,14 +85,14 @@ uint32_t cost_of_sequence(struct costs *costs, uint32_t first, uint32_t then, do
     return add(costs, (struct cost){COST_SEQUENCE, flops, .sequence = {first, then, times}});
 }
 
-uint32_t cost_of_fusion(struct costs *costs, uint32_t inner, double hbm_bytes) {
+uint32_t cost_of_fusion(struct trace_costs *costs, uint32_t inner, double hbm_bytes) {
     double flops = cost_flops(costs, inner);
     if (flops == 0)
         return cost_of_roofline(costs, DTYPE_BF16, 0, hbm_bytes);
     return add(costs, (struct cost){COST_FUSION, flops, .around = {inner, hbm_bytes}});
 }
 
-uint32_t cost_with_host_copy(struct costs *costs, uint32_t inner, double host_bytes) {
+uint32_t cost_with_host_copy(struct trace_costs *costs, uint32_t inner, double host_bytes) {
     struct cost cost = {COST_HOST_COPY, cost_flops(costs, inner), .around = {inner, host_bytes}};
     return host_bytes > 0 ? add(costs, cost) : inner;
 }
@@ -140,14 +143,14 @@ static struct kernel price(const struct cost *cost, const struct kernel *earlier
     return sum;
 }
 
-struct kernel *costs_price(const struct costs *costs, const struct system *system) {
+struct kernel *costs_price(const struct trace_costs *costs, const struct system *system) {
     struct kernel *kernels = allocate(costs->count, sizeof *kernels);
     for (size_t i = 0; i < costs->count; i++)
         kernels[i] = price(&costs->at[i], kernels, system);
     return kernels;
 }
 
-void costs_free(struct costs *costs) {
+void costs_free(struct trace_costs *costs) {
     free(costs->at);
-    *costs = (struct costs){0};
+    *costs = (struct trace_costs){0};
 }

@@ -74,17 +74,17 @@ static inline bool is_collective(enum action action) {
 }
 
 /* What a recorded duration follows when the chip changes. */
-enum pace {
-    PACE_FIXED,
-    PACE_ARITHMETIC,
-    PACE_MEMORY
+enum rescale_by {
+    RESCALE_NONE,
+    RESCALE_BY_FLOPS,
+    RESCALE_BY_HBM
 };
 
 /* The enums are stored in bytes: a large trace holds millions of these. */
 struct trace_op {
     uint8_t action;
     uint8_t stream;            /* as in sim/program.h */
-    uint8_t pace, dtype;       /* of ACTION_RECORDED */
+    uint8_t rescale_by, dtype; /* of ACTION_RECORDED */
     uint32_t name;             /* in the trace's `names`; 0 takes the action's */
     uint32_t dependency_count; /* the next so many of the sequence's `dependencies` */
     union {
@@ -136,7 +136,7 @@ struct trace {
 
     struct numbering names;
     struct trace_groups groups;
-    struct costs costs;
+    struct trace_costs costs;
 
     const char *place_word;  /* what an operation's `place` counts: "line", "node", "event" */
     bool is_stand_in;        /* the shared sequence was recorded on one rank */

@@ -3,7 +3,7 @@
 #include "base/files/input.h"
 #include "base/hash.h"
 #include "base/version.h"
-#include "traces/replay/read.h"
+#include "traces/replay/replay.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,7 @@
 /* replay.c - a recorded or written trace on any system. */
+#include "traces/replay/replay.h"
 #include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
-#include "traces/replay/deadlock.h"
-#include "traces/replay/lower.h"
-#include "traces/replay/read.h"
-#include "traces/replay/summary.h"
 
 static bool report_progress(void *session, double fraction, struct error *err) {
     return session_progress(session, fraction, err);

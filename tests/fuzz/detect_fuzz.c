@@ -1,6 +1,6 @@
 /* Telling a trace's format from its content. */
 #include "tests/fuzz/support.h"
-#include "traces/reading/detect.h"
+#include "traces/reading/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     const char *path = fuzz_file(data, bytes);

@@ -1,8 +1,6 @@
 #include "tests/fuzz/support.h"
 
-#include "traces/replay/lower.h"
-#include "traces/replay/read.h"
-#include "traces/replay/summary.h"
+#include "traces/replay/replay.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -118,7 +118,7 @@ bool chakra_read(struct trace *trace, const struct trace_files *files, struct er
     trace->operations = trace->sequences[0].ops.count;
     if (trace->sizes_are_elements)
         warnings_add(&trace->notes,
-                     "this producer (STAGE) writes sizes in elements and multiplies in "
+                     "this producer (STAGE) writes sizes in elements and matmuls in "
                      "multiply-adds; sizes are listed as written and simulated at %d bytes each",
                      ASSUMED_ELEMENT_BYTES);
     return ok;

@@ -2,7 +2,6 @@
 
 #include "sim/time.h"
 #include "traces/chakra/records.h"
-#include "traces/reading/kernel_names.h"
 #include "traces/reading/reader.h"
 
 #include <inttypes.h>
@@ -81,7 +80,7 @@ static bool read_compute(struct node_reader *reader, const Chakra__Node *node, s
         op->action = is_communication(name) ? ACTION_UNSIZED : ACTION_RECORDED;
         struct kernel_class kernel =
             op->action == ACTION_RECORDED ? classify_kernel(name) : (struct kernel_class){0};
-        op->pace = (uint8_t)kernel.pace;
+        op->rescale_by = (uint8_t)kernel.rescale_by;
         op->dtype = (uint8_t)kernel.dtype;
         return true;
     }

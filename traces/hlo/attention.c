@@ -1,7 +1,7 @@
 /* attention.c - the fused attention kernels of cuDNN, Transformer Engine and Pallas (splash).
  *
  * Padding and packed sequences are run-time data, so every sequence is taken at its full length. */
-#include "traces/hlo/multiplies.h"
+#include "traces/hlo/arithmetic.h"
 
 #include <math.h>
 #include <string.h>

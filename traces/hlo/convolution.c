@@ -1,5 +1,5 @@
 /* convolution.c - an HLO convolution as a matmul. */
-#include "traces/hlo/multiplies.h"
+#include "traces/hlo/arithmetic.h"
 
 #include <assert.h>
 #include <math.h>
@@ -12,7 +12,7 @@ enum {
 };
 
 /* One spatial dimension of a convolution. */
-struct window {
+struct convolution_window {
     int64_t input, output, taps, stride, low_padding, input_dilation, tap_dilation;
 };
 
@@ -52,7 +52,7 @@ static int64_t common_divisor(int64_t a, int64_t b, int64_t *factor) {
 /* The pairs of an output position p and a tap that land on a real input element, and not on
  * padding or between dilated ones: p * stride + shift is a multiple of the input's dilation, and
  * within it. TPU programs disguise plain dimensions as windows that are nearly all padding. */
-static double count_pairs(const struct window *window) {
+static double count_pairs(const struct convolution_window *window) {
     int64_t factor, divisor = common_divisor(window->stride, window->input_dilation, &factor);
     int64_t period = window->input_dilation / divisor;
     int64_t last_element = (window->input - 1) * window->input_dilation;
@@ -105,9 +105,9 @@ static int64_t size_labelled(const struct convolution *convolution, int part, ch
 }
 
 static bool read_window(const struct convolution *convolution, const char *text, uint32_t index,
-                        struct window *window) {
+                        struct convolution_window *window) {
     char label = (char)('0' + index);
-    *window = (struct window){
+    *window = (struct convolution_window){
         .input = size_labelled(convolution, INPUT, label),
         .output = size_labelled(convolution, OUTPUT, label),
         .taps = size_labelled(convolution, KERNEL, label),
@@ -149,7 +149,7 @@ bool convolution_matmul(const struct instruction *instruction, const struct hlo_
         return FAIL_INPUT(err, "the convolution's dim_labels lack b, f or i");
     double positions = 1, pairs = 1;
     for (uint32_t i = 0; i < MAX_SPATIAL_DIMS && i + 2 < convolution.shapes[OUTPUT]->rank; i++) {
-        struct window window;
+        struct convolution_window window;
         if (!read_window(&convolution, attribute_of(instruction, "window"), i, &window))
             return FAIL_INPUT(err, "the convolution's window is invalid, or larger than %d",
                               MAX_WINDOW);

@@ -1,4 +1,7 @@
-#include "traces/hlo/group_spellings.h"
+/* group_spellings.c - the three ways in which HLO writes teams of ids:
+ *
+ *     {{0,2},{1,3}}        [2,2]<=[2,2]T(1,0)        mesh['a'=2,'b'=2] {'a'} */
+#include "traces/hlo/replica_groups.h"
 
 #include "traces/hlo/module.h"
 

@@ -1,8 +1,7 @@
 /* hlo.c - an XLA HLO module: one program that every device runs. */
-#include "traces/hlo/compile.h"
+#include "traces/hlo/routine.h"
 #include "traces/reading/reader.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef bool instruction_test(const struct instruction *instruction);
@@ -19,13 +18,14 @@ static bool is_sharding_call(const struct instruction *instruction) {
     return starts_with(target_of(instruction), "Sharding");
 }
 
-static bool is_sharded_multiply(const struct instruction *instruction) {
+static bool is_sharded_matmul(const struct instruction *instruction) {
     const char *sharding = attribute_of(instruction, "sharding");
     return sharding && strstr(sharding, "devices="); /* kept only for dots and convolutions */
 }
 
 /* NULL if there is none. */
-static const struct instruction *find_first(const struct module *module, instruction_test *test) {
+static const struct instruction *find_first(const struct hlo_module *module,
+                                            instruction_test *test) {
     for (size_t i = 0; i < module->computations.count; i++) {
         const struct computation *body = &module->computations.at[i];
         for (uint32_t j = 0; j < body->count; j++)
@@ -35,10 +35,10 @@ static const struct instruction *find_first(const struct module *module, instruc
     return NULL;
 }
 
-/* Partitioning removes these calls, and the shardings that they spread to multiplies. Before it,
+/* Partitioning removes these calls, and the shardings that they spread to matmuls. Before it,
  * only a shard_map can have put in collectives. */
 static const struct instruction *find_sharding(const struct trace *trace,
-                                               const struct module *module) {
+                                               const struct hlo_module *module) {
     if (module->is_scheduled && trace->groups.count)
         return NULL;
     const struct instruction *call = find_first(module, starts_shard_map);
@@ -46,16 +46,16 @@ static const struct instruction *find_sharding(const struct trace *trace,
     if (call || trace->groups.count)
         return call;
     call = find_first(module, is_sharding_call);
-    return call || module->is_scheduled ? call : find_first(module, is_sharded_multiply);
+    return call || module->is_scheduled ? call : find_first(module, is_sharded_matmul);
 }
 
-static void judge_stage_of_compilation(struct trace *trace, const struct module *module) {
+static void judge_stage_of_compilation(struct trace *trace, const struct hlo_module *module) {
     const struct instruction *sharding = find_sharding(trace, module);
     if (sharding)
         trace->refusal = arena_format(
             &trace->arena,
             "%s:%u: the program is not yet partitioned: it still has Sharding calls or sharded "
-            "multiplies, so its shapes are those of all devices together; pass the dump that ends "
+            "matmuls, so its shapes are those of all devices together; pass the dump that ends "
             "in after_optimizations.txt",
             module->path, sharding->line);
     else if (!module->is_scheduled)
@@ -65,23 +65,13 @@ static void judge_stage_of_compilation(struct trace *trace, const struct module 
                      "in after_optimizations.txt gives a truer time");
 }
 
-static bool write_module(struct module *module, struct replica_groups *groups, struct error *err) {
-    struct routine *routines = allocate(module->computations.count, sizeof *routines);
-    bool ok = module_compile(routines, &module->arena, groups, err) &&
-              routines_write_out(routines, module->entry, groups->trace, err);
-    for (size_t i = 0; i < module->computations.count; i++)
-        free(routines[i].stages.at);
-    free(routines);
-    return ok;
-}
-
 bool hlo_read(struct trace *trace, const struct trace_files *files, struct error *err) {
-    struct module module;
+    struct hlo_module module;
     struct replica_groups groups = {&module, trace};
     trace_make_sequences(trace, 1, files->paths[0]);
     trace->ranks_are_logical = true;
     bool ok = module_parse(&module, trace, files->paths[0], err) &&
-              replica_groups_count_devices(&groups, err) && write_module(&module, &groups, err);
+              replica_groups_count_devices(&groups, err) && module_compile(&module, &groups, err);
     if (ok)
         judge_stage_of_compilation(trace, &module);
     if (!trace->rank_count && !trace->groups.count)

@@ -1,4 +1,5 @@
-#include "traces/hlo/loops.h"
+/* loops.c - how often an HLO while loop runs. */
+#include "traces/hlo/module.h"
 
 #include <math.h>
 
@@ -36,7 +37,7 @@ static struct term term_of(const struct computation *computation,
 }
 
 /* Find the instruction with two operands that `instruction` is, or that it wraps in a fusion. */
-static const struct instruction *unwrap(const struct module *module,
+static const struct instruction *unwrap(const struct hlo_module *module,
                                         const struct computation *computation,
                                         const struct instruction *instruction,
                                         struct term terms[2]) {
@@ -69,7 +70,7 @@ static const struct instruction *element_of(const struct computation *computatio
     return is_there ? operand_of(computation, tuple, (uint32_t)index) : NULL;
 }
 
-static struct term initial_value(const struct loop *loop, struct term term) {
+static struct term initial_value(const struct while_loop *loop, struct term term) {
     if (term.kind != TERM_STATE)
         return term;
     const struct instruction *state = operand_of(loop->caller, loop->instruction, 0);
@@ -78,7 +79,8 @@ static struct term initial_value(const struct loop *loop, struct term term) {
 }
 
 /* What the body adds to the term in one trip. NAN if that is not plain. */
-static double step_of(const struct module *module, const struct loop *loop, struct term term) {
+static double step_of(const struct hlo_module *module, const struct while_loop *loop,
+                      struct term term) {
     if (term.kind != TERM_STATE)
         return term.kind == TERM_CONSTANT ? 0 : NAN;
     const struct instruction *next =
@@ -98,7 +100,7 @@ static double step_of(const struct module *module, const struct loop *loop, stru
     return has_opcode(sum, "add") ? step.constant : -step.constant;
 }
 
-static bool count_from_condition(const struct module *module, const struct loop *loop,
+static bool count_from_condition(const struct hlo_module *module, const struct while_loop *loop,
                                  double *trips) {
     const struct computation *condition = loop->condition;
     struct term sides[2];
@@ -123,7 +125,8 @@ static bool count_from_condition(const struct module *module, const struct loop 
     return true;
 }
 
-bool loop_trip_count(const struct module *module, const struct loop *loop, double *trips) {
+bool loop_trip_count(const struct hlo_module *module, const struct while_loop *loop,
+                     double *trips) {
     const char *known = config_value(loop->instruction, "known_trip_count");
     uint64_t count = 0; /* JSON leaves out a zero */
     if (!known)

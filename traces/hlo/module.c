@@ -6,7 +6,7 @@
 
 #define MAX_NUMBER (UINT64_C(1) << 53)
 
-void module_free(struct module *module) {
+void module_free(struct hlo_module *module) {
     free(module->computations.at);
     numbering_free(&module->names);
     numbering_free(&module->words);
@@ -40,7 +40,7 @@ double shape_elements(const struct hlo_shape *shape) {
     return elements;
 }
 
-bool module_find(const struct module *module, const char *name, uint32_t *computation,
+bool module_find(const struct hlo_module *module, const char *name, uint32_t *computation,
                  struct error *err) {
     name += *name == '%';
     size_t length = strcspn(name, ",} \n");
@@ -49,7 +49,7 @@ bool module_find(const struct module *module, const char *name, uint32_t *comput
            FAIL_INPUT(err, "there is no computation named '%.*s'", (int)length, name);
 }
 
-bool module_callee(const struct module *module, const struct instruction *instruction,
+bool module_callee(const struct hlo_module *module, const struct instruction *instruction,
                    const char *key, uint32_t *computation, struct error *err) {
     const char *name = attribute_of(instruction, key);
     if (!name)

@@ -46,7 +46,7 @@ struct computation {
 };
 
 /* A zeroed struct is empty. */
-struct module {
+struct hlo_module {
     const char *path;
     uint32_t partitions, replicas; /* 0 where the header does not say */
     bool is_scheduled;
@@ -58,9 +58,9 @@ struct module {
 };
 
 /* Free the module whether or not this succeeds. */
-bool module_parse(struct module *module, const struct trace *trace, const char *path,
+bool module_parse(struct hlo_module *module, const struct trace *trace, const char *path,
                   struct error *err);
-void module_free(struct module *module);
+void module_free(struct hlo_module *module);
 
 /* NULL if it has none. */
 const char *attribute_of(const struct instruction *instruction, const char *key);
@@ -87,11 +87,11 @@ static inline const struct instruction *operand_of(const struct computation *com
 double shape_elements(const struct hlo_shape *shape);
 
 /* The computation whose name starts `name`, with or without its %. */
-bool module_find(const struct module *module, const char *name, uint32_t *computation,
+bool module_find(const struct hlo_module *module, const char *name, uint32_t *computation,
                  struct error *err);
 
 /* The computation that an attribute such as `body` names. */
-bool module_callee(const struct module *module, const struct instruction *instruction,
+bool module_callee(const struct hlo_module *module, const struct instruction *instruction,
                    const char *key, uint32_t *computation, struct error *err);
 
 /* Read the whole number at `*text`, and move past it. False if there is none, or it passes 2^53. */
@@ -113,5 +113,14 @@ uint64_t number_at(const char *text, uint64_t fallback);
 static inline bool is_true(const char *text) {
     return text && starts_with(text, "true");
 }
+
+struct while_loop {
+    const struct instruction *instruction;
+    const struct computation *caller, *condition, *body;
+};
+
+/* From the compiler's known_trip_count, or else from a condition that compares a counter with a
+ * constant. False where the count turns on data. */
+bool loop_trip_count(const struct hlo_module *module, const struct while_loop *loop, double *trips);
 
 #endif

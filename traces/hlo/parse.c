@@ -28,7 +28,7 @@ static const char KEPT_KEYS[] =
     "use_global_device_ids window";
 
 struct parser {
-    struct module *module;
+    struct hlo_module *module;
     struct scanner scanner;
     size_t instruction_total;
 
@@ -303,7 +303,7 @@ static bool skip_signature(struct parser *parser) {
 /* Its name has been read. */
 static bool finish_computation(struct parser *parser) {
     struct scanner *scanner = &parser->scanner;
-    struct module *module = parser->module;
+    struct hlo_module *module = parser->module;
     uint32_t number = module->names.count, root = NO_NUMBER;
     if (numbering_add_text(&module->names, scanner->word.data) != number)
         return scan_fail(scanner, "computation '%.200s' is defined twice", scanner->word.data);
@@ -339,7 +339,7 @@ static bool read_device_count(struct parser *parser, const struct instruction *h
 
 static bool parse_header(struct parser *parser) {
     struct scanner *scanner = &parser->scanner;
-    struct module *module = parser->module;
+    struct hlo_module *module = parser->module;
     struct instruction header = {.opcode = "HloModule"};
     if (!scan_word(scanner, "'HloModule'"))
         return false;
@@ -381,9 +381,9 @@ static bool parse_computations(struct parser *parser) {
            (parser->module->entry != NO_NUMBER || scan_fail(scanner, "the file is truncated"));
 }
 
-bool module_parse(struct module *module, const struct trace *trace, const char *path,
+bool module_parse(struct hlo_module *module, const struct trace *trace, const char *path,
                   struct error *err) {
-    *module = (struct module){.path = path, .entry = NO_NUMBER};
+    *module = (struct hlo_module){.path = path, .entry = NO_NUMBER};
     struct parser parser = {module};
     bool ok = scanner_open(&parser.scanner, trace, path, err) && parse_header(&parser) &&
               parse_computations(&parser);

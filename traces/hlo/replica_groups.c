@@ -1,7 +1,6 @@
 #include "traces/hlo/replica_groups.h"
 
-#include "traces/hlo/group_spellings.h"
-
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,7 +70,7 @@ static bool count_in_computation(struct replica_groups *groups, const struct com
 }
 
 bool replica_groups_count_devices(struct replica_groups *groups, struct error *err) {
-    const struct module *module = groups->module;
+    const struct hlo_module *module = groups->module;
     uint64_t devices = (uint64_t)max_u32(module->partitions, 1) * max_u32(module->replicas, 1);
     if (module->partitions || module->replicas)
         groups->trace->rank_count = (uint32_t)min_i64((int64_t)devices, MAX_TRACE_RANKS + 1);
@@ -85,7 +84,8 @@ bool replica_groups_count_devices(struct replica_groups *groups, struct error *e
                              MAX_TRACE_RANKS));
 }
 
-static enum id_kind id_kind_of(const struct module *module, const struct instruction *instruction) {
+static enum id_kind id_kind_of(const struct hlo_module *module,
+                               const struct instruction *instruction) {
     if (module->partitions <= 1 ||
         same_text(attribute_of(instruction, "use_global_device_ids"), "true"))
         return IDS_DEVICES;
@@ -109,7 +109,7 @@ static void spread_team(const uint32_t *ids, size_t count, enum id_kind kind, ui
 }
 
 /* Ids too large for their kind can only be those of devices, and are left as they are. */
-static void to_devices(const struct module *module, enum id_kind kind, bool empty_is_all,
+static void to_devices(const struct hlo_module *module, enum id_kind kind, bool empty_is_all,
                        struct teams *teams) {
     uint32_t replicas = max_u32(module->replicas, 1), partitions = module->partitions;
     uint32_t id_count = kind == IDS_PARTITIONS ? partitions : replicas;
@@ -147,8 +147,8 @@ static bool add_group(struct replica_groups *groups, const struct instruction *i
     return ok;
 }
 
-bool replica_groups_find(struct replica_groups *groups, const struct instruction *instruction,
-                         uint32_t *group, struct error *err) {
+static bool find_group(struct replica_groups *groups, const struct instruction *instruction,
+                       uint32_t *group, struct error *err) {
     enum id_kind kind = id_kind_of(groups->module, instruction);
     const char *order = attribute_of(instruction, "device_ids");
     struct text key = {0};
@@ -164,6 +164,48 @@ bool replica_groups_find(struct replica_groups *groups, const struct instruction
         return false;
     LIST_ADD(groups->group_of_spelling, *group);
     return true;
+}
+
+/* ACTION_WAIT for an instruction that starts no transfer. */
+static enum action transfer_action(const struct instruction *instruction) {
+    static const struct {
+        const char *opcodes;
+        enum action action;
+    } transfers[] = {
+        {"all-reduce all-reduce-start", ACTION_ALL_REDUCE},
+        {"all-gather all-gather-start", ACTION_ALL_GATHER},
+        {"reduce-scatter reduce-scatter-start", ACTION_REDUCE_SCATTER},
+        {"all-to-all all-to-all-start ragged-all-to-all ragged-all-to-all-start",
+         ACTION_ALL_TO_ALL},
+        {"collective-broadcast collective-broadcast-start", ACTION_BROADCAST},
+        {"collective-permute collective-permute-start", ACTION_PERMUTE},
+    };
+    for (size_t i = 0; i < COUNT_OF(transfers); i++)
+        if (has_opcode_among(instruction, transfers[i].opcodes))
+            return transfers[i].action;
+    return has_opcode(instruction, "send") && pairs_of_send(instruction) ? ACTION_PERMUTE
+                                                                         : ACTION_WAIT;
+}
+
+bool starts_transfer(const struct instruction *instruction) {
+    return transfer_action(instruction) != ACTION_WAIT;
+}
+
+bool transfer_op(struct replica_groups *groups, const struct computation *computation,
+                 const struct instruction *instruction, struct trace_op *op, struct error *err) {
+    /* The further operands of these are offsets and sizes, or the buffer to fill. */
+    bool is_ragged = starts_with(instruction->opcode, "ragged");
+    bool sends_first_only = is_ragged || attribute_of(instruction, "slice_sizes");
+    uint32_t sent = min_u32(instruction->operand_count, sends_first_only ? 1 : UINT32_MAX);
+    double bytes = 0;
+    for (uint32_t i = 0; i < sent; i++)
+        bytes += operand_of(computation, instruction, i)->shape.bytes;
+    if (is_ragged)
+        warnings_add(&groups->trace->notes, "a ragged all-to-all sends its whole buffer, evenly");
+    *op = (struct trace_op){.action = (uint8_t)transfer_action(instruction),
+                            .bytes = (uint64_t)fmin(bytes, MAX_SHAPE_BYTES),
+                            .place = instruction->line};
+    return find_group(groups, instruction, &op->group, err);
 }
 
 void replica_groups_free(struct replica_groups *groups) {

@@ -8,7 +8,7 @@ void routine_open(struct routine *routine) {
     *routine = (struct routine){ROUTINE_OPEN, .pending_cost = NO_COST, .arithmetic = NO_COST};
 }
 
-void routine_add_compute(struct routine *routine, struct costs *costs, uint32_t cost,
+void routine_add_compute(struct routine *routine, struct trace_costs *costs, uint32_t cost,
                          double times) {
     routine->pending_cost = cost_of_sequence(costs, routine->pending_cost, cost, times);
 }
@@ -16,11 +16,11 @@ void routine_add_compute(struct routine *routine, struct costs *costs, uint32_t 
 static void end_compute(struct routine *routine) {
     struct trace_op op = {ACTION_COMPUTE, FIRST_DEVICE_STREAM, .cost = routine->pending_cost};
     if (op.cost != NO_COST)
-        LIST_ADD(routine->stages, ((struct stage){STAGE_RUN, .op = op}));
+        LIST_ADD(routine->stages, ((struct routine_stage){STAGE_RUN, .op = op}));
     routine->pending_cost = NO_COST;
 }
 
-uint32_t routine_add_stage(struct routine *routine, struct stage stage) {
+uint32_t routine_add_stage(struct routine *routine, struct routine_stage stage) {
     end_compute(routine);
     LIST_ADD(routine->stages, stage);
     return (uint32_t)routine->stages.count - 1;
@@ -29,7 +29,7 @@ uint32_t routine_add_stage(struct routine *routine, struct stage stage) {
 void routine_close(struct routine *routine, const struct routine *all) {
     end_compute(routine);
     for (size_t i = 0; i < routine->stages.count; i++) {
-        const struct stage *stage = &routine->stages.at[i];
+        const struct routine_stage *stage = &routine->stages.at[i];
         routine->stage_runs +=
             stage->kind == STAGE_CALL ? stage->times * all[stage->subject].stage_runs : 1;
     }
@@ -44,7 +44,7 @@ const struct trace_op *routine_first_transfer(const struct routine *routine) {
 }
 
 bool routine_only_computes(const struct routine *routine) {
-    const struct stage *first = routine->stages.at;
+    const struct routine_stage *first = routine->stages.at;
     return !routine->stages.count || (routine->stages.count == 1 && first->kind == STAGE_RUN &&
                                       first->op.action == ACTION_COMPUTE);
 }
@@ -53,7 +53,7 @@ uint32_t routine_whole_cost(const struct routine *routine) {
     return routine->stages.count ? routine->stages.at[0].op.cost : NO_COST;
 }
 
-struct writer {
+struct routine_writer {
     struct trace *trace;
     const struct routine *routines;
     uint32_t last_op;         /* what the program has waited for so far */
@@ -61,7 +61,7 @@ struct writer {
     uint32_t *last_of_group;  /* a group runs its transfers one at a time */
 };
 
-static uint32_t write_op(struct writer *writer, struct trace_op op) {
+static uint32_t write_op(struct routine_writer *writer, struct trace_op op) {
     struct sequence *sequence = &writer->trace->sequences[0];
     sequence_after(sequence, writer->last_op);
     if (is_transfer(op.action)) {
@@ -71,11 +71,12 @@ static uint32_t write_op(struct writer *writer, struct trace_op op) {
     return trace_add(writer->trace, sequence, op);
 }
 
-static void write_routine(struct writer *writer, const struct routine *routine, uint64_t times) {
+static void write_routine(struct routine_writer *writer, const struct routine *routine,
+                          uint64_t times) {
     uint32_t *op_of_stage = allocate(routine->stages.count, sizeof *op_of_stage);
     for (uint64_t run = 0; run < times * routine->stages.count; run++) {
         size_t index = run % routine->stages.count;
-        const struct stage *stage = &routine->stages.at[index];
+        const struct routine_stage *stage = &routine->stages.at[index];
         switch (stage->kind) {
         case STAGE_RUN:
             writer->last_op = write_op(writer, stage->op);
@@ -101,11 +102,11 @@ bool routines_write_out(const struct routine *all, uint32_t entry, struct trace 
     if (!trace_check_size(trace, all[entry].stage_runs, err))
         return FAIL_WITHIN(err, "%s", trace->sequences[0].file);
     size_t groups = trace->groups.count;
-    struct writer writer = {.trace = trace,
-                            .routines = all,
-                            .last_op = NO_OP,
-                            .last_started_op = NO_OP,
-                            .last_of_group = allocate(groups, sizeof(uint32_t))};
+    struct routine_writer writer = {.trace = trace,
+                                    .routines = all,
+                                    .last_op = NO_OP,
+                                    .last_started_op = NO_OP,
+                                    .last_of_group = allocate(groups, sizeof(uint32_t))};
     for (uint32_t i = 0; i < groups; i++)
         writer.last_of_group[i] = NO_OP;
     write_routine(&writer, &all[entry], 1);

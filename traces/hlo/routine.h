@@ -5,7 +5,8 @@
 #ifndef PODSIM_TRACES_HLO_ROUTINE_H
 #define PODSIM_TRACES_HLO_ROUTINE_H
 
-#include "traces/hlo/hbm_traffic.h"
+#include "traces/hlo/memory_traffic.h"
+#include "traces/hlo/replica_groups.h"
 
 #define NO_STAGE UINT32_MAX
 
@@ -16,7 +17,7 @@ enum stage_kind {
     STAGE_CALL,  /* run the routine `subject`, `times` over */
 };
 
-struct stage {
+struct routine_stage {
     enum stage_kind kind;
     uint32_t subject;
     double times;
@@ -29,24 +30,27 @@ struct routine {
         ROUTINE_OPEN,
         ROUTINE_DONE
     } state;
-    LIST_OF(struct stage) stages;
+    LIST_OF(struct routine_stage) stages;
     uint32_t pending_cost; /* of the compute since the last stage, while it is open */
     uint8_t copy_stream;   /* where it runs if it is started asynchronously */
     uint32_t depth;        /* of calls below it */
     double stage_runs;     /* with calls written out */
+    double runs;           /* in the whole module */
 
     /* For when it is fused. */
+    bool is_fused;
     uint32_t arithmetic; /* a cost */
-    struct footprint footprint;
+    struct fusion_footprint footprint;
 };
 
 void routine_open(struct routine *routine);
 
 /* `cost` runs `times` over after all that was added before. */
-void routine_add_compute(struct routine *routine, struct costs *costs, uint32_t cost, double times);
+void routine_add_compute(struct routine *routine, struct trace_costs *costs, uint32_t cost,
+                         double times);
 
 /* Returns the stage's number. */
-uint32_t routine_add_stage(struct routine *routine, struct stage stage);
+uint32_t routine_add_stage(struct routine *routine, struct routine_stage stage);
 
 /* `all` are the module's routines, by computation. */
 void routine_close(struct routine *routine, const struct routine *all);
@@ -59,5 +63,8 @@ uint32_t routine_whole_cost(const struct routine *routine); /* of one that only 
 /* Write `all[entry]` and all that it calls into the trace's one sequence. Fails on its limits. */
 bool routines_write_out(const struct routine *all, uint32_t entry, struct trace *trace,
                         struct error *err);
+
+/* Write the module into the trace of `groups`, with its `operations` and what cannot be priced. */
+bool module_compile(struct hlo_module *module, struct replica_groups *groups, struct error *err);
 
 #endif

@@ -29,10 +29,7 @@ bool scan_fail(struct scanner *scanner, const char *format, ...) {
     if (scanner->failed)
         return false;
     struct text message = {0};
-    va_list args;
-    va_start(args, format);
-    text_vprintf(&message, format, args);
-    va_end(args);
+    TEXT_ADD_ARGUMENTS(&message, format);
     error_set(scanner->err, ERROR_INPUT, "%s:%u: %s", scanner->path, scanner->line, message.data);
     text_free(&message);
     scanner->failed = true;

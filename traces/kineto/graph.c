@@ -1,4 +1,10 @@
-#include "traces/kineto/graph.h"
+/* graph.c - work out from a profile's times what waited for what.
+ *
+ * The host is one chain of waits, with a link for each launch. Time that it spent blocked on the
+ * device is cut out and becomes a dependency. Device work comes after its launch, after the work
+ * before it on its stream, and after what it awaited on other streams. What is left of a gap stays
+ * as it was, so with the recorded durations the graph gives back the recorded times. */
+#include "traces/kineto/profile.h"
 
 #include "traces/reading/reader.h"
 
@@ -24,24 +30,24 @@ struct placed {
     uint32_t op, work;
 };
 
-struct stream {
+struct gpu_stream {
     LIST_OF(struct placed) placed;
     LIST_OF(struct placed) awaited; /* by its next work, where the file says so */
 };
 
-struct thread {
+struct host_thread {
     uint32_t stream;         /* of its last launch, or NO_INDEX */
     uint32_t compute_stream; /* of its last that was no communication */
     bool launches, has_waited;
 };
 
-struct builder {
+struct graph_builder {
     struct trace *trace;
     struct sequence *sequence;
     const struct profile *profile;
     const struct trace_op *transfers;
-    struct stream *streams;
-    struct thread *threads;
+    struct gpu_stream *streams;
+    struct host_thread *threads;
     uint32_t host_name, copy_name, matrix_name, kernel_name;
 
     uint32_t host_op; /* the last link of the host's chain, which ends at `host_ns` */
@@ -56,11 +62,11 @@ static int64_t ps_between(int64_t start_ns, int64_t end_ns) {
     return end_ns > start_ns ? (end_ns - start_ns) * PS_PER_NS : 0;
 }
 
-static struct placed last_of(const struct stream *stream) {
+static struct placed last_of(const struct gpu_stream *stream) {
     return stream->placed.count ? stream->placed.at[stream->placed.count - 1] : NOTHING;
 }
 
-static size_t count_ended_by(const struct stream *stream, int64_t time_ns) {
+static size_t count_ended_by(const struct gpu_stream *stream, int64_t time_ns) {
     size_t low = 0, high = stream->placed.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -72,13 +78,13 @@ static size_t count_ended_by(const struct stream *stream, int64_t time_ns) {
     return low;
 }
 
-static struct placed last_ended_by(const struct stream *stream, int64_t time_ns) {
+static struct placed last_ended_by(const struct gpu_stream *stream, int64_t time_ns) {
     size_t count = count_ended_by(stream, time_ns);
     return count ? stream->placed.at[count - 1] : NOTHING;
 }
 
 /* Over all streams. */
-static struct placed latest_ended_by(const struct builder *builder, int64_t time_ns) {
+static struct placed latest_ended_by(const struct graph_builder *builder, int64_t time_ns) {
     struct placed latest = NOTHING;
     for (uint32_t i = 0; i < builder->profile->streams.count; i++) {
         struct placed placed = last_ended_by(&builder->streams[i], time_ns);
@@ -89,17 +95,18 @@ static struct placed latest_ended_by(const struct builder *builder, int64_t time
 }
 
 /* The next operation comes after `earlier`, and so is not ready before its end. */
-static void wait_for(struct builder *builder, struct placed earlier, int64_t *ready_ns) {
+static void wait_for(struct graph_builder *builder, struct placed earlier, int64_t *ready_ns) {
     sequence_after(builder->sequence, earlier.op);
     *ready_ns = max_i64(*ready_ns, earlier.end_ns);
 }
 
-static void wait_for_every_stream(struct builder *builder, int64_t time_ns, int64_t *ready_ns) {
+static void wait_for_every_stream(struct graph_builder *builder, int64_t time_ns,
+                                  int64_t *ready_ns) {
     for (uint32_t i = 0; i < builder->profile->streams.count; i++)
         wait_for(builder, last_ended_by(&builder->streams[i], time_ns), ready_ns);
 }
 
-static void add_host_link(struct builder *builder, int64_t end_ns, uint32_t name) {
+static void add_host_link(struct graph_builder *builder, int64_t end_ns, uint32_t name) {
     sequence_after(builder->sequence, builder->host_op);
     struct trace_op op = {ACTION_WAIT, HOST_STREAM, .name = name,
                           .duration_ps = ps_between(builder->host_ns, end_ns)};
@@ -107,7 +114,7 @@ static void add_host_link(struct builder *builder, int64_t end_ns, uint32_t name
     builder->host_ns = max_i64(builder->host_ns, end_ns);
 }
 
-static void run_host_until(struct builder *builder, int64_t time_ns) {
+static void run_host_until(struct graph_builder *builder, int64_t time_ns) {
     const struct profile *profile = builder->profile;
     for (; builder->next_mark != MARK_NONE; builder->next_mark++) {
         bool is_end = builder->next_mark == MARK_LAST_ENDS;
@@ -122,7 +129,8 @@ static void run_host_until(struct builder *builder, int64_t time_ns) {
 }
 
 /* The host makes `call`, which returns only once `awaited` has ended. */
-static void block_host(struct builder *builder, const struct call *call, struct placed awaited) {
+static void block_host(struct graph_builder *builder, const struct call *call,
+                       struct placed awaited) {
     run_host_until(builder, call->span.start_ns);
     wait_for(builder, awaited, &builder->host_ns);
     if (call->kind == CALL_SYNCHRONIZE_DEVICE)
@@ -132,16 +140,16 @@ static void block_host(struct builder *builder, const struct call *call, struct 
 
 /* The file does not say which stream or event was meant. It is whatever ended during the call, or
  * if the device was quicker, the stream that the thread last used. */
-static void synchronize(struct builder *builder, const struct call *call) {
-    const struct thread *thread = &builder->threads[call->thread];
+static void synchronize(struct graph_builder *builder, const struct call *call) {
+    const struct host_thread *thread = &builder->threads[call->thread];
     struct placed awaited = latest_ended_by(builder, call->span.end_ns);
     if (awaited.end_ns < call->span.start_ns && thread->stream != NO_INDEX)
         awaited = last_ended_by(&builder->streams[thread->stream], call->span.end_ns);
     block_host(builder, call, awaited);
 }
 
-static struct placed last_launched_before(const struct builder *builder,
-                                          const struct stream *stream, int64_t correlation) {
+static struct placed last_launched_before(const struct graph_builder *builder,
+                                          const struct gpu_stream *stream, int64_t correlation) {
     size_t low = 0, high = stream->placed.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -154,7 +162,7 @@ static struct placed last_launched_before(const struct builder *builder,
 }
 
 /* Correlations rise with the host's calls. */
-static void note_stream_waits_before(struct builder *builder, int64_t correlation) {
+static void note_stream_waits_before(struct graph_builder *builder, int64_t correlation) {
     const struct profile *profile = builder->profile;
     for (; builder->next_wait < profile->waits.count; builder->next_wait++) {
         const struct stream_wait *wait = &profile->waits.at[builder->next_wait];
@@ -166,7 +174,7 @@ static void note_stream_waits_before(struct builder *builder, int64_t correlatio
     }
 }
 
-static void follow_calls_before(struct builder *builder, int64_t time_ns) {
+static void follow_calls_before(struct graph_builder *builder, int64_t time_ns) {
     const struct profile *profile = builder->profile;
     for (; builder->next_call < profile->calls.count; builder->next_call++) {
         const struct call *call = &profile->calls.at[builder->next_call];
@@ -183,16 +191,16 @@ static bool blocks_host(const struct work *work, const struct call *launch) {
     return work->kind == WORK_BLOCKING_COPY && work->span.start_ns < launch->span.end_ns;
 }
 
-static bool waited_for_room(const struct stream *stream, const struct call *launch) {
+static bool waited_for_room(const struct gpu_stream *stream, const struct call *launch) {
     return launch->span.end_ns - launch->span.start_ns > BLOCKED_LAUNCH_NS &&
            stream->placed.count - count_ended_by(stream, launch->span.end_ns) >= FULL_QUEUE;
 }
 
-static void run_host_through_launch(struct builder *builder, const struct work *work,
+static void run_host_through_launch(struct graph_builder *builder, const struct work *work,
                                     const struct call *launch) {
     follow_calls_before(builder, launch->span.start_ns);
     note_stream_waits_before(builder, launch->correlation);
-    const struct stream *stream = &builder->streams[work->stream];
+    const struct gpu_stream *stream = &builder->streams[work->stream];
     bool blocks = blocks_host(work, launch);
     if (!blocks && builder->host_ns < launch->span.end_ns && waited_for_room(stream, launch))
         block_host(builder, launch, last_ended_by(stream, launch->span.end_ns));
@@ -202,9 +210,9 @@ static void run_host_through_launch(struct builder *builder, const struct work *
 
 /* Returns when the work could have started. Which event a stream was told to wait for is seldom
  * recorded; it is taken to be all that had been launched and that did end in time. */
-static int64_t add_dependencies(struct builder *builder, const struct work *work,
-                                const struct thread *thread) {
-    struct stream *stream = &builder->streams[work->stream];
+static int64_t add_dependencies(struct graph_builder *builder, const struct work *work,
+                                const struct host_thread *thread) {
+    struct gpu_stream *stream = &builder->streams[work->stream];
     int64_t start_ns = work->span.start_ns, ready_ns = INT64_MIN;
     wait_for(builder, last_of(stream), &ready_ns);
     if (thread || !stream->placed.count)
@@ -228,26 +236,27 @@ static int64_t add_dependencies(struct builder *builder, const struct work *work
     return ready_ns;
 }
 
-static struct trace_op op_of_work(const struct builder *builder, const struct work *work) {
+static struct trace_op op_of_work(const struct graph_builder *builder, const struct work *work) {
     if (work->kind == WORK_NCCL)
         return builder->transfers[work->transfer];
     if (work->kind == WORK_CUSTOM_COMMUNICATION)
         return (struct trace_op){ACTION_UNSIZED};
-    uint32_t name = work->pace == PACE_ARITHMETIC ? builder->matrix_name : builder->kernel_name;
-    return (struct trace_op){ACTION_RECORDED, .pace = work->pace, .dtype = work->dtype,
+    uint32_t name =
+        work->rescale_by == RESCALE_BY_FLOPS ? builder->matrix_name : builder->kernel_name;
+    return (struct trace_op){ACTION_RECORDED, .rescale_by = work->rescale_by, .dtype = work->dtype,
                              .name = work->kind == WORK_KERNEL ? name : builder->copy_name};
 }
 
-static void add_work(struct builder *builder, uint32_t number) {
+static void add_work(struct graph_builder *builder, uint32_t number) {
     const struct work *work = &builder->profile->work.at[number];
     const struct call *launch = NULL;
-    struct thread *thread = NULL;
+    struct host_thread *thread = NULL;
     if (work->launch != NO_INDEX) {
         launch = &builder->profile->calls.at[work->launch];
         thread = &builder->threads[launch->thread];
         run_host_through_launch(builder, work, launch);
     }
-    struct stream *stream = &builder->streams[work->stream];
+    struct gpu_stream *stream = &builder->streams[work->stream];
     int64_t ready_ns = add_dependencies(builder, work, thread);
 
     /* A kernel may start while the one before it drains. */
@@ -285,10 +294,10 @@ struct span profile_window(const struct profile *profile) {
     return window;
 }
 
-static struct thread *list_threads(const struct profile *profile) {
-    struct thread *threads = allocate(profile->threads.count, sizeof *threads);
+static struct host_thread *list_threads(const struct profile *profile) {
+    struct host_thread *threads = allocate(profile->threads.count, sizeof *threads);
     for (uint32_t i = 0; i < profile->threads.count; i++)
-        threads[i] = (struct thread){NO_INDEX, NO_INDEX};
+        threads[i] = (struct host_thread){NO_INDEX, NO_INDEX};
     for (size_t i = 0; i < profile->work.count; i++)
         if (profile->work.at[i].launch != NO_INDEX)
             threads[profile->calls.at[profile->work.at[i].launch].thread].launches = true;
@@ -298,7 +307,7 @@ static struct thread *list_threads(const struct profile *profile) {
 void graph_build(struct trace *trace, struct sequence *sequence, const struct profile *profile,
                  const struct trace_op *transfers, bool marks_steps) {
     struct span window = profile_window(profile);
-    struct builder builder = {
+    struct graph_builder builder = {
         .trace = trace,
         .sequence = sequence,
         .profile = profile,

@@ -13,7 +13,7 @@ enum {
     MAX_JSON_TOKEN_BYTES = 16 << 20
 };
 
-struct stream {
+struct json_stream {
     const struct trace *trace;
     const char *long_key;
     item_visitor *visit_member, *visit_element;
@@ -33,13 +33,13 @@ struct stream {
     uint32_t depth;
 };
 
-static const char *keep_text(struct stream *stream, const void *text, size_t bytes) {
+static const char *keep_text(struct json_stream *stream, const void *text, size_t bytes) {
     stream->held_bytes += bytes;
     stream->has_moved = true;
     return memcpy(arena_allocate(&stream->arena, bytes + 1, 1), text, bytes);
 }
 
-static bool visit_if_whole(struct stream *stream) {
+static bool visit_if_whole(struct json_stream *stream) {
     if (stream->depth)
         return true;
     item_visitor *visit = stream->in_long_list ? stream->visit_element : stream->visit_member;
@@ -49,7 +49,7 @@ static bool visit_if_whole(struct stream *stream) {
     return ok;
 }
 
-static bool add_value(struct stream *stream, enum item_kind kind, const char *text) {
+static bool add_value(struct json_stream *stream, enum item_kind kind, const char *text) {
     LIST_ADD(stream->pending, ((struct item){.kind = kind, .key = stream->key, .text = text}));
     stream->key = NULL;
     stream->has_moved = true;
@@ -72,12 +72,12 @@ static int on_string(void *stream, const unsigned char *text, size_t bytes) {
 }
 
 static int on_key(void *context, const unsigned char *text, size_t bytes) {
-    struct stream *stream = context;
+    struct json_stream *stream = context;
     stream->key = keep_text(stream, text, bytes);
     return true;
 }
 
-static bool open_value(struct stream *stream, enum item_kind kind) {
+static bool open_value(struct json_stream *stream, enum item_kind kind) {
     bool is_long = kind == ITEM_LIST && !stream->depth && !stream->in_long_list &&
                    (!stream->outer_depth || same_text(stream->key, stream->long_key));
     if (is_long || !stream->outer_depth) {
@@ -102,7 +102,7 @@ static int on_list(void *stream) {
 }
 
 static int on_close(void *context) {
-    struct stream *stream = context;
+    struct json_stream *stream = context;
     if (!stream->depth) {
         stream->outer_depth--;
         stream->in_long_list = false;
@@ -145,7 +145,7 @@ static void describe_syntax_error(yajl_handle parser, bool at_end, struct error 
     yajl_free_error(parser, message);
 }
 
-static bool parse(struct stream *stream, yajl_handle parser, struct input *input,
+static bool parse(struct json_stream *stream, yajl_handle parser, struct input *input,
                   unsigned char *chunk, const char *path) {
     uint64_t line = 1, offset = 0, stalled_bytes = 0;
     struct json_mender mender = {0};
@@ -180,12 +180,12 @@ bool stream_json(const struct trace *trace, const char *path, const char *long_k
     struct input *input = input_open(path, INPUT_TEXT, MAX_TRACE_FILE_BYTES, err);
     if (!input)
         return false;
-    struct stream stream = {.trace = trace,
-                            .long_key = long_key,
-                            .visit_member = visit_member,
-                            .visit_element = visit_element,
-                            .context = context,
-                            .err = err};
+    struct json_stream stream = {.trace = trace,
+                                 .long_key = long_key,
+                                 .visit_member = visit_member,
+                                 .visit_element = visit_element,
+                                 .context = context,
+                                 .err = err};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &stream);
     yajl_config(parser, yajl_dont_validate_strings, true);
     unsigned char *chunk = reallocate(NULL, CHUNK_BYTES + 1, 1);

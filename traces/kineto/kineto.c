@@ -4,8 +4,7 @@
  * disagree, so ranks are lined up by the end of the first collective that they all take part in. */
 #include "base/units.h"
 #include "sim/time.h"
-#include "traces/kineto/graph.h"
-#include "traces/kineto/transfer_facts.h"
+#include "traces/kineto/profile.h"
 #include "traces/reading/reader.h"
 
 #include <math.h>
@@ -17,7 +16,7 @@
 
 /* From the start of the rank's window. */
 struct rank_times {
-    int64_t meeting_ns, end_ns;
+    int64_t sync_ns, end_ns;
 };
 
 struct recording {
@@ -127,9 +126,9 @@ static bool add_rank(struct recording *recording, struct profile *profile, uint3
             continue;
         struct trace_op *op = &transfers[work->transfer];
         ok = make_transfer(trace, profile, work, op, err);
-        if (times->meeting_ns == NEVER && is_collective(op->action) &&
+        if (times->sync_ns == NEVER && is_collective(op->action) &&
             trace->groups.at[op->group].kind == GROUP_EVERYONE)
-            times->meeting_ns = work->span.end_ns - window.start_ns;
+            times->sync_ns = work->span.end_ns - window.start_ns;
     }
     if (ok)
         graph_build(trace, &trace->sequences[index], profile, transfers, index == 0);
@@ -209,20 +208,20 @@ static bool add_profile(struct recording *recording, struct profile *profile, st
     return add_rank(recording, profile, index, err);
 }
 
-/* Delay each rank's start so that all reach their first meeting, or else their end, together. */
+/* Delay each rank's start so that all reach their first collective, or else their end, together. */
 static void align_ranks(const struct recording *recording) {
     struct trace *trace = recording->trace;
     struct rank_times *times = recording->times;
-    bool all_meet = true;
+    bool all_sync = true;
     for (uint32_t i = 0; i < trace->sequence_count; i++)
-        all_meet &= times[i].meeting_ns != NEVER;
-    int64_t meeting_ns = 0, end_ns = 0;
+        all_sync &= times[i].sync_ns != NEVER;
+    int64_t sync_ns = 0, end_ns = 0;
     for (uint32_t i = 0; i < trace->sequence_count; i++) {
-        times[i].meeting_ns = all_meet ? times[i].meeting_ns : times[i].end_ns;
-        meeting_ns = max_i64(meeting_ns, times[i].meeting_ns);
+        times[i].sync_ns = all_sync ? times[i].sync_ns : times[i].end_ns;
+        sync_ns = max_i64(sync_ns, times[i].sync_ns);
     }
     for (uint32_t i = 0; i < trace->sequence_count; i++) {
-        int64_t delay_ns = meeting_ns - times[i].meeting_ns;
+        int64_t delay_ns = sync_ns - times[i].sync_ns;
         trace->sequences[i].ops.at[0].duration_ps = delay_ns * PS_PER_NS;
         end_ns = max_i64(end_ns, delay_ns + times[i].end_ns);
     }

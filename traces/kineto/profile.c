@@ -1,8 +1,6 @@
 #include "traces/kineto/profile.h"
 
 #include "base/units.h"
-#include "traces/kineto/transfer_facts.h"
-#include "traces/reading/kernel_names.h"
 #include "traces/reading/reader.h"
 
 #include <math.h>
@@ -23,7 +21,7 @@ struct profile_reader {
 };
 
 /* One span of the file. */
-struct event {
+struct profile_event {
     const struct item *json, *args;
     const char *name;
     struct span span;
@@ -55,12 +53,12 @@ static int64_t number_or(const struct item *map, const char *key, int64_t fallba
     return fallback;
 }
 
-static uint32_t thread_of(struct profile *profile, const struct event *event) {
+static uint32_t thread_of(struct profile *profile, const struct profile_event *event) {
     return numbering_add_text(&profile->threads, item_text(item_find(event->json, "tid")));
 }
 
-static bool find_stream(struct profile_reader *reader, const struct event *event, const char *key,
-                        uint16_t *stream, struct error *err) {
+static bool find_stream(struct profile_reader *reader, const struct profile_event *event,
+                        const char *key, uint16_t *stream, struct error *err) {
     const char *lane = item_text(item_find(event->json, "tid")); /* "7", or "stream 7" */
     int64_t lane_number = strtoll(lane + strcspn(lane, DIGITS), NULL, 10);
     struct {
@@ -76,8 +74,8 @@ static bool find_stream(struct profile_reader *reader, const struct event *event
     return true;
 }
 
-static bool add_work(struct profile_reader *reader, const struct event *event, struct work work,
-                     struct error *err) {
+static bool add_work(struct profile_reader *reader, const struct profile_event *event,
+                     struct work work, struct error *err) {
     work.span = event->span;
     work.correlation = number_or(event->args, "correlation", NO_CORRELATION);
     work.event = reader->events;
@@ -89,11 +87,12 @@ static bool add_work(struct profile_reader *reader, const struct event *event, s
 
 static struct work work_of_name(enum work_kind kind, const char *name) {
     struct kernel_class kernel = classify_kernel(name);
-    return (struct work){
-        .kind = (uint8_t)kind, .pace = (uint8_t)kernel.pace, .dtype = (uint8_t)kernel.dtype};
+    return (struct work){.kind = (uint8_t)kind,
+                         .rescale_by = (uint8_t)kernel.rescale_by,
+                         .dtype = (uint8_t)kernel.dtype};
 }
 
-static bool read_kernel(struct profile_reader *reader, const struct event *event,
+static bool read_kernel(struct profile_reader *reader, const struct profile_event *event,
                         struct error *err) {
     struct profile *profile = reader->profile;
     bool communicates = is_communication(event->name);
@@ -108,7 +107,8 @@ static bool read_kernel(struct profile_reader *reader, const struct event *event
         work_of_name(communicates ? WORK_CUSTOM_COMMUNICATION : WORK_KERNEL, event->name), err);
 }
 
-static bool read_copy(struct profile_reader *reader, const struct event *event, struct error *err) {
+static bool read_copy(struct profile_reader *reader, const struct profile_event *event,
+                      struct error *err) {
     if (is_communication(event->name))
         return add_work(reader, event, (struct work){.kind = WORK_CUSTOM_COMMUNICATION}, err);
     bool blocks = strstr(event->name, "Pageable") || strstr(event->name, "DtoH");
@@ -116,7 +116,8 @@ static bool read_copy(struct profile_reader *reader, const struct event *event, 
                     work_of_name(blocks ? WORK_BLOCKING_COPY : WORK_COPY, event->name), err);
 }
 
-static bool read_call(struct profile_reader *reader, const struct event *event, struct error *err) {
+static bool read_call(struct profile_reader *reader, const struct profile_event *event,
+                      struct error *err) {
     (void)err;
     const char *name = event->name;
     /* These neither launch nor wait, and there are very many. */
@@ -136,7 +137,7 @@ static bool read_call(struct profile_reader *reader, const struct event *event, 
     return true;
 }
 
-static bool read_operator(struct profile_reader *reader, const struct event *event,
+static bool read_operator(struct profile_reader *reader, const struct profile_event *event,
                           struct error *err) {
     (void)err;
     struct profile *profile = reader->profile;
@@ -152,7 +153,7 @@ static bool read_operator(struct profile_reader *reader, const struct event *eve
     return true;
 }
 
-static bool read_stream_wait(struct profile_reader *reader, const struct event *event,
+static bool read_stream_wait(struct profile_reader *reader, const struct profile_event *event,
                              struct error *err) {
     struct stream_wait wait = {
         number_or(event->args, "correlation", NO_CORRELATION),
@@ -166,7 +167,7 @@ static bool read_stream_wait(struct profile_reader *reader, const struct event *
     return true;
 }
 
-typedef bool event_reader(struct profile_reader *, const struct event *, struct error *);
+typedef bool event_reader(struct profile_reader *, const struct profile_event *, struct error *);
 
 /* NULL for an event that does not matter. Names without underscores are those of 2021. */
 static event_reader *reader_for(const char *category, const char *name) {
@@ -195,7 +196,8 @@ static bool read_event(void *context, const struct item *json, struct error *err
     struct profile_reader *reader = context;
     const struct profile *profile = reader->profile;
     reader->events++;
-    struct event event = {json, item_find(json, "args"), item_text(item_find(json, "name"))};
+    struct profile_event event = {json, item_find(json, "args"),
+                                  item_text(item_find(json, "name"))};
     if (same_text(event.name, "process_name")) {
         const char *process = item_text(item_find(event.args, "name"));
         reader->is_xprof |= strstr(process, "/device:") || strstr(process, "/host:");

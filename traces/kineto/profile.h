@@ -4,6 +4,7 @@
 #ifndef PODSIM_TRACES_KINETO_PROFILE_H
 #define PODSIM_TRACES_KINETO_PROFILE_H
 
+#include "traces/kineto/json_stream.h"
 #include "traces/trace.h"
 
 #define NO_CORRELATION INT64_C(-1)
@@ -36,7 +37,7 @@ struct work {
     uint32_t launch;   /* a call or NO_INDEX, once linked */
     uint16_t stream;
     uint8_t kind;
-    uint8_t pace, dtype;
+    uint8_t rescale_by, dtype;
 };
 
 enum call_kind {
@@ -120,5 +121,28 @@ static inline struct span steps_span(const struct profile *profile) {
 }
 
 void profile_free(struct profile *profile);
+
+/* From the start of the first step, launch or work to the end of the last step or work. */
+struct span profile_window(const struct profile *profile);
+
+/* Fill the sequence from a linked profile. `transfers` holds the operation for each of the
+ * profile's transfers. The first operation lasts no time, and all others come after it. */
+void graph_build(struct trace *trace, struct sequence *sequence, const struct profile *profile,
+                 const struct trace_op *transfers, bool marks_steps);
+
+/* From an NCCL kernel, a record_param_comms operator or an "nccl:" annotation. Leaves `span` and
+ * `thread` to the caller. */
+struct transfer_facts read_transfer_facts(struct profile *profile, const char *name,
+                                          const struct item *args);
+
+/* An element of distributedInfo.pg_config. */
+void read_group_config(struct profile *profile, const struct item *config);
+
+/* Continue a shortened list by its pattern. It stays shortened unless that fits the group's size
+ * and last member. */
+void complete_members(struct profile_group *group);
+
+/* The group of that name, which is added if it is new. */
+uint32_t profile_group_named(struct profile *profile, const char *name);
 
 #endif

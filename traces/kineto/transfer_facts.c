@@ -1,6 +1,7 @@
-#include "traces/kineto/transfer_facts.h"
+/* transfer_facts.c - sizes, groups and peers, as the profiler's events spell them. */
+#include "traces/kineto/profile.h"
 
-#include "traces/reading/kernel_names.h"
+#include "traces/reading/reader.h"
 
 #include <stdlib.h>
 #include <string.h>

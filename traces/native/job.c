@@ -54,7 +54,7 @@ static bool read_ranks(const struct item *item, uint32_t limit, struct rank_list
     return item->count || FAIL_AT(item, err, "the list is empty");
 }
 
-bool job_read_ranks(const struct job *job, const struct item *item, struct rank_list *ranks,
+bool job_read_ranks(const struct native_job *job, const struct item *item, struct rank_list *ranks,
                     struct error *err) {
     if (!job->rank_count)
         return FAIL_AT(item, err, "a trace that names ranks must count them; add 'ranks: N'");
@@ -88,7 +88,7 @@ static const struct item *map_of_axes(struct arena *arena, const struct item *li
     return map;
 }
 
-static bool read_mesh(struct job *job, struct error *err) {
+static bool read_mesh(struct native_job *job, struct error *err) {
     if (job->mesh->kind == ITEM_LIST)
         job->mesh = map_of_axes(job->arena, job->mesh, err);
     else if (job->keys_are_sorted && job->mesh->count > 1)
@@ -117,7 +117,7 @@ static bool read_mesh(struct job *job, struct error *err) {
     return true;
 }
 
-static bool read_groups(struct job *job, struct error *err) {
+static bool read_groups(struct native_job *job, struct error *err) {
     bool ok = item_expect(job->groups, ITEM_MAP, err);
     struct rank_list ranks = {0};
     for (size_t i = 0; ok && i < job->groups->count; i++, ranks.count = 0) {
@@ -131,7 +131,7 @@ static bool read_groups(struct job *job, struct error *err) {
     return ok;
 }
 
-bool job_read(struct job *job, struct error *err) {
+bool job_read(struct native_job *job, struct error *err) {
     const struct item *chips = item_find(job->map, "chips"), *ranks = item_find(job->map, "ranks");
     job->mesh = item_find(job->map, "mesh");
     job->groups = item_find(job->map, "groups");
@@ -142,14 +142,14 @@ bool job_read(struct job *job, struct error *err) {
            (!job->mesh || read_mesh(job, err)) && (!job->groups || read_groups(job, err));
 }
 
-void job_free(struct job *job) {
+void job_free(struct native_job *job) {
     free(job->chips.at);
     numbering_free(&job->group_names);
     numbering_free(&job->spellings);
     free(job->group_of_spelling.at);
 }
 
-static bool add_teams(const struct job *job, const struct item *over, struct teams *teams,
+static bool add_teams(const struct native_job *job, const struct item *over, struct teams *teams,
                       uint32_t *group, struct error *err) {
     for (size_t i = 0; i < teams->ranks.count; i++)
         teams->ranks.at[i] = job_chip(job, teams->ranks.at[i]);
@@ -157,8 +157,8 @@ static bool add_teams(const struct job *job, const struct item *over, struct tea
            FAIL_WITHIN_ITEM(over, err);
 }
 
-static bool fail_unknown_group(const struct job *job, const struct item *over, const char *name,
-                               struct error *err) {
+static bool fail_unknown_group(const struct native_job *job, const struct item *over,
+                               const char *name, struct error *err) {
     struct suggestion suggestion = {.typed = name};
     suggestion_offer(&suggestion, "all");
     for (size_t i = 0; job->mesh && i < job->mesh->count; i++)
@@ -172,8 +172,8 @@ static bool fail_unknown_group(const struct job *job, const struct item *over, c
     return FAIL_WITHIN_ITEM(over, err);
 }
 
-static bool add_mesh_teams(const struct job *job, const struct item *over, const char **names,
-                           struct teams *teams, struct error *err) {
+static bool add_mesh_teams(const struct native_job *job, const struct item *over,
+                           const char **names, struct teams *teams, struct error *err) {
     bool is_named[MAX_DIGITS] = {false};
     for (; *names; names++) {
         const struct item *axis = item_find(job->mesh, *names);
@@ -189,8 +189,9 @@ static bool add_mesh_teams(const struct job *job, const struct item *over, const
     return true;
 }
 
-static bool add_machine_axes(const struct job *job, const struct item *over, const char *list,
-                             const char **names, uint32_t *group, struct error *err) {
+static bool add_machine_axes(const struct native_job *job, const struct item *over,
+                             const char *list, const char **names, uint32_t *group,
+                             struct error *err) {
     struct error unknown;
     for (; *names; names++)
         if (!find_name("axis", *names, machine_axes, COUNT_OF(machine_axes), NULL, &unknown))
@@ -200,7 +201,7 @@ static bool add_machine_axes(const struct job *job, const struct item *over, con
 }
 
 /* The ranks that `over` lists or names as a group. NULL if it does neither. */
-static const struct item *listed_ranks(const struct job *job, const struct item *over,
+static const struct item *listed_ranks(const struct native_job *job, const struct item *over,
                                        const char *list) {
     if (isdigit((unsigned char)*list))
         return over;
@@ -209,7 +210,7 @@ static const struct item *listed_ranks(const struct job *job, const struct item 
 }
 
 /* `list` is the text of `over`, with [a, b] as "a,b". */
-static bool add_group(const struct job *job, const struct item *over, const char *list,
+static bool add_group(const struct native_job *job, const struct item *over, const char *list,
                       uint32_t *group, struct error *err) {
     const struct item *ranks = listed_ranks(job, over, list);
     bool is_all = same_text(list, "all");
@@ -239,7 +240,8 @@ static bool add_group(const struct job *job, const struct item *over, const char
     return ok;
 }
 
-bool job_find_group(struct job *job, const struct item *over, uint32_t *group, struct error *err) {
+bool job_find_group(struct native_job *job, const struct item *over, uint32_t *group,
+                    struct error *err) {
     if (over && over->kind == ITEM_MAP)
         return FAIL_AT(over, err, "expected a group, axes or ranks");
     struct text list = {0};

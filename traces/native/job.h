@@ -6,7 +6,7 @@
 #include "traces/trace.h"
 
 /* A trace without `jobs` is one job. Within a job, ranks count from 0. */
-struct job {
+struct native_job {
     struct trace *trace;
     struct arena *arena;
     const struct item *map;
@@ -24,18 +24,63 @@ struct job {
 };
 
 /* Read the `chips` or `ranks`, the `mesh` and the `groups` of `job->map`. Free it either way. */
-bool job_read(struct job *job, struct error *err);
-void job_free(struct job *job);
+bool job_read(struct native_job *job, struct error *err);
+void job_free(struct native_job *job);
 
-static inline uint32_t job_chip(const struct job *job, uint32_t rank) {
+static inline uint32_t job_chip(const struct native_job *job, uint32_t rank) {
     return job->chips.count ? job->chips.at[rank] : rank;
 }
 
 /* Add the ranks of `3`, `0-7`, `0-3,8` or a list of such. */
-bool job_read_ranks(const struct job *job, const struct item *item, struct rank_list *ranks,
+bool job_read_ranks(const struct native_job *job, const struct item *item, struct rank_list *ranks,
                     struct error *err);
 
 /* The trace's group for the value of `over`, which may be NULL. */
-bool job_find_group(struct job *job, const struct item *over, uint32_t *group, struct error *err);
+bool job_find_group(struct native_job *job, const struct item *over, uint32_t *group,
+                    struct error *err);
+
+/* Checks all the entry's keys, but leaves `name`, `after`, `rank` and `ops` unread. For a repeat,
+ * `*op` does nothing and `*repeats` is its count; otherwise that is NULL. */
+bool operation_read(struct native_job *job, const struct item *entry, struct trace_op *op,
+                    const struct item **repeats, struct error *err);
+
+#define EVERY_CHIP UINT32_MAX
+
+/* A statement of a block, and a chip that runs it. */
+struct turn {
+    uint32_t chip, statement;
+};
+
+struct statement_block {
+    struct statement *statements;
+    bool is_alike; /* on every rank */
+
+    /* By chip and then by statement, so that no chip passes over the statements of the others.
+     * Those of EVERY_CHIP come last. */
+    const struct turn *turns;
+    size_t turn_count;
+};
+
+struct statement {
+    struct trace_op op;
+    struct statement_block *body; /* of a repeat; NULL otherwise */
+    uint64_t repeats;
+
+    bool has_after; /* otherwise it follows the statement before it */
+    struct statement **after;
+    size_t after_count;
+
+    /* Where it was last written out. */
+    const struct sequence *latest_sequence;
+    uint32_t latest_op;
+};
+
+/* Read the job's `ops`, into its arena. */
+bool statements_read(struct native_job *job, struct statement_block *block, struct error *err);
+
+/* Into the trace's sequences. Fails on a chip that has a job already, and, before any is written,
+ * on too many operations. */
+bool unroll_job(const struct native_job *job, const struct statement_block *block,
+                struct error *err);
 
 #endif

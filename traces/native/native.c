@@ -1,5 +1,5 @@
 /* native.c - podsim's own trace format, in YAML or JSON. docs/traces.md describes it. */
-#include "traces/native/unroll.h"
+#include "traces/native/job.h"
 #include "traces/reading/reader.h"
 
 #include <stdlib.h>
@@ -7,9 +7,9 @@
 
 #define VERSION_KEY "podsim-trace"
 
-static bool read_single_job(struct job *job, const char *file, struct error *err) {
+static bool read_single_job(struct native_job *job, const char *file, struct error *err) {
     static const char *const keys[] = {VERSION_KEY, "ranks", "mesh", "groups", "ops", "jobs"};
-    struct block block;
+    struct statement_block block;
     if (!item_check_keys(job->map, keys, COUNT_OF(keys), err) || !job_read(job, err))
         return false;
     job->trace->rank_count = job->rank_count;
@@ -19,7 +19,7 @@ static bool read_single_job(struct job *job, const char *file, struct error *err
     return unroll_job(job, &block, err);
 }
 
-static bool read_job_header(struct job *job, struct error *err) {
+static bool read_job_header(struct native_job *job, struct error *err) {
     static const char *const keys[] = {"chips", "mesh", "groups", "ops"};
     if (!item_check_keys(job->map, keys, COUNT_OF(keys), err) ||
         !item_require(job->map, "chips", err) || !job_read(job, err))
@@ -30,19 +30,19 @@ static bool read_job_header(struct job *job, struct error *err) {
     return *job->name || FAIL_AT(job->map, err, "a job needs a name");
 }
 
-static bool read_jobs(const struct job *top, const struct item *map, const char *file,
+static bool read_jobs(const struct native_job *top, const struct item *map, const char *file,
                       struct error *err) {
     static const char *const keys[] = {VERSION_KEY, "jobs"};
     if (!item_check_keys(top->map, keys, COUNT_OF(keys), err) || !item_expect(map, ITEM_MAP, err))
         return false;
-    struct job *jobs = allocate(map->count, sizeof *jobs);
+    struct native_job *jobs = allocate(map->count, sizeof *jobs);
     bool ok = map->count || FAIL_AT(map, err, "there are none");
     size_t chips = 0;
     for (size_t i = 0; ok && i < map->count; i++) {
-        jobs[i] = (struct job){.trace = top->trace,
-                               .arena = top->arena,
-                               .map = &map->children[i],
-                               .keys_are_sorted = top->keys_are_sorted};
+        jobs[i] = (struct native_job){.trace = top->trace,
+                                      .arena = top->arena,
+                                      .map = &map->children[i],
+                                      .keys_are_sorted = top->keys_are_sorted};
         ok = read_job_header(&jobs[i], err);
         chips += jobs[i].chips.count;
         if (ok && chips > MAX_TRACE_RANKS)
@@ -51,7 +51,7 @@ static bool read_jobs(const struct job *top, const struct item *map, const char 
     if (ok)
         trace_make_sequences(top->trace, top->trace->rank_count, file);
     for (size_t i = 0; i < map->count; i++) {
-        struct block block;
+        struct statement_block block;
         ok = ok && statements_read(&jobs[i], &block, err) && unroll_job(&jobs[i], &block, err);
         job_free(&jobs[i]);
     }
@@ -78,7 +78,7 @@ static bool has_sorted_keys(const struct item *root) {
 bool native_read(struct trace *trace, const struct trace_files *files, struct error *err) {
     const char *file = files->paths[0];
     struct arena arena = {0};
-    struct job top = {.trace = trace, .arena = &arena, .name = ""};
+    struct native_job top = {.trace = trace, .arena = &arena, .name = ""};
     top.map = document_load(&arena, file, err);
     const struct item *jobs = item_find(top.map, "jobs");
     top.keys_are_sorted = top.map && has_sorted_keys(top.map);

@@ -1,4 +1,5 @@
-#include "traces/native/operation.h"
+/* operation.c - what one entry of a native trace's `ops` does. */
+#include "traces/native/job.h"
 
 #include "base/suggest.h"
 #include "sim/time.h"
@@ -9,8 +10,8 @@
 #define MAX_MATMUL_SIDE (UINT64_C(1) << 32)
 
 /* `value` is that of the key which names the operation, in the map `entry`. */
-typedef bool operation_reader(struct job *job, const struct item *entry, const struct item *value,
-                              struct trace_op *op, struct error *err);
+typedef bool operation_reader(struct native_job *job, const struct item *entry,
+                              const struct item *value, struct trace_op *op, struct error *err);
 
 static bool read_time(const struct item *value, struct trace_op *op, struct error *err) {
     double time_s;
@@ -28,13 +29,13 @@ static bool read_dtype(const struct item *map, enum dtype *dtype, struct error *
     return !item || dtype_parse(item->text, dtype, err) || FAIL_WITHIN_ITEM(item, err);
 }
 
-static bool read_wait(struct job *job, const struct item *entry, const struct item *value,
+static bool read_wait(struct native_job *job, const struct item *entry, const struct item *value,
                       struct trace_op *op, struct error *err) {
     (void)job, (void)entry;
     return read_time(value, op, err);
 }
 
-static bool read_compute(struct job *job, const struct item *entry, const struct item *value,
+static bool read_compute(struct native_job *job, const struct item *entry, const struct item *value,
                          struct trace_op *op, struct error *err) {
     static const char *const keys[] = {"flops", "bytes", "dtype"};
     (void)entry;
@@ -54,7 +55,7 @@ static bool read_compute(struct job *job, const struct item *entry, const struct
     return flops || bytes || FAIL_AT(value, err, "give a time, or flops and bytes");
 }
 
-static bool read_matmul(struct job *job, const struct item *entry, const struct item *value,
+static bool read_matmul(struct native_job *job, const struct item *entry, const struct item *value,
                         struct trace_op *op, struct error *err) {
     static const char *const keys[] = {"m", "k", "n", "batch", "dtype"};
     (void)entry;
@@ -78,8 +79,8 @@ static bool read_matmul(struct job *job, const struct item *entry, const struct 
     return true;
 }
 
-static bool read_collective(struct job *job, const struct item *entry, const struct item *value,
-                            struct trace_op *op, struct error *err) {
+static bool read_collective(struct native_job *job, const struct item *entry,
+                            const struct item *value, struct trace_op *op, struct error *err) {
     const struct item *algorithm = item_find(entry, "algorithm");
     if (algorithm && !item_expect(algorithm, ITEM_SCALAR, err))
         return false;
@@ -89,13 +90,13 @@ static bool read_collective(struct job *job, const struct item *entry, const str
            job_find_group(job, item_find(entry, "over"), &op->group, err);
 }
 
-static bool read_barrier(struct job *job, const struct item *entry, const struct item *value,
+static bool read_barrier(struct native_job *job, const struct item *entry, const struct item *value,
                          struct trace_op *op, struct error *err) {
     (void)entry;
     return job_find_group(job, value->kind == ITEM_NULL ? NULL : value, &op->group, err);
 }
 
-static bool read_shift(struct job *job, const struct item *entry, const struct item *value,
+static bool read_shift(struct native_job *job, const struct item *entry, const struct item *value,
                        struct trace_op *op, struct error *err) {
     const struct item *by = item_find(entry, "by");
     char *end = NULL;
@@ -106,7 +107,7 @@ static bool read_shift(struct job *job, const struct item *entry, const struct i
     return read_collective(job, entry, value, op, err);
 }
 
-static bool read_send_or_receive(struct job *job, const struct item *entry,
+static bool read_send_or_receive(struct native_job *job, const struct item *entry,
                                  const struct item *value, struct trace_op *op, struct error *err) {
     const struct item *tag = item_find(entry, "tag");
     const struct item *peer = item_require(entry, op->action == ACTION_SEND ? "to" : "from", err);
@@ -189,7 +190,7 @@ static bool check_keys(const struct item *entry, const struct kind *kind, struct
     return item_check_keys(entry, keys, count, err);
 }
 
-bool operation_read(struct job *job, const struct item *entry, struct trace_op *op,
+bool operation_read(struct native_job *job, const struct item *entry, struct trace_op *op,
                     const struct item **repeats, struct error *err) {
     const struct kind *kind = NULL;
     const struct item *value = NULL;

@@ -1,19 +1,19 @@
-#include "traces/native/statements.h"
+/* statements.c - the `ops` of a native trace, checked but not yet written out for each rank. */
 
 #include "base/suggest.h"
-#include "traces/native/operation.h"
+#include "traces/native/job.h"
 
 #include <stdlib.h>
 
-struct reader {
-    struct job *job;
+struct statement_reader {
+    struct native_job *job;
     size_t turn_total;
     struct numbering ids;
     LIST_OF(struct statement *) statement_of_id;
 };
 
-static bool read_after(struct reader *reader, const struct item *after, struct statement *statement,
-                       struct error *err) {
+static bool read_after(struct statement_reader *reader, const struct item *after,
+                       struct statement *statement, struct error *err) {
     bool is_list = after->kind == ITEM_LIST;
     statement->has_after = true;
     statement->after_count = is_list ? after->count : 1;
@@ -40,8 +40,8 @@ static bool read_after(struct reader *reader, const struct item *after, struct s
 }
 
 /* A name given again refers to the later operation from there on. */
-static bool read_name(struct reader *reader, const struct item *name, struct statement *statement,
-                      struct error *err) {
+static bool read_name(struct statement_reader *reader, const struct item *name,
+                      struct statement *statement, struct error *err) {
     if (!item_expect(name, ITEM_SCALAR, err))
         return false;
     uint32_t id = numbering_add_text(&reader->ids, name->text);
@@ -52,18 +52,19 @@ static bool read_name(struct reader *reader, const struct item *name, struct sta
     return true;
 }
 
-static bool read_block(struct reader *reader, const struct item *owner, struct block *block,
-                       struct error *err);
+static bool read_block(struct statement_reader *reader, const struct item *owner,
+                       struct statement_block *block, struct error *err);
 
-static bool read_repeat(struct reader *reader, const struct item *entry, const struct item *repeats,
-                        struct statement *statement, struct error *err) {
+static bool read_repeat(struct statement_reader *reader, const struct item *entry,
+                        const struct item *repeats, struct statement *statement,
+                        struct error *err) {
     statement->body = arena_allocate(reader->job->arena, 1, sizeof *statement->body);
     return item_whole(repeats, UNIT_COUNT, &statement->repeats, err) &&
            read_block(reader, entry, statement->body, err);
 }
 
 /* The name comes last, so that nothing within the statement can wait for it. */
-static bool read_statement(struct reader *reader, const struct item *entry,
+static bool read_statement(struct statement_reader *reader, const struct item *entry,
                            struct statement *statement, struct error *err) {
     const struct item *after = item_find(entry, "after"), *name = item_find(entry, "name"),
                       *repeats;
@@ -82,9 +83,10 @@ struct turn_list {
 };
 
 /* A statement is run by the ranks that its `rank` names, if they are in its group. */
-static bool add_turns(struct reader *reader, const struct item *entry, struct block *block,
-                      uint32_t number, struct turn_list *turns, struct error *err) {
-    const struct job *job = reader->job;
+static bool add_turns(struct statement_reader *reader, const struct item *entry,
+                      struct statement_block *block, uint32_t number, struct turn_list *turns,
+                      struct error *err) {
+    const struct native_job *job = reader->job;
     const struct trace_op *op = &block->statements[number].op;
     const struct item *named = item_find(entry, "rank");
     const struct trace_group *listed = NULL;
@@ -120,7 +122,8 @@ static int compare_turns(const void *a, const void *b) {
 }
 
 /* A rank that is named twice runs the statement once. */
-static void keep_turns(struct arena *arena, struct block *block, struct turn_list *turns) {
+static void keep_turns(struct arena *arena, struct statement_block *block,
+                       struct turn_list *turns) {
     if (!turns->count)
         return;
     if (!block->is_alike)
@@ -131,16 +134,16 @@ static void keep_turns(struct arena *arena, struct block *block, struct turn_lis
     block->turns = arena_copy(arena, turns->at, block->turn_count, sizeof *turns->at);
 }
 
-static bool read_block(struct reader *reader, const struct item *owner, struct block *block,
-                       struct error *err) {
+static bool read_block(struct statement_reader *reader, const struct item *owner,
+                       struct statement_block *block, struct error *err) {
     const struct item *ops = item_require(owner, "ops", err);
     if (!ops || !item_expect(ops, ITEM_LIST, err))
         return false;
     if (!ops->count)
         return FAIL_AT(ops, err, "the list is empty");
     struct arena *arena = reader->job->arena;
-    *block = (struct block){arena_allocate(arena, ops->count, sizeof(struct statement)),
-                            .is_alike = true};
+    *block = (struct statement_block){arena_allocate(arena, ops->count, sizeof(struct statement)),
+                                      .is_alike = true};
     struct turn_list turns = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < ops->count; i++) {
@@ -156,8 +159,8 @@ static bool read_block(struct reader *reader, const struct item *owner, struct b
     return ok;
 }
 
-bool statements_read(struct job *job, struct block *block, struct error *err) {
-    struct reader reader = {job};
+bool statements_read(struct native_job *job, struct statement_block *block, struct error *err) {
+    struct statement_reader reader = {job};
     bool ok = read_block(&reader, job->map, block, err);
     numbering_free(&reader.ids);
     free(reader.statement_of_id.at);

@@ -1,20 +1,21 @@
-#include "traces/native/unroll.h"
+/* unroll.c - write a job's statements out for each of its ranks, with repeats unrolled. */
+#include "traces/native/job.h"
 
 /* The statements of a block that one chip runs, in order: its own, merged with everyone's. */
-struct walk {
-    const struct block *block;
+struct block_cursor {
+    const struct statement_block *block;
     uint32_t chip;
     size_t own, shared; /* the next turn of each kind */
 };
 
 /* One rank's sequence in the making. */
-struct writer {
+struct unroller {
     struct trace *trace;
     struct sequence *sequence;
     uint32_t chip;
 };
 
-static size_t count_turns_below(const struct block *block, uint32_t chip) {
+static size_t count_turns_below(const struct statement_block *block, uint32_t chip) {
     size_t low = 0, high = block->turn_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -26,14 +27,14 @@ static size_t count_turns_below(const struct block *block, uint32_t chip) {
     return low;
 }
 
-static struct walk start_walk(const struct block *block, uint32_t chip) {
-    return (struct walk){block, chip, count_turns_below(block, chip),
-                         count_turns_below(block, EVERY_CHIP)};
+static struct block_cursor start_walk(const struct statement_block *block, uint32_t chip) {
+    return (struct block_cursor){block, chip, count_turns_below(block, chip),
+                                 count_turns_below(block, EVERY_CHIP)};
 }
 
 /* NULL at the end. */
-static struct statement *next_statement(struct walk *walk) {
-    const struct block *block = walk->block;
+static struct statement *next_statement(struct block_cursor *walk) {
+    const struct statement_block *block = walk->block;
     const struct turn *turns = block->turns;
     bool has_own = walk->own < block->turn_count && turns[walk->own].chip == walk->chip;
     bool has_shared = walk->shared < block->turn_count;
@@ -42,9 +43,9 @@ static struct statement *next_statement(struct walk *walk) {
     return has_shared ? &block->statements[turns[walk->shared++].statement] : NULL;
 }
 
-static double count_ops(const struct block *block, uint32_t chip) {
+static double count_ops(const struct statement_block *block, uint32_t chip) {
     double ops = 0;
-    struct walk walk = start_walk(block, chip);
+    struct block_cursor walk = start_walk(block, chip);
     for (const struct statement *statement; (statement = next_statement(&walk)); ops++)
         if (statement->repeats)
             ops += (double)statement->repeats * (count_ops(statement->body, chip) + 1);
@@ -52,20 +53,21 @@ static double count_ops(const struct block *block, uint32_t chip) {
 }
 
 /* A rank does not wait for a statement that only others run. */
-static void wait_for(const struct writer *writer, const struct statement *statement) {
+static void wait_for(const struct unroller *writer, const struct statement *statement) {
     if (statement->latest_sequence == writer->sequence)
         sequence_after(writer->sequence, statement->latest_op);
 }
 
-static void write_block(const struct writer *writer, const struct block *block, uint32_t start);
+static void write_block(const struct unroller *writer, const struct statement_block *block,
+                        uint32_t start);
 
 /* Each round starts once all of the round before has ended. Returns the end of the last. */
-static uint32_t write_rounds(const struct writer *writer, const struct statement *repeat,
+static uint32_t write_rounds(const struct unroller *writer, const struct statement *repeat,
                              uint32_t start) {
     for (uint64_t round = 0; round < repeat->repeats; round++) {
         write_block(writer, repeat->body, start);
         sequence_after(writer->sequence, start);
-        struct walk walk = start_walk(repeat->body, writer->chip);
+        struct block_cursor walk = start_walk(repeat->body, writer->chip);
         for (const struct statement *statement; (statement = next_statement(&walk));)
             wait_for(writer, statement);
         start = trace_add(writer->trace, writer->sequence, (struct trace_op){ACTION_WAIT});
@@ -73,9 +75,10 @@ static uint32_t write_rounds(const struct writer *writer, const struct statement
     return start;
 }
 
-static void write_block(const struct writer *writer, const struct block *block, uint32_t start) {
+static void write_block(const struct unroller *writer, const struct statement_block *block,
+                        uint32_t start) {
     uint32_t previous = start;
-    struct walk walk = start_walk(block, writer->chip);
+    struct block_cursor walk = start_walk(block, writer->chip);
     for (struct statement *statement; (statement = next_statement(&walk));) {
         sequence_after(writer->sequence, statement->has_after ? start : previous);
         for (size_t i = 0; i < statement->after_count; i++)
@@ -90,7 +93,8 @@ static void write_block(const struct writer *writer, const struct block *block, 
     }
 }
 
-bool unroll_job(const struct job *job, const struct block *block, struct error *err) {
+bool unroll_job(const struct native_job *job, const struct statement_block *block,
+                struct error *err) {
     struct trace *trace = job->trace;
     uint32_t ranks = trace->sequence_count == 1 ? 1 : job->rank_count;
     double ops = 0;
@@ -106,7 +110,7 @@ bool unroll_job(const struct job *job, const struct block *block, struct error *
             return FAIL_AT(item_find(job->map, "chips"), err, "chip %u already runs job '%s'", chip,
                            sequence->job);
         sequence->job = job->name;
-        write_block(&(struct writer){trace, sequence, chip}, block, NO_OP);
+        write_block(&(struct unroller){trace, sequence, chip}, block, NO_OP);
         if (!trace_check_size(trace, 0, err))
             return FAIL_WITHIN_ITEM(job->map, err);
     }

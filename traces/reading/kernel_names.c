@@ -1,4 +1,5 @@
-#include "traces/reading/kernel_names.h"
+/* kernel_names.c - what the name of a GPU kernel says about it. */
+#include "traces/reading/reader.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -45,12 +46,12 @@ static enum dtype dtype_in_name(const struct plain_name *name) {
 struct kernel_class classify_kernel(const char *name) {
     struct plain_name text = plain(name);
     if (MENTIONS(&text, "memcpyhtod", "memcpydtoh", "memcpy htod", "memcpy dtoh"))
-        return (struct kernel_class){PACE_FIXED};
+        return (struct kernel_class){RESCALE_NONE};
     if (MENTIONS(&text, "gemm", "matmul", "bmm", "nvjet", "cijk", "cutlass", "xmma", "convol",
                  "conv2d", "fprop", "dgrad", "wgrad", "scudnn", "winograd", "fmha", "flash", "sdpa",
                  "attn"))
-        return (struct kernel_class){PACE_ARITHMETIC, dtype_in_name(&text)};
-    return (struct kernel_class){PACE_MEMORY};
+        return (struct kernel_class){RESCALE_BY_FLOPS, dtype_in_name(&text)};
+    return (struct kernel_class){RESCALE_BY_HBM};
 }
 
 /* ncclAllReduceRingLLKernel up to 2.7, ncclKernel, ncclDevKernel from 2.19, ncclSymDevKernel in

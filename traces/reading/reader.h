@@ -3,7 +3,21 @@
 #define PODSIM_TRACES_READING_READER_H
 
 #include "base/files/input.h"
-#include "traces/reading/files.h"
+#include "traces/trace.h"
+
+/* At least one, in the order of their names, in the trace's arena. */
+struct trace_files {
+    const char **paths;
+    size_t count;
+};
+
+/* Those that `trace->path` stands for, and that are of `trace->format`. If that is FORMAT_UNKNOWN,
+ * it is set from their content. */
+bool trace_find_files(struct trace *trace, struct trace_files *files, struct error *err);
+
+/* `*format` is FORMAT_UNKNOWN for a file that is no trace. A file that `is_alone` is surely meant
+ * as one, and gets the benefit of the doubt. Fails if it cannot be read, or is alone and empty. */
+bool trace_detect(const char *path, bool is_alone, enum trace_format *format, struct error *err);
 
 #define MAX_TRACE_FILE_BYTES (UINT64_C(16) << 30) /* once decompressed */
 
@@ -45,5 +59,24 @@ bool add_process_group(struct trace *trace, const char *name, struct rank_list *
 
 /* There is a send or a receive at `place`. If one file is to stand for all, that sets `refusal`. */
 void refuse_lone_pipeline_rank(struct trace *trace, uint64_t place);
+
+/* What the name of a GPU kernel says about it. */
+
+struct kernel_class {
+    enum rescale_by rescale_by;
+    enum dtype dtype; /* of RESCALE_BY_FLOPS */
+};
+
+struct kernel_class classify_kernel(const char *name);
+
+bool is_nccl_kernel(const char *name);
+
+/* NCCL's kernels, those of libraries that have their own (Transformer Engine's userbuffers, DeepEP,
+ * HybridEP, NVSHMEM, the all-reduces of vLLM and TensorRT-LLM), and copies between GPUs. */
+bool is_communication(const char *name);
+
+/* The collective, send or receive that a kernel's, operator's or annotation's name mentions.
+ * ACTION_WAIT if none, or if it may be any ("SendRecv"). */
+enum action action_in_name(const char *name);
 
 #endif

@@ -5,7 +5,7 @@
  * chips. Where teams have a chip in common they go into different *layers*, which run at the same
  * time. */
 #include "sim/time.h"
-#include "traces/replay/lower.h"
+#include "traces/replay/mapping.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,12 @@
-#include "traces/replay/lower.h"
+/* lower.c - turn a trace into a program for one machine. */
+#include "traces/replay/replay.h"
 
 #include "base/units.h"
 #include "collectives/point_to_point.h"
 #include "hardware/system.h"
 #include "sim/time.h"
+#include "traces/replay/mapping.h"
 #include "traces/replay/matching.h"
-#include "traces/replay/rescale.h"
 
 #include <stdlib.h>
 
@@ -29,7 +30,7 @@ static const enum collective_op simulated_as[ACTION_COUNT] = {
     [ACTION_BARRIER] = COLLECTIVE_ALL_REDUCE,
 };
 
-/* Meetings that agree in all this share a schedule. */
+/* Matches that agree in all this share a schedule. */
 struct plan_key {
     uint32_t channel, action;
     uint64_t bytes, settings;
@@ -39,7 +40,7 @@ struct lowering {
     const struct trace *trace;
     const struct machine *machine;
     const struct replay_options *options;
-    struct seating seating;
+    struct rank_mapping mapping;
     struct matching matching;
     struct rescale rescale;
     const struct kernel *kernels; /* by cost */
@@ -54,17 +55,17 @@ struct lowering {
     bool is_frugal;
 };
 
-static const struct group *chips_of(struct lowering *lowering, const struct meeting *meeting) {
-    struct group *chips = &lowering->chips_of_channel[meeting->channel];
+static const struct group *chips_of(struct lowering *lowering, const struct match *match) {
+    struct group *chips = &lowering->chips_of_channel[match->channel];
     if (!chips->size)
-        *chips = seating_chips(&lowering->seating, meeting->op->group, meeting->rank);
+        *chips = mapping_chips(&lowering->mapping, match->op->group, match->rank);
     return chips;
 }
 
 static const struct schedule *plan_permute(struct lowering *lowering, const struct trace_op *op,
                                            uint64_t bytes) {
     const struct trace_group *pairs = &lowering->trace->groups.at[op->group];
-    const uint32_t *chip_of_rank = lowering->seating.chip_of_rank;
+    const uint32_t *chip_of_rank = lowering->mapping.chip_of_rank;
     uint32_t *targets = allocate(lowering->machine->chips, sizeof *targets);
     for (uint32_t chip = 0; chip < lowering->machine->chips; chip++)
         targets[chip] = NO_NODE;
@@ -75,13 +76,12 @@ static const struct schedule *plan_permute(struct lowering *lowering, const stru
     return schedule;
 }
 
-static const struct schedule *plan_collective(struct lowering *lowering,
-                                              const struct meeting *meeting, uint64_t bytes,
-                                              struct error *err) {
-    const struct trace_op *op = meeting->op;
+static const struct schedule *plan_collective(struct lowering *lowering, const struct match *match,
+                                              uint64_t bytes, struct error *err) {
+    const struct trace_op *op = match->op;
     struct collective_request request = {
         .op = simulated_as[op->action],
-        .group = *chips_of(lowering, meeting),
+        .group = *chips_of(lowering, match),
         .size_bytes = op->action == ACTION_BARRIER ? BARRIER_BYTES : bytes,
         .algorithm = op->algorithm ? numbering_text(&lowering->trace->names, op->algorithm)
                                    : lowering->options->algorithm,
@@ -91,56 +91,56 @@ static const struct schedule *plan_collective(struct lowering *lowering,
     return collective ? &collective->schedule : NULL;
 }
 
-static const struct schedule *plan(struct lowering *lowering, const struct meeting *meeting,
+static const struct schedule *plan(struct lowering *lowering, const struct match *match,
                                    struct error *err) {
     const struct trace *trace = lowering->trace;
-    const struct trace_op *op = meeting->op;
+    const struct trace_op *op = match->op;
     bool is_shard =
         (op->action == ACTION_ALL_GATHER || op->action == ACTION_GATHER) && !trace->sizes_are_whole;
-    uint64_t factor = (uint64_t)(is_shard ? meeting->members : 1) *
+    uint64_t factor = (uint64_t)(is_shard ? match->members : 1) *
                       (trace->sizes_are_elements ? ASSUMED_ELEMENT_BYTES : 1);
-    if (meeting->bytes > MAX_COLLECTIVE_BYTES / factor) {
+    if (match->bytes > MAX_COLLECTIVE_BYTES / factor) {
         error_set(err, ERROR_INPUT, "its size of %s passes the limit of %s",
-                  format_quantity((double)meeting->bytes * (double)factor, UNIT_BYTES).text,
+                  format_quantity((double)match->bytes * (double)factor, UNIT_BYTES).text,
                   format_bytes(MAX_COLLECTIVE_BYTES).text);
         return NULL;
     }
-    uint64_t bytes = meeting->bytes * factor;
-    const uint32_t *chip_of_rank = lowering->seating.chip_of_rank;
+    uint64_t bytes = match->bytes * factor;
+    const uint32_t *chip_of_rank = lowering->mapping.chip_of_rank;
     switch (op->action) {
     case ACTION_SEND:
-        return transfer_between(lowering->planner, chip_of_rank[meeting->rank],
+        return transfer_between(lowering->planner, chip_of_rank[match->rank],
                                 chip_of_rank[op->peer], bytes);
     case ACTION_RECEIVE:
         return transfer_between(lowering->planner, chip_of_rank[op->peer],
-                                chip_of_rank[meeting->rank], bytes);
+                                chip_of_rank[match->rank], bytes);
     case ACTION_PERMUTE:
         return plan_permute(lowering, op, bytes);
     case ACTION_SHIFT:
-        return transfer_along(lowering->planner, chips_of(lowering, meeting), op->steps, SIDE_BOTH,
+        return transfer_along(lowering->planner, chips_of(lowering, match), op->steps, SIDE_BOTH,
                               bytes);
     default:
-        return plan_collective(lowering, meeting, bytes, err);
+        return plan_collective(lowering, match, bytes, err);
     }
 }
 
 static bool lower_transfer(struct lowering *lowering, const struct trace_op *op, struct op *lowered,
                            struct error *err) {
-    uint32_t number = lowering->matching.meeting_of.at[lowering->next_transfer++];
+    uint32_t number = lowering->matching.match_of.at[lowering->next_transfer++];
     lowered->duration_ps = 0;
-    if (number == NO_MEETING)
+    if (number == NO_MATCH)
         return true;
-    const struct meeting *meeting = &lowering->matching.meetings.at[number];
-    if (op->action == ACTION_SHIFT && op->steps % (int32_t)meeting->members == 0)
+    const struct match *match = &lowering->matching.matches.at[number];
+    if (op->action == ACTION_SHIFT && op->steps % (int32_t)match->members == 0)
         return true;
-    if (meeting->bytes == UNKNOWN_BYTES) {
+    if (match->bytes == UNKNOWN_BYTES) {
         lowered->duration_ps = op->duration_ps;
         return true;
     }
-    struct plan_key key = {meeting->channel, meeting->op->action, meeting->bytes, op->settings};
+    struct plan_key key = {match->channel, match->op->action, match->bytes, op->settings};
     uint32_t known = numbering_add(&lowering->plan_keys, &key, sizeof key);
     if (known == lowering->plans.count)
-        LIST_ADD(lowering->plans, plan(lowering, meeting, err));
+        LIST_ADD(lowering->plans, plan(lowering, match, err));
     lowered->kind = op->action == ACTION_RECEIVE ? OP_AWAIT : OP_TRANSFER;
     lowered->tag = lowering->first_tag + number;
     lowered->schedule = lowering->plans.at[known];
@@ -167,7 +167,7 @@ static bool lower_op(struct lowering *lowering, const struct trace_op *op, const
 
 static bool lower_role(struct lowering *lowering, uint32_t role, struct error *err) {
     struct program *program = lowering->program;
-    const struct sequence *sequence = seating_sequence(&lowering->seating, role);
+    const struct sequence *sequence = mapping_sequence(&lowering->mapping, role);
     const uint32_t *dependency = sequence->dependencies.at;
     uint32_t *numbers = allocate(sequence->ops.count, sizeof *numbers);
     bool ok = true;
@@ -192,36 +192,36 @@ static bool lower_role(struct lowering *lowering, uint32_t role, struct error *e
 }
 
 static void assign_roles(struct lowering *lowering) {
-    const struct seating *seating = &lowering->seating;
-    if (seating->role_count == 1 && seating->rank_count == lowering->machine->chips)
+    const struct rank_mapping *mapping = &lowering->mapping;
+    if (mapping->role_count == 1 && mapping->rank_count == lowering->machine->chips)
         return;
-    for (uint32_t rank = 0; rank < seating->rank_count; rank++) {
-        uint32_t role = seating->role_count == 1 ? 0 : rank;
-        program_set_role(lowering->program, seating->chip_of_rank[rank],
-                         seating_sequence(seating, role)->ops.count ? role : NO_ROLE);
+    for (uint32_t rank = 0; rank < mapping->rank_count; rank++) {
+        uint32_t role = mapping->role_count == 1 ? 0 : rank;
+        program_set_role(lowering->program, mapping->chip_of_rank[rank],
+                         mapping_sequence(mapping, role)->ops.count ? role : NO_ROLE);
     }
 }
 
 static bool write_program(struct lowering *lowering, struct error *err) {
     const struct matching *matching = &lowering->matching;
-    const struct seating *seating = &lowering->seating;
+    const struct rank_mapping *mapping = &lowering->mapping;
     lowering->program = program_new(lowering->machine->chips);
     lowering->planner = planner_new(lowering->machine, program_arena(lowering->program));
     lowering->chips_of_channel = allocate(matching->channel_count, sizeof(struct group));
-    lowering->first_tag = program_new_tags(lowering->program, (uint32_t)matching->meetings.count);
+    lowering->first_tag = program_new_tags(lowering->program, (uint32_t)matching->matches.count);
     lowering->is_frugal =
-        matching->meeting_of.count * seating->rank_count / seating->role_count > FRUGAL_ABOVE;
+        matching->match_of.count * mapping->rank_count / mapping->role_count > FRUGAL_ABOVE;
     assign_roles(lowering);
-    for (uint32_t role = 0; role < seating->role_count; role++)
+    for (uint32_t role = 0; role < mapping->role_count; role++)
         if (!lower_role(lowering, role, err))
             return false;
     return program_finish(lowering->program, err) || FAIL_WITHIN(err, "%s", lowering->trace->path);
 }
 
 /* A shared sequence is written once for each rank where its teams are irregular. */
-static bool check_roles(const struct seating *seating, struct error *err) {
-    const struct trace *trace = seating->trace;
-    double copies = (double)seating->role_count / trace->sequence_count;
+static bool check_roles(const struct rank_mapping *mapping, struct error *err) {
+    const struct trace *trace = mapping->trace;
+    double copies = (double)mapping->role_count / trace->sequence_count;
     return trace_check_size(trace, (double)trace->op_total * (copies - 1), err) ||
            FAIL_WITHIN(err, "%s", trace->path);
 }
@@ -230,13 +230,13 @@ static struct program *lower(const struct trace *trace, const struct kernel *ker
                              const struct machine *machine, const struct replay_options *options,
                              struct warnings *notes, struct error *err) {
     struct lowering lowering = {trace, machine, options, .kernels = kernels};
-    bool ok = seating_arrange(&lowering.seating, trace, machine, notes, err) &&
-              check_roles(&lowering.seating, err) &&
-              matching_find(&lowering.matching, &lowering.seating, notes, err) &&
+    bool ok = mapping_make(&lowering.mapping, trace, machine, notes, err) &&
+              check_roles(&lowering.mapping, err) &&
+              matching_find(&lowering.matching, &lowering.mapping, notes, err) &&
               rescale_find(&lowering.rescale, trace, options->recorded_on, &machine->system->chip,
                            notes, err) &&
               write_program(&lowering, err);
-    seating_free(&lowering.seating);
+    mapping_free(&lowering.mapping);
     matching_free(&lowering.matching);
     free(lowering.chips_of_channel);
     numbering_free(&lowering.plan_keys);

@@ -1,15 +1,15 @@
 /* matching.h - find which operations of different ranks are one transfer.
  *
  * A *channel* is a team of a group, or a source, a target and a tag. The k-th operation that each
- * of its members has on a channel belongs to the channel's k-th *meeting*. */
+ * of its members has on a channel belongs to the channel's k-th *match*. */
 #ifndef PODSIM_TRACES_REPLAY_MATCHING_H
 #define PODSIM_TRACES_REPLAY_MATCHING_H
 
-#include "traces/replay/seating.h"
+#include "traces/replay/mapping.h"
 
-#define NO_MEETING UINT32_MAX
+#define NO_MATCH UINT32_MAX
 
-struct meeting {
+struct match {
     const struct trace_op *op; /* of `rank`, the first member that knows its size, if any does */
     uint32_t rank;
     uint32_t channel;
@@ -19,19 +19,19 @@ struct meeting {
 
 /* A zeroed struct is empty. */
 struct matching {
-    LIST_OF(struct meeting) meetings;
-    LIST_OF(uint32_t) meeting_of; /* each transfer, role by role; NO_MEETING if it moves nothing */
+    LIST_OF(struct match) matches;
+    LIST_OF(uint32_t) match_of; /* each transfer, role by role; NO_MATCH if it moves nothing */
     uint32_t channel_count;
 };
 
 /* Fails as ERROR_RUN, naming the ranks, the operation and the sizes, where members disagree or one
  * never comes. Free it either way. */
-bool matching_find(struct matching *matching, const struct seating *seating, struct warnings *notes,
-                   struct error *err);
+bool matching_find(struct matching *matching, const struct rank_mapping *mapping,
+                   struct warnings *notes, struct error *err);
 void matching_free(struct matching *matching);
 
 /* Add "rank 0 has a recv of 8 bytes from rank 1 (file, line 4)" to the message. */
-void append_transfer(const struct seating *seating, const struct trace_op *op, uint32_t rank,
+void append_transfer(const struct rank_mapping *mapping, const struct trace_op *op, uint32_t rank,
                      struct error *err);
 
 #endif

@@ -1,4 +1,5 @@
-#include "traces/replay/read.h"
+/* read.c - read a trace of any format. */
+#include "traces/replay/replay.h"
 
 #include "base/suggest.h"
 #include "traces/reading/reader.h"

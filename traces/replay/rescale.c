@@ -1,4 +1,8 @@
-#include "traces/replay/rescale.h"
+/* rescale.c - how long a recorded kernel takes on another chip.
+ *
+ * A matmul, convolution or attention kernel follows the sustained FLOP/s in its type, and any
+ * other kernel the sustained HBM bandwidth. The host and its copies take as long as they did. */
+#include "traces/replay/mapping.h"
 
 #include "hardware/system.h"
 #include "sim/time.h"
@@ -42,13 +46,13 @@ static const char *preset_of_device(const char *name, uint64_t memory_bytes) {
 static bool has_recorded_kernels(const struct trace *trace) {
     for (uint32_t i = 0; i < trace->sequence_count; i++)
         for (size_t j = 0; j < trace->sequences[i].ops.count; j++)
-            if (trace->sequences[i].ops.at[j].pace != PACE_FIXED)
+            if (trace->sequences[i].ops.at[j].rescale_by != RESCALE_NONE)
                 return true;
     return false;
 }
 
-static void compare_chips(struct rescale *rescale, const struct chip *recorded,
-                          const struct chip *target, const char *name, struct warnings *notes) {
+static void find_ratios(struct rescale *rescale, const struct chip *recorded,
+                        const struct chip *target, const char *name, struct warnings *notes) {
     rescale->memory = stream_s(target, 1) / stream_s(recorded, 1);
     bool is_same = rescale->memory == 1;
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
@@ -87,16 +91,16 @@ bool rescale_find(struct rescale *rescale, const struct trace *trace, const char
     if (system && !has_recorded_kernels(trace))
         warnings_add(notes, "--recorded-on changes nothing: the trace has no recorded kernels");
     else if (system)
-        compare_chips(rescale, &system->chip, target, source, notes);
+        find_ratios(rescale, &system->chip, target, source, notes);
     arena_free(&arena);
     return system || FAIL_WITHIN(err, "--recorded-on");
 }
 
 int64_t rescale_duration_ps(const struct rescale *rescale, const struct trace_op *op) {
     double factor = 1;
-    if (op->pace == PACE_ARITHMETIC)
+    if (op->rescale_by == RESCALE_BY_FLOPS)
         factor = rescale->arithmetic[op->dtype];
-    else if (op->pace == PACE_MEMORY)
+    else if (op->rescale_by == RESCALE_BY_HBM)
         factor = rescale->memory;
     return factor == 1 ? op->duration_ps : ps_from_s(s_from_ps(op->duration_ps) * factor);
 }

@@ -1,4 +1,5 @@
-#include "traces/replay/summary.h"
+/* summary.c - what the first rank of a trace does, without simulating it. */
+#include "traces/replay/replay.h"
 
 #include "sim/time.h"
 

@@ -1,4 +1,5 @@
-#include "traces/hlo/multiplies.h"
+/* matmul.c - dots, convolutions and cuBLAS calls as costs, in their precision. */
+#include "traces/hlo/arithmetic.h"
 
 #include <string.h>
 #include <strings.h>
@@ -90,7 +91,7 @@ static struct dot_precision precision_of(const struct computation *computation,
                                   (uint8_t)(most > 1 ? passes : 0)};
 }
 
-bool is_multiply(const struct computation *computation, const struct instruction *instruction) {
+bool is_matmul(const struct computation *computation, const struct instruction *instruction) {
     if (!is_dot(instruction) && !is_convolution(instruction))
         return has_estimate(instruction);
     return instruction->operand_count < 2 || precision_of(computation, instruction).passes;
@@ -151,8 +152,8 @@ static bool dot_matmul(const struct computation *computation, const struct instr
     return true;
 }
 
-bool multiply_cost(struct costs *costs, const struct computation *computation,
-                   const struct instruction *instruction, uint32_t *cost, struct error *err) {
+bool matmul_cost(struct trace_costs *costs, const struct computation *computation,
+                 const struct instruction *instruction, uint32_t *cost, struct error *err) {
     if (has_estimate(instruction)) {
         *cost = cost_of_roofline(costs, DTYPE_BF16,
                                  (double)number_at(config_value(instruction, "flops"), 0),

@@ -1,4 +1,4 @@
-#include "traces/replay/seating.h"
+#include "traces/replay/mapping.h"
 
 #include "workloads/placement/placement.h"
 
@@ -26,10 +26,10 @@ static bool fail_on_axis(const struct machine *machine, const char *name, struct
     return false;
 }
 
-static bool resolve_axes(struct seating *seating, const struct machine *machine, const char *axes,
-                         struct digits *digits, struct error *err) {
+static bool resolve_axes(struct rank_mapping *mapping, const struct machine *machine,
+                         const char *axes, struct digits *digits, struct error *err) {
     size_t count;
-    const char **names = arena_split(&seating->arena, axes, ", ", &count);
+    const char **names = arena_split(&mapping->arena, axes, ", ", &count);
     bool is_named[MAX_DIMENSIONS] = {false};
     for (size_t i = 0; i < count; i++) {
         uint32_t index = 0;
@@ -42,39 +42,39 @@ static bool resolve_axes(struct seating *seating, const struct machine *machine,
     }
     for (uint32_t i = 0; i < machine->dimension_count; i++) {
         const struct dimension *dimension = &machine->dimensions[i];
-        if (is_named[i] && seating->rank_count % digit_end(dimension->digit))
+        if (is_named[i] && mapping->rank_count % digit_end(dimension->digit))
             return FAIL_INPUT(err, "%u ranks do not fill whole rows along axis %s of %s",
-                              seating->rank_count, dimension->name, machine->name);
+                              mapping->rank_count, dimension->name, machine->name);
         if (is_named[i])
             digits_add(digits, dimension->digit);
     }
     return true;
 }
 
-static bool resolve_groups(struct seating *seating, const struct machine *machine,
+static bool resolve_groups(struct rank_mapping *mapping, const struct machine *machine,
                            struct error *err) {
-    const struct trace_groups *groups = &seating->trace->groups;
-    seating->digits = arena_allocate(&seating->arena, groups->count, sizeof(struct digits));
+    const struct trace_groups *groups = &mapping->trace->groups;
+    mapping->digits = arena_allocate(&mapping->arena, groups->count, sizeof(struct digits));
     for (uint32_t i = 0; i < groups->count; i++) {
         const struct trace_group *group = &groups->at[i];
         if (group->kind == GROUP_TEAMS)
-            seating->role_count = seating->rank_count;
+            mapping->role_count = mapping->rank_count;
         else if (group->kind == GROUP_DIGITS)
-            seating->digits[i] = group->digits;
+            mapping->digits[i] = group->digits;
         else if (group->kind != GROUP_AXES)
-            digits_add(&seating->digits[i], (struct digit){1, seating->rank_count});
-        else if (!resolve_axes(seating, machine, group->axes, &seating->digits[i], err))
+            digits_add(&mapping->digits[i], (struct digit){1, mapping->rank_count});
+        else if (!resolve_axes(mapping, machine, group->axes, &mapping->digits[i], err))
             return false;
     }
     return true;
 }
 
 /* The first place above `stride` where some group's digit starts or ends. */
-static uint32_t next_cut(const struct seating *seating, uint32_t stride) {
-    uint32_t cut = seating->rank_count;
-    for (uint32_t i = 0; i < seating->trace->groups.count; i++) {
-        for (uint32_t j = 0; j < seating->digits[i].count; j++) {
-            struct digit digit = seating->digits[i].at[j];
+static uint32_t next_cut(const struct rank_mapping *mapping, uint32_t stride) {
+    uint32_t cut = mapping->rank_count;
+    for (uint32_t i = 0; i < mapping->trace->groups.count; i++) {
+        for (uint32_t j = 0; j < mapping->digits[i].count; j++) {
+            struct digit digit = mapping->digits[i].at[j];
             if (digit_end(digit) > stride)
                 cut = min_u32(cut, digit.stride > stride ? digit.stride : digit_end(digit));
         }
@@ -82,14 +82,14 @@ static uint32_t next_cut(const struct seating *seating, uint32_t stride) {
     return cut;
 }
 
-static double bytes_along(const struct seating *seating, struct digit axis) {
-    const struct sequence *sequence = &seating->trace->sequences[0];
+static double bytes_along(const struct rank_mapping *mapping, struct digit axis) {
+    const struct sequence *sequence = &mapping->trace->sequences[0];
     double bytes = 0;
     for (size_t i = 0; i < sequence->ops.count; i++) {
         const struct trace_op *op = &sequence->ops.at[i];
         if (!is_collective(op->action))
             continue;
-        const struct digits *digits = &seating->digits[op->group];
+        const struct digits *digits = &mapping->digits[op->group];
         double shards = op->action == ACTION_ALL_GATHER ? digits_size(digits) : 1;
         for (uint32_t j = 0; j < digits->count; j++)
             if (digits_overlap(axis, digits->at[j]))
@@ -99,14 +99,14 @@ static double bytes_along(const struct seating *seating, struct digit axis) {
 }
 
 /* Heaviest first. 0 if the groups do not come from one mesh. */
-static uint32_t find_logical_axes(const struct seating *seating, struct logical_axis *axes) {
+static uint32_t find_logical_axes(const struct rank_mapping *mapping, struct logical_axis *axes) {
     uint32_t count = 0;
-    for (uint32_t stride = 1, cut; stride < seating->rank_count; stride = cut) {
-        cut = next_cut(seating, stride);
+    for (uint32_t stride = 1, cut; stride < mapping->rank_count; stride = cut) {
+        cut = next_cut(mapping, stride);
         if (cut % stride || count == MAX_MESH_AXES)
             return 0;
         struct logical_axis axis = {{stride, cut / stride}};
-        axis.bytes = bytes_along(seating, axis.digit);
+        axis.bytes = bytes_along(mapping, axis.digit);
         uint32_t at = count++;
         for (; at && axes[at - 1].bytes < axis.bytes; at--)
             axes[at] = axes[at - 1];
@@ -116,25 +116,25 @@ static uint32_t find_logical_axes(const struct seating *seating, struct logical_
 }
 
 /* The groups betray the program's mesh. Lay that on the torus, as its framework would have. */
-static bool place_on_torus(struct seating *seating, const struct machine *machine,
+static bool place_on_torus(struct rank_mapping *mapping, const struct machine *machine,
                            struct warnings *notes, struct error *err) {
     struct logical_axis logical[MAX_MESH_AXES];
     struct mesh_axis axes[MAX_MESH_AXES];
-    uint32_t count = find_logical_axes(seating, logical);
+    uint32_t count = find_logical_axes(mapping, logical);
     if (count < 2)
         return true;
     for (uint32_t i = 0; i < count; i++) {
         struct digit digit = logical[i].digit;
         axes[i] = (struct mesh_axis){
-            arena_format(&seating->arena, "id/%u%%%u", digit.stride, digit.size), digit.size};
+            arena_format(&mapping->arena, "id/%u%%%u", digit.stride, digit.size), digit.size};
     }
     if (!placement_assign(machine, axes, count, NULL, err))
         return false;
-    for (uint32_t rank = 0; rank < seating->rank_count; rank++) {
+    for (uint32_t rank = 0; rank < mapping->rank_count; rank++) {
         uint32_t chip = 0;
         for (uint32_t i = 0; i < count; i++)
             chip = digits_with_index(&axes[i].digits, chip, digit_value(logical[i].digit, rank));
-        seating->chip_of_rank[rank] = chip;
+        mapping->chip_of_rank[rank] = chip;
     }
     struct text placement = {0};
     placement_describe(machine, axes, count, &placement);
@@ -144,51 +144,51 @@ static bool place_on_torus(struct seating *seating, const struct machine *machin
     return true;
 }
 
-bool seating_arrange(struct seating *seating, const struct trace *trace,
-                     const struct machine *machine, struct warnings *notes, struct error *err) {
+bool mapping_make(struct rank_mapping *mapping, const struct trace *trace,
+                  const struct machine *machine, struct warnings *notes, struct error *err) {
     uint32_t ranks = trace->rank_count ? trace->rank_count : machine->chips;
-    *seating = (struct seating){trace, ranks, .role_count = trace->sequence_count};
+    *mapping = (struct rank_mapping){trace, ranks, .role_count = trace->sequence_count};
     if (ranks < machine->chips)
         warnings_add(notes, "the trace uses the first %u of the %u chips; the rest are idle", ranks,
                      machine->chips);
-    seating->chip_of_rank = arena_allocate(&seating->arena, ranks, sizeof(uint32_t));
+    mapping->chip_of_rank = arena_allocate(&mapping->arena, ranks, sizeof(uint32_t));
     for (uint32_t rank = 0; rank < ranks; rank++)
-        seating->chip_of_rank[rank] = rank;
-    if (!resolve_groups(seating, machine, err))
+        mapping->chip_of_rank[rank] = rank;
+    if (!resolve_groups(mapping, machine, err))
         return FAIL_WITHIN(err, "%s", trace->path);
     if (trace->ranks_are_logical && ranks == machine->chips && machine_is_torus(machine))
-        return place_on_torus(seating, machine, notes, err);
+        return place_on_torus(mapping, machine, notes, err);
     return true;
 }
 
-void seating_free(struct seating *seating) {
-    arena_free(&seating->arena);
+void mapping_free(struct rank_mapping *mapping) {
+    arena_free(&mapping->arena);
 }
 
-uint32_t seating_team(const struct seating *seating, uint32_t group, uint32_t rank,
+uint32_t mapping_team(const struct rank_mapping *mapping, uint32_t group, uint32_t rank,
                       uint32_t *size) {
-    const struct trace_group *listed = &seating->trace->groups.at[group];
+    const struct trace_group *listed = &mapping->trace->groups.at[group];
     if (listed->kind == GROUP_TEAMS) {
         const uint32_t *members = group_team(listed, rank, size);
         return members ? members[0] : NO_RANK;
     }
-    *size = digits_size(&seating->digits[group]);
-    return digits_with_index(&seating->digits[group], rank, 0);
+    *size = digits_size(&mapping->digits[group]);
+    return digits_with_index(&mapping->digits[group], rank, 0);
 }
 
-uint32_t seating_member(const struct seating *seating, uint32_t group, uint32_t rank,
+uint32_t mapping_member(const struct rank_mapping *mapping, uint32_t group, uint32_t rank,
                         uint32_t index) {
-    const struct trace_group *listed = &seating->trace->groups.at[group];
+    const struct trace_group *listed = &mapping->trace->groups.at[group];
     uint32_t size;
     return listed->kind == GROUP_TEAMS ? group_team(listed, rank, &size)[index]
-                                       : digits_with_index(&seating->digits[group], rank, index);
+                                       : digits_with_index(&mapping->digits[group], rank, index);
 }
 
-struct group seating_chips(struct seating *seating, uint32_t group, uint32_t rank) {
+struct group mapping_chips(struct rank_mapping *mapping, uint32_t group, uint32_t rank) {
     uint32_t size;
-    seating_team(seating, group, rank, &size);
-    uint32_t *chips = arena_allocate(&seating->arena, size, sizeof *chips);
+    mapping_team(mapping, group, rank, &size);
+    uint32_t *chips = arena_allocate(&mapping->arena, size, sizeof *chips);
     for (uint32_t i = 0; i < size; i++)
-        chips[i] = seating->chip_of_rank[seating_member(seating, group, rank, i)];
+        chips[i] = mapping->chip_of_rank[mapping_member(mapping, group, rank, i)];
     return group_of_members(chips, size);
 }

@@ -1,4 +1,4 @@
-#include "traces/hlo/hbm_traffic.h"
+#include "traces/hlo/memory_traffic.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -21,7 +21,7 @@ bool updates_in_place(const struct instruction *instruction) {
 }
 
 static double bytes_read(const struct computation *computation, const struct instruction *user,
-                         const struct footprint *callee, uint32_t index) {
+                         const struct fusion_footprint *callee, uint32_t index) {
     double whole = operand_of(computation, user, index)->shape.bytes;
     if (callee)
         return index < callee->parameter_count ? fmin(whole, callee->parameter_bytes[index])
@@ -35,7 +35,8 @@ static double bytes_read(const struct computation *computation, const struct ins
 }
 
 static double bytes_written(const struct computation *computation,
-                            const struct instruction *instruction, const struct footprint *callee) {
+                            const struct instruction *instruction,
+                            const struct fusion_footprint *callee) {
     if (callee)
         return callee->result_bytes;
     if (updates_in_place(instruction))
@@ -48,7 +49,7 @@ static double share_in_hbm(const struct hlo_shape *shape) {
 }
 
 static double hbm_bytes_read(const struct computation *computation, const struct instruction *user,
-                             const struct footprint *callee, uint32_t index) {
+                             const struct fusion_footprint *callee, uint32_t index) {
     return bytes_read(computation, user, callee, index) *
            share_in_hbm(&operand_of(computation, user, index)->shape);
 }
@@ -68,7 +69,7 @@ static bool may_lie_on_host(const struct computation *computation,
 
 struct host_traffic host_traffic_of(const struct computation *computation,
                                     const struct instruction *instruction,
-                                    const struct footprint *callee) {
+                                    const struct fusion_footprint *callee) {
     struct host_traffic traffic = {0};
     if (moves_nothing(instruction))
         return traffic;
@@ -99,7 +100,7 @@ struct host_traffic host_traffic_of(const struct computation *computation,
 }
 
 static double result_bytes(const struct computation *computation,
-                           const struct footprint *const *callees) {
+                           const struct fusion_footprint *const *callees) {
     double *written = allocate(computation->count, sizeof *written);
     for (uint32_t i = 0; i <= computation->root; i++) {
         const struct instruction *instruction = &computation->instructions[i];
@@ -115,9 +116,9 @@ static double result_bytes(const struct computation *computation,
     return bytes;
 }
 
-struct footprint touched_by(struct arena *arena, const struct computation *computation,
-                            const struct footprint *const *callees) {
-    struct footprint footprint = {.result_bytes = result_bytes(computation, callees)};
+struct fusion_footprint touched_by(struct arena *arena, const struct computation *computation,
+                                   const struct fusion_footprint *const *callees) {
+    struct fusion_footprint footprint = {.result_bytes = result_bytes(computation, callees)};
     for (uint32_t i = 0; i < computation->count; i++)
         footprint.parameter_count += has_opcode(&computation->instructions[i], "parameter");
     footprint.parameter_bytes = arena_allocate(arena, footprint.parameter_count, sizeof(double));
@@ -137,7 +138,7 @@ struct footprint touched_by(struct arena *arena, const struct computation *compu
 }
 
 void traffic_as_written(const struct computation *computation,
-                        const struct footprint *const *callees, double *bytes) {
+                        const struct fusion_footprint *const *callees, double *bytes) {
     for (uint32_t i = 0; i < computation->count; i++) {
         const struct instruction *instruction = &computation->instructions[i];
         bytes[i] = 0;
@@ -183,7 +184,7 @@ static bool *find_stored(const struct computation *computation) {
 
 /* Reads are held over until a value is stored, which is where a fused kernel ends. */
 void traffic_once_fused(const struct computation *computation,
-                        const struct footprint *const *callees, double *bytes) {
+                        const struct fusion_footprint *const *callees, double *bytes) {
     traffic_as_written(computation, callees, bytes);
     bool *stored = find_stored(computation);
     double held_bytes = 0;
