@@ -213,7 +213,7 @@ GOOD = hlo(f"{INPUT} d = {DOT}", computations=f"helper {{\n{INPUT}}}")
     (hlo("r = f32[] all-reduce(), replica_groups=[3,3]<=[8]"), ["[3,3]<=[8]"]),
     (hlo('s = f32[] custom-call(), custom_call_target="Sharding"'), ["not yet partitioned"]),
     (hlo(f"{INPUT} d = {DOT}, sharding={{devices=[8,1]<=[8]}}", "num_partitions=8"),
-     ["not yet partitioned", "sharded multiplies"]),
+     ["not yet partitioned", "sharded matmuls"]),
     (hlo("x = " + "(" * 10**5), ["limit"]),
     (hlo("x = f32[99999999999,99999999999] parameter(0)"), ["limit"]),
     (hlo(INPUT + loop(bound=10**9)["entry"], computations=loop(bound=10**9)["computations"]),

@@ -139,7 +139,7 @@ uint32_t attention_cost(struct trace *trace, const struct computation *computati
         is_backward = !strstr(call->name, "_fwd");
         query = SPLASH_QUERY;
         if (is_known && attention.causal)
-            warnings_add(&trace->notes, "the mask that splash attention computes is causal");
+            warnings_add(&trace->notes, "the mask of splash attention is taken to be causal");
     }
     if (!is_known || !attention.heads || !attention.key_dim || !attention.value_dim ||
         attention.sequences * attention.queries * attention.keys == 0)

@@ -305,10 +305,12 @@ static bool add_kernel(struct compiler *compiler, struct routine_builder *builde
                        struct error *err) {
     const struct instruction *instruction = &builder->body->instructions[index];
     struct trace_costs *costs = &compiler->trace->costs;
-    uint32_t cost = attention_cost(compiler->trace, builder->body, instruction);
-    if (cost != NO_COST || is_matmul(builder->body, instruction)) {
-        if (cost == NO_COST && !matmul_cost(costs, builder->body, instruction, &cost, err))
-            return false;
+    bool is_priced = is_matmul(builder->body, instruction);
+    uint32_t cost =
+        is_priced ? NO_COST : attention_cost(compiler->trace, builder->body, instruction);
+    if (is_priced && !matmul_cost(costs, builder->body, instruction, &cost, err))
+        return false;
+    if (is_priced || cost != NO_COST) {
         add_arithmetic(compiler, builder, cost, 1);
     } else if (!is_compiler_note(instruction)) {
         const char *unpriced = unpriced_kind(instruction);
