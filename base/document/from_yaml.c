@@ -162,17 +162,17 @@ static bool settle_keys(struct tree_builder *reader, size_t first) {
     return ok;
 }
 
-enum step {
+enum parse_step {
     STEP_FAILED,
     STEP_ITEM,
     STEP_END
 };
 
-static enum step read_item(struct tree_builder *reader, unsigned depth, struct item *item);
+static enum parse_step read_item(struct tree_builder *reader, unsigned depth, struct item *item);
 
-static enum step read_entry(struct tree_builder *reader, unsigned depth, struct item *entry) {
+static enum parse_step read_entry(struct tree_builder *reader, unsigned depth, struct item *entry) {
     struct item key;
-    enum step step = read_item(reader, depth, &key);
+    enum parse_step step = read_item(reader, depth, &key);
     if (step != STEP_ITEM)
         return step;
     if (key.kind != ITEM_SCALAR) {
@@ -196,7 +196,7 @@ static bool read_children(struct tree_builder *reader, unsigned depth, struct it
     size_t first = reader->pending_count;
     bool is_map = item->kind == ITEM_MAP;
     struct item child;
-    enum step step;
+    enum parse_step step;
     while ((step = (is_map ? read_entry : read_item)(reader, depth + 1, &child)) == STEP_ITEM)
         push(reader, child);
     if (step == STEP_FAILED || (is_map && !settle_keys(reader, first)))
@@ -286,7 +286,7 @@ static bool read_node(struct tree_builder *reader, const yaml_event_t *event, un
 }
 
 /* The next node of the stream, or the end of the list, map or stream that holds it. */
-static enum step read_item(struct tree_builder *reader, unsigned depth, struct item *item) {
+static enum parse_step read_item(struct tree_builder *reader, unsigned depth, struct item *item) {
     yaml_event_t event = {0};
     do {
         yaml_event_delete(&event);
@@ -297,7 +297,7 @@ static enum step read_item(struct tree_builder *reader, unsigned depth, struct i
 
     *item = (struct item){
         .line = (uint32_t)event.start_mark.line + 1, .file = reader->file, .text = ""};
-    enum step step = STEP_END;
+    enum parse_step step = STEP_END;
     if (event.type == YAML_SCALAR_EVENT || event.type == YAML_ALIAS_EVENT ||
         event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT) {
         unsigned deepest_before = reader->deepest;
@@ -310,7 +310,7 @@ static enum step read_item(struct tree_builder *reader, unsigned depth, struct i
 }
 
 static bool read_only_document(struct tree_builder *reader, struct item *root) {
-    enum step step = read_item(reader, 0, root);
+    enum parse_step step = read_item(reader, 0, root);
     for (struct item next; step == STEP_ITEM;) {
         step = read_item(reader, 0, &next);
         if (step == STEP_ITEM && next.kind != ITEM_NULL)

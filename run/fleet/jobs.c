@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <stdlib.h>
 
-enum draw {
+enum job_draw {
     DRAW_GAP = 1,
     DRAW_LENGTH,
     DRAW_SIZE

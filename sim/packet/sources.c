@@ -10,7 +10,7 @@
 #define NO_PORT UINT32_MAX
 #define TAIL_SHARE 0.99 /* of the latencies, those that latency_p99_s is not below */
 
-enum draw {
+enum packet_draw {
     DRAW_GAP,
     DRAW_DESTINATION,
     DRAW_ROUTE
@@ -55,7 +55,7 @@ struct sources {
 };
 
 static uint64_t draw(const struct traffic *traffic, uint32_t chip, uint64_t number,
-                     enum draw what) {
+                     enum packet_draw what) {
     return hash_add(hash_add(hash_add(traffic->seed, chip), number), what);
 }
 
