@@ -20,6 +20,6 @@ bool convolution_matmul(const struct instruction *instruction, const struct hlo_
 /* Of a fused attention kernel, forward or backward. NO_COST for any other instruction, and where
  * the file does not tell the kernel's shape. */
 uint32_t attention_cost(struct trace *trace, const struct computation *computation,
-                        const struct instruction *instruction);
+                        const struct instruction *call);
 
 #endif
