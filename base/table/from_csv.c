@@ -17,7 +17,7 @@ struct splitter {
     struct arena *arena;
     const char **cells;
     size_t count, capacity;
-    bool row_ended;
+    bool row_ended, by_blanks;
     char delimiter;
     const char *rule; /* the line of dashes that gives the columns' widths, or NULL */
 };
@@ -48,17 +48,24 @@ static void splitter_start(struct splitter *splitter, struct arena *arena, char 
         csv_set_quote(&splitter->parser, '\0');
 }
 
-/* Under a rule a cell may be empty or hold blanks, and reaches to the next run of dashes. */
-static void split_aligned(struct splitter *splitter, const char *line, size_t length) {
-    const char *rule = splitter->rule;
+/* Under a rule a cell may be empty or hold blanks, and reaches to the next run of dashes. A row
+ * that has slipped from under the rule is cut at its blanks. */
+static void split_aligned(struct splitter *splitter, const char *line, size_t length,
+                          const char *rule) {
+    splitter->count = 0;
+    splitter->row_ended = true;
+    splitter->by_blanks = !rule;
     for (size_t at = strspn(rule ? rule : line, " \t"), end; at < length; at = end) {
         end = at + (rule ? strspn(rule + at, "-") : strcspn(line + at, " \t\n"));
         end += strspn((rule ? rule : line) + end, " \t");
-        if (end > length || (rule && rule[end] != '-'))
+        if (end >= length || (rule && rule[end] != '-')) {
             end = length;
+        } else if (rule && line[end - 1] != ' ') {
+            split_aligned(splitter, line, length, NULL);
+            return;
+        }
         on_cell((char *)line + at, end - at, splitter);
     }
-    splitter->row_ended = true;
 }
 
 /* Afterwards `row_ended` is false only inside a quoted cell. Returns the next line. */
@@ -68,7 +75,7 @@ static const char *split_line(struct splitter *splitter, const char *line) {
     splitter->row_ended = false;
     size_t length = strcspn(line, "\n");
     if (splitter->delimiter == ' ') {
-        split_aligned(splitter, line, length);
+        split_aligned(splitter, line, length, splitter->rule);
     } else {
         csv_parse(&splitter->parser, line, length, on_cell, on_row, splitter);
         csv_parse(&splitter->parser, "\n", 1, on_cell, on_row, splitter);
@@ -107,6 +114,8 @@ static struct csv_header find_header(const char *text, const char *const *known,
         size_t length = strcspn(text, "\n");
         for (const char *delimiter = delimiters; *delimiter && length < HEADER_SEARCH_BYTES;
              delimiter++) {
+            if (*delimiter == ' ' && memchr(text, '{', length))
+                continue; /* JSON, after a line that is none */
             size_t count = count_known(text, *delimiter, known);
             if (count > best.known_count)
                 best = (struct csv_header){text, line, *delimiter, count};
@@ -154,6 +163,7 @@ static bool holds_no_data(const struct csv_loader *loader) {
     /* A row that is full is data, even if its first cell starts with '#'. */
     bool is_comment = row->count && row->cells[0][0] == '#' && filled < table->column_count;
     is_comment |= row->count && table->delimiter == ' ' && row->cells[0][0] == ';';
+    is_comment |= filled == 1 && starts_with(row->cells[0], "```");
     return is_comment || like_header == filled || ruled == filled;
 }
 
@@ -177,7 +187,7 @@ static bool take_row(struct csv_loader *loader, uint32_t line, struct error *err
     size_t columns = table->column_count;
     if (row->count > columns && loader->absorbing != NO_COLUMN && table->delimiter == '|')
         absorb_surplus(loader);
-    if (table->delimiter == ' ' && !row->rule && row->count != columns)
+    if (row->by_blanks && row->count != columns)
         return FAIL_INPUT(err,
                           "%s:%u: the row has %zu cells, but the table has %zu columns; blanks "
                           "cannot part cells that are empty or hold blanks, so use commas",
@@ -201,6 +211,19 @@ static const char *first_row(const char *text) {
     return text;
 }
 
+/* As a terminal shows it: without colour codes, and with plain spaces. */
+static const char *as_shown(struct arena *arena, const char *text) {
+    char *shown = arena_allocate(arena, strlen(text) + 1, 1), *to = shown;
+    for (; *text; text++) {
+        size_t code = starts_with(text, "\033[") ? 2 + strspn(text + 2, DIGITS ";") : 0;
+        if (code && text[code] == 'm')
+            text += code;
+        else
+            *to++ = (char)(starts_with(text, NO_BREAK_SPACE) ? (text++, ' ') : *text);
+    }
+    return shown;
+}
+
 bool table_read_csv(struct table *table, const char *text, const char *const *known,
                     implied_header *header_of, struct error *err) {
     const char *implied = header_of ? header_of(first_row(text)) : NULL;
@@ -209,7 +232,7 @@ bool table_read_csv(struct table *table, const char *text, const char *const *kn
                                    : find_header(text, known, ",;\t|", (struct csv_header){0});
     /* Blanks come last, since they also part the words of a title. */
     if (!implied && header.known_count < 2)
-        header = find_header(text, known, " ",
+        header = find_header(as_shown(&table->arena, text), known, " ",
                              (struct csv_header){header.start, header.line, header.delimiter, 1});
     if (!header.start)
         return true;

@@ -48,10 +48,13 @@ const struct time_unit *time_unit_of_column(const char *name) {
 }
 
 static bool is_called(const char *name, const char *known) {
+    /* Most differ in their first letter, and JSON asks of every key of every row. */
+    if ((*name | ' ') != (*known | ' ') && isalpha((unsigned char)*name) &&
+        isalpha((unsigned char)*known))
+        return false;
     if (same_name(known, name))
         return true;
-    return tolower((unsigned char)*name) == tolower((unsigned char)*known) &&
-           ends_with(known, "@") && time_unit_of_column(name) &&
+    return ends_with(known, "@") && time_unit_of_column(name) &&
            same_name(known, short_printf("%.*s", (int)(last_word(name) - name), name).text);
 }
 

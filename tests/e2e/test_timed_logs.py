@@ -62,6 +62,8 @@ c,worker,1.0,Running,1300.0,,600.0,29.3,100.0,T4
     ("jobs-fraction.csv", "", 2, 2000), ("jobs-instances.csv", "", 2, 57700),
     ("jobs-workers.csv", "", 2, 86400), ("jobs-default-sacct.txt", "", 2, 8000),
     ("jobs-workload.swf", "", 2, 115200), (SACCT, "", 1, 4000), (SWF, "", 2, 840), (PAI, "", 2, 360),
+    ("\033[1m" + SACCT.replace(" ", "\u00a0"), "", 1, 4000),
+    (SACCT + "7 gpu 2026-03-01T10:00:09 00:00:10 gres/gpu=1\n```\n", "", 2, 4010),
     ("submit  gpus  duration_min\n0  2  1.5\n", "", 1, 180),
     ("| submit | gpus | duration |\n|---|---|---|\n| 0 | 2 | 1500 |\n", "--time-unit ms", 1, 3),
     ("t,nodes,each,len\n0,4,8,10\n", "--log-column arrival=t --log-column workers=nodes "

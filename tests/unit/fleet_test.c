@@ -182,7 +182,7 @@ TEST(typed_gpus_are_not_counted_twice) {
         assert_near(gpus, cases[i].gpus, 0);
     }
     assert_false(slurm_parse_gpus("billing=3+", &gpus, &err));
-    assert_contains(err.message, "sacct -P");
+    assert_contains(err.message, "sacct -a -X -P");
 }
 
 int main(void) {
