@@ -9,12 +9,12 @@
  * of one score holds a fused kernel up as long as this many FLOPs would. */
 #define SOFTMAX_FLOPS 128.0
 
-/* The backward kernel does five multiplies to the forward's two (Dao, "FlashAttention-2", 2023),
+/* The backward kernel does five matmuls to the forward's two (Dao, "FlashAttention-2", 2023),
  * and, assumed from that paper's plots, at this share of its speed. */
 #define BACKWARD_WORK 2.5
 #define BACKWARD_SPEED 0.88
 
-/* The backward pass finds the gradients of both operands of each multiply. */
+/* The backward pass finds the gradients of both operands of each matmul. */
 #define BACKWARD_USEFUL_WORK 2.0
 
 /* Assumed: the side of the blocks of scores that fused kernels compute whole, masked or not. */

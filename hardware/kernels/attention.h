@@ -15,7 +15,7 @@ struct attention {
     uint64_t window;        /* a query sees at most this many keys; 0 is all */
     bool causal;
     bool naive;          /* the whole matrix of scores goes through HBM, masked or not */
-    enum dtype dtype;    /* of the model's multiplies; attention itself runs in 16 bits or more */
+    enum dtype dtype;    /* of the model's matmuls; attention itself runs in 16 bits or more */
     enum dtype kv_dtype; /* of keys and values in memory */
 };
 
@@ -28,7 +28,7 @@ double attention_pairs(const struct attention *attention);
 struct kernel attention_forward(const struct chip *chip, const struct attention *attention);
 struct kernel attention_backward(const struct chip *chip, const struct attention *attention);
 
-/* One new token for each sequence against its cache of `keys` positions. */
+/* One new token for each sequence against its KV cache of `keys` positions. */
 struct kernel attention_decode(const struct chip *chip, const struct attention *attention);
 
 #endif

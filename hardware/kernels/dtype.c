@@ -7,7 +7,7 @@ const char *const dtype_names[DTYPE_COUNT + 1] = {
     [DTYPE_FP8] = "fp8",   [DTYPE_INT8] = "int8", [DTYPE_FP4] = "fp4",
 };
 
-/* For each type, all types from the best stand-in to the worst. */
+/* For each dtype, all dtypes from the best stand-in to the worst. */
 static const enum dtype stand_ins[DTYPE_COUNT][DTYPE_COUNT] = {
     [DTYPE_FP32] = {DTYPE_FP32, DTYPE_TF32, DTYPE_BF16, DTYPE_FP16, DTYPE_FP8, DTYPE_INT8,
                     DTYPE_FP4},
@@ -42,7 +42,7 @@ double dtype_bytes(enum dtype dtype) {
 }
 
 enum dtype dtype_of_activations(enum dtype dtype) {
-    return dtype_is_narrow(dtype) ? DTYPE_BF16 : dtype;
+    return dtype_is_quantized(dtype) ? DTYPE_BF16 : dtype;
 }
 
 enum dtype dtype_on_chip(const struct chip *chip, enum dtype dtype) {
@@ -63,8 +63,8 @@ bool dtype_check(const struct chip *chip, enum dtype dtype, struct warnings *war
     enum dtype used = dtype_on_chip(chip, dtype);
     const char *name = dtype_names[dtype];
     if (used == dtype)
-        return FAIL_INPUT(err, "this chip has no rate for any type; set chip.flops.%s", name);
-    if (dtype_is_narrow(used) && dtype != DTYPE_FP4)
+        return FAIL_INPUT(err, "this chip has no rate for any dtype; set chip.flops.%s", name);
+    if (dtype_is_quantized(used) && dtype != DTYPE_FP4)
         return FAIL_INPUT(err, "this chip cannot multiply %s; use --dtype %s, or set chip.flops.%s",
                           name, dtype_names[used], name);
     warnings_add(warnings,

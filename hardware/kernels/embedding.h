@@ -10,7 +10,7 @@ struct lookup {
     double pooled_bytes; /* all that comes out */
 };
 
-/* Where `chip->sparse_cores` is not 0 these run on them, and can overlap with multiplies. */
+/* Where `chip->sparse_cores` is not 0 these run on them, and can overlap with matmuls. */
 struct kernel embedding_lookup(const struct chip *chip, struct lookup lookup);
 
 /* The backward pass: each row is read, changed and written. */

@@ -8,9 +8,8 @@
 
 #include <math.h>
 
-/* Fitted, for all GPUs: narrow types reach this much of the share of the peak that 16-bit types do.
- */
-#define NARROW_EFFICIENCY 0.92
+/* Fitted, for all GPUs: 8 bits or fewer reach this much of the efficiency of 16. */
+#define QUANTIZED_EFFICIENCY 0.92
 
 const char *const bound_names[BOUND_COUNT] = {"compute", "memory", "latency"};
 
@@ -30,9 +29,9 @@ void kernel_add(struct kernel *sum, struct kernel part, double count) {
 }
 
 double sustained_flops_per_s(const struct chip *chip, enum dtype dtype) {
-    bool throttled = chip->kind == CHIP_GPU && dtype_is_narrow(dtype_on_chip(chip, dtype));
+    bool throttled = chip->kind == CHIP_GPU && dtype_is_quantized(dtype_on_chip(chip, dtype));
     return chip_peak_flops_per_s(chip, dtype) * chip->compute_efficiency *
-           (throttled ? NARROW_EFFICIENCY : 1);
+           (throttled ? QUANTIZED_EFFICIENCY : 1);
 }
 
 double stream_s(const struct chip *chip, double hbm_bytes) {

@@ -35,7 +35,7 @@ struct kernel roofline_kernel(const struct chip *chip, enum dtype dtype, double 
 /* Norms, activations, optimiser updates, copies: bound by the bytes read and written. */
 struct kernel vector_kernel(const struct chip *chip, double hbm_bytes);
 
-/* In a long multiply that fills every unit. */
+/* In a long matmul that fills every unit. */
 double sustained_flops_per_s(const struct chip *chip, enum dtype dtype);
 
 /* The time that `hbm_bytes` take in one long stream. */

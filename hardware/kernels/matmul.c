@@ -1,4 +1,4 @@
-/* matmul.c - what padding and partly filled units add to a multiply's arithmetic. */
+/* matmul.c - what padding and partly filled units add to a matmul's arithmetic. */
 #include "hardware/kernels/matmul.h"
 
 #include "base/integers.h"
@@ -39,8 +39,8 @@ static double input_values(struct matmul matmul) {
     return (double)matmul.batch * (double)matmul.m * (double)matmul.k;
 }
 
-/* The weights are cut into squares of the array's side. Each square takes a cycle for every row of
- * activations, and at least the `side` cycles in which the next square is shifted in. The arrays
+/* The weights are split into squares of the array's side. Each square takes a cycle for every row
+ * of activations, and at least the `side` cycles in which the next square is shifted in. The arrays
  * share these cycles, and fill and drain once. */
 static double systolic_s(const struct chip *chip, struct matmul matmul) {
     double side = chip->array_side, units = chip->matrix_units;
@@ -113,20 +113,20 @@ struct kernel matmul_kernel(const struct chip *chip, struct matmul matmul) {
 }
 
 /* Finding the scale reads the activations once more. */
-static double narrowing_bytes(const struct chip *chip, struct matmul matmul, bool finds_scale) {
+static double cast_bytes(const struct chip *chip, struct matmul matmul, bool finds_scale) {
     double reads = finds_scale ? 2 : 1;
-    if (chip->kind != CHIP_GPU || !dtype_is_narrow(dtype_on_chip(chip, matmul.dtype)))
+    if (chip->kind != CHIP_GPU || !dtype_is_quantized(dtype_on_chip(chip, matmul.dtype)))
         return 0;
     return input_values(matmul) *
            (reads * dtype_bytes(dtype_of_activations(matmul.dtype)) + dtype_bytes(matmul.dtype));
 }
 
-struct kernel narrowing_kernel(const struct chip *chip, struct matmul matmul) {
-    return vector_kernel(chip, narrowing_bytes(chip, matmul, false));
+struct kernel cast_kernel(const struct chip *chip, struct matmul matmul) {
+    return vector_kernel(chip, cast_bytes(chip, matmul, false));
 }
 
 struct kernel scaling_kernel(const struct chip *chip, struct matmul matmul) {
-    struct kernel kernel = vector_kernel(chip, narrowing_bytes(chip, matmul, true));
+    struct kernel kernel = vector_kernel(chip, cast_bytes(chip, matmul, true));
     if (kernel.hbm_bytes > 0) {
         kernel.latency_s = SCALING_LATENCY_S;
         kernel.time_s = kernel.latency_s + kernel.memory_s;

@@ -1,4 +1,4 @@
-/* matmul.h - the time of a matrix multiply, from its shape. */
+/* matmul.h - the time of a matrix multiplication (matmul), from its shape. */
 #ifndef PODSIM_HARDWARE_KERNELS_MATMUL_H
 #define PODSIM_HARDWARE_KERNELS_MATMUL_H
 
@@ -13,12 +13,12 @@ struct matmul {
 
 struct kernel matmul_kernel(const struct chip *chip, struct matmul matmul);
 
-/* A GPU must narrow its activations before a multiply of 8 bits or fewer: by a scale that is known,
+/* A GPU must cast its activations before a matmul of 8 bits or fewer: by a scale that is known,
  * as in serving, or by one that it first has to find. Neither takes time in other cases. */
-struct kernel narrowing_kernel(const struct chip *chip, struct matmul matmul);
+struct kernel cast_kernel(const struct chip *chip, struct matmul matmul);
 struct kernel scaling_kernel(const struct chip *chip, struct matmul matmul);
 
-/* The two multiplies of the backward pass. */
+/* The two matmuls of the backward pass. */
 static inline struct matmul matmul_input_gradient(struct matmul forward) {
     return (struct matmul){forward.batch, forward.m, forward.n, forward.k, forward.dtype};
 }

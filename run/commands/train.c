@@ -148,8 +148,7 @@ static void warn_of_overflow(const struct training_job *job, const struct machin
 static json_t *layout_json(const struct training_job *job, const struct layout *layout) {
     json_t *object = json_object();
     for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
-        json_object_set_new(object, layout_count_option(degree),
-                            whole_to_json(layout_count(layout, degree)));
+        json_object_set_new(object, layout_options[degree], whole_to_json(layout->counts[degree]));
     json_object_set_new(object, "micro_batch", whole_to_json(layout->micro_batch));
     json_object_set_new(object, "micro_batches", whole_to_json(layout_micro_batches(layout, job)));
     json_object_set_new(

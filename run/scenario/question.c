@@ -28,7 +28,7 @@ struct machine_request scenario_machine_request(const struct scenario *scenario)
 static struct layout read_layout(const struct scenario *scenario) {
     struct layout layout = {.recompute = (enum recompute)scenario_choice(scenario, "recompute")};
     for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++)
-        layout_set_count(&layout, which, option_count(scenario, layout_count_option(which)));
+        layout.counts[which] = option_count(scenario, layout_options[which]);
     if (scenario_has(scenario, "sequence-parallel"))
         layout.sequence_parallel = scenario_switch(scenario, "sequence-parallel")
                                        ? SEQUENCE_PARALLEL_ON
@@ -100,8 +100,7 @@ struct question question_read(const struct scenario *scenario) {
 static bool write_layout(struct scenario *scenario, const struct layout *layout,
                          struct error *err) {
     for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++)
-        if (!scenario_set_number(scenario, layout_count_option(which), layout_count(layout, which),
-                                 err))
+        if (!scenario_set_number(scenario, layout_options[which], layout->counts[which], err))
             return false;
     const char *sequence_parallel =
         layout->sequence_parallel == SEQUENCE_PARALLEL_ON ? "true" : "false";

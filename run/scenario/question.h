@@ -8,7 +8,7 @@
 #include "run/scenario/scenario.h"
 #include "topology/machine.h"
 #include "workloads/inference/deployment.h"
-#include "workloads/training/layout.h"
+#include "workloads/training/job.h"
 
 /* In all of these, what is 0 or NULL was not given. */
 struct training_question {

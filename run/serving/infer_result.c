@@ -3,7 +3,7 @@
 
 #include "hardware/kernels/dtype.h"
 #include "run/simulate/simulate.h"
-#include "workloads/inference/programs.h"
+#include "workloads/inference/batch.h"
 
 #include <math.h>
 

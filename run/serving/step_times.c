@@ -2,7 +2,6 @@
 #include "run/serving/step_times.h"
 
 #include "run/simulate/simulate.h"
-#include "workloads/inference/programs.h"
 
 #include <math.h>
 #include <stdlib.h>

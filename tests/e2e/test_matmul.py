@@ -40,11 +40,11 @@ def test_a_missing_type_falls_back_with_a_warning_or_is_refused(podsim):
     assert "--dtype int8" in podsim.error(SQUARE, "--system tpu-v1")
 
 
-def test_a_multiply_too_long_to_time_is_refused(podsim):
+def test_a_matmul_too_long_to_time_is_refused(podsim):
     assert podsim.run("matmul --m 1e12 --k 1e12 --n 1e12 --system h100:1", code=None).returncode
 
 
-def test_measured_multiplies(podsim):
+def test_measured_matmuls(podsim):
     (group,) = podsim.json("validate", ROOT / "measurements" / "matmul.csv")
     assert group["median_error"] <= 0.04 and group["p90_error"] <= 0.15
 

@@ -38,10 +38,10 @@ def sent(result, axis):
 
 def test_one_chip_takes_its_flops_over_its_rate(train):
     result = train(f"--system torus:1 --batch 4 --attention naive {FREE_MEMORY}")
-    multiplies = 6 * (WEIGHTS - VOCAB * HIDDEN) * 4 * SEQ
+    matmuls = 6 * (WEIGHTS - VOCAB * HIDDEN) * 4 * SEQ
     all_scores = 12 * LAYERS * HIDDEN * SEQ * 4 * SEQ
-    assert result["time_s"] == approx((multiplies + all_scores) / 100e12, rel=1e-3)
-    assert result["mfu"] == approx((multiplies + all_scores / 2) / (multiplies + all_scores), rel=1e-3)
+    assert result["time_s"] == approx((matmuls + all_scores) / 100e12, rel=1e-3)
+    assert result["mfu"] == approx((matmuls + all_scores / 2) / (matmuls + all_scores), rel=1e-3)
     assert result["tokens_per_s"] == approx(4 * SEQ / result["time_s"])
     assert result["exposed_comm_s"] == result["bubble_s"] == result["link_bytes"] == 0
 
@@ -334,13 +334,13 @@ def test_selective_recomputation_keeps_only_the_latent_vectors(train):
     assert kept(3) - kept(2) == SEQ * VALUE * (2 * HIDDEN + 64 + 96 + 4 * HIDDEN)
 
 
-def test_selective_recomputation_pays_for_the_widened_latent_vectors(train):
+def test_selective_recomputation_pays_for_the_up_projected_latent_vectors(train):
     def step_s(recompute):
         return train(f"--system torus:1 --batch 1 --recompute {recompute} {FREE_MEMORY}", kv_rank=64,
                      query_rank=96)["time_s"]
 
-    widening, attention = 2 * SEQ * (96 + 2 * 64) * HIDDEN, 2 * SEQ * SEQ * HIDDEN
-    assert step_s("selective") - step_s("none") == approx(LAYERS * (widening + attention) / 100e12, rel=0.01)
+    up_projections, attention = 2 * SEQ * (96 + 2 * 64) * HIDDEN, 2 * SEQ * SEQ * HIDDEN
+    assert step_s("selective") - step_s("none") == approx(LAYERS * (up_projections + attention) / 100e12, rel=0.01)
 
 
 def test_the_text_answers_for_the_whole_run_and_says_what_slices_add(podsim):
@@ -353,7 +353,7 @@ def test_the_text_answers_for_the_whole_run_and_says_what_slices_add(podsim):
     assert "slices add" not in podsim.run(job).stdout
 
 
-def test_training_efficiency_slows_multiplies_and_attention(train):
+def test_training_efficiency_slows_matmuls_and_attention(train):
     options = f"--system torus:1 {FREE_MEMORY}"
     halved = train(f"{options} --set chip.training_efficiency=50%")
     assert halved["time_s"] == approx(2 * train(options)["time_s"], rel=1e-3)

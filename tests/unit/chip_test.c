@@ -22,7 +22,7 @@ static struct chip chip_of(enum chip_kind kind, uint32_t units) {
     };
 }
 
-static struct kernel multiply(const struct chip *chip, uint64_t m, uint64_t k, uint64_t n) {
+static struct kernel matmul_of(const struct chip *chip, uint64_t m, uint64_t k, uint64_t n) {
     return matmul_kernel(chip, (struct matmul){1, m, k, n, DTYPE_BF16});
 }
 
@@ -41,27 +41,28 @@ static struct attention causal(double queries, double keys) {
 
 TEST(an_ideal_chip_is_a_roofline) {
     struct chip chip = chip_of(CHIP_IDEAL, 1);
-    struct kernel square = multiply(&chip, 1001, 1001, 1001), thin = multiply(&chip, 1, 1000, 1000);
+    struct kernel square = matmul_of(&chip, 1001, 1001, 1001),
+                  thin = matmul_of(&chip, 1, 1000, 1000);
     assert_near(square.time_s, 2 * pow(1001, 3) / PEAK, EXACT);
     assert_int_equal(kernel_bound(&square), BOUND_COMPUTE);
     assert_near(thin.time_s, 2 * (1e6 + 2e3) / BANDWIDTH, EXACT);
     assert_int_equal(kernel_bound(&thin), BOUND_MEMORY);
-    assert_true(multiply(&chip, 0, 8, 8).time_s == 0);
+    assert_true(matmul_of(&chip, 0, 8, 8).time_s == 0);
 }
 
 TEST(a_systolic_array_pads_fills_and_drains) {
     struct chip chip = chip_of(CHIP_SYSTOLIC, 1);
     double cycle_s = 2 * 128 * 128 / PEAK;
-    assert_near(multiply(&chip, 1000, 128, 128).compute_s, (1000 + 256) * cycle_s, EXACT);
-    assert_near(multiply(&chip, 1000, 129, 129).compute_s, (4000 + 256) * cycle_s, EXACT);
-    assert_near(multiply(&chip, 1, 256, 128).compute_s, (2 * 128 + 256) * cycle_s, EXACT);
+    assert_near(matmul_of(&chip, 1000, 128, 128).compute_s, (1000 + 256) * cycle_s, EXACT);
+    assert_near(matmul_of(&chip, 1000, 129, 129).compute_s, (4000 + 256) * cycle_s, EXACT);
+    assert_near(matmul_of(&chip, 1, 256, 128).compute_s, (2 * 128 + 256) * cycle_s, EXACT);
 }
 
 TEST(one_tile_too_many_costs_a_gpu_another_wave) {
     struct chip chip = chip_of(CHIP_GPU, 100);
-    double full_s = multiply(&chip, 100 * 16, 256, 64).compute_s;
-    assert_true(multiply(&chip, 100 * 16 + 1, 256, 64).compute_s > 1.1 * full_s);
-    assert_near(multiply(&chip, 25600, 25600, 25600).compute_s, 2 * pow(25600, 3) / PEAK, 0.002);
+    double full_s = matmul_of(&chip, 100 * 16, 256, 64).compute_s;
+    assert_true(matmul_of(&chip, 100 * 16 + 1, 256, 64).compute_s > 1.1 * full_s);
+    assert_near(matmul_of(&chip, 25600, 25600, 25600).compute_s, 2 * pow(25600, 3) / PEAK, 0.002);
 }
 
 TEST(latency_and_the_first_block_are_not_hidden) {

@@ -241,7 +241,8 @@ TEST(a_schedule_may_split_the_backward_pass) {
     struct training_job job = {.model = &model, .dtype = DTYPE_BF16, .batch = 1, .seq_len = 4096};
     assert_true(stack_load(&arena, "ideal", &machine->system->chip, &job.stack, &err));
     job.stack.vector_traffic = 0;
-    struct layout layout = {1, 1, 1, .pp = 2, 1, 1, 1, 1, SEQUENCE_PARALLEL_OFF, RECOMPUTE_NONE};
+    struct layout layout =
+        layout_with_defaults(&(struct layout){.pp = 2, .recompute = RECOMPUTE_NONE}, 2);
     double whole_s = simulated_s(&job, machine, &layout);
     job.schedule = &(struct pipeline_schedule){list_in_three_runs, all_in_flight};
 

@@ -1,10 +1,11 @@
-/* batch.h - what a serving step asks for, and the time that the graph's operators take for it.
+/* batch.h - what a serving step asks for, the time that its operators take, and its program.
  *
  * A step passes one batch through the model: chunks of prompts, one new token for each request
  * that is decoding, or both. Its kernels and transfers run one after another, with no overlap. */
 #ifndef PODSIM_WORKLOADS_INFERENCE_BATCH_H
 #define PODSIM_WORKLOADS_INFERENCE_BATCH_H
 
+#include "sim/program.h"
 #include "workloads/inference/deployment.h"
 
 enum attention_span {
@@ -16,13 +17,21 @@ enum attention_span {
 /* What one batch asks for. Groups move in step, so all but `all_tokens` are the busiest group's.
  * A recommender's tokens are its samples. */
 struct serving_step {
-    double tokens, all_tokens;
-    double sampled; /* requests that get a token */
-    double decodes;
-    double decode_keys[SPANS]; /* read by all decodes together, in one layer */
-    double prompt_attention_s[MAX_ATTENTION_SHAPES]; /* in one layer of each, without the kernel's
-                                                        latency */
+    union {
+        struct {
+            double tokens, all_tokens;
+            double sampled; /* requests that get a token */
+            double decodes;
+            double decode_keys[SPANS]; /* read by all decodes together, in one layer */
+            double prompt_attention_s[MAX_ATTENTION_SHAPES]; /* in one layer of each, without the
+                                                                kernel's latency */
+        };
+        double figures[4 + SPANS + MAX_ATTENTION_SHAPES];
+    };
 };
+
+_Static_assert(sizeof(struct serving_step) == sizeof((struct serving_step *)0)->figures,
+               "a figure is left out");
 
 /* Add `chunk` tokens of a prompt, of which `cached` came before. */
 void serving_step_add_prompt(struct serving_step *step, const struct deployment *deployment,
@@ -65,5 +74,14 @@ bool serving_sends(const struct deployment *deployment, const struct operator_tr
 
 /* From a stage to the next. */
 struct operator_transfer serving_handover(const struct deployment *deployment);
+
+/* Both give a finished program, or NULL. Every replica does the same at the same time, so replicas
+ * that share links slow each other. The first is one batch through all stages, and the second one
+ * transfer of `tokens` on all stages at once. */
+struct program *serving_step_program(const struct deployment *deployment,
+                                     const struct serving_step *step, struct error *err);
+struct program *serving_transfer_program(const struct deployment *deployment,
+                                         const struct operator_transfer *transfer, uint64_t tokens,
+                                         struct error *err);
 
 #endif

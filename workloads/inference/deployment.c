@@ -183,15 +183,10 @@ static bool check_degrees(const struct serving_job *job, struct serving_layout l
     if (is_recommender(job))
         return (layout.pp == 1 && layout.ep == 1) ||
                FAIL_INPUT(err, "a recommender takes neither --pp nor --ep: --tp shards its tables");
-    if (model->heads % layout.tp)
-        return FAIL_INPUT(err, "--tp %u does not divide the %u heads", layout.tp, model->heads);
+    if (!model_check_degrees(job->model, layout.tp, layout.ep, err))
+        return false;
     if (layout.pp > model->layers)
         return FAIL_INPUT(err, "--pp %u is more than the %u layers", layout.pp, model->layers);
-    if (layout.ep > 1 && !model->experts)
-        return FAIL_INPUT(err, "--ep %u needs experts, and %s has none", layout.ep,
-                          job->model->name);
-    if (model->experts % layout.ep)
-        return FAIL_INPUT(err, "--ep %u does not divide the %u experts", layout.ep, model->experts);
     if (layout.tp % layout.ep && layout.ep % layout.tp)
         return FAIL_INPUT(err, "neither of --tp %u and --ep %u divides the other", layout.tp,
                           layout.ep);

@@ -48,6 +48,17 @@ uint32_t model_count_windows(const struct model *model) {
     return count;
 }
 
+bool model_check_degrees(const struct model *model, uint32_t tp, uint32_t ep, struct error *err) {
+    const struct transformer *shape = &model->transformer;
+    if (shape->heads % tp != 0)
+        return REFUSE(err, "--tp %u does not divide the %u heads", tp, shape->heads);
+    if (ep > 1 && shape->experts == 0)
+        return REFUSE(err, "--ep %u needs experts, and %s has none", ep, model->name);
+    if (shape->experts % ep != 0)
+        return REFUSE(err, "--ep %u does not divide the %u experts", ep, shape->experts);
+    return true;
+}
+
 uint64_t table_count(const struct recommender *model) {
     uint64_t count = 0;
     for (uint32_t i = 0; i < model->table_groups; i++)

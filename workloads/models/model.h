@@ -123,6 +123,12 @@ void model_count_layers(const struct model *model, uint32_t first, uint32_t end,
 uint32_t model_count_blocks(const struct model *model, const struct block_kind *kind);
 uint32_t model_count_windows(const struct model *model);
 
+/* Whether the heads divide over `tp` chips and the experts over `ep`. `err` may be NULL. */
+bool model_check_degrees(const struct model *model, uint32_t tp, uint32_t ep, struct error *err);
+
+/* A search checks many layouts, and needs no reasons. */
+#define REFUSE(err, ...) ((err) ? FAIL_INPUT(err, __VA_ARGS__) : false)
+
 uint64_t table_count(const struct recommender *model);
 double rows_per_sample(const struct recommender *model); /* looked up, over all tables */
 

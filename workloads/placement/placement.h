@@ -37,7 +37,7 @@ void placement_describe(const struct machine *machine, const struct mesh_axis *a
 
 bool machine_is_torus(const struct machine *machine);
 
-/* Cut a group into its innermost `inner_size` members, which must divide it, and the rest. */
+/* Split a group into its innermost `inner_size` members, which must divide it, and the rest. */
 void placement_split(const struct digits *group, uint32_t inner_size, struct digits *inner,
                      struct digits *outer);
 

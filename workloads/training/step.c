@@ -3,7 +3,7 @@
 #include "collectives/point_to_point.h"
 #include "hardware/system.h"
 #include "sim/time.h"
-#include "workloads/training/role_writer.h"
+#include "workloads/role_writer.h"
 #include "workloads/training/work.h"
 
 #include <stdlib.h>

@@ -130,8 +130,7 @@ static bool read_layer_types(struct hugging_face_config *config, const struct it
         const char *type = list->children[layer].text;
         const struct block_kind *kind = block_kind_named(type);
         if (!kind)
-            return FAIL_AT(list, err,
-                           "podsim models full_attention and sliding_attention, not '%s'", type);
+            return FAIL_AT(list, err, "podsim has no block for a layer of '%s'", type);
         struct model_block *block = block_at(config->layers, layer, MIXER_BLOCK);
         block->window = same_text(type, "sliding_attention") ? config->model->window : 0;
         if (kind != &attention_block) /* whether attention is latent follows from other keys */

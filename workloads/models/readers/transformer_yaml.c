@@ -6,42 +6,12 @@ enum {
     MAX_NORMS = 16
 };
 
-static const char *const known_keys[] = {
-    "description",
-    "layers",
-    "hidden",
-    "vocab",
-    "context",
-    "tied_embeddings",
-    "heads",
-    "kv_heads",
-    "head_dim",
-    "value_dim",
-    "sliding_window",
-    "full_attention_every",
-    "kv_rank",
-    "query_rank",
-    "rope_dim",
-    "ffn",
-    "gated_mlp",
-    "experts",
-    "experts_per_token",
-    "expert_ffn",
-    "expert_groups",
-    "groups_per_token",
-    "shared_experts",
-    "dense_layers",
-    "experts_every",
-    "norms",
-    "learned_positions",
-    "norm_bias",
-    "qk_norm",
-    "qkv_bias",
-    "output_bias",
-    "mlp_bias",
-    "router_bias",
-    "attention_sinks",
-};
+static const char known_keys[] =
+    "description layers hidden vocab context tied_embeddings heads kv_heads head_dim value_dim "
+    "sliding_window full_attention_every kv_rank query_rank rope_dim ffn gated_mlp experts "
+    "experts_per_token expert_ffn expert_groups groups_per_token shared_experts dense_layers "
+    "experts_every norms learned_positions norm_bias qk_norm qkv_bias output_bias mlp_bias "
+    "router_bias attention_sinks";
 
 /* Keys that would do nothing without another. */
 static const struct {
@@ -61,8 +31,10 @@ static const struct {
     {"full_attention_every", "sliding_window"},
 };
 
-static bool check_keys(const struct item *root, struct error *err) {
-    if (!item_check_keys(root, known_keys, COUNT_OF(known_keys), err))
+static bool check_keys(struct arena *arena, const struct item *root, struct error *err) {
+    size_t count = 0;
+    const char **names = arena_split(arena, known_keys, " ", &count);
+    if (!item_check_keys(root, names, count, err))
         return false;
     for (size_t i = 0; i < COUNT_OF(dependent_keys); i++) {
         const struct item *item = item_find(root, dependent_keys[i].key);
@@ -127,7 +99,7 @@ static void read_minor_parameters(struct key_reader *keys, struct minor_paramete
 bool read_transformer_yaml(struct arena *arena, const struct item *root, struct model *whole,
                            struct error *err) {
     struct transformer *model = &whole->transformer;
-    if (!check_keys(root, err))
+    if (!check_keys(arena, root, err))
         return false;
     struct key_reader keys = {.map = root, .err = err};
     model->layers = key_required(&keys, "layers", MAX_LAYERS);

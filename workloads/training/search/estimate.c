@@ -1,7 +1,7 @@
 #include "workloads/training/search/estimate.h"
 
+#include "collectives/plan/shape.h"
 #include "hardware/system.h"
-#include "workloads/training/work.h"
 
 #include <math.h>
 
@@ -22,6 +22,87 @@ struct step_pricer {
     const struct transfer_bounds *bounds;
     struct pass_times *of_type;
 };
+
+/* The pipeline stages whose groups cross the same links as this axis. */
+static double stages_sharing(const struct mesh *mesh, const struct axis *axis) {
+    const struct digits *pipeline = &mesh->groups[GROUP_PIPELINE].digits;
+    double stages = 1;
+    for (const struct digit *digit = pipeline->at; digit < pipeline->at + pipeline->count;
+         digit++) {
+        bool shares = axis_is_on_grid(axis) ? digits_overlap(*digit, axis->dimension->digit)
+                                            : axis->dimension->kind == DIMENSION_NETWORK;
+        stages *= shares && digit->stride < axis->digit.stride ? digit->size : 1;
+    }
+    return stages;
+}
+
+/* How far a member can beat a bound that has all groups start together and waits for their last
+ * member. Other stages may be quiet, and the middle of a line has twice the links of its ends. */
+static double bound_leeway(const struct mesh *mesh, const struct group *group) {
+    struct shape shape = shape_of(mesh->machine, group);
+    double leeway = 1;
+    for (const struct axis *axis = shape.axes; axis < shape.axes + shape.count; axis++) {
+        bool has_middle = axis->kind == AXIS_LINE && axis->digit.size > 2;
+        leeway = fmax(leeway, stages_sharing(mesh, axis) * (has_middle ? 2 : 1));
+    }
+    return leeway;
+}
+
+/* The most groups among which the links of any axis are shared out. */
+static double groups_sharing(const struct machine *machine, const struct group *group) {
+    struct shape shape = shape_of(machine, group);
+    double most = 1;
+    for (const struct axis *axis = shape.axes; axis < shape.axes + shape.count; axis++) {
+        most = fmax(most, axis->spacing);
+        if (axis_is_network(axis)) {
+            double alone_Bps =
+                fabric_survey_route(machine->fabric, 0, axis->digit.stride).slowest_Bps;
+            most = fmax(most, alone_Bps / axis->dimension->rate_Bps);
+        }
+    }
+    return most;
+}
+
+static bool group_runs(enum parallel_group group, enum collective_op op) {
+    if (group == GROUP_CONTEXT || group == GROUP_PIPELINE)
+        return false;
+    if (group == GROUP_EXPERT || group == GROUP_EXPERT_NODES || group == GROUP_TABLES)
+        return op == COLLECTIVE_ALL_TO_ALL;
+    return op == COLLECTIVE_ALL_REDUCE || op == COLLECTIVE_REDUCE_SCATTER ||
+           op == COLLECTIVE_ALL_GATHER;
+}
+
+/* Bounds leave out latency, and so are in proportion to the size. */
+void transfer_bounds_find(struct transfer_bounds *bounds, const struct mesh *mesh) {
+    *bounds = (struct transfer_bounds){0};
+    struct collective collective = {
+        .size_bytes = 1,
+        .reduces_in_switches = mesh->machine->system->collectives.library == LIBRARY_NCCL,
+    };
+    for (uint32_t group = 0; group < GROUP_COUNT; group++) {
+        bounds->sharers[group] = groups_sharing(mesh->machine, &mesh->groups[group]);
+        if (mesh->groups[group].size == 1)
+            continue;
+        collective.group = mesh->groups[group];
+        double leeway = bound_leeway(mesh, &collective.group);
+        for (collective.op = 0; collective.op < COLLECTIVE_OP_COUNT; collective.op++)
+            if (group_runs(group, collective.op))
+                bounds->s_per_byte[group][collective.op] =
+                    collective_bound_s(mesh->machine, &collective) / leeway;
+    }
+}
+
+/* What the transfers of all groups take of their links' time. It bounds only a whole step's sum. */
+static double transfer_load_s(const struct transfer_bounds *bounds,
+                              struct group_transfer transfer) {
+    return (double)transfer.bytes * bounds->s_per_byte[transfer.group][transfer.op];
+}
+
+/* From the start of one group's transfer to its end. */
+static double transfer_bound_s(const struct transfer_bounds *bounds,
+                               struct group_transfer transfer) {
+    return transfer_load_s(bounds, transfer) / bounds->sharers[transfer.group];
+}
 
 static double transfer_s(const struct step_pricer *pricer, struct group_transfer transfer) {
     if (!mesh_sends(pricer->mesh, transfer))

@@ -112,8 +112,8 @@ static double distance(const struct layout *layout, const struct layout *given,
                        const struct layout *implied) {
     double sum = 0;
     for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++) {
-        bool typed = layout_count(given, which) > 0;
-        double ratio = (double)layout_count(layout, which) / layout_count(implied, which);
+        bool typed = given->counts[which] > 0;
+        double ratio = (double)layout->counts[which] / implied->counts[which];
         if (typed || which != COUNT_DP) /* an open dp only follows from the others */
             sum += fabs(log(ratio)) * (typed ? 1 : OPEN_COUNT_WEIGHT);
     }

@@ -1,4 +1,4 @@
-#include "workloads/training/role_writer.h"
+#include "workloads/role_writer.h"
 
 #include "sim/time.h"
 

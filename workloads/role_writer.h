@@ -3,8 +3,8 @@
  *
  * Compute under one label merges into one operation until something starts or is waited for, since
  * operations are what a run costs. Each stream runs in the order written. */
-#ifndef PODSIM_WORKLOADS_TRAINING_ROLE_WRITER_H
-#define PODSIM_WORKLOADS_TRAINING_ROLE_WRITER_H
+#ifndef PODSIM_WORKLOADS_ROLE_WRITER_H
+#define PODSIM_WORKLOADS_ROLE_WRITER_H
 
 #include "sim/program.h"
 
