@@ -1,5 +1,4 @@
-/* role_writer.h - writes a role as a host would issue it: compute in order, with transfers beside
- * it.
+/* role_writer.h - writes a role as a host issues it: compute in order, with transfers beside it.
  *
  * Compute under one label merges into one operation until something starts or is waited for, since
  * operations are what a run costs. Each stream runs in the order written. */

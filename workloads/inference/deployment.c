@@ -8,9 +8,7 @@
 #include <assert.h>
 #include <math.h>
 
-/* Assumed: a chosen layout leaves this share of the usable memory to the KV cache, if any layout
- * can.
- */
+/* Assumed: a chosen layout leaves this share of the usable memory to the KV cache, if any can. */
 #define WANTED_CACHE_SHARE 0.25
 
 static bool is_recommender(const struct serving_job *job) {

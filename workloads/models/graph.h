@@ -119,8 +119,7 @@ struct graph_op {
     struct graph_op *next;
 };
 
-/* Values kept for each of a request's last `window` tokens: 0 is all, and 1 a state of fixed size.
- */
+/* Values for each of a request's last `window` tokens: 0 is all, and 1 a state of fixed size. */
 struct cache_entry {
     double values;
     uint32_t window;

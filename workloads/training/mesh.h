@@ -18,7 +18,7 @@ struct group_transfer {
     uint64_t bytes; /* as in nccl-tests; 0 when there is nothing to do */
 };
 
-/* Rounds the bytes up. Nothing is transferd in a group of one. */
+/* Rounds the bytes up. Nothing is sent in a group of one. */
 struct group_transfer transfer_in(const struct layout *layout, enum parallel_group group,
                                   enum collective_op op, double bytes);
 

@@ -212,9 +212,12 @@ static bool is_recomputed(const struct stack *stack, const struct graph_op *op,
 }
 
 /* Full recomputation saves only the layer's input, which is what its first operator saves. */
-static void write_passes(struct layer_pricing *pricing, enum recompute recompute,
-                         struct layer_work *work) {
+static void write_passes(struct arena *arena, struct layer_pricing *pricing,
+                         enum recompute recompute, struct layer_work *work) {
     const struct layer_graph *graph = pricing->graph;
+    size_t most = (size_t)PIECES_PER_OPERATOR * graph->op_count;
+    work->passes[FORWARD].pieces = arena_allocate(arena, most, sizeof(struct pass_piece));
+    work->passes[BACKWARD].pieces = arena_allocate(arena, 2 * most, sizeof(struct pass_piece));
     struct operator_cost *costs = allocate(graph->op_count, sizeof *costs), *cost = costs;
     double all_bytes = 0;
     for (const struct graph_op *op = graph->ops; op; op = op->next, cost++) {
@@ -263,11 +266,8 @@ const struct layer_work *layers_work(struct arena *arena, const struct layer_gra
     for (uint32_t type = 0; type < model->type_count; type++) {
         struct layer_pricing pricing = {job, chip, layout, &graphs[type], tokens};
         struct layer_work *work = &works[type];
-        size_t most = (size_t)PIECES_PER_OPERATOR * graphs[type].op_count;
-        work->passes[FORWARD].pieces = arena_allocate(arena, most, sizeof(struct pass_piece));
-        work->passes[BACKWARD].pieces = arena_allocate(arena, 2 * most, sizeof(struct pass_piece));
-        write_passes(&pricing, type == input || type == output ? RECOMPUTE_NONE : layout->recompute,
-                     work);
+        write_passes(arena, &pricing,
+                     type == input || type == output ? RECOMPUTE_NONE : layout->recompute, work);
         hold_weights(&pricing, work);
     }
     /* The output's backward pass follows its forward pass at once. */

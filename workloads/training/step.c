@@ -123,8 +123,7 @@ static enum direction direction_of(struct stage_pass pass) {
     return pass.kind == PASS_FORWARD ? FORWARD : BACKWARD;
 }
 
-/* Of a split backward pass, the input half needs the weights and the other yields their gradients.
- */
+/* The input half of a backward pass needs the weights, and the other yields their gradients. */
 static bool moves_with(const struct step_builder *builder, struct stage_pass pass,
                        enum weight_move move) {
     bool of_gradients = move == MOVE_SCATTER || move == MOVE_SYNC;
@@ -384,8 +383,7 @@ static bool write_step(struct step_builder *builder, struct error *err) {
     builder->pass_labels[BACKWARD] = program_label(builder->program, "backward", "");
     program_roles_by_digits(builder->program, &builder->mesh.groups[GROUP_PIPELINE].digits);
 
-    /* Traffic is listed in the order of planning: the inner layers', then the input's and output's.
-     */
+    /* Traffic is listed in the order of planning, so the inner layers come first. */
     uint32_t output = builder->work.job->model->type_count - 1;
     for (uint32_t type = 1; type < output; type++)
         if (!plan_layer(builder, type, err))

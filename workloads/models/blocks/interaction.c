@@ -1,5 +1,4 @@
-/* interaction.c - the output of a DLRM: the dot products of a sample's vectors, and the top layers.
- */
+/* interaction.c - the output of a DLRM: dot products of a sample's vectors, and the top layers. */
 #include "workloads/models/blocks/blocks.h"
 
 static void build(struct layer_graph *graph, const struct model_block *block) {

@@ -14,8 +14,7 @@ enum {
 struct layout *valid_layouts(const struct training_job *job, uint32_t chips,
                              const struct layout *given, size_t *count);
 
-/* Set `err` to the reason, with a batch that suits the given layout and the nearest valid layout.
- */
+/* Say why no layout is valid, with a batch that would suit and the nearest valid layout. */
 void explain_refusal(const struct training_job *job, uint32_t chips, const struct layout *given,
                      struct error *err);
 
