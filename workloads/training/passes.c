@@ -174,8 +174,8 @@ static void pass_add(struct layer_pass *pass, struct pass_piece piece) {
         pass->dispatch = piece.transfer;
         pass->dispatches += piece.repeats;
     }
-    struct pass_piece *last = pass->count > 0 ? &pass->pieces[pass->count - 1] : NULL;
-    if (!sends && last && last->transfer.bytes == 0) {
+    if (!sends && pass->count > 0 && pass->pieces[pass->count - 1].transfer.bytes == 0) {
+        struct pass_piece *last = &pass->pieces[pass->count - 1];
         last->compute_s += piece.compute_s;
         last->weight_gradient_s += piece.weight_gradient_s;
     } else if (sends || piece.compute_s > 0) {
