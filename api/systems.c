@@ -20,7 +20,7 @@ static json_t *list_dimensions(const struct machine *machine) {
         const struct dimension *dimension = &machine->dimensions[i];
         json_array_append_new(
             list, json_pack("{ss si ss sb sf sf}", "name", dimension->name, "size",
-                            (int)dimension->digit.size, "kind",
+                            (int)dimension->coordinate.size, "kind",
                             dimension_kind_names[dimension->kind], "twisted", dimension->twisted,
                             "payload_Bps", dimension->rate_Bps, "latency_s", dimension->latency_s));
     }

@@ -48,7 +48,8 @@ static const struct schedule **planner_place(struct planner *planner, enum reque
     if (group->members)
         text_add_bytes(&key, group->members, group->size * sizeof *group->members);
     else
-        text_add_bytes(&key, group->digits.at, group->digits.count * sizeof(struct digit));
+        text_add_bytes(&key, group->coordinates.at,
+                       group->coordinates.count * sizeof(struct coordinate));
     uint32_t known = planner->requests.count;
     uint32_t number = numbering_add(&planner->requests, key.data, key.length);
     text_free(&key);

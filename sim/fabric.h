@@ -8,7 +8,7 @@
 #ifndef PODSIM_SIM_FABRIC_H
 #define PODSIM_SIM_FABRIC_H
 
-#include "sim/digit.h"
+#include "sim/coordinate.h"
 
 #define NO_NODE UINT32_MAX
 
@@ -24,10 +24,10 @@ struct link_spec {
     int64_t latency_ps; /* at least the fabric's min_latency_ps */
 };
 
-/* A digit of the chip id that can be turned without changing links or routes. */
-struct fabric_turn {
-    struct digit digit;
-    bool as_a_whole; /* like a ring. Otherwise like a switch: any part of it turns by itself */
+/* A coordinate of the chip id that can be shifted cyclically without changing links or routes. */
+struct cyclic_symmetry {
+    struct coordinate coordinate;
+    bool as_a_whole; /* like a ring. Otherwise like a switch: any part of it is cyclic too */
 };
 
 struct fabric;
@@ -55,20 +55,22 @@ struct fabric_ops {
     /* How much longer than nominal the chip computes: 1 when healthy. */
     double (*compute_stretch)(const struct fabric *fabric, uint32_t chip);
 
-    /* Folding, needed only where `turns` is not empty. `folded` holds parts of the turns' digits,
-     * and generates a group of translations. Of each class of chips the one with those digits at
-     * zero is simulated. fold_node gives the like representative of a node that is no chip, and
-     * fold_port the port there that represents the link (node, port). Both must be constant on a
-     * class and tell classes apart. The ports of a chip are the same all through its class. */
-    uint32_t (*fold_node)(const struct fabric *fabric, const struct digits *folded, uint32_t node);
-    uint32_t (*fold_port)(const struct fabric *fabric, const struct digits *folded, uint32_t node,
-                          uint32_t port);
+    /* Folding, needed only where `symmetries` is not empty. `folded` holds parts of their
+     * coordinates, and generates a group of translations. Of each class of chips the one with those
+     * coordinates at zero is simulated. fold_node gives the like representative of a node that is
+     * no chip, and fold_port the port there that represents the link (node, port). Both must be
+     * constant on a class and tell classes apart. The ports of a chip are the same all through its
+     * class. */
+    uint32_t (*fold_node)(const struct fabric *fabric, const struct coordinates *folded,
+                          uint32_t node);
+    uint32_t (*fold_port)(const struct fabric *fabric, const struct coordinates *folded,
+                          uint32_t node, uint32_t port);
 
     /* For packet mode and samples only: the cables that a link stands for. */
     uint32_t (*cable_count)(const struct fabric *fabric, uint32_t node, uint32_t port);
 
-    /* Optional. Drop from `folded` the digits that cannot turn unless others do. */
-    void (*limit_fold)(const struct fabric *fabric, struct digits *folded);
+    /* Optional. Drop from `folded` the coordinates that cannot shift unless others do. */
+    void (*limit_fold)(const struct fabric *fabric, struct coordinates *folded);
 };
 
 /* The first member of each kind of fabric. */
@@ -77,10 +79,10 @@ struct fabric {
     uint32_t chips, nodes;
     int64_t min_latency_ps; /* the engine's lookahead: at least 1 */
 
-    /* Empty when a fault, jitter or hashing breaks the symmetry. Under these turns a route's word
+    /* Empty when a fault, jitter or hashing breaks the symmetry. Under these shifts a route's word
      * must not change, since it orders simultaneous arrivals: keep absolute ids out of it. */
-    uint32_t turn_count;
-    struct fabric_turn turns[MAX_DIGITS];
+    uint32_t symmetry_count;
+    struct cyclic_symmetry symmetries[MAX_COORDINATES];
 
     /* Packet mode only. */
     uint32_t packet_bytes;

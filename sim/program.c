@@ -26,8 +26,8 @@ struct role_draft {
 
 struct program {
     uint32_t chips;
-    struct digits role_digits;
-    uint32_t *role_of_chip; /* NULL when the digits give it */
+    struct coordinates role_coordinates;
+    uint32_t *role_of_chip; /* NULL when the coordinates give it */
     struct role_draft *drafts;
     size_t draft_count, draft_capacity;
     struct numbering labels; /* each key is the name, a zero byte and the group */
@@ -65,10 +65,10 @@ struct arena *program_arena(struct program *program) {
     return &program->arena;
 }
 
-void program_roles_by_digits(struct program *program, const struct digits *digits) {
-    program->role_digits = *digits;
-    for (uint32_t i = 0; i < digits->count; i++)
-        symmetry_pin(&program->symmetry, digits->at[i]);
+void program_roles_by_coordinates(struct program *program, const struct coordinates *coordinates) {
+    program->role_coordinates = *coordinates;
+    for (uint32_t i = 0; i < coordinates->count; i++)
+        symmetry_pin(&program->symmetry, coordinates->at[i]);
 }
 
 void program_set_role(struct program *program, uint32_t chip, uint32_t role) {
@@ -88,7 +88,7 @@ bool program_has_estimates(const struct program *program) {
 
 uint32_t program_role_of(const struct program *program, uint32_t chip) {
     return program->role_of_chip ? program->role_of_chip[chip]
-                                 : digits_index(&program->role_digits, chip);
+                                 : coordinates_index(&program->role_coordinates, chip);
 }
 
 uint32_t program_label(struct program *program, const char *name, const char *group) {

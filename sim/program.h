@@ -51,9 +51,9 @@ void program_free(struct program *program);
 struct arena *program_arena(struct program *program);
 
 /* Roles are numbered from 0 and come into being when first used. Every chip has role 0 unless one
- * of these says otherwise. Roles by digits keep the other digits free to fold; set chip by chip,
- * starting from NO_ROLE everywhere, they keep none. */
-void program_roles_by_digits(struct program *program, const struct digits *digits);
+ * of these says otherwise. Roles by coordinates keep the other coordinates free to fold; set chip
+ * by chip, starting from NO_ROLE everywhere, they keep none. */
+void program_roles_by_coordinates(struct program *program, const struct coordinates *coordinates);
 void program_set_role(struct program *program, uint32_t chip, uint32_t role);
 
 /* Operations are counted and timed by label: a name such as "all-gather" and the parallel axis or

@@ -1,27 +1,28 @@
 #include "sim/symmetry.h"
 
 static void add_rule(struct symmetry *symmetry, struct symmetry_rule rule) {
-    if (rule.digit.size <= 1)
+    if (rule.coordinate.size <= 1)
         return;
     for (uint32_t i = 0; i < symmetry->count; i++) {
         struct symmetry_rule *known = &symmetry->rules[i];
-        if (known->digit.stride == rule.digit.stride && known->digit.size == rule.digit.size) {
+        if (known->coordinate.stride == rule.coordinate.stride &&
+            known->coordinate.size == rule.coordinate.size) {
             known->pinned |= rule.pinned;
             return;
         }
     }
-    if (symmetry->count == MAX_SYMMETRY_DIGITS)
+    if (symmetry->count == MAX_SYMMETRY_COORDINATES)
         symmetry->broken = true;
     else
         symmetry->rules[symmetry->count++] = rule;
 }
 
-void symmetry_turn(struct symmetry *symmetry, struct digit digit) {
-    add_rule(symmetry, (struct symmetry_rule){digit, false});
+void symmetry_cycle(struct symmetry *symmetry, struct coordinate coordinate) {
+    add_rule(symmetry, (struct symmetry_rule){coordinate, false});
 }
 
-void symmetry_pin(struct symmetry *symmetry, struct digit digit) {
-    add_rule(symmetry, (struct symmetry_rule){digit, true});
+void symmetry_pin(struct symmetry *symmetry, struct coordinate coordinate) {
+    add_rule(symmetry, (struct symmetry_rule){coordinate, true});
 }
 
 void symmetry_meet(struct symmetry *symmetry, const struct symmetry *other) {
@@ -30,15 +31,16 @@ void symmetry_meet(struct symmetry *symmetry, const struct symmetry *other) {
         add_rule(symmetry, other->rules[i]);
 }
 
-/* The strides at which the rules' digits begin and end, by turns. */
+/* The strides at which the rules' coordinates begin and end, by turns. */
 static uint32_t cut_at(const struct symmetry *symmetry, uint32_t index) {
-    struct digit digit = symmetry->rules[index / 2].digit;
-    return index % 2 ? digit_end(digit) : digit.stride;
+    struct coordinate coordinate = symmetry->rules[index / 2].coordinate;
+    return index % 2 ? coordinate_end(coordinate) : coordinate.stride;
 }
 
-/* A piece that no rule cuts can turn if it is a digit of its own in every rule's radix, and is
- * the top of each turning digit that holds it: turning a lower piece would lose the carry. */
-static bool piece_turns(const struct symmetry *symmetry, uint32_t from, uint32_t to) {
+/* A piece that no rule cuts can shift if it is a coordinate of its own in every rule's radix, and
+ * is the top of each cyclic coordinate that holds it: shifting a lower piece would lose the carry.
+ */
+static bool piece_is_cyclic(const struct symmetry *symmetry, uint32_t from, uint32_t to) {
     if (to % from)
         return false;
     for (uint32_t i = 0; i < 2 * symmetry->count; i++) {
@@ -46,36 +48,38 @@ static bool piece_turns(const struct symmetry *symmetry, uint32_t from, uint32_t
         if (cut <= from ? from % cut : cut % to)
             return false;
     }
-    struct digit piece = {from, to / from};
+    struct coordinate piece = {from, to / from};
     for (uint32_t i = 0; i < symmetry->count; i++) {
         struct symmetry_rule rule = symmetry->rules[i];
-        if (digits_overlap(rule.digit, piece) && (rule.pinned || digit_end(rule.digit) != to))
+        if (coordinates_overlap(rule.coordinate, piece) &&
+            (rule.pinned || coordinate_end(rule.coordinate) != to))
             return false;
     }
     return true;
 }
 
-static void add_turning_pieces(const struct symmetry *symmetry, struct fabric_turn turn,
-                               struct digits *folded) {
-    uint32_t end = digit_end(turn.digit);
-    for (uint32_t from = turn.digit.stride, to; from < end; from = to) {
+static void add_cyclic_pieces(const struct symmetry *symmetry, struct cyclic_symmetry cyclic,
+                              struct coordinates *folded) {
+    uint32_t end = coordinate_end(cyclic.coordinate);
+    for (uint32_t from = cyclic.coordinate.stride, to; from < end; from = to) {
         to = end;
         for (uint32_t i = 0; i < 2 * symmetry->count; i++)
             if (cut_at(symmetry, i) > from && cut_at(symmetry, i) < to)
                 to = cut_at(symmetry, i);
         bool fabric_allows =
-            from % turn.digit.stride == 0 && (turn.as_a_whole ? to == end : end % to == 0);
-        if (fabric_allows && piece_turns(symmetry, from, to))
-            digits_add(folded, (struct digit){from, to / from});
+            from % cyclic.coordinate.stride == 0 && (cyclic.as_a_whole ? to == end : end % to == 0);
+        if (fabric_allows && piece_is_cyclic(symmetry, from, to))
+            coordinates_add(folded, (struct coordinate){from, to / from});
     }
 }
 
-struct digits symmetry_folded_digits(const struct symmetry *symmetry, const struct fabric *fabric) {
-    struct digits folded = {0};
+struct coordinates symmetry_folded_coordinates(const struct symmetry *symmetry,
+                                               const struct fabric *fabric) {
+    struct coordinates folded = {0};
     if (symmetry->broken)
         return folded;
-    for (uint32_t i = 0; i < fabric->turn_count; i++)
-        add_turning_pieces(symmetry, fabric->turns[i], &folded);
+    for (uint32_t i = 0; i < fabric->symmetry_count; i++)
+        add_cyclic_pieces(symmetry, fabric->symmetries[i], &folded);
     if (folded.count && fabric->ops->limit_fold)
         fabric->ops->limit_fold(fabric, &folded);
     return folded;

@@ -5,7 +5,7 @@
 #include "sim/fabric.h"
 
 enum {
-    MAX_SYMMETRY_DIGITS = 32
+    MAX_SYMMETRY_COORDINATES = 32
 };
 
 /* A zeroed struct allows every translation. */
@@ -13,21 +13,22 @@ struct symmetry {
     bool broken; /* allows none */
     uint32_t count;
     struct symmetry_rule {
-        struct digit digit;
+        struct coordinate coordinate;
         bool pinned;
-    } rules[MAX_SYMMETRY_DIGITS];
+    } rules[MAX_SYMMETRY_COORDINATES];
 };
 
-/* Peers are found by turning this digit, and nothing depends on its value (as on a ring). */
-void symmetry_turn(struct symmetry *symmetry, struct digit digit);
+/* Peers are found by shifting this coordinate, and nothing depends on its value (as on a ring). */
+void symmetry_cycle(struct symmetry *symmetry, struct coordinate coordinate);
 
-/* Behaviour depends on the value of this digit (as in a tree, or along a pipeline). */
-void symmetry_pin(struct symmetry *symmetry, struct digit digit);
+/* Behaviour depends on the value of this coordinate (as in a tree, or along a pipeline). */
+void symmetry_pin(struct symmetry *symmetry, struct coordinate coordinate);
 
 /* Keep only what `other` allows too. */
 void symmetry_meet(struct symmetry *symmetry, const struct symmetry *other);
 
-/* The digits whose turning changes neither the fabric nor the program. */
-struct digits symmetry_folded_digits(const struct symmetry *symmetry, const struct fabric *fabric);
+/* The coordinates whose shifting changes neither the fabric nor the program. */
+struct coordinates symmetry_folded_coordinates(const struct symmetry *symmetry,
+                                               const struct fabric *fabric);
 
 #endif

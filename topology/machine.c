@@ -169,7 +169,7 @@ bool machine_has_flat_axis(const struct machine *machine, const char *name) {
 uint32_t machine_domain_chips(const struct machine *machine) {
     for (uint32_t d = 0; d < machine->dimension_count; d++)
         if (machine->dimensions[d].kind == DIMENSION_NETWORK)
-            return machine->dimensions[d].digit.stride;
+            return machine->dimensions[d].coordinate.stride;
     return machine->chips;
 }
 

@@ -49,13 +49,14 @@ void teams_free(struct teams *teams) {
     *teams = (struct teams){0};
 }
 
-void teams_of_digits(struct teams *teams, const struct digits *digits, uint32_t rank_count) {
-    uint32_t size = digits_size(digits);
+void teams_of_coordinates(struct teams *teams, const struct coordinates *coordinates,
+                          uint32_t rank_count) {
+    uint32_t size = coordinates_size(coordinates);
     for (uint32_t first = 0; first < rank_count; first++) {
-        if (digits_index(digits, first) != 0)
+        if (coordinates_index(coordinates, first) != 0)
             continue;
         for (uint32_t i = 0; i < size; i++)
-            rank_list_add(&teams->ranks, digits_with_index(digits, first, i));
+            rank_list_add(&teams->ranks, coordinates_with_index(coordinates, first, i));
         teams_end(teams);
     }
 }
@@ -80,7 +81,7 @@ static uint32_t add_group(struct trace_groups *groups, const char *name, struct 
                           uint32_t rank_count) {
     struct text key = {0};
     text_printf(&key, "%d %u %s\n", (int)group.kind, group.team_count, name);
-    text_add_bytes(&key, group.digits.at, group.digits.count * sizeof(struct digit));
+    text_add_bytes(&key, group.coordinates.at, group.coordinates.count * sizeof(struct coordinate));
     add_words(&key, group.team_ends, group.team_count);
     add_words(&key, group.ranks, group.rank_count);
     uint32_t number = numbering_add(&groups->keys, key.data, key.length);
@@ -103,9 +104,9 @@ uint32_t groups_add_everyone(struct trace_groups *groups, const char *name) {
     return add_group(groups, name, (struct trace_group){GROUP_EVERYONE}, 0);
 }
 
-static uint32_t groups_add_digits(struct trace_groups *groups, const char *name,
-                                  const struct digits *digits) {
-    return add_group(groups, name, (struct trace_group){GROUP_DIGITS, *digits}, 0);
+static uint32_t groups_add_coordinates(struct trace_groups *groups, const char *name,
+                                       const struct coordinates *coordinates) {
+    return add_group(groups, name, (struct trace_group){GROUP_COORDINATES, *coordinates}, 0);
 }
 
 uint32_t groups_add_axes(struct trace_groups *groups, const char *axes) {
@@ -131,29 +132,30 @@ static bool check_distinct(const uint32_t *ranks, size_t count, size_t stride, u
     return ok;
 }
 
-/* Whether the sorted team is one of those that some digits make of exactly `rank_count` ranks. */
-static bool find_digits(const uint32_t *team, uint32_t size, uint32_t rank_count,
-                        struct digits *digits) {
+/* Whether the sorted team is one of those that some coordinates make of exactly `rank_count` ranks.
+ */
+static bool find_coordinates(const uint32_t *team, uint32_t size, uint32_t rank_count,
+                             struct coordinates *coordinates) {
     struct group group = group_of_members(team, size);
-    *digits = group.digits;
+    *coordinates = group.coordinates;
     if (group.members && size > 1)
         return false;
-    for (uint32_t i = 0; i < digits->count; i++)
-        if (rank_count % digit_end(digits->at[i]))
+    for (uint32_t i = 0; i < coordinates->count; i++)
+        if (rank_count % coordinate_end(coordinates->at[i]))
             return false;
     return true;
 }
 
-static bool covers_by_digits(const struct teams *teams, uint32_t rank_count,
-                             struct digits *digits) {
+static bool covers_by_coordinates(const struct teams *teams, uint32_t rank_count,
+                                  struct coordinates *coordinates) {
     uint32_t size = teams->ends.at[0];
     if (teams->ranks.count != rank_count || teams->ends.count * size != rank_count ||
-        !find_digits(teams->ranks.at, size, rank_count, digits))
+        !find_coordinates(teams->ranks.at, size, rank_count, coordinates))
         return false;
     for (uint32_t i = 0; i < rank_count; i++) {
         uint32_t team = i / size, first = teams->ranks.at[team * size];
         if (teams->ends.at[team] != (team + 1) * size ||
-            teams->ranks.at[i] != digits_with_index(digits, first, i % size))
+            teams->ranks.at[i] != coordinates_with_index(coordinates, first, i % size))
             return false;
     }
     return true;
@@ -171,18 +173,18 @@ bool groups_add_teams(struct trace_groups *groups, const char *name, struct team
     if (!check_distinct(teams->ranks.at, teams->ranks.count, 1, rank_count, err))
         return false;
 
-    struct digits digits;
+    struct coordinates coordinates;
     struct trace_group listed = {.kind = GROUP_TEAMS,
                                  .ranks = teams->ranks.at,
                                  .rank_count = (uint32_t)teams->ranks.count,
                                  .team_count = (uint32_t)teams->ends.count,
                                  .team_ends = teams->ends.at};
-    if (!covers_by_digits(teams, rank_count, &digits))
+    if (!covers_by_coordinates(teams, rank_count, &coordinates))
         *group = add_group(groups, name, listed, rank_count);
     else if (teams->ends.count == 1)
         *group = groups_add_everyone(groups, name);
     else
-        *group = groups_add_digits(groups, name, &digits);
+        *group = groups_add_coordinates(groups, name, &coordinates);
     return true;
 }
 
@@ -200,10 +202,10 @@ bool groups_add_like(struct trace_groups *groups, const char *name, struct rank_
     if (!check_distinct(team->at, team->count, 1, rank_count, err))
         return false;
     ranks_sort(team->at, team->count);
-    struct digits digits;
-    if (find_digits(team->at, (uint32_t)team->count, rank_count, &digits)) {
+    struct coordinates coordinates;
+    if (find_coordinates(team->at, (uint32_t)team->count, rank_count, &coordinates)) {
         *group = team->count == rank_count ? groups_add_everyone(groups, name)
-                                           : groups_add_digits(groups, name, &digits);
+                                           : groups_add_coordinates(groups, name, &coordinates);
         return true;
     }
     error_set(err, ERROR_INPUT, "the group of ");

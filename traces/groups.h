@@ -5,7 +5,7 @@
 #include "base/integers.h"
 #include "base/numbering.h"
 #include "base/text.h"
-#include "sim/digit.h"
+#include "sim/coordinate.h"
 
 #include <stdint.h>
 
@@ -32,16 +32,17 @@ void ranks_append(const struct rank_list *rising_ranks, struct error *err);
 
 enum trace_group_kind {
     GROUP_EVERYONE,
-    GROUP_DIGITS, /* the ranks that differ only in these digits; every rank is in one such team */
-    GROUP_TEAMS,  /* teams listed rank by rank */
-    GROUP_AXES,   /* the chips along some dimensions of whatever machine runs the trace */
-    GROUP_PAIRS,  /* who sends to whom in a permute */
+    GROUP_COORDINATES, /* the ranks that differ only in these coordinates; every rank is in one such
+                          team */
+    GROUP_TEAMS,       /* teams listed rank by rank */
+    GROUP_AXES,        /* the chips along some dimensions of whatever machine runs the trace */
+    GROUP_PAIRS,       /* who sends to whom in a permute */
 };
 
 /* One or more disjoint *teams*. A collective over the group runs in each team apart. */
 struct trace_group {
     enum trace_group_kind kind;
-    struct digits digits;
+    struct coordinates coordinates;
 
     /* Teams: one after another, each rising. Pairs: source, target, source, target... */
     const uint32_t *ranks;
@@ -70,15 +71,16 @@ struct teams {
 void teams_end(struct teams *teams);
 void teams_free(struct teams *teams); /* leaves it empty and usable */
 
-/* Every team that `digits` make among `rank_count` ranks. */
-void teams_of_digits(struct teams *teams, const struct digits *digits, uint32_t rank_count);
+/* Every team that `coordinates` make among `rank_count` ranks. */
+void teams_of_coordinates(struct teams *teams, const struct coordinates *coordinates,
+                          uint32_t rank_count);
 
 /* `name` keeps apart communicators of the same members, whose collectives are ordered apart. */
 uint32_t groups_add_everyone(struct trace_groups *groups, const char *name);
 uint32_t groups_add_axes(struct trace_groups *groups, const char *axes);
 
-/* Sorts each team. Teams that cover all `rank_count` ranks by digits come out as those digits.
- * Fails on an empty team, and on a rank that is out of range or listed twice. */
+/* Sorts each team. Teams that cover all `rank_count` ranks by coordinates come out as those
+ * coordinates. Fails on an empty team, and on a rank that is out of range or listed twice. */
 bool groups_add_teams(struct trace_groups *groups, const char *name, struct teams *teams,
                       uint32_t rank_count, uint32_t *group, struct error *err);
 

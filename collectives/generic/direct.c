@@ -54,7 +54,7 @@ struct collective *plan_direct(const struct plan_input *input, struct error *err
     collective->algorithm = algorithm_names[ALGORITHM_DIRECT];
     schedule->phases = halves_of(collective->op);
     for (uint32_t i = 0; i < shape->count; i++)
-        axis_turn(shape, &shape->axes[i], &schedule->symmetry);
+        axis_cycle(shape, &shape->axes[i], &schedule->symmetry);
 
     struct path_estimate path = shape_path(shape);
     double others = collective->group.size - 1.0;

@@ -17,7 +17,7 @@ struct doubling {
     struct plan plan;
     bool halves;
     uint32_t count;
-    struct doubling_step exchanges[MAX_DIGITS];
+    struct doubling_step exchanges[MAX_COORDINATES];
 };
 
 static bool goes_round(const struct doubling *doubling, const struct axis *axis) {
@@ -90,15 +90,15 @@ static void lay_exchanges(struct doubling *doubling) {
     struct symmetry *symmetry = &doubling->plan.collective.schedule.symmetry;
     for (uint32_t distance = 1; distance < shape->group->size; distance *= 2)
         for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++)
-            if (axis_is_on_grid(axis) && distance < axis->digit.size)
+            if (axis_is_on_grid(axis) && distance < axis->coordinate.size)
                 doubling->exchanges[doubling->count++] = (struct doubling_step){axis, distance};
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
-        for (uint32_t distance = 1; !axis_is_on_grid(axis) && distance < axis->digit.size;
+        for (uint32_t distance = 1; !axis_is_on_grid(axis) && distance < axis->coordinate.size;
              distance *= 2)
             doubling->exchanges[doubling->count++] = (struct doubling_step){axis, distance};
-        axis_turn(shape, axis, symmetry);
+        axis_cycle(shape, axis, symmetry);
         if (!goes_round(doubling, axis))
-            symmetry_pin(symmetry, axis->digit);
+            symmetry_pin(symmetry, axis->coordinate);
     }
 }
 
@@ -122,7 +122,8 @@ static struct collective *plan_doubling(const struct plan_input *input, bool hal
     for (uint32_t level = 0; level < doubling->count; level++) {
         struct doubling_step exchange = doubling->exchanges[level];
         struct path_estimate path = axis_path(exchange.axis, exchange.distance);
-        if (exchange.axis->kind == AXIS_RING && 2 * exchange.distance == exchange.axis->digit.size)
+        if (exchange.axis->kind == AXIS_RING &&
+            2 * exchange.distance == exchange.axis->coordinate.size)
             path.rate_Bps *= 2; /* half-way round, both ways serve */
         double bytes = (double)(pieces_at(doubling, level) * collective_piece_bytes(collective));
         collective->estimate_s += phases * plan_step_s(&doubling->plan, path, bytes);

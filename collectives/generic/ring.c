@@ -18,27 +18,27 @@
 
 struct snake_ring {
     struct plan plan;
-    struct digits snake; /* the grid's axes, an even one last; empty to go by rank */
+    struct coordinates snake; /* the grid's axes, an even one last; empty to go by rank */
     bool is_comb;
 };
 
-/* The index along a path that runs back and forth through the digits from `first` on. */
-static uint32_t snake_index(const struct digits *snake, uint32_t first, uint32_t chip) {
+/* The index along a path that runs back and forth through the coordinates from `first` on. */
+static uint32_t snake_index(const struct coordinates *snake, uint32_t first, uint32_t chip) {
     uint32_t index = 0;
     for (uint32_t i = snake->count; i-- > first;) {
-        uint32_t value = digit_value(snake->at[i], chip);
+        uint32_t value = coordinate_value(snake->at[i], chip);
         index = index * snake->at[i].size + (index % 2 ? snake->at[i].size - 1 - value : value);
     }
     return index;
 }
 
-static uint32_t snake_chip(const struct digits *snake, uint32_t first, uint32_t chip,
+static uint32_t snake_chip(const struct coordinates *snake, uint32_t first, uint32_t chip,
                            uint32_t index) {
     for (uint32_t i = first; i < snake->count; i++) {
         uint32_t size = snake->at[i].size;
         uint32_t value = index % size;
         index /= size;
-        chip = digit_with_value(snake->at[i], chip, index % 2 ? size - 1 - value : value);
+        chip = coordinate_with_value(snake->at[i], chip, index % 2 ? size - 1 - value : value);
     }
     return chip;
 }
@@ -48,7 +48,7 @@ static uint32_t position_of(const struct snake_ring *ring, uint32_t chip) {
     if (!ring->is_comb)
         return ring->snake.count ? snake_index(&ring->snake, 0, chip) : group_rank(group, chip);
     uint32_t tooth = ring->snake.at[0].size - 1;
-    uint32_t column = digit_value(ring->snake.at[0], chip);
+    uint32_t column = coordinate_value(ring->snake.at[0], chip);
     uint32_t row = snake_index(&ring->snake, 1, chip);
     if (!column)
         return (group->size - row) % group->size;
@@ -67,7 +67,7 @@ static uint32_t chip_at(const struct snake_ring *ring, uint32_t chip, uint32_t p
         row = (position - 1) / tooth;
         column = row % 2 ? tooth - (position - 1) % tooth : 1 + (position - 1) % tooth;
     }
-    return snake_chip(&ring->snake, 1, digit_with_value(ring->snake.at[0], chip, column), row);
+    return snake_chip(&ring->snake, 1, coordinate_with_value(ring->snake.at[0], chip, column), row);
 }
 
 static struct lane_address ring_next(const struct collective *collective, struct step at) {
@@ -86,16 +86,16 @@ static void lay_snake(struct snake_ring *ring) {
     if (shape->count < 2 || shape_grid_axes(shape) < 2)
         return;
     uint32_t even = shape->count - 1;
-    while (even > 0 && shape->axes[even].digit.size % 2)
+    while (even > 0 && shape->axes[even].coordinate.size % 2)
         even--;
-    ring->is_comb = shape->axes[even].digit.size % 2 == 0;
+    ring->is_comb = shape->axes[even].coordinate.size % 2 == 0;
     /* A comb doubles back along its last axis, which must not be the network between slices. */
     ring->is_comb &= shape_grid_axes(shape) == shape->count;
     for (uint32_t i = 0; i < shape->count; i++)
         if (!ring->is_comb || i != even)
-            digits_add(&ring->snake, shape->axes[i].digit);
+            coordinates_add(&ring->snake, shape->axes[i].coordinate);
     if (ring->is_comb)
-        digits_add(&ring->snake, shape->axes[even].digit);
+        coordinates_add(&ring->snake, shape->axes[even].coordinate);
 }
 
 /* What one lap takes, beyond its steps, to cross the networks that join its grids or nodes. */
@@ -103,7 +103,7 @@ static double crossings_s(const struct shape *shape) {
     double total_s = 0;
     double crossings = 1;
     for (const struct axis *axis = shape->axes + shape->count - 1; axis > shape->axes; axis--) {
-        crossings *= axis->digit.size;
+        crossings *= axis->coordinate.size;
         total_s += axis_is_on_grid(axis) ? 0 : crossings * axis_path(axis, 1).latency_s;
     }
     return total_s;
@@ -125,7 +125,7 @@ struct collective *plan_ring(const struct plan_input *input, struct error *err) 
     if (is_chain || ring->snake.count)
         group_pin_ranks(&collective->group, &schedule->symmetry);
     else
-        group_turn_ranks(&collective->group, &schedule->symmetry);
+        group_cycle_ranks(&collective->group, &schedule->symmetry);
     pin_twisted_axes(input->machine, &schedule->symmetry);
 
     struct path_estimate path = axis_path(&input->shape.axes[0], 1);

@@ -106,34 +106,35 @@ struct collective *plan_send_recv(const struct plan_input *input) {
 const struct schedule *plan_shift(const struct plan_input *input, enum transfer_side side,
                                   uint32_t steps) {
     struct schedule *schedule = &new_sending(input, side, steps)->plan.collective.schedule;
-    group_turn_ranks(&input->request->group, &schedule->symmetry);
+    group_cycle_ranks(&input->request->group, &schedule->symmetry);
     pin_twisted_axes(input->machine, &schedule->symmetry);
     return schedule;
 }
 
-/* Whether turning `digit` by one maps the permutation onto itself. */
-static bool commutes(const uint32_t *targets, uint32_t chips, struct digit digit) {
+/* Whether shifting `coordinate` by one maps the permutation onto itself. */
+static bool commutes(const uint32_t *targets, uint32_t chips, struct coordinate coordinate) {
     for (uint32_t chip = 0; chip < chips; chip++) {
-        uint32_t turned = targets[chip] == NO_NODE ? NO_NODE : digit_turn(digit, targets[chip], 1);
-        if (targets[digit_turn(digit, chip, 1)] != turned)
+        uint32_t shifted =
+            targets[chip] == NO_NODE ? NO_NODE : coordinate_shift(coordinate, targets[chip], 1);
+        if (targets[coordinate_shift(coordinate, chip, 1)] != shifted)
             return false;
     }
     return true;
 }
 
-/* On each of the fabric's turns, keep the largest top part that the permutation allows. */
+/* On each of the fabric's symmetries, keep the largest top part that the permutation allows. */
 static void find_symmetry(const struct machine *machine, const uint32_t *targets,
                           struct symmetry *symmetry) {
-    for (uint32_t i = 0; i < machine->fabric->turn_count; i++) {
-        struct digit whole = machine->fabric->turns[i].digit;
+    for (uint32_t i = 0; i < machine->fabric->symmetry_count; i++) {
+        struct coordinate whole = machine->fabric->symmetries[i].coordinate;
         uint32_t period = 1;
         while (period < whole.size &&
                (whole.size % period ||
                 !commutes(targets, machine->chips,
-                          (struct digit){whole.stride * period, whole.size / period})))
+                          (struct coordinate){whole.stride * period, whole.size / period})))
             period++;
-        symmetry_pin(symmetry, (struct digit){whole.stride, period});
-        symmetry_turn(symmetry, (struct digit){whole.stride * period, whole.size / period});
+        symmetry_pin(symmetry, (struct coordinate){whole.stride, period});
+        symmetry_cycle(symmetry, (struct coordinate){whole.stride * period, whole.size / period});
     }
     pin_twisted_axes(machine, symmetry);
 }

@@ -34,7 +34,7 @@ struct torus_leg {
 
 struct colour {
     uint64_t bytes; /* of each piece */
-    struct torus_leg legs[MAX_DIGITS];
+    struct torus_leg legs[MAX_COORDINATES];
 };
 
 struct torus {
@@ -127,8 +127,8 @@ static uint32_t scatter_target(const struct torus *torus, uint32_t root, uint32_
     const struct shape *shape = &torus->plan.shape;
     uint32_t left = shape->group->size - 1 - index;
     uint32_t chip = root;
-    for (const struct axis *axis = shape->axes; left; left /= axis++->digit.size) {
-        int32_t steps = (int32_t)(left % axis->digit.size);
+    for (const struct axis *axis = shape->axes; left; left /= axis++->coordinate.size) {
+        int32_t steps = (int32_t)(left % axis->coordinate.size);
         if (axis->kind == AXIS_RING)
             steps = steps % 2 ? (steps + 1) / 2 : -steps / 2;
         chip = axis_step(shape, axis, chip, steps);
@@ -192,12 +192,12 @@ static void size_legs(const struct shape *shape, struct colour *colour) {
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++)
         if (axis->twists && axis->dimension->twisted) {
             short_axes++;
-            short_size = axis->digit.size;
+            short_size = axis->coordinate.size;
         }
     uint32_t pieces = shape->group->size;
     uint32_t twisted_legs = 0;
     for (struct torus_leg *leg = colour->legs; leg < colour->legs + shape->count; leg++) {
-        leg->size = leg->axis->digit.size;
+        leg->size = leg->axis->coordinate.size;
         if (leg->axis->twists && short_size)
             leg->size = twisted_legs++ < short_axes ? short_size : 2 * short_size;
         pieces /= leg->size;
@@ -211,14 +211,14 @@ static int compare_legs(const void *a, const void *b) {
     const struct axis *right = ((const struct torus_leg *)b)->axis;
     if (axis_is_on_grid(left) != axis_is_on_grid(right))
         return axis_is_on_grid(left) ? -1 : 1;
-    if (axis_is_on_grid(left) && left->digit.size != right->digit.size)
-        return left->digit.size < right->digit.size ? -1 : 1;
+    if (axis_is_on_grid(left) && left->coordinate.size != right->coordinate.size)
+        return left->coordinate.size < right->coordinate.size ? -1 : 1;
     return (left > right) - (left < right);
 }
 
 static void lay_colours(struct torus *torus) {
     const struct shape *shape = &torus->plan.shape;
-    struct torus_leg legs[MAX_DIGITS] = {0};
+    struct torus_leg legs[MAX_COORDINATES] = {0};
     for (uint32_t i = 0; i < shape->count; i++)
         legs[i].axis = &shape->axes[i];
     qsort(legs, shape->count, sizeof *legs, compare_legs);
@@ -305,9 +305,9 @@ static struct collective *plan_passes(const struct plan_input *input, enum algor
     schedule->messages_at_once = EVENTS_PER_LANE * schedule->max_lanes;
     schedule->phases = halves_of(op) * shape->count + (op == COLLECTIVE_BROADCAST);
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
-        axis_turn(shape, axis, &schedule->symmetry);
+        axis_cycle(shape, axis, &schedule->symmetry);
         if (axis->kind == AXIS_LINE || op == COLLECTIVE_BROADCAST)
-            symmetry_pin(&schedule->symmetry, axis->digit);
+            symmetry_pin(&schedule->symmetry, axis->coordinate);
     }
     estimate(torus);
     return collective;

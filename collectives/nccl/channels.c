@@ -81,7 +81,7 @@ static uint32_t zigzag(uint32_t position, uint32_t count) {
     return position % 2 ? (position + 1) / 2 : (count - position / 2) % count;
 }
 
-/* Turns of the zigzag cross each link of a full mesh once. */
+/* Rotations of the zigzag cross each link of a full mesh once. */
 static uint32_t mesh_paths(uint16_t *orders, uint32_t locals) {
     for (uint32_t channel = 0; channel < locals; channel++)
         for (uint32_t position = 0; position < locals; position++)

@@ -6,9 +6,9 @@
  *     channel 1:  1 2 3 0 | 1 2 3 0        them use as many links as they can. Over a switch they
  *     channel 2:  2 3 0 1 | 2 3 0 1        would all cross the same bundle, so one stands for all.
  *
- * Each channel runs in a lane. Where the channels are turns of one another, a member's lane is its
- * position in the channel: then all members of a node do the same, and rails fold. Lanes count from
- * the channel's end, so that the message for the NIC is the first to leave. */
+ * Each channel runs in a lane. Where the channels are rotations of one another, a member's lane is
+ * its position in the channel: then all members of a node do the same, and rails fold. Lanes count
+ * from the channel's end, so that the message for the NIC is the first to leave. */
 #ifndef PODSIM_COLLECTIVES_NCCL_CHANNELS_H
 #define PODSIM_COLLECTIVES_NCCL_CHANNELS_H
 

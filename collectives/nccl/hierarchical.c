@@ -6,11 +6,11 @@
  *
  * The buffer is cut into slices, and in phase p stage s works on slice p - s, so that the NICs and
  * the node's links are busy together. A stage is a row of legs, each a scatter or a gather among
- * the members that differ in some digits: round a ring, or all at once. Between nodes there is a
- * ring for every prime factor of their number. That moves as many bytes as one long ring, in few
+ * the members that differ in some coordinates: round a ring, or all at once. Between nodes there is
+ * a ring for every prime factor of their number. That moves as many bytes as one long ring, in few
  * messages, and folds whatever else the program does.
  *
- * A part is a slice. A piece's number has a digit for each leg, the first highest.
+ * A part is a slice. A piece's number has a coordinate for each leg, the first highest.
  *
  * "hierarchical" is the pipeline as it stands. NVLS is the same within one node, with the switch
  * summing and copying. A *stand-in* replaces a flat ring or a tree, whose messages are too many for
@@ -21,7 +21,7 @@
 #include <math.h>
 
 struct tier_leg {
-    uint32_t first_digit, digits; /* in `digits` of the tiers */
+    uint32_t first_coordinate, coordinates; /* in `coordinates` of the tiers */
     uint32_t members;
     uint32_t block; /* pieces in one message */
     bool at_once, remote;
@@ -40,8 +40,8 @@ enum {
 struct tiers {
     struct nccl_plan plan;
     bool in_switch;
-    struct digits digits;
-    struct tier_leg legs[MAX_DIGITS];
+    struct coordinates coordinates;
+    struct tier_leg legs[MAX_COORDINATES];
     struct tier_stage stages[MAX_STAGES];
     uint32_t leg_count, stage_count;
 };
@@ -50,25 +50,26 @@ static uint32_t leg_rounds(const struct tier_leg *leg) {
     return leg->at_once ? 1 : leg->members - 1;
 }
 
-static struct digits digits_of_leg(const struct tiers *tiers, const struct tier_leg *leg) {
-    struct digits digits = {0};
-    for (uint32_t i = 0; i < leg->digits; i++)
-        digits_add(&digits, tiers->digits.at[leg->first_digit + i]);
-    return digits;
+static struct coordinates coordinates_of_leg(const struct tiers *tiers,
+                                             const struct tier_leg *leg) {
+    struct coordinates coordinates = {0};
+    for (uint32_t i = 0; i < leg->coordinates; i++)
+        coordinates_add(&coordinates, tiers->coordinates.at[leg->first_coordinate + i]);
+    return coordinates;
 }
 
 /* The member `offset` further along the leg. */
 static uint32_t tiers_peer(const struct tiers *tiers, const struct tier_leg *leg, uint32_t chip,
                            uint32_t offset) {
-    if (leg->digits == 1)
-        return digit_turn(tiers->digits.at[leg->first_digit], chip, offset);
-    struct digits digits = digits_of_leg(tiers, leg);
-    return digits_turn(&digits, chip, offset);
+    if (leg->coordinates == 1)
+        return coordinate_shift(tiers->coordinates.at[leg->first_coordinate], chip, offset);
+    struct coordinates coordinates = coordinates_of_leg(tiers, leg);
+    return coordinates_shift(&coordinates, chip, offset);
 }
 
 static uint32_t place_on_leg(const struct tiers *tiers, const struct tier_leg *leg, uint32_t chip) {
-    struct digits digits = digits_of_leg(tiers, leg);
-    return digits_index(&digits, chip);
+    struct coordinates coordinates = coordinates_of_leg(tiers, leg);
+    return coordinates_index(&coordinates, chip);
 }
 
 /* The first of the pieces that are left to `chip` after scattering along so many legs. */
@@ -151,17 +152,17 @@ static uint32_t tiers_payload(const struct collective *collective, struct step a
     return 1;
 }
 
-static void add_leg(struct tiers *tiers, const struct digit *digits, uint32_t count, bool at_once,
-                    bool remote) {
-    struct tier_leg leg = {.first_digit = tiers->digits.count,
-                           .digits = count,
+static void add_leg(struct tiers *tiers, const struct coordinate *coordinates, uint32_t count,
+                    bool at_once, bool remote) {
+    struct tier_leg leg = {.first_coordinate = tiers->coordinates.count,
+                           .coordinates = count,
                            .members = 1,
                            .at_once = at_once,
                            .remote = remote};
     for (uint32_t i = 0; i < count; i++) {
-        digits_add(&tiers->digits, digits[i]);
-        symmetry_turn(&tiers->plan.base.collective.schedule.symmetry, digits[i]);
-        leg.members *= digits[i].size;
+        coordinates_add(&tiers->coordinates, coordinates[i]);
+        symmetry_cycle(&tiers->plan.base.collective.schedule.symmetry, coordinates[i]);
+        leg.members *= coordinates[i].size;
     }
     uint32_t before = tiers->leg_count ? tiers->legs[tiers->leg_count - 1].block
                                        : tiers->plan.base.collective.pieces;
@@ -170,15 +171,16 @@ static void add_leg(struct tiers *tiers, const struct digit *digits, uint32_t co
         tiers->legs[tiers->leg_count++] = leg;
 }
 
-static void add_prime_rings(struct tiers *tiers, struct digit digit, bool remote) {
-    struct digits primes = prime_digits(tiers->plan.call->input->machine->fabric, digit);
+static void add_prime_rings(struct tiers *tiers, struct coordinate coordinate, bool remote) {
+    struct coordinates primes =
+        prime_coordinates(tiers->plan.call->input->machine->fabric, coordinate);
     for (uint32_t i = 0; i < primes.count; i++)
         add_leg(tiers, &primes.at[i], 1, false, remote);
 }
 
 static void add_local_legs(struct tiers *tiers) {
     const struct nccl_call *call = tiers->plan.call;
-    const struct digits *local = &call->ranks.local;
+    const struct coordinates *local = &call->ranks.local;
     bool switched = call->system->node.wiring == NODE_SWITCH;
     if (tiers->in_switch || (!switched && !call->ring.uses_pcie)) {
         add_leg(tiers, local->at, local->count, true, false);

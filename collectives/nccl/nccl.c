@@ -34,7 +34,8 @@ struct library_costs nccl_costs(const struct system *system) {
 }
 
 /* In a step on several nodes, an all-to-all shares its chips with stand-ins, and the two fold
- * together only if they turn the same digits. On switches this changes just the order of the peers.
+ * together only if they shift the same coordinates. On switches this changes just the order of the
+ * peers.
  */
 static void count_peers_as_stand_ins_do(const struct nccl_call *call, struct plan *plan) {
     struct shape *cut = &plan->shape;
@@ -42,7 +43,7 @@ static void count_peers_as_stand_ins_do(const struct nccl_call *call, struct pla
     struct symmetry *symmetry = &plan->collective.schedule.symmetry;
     *symmetry = (struct symmetry){0};
     for (uint32_t i = 0; i < cut->count; i++)
-        axis_turn(cut, &cut->axes[i], symmetry);
+        axis_cycle(cut, &cut->axes[i], symmetry);
 }
 
 /* A send to every peer in one call. The library takes them in turn; PXN is in the routes. */

@@ -22,25 +22,26 @@ struct rank_table {
     uint32_t count, run_count;
 };
 
-static bool split_digits(struct rank_map *ranks, const struct machine *machine) {
-    struct digits digits = digits_sorted(&ranks->group.digits);
+static bool split_coordinates(struct rank_map *ranks, const struct machine *machine) {
+    struct coordinates coordinates = coordinates_sorted(&ranks->group.coordinates);
     uint32_t node = machine->host->plan.chips;
-    for (uint32_t i = 0; i < digits.count; i++) {
-        struct digit digit = digits.at[i];
-        uint32_t end = digit_end(digit);
+    for (uint32_t i = 0; i < coordinates.count; i++) {
+        struct coordinate coordinate = coordinates.at[i];
+        uint32_t end = coordinate_end(coordinate);
         if (machine->chips == node || node % end == 0) {
-            digits_add(&ranks->local, digit);
-        } else if (digit.stride % node == 0) {
-            digits_add(&ranks->remote, digit);
-        } else if (node % digit.stride == 0 && end % node == 0) {
-            digits_add(&ranks->local, (struct digit){digit.stride, node / digit.stride});
-            digits_add(&ranks->remote, (struct digit){node, end / node});
+            coordinates_add(&ranks->local, coordinate);
+        } else if (coordinate.stride % node == 0) {
+            coordinates_add(&ranks->remote, coordinate);
+        } else if (node % coordinate.stride == 0 && end % node == 0) {
+            coordinates_add(&ranks->local,
+                            (struct coordinate){coordinate.stride, node / coordinate.stride});
+            coordinates_add(&ranks->remote, (struct coordinate){node, end / node});
         } else {
             return false;
         }
     }
-    ranks->nodes = digits_size(&ranks->remote);
-    ranks->fewest = ranks->most = digits_size(&ranks->local);
+    ranks->nodes = coordinates_size(&ranks->remote);
+    ranks->fewest = ranks->most = coordinates_size(&ranks->local);
     return true;
 }
 
@@ -93,7 +94,7 @@ static void fill_table(struct rank_map *ranks, struct arena *arena, const struct
 struct rank_map rank_map_of(struct arena *arena, const struct machine *machine,
                             const struct group *group) {
     struct rank_map ranks = {.group = *group};
-    ranks.regular = !group->members && split_digits(&ranks, machine);
+    ranks.regular = !group->members && split_coordinates(&ranks, machine);
     if (!ranks.regular)
         fill_table(&ranks, arena, machine);
     return ranks;
@@ -105,10 +106,10 @@ static const struct mapped_rank *member_of(const struct rank_table *table, uint3
 
 struct rank_position rank_map_find(const struct rank_map *ranks, uint32_t chip) {
     if (ranks->regular) {
-        uint32_t node = digits_index(&ranks->remote, chip);
+        uint32_t node = coordinates_index(&ranks->remote, chip);
         return (struct rank_position){.node = node,
                                       .nodes = ranks->nodes,
-                                      .local = digits_index(&ranks->local, chip),
+                                      .local = coordinates_index(&ranks->local, chip),
                                       .locals = ranks->most,
                                       .before = node * ranks->most};
     }
@@ -132,22 +133,23 @@ uint32_t rank_map_locals(const struct rank_map *ranks, uint32_t chip, uint32_t n
 
 uint32_t rank_map_chip(const struct rank_map *ranks, uint32_t chip, uint32_t node, uint32_t local) {
     if (ranks->regular)
-        return digits_with_index(&ranks->local, digits_with_index(&ranks->remote, chip, node),
-                                 local);
+        return coordinates_with_index(&ranks->local,
+                                      coordinates_with_index(&ranks->remote, chip, node), local);
     return ranks->table->chips[run_of(ranks->table, chip, node).first + local];
 }
 
-static void add_ranks(const struct digits *digits, bool turn, struct symmetry *symmetry) {
-    struct group group = group_of_digits(digits);
-    (turn ? group_turn_ranks : group_pin_ranks)(&group, symmetry);
+static void add_ranks(const struct coordinates *coordinates, bool cycles,
+                      struct symmetry *symmetry) {
+    struct group group = group_of_coordinates(coordinates);
+    (cycles ? group_cycle_ranks : group_pin_ranks)(&group, symmetry);
 }
 
-void rank_map_symmetry(const struct rank_map *ranks, bool locals_turn, bool nodes_turn,
+void rank_map_symmetry(const struct rank_map *ranks, bool locals_cycle, bool nodes_cycle,
                        struct symmetry *symmetry) {
     if (!ranks->regular) {
         group_pin_ranks(&ranks->group, symmetry);
         return;
     }
-    add_ranks(&ranks->local, locals_turn, symmetry);
-    add_ranks(&ranks->remote, nodes_turn, symmetry);
+    add_ranks(&ranks->local, locals_cycle, symmetry);
+    add_ranks(&ranks->remote, nodes_cycle, symmetry);
 }

@@ -13,9 +13,9 @@ struct rank_map {
     uint32_t nodes;        /* of that group */
     uint32_t fewest, most; /* members in one node */
 
-    /* A regular rank map is one whose digits lie wholly within nodes or across them. */
+    /* A regular rank map is one whose coordinates lie wholly within nodes or across them. */
     bool regular;
-    struct digits local, remote;
+    struct coordinates local, remote;
 
     struct rank_table *table; /* of the others */
 };
@@ -39,7 +39,7 @@ uint32_t rank_map_chip(const struct rank_map *ranks, uint32_t chip, uint32_t nod
 
 /* Record the symmetry that is left when members find their peers by counting round within the
  * node, or among nodes; where they do not, their place matters. */
-void rank_map_symmetry(const struct rank_map *ranks, bool locals_turn, bool nodes_turn,
+void rank_map_symmetry(const struct rank_map *ranks, bool locals_cycle, bool nodes_cycle,
                        struct symmetry *symmetry);
 
 #endif

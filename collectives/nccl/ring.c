@@ -81,8 +81,8 @@ static void plan_laps(struct nccl_plan *plan, const struct nccl_protocol *protoc
     double hops = LOCAL_HOPS + (spans_nodes ? (double)NETWORK_HOPS / call->ranks.most : 0);
     collective->parts = channels->count;
     collective->schedule.hops_per_chip = hops * steps * channels->count;
-    bool locals_turn = channels->lanes_are_positions || (!spans_nodes && !channels->member_at);
-    rank_map_symmetry(&call->ranks, locals_turn, true, &collective->schedule.symmetry);
+    bool locals_cycle = channels->lanes_are_positions || (!spans_nodes && !channels->member_at);
+    rank_map_symmetry(&call->ranks, locals_cycle, true, &collective->schedule.symmetry);
 
     double step_s = busy_s(plan, (double)ring_part_bytes(collective, 0) * channels->count);
     double wire_s = steps * step_s, latency_s = ring_latency_s(call, steps);

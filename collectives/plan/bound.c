@@ -19,7 +19,7 @@ static double inflow_Bps(const struct shape *shape, bool on_average) {
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
         double links = axis->kind == AXIS_RING ? 2 : 1;
         if (axis->kind == AXIS_LINE && on_average)
-            links = 2 - 2.0 / axis->digit.size;
+            links = 2 - 2.0 / axis->coordinate.size;
         if (axis->kind == AXIS_IRREGULAR)
             return all_ports_Bps(shape->machine->fabric, group_chip_at(shape->group, 0, 0));
         if (axis_is_network(axis))
@@ -43,7 +43,7 @@ static double twisted_all_to_all_s(const struct shape *shape, double piece_bytes
 static double share_within_slice(const struct shape *shape) {
     double share = 1;
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++)
-        share /= axis_is_network(axis) ? axis->digit.size : 1;
+        share /= axis_is_network(axis) ? axis->coordinate.size : 1;
     return share;
 }
 
@@ -55,7 +55,7 @@ double all_to_all_bound_s(const struct shape *shape, uint64_t size_bytes) {
     double inner_members = 1;
     bool all_twist = true;
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
-        double size = axis->digit.size;
+        double size = axis->coordinate.size;
         double across_middle = grid_bytes * floor(size / 2) * ceil(size / 2) / size;
         double rate_Bps = axis_path(axis, 1).rate_Bps;
         if (axis_is_on_grid(axis) && !axis->twists)
@@ -102,7 +102,7 @@ double collective_bound_s(const struct machine *machine, const struct collective
                            : share_taken_in(collective, group->size / inner_members);
         if (axis_is_network(axis))
             bound_s = fmax(bound_s, bytes * share / (inner_members * axis->dimension->rate_Bps));
-        inner_members *= axis->digit.size;
+        inner_members *= axis->coordinate.size;
     }
     return bound_s;
 }

@@ -4,20 +4,21 @@
 
 #include "sim/symmetry.h"
 
-/* Either the chips that differ from a given one only in `digits`, which describes many groups at
- * once and folds, or the one group listed in `members`. A member's rank is its index in either. */
+/* Either the chips that differ from a given one only in `coordinates`, which describes many groups
+ * at once and folds, or the one group listed in `members`. A member's rank is its index in either.
+ */
 struct group {
     uint32_t size;
-    struct digits digits;
-    const uint32_t *members; /* NULL for a group by digits */
+    struct coordinates coordinates;
+    const uint32_t *members; /* NULL for a group by coordinates */
 };
 
-struct group group_of_digits(const struct digits *digits);
+struct group group_of_coordinates(const struct coordinates *coordinates);
 struct group group_of_all(uint32_t chips);
 
 /* The members must differ. When in rising order they are all the chips that differ in some
- * digits, the result is that group by digits, whatever order they were listed in; otherwise it
- * points to `members`. */
+ * coordinates, the result is that group by coordinates, whatever order they were listed in;
+ * otherwise it points to `members`. */
 struct group group_of_members(const uint32_t *members, uint32_t count);
 
 /* The group's size for a chip that a list leaves out. */
@@ -37,7 +38,7 @@ bool group_begins_at(const struct group *group, uint32_t chip, uint32_t chips);
 
 /* Record the symmetry that is left when peers are found by rank or by group_next. */
 void group_pin_ranks(const struct group *group, struct symmetry *symmetry);
-void group_turn_ranks(const struct group *group, struct symmetry *symmetry);
+void group_cycle_ranks(const struct group *group, struct symmetry *symmetry);
 
 /* For qsort() and bsearch(), on chip ids or on structs that begin with one. */
 int compare_chips(const void *a, const void *b);

@@ -15,53 +15,56 @@ static const struct dimension *dimension_spanning(const struct machine *machine,
                                                   uint32_t high) {
     const struct dimension *dimension = machine->dimensions;
     while (dimension + 1 < machine->dimensions + machine->dimension_count &&
-           low / digit_end(dimension->digit) != high / digit_end(dimension->digit))
+           low / coordinate_end(dimension->coordinate) !=
+               high / coordinate_end(dimension->coordinate))
         dimension++;
     return dimension;
 }
 
-static struct axis irregular_axis(const struct dimension *dimension, struct digit digit) {
-    return (struct axis){AXIS_IRREGULAR, digit, dimension, .spacing = 1};
+static struct axis irregular_axis(const struct dimension *dimension, struct coordinate coordinate) {
+    return (struct axis){AXIS_IRREGULAR, coordinate, dimension, .spacing = 1};
 }
 
-static struct axis regular_axis(const struct dimension *dimension, struct digit digit) {
+static struct axis regular_axis(const struct dimension *dimension, struct coordinate coordinate) {
     if (!dimension_is_on_grid(dimension))
-        return (struct axis){AXIS_SWITCHED, digit, dimension, .spacing = 1};
+        return (struct axis){AXIS_SWITCHED, coordinate, dimension, .spacing = 1};
     bool wraps = dimension->kind == DIMENSION_RING && !dimension->twisted &&
-                 digit_end(digit) == digit_end(dimension->digit);
-    return (struct axis){wraps ? AXIS_RING : AXIS_LINE, digit, dimension,
-                         .spacing = digit.stride / dimension->digit.stride};
+                 coordinate_end(coordinate) == coordinate_end(dimension->coordinate);
+    return (struct axis){wraps ? AXIS_RING : AXIS_LINE, coordinate, dimension,
+                         .spacing = coordinate.stride / dimension->coordinate.stride};
 }
 
-/* Cut a digit where dimensions meet, for as long as the cuts are even. */
-static void add_axes(struct shape *shape, struct digit digit) {
-    while (digit.size > 1) {
-        const struct dimension *dimension = dimension_spanning(shape->machine, 0, digit.stride);
-        uint32_t dimension_end = digit_end(dimension->digit);
-        uint32_t end = min_u32(digit_end(digit), dimension_end);
-        bool cuts_digit_evenly = end % digit.stride == 0 && digit_end(digit) % end == 0;
-        bool tiles_dimension = digit.stride % dimension->digit.stride == 0 &&
+/* Cut a coordinate where dimensions meet, for as long as the cuts are even. */
+static void add_axes(struct shape *shape, struct coordinate coordinate) {
+    while (coordinate.size > 1) {
+        const struct dimension *dimension =
+            dimension_spanning(shape->machine, 0, coordinate.stride);
+        uint32_t dimension_end = coordinate_end(dimension->coordinate);
+        uint32_t end = min_u32(coordinate_end(coordinate), dimension_end);
+        bool cuts_coordinate_evenly =
+            end % coordinate.stride == 0 && coordinate_end(coordinate) % end == 0;
+        bool tiles_dimension = coordinate.stride % dimension->coordinate.stride == 0 &&
                                (dimension_end % end == 0 || dimension_end >= shape->machine->chips);
-        if (!cuts_digit_evenly || !tiles_dimension) {
+        if (!cuts_coordinate_evenly || !tiles_dimension) {
             dimension = dimension_spanning(shape->machine, 0, shape->machine->chips - 1);
-            shape->axes[shape->count++] = irregular_axis(dimension, digit);
+            shape->axes[shape->count++] = irregular_axis(dimension, coordinate);
             return;
         }
-        shape->axes[shape->count++] =
-            regular_axis(dimension, (struct digit){digit.stride, end / digit.stride});
-        digit = (struct digit){end, digit_end(digit) / end};
+        shape->axes[shape->count++] = regular_axis(
+            dimension, (struct coordinate){coordinate.stride, end / coordinate.stride});
+        coordinate = (struct coordinate){end, coordinate_end(coordinate) / end};
     }
 }
 
-/* The same chips, with the digits in rising order and those that touch joined. */
-static struct digits tidy_digits(const struct digits *untidy) {
-    struct digits digits = digits_sorted(untidy);
-    struct digits tidy = {0};
-    for (uint32_t i = 0; i < digits.count; i++) {
-        if (tidy.count && digit_end(tidy.at[tidy.count - 1]) == digits.at[i].stride)
-            tidy.at[tidy.count - 1].size *= digits.at[i].size;
+/* The same chips, with the coordinates in rising order and those that touch joined. */
+static struct coordinates tidy_coordinates(const struct coordinates *untidy) {
+    struct coordinates coordinates = coordinates_sorted(untidy);
+    struct coordinates tidy = {0};
+    for (uint32_t i = 0; i < coordinates.count; i++) {
+        if (tidy.count && coordinate_end(tidy.at[tidy.count - 1]) == coordinates.at[i].stride)
+            tidy.at[tidy.count - 1].size *= coordinates.at[i].size;
         else
-            digits_add(&tidy, digits.at[i]);
+            coordinates_add(&tidy, coordinates.at[i]);
     }
     return tidy;
 }
@@ -71,7 +74,7 @@ static bool is_long_dimension(const struct dimension *dimension) {
 }
 
 static bool is_whole(const struct axis *axis) {
-    return axis_is_on_grid(axis) && axis->digit.size == axis->dimension->digit.size;
+    return axis_is_on_grid(axis) && axis->coordinate.size == axis->dimension->coordinate.size;
 }
 
 /* A short axis closes into rings only in a group that also holds all that its wrap shifts. */
@@ -100,35 +103,37 @@ struct shape shape_of(const struct machine *machine, const struct group *group) 
             low = min_u32(low, group->members[i]);
             high = max_u32(high, group->members[i]);
         }
-        shape.axes[shape.count++] =
-            irregular_axis(dimension_spanning(machine, low, high), (struct digit){1, group->size});
+        shape.axes[shape.count++] = irregular_axis(dimension_spanning(machine, low, high),
+                                                   (struct coordinate){1, group->size});
     }
-    struct digits digits = tidy_digits(&group->digits);
-    for (uint32_t i = 0; i < digits.count; i++)
-        add_axes(&shape, digits.at[i]);
+    struct coordinates coordinates = tidy_coordinates(&group->coordinates);
+    for (uint32_t i = 0; i < coordinates.count; i++)
+        add_axes(&shape, coordinates.at[i]);
     close_twist(&shape);
     return shape;
 }
 
-/* How much of `digit` lies below the next edge of a leaf, a pod or the like that cuts it evenly. */
-static uint32_t size_below_edge(const struct fabric *fabric, struct digit digit) {
-    for (uint32_t i = 0; i < fabric->turn_count; i++) {
-        uint32_t edge = digit_end(fabric->turns[i].digit);
-        if (edge > digit.stride && edge % digit.stride == 0 && digit_end(digit) % edge == 0)
-            return edge / digit.stride;
+/* How much of `coordinate` lies below the next edge of a leaf, a pod or the like that cuts it
+ * evenly. */
+static uint32_t size_below_edge(const struct fabric *fabric, struct coordinate coordinate) {
+    for (uint32_t i = 0; i < fabric->symmetry_count; i++) {
+        uint32_t edge = coordinate_end(fabric->symmetries[i].coordinate);
+        if (edge > coordinate.stride && edge % coordinate.stride == 0 &&
+            coordinate_end(coordinate) % edge == 0)
+            return edge / coordinate.stride;
     }
-    return digit.size;
+    return coordinate.size;
 }
 
-struct digits prime_digits(const struct fabric *fabric, struct digit digit) {
-    struct digits primes = {0};
-    while (digit.size > 1) {
-        uint32_t size = size_below_edge(fabric, digit);
+struct coordinates prime_coordinates(const struct fabric *fabric, struct coordinate coordinate) {
+    struct coordinates primes = {0};
+    while (coordinate.size > 1) {
+        uint32_t size = size_below_edge(fabric, coordinate);
         uint32_t prime = 2;
         while (size % prime)
             prime++;
-        digits_add(&primes, (struct digit){digit.stride, prime});
-        digit = (struct digit){digit.stride * prime, digit.size / prime};
+        coordinates_add(&primes, (struct coordinate){coordinate.stride, prime});
+        coordinate = (struct coordinate){coordinate.stride * prime, coordinate.size / prime};
     }
     return primes;
 }
@@ -136,23 +141,23 @@ struct digits prime_digits(const struct fabric *fabric, struct digit digit) {
 struct shape shape_cut_into_primes(const struct shape *shape, bool only_networks) {
     struct shape cut = {.machine = shape->machine, .group = shape->group};
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
-        struct digits digits = {1, {axis->digit}};
+        struct coordinates coordinates = {1, {axis->coordinate}};
         if (only_networks ? axis_is_network(axis) : axis->kind == AXIS_SWITCHED)
-            digits = prime_digits(shape->machine->fabric, axis->digit);
-        for (uint32_t i = 0; i < digits.count; i++) {
+            coordinates = prime_coordinates(shape->machine->fabric, axis->coordinate);
+        for (uint32_t i = 0; i < coordinates.count; i++) {
             cut.axes[cut.count] = *axis;
-            cut.axes[cut.count++].digit = digits.at[i];
+            cut.axes[cut.count++].coordinate = coordinates.at[i];
         }
     }
     return cut;
 }
 
 struct group shape_part(const struct shape *shape, bool networks) {
-    struct digits digits = {0};
+    struct coordinates coordinates = {0};
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++)
         if (axis_is_network(axis) == networks)
-            digits_add(&digits, axis->digit);
-    return group_of_digits(&digits);
+            coordinates_add(&coordinates, axis->coordinate);
+    return group_of_coordinates(&coordinates);
 }
 
 uint32_t shape_grid_axes(const struct shape *shape) {
@@ -163,35 +168,37 @@ uint32_t shape_grid_axes(const struct shape *shape) {
 }
 
 uint32_t axis_position(const struct shape *shape, const struct axis *axis, uint32_t chip) {
-    return shape->group->members ? group_rank(shape->group, chip) : digit_value(axis->digit, chip);
+    return shape->group->members ? group_rank(shape->group, chip)
+                                 : coordinate_value(axis->coordinate, chip);
 }
 
 uint32_t axis_step(const struct shape *shape, const struct axis *axis, uint32_t chip,
                    int32_t steps) {
-    uint32_t size = axis->digit.size;
+    uint32_t size = axis->coordinate.size;
     uint32_t forward = (uint32_t)(steps < 0 ? steps + 2 * (int32_t)size : steps);
     if (shape->group->members)
         return group_next(shape->group, chip, forward);
     if (axis->twists && axis->dimension->twisted &&
-        (digit_value(axis->digit, chip) + forward) / size % 2)
+        (coordinate_value(axis->coordinate, chip) + forward) / size % 2)
         for (uint32_t i = 0; i < shape->count; i++)
             if (is_long_dimension(shape->axes[i].dimension))
-                chip = digit_turn(shape->axes[i].digit, chip, size);
-    return digit_turn(axis->digit, chip, forward);
+                chip = coordinate_shift(shape->axes[i].coordinate, chip, size);
+    return coordinate_shift(axis->coordinate, chip, forward);
 }
 
 uint32_t shape_at_offset(const struct shape *shape, uint32_t chip, uint32_t offset) {
-    for (const struct axis *axis = shape->axes; offset; offset /= axis++->digit.size) {
-        uint32_t steps = offset % axis->digit.size;
-        chip = axis->twists || shape->group->members ? axis_step(shape, axis, chip, (int32_t)steps)
-                                                     : digit_turn(axis->digit, chip, steps);
+    for (const struct axis *axis = shape->axes; offset; offset /= axis++->coordinate.size) {
+        uint32_t steps = offset % axis->coordinate.size;
+        chip = axis->twists || shape->group->members
+                   ? axis_step(shape, axis, chip, (int32_t)steps)
+                   : coordinate_shift(axis->coordinate, chip, steps);
     }
     return chip;
 }
 
-void axis_turn(const struct shape *shape, const struct axis *axis, struct symmetry *symmetry) {
+void axis_cycle(const struct shape *shape, const struct axis *axis, struct symmetry *symmetry) {
     struct symmetry own = {.broken = shape->group->members != NULL};
-    symmetry_turn(&own, axis->digit);
+    symmetry_cycle(&own, axis->coordinate);
     if (!axis->twists)
         pin_twisted_axes(shape->machine, &own);
     symmetry_meet(symmetry, &own);
@@ -201,8 +208,9 @@ void pin_twisted_axes(const struct machine *machine, struct symmetry *symmetry) 
     for (uint32_t d = 0; d < machine->dimension_count; d++)
         for (uint32_t i = 0; machine->dimensions[d].twisted && i < symmetry->count; i++)
             if (!symmetry->rules[i].pinned &&
-                digits_overlap(symmetry->rules[i].digit, machine->dimensions[d].digit))
-                symmetry_pin(symmetry, machine->dimensions[d].digit);
+                coordinates_overlap(symmetry->rules[i].coordinate,
+                                    machine->dimensions[d].coordinate))
+                symmetry_pin(symmetry, machine->dimensions[d].coordinate);
 }
 
 struct path_estimate axis_path(const struct axis *axis, uint32_t steps) {
@@ -212,7 +220,7 @@ struct path_estimate axis_path(const struct axis *axis, uint32_t steps) {
                                                                            : SWITCH_HOPS,
                                       dimension->latency_s, dimension->rate_Bps};
     if (axis->kind == AXIS_RING)
-        steps = min_u32(steps, axis->digit.size - steps);
+        steps = min_u32(steps, axis->coordinate.size - steps);
     /* As many messages share each link as each one crosses. */
     double hops = (double)steps * axis->spacing;
     return (struct path_estimate){hops, hops * dimension->latency_s, dimension->rate_Bps / hops};
@@ -221,7 +229,7 @@ struct path_estimate axis_path(const struct axis *axis, uint32_t steps) {
 struct path_estimate shape_path(const struct shape *shape) {
     struct path_estimate whole = {.rate_Bps = INFINITY};
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
-        uint32_t size = axis->digit.size;
+        uint32_t size = axis->coordinate.size;
         struct path_estimate far = axis_path(axis, axis->kind == AXIS_LINE ? size - 1 : size / 2);
         whole.hops += far.hops;
         whole.latency_s += far.latency_s;

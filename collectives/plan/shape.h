@@ -9,12 +9,12 @@ enum axis_kind {
     AXIS_RING,      /* on a torus, with a link from the last member to the first */
     AXIS_LINE,      /* on a torus or mesh, without */
     AXIS_SWITCHED,  /* on any other dimension: all members are equally near */
-    AXIS_IRREGULAR, /* a list, or a digit that straddles dimensions unevenly */
+    AXIS_IRREGULAR, /* a list, or a coordinate that straddles dimensions unevenly */
 };
 
 struct axis {
     enum axis_kind kind;
-    struct digit digit;                /* of a list, only the size counts */
+    struct coordinate coordinate;      /* of a list, only the size counts */
     const struct dimension *dimension; /* the outermost that it crosses */
     uint32_t spacing;                  /* links between neighbours on a ring or line; else 1 */
     bool twists;                       /* part of a twisted torus that the group holds whole */
@@ -24,7 +24,7 @@ struct shape {
     const struct machine *machine;
     const struct group *group;
     uint32_t count;
-    struct axis axes[MAX_DIGITS]; /* the innermost first */
+    struct axis axes[MAX_COORDINATES]; /* the innermost first */
 };
 
 /* The shape points to both. */
@@ -43,13 +43,14 @@ static inline bool shape_is_one_switch(const struct shape *shape) {
            shape->axes->dimension->kind == DIMENSION_SWITCH;
 }
 
-/* `digit` cut into digits of prime size, none of which straddles a leaf, a pod or the like. */
-struct digits prime_digits(const struct fabric *fabric, struct digit digit);
+/* `coordinate` cut into coordinates of prime size, none of which straddles a leaf, a pod or the
+ * like. */
+struct coordinates prime_coordinates(const struct fabric *fabric, struct coordinate coordinate);
 
 /* The same chips, with each switched axis, or only each that is a network, cut so. */
 struct shape shape_cut_into_primes(const struct shape *shape, bool only_networks);
 
-/* Of a group by digits: the group along its network axes, or along all the others. */
+/* Of a group by coordinates: the group along its network axes, or along all the others. */
 struct group shape_part(const struct shape *shape, bool networks);
 
 uint32_t shape_grid_axes(const struct shape *shape);
@@ -59,12 +60,12 @@ uint32_t axis_position(const struct shape *shape, const struct axis *axis, uint3
 uint32_t axis_step(const struct shape *shape, const struct axis *axis, uint32_t chip,
                    int32_t steps);
 
-/* The member at `offset`, whose digits are steps along each axis. Offsets 1 to size - 1 reach
+/* The member at `offset`, whose coordinates are steps along each axis. Offsets 1 to size - 1 reach
  * every other member, and each offset pairs senders and receivers one to one. */
 uint32_t shape_at_offset(const struct shape *shape, uint32_t chip, uint32_t offset);
 
 /* Record that peers are found by axis_step() alone. */
-void axis_turn(const struct shape *shape, const struct axis *axis, struct symmetry *symmetry);
+void axis_cycle(const struct shape *shape, const struct axis *axis, struct symmetry *symmetry);
 
 /* Plain turning ignores the twist, so it is no symmetry of a twisted torus's short axes. Call
  * this after finding peers in any other way than by axis_step(). */

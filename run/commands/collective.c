@@ -27,7 +27,7 @@ static bool read_axis(const struct machine *machine, const char *name, bool *cho
 }
 
 static bool read_axes(const struct scenario *scenario, const struct machine *machine,
-                      struct digits *digits, struct error *err) {
+                      struct coordinates *coordinates, struct error *err) {
     size_t count = 0;
     const char *const *names = scenario_texts(scenario, "axes", &count);
     bool chosen[MAX_DIMENSIONS] = {0};
@@ -35,19 +35,19 @@ static bool read_axes(const struct scenario *scenario, const struct machine *mac
         if (!read_axis(machine, names[i], chosen, err))
             return false;
     for (uint32_t i = 0; i < machine->dimension_count; i++) {
-        struct digit digit = machine->dimensions[i].digit;
+        struct coordinate coordinate = machine->dimensions[i].coordinate;
         if (!chosen[i])
             continue;
-        if (machine->chips % digit_end(digit))
+        if (machine->chips % coordinate_end(coordinate))
             return FAIL_INPUT(err,
                               "--axes: the %u chips of %s do not fill every group along '%s'; "
                               "use a multiple of %u chips",
                               machine->chips, machine->name, machine->dimensions[i].name,
-                              digit_end(digit));
-        digits_add(digits, digit);
+                              coordinate_end(coordinate));
+        coordinates_add(coordinates, coordinate);
     }
     if (!count)
-        digits_add(digits, (struct digit){1, machine->chips});
+        coordinates_add(coordinates, (struct coordinate){1, machine->chips});
     return true;
 }
 
@@ -77,10 +77,10 @@ static bool read_group(const struct scenario *scenario, const struct machine *ma
     if (scenario_has(scenario, "from") || scenario_has(scenario, "to"))
         return FAIL_INPUT(err, "--from and --to are for send-recv; leave them out of %s",
                           collective_op_names[request->op]);
-    struct digits digits = {0};
-    if (!read_axes(scenario, machine, &digits, err))
+    struct coordinates coordinates = {0};
+    if (!read_axes(scenario, machine, &coordinates, err))
         return false;
-    request->group = group_of_digits(&digits);
+    request->group = group_of_coordinates(&coordinates);
     return true;
 }
 

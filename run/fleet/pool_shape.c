@@ -20,7 +20,7 @@ static void read_sides(const struct machine *machine, uint32_t sides[POOL_AXES])
     for (uint32_t i = 0, axis = 0; i < machine->dimension_count; i++) {
         const struct dimension *dimension = &machine->dimensions[i];
         if (dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE)
-            sides[axis++] = dimension->digit.size;
+            sides[axis++] = dimension->coordinate.size;
     }
 }
 

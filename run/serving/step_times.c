@@ -48,9 +48,9 @@ static uint32_t worker_count(const struct deployment *deployment) {
 }
 
 static uint32_t worker_of(const struct deployment *deployment, uint32_t chip) {
-    return digits_index(&deployment->axes[SERVING_REPLICA].digits, chip) *
+    return coordinates_index(&deployment->axes[SERVING_REPLICA].coordinates, chip) *
                deployment->job.layout.pp +
-           digits_index(&deployment->axes[SERVING_STAGE].digits, chip);
+           coordinates_index(&deployment->axes[SERVING_STAGE].coordinates, chip);
 }
 
 /* The term's repeats. */

@@ -212,8 +212,8 @@ void sketch_dimensions(struct result *result) {
         const struct dimension *dimension = &result->machine->dimensions[i];
         json_array_append_new(list,
                               json_pack("{ss sI sI ss sb}", "name", dimension->name, "size",
-                                        (json_int_t)dimension->digit.size, "stride",
-                                        (json_int_t)dimension->digit.stride, "kind",
+                                        (json_int_t)dimension->coordinate.size, "stride",
+                                        (json_int_t)dimension->coordinate.stride, "kind",
                                         kinds[dimension->kind], "twisted", dimension->twisted));
     }
     json_object_set_new(result->notes, "dimensions", list);

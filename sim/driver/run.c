@@ -21,14 +21,15 @@
 #define SHARE_BETWEEN_CHECKS (1.0 / 30) /* of all hops, in a run that just pays */
 #define MIN_SYNCS_BETWEEN_CHECKS 2048   /* a few milliseconds */
 
-static struct digits choose_fold(const struct fabric *fabric, const struct program *program,
-                                 bool fold) {
-    return fold ? symmetry_folded_digits(program_symmetry(program), fabric) : (struct digits){0};
+static struct coordinates choose_fold(const struct fabric *fabric, const struct program *program,
+                                      bool fold) {
+    return fold ? symmetry_folded_coordinates(program_symmetry(program), fabric)
+                : (struct coordinates){0};
 }
 
 double run_estimate_hops(const struct fabric *fabric, const struct program *program, bool fold) {
-    struct digits folded = choose_fold(fabric, program, fold);
-    return effort_of(fabric, program, &(struct run_options){0}, digits_size(&folded)).hops;
+    struct coordinates folded = choose_fold(fabric, program, fold);
+    return effort_of(fabric, program, &(struct run_options){0}, coordinates_size(&folded)).hops;
 }
 
 /* Packets fold only where no link is shared by several chips of a class. */
@@ -48,7 +49,7 @@ static int64_t choose_window_ps(const struct engine *engine) {
     return (int64_t)(alone_ps / divide_up(alone_ps, (uint64_t)window_ps));
 }
 
-static void prepare_engine(struct engine *engine, const struct digits *folded) {
+static void prepare_engine(struct engine *engine, const struct coordinates *folded) {
     uint32_t label_count = program_label_count(engine->program);
     block_build(&engine->block, engine->fabric, folded, engine->ranks);
     engine->queue = queue_new(choose_window_ps(engine));
@@ -75,7 +76,7 @@ static bool ranks_do_not_pay(struct engine *engine) {
 }
 
 /* Collective over the engine's ranks. Releases what the statistics don't need. */
-static bool play(struct run *run, const struct digits *folded, struct error *err) {
+static bool play(struct run *run, const struct coordinates *folded, struct error *err) {
     struct engine *engine = &run->engine;
     prepare_engine(engine, folded);
     bool ok = windows_run(engine, err) && deadlock_check(engine, err);
@@ -91,7 +92,8 @@ static bool play(struct run *run, const struct digits *folded, struct error *err
 }
 
 /* Collective. The other ranks take neither memory nor cores, and get what all are to know. */
-static bool play_on_first_rank(struct run *run, const struct digits *folded, struct error *err) {
+static bool play_on_first_rank(struct run *run, const struct coordinates *folded,
+                               struct error *err) {
     struct engine *engine = &run->engine;
     struct ranks *ranks = run->options.ranks;
     bool plays = ranks_self(ranks) == 0, ok = !plays || play(run, folded, err);
@@ -135,11 +137,11 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
         return NULL;
     }
     uint32_t launched = ranks_count(options->ranks);
-    struct digits folded = choose_fold(fabric, program, may_fold(fabric, options));
-    struct effort alone = effort_of(fabric, program, options, digits_size(&folded));
+    struct coordinates folded = choose_fold(fabric, program, may_fold(fabric, options));
+    struct effort alone = effort_of(fabric, program, options, coordinates_size(&folded));
     bool fits_one_rank = effort_check(alone, options, 1, err);
     /* Rank 0 makes a folded run by itself, so folding must save more than the ranks would. */
-    if (digits_size(&folded) < launched) {
+    if (coordinates_size(&folded) < launched) {
         struct effort full = folded.count ? effort_of(fabric, program, options, 1) : alone;
         if (!effort_check(full, options, launched, err))
             return NULL;
@@ -150,7 +152,7 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
         engine->check_every_syncs =
             (uint64_t)fmax(MIN_SYNCS_BETWEEN_CHECKS,
                            SHARE_BETWEEN_CHECKS * full.hops / hops_to_pay_a_sync(engine));
-        if (play(run, &(struct digits){0}, err))
+        if (play(run, &(struct coordinates){0}, err))
             return run;
         bool gave_up = engine->gave_up;
         run_free(run);

@@ -10,7 +10,7 @@ static uint32_t representative(const struct block *block, uint32_t node) {
     const struct fabric *fabric = block->fabric;
     if (!block->folded.count)
         return node;
-    return node < fabric->chips ? digits_with_index(&block->folded, node, 0)
+    return node < fabric->chips ? coordinates_with_index(&block->folded, node, 0)
                                 : fabric->ops->fold_node(fabric, &block->folded, node);
 }
 
@@ -114,12 +114,12 @@ static void weigh_links(struct block *block) {
     free(real_links);
 }
 
-void block_build(struct block *block, const struct fabric *fabric, const struct digits *folded,
+void block_build(struct block *block, const struct fabric *fabric, const struct coordinates *folded,
                  struct ranks *ranks) {
     assert(!folded->count || !ranks);
     *block = (struct block){.fabric = fabric,
                             .folded = *folded,
-                            .class_size = digits_size(folded),
+                            .class_size = coordinates_size(folded),
                             .border_latency_ps = TIME_LIMIT_PS};
     give_slots(block, ranks);
     lay_links(block, ranks);

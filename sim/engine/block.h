@@ -34,8 +34,8 @@ struct switch_port {
 
 struct block {
     const struct fabric *fabric;
-    struct digits folded; /* empty in a full run */
-    uint32_t class_size;  /* the chips that each simulated one stands for */
+    struct coordinates folded; /* empty in a full run */
+    uint32_t class_size;       /* the chips that each simulated one stands for */
 
     uint32_t slot_count, chip_slot_count; /* chips come first */
     uint32_t *node_of_slot;
@@ -54,7 +54,7 @@ struct block {
 };
 
 /* Collective. A folded block is the whole fabric, and `ranks` must be NULL. */
-void block_build(struct block *block, const struct fabric *fabric, const struct digits *folded,
+void block_build(struct block *block, const struct fabric *fabric, const struct coordinates *folded,
                  struct ranks *ranks);
 void block_free(struct block *block);
 

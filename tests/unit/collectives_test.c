@@ -44,23 +44,23 @@ TEST(every_schedule_verifies_along_every_set_of_axes) {
     for (size_t m = 0; m < COUNT_OF(machines); m++) {
         struct rig rig = rig_open_request(&machines[m]);
         for (uint32_t axes = 0; axes < 1U << rig.machine->dimension_count; axes++) {
-            struct digits digits = {0};
+            struct coordinates coordinates = {0};
             for (uint32_t i = 0; i < rig.machine->dimension_count; i++)
                 if (axes >> i & 1)
-                    digits_add(&digits, rig.machine->dimensions[i].digit);
-            assert_true(verify_all(&rig, group_of_digits(&digits)) >= LEAST_SCHEDULES);
+                    coordinates_add(&coordinates, rig.machine->dimensions[i].coordinate);
+            assert_true(verify_all(&rig, group_of_coordinates(&coordinates)) >= LEAST_SCHEDULES);
         }
         rig_close(&rig, NULL);
     }
 }
 
 TEST(split_axes_and_listed_groups_verify) {
-    static const struct digits splits[] = {
+    static const struct coordinates splits[] = {
         {1, {{2, 4}}}, {2, {{8, 3}, {1, 2}}}, {1, {{1, 6}}}, {1, {{3, 4}}}};
     static const uint32_t members[] = {17, 3, 0, 22};
     struct rig rig = rig_open("torus:8x3", NULL);
     for (size_t i = 0; i < COUNT_OF(splits); i++)
-        assert_true(verify_all(&rig, group_of_digits(&splits[i])) >= LEAST_SCHEDULES);
+        assert_true(verify_all(&rig, group_of_coordinates(&splits[i])) >= LEAST_SCHEDULES);
     assert_true(verify_all(&rig, group_of_members(members, COUNT_OF(members))) >= LEAST_SCHEDULES);
     rig_close(&rig, NULL);
 }
@@ -73,7 +73,7 @@ TEST(a_refusal_advises_exactly_what_can_be_planned) {
     rig_close(&rig, NULL);
 }
 
-TEST(regular_lists_become_digits) {
+TEST(regular_lists_become_coordinates) {
     static const uint32_t strided[] = {13, 4, 5, 12};
     static const uint32_t astride[] = {3, 4};
     struct group group = group_of_members(strided, COUNT_OF(strided));
@@ -158,7 +158,7 @@ int main(void) {
         cmocka_unit_test(every_schedule_verifies_along_every_set_of_axes),
         cmocka_unit_test(split_axes_and_listed_groups_verify),
         cmocka_unit_test(a_refusal_advises_exactly_what_can_be_planned),
-        cmocka_unit_test(regular_lists_become_digits),
+        cmocka_unit_test(regular_lists_become_coordinates),
         cmocka_unit_test(the_proof_catches_broken_schedules),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -91,11 +91,11 @@ static void check_every_algorithm(const char *system, const char *override, stru
     rig_close(&rig, NULL);
 }
 
-static struct group by_digits(struct digit low, struct digit high) {
-    struct digits digits = {0};
-    digits_add(&digits, low);
-    digits_add(&digits, high);
-    return group_of_digits(&digits);
+static struct group by_coordinates(struct coordinate low, struct coordinate high) {
+    struct coordinates coordinates = {0};
+    coordinates_add(&coordinates, low);
+    coordinates_add(&coordinates, high);
+    return group_of_coordinates(&coordinates);
 }
 
 TEST(every_kind_of_node_alone_partly_filled_and_in_a_cluster) {
@@ -119,15 +119,16 @@ TEST(every_kind_of_network) {
 
 TEST(every_kind_of_group) {
     static const uint32_t scattered[] = {21, 3, 4, 9, 16, 17, 18, 0}, one_node[] = {7, 2, 1, 4};
-    const struct group groups[] = {by_digits((struct digit){1, 4}, (struct digit){1, 1}),
-                                   by_digits((struct digit){8, 3}, (struct digit){1, 1}),
-                                   by_digits((struct digit){2, 12}, (struct digit){1, 1}),
-                                   by_digits((struct digit){8, 3}, (struct digit){1, 2}),
-                                   by_digits((struct digit){1, 2}, (struct digit){4, 2}),
-                                   by_digits((struct digit){1, 12}, (struct digit){1, 1}),
-                                   by_digits((struct digit){3, 8}, (struct digit){1, 1}),
-                                   group_of_members(scattered, COUNT_OF(scattered)),
-                                   group_of_members(one_node, COUNT_OF(one_node))};
+    const struct group groups[] = {
+        by_coordinates((struct coordinate){1, 4}, (struct coordinate){1, 1}),
+        by_coordinates((struct coordinate){8, 3}, (struct coordinate){1, 1}),
+        by_coordinates((struct coordinate){2, 12}, (struct coordinate){1, 1}),
+        by_coordinates((struct coordinate){8, 3}, (struct coordinate){1, 2}),
+        by_coordinates((struct coordinate){1, 2}, (struct coordinate){4, 2}),
+        by_coordinates((struct coordinate){1, 12}, (struct coordinate){1, 1}),
+        by_coordinates((struct coordinate){3, 8}, (struct coordinate){1, 1}),
+        group_of_members(scattered, COUNT_OF(scattered)),
+        group_of_members(one_node, COUNT_OF(one_node))};
     static const char *const systems[] = {"h100:24", "dgx1-v100:24", "mi300x:24"};
     for (size_t i = 0; i < COUNT_OF(systems); i++)
         for (size_t k = 0; k < COUNT_OF(groups); k++)

@@ -20,8 +20,8 @@ static void check_covers(const struct machine *machine, const struct mesh_axis *
     for (uint32_t chip = 0; chip < machine->chips; chip++) {
         uint32_t index = 0;
         for (uint32_t i = 0; i < AXES; i++) {
-            assert_int_equal(digits_size(&axes[i].digits), axes[i].size);
-            index = index * axes[i].size + digits_index(&axes[i].digits, chip);
+            assert_int_equal(coordinates_size(&axes[i].coordinates), axes[i].size);
+            index = index * axes[i].size + coordinates_index(&axes[i].coordinates, chip);
         }
         assert_false(seen[index]);
         seen[index] = true;
@@ -36,8 +36,8 @@ static void check_repeats(const struct machine *machine, const struct mesh_axis 
     assert_true(placement_assign(machine, again, AXES, description, &err));
     for (uint32_t chip = 0; chip < machine->chips; chip++)
         for (uint32_t i = 0; i < AXES; i++)
-            assert_int_equal(digits_index(&again[i].digits, chip),
-                             digits_index(&axes[i].digits, chip));
+            assert_int_equal(coordinates_index(&again[i].coordinates, chip),
+                             coordinates_index(&axes[i].coordinates, chip));
 }
 
 /* The description, or the error's message. */

@@ -59,27 +59,27 @@ static uint32_t draw(uint64_t *dice, uint32_t sides) {
     return (uint32_t)(*dice % sides);
 }
 
-/* Cut the chip id into digits at random. */
-static struct digits random_mesh(uint64_t *dice, uint32_t chips) {
-    struct digits mesh = {0};
-    for (uint32_t stride = 1; stride < chips; stride = digit_end(mesh.at[mesh.count - 1])) {
+/* Cut the chip id into coordinates at random. */
+static struct coordinates random_mesh(uint64_t *dice, uint32_t chips) {
+    struct coordinates mesh = {0};
+    for (uint32_t stride = 1; stride < chips; stride = coordinate_end(mesh.at[mesh.count - 1])) {
         uint32_t left = chips / stride;
         uint32_t size =
             mesh.count + 1 == MAX_MESH_AXES ? left : 2 + draw(dice, min_u32(left, 9) - 1);
         while (left % size)
             size++;
-        digits_add(&mesh, (struct digit){stride, size});
+        coordinates_add(&mesh, (struct coordinate){stride, size});
     }
     return mesh;
 }
 
 static const struct schedule *random_schedule(struct rig *rig, uint64_t *dice,
-                                              const struct digits *mesh) {
-    struct digits digits = {0};
+                                              const struct coordinates *mesh) {
+    struct coordinates coordinates = {0};
     for (uint32_t i = 0; i < mesh->count; i++)
-        if (draw(dice, 2) && digits_size(&digits) * mesh->at[i].size <= 256)
-            digits_add(&digits, mesh->at[i]);
-    struct group group = group_of_digits(&digits);
+        if (draw(dice, 2) && coordinates_size(&coordinates) * mesh->at[i].size <= 256)
+            coordinates_add(&coordinates, mesh->at[i]);
+    struct group group = group_of_coordinates(&coordinates);
     uint64_t bytes = draw(dice, 1U << draw(dice, 27));
     uint32_t op = draw(dice, COLLECTIVE_OP_COUNT);
     if (op == COLLECTIVE_SEND_RECV)
@@ -94,7 +94,7 @@ static const struct schedule *random_schedule(struct rig *rig, uint64_t *dice,
 }
 
 /* Transfers on a stream keep their order, as a library demands, or they could deadlock. */
-static void add_random_op(struct rig *rig, uint64_t *dice, const struct digits *mesh,
+static void add_random_op(struct rig *rig, uint64_t *dice, const struct coordinates *mesh,
                           uint32_t roles, uint32_t last_on_stream[STREAMS]) {
     struct op op = {.kind = draw(dice, 4), .stream = draw(dice, STREAMS)};
     if (op.kind >= OP_TRANSFER) {
@@ -127,14 +127,14 @@ static struct rig random_rig(uint64_t seed, uint32_t machine_count, bool is_heal
         machines[index].system, overrides, COUNT_OF(overrides) - !machines[index].override, &fault,
         !is_healthy && has_spare_links, machines[index].slices,
         is_healthy ? 0 : 0.1 * draw(&dice, 2), seed});
-    struct digits mesh = random_mesh(&dice, rig.machine->chips);
-    struct digits role_digits = {0};
+    struct coordinates mesh = random_mesh(&dice, rig.machine->chips);
+    struct coordinates role_coordinates = {0};
     if (mesh.count && !draw(&dice, 3))
-        digits_add(&role_digits, mesh.at[draw(&dice, mesh.count)]);
-    program_roles_by_digits(rig.program, &role_digits);
+        coordinates_add(&role_coordinates, mesh.at[draw(&dice, mesh.count)]);
+    program_roles_by_coordinates(rig.program, &role_coordinates);
     uint32_t last_on_stream[STREAMS] = {NO_OP, NO_OP, NO_OP, NO_OP};
     for (uint32_t ops = 1 + draw(&dice, 7); ops > 0; ops--)
-        add_random_op(&rig, &dice, &mesh, digits_size(&role_digits), last_on_stream);
+        add_random_op(&rig, &dice, &mesh, coordinates_size(&role_coordinates), last_on_stream);
     assert_true(program_finish(rig.program, &rig.err));
     return rig;
 }

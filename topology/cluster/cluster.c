@@ -92,19 +92,20 @@ static uint32_t owner(const struct fabric *fabric, uint32_t node, uint32_t ranks
     return (uint32_t)((uint64_t)locate(cluster, node).host_index * ranks / cluster->hosts);
 }
 
-static uint32_t fold_node(const struct fabric *fabric, const struct digits *folded, uint32_t node) {
+static uint32_t fold_node(const struct fabric *fabric, const struct coordinates *folded,
+                          uint32_t node) {
     const struct cluster *cluster = cluster_of(fabric);
     if (is_switch(cluster, node))
         return cluster->network->ops->fold_node(cluster->network, folded, node);
     struct host_node at = locate(cluster, node);
     uint32_t chip = at.host_index * cluster->host_chips + at.host->vertices[at.vertex].first_chip;
-    chip = digits_with_index(folded, chip, 0);
+    chip = coordinates_with_index(folded, chip, 0);
     return node_at(cluster, chip / cluster->host_chips,
                    host_vertex_serving(at.host, at.part, chip % cluster->host_chips));
 }
 
-static uint32_t fold_port(const struct fabric *fabric, const struct digits *folded, uint32_t node,
-                          uint32_t port) {
+static uint32_t fold_port(const struct fabric *fabric, const struct coordinates *folded,
+                          uint32_t node, uint32_t port) {
     const struct cluster *cluster = cluster_of(fabric);
     if (is_switch(cluster, node))
         return cluster->network->ops->fold_port(cluster->network, folded, node, port);
@@ -246,11 +247,11 @@ static void add_dimensions(struct cluster *cluster) {
     bool hosts_are_alike = cluster->last_host == cluster->host;
     host_add_dimensions(cluster->host, &cluster->wiring);
     if (hosts_are_alike && cluster->network->folds)
-        host_add_turns(cluster->host, &cluster->wiring);
+        host_add_symmetries(cluster->host, &cluster->wiring);
     if (cluster->hosts == 1)
         return;
     struct host_path out = host_path(cluster->host, 0, 0, true);
-    struct dimension inner = {.digit = {1, plan->chips},
+    struct dimension inner = {.coordinate = {1, plan->chips},
                               .rate_Bps = out.rate_Bps / plan->chips_per_adapter,
                               .latency_s = 2 * out.latency_s};
     double nic_Bps =

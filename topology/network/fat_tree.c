@@ -188,7 +188,7 @@ static double oversubscription(const struct network *network) {
 
 /* A sprayed network is a tree of nodes, so a link down is represented by the one to the
  * representative of its lower end. This gives that link's switch, and its port. */
-static uint32_t fold_link_down(const struct network *network, const struct digits *folded,
+static uint32_t fold_link_down(const struct network *network, const struct coordinates *folded,
                                uint32_t lower, uint32_t *port) {
     const struct fat_tree *tree = tree_of(network);
     const struct fabric *fabric = &network->wiring->fabric;
@@ -204,14 +204,14 @@ static uint32_t fold_link_down(const struct network *network, const struct digit
     return link_at(network, lower, tier->down_ports).to;
 }
 
-static uint32_t fold_node(const struct network *network, const struct digits *folded,
+static uint32_t fold_node(const struct network *network, const struct coordinates *folded,
                           uint32_t node) {
     uint32_t port;
     return fold_link_down(network, folded, link_at(network, node, 0).to, &port);
 }
 
-static uint32_t fold_port(const struct network *network, const struct digits *folded, uint32_t node,
-                          uint32_t port) {
+static uint32_t fold_port(const struct network *network, const struct coordinates *folded,
+                          uint32_t node, uint32_t port) {
     uint32_t to = link_at(network, node, port).to;
     if (to < node)
         fold_link_down(network, folded, to, &port);

@@ -42,12 +42,13 @@ void network_add_dimensions(const struct network *network, struct wiring *wiring
         const struct network_level *level = &network->levels[i];
         nic_Bps /= level->oversubscription;
         dimension.name = level->name;
-        dimension.digit = (struct digit){digit_end(dimension.digit), level->size};
+        dimension.coordinate =
+            (struct coordinate){coordinate_end(dimension.coordinate), level->size};
         dimension.rate_Bps = fmin(dimension.rate_Bps, nic_Bps);
         dimension.latency_s += level->added_latency_s;
         wiring_add_dimension(wiring, dimension);
         is_symmetric &= level->is_symmetric;
         if (is_symmetric)
-            wiring_add_turn(wiring, dimension.digit, false);
+            wiring_add_symmetry(wiring, dimension.coordinate, false);
     }
 }

@@ -62,10 +62,10 @@ struct network_ops {
     double (*oversubscription)(const struct network *network);
 
     /* Only if it `folds`. The wiring's own fold_node() gives the representative of an adapter. */
-    uint32_t (*fold_node)(const struct network *network, const struct digits *folded,
+    uint32_t (*fold_node)(const struct network *network, const struct coordinates *folded,
                           uint32_t node);
-    uint32_t (*fold_port)(const struct network *network, const struct digits *folded, uint32_t node,
-                          uint32_t port);
+    uint32_t (*fold_port)(const struct network *network, const struct coordinates *folded,
+                          uint32_t node, uint32_t port);
 
     /* Optional. Why a system key changes nothing here, or NULL if it may. */
     const char *(*why_idle)(const struct network *network, const char *key, bool keeps_to_rails);
@@ -103,9 +103,10 @@ struct wire network_wire(const struct network *network, uint32_t node, uint32_t 
                          uint32_t index);
 uint32_t network_owner(const struct network *network, uint32_t node, uint32_t ranks);
 
-/* Append the levels to the wiring's dimensions and, if the hosts are alike, to its turns. `inner`
- * has the chips below the first level as its digit, and one chip's rate and latency through two
- * hosts and their cables. `nic_Bps` is a chip's share of the NICs, which its host may not fill. */
+/* Append the levels to the wiring's dimensions and, if the hosts are alike, to its symmetries.
+ * `inner` has the chips below the first level as its coordinate, and one chip's rate and latency
+ * through two hosts and their cables. `nic_Bps` is a chip's share of the NICs, which its host may
+ * not fill. */
 void network_add_dimensions(const struct network *network, struct wiring *wiring,
                             struct dimension inner, double nic_Bps, bool hosts_are_alike);
 

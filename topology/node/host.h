@@ -127,10 +127,10 @@ struct host_path host_path(const struct host *host, uint32_t from, uint32_t chip
 
 /* Append the host's own to those of a wiring. */
 void host_add_dimensions(const struct host *host, struct wiring *wiring);
-void host_add_turns(const struct host *host, struct wiring *wiring);
+void host_add_symmetries(const struct host *host, struct wiring *wiring);
 
 /* As fold_port() of sim/fabric.h. */
-uint32_t host_fold_port(const struct host *host, const struct digits *folded, uint32_t vertex,
+uint32_t host_fold_port(const struct host *host, const struct coordinates *folded, uint32_t vertex,
                         uint32_t port);
 
 /* Fill `inward` and `outward`. */

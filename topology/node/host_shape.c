@@ -1,7 +1,8 @@
 /* host_shape.c - a host's dimensions and its symmetry.
  *
  * The chip id is cut wherever chips begin to share something: an adapter, a PCIe switch, a CPU, a
- * bridge, a rail. Each digit between two cuts turns, if all that it tells apart is wired alike. */
+ * bridge, a rail. Each coordinate between two cuts is cyclic, if all that it tells apart is wired
+ * alike. */
 #include "topology/node/host.h"
 
 static double fast_rate_Bps(const struct host *host) {
@@ -13,15 +14,16 @@ static double fast_rate_Bps(const struct host *host) {
 }
 
 static void add_dimension(const struct host *host, struct wiring *wiring, const char *name,
-                          struct digit digit) {
-    if (digit.size < 2)
+                          struct coordinate coordinate) {
+    if (coordinate.size < 2)
         return;
-    struct host_path path = host_path(host, 0, digit.stride, false);
-    bool fast = host_step(host, 0, digit.stride, false)->fast;
+    struct host_path path = host_path(host, 0, coordinate.stride, false);
+    bool fast = host_step(host, 0, coordinate.stride, false)->fast;
     bool is_direct = fast && !host_count(host, PART_NVSWITCH);
-    wiring_add_dimension(
-        wiring, (struct dimension){name, digit, is_direct ? DIMENSION_DIRECT : DIMENSION_SWITCH,
-                                   fast ? fast_rate_Bps(host) : path.rate_Bps, path.latency_s});
+    wiring_add_dimension(wiring, (struct dimension){name, coordinate,
+                                                    is_direct ? DIMENSION_DIRECT : DIMENSION_SWITCH,
+                                                    fast ? fast_rate_Bps(host) : path.rate_Bps,
+                                                    path.latency_s});
 }
 
 void host_add_dimensions(const struct host *host, struct wiring *wiring) {
@@ -29,8 +31,8 @@ void host_add_dimensions(const struct host *host, struct wiring *wiring) {
     uint32_t chips = host->plan.chips, bridged = chips;
     if (system->node.wiring == NODE_MATRIX && chips % host_matrix_side(system) == 0)
         bridged = host_matrix_side(system);
-    add_dimension(host, wiring, "gpu", (struct digit){1, bridged});
-    add_dimension(host, wiring, "bridge", (struct digit){bridged, chips / bridged});
+    add_dimension(host, wiring, "gpu", (struct coordinate){1, bridged});
+    add_dimension(host, wiring, "bridge", (struct coordinate){bridged, chips / bridged});
 }
 
 /* How many chips each vertex of that part serves, or 0 if they differ. */
@@ -78,7 +80,7 @@ static bool chips_are_alike(const struct host *host) {
     return true;
 }
 
-/* False if the host is too irregular to turn. */
+/* False if the host is too irregular to fold. */
 static bool find_cuts(const struct host *host, uint32_t cuts[CUT_COUNT]) {
     const struct host_plan *plan = &host->plan;
     bool bridged = plan->system->node.wiring == NODE_MATRIX;
@@ -91,20 +93,20 @@ static bool find_cuts(const struct host *host, uint32_t cuts[CUT_COUNT]) {
     return cuts_nest(cuts, plan->chips) && chips_are_alike(host) && !switch_spans_cpus;
 }
 
-static bool digit_turns(const struct host *host, const uint32_t cuts[CUT_COUNT],
-                        struct digit digit) {
+static bool coordinate_is_cyclic(const struct host *host, const uint32_t cuts[CUT_COUNT],
+                                 struct coordinate coordinate) {
     enum node_wiring wiring = host->plan.system->node.wiring;
-    if (wiring == NODE_MESH && digit_end(digit) != host->plan.chips)
+    if (wiring == NODE_MESH && coordinate_end(coordinate) != host->plan.chips)
         return false;
-    if (wiring == NODE_MATRIX && digit.stride < cuts[CUT_BRIDGE] && cuts[CUT_BRIDGE] > 2)
+    if (wiring == NODE_MATRIX && coordinate.stride < cuts[CUT_BRIDGE] && cuts[CUT_BRIDGE] > 2)
         return false;
     /* Among several CPUs, an adapter that serves more than one hangs on the first. */
     bool cpus_alike = host_count(host, PART_CPU) <= 2 &&
                       (!host->plan.adapters || cuts[CUT_ADAPTER] <= cuts[CUT_CPU]);
-    return digit.stride < cuts[CUT_CPU] || cpus_alike;
+    return coordinate.stride < cuts[CUT_CPU] || cpus_alike;
 }
 
-void host_add_turns(const struct host *host, struct wiring *wiring) {
+void host_add_symmetries(const struct host *host, struct wiring *wiring) {
     uint32_t cuts[CUT_COUNT];
     if (!find_cuts(host, cuts))
         return;
@@ -113,24 +115,26 @@ void host_add_turns(const struct host *host, struct wiring *wiring) {
         for (uint32_t i = 0; i < CUT_COUNT; i++)
             if (cuts[i] > from)
                 to = min_u32(to, cuts[i]);
-        struct digit digit = {from, to / from};
-        if (digit_turns(host, cuts, digit))
-            wiring_add_turn(wiring, digit, host->plan.system->node.wiring == NODE_MESH);
+        struct coordinate coordinate = {from, to / from};
+        if (coordinate_is_cyclic(host, cuts, coordinate))
+            wiring_add_symmetry(wiring, coordinate, host->plan.system->node.wiring == NODE_MESH);
     }
 }
 
-/* The vertex that represents `vertex`. Digits above the host are zero in its first chip anyway. */
-static uint32_t fold_vertex(const struct host *host, const struct digits *folded, uint32_t vertex) {
+/* The vertex that represents `vertex`. Coordinates above the host are zero in its first chip
+ * anyway. */
+static uint32_t fold_vertex(const struct host *host, const struct coordinates *folded,
+                            uint32_t vertex) {
     uint32_t chip = host->vertices[vertex].first_chip;
     for (uint32_t i = 0; i < folded->count && chip; i++)
         if (folded->at[i].stride <= chip)
-            chip = digit_with_value(folded->at[i], chip, 0);
+            chip = coordinate_with_value(folded->at[i], chip, 0);
     return host_vertex_serving(host, host->vertices[vertex].part, chip);
 }
 
 /* Above the chips the graph is a tree, but for the link between CPUs. So a link up keeps its port,
  * and a link down is represented by the one to the representative of its lower end. */
-uint32_t host_fold_port(const struct host *host, const struct digits *folded, uint32_t vertex,
+uint32_t host_fold_port(const struct host *host, const struct coordinates *folded, uint32_t vertex,
                         uint32_t port) {
     const struct host_vertex *from = &host->vertices[vertex];
     uint32_t to = host_link(host, vertex, port)->to;

@@ -15,7 +15,7 @@
 
 struct grid_axis {
     const char *name;
-    struct digit digit;
+    struct coordinate coordinate;
     bool wraps;
     uint64_t first_cable;
 };
@@ -70,7 +70,7 @@ static inline struct displacement difference(const struct chip_grid *grid, uint3
     struct displacement move = {{0}};
     uint32_t last = grid->axis_count - 1;
     for (uint32_t axis = 0; axis < last; axis++) {
-        uint32_t side = grid->axes[axis].digit.size;
+        uint32_t side = grid->axes[axis].coordinate.size;
         move.along[axis] = (int32_t)(dst % side - src % side);
         src /= side;
         dst /= side;
@@ -100,7 +100,7 @@ static inline uint32_t plain_moves(const struct chip_grid *grid, struct displace
     for (uint32_t axis = 0; axis < grid->axis_count; axis++) {
         if (!grid->axes[axis].wraps)
             continue;
-        int32_t side = (int32_t)grid->axes[axis].digit.size;
+        int32_t side = (int32_t)grid->axes[axis].coordinate.size;
         move.along[axis] = shorter_way(move.along[axis], side);
         ties |= (uint32_t)(2 * move.along[axis] == side) << axis;
     }
@@ -112,11 +112,11 @@ static inline uint32_t plain_moves(const struct chip_grid *grid, struct displace
 }
 
 static bool is_short(const struct chip_grid *grid, uint32_t axis) {
-    return grid->axes[axis].digit.size == grid->twist;
+    return grid->axes[axis].coordinate.size == grid->twist;
 }
 
-/* `ways` holds an enum way for each short axis, as its digits. The long axes then have one best
- * move. False if no shortest path can go that way. */
+/* `ways` holds an enum way for each short axis, as its coordinates. The long axes then have one
+ * best move. False if no shortest path can go that way. */
 static bool twisted_move(const struct chip_grid *grid, struct displacement *move, bool shifted,
                          uint32_t ways) {
     int32_t k = (int32_t)grid->twist;
@@ -209,21 +209,21 @@ static uint32_t grid_next_port(const struct fabric *fabric, uint32_t node, uint3
 
 static uint32_t shift_long_axes(const struct chip_grid *grid, uint32_t chip) {
     for (uint32_t axis = 0; axis < grid->axis_count; axis++)
-        if (grid->axes[axis].digit.size > grid->twist)
-            chip = digit_turn(grid->axes[axis].digit, chip, grid->twist);
+        if (grid->axes[axis].coordinate.size > grid->twist)
+            chip = coordinate_shift(grid->axes[axis].coordinate, chip, grid->twist);
     return chip;
 }
 
 static inline uint32_t neighbour(const struct chip_grid *grid, uint32_t chip, uint32_t port) {
     const struct grid_axis *axis = &grid->axes[port / 2];
     bool minus = port % 2;
-    uint32_t last = axis->digit.size - 1, stride = axis->digit.stride;
-    if (digit_value(axis->digit, chip) != (minus ? 0 : last))
+    uint32_t last = axis->coordinate.size - 1, stride = axis->coordinate.stride;
+    if (coordinate_value(axis->coordinate, chip) != (minus ? 0 : last))
         return minus ? chip - stride : chip + stride;
     if (!axis->wraps)
         return NO_NODE;
     chip = minus ? chip + last * stride : chip - last * stride;
-    return axis->digit.size == grid->twist ? shift_long_axes(grid, chip) : chip;
+    return axis->coordinate.size == grid->twist ? shift_long_axes(grid, chip) : chip;
 }
 
 static uint32_t port_count(const struct fabric *fabric, uint32_t node) {
@@ -243,8 +243,8 @@ static uint32_t owner(const struct fabric *fabric, uint32_t node, uint32_t ranks
     const struct chip_grid *grid = (const struct chip_grid *)fabric;
     uint32_t place[MAX_AXES] = {0}, sides[MAX_AXES] = {1, 1, 1}, first_rank = 0;
     for (uint32_t axis = 0; axis < grid->axis_count && ranks > 1; axis++) {
-        place[axis] = digit_value(grid->axes[axis].digit, node);
-        sides[axis] = grid->axes[axis].digit.size;
+        place[axis] = coordinate_value(grid->axes[axis].coordinate, node);
+        sides[axis] = grid->axes[axis].coordinate.size;
     }
     while (ranks > 1) {
         uint32_t axis = sides[1] >= sides[0] ? 1 : 0;
@@ -266,33 +266,33 @@ static uint32_t owner(const struct fabric *fabric, uint32_t node, uint32_t ranks
     return first_rank;
 }
 
-/* Whether turning `folded` can move every long axis by k. */
-static bool folds_the_shift(const struct chip_grid *grid, const struct digits *folded) {
+/* Whether shifting `folded` can move every long axis by k. */
+static bool folds_the_shift(const struct chip_grid *grid, const struct coordinates *folded) {
     for (uint32_t axis = 0; axis < grid->axis_count; axis++) {
-        struct digit digit = grid->axes[axis].digit;
-        uint32_t period = digit.size;
+        struct coordinate coordinate = grid->axes[axis].coordinate;
+        uint32_t period = coordinate.size;
         for (uint32_t i = 0; i < folded->count; i++)
-            if (digits_overlap(folded->at[i], digit))
+            if (coordinates_overlap(folded->at[i], coordinate))
                 period /= folded->at[i].size;
-        if (grid->twist % period && digit.size > grid->twist)
+        if (grid->twist % period && coordinate.size > grid->twist)
             return false;
     }
     return true;
 }
 
-/* A turn of a short axis shifts the long ones, so it folds only where that shift does. */
-static void limit_fold(const struct fabric *fabric, struct digits *folded) {
+/* A lap of a short axis shifts the long ones, so it folds only where that shift does. */
+static void limit_fold(const struct fabric *fabric, struct coordinates *folded) {
     const struct chip_grid *grid = (const struct chip_grid *)fabric;
     if (!grid->twist || folds_the_shift(grid, folded))
         return;
-    struct digits kept = {0};
+    struct coordinates kept = {0};
     for (uint32_t i = 0; i < folded->count; i++) {
         bool on_short_axis = false;
         for (uint32_t axis = 0; axis < grid->axis_count; axis++)
-            on_short_axis |= grid->axes[axis].digit.size == grid->twist &&
-                             digits_overlap(folded->at[i], grid->axes[axis].digit);
+            on_short_axis |= grid->axes[axis].coordinate.size == grid->twist &&
+                             coordinates_overlap(folded->at[i], grid->axes[axis].coordinate);
         if (!on_short_axis)
-            digits_add(&kept, folded->at[i]);
+            coordinates_add(&kept, folded->at[i]);
     }
     *folded = kept;
 }
@@ -309,7 +309,7 @@ static struct wire wire_at(const struct wiring *wiring, uint32_t node, uint32_t 
     const struct grid_axis *axis = &grid->axes[port / 2];
     uint32_t to = neighbour(grid, node, port), plus_from = port % 2 ? to : node;
     uint32_t ends_before =
-        axis->wraps ? 0 : plus_from / digit_end(axis->digit) * axis->digit.stride;
+        axis->wraps ? 0 : plus_from / coordinate_end(axis->coordinate) * axis->coordinate.stride;
     return (struct wire){
         .id = 2 * (axis->first_cable + plus_from - ends_before) + port % 2,
         .src = {CHIP_DEVICE, node},
@@ -327,7 +327,7 @@ static uint32_t diameter(const struct wiring *wiring) {
         return 3 * grid->twist / 2;
     uint32_t links = 0;
     for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++)
-        links += axis->wraps ? axis->digit.size / 2 : axis->digit.size - 1;
+        links += axis->wraps ? axis->coordinate.size / 2 : axis->coordinate.size - 1;
     return links;
 }
 
@@ -336,26 +336,27 @@ static double bisection_Bps(const struct wiring *wiring) {
     const struct chip_grid *grid = (const struct chip_grid *)wiring;
     uint32_t fewest = grid->axis_count ? UINT32_MAX : 0;
     for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
-        uint32_t lines = wiring->fabric.chips / (grid->twist ? grid->twist : axis->digit.size);
+        uint32_t lines = wiring->fabric.chips / (grid->twist ? grid->twist : axis->coordinate.size);
         fewest = min_u32(fewest, axis->wraps ? 2 * lines : lines);
     }
     return fewest * grid->system->link.bandwidth_Bps;
 }
 
-static void add_axis(struct chip_grid *grid, const char *name, struct digit digit, bool wraps) {
+static void add_axis(struct chip_grid *grid, const char *name, struct coordinate coordinate,
+                     bool wraps) {
     struct wiring *wiring = &grid->wiring;
-    grid->axes[grid->axis_count++] = (struct grid_axis){name, digit, wraps, wiring->cables};
-    wiring->cables += wiring->fabric.chips - (wraps ? 0 : wiring->fabric.chips / digit.size);
+    grid->axes[grid->axis_count++] = (struct grid_axis){name, coordinate, wraps, wiring->cables};
+    wiring->cables += wiring->fabric.chips - (wraps ? 0 : wiring->fabric.chips / coordinate.size);
     wiring_add_dimension(wiring, (struct dimension){
                                      .name = name,
-                                     .digit = digit,
+                                     .coordinate = coordinate,
                                      .kind = wraps ? DIMENSION_RING : DIMENSION_LINE,
                                      .rate_Bps = grid->link.rate_Bps,
                                      .latency_s = s_from_ps(grid->link.latency_ps),
-                                     .twisted = digit.size == grid->twist,
+                                     .twisted = coordinate.size == grid->twist,
                                  });
     if (wraps)
-        wiring_add_turn(wiring, digit, true);
+        wiring_add_symmetry(wiring, coordinate, true);
 }
 
 struct wiring *grid_wire(struct arena *arena, const struct system *system,
@@ -377,7 +378,7 @@ struct wiring *grid_wire(struct arena *arena, const struct system *system,
     grid->wiring.fabric.min_latency_ps = grid->link.latency_ps;
     for (uint32_t axis = 0, stride = 1; axis < MAX_AXES; stride *= shape->sides[axis++])
         if (shape->sides[axis] > 1)
-            add_axis(grid, shape_axis_name(axis), (struct digit){stride, shape->sides[axis]},
+            add_axis(grid, shape_axis_name(axis), (struct coordinate){stride, shape->sides[axis]},
                      shape_wraps(system, shape, axis));
     return &grid->wiring;
 }

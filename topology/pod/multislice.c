@@ -39,7 +39,7 @@ struct multislice {
     const struct wiring *slice;
     const struct network *network;
     uint32_t slices, slice_chips, slice_hosts;
-    struct digits within_host, host_of_slice; /* digits of a chip's id */
+    struct coordinates within_host, host_of_slice; /* coordinates of a chip's id */
     uint32_t down_ports[SLICE_PARTS];
     struct slice_uplink up[SLICE_PARTS];
 };
@@ -63,7 +63,8 @@ static struct slice_node locate(const struct multislice *pod, uint32_t node) {
 }
 
 static uint32_t host_of(const struct multislice *pod, uint32_t chip) {
-    return chip / pod->slice_chips * pod->slice_hosts + digits_index(&pod->host_of_slice, chip);
+    return chip / pod->slice_chips * pod->slice_hosts +
+           coordinates_index(&pod->host_of_slice, chip);
 }
 
 static uint32_t node_serving(const struct multislice *pod, enum slice_part part, uint32_t chip) {
@@ -76,8 +77,9 @@ static uint32_t node_serving(const struct multislice *pod, enum slice_part part,
 static uint32_t first_chip(const struct multislice *pod, struct slice_node at) {
     if (at.part < HOST)
         return at.part == CHIP ? at.index : at.index * pod->slice_chips;
-    return digits_with_index(&pod->host_of_slice, at.index / pod->slice_hosts * pod->slice_chips,
-                             at.index % pod->slice_hosts);
+    return coordinates_with_index(&pod->host_of_slice,
+                                  at.index / pod->slice_hosts * pod->slice_chips,
+                                  at.index % pod->slice_hosts);
 }
 
 /* Of a chip or a switch: its slice, and its node as the slice's own wiring knows it. */
@@ -108,8 +110,8 @@ static struct slice_node lower_end(const struct multislice *pod, struct slice_no
         return at;
     if (at.part == NIC)
         return (struct slice_node){HOST, at.index};
-    return (struct slice_node){CHIP,
-                               digits_with_index(&pod->within_host, first_chip(pod, at), port)};
+    return (struct slice_node){
+        CHIP, coordinates_with_index(&pod->within_host, first_chip(pod, at), port)};
 }
 
 static struct link_spec link_at(const struct fabric *fabric, uint32_t node, uint32_t port) {
@@ -157,7 +159,7 @@ port_above_slice(const struct multislice *pod, uint32_t node, uint32_t dst, uint
     uint32_t host = node - pod->wiring.first_node[part];
     if (host / pod->slice_hosts != dst / pod->slice_chips || host != host_of(pod, dst))
         return pod->down_ports[part];
-    return part == HOST ? digits_index(&pod->within_host, dst) : 0;
+    return part == HOST ? coordinates_index(&pod->within_host, dst) : 0;
 }
 
 static uint32_t next_port(const struct fabric *fabric, uint32_t node, uint32_t dst,
@@ -185,23 +187,24 @@ static uint32_t owner(const struct fabric *fabric, uint32_t node, uint32_t ranks
            slice->ops->owner(slice, chip % slice->chips, team_ranks);
 }
 
-static uint32_t fold_node(const struct fabric *fabric, const struct digits *folded, uint32_t node) {
+static uint32_t fold_node(const struct fabric *fabric, const struct coordinates *folded,
+                          uint32_t node) {
     const struct multislice *pod = multislice_of(fabric);
     if (in_network(pod, node))
         return pod->network->ops->fold_node(pod->network, folded, node);
     struct slice_node at = locate(pod, node);
-    return node_serving(pod, at.part, digits_with_index(folded, first_chip(pod, at), 0));
+    return node_serving(pod, at.part, coordinates_with_index(folded, first_chip(pod, at), 0));
 }
 
-static uint32_t fold_port(const struct fabric *fabric, const struct digits *folded, uint32_t node,
-                          uint32_t port) {
+static uint32_t fold_port(const struct fabric *fabric, const struct coordinates *folded,
+                          uint32_t node, uint32_t port) {
     const struct multislice *pod = multislice_of(fabric);
     if (in_network(pod, node))
         return pod->network->ops->fold_port(pod->network, folded, node, port);
-    return locate(pod, node).part == SWITCH ? digits_with_index(folded, port, 0) : port;
+    return locate(pod, node).part == SWITCH ? coordinates_with_index(folded, port, 0) : port;
 }
 
-static void limit_fold(const struct fabric *fabric, struct digits *folded) {
+static void limit_fold(const struct fabric *fabric, struct coordinates *folded) {
     const struct fabric *slice = &multislice_of(fabric)->slice->fabric;
     if (slice->ops->limit_fold)
         slice->ops->limit_fold(slice, folded);
@@ -266,7 +269,7 @@ static void widen_block(const struct wiring *slice, uint32_t factor,
                         uint32_t block[MAX_DIMENSIONS]) {
     uint32_t *best = NULL;
     for (uint32_t axis = 0; axis < slice->dimension_count; axis++) {
-        bool has_room = slice->dimensions[axis].digit.size / block[axis] % factor == 0;
+        bool has_room = slice->dimensions[axis].coordinate.size / block[axis] % factor == 0;
         if (has_room && (!best || (axis < BOARD_AXES && block[axis] < *best)))
             best = &block[axis];
     }
@@ -283,7 +286,7 @@ static void shape_host(const struct wiring *slice, uint32_t chips, uint32_t bloc
             widen_block(slice, factor, block);
 }
 
-/* Whole hosts can be turned along the axes that the slice can. */
+/* Whole hosts can be shifted along the axes that the slice can. */
 static void add_hosts(struct multislice *pod, const struct system *system) {
     const struct wiring *slice = pod->slice;
     struct wiring *wiring = &pod->wiring;
@@ -291,15 +294,15 @@ static void add_hosts(struct multislice *pod, const struct system *system) {
     shape_host(slice, min_u32(system->node.chips, pod->slice_chips), block);
     for (uint32_t axis = 0; axis < slice->dimension_count; axis++) {
         const struct dimension *dimension = &slice->dimensions[axis];
-        struct digit whole = dimension->digit;
-        struct digit hosts = {whole.stride * block[axis], whole.size / block[axis]};
-        digits_add(&pod->within_host, (struct digit){whole.stride, block[axis]});
-        digits_add(&pod->host_of_slice, hosts);
+        struct coordinate whole = dimension->coordinate;
+        struct coordinate hosts = {whole.stride * block[axis], whole.size / block[axis]};
+        coordinates_add(&pod->within_host, (struct coordinate){whole.stride, block[axis]});
+        coordinates_add(&pod->host_of_slice, hosts);
         wiring_add_dimension(wiring, *dimension);
         if (dimension->kind != DIMENSION_LINE)
-            wiring_add_turn(wiring, hosts, dimension->kind == DIMENSION_RING);
+            wiring_add_symmetry(wiring, hosts, dimension->kind == DIMENSION_RING);
     }
-    pod->slice_hosts = digits_size(&pod->host_of_slice);
+    pod->slice_hosts = coordinates_size(&pod->host_of_slice);
     pod->down_ports[CHIP] = slice->fabric.ops->port_count(&slice->fabric, 0);
     pod->down_ports[SWITCH] = pod->slice_chips;
     pod->down_ports[HOST] = pod->slice_chips / pod->slice_hosts;
@@ -316,7 +319,7 @@ static void add_network(struct multislice *pod, struct arena *arena, const struc
     pod->up[HOST] = (struct slice_uplink){"pcie", "nic", system->nic, system->nic_count};
     pod->up[HOST].cable.latency_s = system->pcie.latency_s;
     pod->up[NIC] = (struct slice_uplink){"nic", "leaf", system->nic, system->nic_count};
-    struct dimension inner = {.digit = {1, pod->slice_chips}};
+    struct dimension inner = {.coordinate = {1, pod->slice_chips}};
     for (enum slice_part part = CHIP; part < SLICE_PARTS; part = part == CHIP ? HOST : part + 1) {
         struct slice_uplink *up = &pod->up[part];
         uint64_t links = wiring->first_node[part + 1] - wiring->first_node[part];

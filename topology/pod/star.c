@@ -34,15 +34,16 @@ static uint32_t owner(const struct fabric *fabric, uint32_t node, uint32_t ranks
     return node < fabric->chips ? (uint32_t)((uint64_t)node * ranks / fabric->chips) : 0;
 }
 
-static uint32_t fold_node(const struct fabric *fabric, const struct digits *folded, uint32_t node) {
+static uint32_t fold_node(const struct fabric *fabric, const struct coordinates *folded,
+                          uint32_t node) {
     (void)fabric, (void)folded;
     return node;
 }
 
-static uint32_t fold_port(const struct fabric *fabric, const struct digits *folded, uint32_t node,
-                          uint32_t port) {
+static uint32_t fold_port(const struct fabric *fabric, const struct coordinates *folded,
+                          uint32_t node, uint32_t port) {
     (void)fabric, (void)node;
-    return digits_with_index(folded, port, 0);
+    return coordinates_with_index(folded, port, 0);
 }
 
 static uint32_t wire_count(const struct wiring *wiring, uint32_t node, uint32_t port) {
@@ -90,11 +91,11 @@ struct wiring *star_wire(struct arena *arena, const struct system *system, uint3
     wiring_add_cables(&star->wiring, chips, star->link.latency_ps);
     star->wiring.inner_nodes = chips + 1;
     struct dimension all = {.name = "x",
-                            .digit = {1, chips},
+                            .coordinate = {1, chips},
                             .kind = DIMENSION_SWITCH,
                             .rate_Bps = star->link.rate_Bps,
                             .latency_s = 2 * s_from_ps(star->link.latency_ps)};
     wiring_add_dimension(&star->wiring, all);
-    wiring_add_turn(&star->wiring, all.digit, false);
+    wiring_add_symmetry(&star->wiring, all.coordinate, false);
     return &star->wiring;
 }

@@ -2,7 +2,7 @@
 #ifndef PODSIM_TOPOLOGY_WIRING_DIMENSION_H
 #define PODSIM_TOPOLOGY_WIRING_DIMENSION_H
 
-#include "sim/digit.h"
+#include "sim/coordinate.h"
 
 enum dimension_kind {
     DIMENSION_RING,    /* a torus axis that wraps */
@@ -12,11 +12,11 @@ enum dimension_kind {
     DIMENSION_NETWORK, /* through NICs: nodes of a leaf, leaves, pods, slices */
 };
 
-/* Dimensions cover the chip id from its fastest digit up; none has size 1. A count that is no
+/* Dimensions cover the chip id from its fastest coordinate up; none has size 1. A count that is no
  * multiple of the node size leaves the last dimension partly filled. */
 struct dimension {
     const char *name; /* "x", "y", "z", "slice", "gpu", "bridge", "node", "leaf", "pod" */
-    struct digit digit;
+    struct coordinate coordinate;
     enum dimension_kind kind;
     double rate_Bps;  /* of payload, healthy: one link of a ring or line, else one chip's share */
     double latency_s; /* from chip to chip, for one step along it */

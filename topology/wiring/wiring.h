@@ -89,14 +89,16 @@ uint64_t wiring_add_cables(struct wiring *wiring, uint64_t count, int64_t latenc
 
 /* Append a dimension, unless it has only one place. */
 static inline void wiring_add_dimension(struct wiring *wiring, struct dimension dimension) {
-    if (dimension.digit.size > 1)
+    if (dimension.coordinate.size > 1)
         wiring->dimensions[wiring->dimension_count++] = dimension;
 }
 
-/* Append a turn, unless it has only one place. */
-static inline void wiring_add_turn(struct wiring *wiring, struct digit digit, bool as_a_whole) {
-    if (digit.size > 1)
-        wiring->fabric.turns[wiring->fabric.turn_count++] = (struct fabric_turn){digit, as_a_whole};
+/* Append a cyclic symmetry, unless it has only one place. */
+static inline void wiring_add_symmetry(struct wiring *wiring, struct coordinate coordinate,
+                                       bool as_a_whole) {
+    if (coordinate.size > 1)
+        wiring->fabric.symmetries[wiring->fabric.symmetry_count++] =
+            (struct cyclic_symmetry){coordinate, as_a_whole};
 }
 
 static inline uint32_t wiring_type_of(const struct wiring *wiring, uint32_t node) {

@@ -148,13 +148,13 @@ static bool take_mesh(const char **text, struct numbering *names, struct axes *m
     return lay_out(mesh);
 }
 
-static bool digits_nest(struct digit a, struct digit b) {
-    return a.size == 1 || a.stride % digit_end(b) == 0 || b.stride % digit_end(a) == 0;
+static bool coordinates_nest(struct coordinate a, struct coordinate b) {
+    return a.size == 1 || a.stride % coordinate_end(b) == 0 || b.stride % coordinate_end(a) == 0;
 }
 
 /* "{'a','b':(2)2}", where (p)s is the middle of an axis split into p, s and the rest. */
 static bool take_group_axes(const char **text, struct numbering *names, const struct axes *mesh,
-                            struct digits *digits) {
+                            struct coordinates *coordinates) {
     if (!skip(text, "{"))
         return false;
     for (bool first = true; !skip(text, "}"); first = false) {
@@ -168,11 +168,12 @@ static bool take_group_axes(const char **text, struct numbering *names, const st
         uint64_t outer = (uint64_t)before * size;
         if (!outer || mesh->size[axis] % outer)
             return false;
-        struct digit digit = {mesh->stride[axis] * (uint32_t)(mesh->size[axis] / outer), size};
-        for (uint32_t i = 0; i < digits->count; i++)
-            if (!digits_nest(digit, digits->at[i]))
+        struct coordinate coordinate = {mesh->stride[axis] * (uint32_t)(mesh->size[axis] / outer),
+                                        size};
+        for (uint32_t i = 0; i < coordinates->count; i++)
+            if (!coordinates_nest(coordinate, coordinates->at[i]))
                 return false;
-        digits_add(digits, digit);
+        coordinates_add(coordinates, coordinate);
     }
     return true;
 }
@@ -188,15 +189,15 @@ static bool parse_mesh(const char *text, const char *device_ids, struct teams *t
     struct numbering names = {0};
     struct axes mesh = {0};
     struct rank_list order = {0};
-    struct digits digits = {0};
+    struct coordinates coordinates = {0};
     bool ok = skip(&text, "mesh[") && take_mesh(&text, &names, &mesh);
     if (ok && device_ids) {
         text = device_ids;
         ok = take_device_order(&text, &order) && order.count == lay_out(&mesh);
     }
-    ok = ok && take_group_axes(&text, &names, &mesh, &digits);
+    ok = ok && take_group_axes(&text, &names, &mesh, &coordinates);
     if (ok)
-        teams_of_digits(teams, &digits, lay_out(&mesh));
+        teams_of_coordinates(teams, &coordinates, lay_out(&mesh));
     for (size_t i = 0; ok && device_ids && i < teams->ranks.count; i++)
         teams->ranks.at[i] = order.at[teams->ranks.at[i]];
     free(order.at);

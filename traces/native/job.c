@@ -77,7 +77,7 @@ static const struct item *map_of_axes(struct arena *arena, const struct item *li
     struct item *axes = arena_allocate(arena, list->count, sizeof *axes);
     map->kind = ITEM_MAP;
     map->children = axes;
-    for (map->count = 0; map->count < list->count && map->count <= MAX_DIGITS; map->count++) {
+    for (map->count = 0; map->count < list->count && map->count <= MAX_COORDINATES; map->count++) {
         const struct item *entry = &list->children[map->count];
         if (entry->kind != ITEM_MAP || entry->count != 1 || item_find(map, entry->children->key)) {
             (void)FAIL_AT(entry, err, "list each axis once, as in [{tp: 4}, {dp: 2}]");
@@ -104,10 +104,10 @@ static bool read_mesh(struct native_job *job, struct error *err) {
         uint32_t size;
         if (!read_count(&mesh->children[i], &size, err))
             return false;
-        if (i == MAX_DIGITS || size > MAX_TRACE_RANKS / stride)
-            return FAIL_AT(mesh, err, "passes the limit of %d axes or %d ranks", MAX_DIGITS,
+        if (i == MAX_COORDINATES || size > MAX_TRACE_RANKS / stride)
+            return FAIL_AT(mesh, err, "passes the limit of %d axes or %d ranks", MAX_COORDINATES,
                            MAX_TRACE_RANKS);
-        job->mesh_digits[i] = (struct digit){stride, size};
+        job->mesh_coordinates[i] = (struct coordinate){stride, size};
         stride *= size;
     }
     if (job->rank_count && job->rank_count != stride)
@@ -174,18 +174,18 @@ static bool fail_unknown_group(const struct native_job *job, const struct item *
 
 static bool add_mesh_teams(const struct native_job *job, const struct item *over,
                            const char **names, struct teams *teams, struct error *err) {
-    bool is_named[MAX_DIGITS] = {false};
+    bool is_named[MAX_COORDINATES] = {false};
     for (; *names; names++) {
         const struct item *axis = item_find(job->mesh, *names);
         if (!axis || !job->mesh)
             return fail_unknown_group(job, over, *names, err);
         is_named[axis - job->mesh->children] = true;
     }
-    struct digits digits = {0};
+    struct coordinates coordinates = {0};
     for (size_t i = 0; job->mesh && i < job->mesh->count; i++)
         if (is_named[i])
-            digits_add(&digits, job->mesh_digits[i]);
-    teams_of_digits(teams, &digits, job->rank_count);
+            coordinates_add(&coordinates, job->mesh_coordinates[i]);
+    teams_of_coordinates(teams, &coordinates, job->rank_count);
     return true;
 }
 
@@ -231,7 +231,8 @@ static bool add_group(const struct native_job *job, const struct item *over, con
         ok = job_read_ranks(job, ranks, &teams.ranks, err);
         teams_end(&teams);
     } else if (is_all) {
-        teams_of_digits(&teams, &(struct digits){1, {{1, job->rank_count}}}, job->rank_count);
+        teams_of_coordinates(&teams, &(struct coordinates){1, {{1, job->rank_count}}},
+                             job->rank_count);
     } else {
         ok = add_mesh_teams(job, over, names, &teams, err);
     }

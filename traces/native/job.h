@@ -15,7 +15,7 @@ struct native_job {
     uint32_t rank_count;    /* 0: as many as the machine has chips */
     struct rank_list chips; /* by rank; empty where rank i is chip i */
     const struct item *mesh, *groups;
-    struct digit mesh_digits[MAX_DIGITS];
+    struct coordinate mesh_coordinates[MAX_COORDINATES];
     struct numbering group_names; /* numbers the children of `groups` */
 
     /* A value of `over` is worked out once, since that takes time in proportion to the ranks. */
@@ -47,7 +47,7 @@ bool operation_read(struct native_job *job, const struct item *entry, struct tra
 #define EVERY_CHIP UINT32_MAX
 
 /* A statement of a block, and a chip that runs it. */
-struct turn {
+struct assignment {
     uint32_t chip, statement;
 };
 
@@ -57,8 +57,8 @@ struct statement_block {
 
     /* By chip and then by statement, so that no chip passes over the statements of the others.
      * Those of EVERY_CHIP come last. */
-    const struct turn *turns;
-    size_t turn_count;
+    const struct assignment *assignments;
+    size_t assignment_count;
 };
 
 struct statement {

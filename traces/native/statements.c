@@ -7,7 +7,7 @@
 
 struct statement_reader {
     struct native_job *job;
-    size_t turn_total;
+    size_t assignment_total;
     struct numbering ids;
     LIST_OF(struct statement *) statement_of_id;
 };
@@ -77,15 +77,15 @@ static bool read_statement(struct statement_reader *reader, const struct item *e
     return !name || read_name(reader, name, statement, err);
 }
 
-struct turn_list {
-    struct turn *at;
+struct assignment_list {
+    struct assignment *at;
     size_t count, capacity;
 };
 
 /* A statement is run by the ranks that its `rank` names, if they are in its group. */
-static bool add_turns(struct statement_reader *reader, const struct item *entry,
-                      struct statement_block *block, uint32_t number, struct turn_list *turns,
-                      struct error *err) {
+static bool add_assignments(struct statement_reader *reader, const struct item *entry,
+                            struct statement_block *block, uint32_t number,
+                            struct assignment_list *assignments, struct error *err) {
     const struct native_job *job = reader->job;
     const struct trace_op *op = &block->statements[number].op;
     const struct item *named = item_find(entry, "rank");
@@ -93,45 +93,47 @@ static bool add_turns(struct statement_reader *reader, const struct item *entry,
     if (has_group(op->action) && job->trace->groups.at[op->group].kind == GROUP_TEAMS)
         listed = &job->trace->groups.at[op->group];
     if (!named && !listed) {
-        LIST_ADD(*turns, ((struct turn){EVERY_CHIP, number}));
+        LIST_ADD(*assignments, ((struct assignment){EVERY_CHIP, number}));
         return true;
     }
 
     block->is_alike = false;
-    size_t count_before = turns->count;
+    size_t count_before = assignments->count;
     for (uint32_t i = 0; !named && i < listed->rank_count; i++)
-        LIST_ADD(*turns, ((struct turn){listed->ranks[i], number}));
+        LIST_ADD(*assignments, ((struct assignment){listed->ranks[i], number}));
     struct rank_list ranks = {0};
     bool ok = !named || job_read_ranks(job, named, &ranks, err);
     for (size_t i = 0; ok && i < ranks.count; i++) {
         uint32_t chip = job_chip(job, ranks.at[i]), size;
         if (!listed || group_team(listed, chip, &size))
-            LIST_ADD(*turns, ((struct turn){chip, number}));
+            LIST_ADD(*assignments, ((struct assignment){chip, number}));
     }
     free(ranks.at);
-    reader->turn_total += turns->count - count_before;
-    return ok && (trace_check_size(job->trace, (double)reader->turn_total, err) ||
+    reader->assignment_total += assignments->count - count_before;
+    return ok && (trace_check_size(job->trace, (double)reader->assignment_total, err) ||
                   FAIL_WITHIN_ITEM(entry, err));
 }
 
-static int compare_turns(const void *a, const void *b) {
-    const struct turn *left = a, *right = b;
+static int compare_assignments(const void *a, const void *b) {
+    const struct assignment *left = a, *right = b;
     if (left->chip != right->chip)
         return left->chip < right->chip ? -1 : 1;
     return (left->statement > right->statement) - (left->statement < right->statement);
 }
 
 /* A rank that is named twice runs the statement once. */
-static void keep_turns(struct arena *arena, struct statement_block *block,
-                       struct turn_list *turns) {
-    if (!turns->count)
+static void keep_assignments(struct arena *arena, struct statement_block *block,
+                             struct assignment_list *assignments) {
+    if (!assignments->count)
         return;
     if (!block->is_alike)
-        qsort(turns->at, turns->count, sizeof *turns->at, compare_turns);
-    for (size_t i = 0; i < turns->count; i++)
-        if (i == 0 || compare_turns(&turns->at[i], &turns->at[block->turn_count - 1]) != 0)
-            turns->at[block->turn_count++] = turns->at[i];
-    block->turns = arena_copy(arena, turns->at, block->turn_count, sizeof *turns->at);
+        qsort(assignments->at, assignments->count, sizeof *assignments->at, compare_assignments);
+    for (size_t i = 0; i < assignments->count; i++)
+        if (i == 0 || compare_assignments(&assignments->at[i],
+                                          &assignments->at[block->assignment_count - 1]) != 0)
+            assignments->at[block->assignment_count++] = assignments->at[i];
+    block->assignments =
+        arena_copy(arena, assignments->at, block->assignment_count, sizeof *assignments->at);
 }
 
 static bool read_block(struct statement_reader *reader, const struct item *owner,
@@ -144,18 +146,18 @@ static bool read_block(struct statement_reader *reader, const struct item *owner
     struct arena *arena = reader->job->arena;
     *block = (struct statement_block){arena_allocate(arena, ops->count, sizeof(struct statement)),
                                       .is_alike = true};
-    struct turn_list turns = {0};
+    struct assignment_list assignments = {0};
     bool ok = true;
     for (uint32_t i = 0; ok && i < ops->count; i++) {
         struct statement *statement = &block->statements[i];
         ok = read_statement(reader, &ops->children[i], statement, err) &&
-             add_turns(reader, &ops->children[i], block, i, &turns, err);
+             add_assignments(reader, &ops->children[i], block, i, &assignments, err);
         if (statement->body && !statement->body->is_alike)
             block->is_alike = false;
     }
     if (ok)
-        keep_turns(arena, block, &turns);
-    free(turns.at);
+        keep_assignments(arena, block, &assignments);
+    free(assignments.at);
     return ok;
 }
 

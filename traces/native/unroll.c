@@ -5,7 +5,7 @@
 struct block_cursor {
     const struct statement_block *block;
     uint32_t chip;
-    size_t own, shared; /* the next turn of each kind */
+    size_t own, shared; /* the next assignment of each kind */
 };
 
 /* One rank's sequence in the making. */
@@ -15,11 +15,11 @@ struct unroller {
     uint32_t chip;
 };
 
-static size_t count_turns_below(const struct statement_block *block, uint32_t chip) {
-    size_t low = 0, high = block->turn_count;
+static size_t count_assignments_below(const struct statement_block *block, uint32_t chip) {
+    size_t low = 0, high = block->assignment_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (block->turns[middle].chip < chip)
+        if (block->assignments[middle].chip < chip)
             low = middle + 1;
         else
             high = middle;
@@ -28,19 +28,20 @@ static size_t count_turns_below(const struct statement_block *block, uint32_t ch
 }
 
 static struct block_cursor start_walk(const struct statement_block *block, uint32_t chip) {
-    return (struct block_cursor){block, chip, count_turns_below(block, chip),
-                                 count_turns_below(block, EVERY_CHIP)};
+    return (struct block_cursor){block, chip, count_assignments_below(block, chip),
+                                 count_assignments_below(block, EVERY_CHIP)};
 }
 
 /* NULL at the end. */
 static struct statement *next_statement(struct block_cursor *walk) {
     const struct statement_block *block = walk->block;
-    const struct turn *turns = block->turns;
-    bool has_own = walk->own < block->turn_count && turns[walk->own].chip == walk->chip;
-    bool has_shared = walk->shared < block->turn_count;
-    if (has_own && (!has_shared || turns[walk->own].statement < turns[walk->shared].statement))
-        return &block->statements[turns[walk->own++].statement];
-    return has_shared ? &block->statements[turns[walk->shared++].statement] : NULL;
+    const struct assignment *assignments = block->assignments;
+    bool has_own = walk->own < block->assignment_count && assignments[walk->own].chip == walk->chip;
+    bool has_shared = walk->shared < block->assignment_count;
+    if (has_own &&
+        (!has_shared || assignments[walk->own].statement < assignments[walk->shared].statement))
+        return &block->statements[assignments[walk->own++].statement];
+    return has_shared ? &block->statements[assignments[walk->shared++].statement] : NULL;
 }
 
 static double count_ops(const struct statement_block *block, uint32_t chip) {

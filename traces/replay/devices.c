@@ -59,12 +59,12 @@ static bool convert_group(struct trace *on_chips, const struct trace_group *grou
                           uint32_t device_count, uint32_t per_chip, struct chip_group *converted,
                           struct error *err) {
     struct teams teams = {0};
-    struct digits digits = group->digits;
+    struct coordinates coordinates = group->coordinates;
     bool is_pairs = group->kind == GROUP_PAIRS, ok = true;
     if (group->kind == GROUP_EVERYONE)
-        digits_add(&digits, (struct digit){1, device_count});
-    if (group->kind == GROUP_EVERYONE || group->kind == GROUP_DIGITS)
-        teams_of_digits(&teams, &digits, device_count);
+        coordinates_add(&coordinates, (struct coordinate){1, device_count});
+    if (group->kind == GROUP_EVERYONE || group->kind == GROUP_COORDINATES)
+        teams_of_coordinates(&teams, &coordinates, device_count);
     for (uint32_t i = 0; i < group->rank_count; i++) {
         rank_list_add(&teams.ranks, group->ranks[i]);
         if (is_pairs ? i % 2 : i + 1 == group->team_ends[teams.ends.count])

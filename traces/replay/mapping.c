@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-/* A digit of the logical ids that no group splits, and the bytes that go along it. */
+/* A coordinate of the logical ids that no group splits, and the bytes that go along it. */
 struct logical_axis {
-    struct digit digit;
+    struct coordinate coordinate;
     double bytes;
 };
 
@@ -27,7 +27,7 @@ static bool fail_on_axis(const struct machine *machine, const char *name, struct
 }
 
 static bool resolve_axes(struct rank_mapping *mapping, const struct machine *machine,
-                         const char *axes, struct digits *digits, struct error *err) {
+                         const char *axes, struct coordinates *coordinates, struct error *err) {
     size_t count;
     const char **names = arena_split(&mapping->arena, axes, ", ", &count);
     bool is_named[MAX_DIMENSIONS] = {false};
@@ -42,11 +42,11 @@ static bool resolve_axes(struct rank_mapping *mapping, const struct machine *mac
     }
     for (uint32_t i = 0; i < machine->dimension_count; i++) {
         const struct dimension *dimension = &machine->dimensions[i];
-        if (is_named[i] && mapping->rank_count % digit_end(dimension->digit))
+        if (is_named[i] && mapping->rank_count % coordinate_end(dimension->coordinate))
             return FAIL_INPUT(err, "%u ranks do not fill whole rows along axis %s of %s",
                               mapping->rank_count, dimension->name, machine->name);
         if (is_named[i])
-            digits_add(digits, dimension->digit);
+            coordinates_add(coordinates, dimension->coordinate);
     }
     return true;
 }
@@ -54,45 +54,47 @@ static bool resolve_axes(struct rank_mapping *mapping, const struct machine *mac
 static bool resolve_groups(struct rank_mapping *mapping, const struct machine *machine,
                            struct error *err) {
     const struct trace_groups *groups = &mapping->trace->groups;
-    mapping->digits = arena_allocate(&mapping->arena, groups->count, sizeof(struct digits));
+    mapping->coordinates =
+        arena_allocate(&mapping->arena, groups->count, sizeof(struct coordinates));
     for (uint32_t i = 0; i < groups->count; i++) {
         const struct trace_group *group = &groups->at[i];
         if (group->kind == GROUP_TEAMS)
             mapping->role_count = mapping->rank_count;
-        else if (group->kind == GROUP_DIGITS)
-            mapping->digits[i] = group->digits;
+        else if (group->kind == GROUP_COORDINATES)
+            mapping->coordinates[i] = group->coordinates;
         else if (group->kind != GROUP_AXES)
-            digits_add(&mapping->digits[i], (struct digit){1, mapping->rank_count});
-        else if (!resolve_axes(mapping, machine, group->axes, &mapping->digits[i], err))
+            coordinates_add(&mapping->coordinates[i], (struct coordinate){1, mapping->rank_count});
+        else if (!resolve_axes(mapping, machine, group->axes, &mapping->coordinates[i], err))
             return false;
     }
     return true;
 }
 
-/* The first place above `stride` where some group's digit starts or ends. */
+/* The first place above `stride` where some group's coordinate starts or ends. */
 static uint32_t next_cut(const struct rank_mapping *mapping, uint32_t stride) {
     uint32_t cut = mapping->rank_count;
     for (uint32_t i = 0; i < mapping->trace->groups.count; i++) {
-        for (uint32_t j = 0; j < mapping->digits[i].count; j++) {
-            struct digit digit = mapping->digits[i].at[j];
-            if (digit_end(digit) > stride)
-                cut = min_u32(cut, digit.stride > stride ? digit.stride : digit_end(digit));
+        for (uint32_t j = 0; j < mapping->coordinates[i].count; j++) {
+            struct coordinate coordinate = mapping->coordinates[i].at[j];
+            if (coordinate_end(coordinate) > stride)
+                cut = min_u32(cut, coordinate.stride > stride ? coordinate.stride
+                                                              : coordinate_end(coordinate));
         }
     }
     return cut;
 }
 
-static double bytes_along(const struct rank_mapping *mapping, struct digit axis) {
+static double bytes_along(const struct rank_mapping *mapping, struct coordinate axis) {
     const struct sequence *sequence = &mapping->trace->sequences[0];
     double bytes = 0;
     for (size_t i = 0; i < sequence->ops.count; i++) {
         const struct trace_op *op = &sequence->ops.at[i];
         if (!is_collective(op->action))
             continue;
-        const struct digits *digits = &mapping->digits[op->group];
-        double shards = op->action == ACTION_ALL_GATHER ? digits_size(digits) : 1;
-        for (uint32_t j = 0; j < digits->count; j++)
-            if (digits_overlap(axis, digits->at[j]))
+        const struct coordinates *coordinates = &mapping->coordinates[op->group];
+        double shards = op->action == ACTION_ALL_GATHER ? coordinates_size(coordinates) : 1;
+        for (uint32_t j = 0; j < coordinates->count; j++)
+            if (coordinates_overlap(axis, coordinates->at[j]))
                 bytes += (double)op->bytes * shards;
     }
     return bytes;
@@ -106,7 +108,7 @@ static uint32_t find_logical_axes(const struct rank_mapping *mapping, struct log
         if (cut % stride || count == MAX_MESH_AXES)
             return 0;
         struct logical_axis axis = {{stride, cut / stride}};
-        axis.bytes = bytes_along(mapping, axis.digit);
+        axis.bytes = bytes_along(mapping, axis.coordinate);
         uint32_t at = count++;
         for (; at && axes[at - 1].bytes < axis.bytes; at--)
             axes[at] = axes[at - 1];
@@ -124,16 +126,18 @@ static bool place_on_torus(struct rank_mapping *mapping, const struct machine *m
     if (count < 2)
         return true;
     for (uint32_t i = 0; i < count; i++) {
-        struct digit digit = logical[i].digit;
+        struct coordinate coordinate = logical[i].coordinate;
         axes[i] = (struct mesh_axis){
-            arena_format(&mapping->arena, "id/%u%%%u", digit.stride, digit.size), digit.size};
+            arena_format(&mapping->arena, "id/%u%%%u", coordinate.stride, coordinate.size),
+            coordinate.size};
     }
     if (!placement_assign(machine, axes, count, NULL, err))
         return false;
     for (uint32_t rank = 0; rank < mapping->rank_count; rank++) {
         uint32_t chip = 0;
         for (uint32_t i = 0; i < count; i++)
-            chip = digits_with_index(&axes[i].digits, chip, digit_value(logical[i].digit, rank));
+            chip = coordinates_with_index(&axes[i].coordinates, chip,
+                                          coordinate_value(logical[i].coordinate, rank));
         mapping->chip_of_rank[rank] = chip;
     }
     struct text placement = {0};
@@ -172,16 +176,17 @@ uint32_t mapping_team(const struct rank_mapping *mapping, uint32_t group, uint32
         const uint32_t *members = group_team(listed, rank, size);
         return members ? members[0] : NO_RANK;
     }
-    *size = digits_size(&mapping->digits[group]);
-    return digits_with_index(&mapping->digits[group], rank, 0);
+    *size = coordinates_size(&mapping->coordinates[group]);
+    return coordinates_with_index(&mapping->coordinates[group], rank, 0);
 }
 
 uint32_t mapping_member(const struct rank_mapping *mapping, uint32_t group, uint32_t rank,
                         uint32_t index) {
     const struct trace_group *listed = &mapping->trace->groups.at[group];
     uint32_t size;
-    return listed->kind == GROUP_TEAMS ? group_team(listed, rank, &size)[index]
-                                       : digits_with_index(&mapping->digits[group], rank, index);
+    return listed->kind == GROUP_TEAMS
+               ? group_team(listed, rank, &size)[index]
+               : coordinates_with_index(&mapping->coordinates[group], rank, index);
 }
 
 struct group mapping_chips(struct rank_mapping *mapping, uint32_t group, uint32_t rank) {

@@ -10,9 +10,10 @@ struct rank_mapping {
     const struct trace *trace;
     uint32_t rank_count;
     uint32_t *chip_of_rank;
-    struct digits *digits; /* of ranks, by group: for all that are not listed rank by rank */
+    struct coordinates
+        *coordinates; /* of ranks, by group: for all that are not listed rank by rank */
 
-    /* 1 where all ranks do the same and their teams are digits, so that the run can fold.
+    /* 1 where all ranks do the same and their teams are coordinates, so that the run can fold.
      * Otherwise there is a role for each rank. */
     uint32_t role_count;
     struct arena arena;

@@ -8,8 +8,8 @@ static uint32_t first_team_size(const struct trace_group *group, uint32_t rank_c
     uint32_t size = 1;
     if (group->kind == GROUP_TEAMS)
         group_team(group, 0, &size);
-    else if (group->kind == GROUP_DIGITS)
-        size = digits_size(&group->digits);
+    else if (group->kind == GROUP_COORDINATES)
+        size = coordinates_size(&group->coordinates);
     else if (group->kind == GROUP_EVERYONE)
         size = max_u32(rank_count, 1);
     return size;

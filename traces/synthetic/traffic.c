@@ -28,19 +28,20 @@ static uint32_t any_other_chip(const struct machine *machine, uint32_t chip, uin
 
 static uint32_t shifted(const struct machine *machine, uint32_t chip, enum pattern pattern) {
     for (uint32_t i = 0; i < machine->dimension_count; i++) {
-        struct digit digit = machine->dimensions[i].digit;
-        chip = digit_turn(digit, chip, pattern == PATTERN_TORNADO ? (digit.size + 1) / 2 - 1 : 1);
+        struct coordinate coordinate = machine->dimensions[i].coordinate;
+        chip = coordinate_shift(coordinate, chip,
+                                pattern == PATTERN_TORNADO ? (coordinate.size + 1) / 2 - 1 : 1);
     }
     return chip;
 }
 
-static struct digit mirror_digit(const struct machine *machine, uint32_t dimension) {
-    return machine->dimensions[machine->dimension_count - 1 - dimension].digit;
+static struct coordinate mirror_coordinate(const struct machine *machine, uint32_t dimension) {
+    return machine->dimensions[machine->dimension_count - 1 - dimension].coordinate;
 }
 
 static bool can_transpose(const struct machine *machine) {
     for (uint32_t i = 0; i < machine->dimension_count; i++)
-        if (machine->dimensions[i].digit.size != mirror_digit(machine, i).size)
+        if (machine->dimensions[i].coordinate.size != mirror_coordinate(machine, i).size)
             return false;
     return machine->dimension_count > 1;
 }
@@ -48,7 +49,8 @@ static bool can_transpose(const struct machine *machine) {
 static uint32_t transposed(const struct machine *machine, uint32_t chip) {
     uint32_t other = 0;
     for (uint32_t i = 0; i < machine->dimension_count; i++)
-        other += digit_value(machine->dimensions[i].digit, chip) * mirror_digit(machine, i).stride;
+        other += coordinate_value(machine->dimensions[i].coordinate, chip) *
+                 mirror_coordinate(machine, i).stride;
     return other;
 }
 
@@ -76,7 +78,7 @@ static bool refuse_shape(const struct machine *machine, const char *need, struct
               machine->chips, machine->name);
     for (uint32_t i = 0; i < machine->dimension_count; i++)
         error_append(err, "%s %s = %u", i ? "," : "", machine->dimensions[i].name,
-                     machine->dimensions[i].digit.size);
+                     machine->dimensions[i].coordinate.size);
     error_append(err, "; try another size, or uniform");
     return false;
 }
@@ -87,7 +89,7 @@ static bool check_pattern(const struct machine *machine, enum pattern pattern, s
     if (pattern == PATTERN_UNIFORM || pattern == PATTERN_HOTSPOT ||
         pattern == PATTERN_BIT_COMPLEMENT)
         return true;
-    if (digit_end(mirror_digit(machine, 0)) != machine->chips)
+    if (coordinate_end(mirror_coordinate(machine, 0)) != machine->chips)
         return refuse_shape(machine, "every dimension full", err);
     if (pattern == PATTERN_TORNADO && shifted(machine, 0, pattern) == 0)
         return refuse_shape(machine, "a dimension of at least 3", err);
@@ -114,9 +116,9 @@ static double crossing_s(const struct machine *machine) {
         const struct dimension *dimension = &machine->dimensions[i];
         uint32_t steps = 1;
         if (dimension->kind == DIMENSION_RING)
-            steps = dimension->digit.size / 2;
+            steps = dimension->coordinate.size / 2;
         else if (dimension->kind == DIMENSION_LINE)
-            steps = dimension->digit.size - 1;
+            steps = dimension->coordinate.size - 1;
         total_s += steps * dimension->latency_s;
     }
     return total_s;

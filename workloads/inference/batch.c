@@ -99,7 +99,7 @@ static struct serving_builder builder_new(const struct deployment *deployment,
                                           const struct serving_step *step, struct error *err) {
     const struct machine *machine = deployment->job.machine;
     struct program *program = program_new(machine->chips);
-    program_roles_by_digits(program, &deployment->axes[SERVING_STAGE].digits);
+    program_roles_by_coordinates(program, &deployment->axes[SERVING_STAGE].coordinates);
     return (struct serving_builder){
         .deployment = deployment,
         .step = step,
@@ -134,7 +134,8 @@ static uint64_t transfer_bytes(const struct serving_builder *builder,
 }
 
 static void append_handover(struct serving_builder *builder, enum transfer_side side) {
-    struct group stages = group_of_digits(&builder->deployment->axes[SERVING_STAGE].digits);
+    struct group stages =
+        group_of_coordinates(&builder->deployment->axes[SERVING_STAGE].coordinates);
     struct operator_transfer handover = serving_handover(builder->deployment);
     bool sends = side == SIDE_SEND;
     if (builder->writer.role == (sends ? builder->deployment->job.layout.pp - 1 : 0))
@@ -154,12 +155,12 @@ static void append_collective(struct serving_builder *builder,
         !serving_step_tokens(builder->step, transfer->rows))
         return;
     const struct mesh_axis *axes = builder->deployment->axes;
-    struct digits digits = axes[SERVING_TENSOR].digits;
+    struct coordinates coordinates = axes[SERVING_TENSOR].coordinates;
     if (transfer->group == GROUP_EXPERT)
-        digits = placement_join(&digits, &axes[SERVING_GROUP].digits);
+        coordinates = placement_join(&coordinates, &axes[SERVING_GROUP].coordinates);
     struct collective_request request = {
         .op = transfer->op[FORWARD],
-        .group = group_of_digits(&digits),
+        .group = group_of_coordinates(&coordinates),
         .size_bytes = transfer_bytes(builder, transfer),
         .frugal = true,
     };

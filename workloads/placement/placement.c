@@ -24,30 +24,31 @@ bool machine_is_torus(const struct machine *machine) {
     return machine->dimension_count > 0 && dimension_is_on_grid(&machine->dimensions[0]);
 }
 
-static void insert_by_stride(struct digits *digits, struct digit digit) {
-    digits_add(digits, digit);
-    for (uint32_t i = digits->count; i > 1 && digits->at[i - 2].stride > digits->at[i - 1].stride;
-         i--) {
-        digits->at[i - 1] = digits->at[i - 2];
-        digits->at[i - 2] = digit;
+static void insert_by_stride(struct coordinates *coordinates, struct coordinate coordinate) {
+    coordinates_add(coordinates, coordinate);
+    for (uint32_t i = coordinates->count;
+         i > 1 && coordinates->at[i - 2].stride > coordinates->at[i - 1].stride; i--) {
+        coordinates->at[i - 1] = coordinates->at[i - 2];
+        coordinates->at[i - 2] = coordinate;
     }
 }
 
-struct digits placement_join(const struct digits *a, const struct digits *b) {
-    struct digits both = *a;
+struct coordinates placement_join(const struct coordinates *a, const struct coordinates *b) {
+    struct coordinates both = *a;
     for (uint32_t i = 0; i < b->count; i++)
         insert_by_stride(&both, b->at[i]);
     return both;
 }
 
-void placement_split(const struct digits *group, uint32_t inner_size, struct digits *inner,
-                     struct digits *outer) {
-    struct digits in = {0}, out = {0};
+void placement_split(const struct coordinates *group, uint32_t inner_size,
+                     struct coordinates *inner, struct coordinates *outer) {
+    struct coordinates in = {0}, out = {0};
     for (uint32_t i = 0; i < group->count; i++) {
-        struct digit digit = group->at[i];
-        uint32_t factor = (uint32_t)greatest_common_divisor(inner_size, digit.size);
-        digits_add(&in, (struct digit){digit.stride, factor});
-        digits_add(&out, (struct digit){digit.stride * factor, digit.size / factor});
+        struct coordinate coordinate = group->at[i];
+        uint32_t factor = (uint32_t)greatest_common_divisor(inner_size, coordinate.size);
+        coordinates_add(&in, (struct coordinate){coordinate.stride, factor});
+        coordinates_add(&out,
+                        (struct coordinate){coordinate.stride * factor, coordinate.size / factor});
         inner_size /= factor;
     }
     assert(inner_size == 1);
@@ -56,7 +57,7 @@ void placement_split(const struct digits *group, uint32_t inner_size, struct dig
 }
 
 static uint32_t unplaced(const struct mesh_axis *axis) {
-    return axis->size / digits_size(&axis->digits);
+    return axis->size / coordinates_size(&axis->coordinates);
 }
 
 static struct placer placer_begin(const struct machine *machine) {
@@ -69,18 +70,18 @@ static struct placer placer_begin(const struct machine *machine) {
 /* The factor of a dimension that is still free. */
 static uint32_t placer_room(const struct placer *placer, uint32_t dimension) {
     assert(placer->taken[dimension] > 0);
-    return placer->machine->dimensions[dimension].digit.size / placer->taken[dimension];
+    return placer->machine->dimensions[dimension].coordinate.size / placer->taken[dimension];
 }
 
-static struct digit placer_next_digit(const struct placer *placer, uint32_t dimension,
-                                      uint32_t factor) {
-    uint32_t stride = placer->machine->dimensions[dimension].digit.stride;
-    return (struct digit){stride * placer->taken[dimension], factor};
+static struct coordinate placer_next_coordinate(const struct placer *placer, uint32_t dimension,
+                                                uint32_t factor) {
+    uint32_t stride = placer->machine->dimensions[dimension].coordinate.stride;
+    return (struct coordinate){stride * placer->taken[dimension], factor};
 }
 
 static void placer_take(struct placer *placer, struct mesh_axis *axis, uint32_t dimension,
                         uint32_t factor) {
-    insert_by_stride(&axis->digits, placer_next_digit(placer, dimension, factor));
+    insert_by_stride(&axis->coordinates, placer_next_coordinate(placer, dimension, factor));
     placer->taken[dimension] *= factor;
 }
 
@@ -102,7 +103,7 @@ static void rate_share(const struct placer *placer, const struct axis_factors *s
     int64_t whole_chips = 1, whole_axes = 0, unshared_chips = 1, axes = 0, span = 0;
     for (uint32_t d = 0; d < placer->machine->dimension_count; d++) {
         uint32_t factor = share->of[d];
-        bool whole = factor == placer->machine->dimensions[d].digit.size;
+        bool whole = factor == placer->machine->dimensions[d].coordinate.size;
         whole_chips *= whole ? factor : 1;
         whole_axes += whole;
         unshared_chips *= placer->taken[d] == 1 ? factor : 1;
@@ -176,21 +177,21 @@ static void place_on_torus(struct placer *placer) {
 
 /* Nodes and leaves need not divide an axis, so the free chips are taken as runs of ids. */
 static void place_nested(struct placer *placer) {
-    struct digits used = {0}, unused = {0};
+    struct coordinates used = {0}, unused = {0};
     for (uint32_t i = 0; i < placer->count; i++)
-        used = placement_join(&used, &placer->order[i]->digits);
+        used = placement_join(&used, &placer->order[i]->coordinates);
     uint32_t stride = 1;
     for (uint32_t i = 0; i < used.count; i++) {
-        digits_add(&unused, (struct digit){stride, used.at[i].stride / stride});
-        stride = digit_end(used.at[i]);
+        coordinates_add(&unused, (struct coordinate){stride, used.at[i].stride / stride});
+        stride = coordinate_end(used.at[i]);
     }
-    digits_add(&unused, (struct digit){stride, placer->machine->chips / stride});
+    coordinates_add(&unused, (struct coordinate){stride, placer->machine->chips / stride});
 
     for (uint32_t i = 0; i < placer->count; i++) {
         struct mesh_axis *axis = placer->order[i];
-        struct digits inner;
+        struct coordinates inner;
         placement_split(&unused, unplaced(axis), &inner, &unused);
-        axis->digits = placement_join(&axis->digits, &inner);
+        axis->coordinates = placement_join(&axis->coordinates, &inner);
     }
 }
 
@@ -218,7 +219,7 @@ static bool read_part(struct placer *placer, struct arena *arena, struct mesh_ax
     if (factor == 0 || left % factor != 0)
         return FAIL_INPUT(err, "'%s' does not divide the %u that are left of %s", part, left, name);
     if (placer->machine->chips %
-            digit_end(placer_next_digit(placer, dimension, (uint32_t)factor)) !=
+            coordinate_end(placer_next_coordinate(placer, dimension, (uint32_t)factor)) !=
         0)
         return FAIL_INPUT(err, "%u chips fill '%s' unevenly; give %s without dimensions",
                           placer->machine->chips, part, axis->name);
@@ -235,9 +236,9 @@ static bool read_dimensions(struct placer *placer, struct arena *arena, struct m
     for (size_t i = 0; i < count; i++)
         if (!read_part(placer, arena, axis, parts[i], err))
             return false;
-    if (digits_size(&axis->digits) != axis->size)
+    if (coordinates_size(&axis->coordinates) != axis->size)
         return FAIL_INPUT(err, "%s is %u, but '%s' holds %u chips; take part of a dimension as x:2",
-                          axis->name, axis->size, text, digits_size(&axis->digits));
+                          axis->name, axis->size, text, coordinates_size(&axis->coordinates));
     return true;
 }
 
@@ -268,7 +269,7 @@ bool placement_assign(const struct machine *machine, struct mesh_axis *axes, uin
     assert(count <= MAX_MESH_AXES);
     struct placer placer = placer_begin(machine);
     for (uint32_t i = 0; i < count; i++)
-        axes[i].digits = (struct digits){0};
+        axes[i].coordinates = (struct coordinates){0};
 
     struct arena arena = {0};
     bool understood = !override || read_entries(&placer, &arena, axes, count, override, err);
@@ -292,23 +293,24 @@ static bool describe_dimensions(struct placer *placer, const struct mesh_axis *a
     const struct machine *machine = placer->machine;
     struct mesh_axis spelled = {.size = axis->size};
     for (uint32_t d = 0; d < machine->dimension_count; d++) {
-        struct digit whole = machine->dimensions[d].digit;
-        uint32_t start = placer_next_digit(placer, d, 1).stride, end = start;
-        for (uint32_t i = 0; i < axis->digits.count; i++) {
-            struct digit digit = axis->digits.at[i];
-            if (digit.stride <= end && end < digit_end(digit))
-                end = min_u32(digit_end(digit), digit_end(whole));
+        struct coordinate whole = machine->dimensions[d].coordinate;
+        uint32_t start = placer_next_coordinate(placer, d, 1).stride, end = start;
+        for (uint32_t i = 0; i < axis->coordinates.count; i++) {
+            struct coordinate coordinate = axis->coordinates.at[i];
+            if (coordinate.stride <= end && end < coordinate_end(coordinate))
+                end = min_u32(coordinate_end(coordinate), coordinate_end(whole));
         }
         if (end == start)
             continue;
-        if (end % start != 0 || digit_end(whole) % end != 0 || machine->chips % end != 0)
+        if (end % start != 0 || coordinate_end(whole) % end != 0 || machine->chips % end != 0)
             return false;
-        text_printf(text, "%c%s", spelled.digits.count ? '+' : '=', machine->dimensions[d].name);
+        text_printf(text, "%c%s", spelled.coordinates.count ? '+' : '=',
+                    machine->dimensions[d].name);
         if (end / start != whole.size)
             text_printf(text, ":%u", end / start);
         placer_take(placer, &spelled, d, end / start);
     }
-    return digits_size(&spelled.digits) == axis->size;
+    return coordinates_size(&spelled.coordinates) == axis->size;
 }
 
 /* The axis to describe next: one that can be spelled out, else the innermost. */
@@ -324,7 +326,7 @@ static uint32_t next_to_describe(const struct placer *placer, const struct mesh_
         text_free(&scratch);
         if (even)
             return i;
-        if (next == count || axes[i].digits.at[0].stride < axes[next].digits.at[0].stride)
+        if (next == count || axes[i].coordinates.at[0].stride < axes[next].coordinates.at[0].stride)
             next = i;
     }
     return next;

@@ -1,6 +1,6 @@
 /* placement.h - which chips form the groups of each parallel axis.
  *
- * A mesh axis (tensor, data, pipeline, ...) becomes digits of the chip id, so its groups fold.
+ * A mesh axis (tensor, data, pipeline, ...) becomes coordinates of the chip id, so its groups fold.
  *
  * On a torus, slices go to the lightest axes. Then each axis, heaviest first, takes as many whole
  * torus axes as it can, as JAX's create_device_mesh does, and splits the fewest-used ones evenly
@@ -22,8 +22,8 @@ enum {
 struct mesh_axis {
     const char *name;
     uint32_t size;
-    struct digits digits; /* filled by placement_assign(), by rising stride */
-    bool spans_slices;    /* takes slices before any axis that is not so marked */
+    struct coordinates coordinates; /* filled by placement_assign(), by rising stride */
+    bool spans_slices;              /* takes slices before any axis that is not so marked */
 };
 
 /* `axes` come heaviest traffic first, and their sizes multiply to the machine's chips. Only an
@@ -38,10 +38,10 @@ void placement_describe(const struct machine *machine, const struct mesh_axis *a
 bool machine_is_torus(const struct machine *machine);
 
 /* Split a group into its innermost `inner_size` members, which must divide it, and the rest. */
-void placement_split(const struct digits *group, uint32_t inner_size, struct digits *inner,
-                     struct digits *outer);
+void placement_split(const struct coordinates *group, uint32_t inner_size,
+                     struct coordinates *inner, struct coordinates *outer);
 
 /* The group that spans both, by rising stride. */
-struct digits placement_join(const struct digits *a, const struct digits *b);
+struct coordinates placement_join(const struct coordinates *a, const struct coordinates *b);
 
 #endif

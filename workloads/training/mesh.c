@@ -55,25 +55,28 @@ struct group_transfer transfer_in(const struct layout *layout, enum parallel_gro
 /* Part the expert group at the edge of a node, unless its chips lie unevenly across that edge. */
 static void relay_between_nodes(struct mesh *mesh, const struct transformer *model) {
     uint32_t domain = machine_domain_chips(mesh->machine);
-    struct digits whole = mesh->groups[GROUP_EXPERT].digits, inside = {0}, across = {0};
-    for (const struct digit *digit = whole.at; digit < whole.at + whole.count; digit++) {
-        if (domain % digit_end(*digit) == 0) {
-            digits_add(&inside, *digit);
-        } else if (digit->stride % domain == 0) {
-            digits_add(&across, *digit);
-        } else if (domain % digit->stride == 0 && digit_end(*digit) % domain == 0) {
-            digits_add(&inside, (struct digit){digit->stride, domain / digit->stride});
-            digits_add(&across, (struct digit){domain, digit_end(*digit) / domain});
+    struct coordinates whole = mesh->groups[GROUP_EXPERT].coordinates, inside = {0}, across = {0};
+    for (const struct coordinate *coordinate = whole.at; coordinate < whole.at + whole.count;
+         coordinate++) {
+        if (domain % coordinate_end(*coordinate) == 0) {
+            coordinates_add(&inside, *coordinate);
+        } else if (coordinate->stride % domain == 0) {
+            coordinates_add(&across, *coordinate);
+        } else if (domain % coordinate->stride == 0 && coordinate_end(*coordinate) % domain == 0) {
+            coordinates_add(&inside,
+                            (struct coordinate){coordinate->stride, domain / coordinate->stride});
+            coordinates_add(&across,
+                            (struct coordinate){domain, coordinate_end(*coordinate) / domain});
         } else {
             return;
         }
     }
     if (across.count == 0)
         return;
-    mesh->groups[GROUP_EXPERT] = group_of_digits(&inside);
-    mesh->groups[GROUP_EXPERT_NODES] = group_of_digits(&across);
+    mesh->groups[GROUP_EXPERT] = group_of_coordinates(&inside);
+    mesh->groups[GROUP_EXPERT_NODES] = group_of_coordinates(&across);
     mesh->relayed_share =
-        nodes_visited_per_token(model, digits_size(&across)) / model->experts_per_token;
+        nodes_visited_per_token(model, coordinates_size(&across)) / model->experts_per_token;
 }
 
 struct group_transfer mesh_relay(const struct mesh *mesh, struct group_transfer dispatch) {
@@ -102,23 +105,24 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
     if (!placement_assign(machine, mesh->axes, MESH_AXES, job->placement, err))
         return false;
 
-    struct digits ep_in_fsdp, ep_in_dp, expert_shards, expert_dp;
+    struct coordinates ep_in_fsdp, ep_in_dp, expert_shards, expert_dp;
     uint32_t within_fsdp = experts_within_fsdp(layout);
-    placement_split(&fsdp->digits, within_fsdp, &ep_in_fsdp, &expert_shards);
-    placement_split(&dp->digits, layout->ep / within_fsdp, &ep_in_dp, &expert_dp);
-    const struct digits digits[GROUP_COUNT] = {
-        [GROUP_TENSOR] = tp->digits,
-        [GROUP_CONTEXT] = cp->digits,
+    placement_split(&fsdp->coordinates, within_fsdp, &ep_in_fsdp, &expert_shards);
+    placement_split(&dp->coordinates, layout->ep / within_fsdp, &ep_in_dp, &expert_dp);
+    const struct coordinates coordinates[GROUP_COUNT] = {
+        [GROUP_TENSOR] = tp->coordinates,
+        [GROUP_CONTEXT] = cp->coordinates,
         [GROUP_EXPERT] = placement_join(&ep_in_fsdp, &ep_in_dp),
-        [GROUP_PIPELINE] = pp->digits,
-        [GROUP_SHARDS] = fsdp->digits,
+        [GROUP_PIPELINE] = pp->coordinates,
+        [GROUP_SHARDS] = fsdp->coordinates,
         [GROUP_EXPERT_SHARDS] = expert_shards,
-        [GROUP_REPLICAS] = placement_join(&cp->digits, &dp->digits),
-        [GROUP_EXPERT_REPLICAS] = placement_join(&cp->digits, &expert_dp),
-        [GROUP_TABLES] = job->model->kind == MODEL_RECOMMENDER ? dp->digits : (struct digits){0},
+        [GROUP_REPLICAS] = placement_join(&cp->coordinates, &dp->coordinates),
+        [GROUP_EXPERT_REPLICAS] = placement_join(&cp->coordinates, &expert_dp),
+        [GROUP_TABLES] =
+            job->model->kind == MODEL_RECOMMENDER ? dp->coordinates : (struct coordinates){0},
     };
     for (uint32_t group = 0; group < GROUP_COUNT; group++)
-        mesh->groups[group] = group_of_digits(&digits[group]);
+        mesh->groups[group] = group_of_coordinates(&coordinates[group]);
     if (job->stack.relays_tokens)
         relay_between_nodes(mesh, &job->model->transformer);
     return true;
@@ -126,16 +130,16 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
 
 /* About how long one chip takes to send to the next of the group. */
 static double send_s(const struct mesh *mesh, enum parallel_group group, uint64_t bytes) {
-    const struct digits *digits = &mesh->groups[group].digits;
+    const struct coordinates *coordinates = &mesh->groups[group].coordinates;
     double slowest_s = 0;
     for (uint32_t d = 0; d < mesh->machine->dimension_count; d++) {
         const struct dimension *dimension = &mesh->machine->dimensions[d];
-        for (uint32_t i = 0; i < digits->count; i++) {
-            if (!digits_overlap(digits->at[i], dimension->digit))
+        for (uint32_t i = 0; i < coordinates->count; i++) {
+            if (!coordinates_overlap(coordinates->at[i], dimension->coordinate))
                 continue;
             /* Groups that interleave along a torus axis share its links. */
             double sharers = dimension_is_on_grid(dimension)
-                                 ? digits->at[i].stride / dimension->digit.stride
+                                 ? coordinates->at[i].stride / dimension->coordinate.stride
                                  : 1;
             slowest_s = fmax(slowest_s, dimension->latency_s +
                                             fmax(sharers, 1) * (double)bytes / dimension->rate_Bps);
@@ -163,10 +167,10 @@ bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct group_tr
 }
 
 bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group) {
-    const struct digits *digits = &mesh->groups[group].digits;
-    if (group != GROUP_TENSOR || digits->count == 0)
+    const struct coordinates *coordinates = &mesh->groups[group].coordinates;
+    if (group != GROUP_TENSOR || coordinates->count == 0)
         return true;
-    uint32_t span = digit_end(digits->at[digits->count - 1]),
+    uint32_t span = coordinate_end(coordinates->at[coordinates->count - 1]),
              domain = machine_domain_chips(mesh->machine);
     return domain % span == 0;
 }

@@ -381,7 +381,8 @@ static bool write_step(struct step_builder *builder, struct error *err) {
         program_new_tags(builder->program, boundaries * pipeline->micro_batches * DIRECTIONS);
     builder->pass_labels[FORWARD] = program_label(builder->program, "forward", "");
     builder->pass_labels[BACKWARD] = program_label(builder->program, "backward", "");
-    program_roles_by_digits(builder->program, &builder->mesh.groups[GROUP_PIPELINE].digits);
+    program_roles_by_coordinates(builder->program,
+                                 &builder->mesh.groups[GROUP_PIPELINE].coordinates);
 
     /* Traffic is listed in the order of planning, so the inner layers come first. */
     uint32_t output = builder->work.job->model->type_count - 1;

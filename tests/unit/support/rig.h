@@ -29,9 +29,9 @@ struct run *rig_run(struct rig *rig);
 void rig_close(struct rig *rig, struct run *run);
 
 static inline struct group all_chips(const struct rig *rig) {
-    struct digits digits = {0};
-    digits_add(&digits, (struct digit){1, rig->machine->chips});
-    return group_of_digits(&digits);
+    struct coordinates coordinates = {0};
+    coordinates_add(&coordinates, (struct coordinate){1, rig->machine->chips});
+    return group_of_coordinates(&coordinates);
 }
 
 #endif

@@ -14,13 +14,13 @@ enum {
 static const char *const axis_names[AXES] = {"x", "y", "z", "slice"};
 
 struct torus_map_axis {
-    struct digit digit;
+    struct coordinate coordinate;
     uint32_t block; /* chips in a cell */
     bool wraps, twisted;
 };
 
 static uint32_t cells_along(const struct torus_map_axis *axis) {
-    return (uint32_t)divide_up(axis->digit.size, axis->block);
+    return (uint32_t)divide_up(axis->coordinate.size, axis->block);
 }
 
 static uint64_t cell_count(const struct torus_map_axis axes[AXES]) {
@@ -33,13 +33,13 @@ static uint64_t cell_count(const struct torus_map_axis axes[AXES]) {
 /* An axis that the run's dimensions lack, or that SQL has damaged, has size 1. */
 static struct torus_map_axis read_axis(const json_t *dimensions, const char *name, uint32_t stride,
                                        double chips) {
-    struct torus_map_axis axis = {.digit = {stride, 1}, .block = 1};
+    struct torus_map_axis axis = {.coordinate = {stride, 1}, .block = 1};
     for (size_t i = 0; i < json_array_size(dimensions); i++) {
         const json_t *dimension = json_array_get(dimensions, i);
         double size = member_number(dimension, "size");
         if (!same_text(member_text(dimension, "name"), name) || size < 1 || size * stride > chips)
             continue;
-        axis.digit.size = (uint32_t)size;
+        axis.coordinate.size = (uint32_t)size;
         axis.wraps = same_text(member_text(dimension, "kind"), "ring");
         axis.twisted = json_is_true(json_object_get(dimension, "twisted"));
     }
@@ -55,10 +55,10 @@ static bool read_axes(const struct result *result, struct torus_map_axis axes[AX
     uint32_t stride = 1;
     for (size_t i = 0; i < SPACE_AXES; i++) {
         axes[i] = read_axis(dimensions, axis_names[i], stride, chips);
-        stride = digit_end(axes[i].digit);
+        stride = coordinate_end(axes[i].coordinate);
     }
     axes[SPACE_AXES] =
-        (struct torus_map_axis){.digit = {stride, (uint32_t)chips / stride}, .block = 1};
+        (struct torus_map_axis){.coordinate = {stride, (uint32_t)chips / stride}, .block = 1};
     return stride > 1;
 }
 
@@ -75,7 +75,8 @@ static void aggregate(struct torus_map_axis axes[AXES]) {
 static size_t cell_of(const struct torus_map_axis axes[AXES], uint32_t chip) {
     size_t cell = 0;
     for (size_t i = AXES; i-- > 0;)
-        cell = cell * cells_along(&axes[i]) + digit_value(axes[i].digit, chip) / axes[i].block;
+        cell = cell * cells_along(&axes[i]) +
+               coordinate_value(axes[i].coordinate, chip) / axes[i].block;
     return cell;
 }
 
@@ -106,7 +107,7 @@ bool add_torus_map(const struct evidence *evidence, json_t *detail, struct error
     json_t *list = json_array(), *torus = json_pack("{so}", "axes", list);
     for (size_t i = 0; i < AXES; i++)
         json_array_append_new(list, json_pack("{ss sI sI sb sb}", "name", axis_names[i], "size",
-                                              (json_int_t)axes[i].digit.size, "block",
+                                              (json_int_t)axes[i].coordinate.size, "block",
                                               (json_int_t)axes[i].block, "wraps", axes[i].wraps,
                                               "twisted", axes[i].twisted));
     map.heat = heat_new(cell_count(axes) * SPACE_AXES);

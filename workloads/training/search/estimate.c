@@ -25,13 +25,14 @@ struct step_pricer {
 
 /* The pipeline stages whose groups cross the same links as this axis. */
 static double stages_sharing(const struct mesh *mesh, const struct axis *axis) {
-    const struct digits *pipeline = &mesh->groups[GROUP_PIPELINE].digits;
+    const struct coordinates *pipeline = &mesh->groups[GROUP_PIPELINE].coordinates;
     double stages = 1;
-    for (const struct digit *digit = pipeline->at; digit < pipeline->at + pipeline->count;
-         digit++) {
-        bool shares = axis_is_on_grid(axis) ? digits_overlap(*digit, axis->dimension->digit)
-                                            : axis->dimension->kind == DIMENSION_NETWORK;
-        stages *= shares && digit->stride < axis->digit.stride ? digit->size : 1;
+    for (const struct coordinate *coordinate = pipeline->at;
+         coordinate < pipeline->at + pipeline->count; coordinate++) {
+        bool shares = axis_is_on_grid(axis)
+                          ? coordinates_overlap(*coordinate, axis->dimension->coordinate)
+                          : axis->dimension->kind == DIMENSION_NETWORK;
+        stages *= shares && coordinate->stride < axis->coordinate.stride ? coordinate->size : 1;
     }
     return stages;
 }
@@ -42,7 +43,7 @@ static double bound_leeway(const struct mesh *mesh, const struct group *group) {
     struct shape shape = shape_of(mesh->machine, group);
     double leeway = 1;
     for (const struct axis *axis = shape.axes; axis < shape.axes + shape.count; axis++) {
-        bool has_middle = axis->kind == AXIS_LINE && axis->digit.size > 2;
+        bool has_middle = axis->kind == AXIS_LINE && axis->coordinate.size > 2;
         leeway = fmax(leeway, stages_sharing(mesh, axis) * (has_middle ? 2 : 1));
     }
     return leeway;
@@ -56,7 +57,7 @@ static double groups_sharing(const struct machine *machine, const struct group *
         most = fmax(most, axis->spacing);
         if (axis_is_network(axis)) {
             double alone_Bps =
-                fabric_survey_route(machine->fabric, 0, axis->digit.stride).slowest_Bps;
+                fabric_survey_route(machine->fabric, 0, axis->coordinate.stride).slowest_Bps;
             most = fmax(most, alone_Bps / axis->dimension->rate_Bps);
         }
     }
