@@ -47,7 +47,7 @@ bool operation_read(struct native_job *job, const struct item *entry, struct tra
 #define EVERY_CHIP UINT32_MAX
 
 /* A statement of a block, and a chip that runs it. */
-struct assignment {
+struct chip_statement {
     uint32_t chip, statement;
 };
 
@@ -57,7 +57,7 @@ struct statement_block {
 
     /* By chip and then by statement, so that no chip passes over the statements of the others.
      * Those of EVERY_CHIP come last. */
-    const struct assignment *assignments;
+    const struct chip_statement *assignments;
     size_t assignment_count;
 };
 

@@ -78,7 +78,7 @@ static bool read_statement(struct statement_reader *reader, const struct item *e
 }
 
 struct assignment_list {
-    struct assignment *at;
+    struct chip_statement *at;
     size_t count, capacity;
 };
 
@@ -93,20 +93,20 @@ static bool add_assignments(struct statement_reader *reader, const struct item *
     if (has_group(op->action) && job->trace->groups.at[op->group].kind == GROUP_TEAMS)
         listed = &job->trace->groups.at[op->group];
     if (!named && !listed) {
-        LIST_ADD(*assignments, ((struct assignment){EVERY_CHIP, number}));
+        LIST_ADD(*assignments, ((struct chip_statement){EVERY_CHIP, number}));
         return true;
     }
 
     block->is_alike = false;
     size_t count_before = assignments->count;
     for (uint32_t i = 0; !named && i < listed->rank_count; i++)
-        LIST_ADD(*assignments, ((struct assignment){listed->ranks[i], number}));
+        LIST_ADD(*assignments, ((struct chip_statement){listed->ranks[i], number}));
     struct rank_list ranks = {0};
     bool ok = !named || job_read_ranks(job, named, &ranks, err);
     for (size_t i = 0; ok && i < ranks.count; i++) {
         uint32_t chip = job_chip(job, ranks.at[i]), size;
         if (!listed || group_team(listed, chip, &size))
-            LIST_ADD(*assignments, ((struct assignment){chip, number}));
+            LIST_ADD(*assignments, ((struct chip_statement){chip, number}));
     }
     free(ranks.at);
     reader->assignment_total += assignments->count - count_before;
@@ -115,7 +115,7 @@ static bool add_assignments(struct statement_reader *reader, const struct item *
 }
 
 static int compare_assignments(const void *a, const void *b) {
-    const struct assignment *left = a, *right = b;
+    const struct chip_statement *left = a, *right = b;
     if (left->chip != right->chip)
         return left->chip < right->chip ? -1 : 1;
     return (left->statement > right->statement) - (left->statement < right->statement);

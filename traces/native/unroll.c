@@ -35,7 +35,7 @@ static struct block_cursor start_walk(const struct statement_block *block, uint3
 /* NULL at the end. */
 static struct statement *next_statement(struct block_cursor *walk) {
     const struct statement_block *block = walk->block;
-    const struct assignment *assignments = block->assignments;
+    const struct chip_statement *assignments = block->assignments;
     bool has_own = walk->own < block->assignment_count && assignments[walk->own].chip == walk->chip;
     bool has_shared = walk->shared < block->assignment_count;
     if (has_own &&
