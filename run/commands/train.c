@@ -89,8 +89,10 @@ bool question_training_job(const struct question *question, const struct machine
                                  .seq_len = asked->seq_len,
                                  .lora_rank = asked->lora_rank,
                                  .naive_attention = asked->naive_attention,
+                                 .expert_skew = asked->expert_skew,
                                  .placement = asked->placement};
-    if (!job->model || !check_types(machine, job->dtype, warnings, err) ||
+    if (!job->model || !model_check_skew(job->model, job->expert_skew, err) ||
+        !check_types(machine, job->dtype, warnings, err) ||
         !stack_load(arena, asked->stack, &machine->system->chip, &job->stack, err))
         return false;
     if (job->batch == 0)

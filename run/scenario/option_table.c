@@ -83,6 +83,8 @@ const struct option option_table[] = {
      .fallback = "flash"},
     {"train", "lora-rank", COUNT("train only LoRA adapters of this rank"), .flags = OPTION_POSITIVE,
      .maximum = MAX_WIDTH},
+    {"train infer", "expert-skew", NUMBER("the busiest expert's tokens over the mean; 1 is even"),
+     .flags = OPTION_POSITIVE, .maximum = MAX_EXPERTS},
     {"train", "dp", DEGREE("data-parallel replicas; with no degree given, podsim picks a layout")},
     {"train", "fsdp", DEGREE("replicas that shard the weights among them")},
     {"train", "tp", DEGREE("tensor-parallel chips")},

@@ -47,6 +47,7 @@ static void read_training(const struct scenario *scenario, struct question *ques
         .seq_len = option_count(scenario, "seq-len"),
         .lora_rank = option_count(scenario, "lora-rank"),
         .naive_attention = scenario_is(scenario, "attention", "naive"),
+        .expert_skew = scenario_number(scenario, "expert-skew"),
         .tokens = scenario_number(scenario, "tokens"),
     };
 }

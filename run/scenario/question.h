@@ -16,6 +16,7 @@ struct training_question {
     enum dtype dtype;
     uint32_t batch, seq_len, lora_rank;
     bool naive_attention;
+    double expert_skew;
     double tokens; /* of the whole job */
 };
 

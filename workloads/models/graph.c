@@ -27,10 +27,39 @@ struct graph_options unsharded_graph(bool training) {
                                   .cp = 1,  .ep = 1,    .expert_tp = 1, .expert_sources = 1};
 }
 
+bool model_check_skew(const struct model *model, double skew, struct error *err) {
+    const struct transformer *shape = &model->transformer;
+    if (skew == 0 || skew == 1)
+        return true;
+    if (shape->experts == 0)
+        return FAIL_INPUT(err, "%s has no experts; leave out --expert-skew", model->name);
+    double most = (double)shape->experts / shape->experts_per_token;
+    if (skew < 1 || skew > most)
+        return FAIL_INPUT(err,
+                          "--expert-skew %g is not between 1, which is even, and %g, at which one "
+                          "expert of %s gets every token",
+                          skew, most, model->name);
+    return true;
+}
+
+/* The experts' loads are taken to be independent. The largest of n such lies sqrt(2 ln n) standard
+ * deviations above the mean, and a chip's deviation falls with the root of its experts. */
+double graph_chip_skew(const struct layer_graph *graph) {
+    const struct transformer *shape = graph->shape;
+    double ep = graph->options.ep, experts = shape->experts;
+    if (graph->options.expert_skew <= 1 || ep == 1 || experts <= 1)
+        return 1;
+    return 1 + (graph->options.expert_skew - 1) * sqrt(ep * log(ep) / (experts * log(experts)));
+}
+
+static uint64_t routed_copies(const struct layer_graph *graph, uint64_t tokens) {
+    return (uint64_t)((double)(tokens * graph->shape->experts_per_token) * graph_chip_skew(graph));
+}
+
 double graph_rows(const struct layer_graph *graph, enum row_kind rows, uint64_t tokens) {
     if (rows != ROWS_ROUTED)
         return (double)tokens;
-    return (double)divide_up(tokens * graph->shape->experts_per_token, graph->options.ep);
+    return (double)divide_up(routed_copies(graph, tokens), graph->options.ep);
 }
 
 /* Tokens choose experts at random, so a small batch leaves some untouched. */
@@ -44,7 +73,7 @@ struct matmul graph_matmul(const struct layer_graph *graph, enum row_kind rows,
     uint32_t ep = graph->options.ep;
     double missed = pow(1 - (double)shape->experts_per_token / shape->experts, (double)tokens);
     matmul.batch = (uint64_t)fmax(1, round((double)divide_up(shape->experts, ep) * (1 - missed)));
-    matmul.m = divide_up(tokens * shape->experts_per_token, matmul.batch * ep);
+    matmul.m = divide_up(routed_copies(graph, tokens), matmul.batch * ep);
     return matmul;
 }
 

@@ -52,6 +52,8 @@ struct graph_options {
         expert_tp; /* experts are spread over `ep` chips, and each split over `expert_tp` */
     uint32_t expert_sources; /* tensor groups, each with its own tokens, that share the experts */
     bool sequence_parallel, overlaps_tensor;
+    double expert_skew;      /* the busiest expert's tokens over the mean; 0 or 1 is even */
+    bool quantizes_dispatch; /* with matmuls of 8 bits or fewer, tokens go to experts in 8 */
 };
 
 /* What an operator's sizes are multiplied by. A recommender's tokens are its samples. */
@@ -161,7 +163,14 @@ struct layer_graph *model_graphs(struct arena *arena, const struct model *model,
 /* Options for the whole model on one chip, in bf16. */
 struct graph_options unsharded_graph(bool training);
 
-/* `tokens` are those that the kind of row counts; for ROWS_ROUTED, of all sources together. */
+/* Whether --expert-skew, which is 0 if not given, suits the model. */
+bool model_check_skew(const struct model *model, double skew, struct error *err);
+
+/* The tokens that come to the busiest chip of an expert group, over the mean. */
+double graph_chip_skew(const struct layer_graph *graph);
+
+/* `tokens` are those that the kind of row counts; for ROWS_ROUTED, of all sources together. All
+ * chips wait for the busiest, so the rows are that one's. */
 double graph_rows(const struct layer_graph *graph, enum row_kind rows, uint64_t tokens);
 struct matmul graph_matmul(const struct layer_graph *graph, enum row_kind rows,
                            const struct linear *linear, uint64_t tokens);

@@ -18,6 +18,7 @@ struct training_job {
     uint32_t seq_len;   /* 1 for a recommender */
     uint32_t lora_rank; /* 0 trains every weight */
     bool naive_attention;
+    double expert_skew;                       /* see graph.h */
     const struct pipeline_schedule *schedule; /* see pipeline.h; NULL is 1F1B */
     const char *placement; /* the user's override for workloads/placement/placement.h, or NULL */
 };

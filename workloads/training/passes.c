@@ -45,6 +45,7 @@ const struct layer_graph *training_graphs(struct arena *arena, const struct trai
         .expert_tp = layout->tp,
         .expert_sources = layout->ep,
         .sequence_parallel = layout->sequence_parallel == SEQUENCE_PARALLEL_ON,
+        .expert_skew = job->expert_skew,
         .overlaps_tensor = job->stack.overlaps_tensor,
     };
     return model_graphs(arena, job->model, options);

@@ -3,11 +3,19 @@
 
 #include "base/integers.h"
 
-/* Dispatch sorts the copies of the tokens and sends them to their experts, routed evenly, and
- * combine undoes that. Each chip of a tensor group carries its share. */
+/* Of 16 bits: 8, and an fp32 scale for each 128 values (arXiv:2412.19437). */
+#define QUANTIZED_DISPATCH_SHARE ((8 + 32.0 / 128) / 16)
+
+/* Dispatch sorts the copies of the tokens and sends them to their experts, and combine undoes
+ * that. Each chip of a tensor group carries its share, and all take as long as the busiest. What
+ * goes to the experts feeds a matmul, and so may be sent in that one's precision. */
 static struct graph_op *add_all_to_all(struct layer_graph *graph, bool combines) {
     const struct transformer *shape = graph->shape;
-    double sent = (double)shape->hidden * shape->experts_per_token / graph->options.tp;
+    const struct graph_options *options = &graph->options;
+    double back =
+        (double)shape->hidden * shape->experts_per_token / options->tp * graph_chip_skew(graph);
+    bool quantized = options->quantizes_dispatch && dtype_is_quantized(options->dtype);
+    double out = quantized ? back * QUANTIZED_DISPATCH_SHARE : back;
     struct graph_op *op = add_operator(graph);
     op->saved_values = shape->hidden;
     add_vector(graph, COPY_TRAFFIC * shape->hidden, COPY_TRAFFIC * shape->hidden)->kind =
@@ -15,7 +23,7 @@ static struct graph_op *add_all_to_all(struct layer_graph *graph, bool combines)
     if (graph->options.expert_sources > 1)
         op->transfer = (struct operator_transfer){GROUP_EXPERT,
                                                   {COLLECTIVE_ALL_TO_ALL, COLLECTIVE_ALL_TO_ALL},
-                                                  {sent, sent},
+                                                  {combines ? back : out, combines ? out : back},
                                                   .first = combines};
     return op;
 }
