@@ -13,6 +13,7 @@ enum dtype {
     DTYPE_FP8,
     DTYPE_INT8,
     DTYPE_FP4,
+    DTYPE_INT4, /* of weights alone: no chip multiplies it */
     DTYPE_COUNT,
 };
 

@@ -4,11 +4,11 @@
 
 const char *const dtype_names[DTYPE_COUNT + 1] = {
     [DTYPE_FP32] = "fp32", [DTYPE_TF32] = "tf32", [DTYPE_BF16] = "bf16", [DTYPE_FP16] = "fp16",
-    [DTYPE_FP8] = "fp8",   [DTYPE_INT8] = "int8", [DTYPE_FP4] = "fp4",
+    [DTYPE_FP8] = "fp8",   [DTYPE_INT8] = "int8", [DTYPE_FP4] = "fp4",   [DTYPE_INT4] = "int4",
 };
 
-/* For each dtype, all dtypes from the best stand-in to the worst. */
-static const enum dtype stand_ins[DTYPE_COUNT][DTYPE_COUNT] = {
+/* For each dtype, all that chips multiply, from the best stand-in to the worst. */
+static const enum dtype stand_ins[DTYPE_INT4][DTYPE_INT4] = {
     [DTYPE_FP32] = {DTYPE_FP32, DTYPE_TF32, DTYPE_BF16, DTYPE_FP16, DTYPE_FP8, DTYPE_INT8,
                     DTYPE_FP4},
     [DTYPE_TF32] = {DTYPE_TF32, DTYPE_FP32, DTYPE_BF16, DTYPE_FP16, DTYPE_FP8, DTYPE_INT8,
@@ -36,7 +36,7 @@ bool dtype_parse(const char *name, enum dtype *dtype, struct error *err) {
 double dtype_bytes(enum dtype dtype) {
     static const double bytes[DTYPE_COUNT] = {
         [DTYPE_FP32] = 4, [DTYPE_TF32] = 4, [DTYPE_BF16] = 2,  [DTYPE_FP16] = 2,
-        [DTYPE_FP8] = 1,  [DTYPE_INT8] = 1, [DTYPE_FP4] = 0.5,
+        [DTYPE_FP8] = 1,  [DTYPE_INT8] = 1, [DTYPE_FP4] = 0.5, [DTYPE_INT4] = 0.5,
     };
     return bytes[dtype];
 }
@@ -46,7 +46,8 @@ enum dtype dtype_of_activations(enum dtype dtype) {
 }
 
 enum dtype dtype_on_chip(const struct chip *chip, enum dtype dtype) {
-    for (int choice = 0; choice < DTYPE_COUNT; choice++)
+    dtype = dtype_of_inputs(dtype);
+    for (int choice = 0; choice < DTYPE_INT4; choice++)
         if (chip->flops_per_s[stand_ins[dtype][choice]] > 0)
             return stand_ins[dtype][choice];
     return dtype;
@@ -58,6 +59,7 @@ double chip_peak_flops_per_s(const struct chip *chip, enum dtype dtype) {
 
 bool dtype_check(const struct chip *chip, enum dtype dtype, struct warnings *warnings,
                  struct error *err) {
+    dtype = dtype_of_inputs(dtype);
     if (chip->flops_per_s[dtype] > 0)
         return true;
     enum dtype used = dtype_on_chip(chip, dtype);

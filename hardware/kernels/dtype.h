@@ -9,7 +9,7 @@ extern const char *const dtype_names[DTYPE_COUNT + 1]; /* ends with NULL */
 
 bool dtype_parse(const char *name, enum dtype *dtype, struct error *err);
 
-/* Of one value; half a byte for fp4. */
+/* Of one value; half a byte for fp4 and int4. */
 double dtype_bytes(enum dtype dtype);
 
 static inline bool dtype_is_quantized(enum dtype dtype) {
@@ -18,6 +18,11 @@ static inline bool dtype_is_quantized(enum dtype dtype) {
 
 /* The dtype of activations when matmuls take `dtype`: bf16 for 8 bits or fewer. */
 enum dtype dtype_of_activations(enum dtype dtype);
+
+/* What a matmul reads beside weights of `dtype`. Those of int4 are unpacked to 16 bits. */
+static inline enum dtype dtype_of_inputs(enum dtype dtype) {
+    return dtype == DTYPE_INT4 ? DTYPE_BF16 : dtype;
+}
 
 /* The dtype in which `chip` multiplies values stored as `dtype`: that dtype, or the nearest that
  * the chip has. Kernels fall back by themselves; the values keep their size in memory. */

@@ -94,10 +94,10 @@ static double arithmetic_s(const struct chip *chip, struct matmul matmul) {
 }
 
 static double traffic_bytes(const struct chip *chip, struct matmul matmul) {
-    double value_bytes = dtype_bytes(matmul.dtype);
+    double value_bytes = matmul.weight_bytes > 0 ? matmul.weight_bytes : dtype_bytes(matmul.dtype);
     double weights_bytes = (double)matmul.batch * (double)matmul.k * (double)matmul.n * value_bytes;
     double activations_bytes =
-        input_values(matmul) * value_bytes +
+        input_values(matmul) * dtype_bytes(dtype_of_inputs(matmul.dtype)) +
         output_values(matmul) * dtype_bytes(dtype_of_activations(matmul.dtype));
     return weights_bytes + fmax(0, activations_bytes - (double)chip->activation_buffer_bytes);
 }

@@ -9,6 +9,7 @@
 struct matmul {
     uint64_t batch, m, k, n;
     enum dtype dtype;
+    double weight_bytes; /* of one weight with its scales, where that is not the dtype's size */
 };
 
 struct kernel matmul_kernel(const struct chip *chip, struct matmul matmul);

@@ -111,6 +111,7 @@ const struct field field_table[] = {
     {"model", "model", FIELD_TEXT},
     {"stack", "stack", FIELD_TEXT},
     {"dtype", "precision", FIELD_TEXT},
+    {"kv_dtype", "precision of the KV cache", FIELD_TEXT},
     {"batch", "batch", COUNT},
     {"seq_len", "sequence length", COUNT},
     {"samples_per_s", "samples/s", NUMBER},

@@ -61,8 +61,8 @@ const struct option option_table[] = {
     {"matmul", "m", SIDE("rows of the activations and of the result")},
     {"matmul", "k", SIDE("the side that is summed over")},
     {"matmul", "n", SIDE("columns of the weights and of the result")},
-    {"matmul", "dtype", OPTION_CHOICE, DTYPES "|fp4", "the precision of both inputs",
-     .fallback = "bf16"},
+    {"matmul", "dtype", OPTION_CHOICE, DTYPES "|fp4|int4",
+     "the precision of both inputs; int4 is of the weights alone", .fallback = "bf16"},
     {"models", "model", OPTION_PRESET, "NAME", "a preset, a config.json or a YAML file",
      .flags = OPTION_ARGUMENT},
 
@@ -102,10 +102,10 @@ const struct option option_table[] = {
      "where the axes go, innermost first, as in tp=x:2+y,fsdp=z or pp,tp"},
 
     /* infer */
-    {"infer", "dtype", OPTION_CHOICE, DTYPES "|fp4",
-     "the precision of the weights and the KV cache", .fallback = "bf16"},
+    {"infer", "dtype", OPTION_CHOICE, DTYPES "|fp4|int4",
+     "the precision of the weights; by default the checkpoint's"},
     {"infer", "kv-dtype", OPTION_CHOICE, DTYPES "|fp4",
-     "the precision of the KV cache, if it differs"},
+     "the precision of the KV cache; by default as suits the weights"},
     {"infer", "tp", DEGREE("tensor-parallel chips; with no degree given, podsim picks a layout")},
     {"infer", "pp", DEGREE("pipeline stages")},
     {"infer", "ep", DEGREE("chips of a stage over which the experts are spread")},
@@ -180,7 +180,7 @@ const struct option option_table[] = {
      .flags = OPTION_POSITIVE | OPTION_LIST, .maximum = MAX_CHIPS},
     {"compare", "scaling", OPTION_CHOICE, "strong|weak",
      "weak grows the batch, load or size with the chips; by default strong"},
-    {"plan", "dtype", OPTION_CHOICE, DTYPES "|fp4", "as in train or infer", .fallback = "bf16"},
+    {"plan", "dtype", OPTION_CHOICE, DTYPES "|fp4|int4", "as in train or infer"},
     {"plan", "max-chips", COUNT("by default 4096 to train, 256 to serve a load, else 32"),
      .flags = OPTION_POSITIVE, .maximum = MAX_CHIPS},
     {"plan", "deadline", OPTION_TEXT, "WHEN",

@@ -1,6 +1,6 @@
 #include "run/scenario/question.h"
 
-#include "hardware/kernels/dtype.h"
+#include "workloads/models/precision.h"
 
 #include <math.h>
 
@@ -8,10 +8,10 @@ static uint32_t option_count(const struct scenario *scenario, const char *name) 
     return (uint32_t)scenario_whole(scenario, name);
 }
 
-static enum dtype read_dtype(const struct scenario *scenario, const char *name) {
-    enum dtype dtype = DTYPE_BF16;
+static enum dtype read_dtype(const struct scenario *scenario, const char *name, enum dtype dtype) {
     struct error ignored; /* the option's choices are all known */
-    dtype_parse(scenario_text(scenario, name), &dtype, &ignored);
+    if (scenario_has(scenario, name))
+        dtype_parse(scenario_text(scenario, name), &dtype, &ignored);
     return dtype;
 }
 
@@ -42,7 +42,7 @@ static void read_training(const struct scenario *scenario, struct question *ques
         .model = scenario_text(scenario, "model"),
         .stack = scenario_text(scenario, "stack"),
         .placement = scenario_text(scenario, "placement"),
-        .dtype = read_dtype(scenario, "dtype"),
+        .dtype = read_dtype(scenario, "dtype", DTYPE_BF16),
         .batch = option_count(scenario, "batch"),
         .seq_len = option_count(scenario, "seq-len"),
         .lora_rank = option_count(scenario, "lora-rank"),
@@ -67,8 +67,8 @@ static void read_serving(const struct scenario *scenario, struct question *quest
     question->serving = (struct serving_question){
         .model = scenario_text(scenario, "model"),
         .placement = scenario_text(scenario, "placement"),
-        .dtype = read_dtype(scenario, "dtype"),
-        .kv_dtype = read_dtype(scenario, scenario_has(scenario, "kv-dtype") ? "kv-dtype" : "dtype"),
+        .dtype = read_dtype(scenario, "dtype", DTYPE_UNSTATED),
+        .kv_dtype = read_dtype(scenario, "kv-dtype", DTYPE_UNSTATED),
         .memory_fraction = scenario_number(scenario, "memory-fraction"),
         .log = scenario_text(scenario, "requests"),
         .speedup = scenario_number(scenario, "speedup"),

@@ -134,18 +134,22 @@ static void find_lengths(const struct inference *infer, struct serving_job *job)
 }
 
 static bool deploy(struct inference *infer, const struct machine *machine, struct error *err) {
+    struct precision *precision = arena_allocate(&infer->arena, 1, sizeof *precision);
+    if (!precision_choose(infer->model, &machine->system->chip, infer->asked->dtype,
+                          infer->asked->kv_dtype, precision, infer->session->warnings, err))
+        return false;
     struct serving_job job = {
         .machine = machine,
         .model = infer->model,
         .memory_fraction = infer->asked->memory_fraction,
         .layout = infer->question->layout.serving,
-        .dtype = infer->asked->dtype,
-        .kv_dtype = infer->asked->kv_dtype,
+        .dtype = precision->dtype,
+        .kv_dtype = precision->kv_dtype,
+        .precision = precision,
         .placement = infer->asked->placement,
     };
     find_lengths(infer, &job);
-    return dtype_check(&machine->system->chip, job.dtype, infer->session->warnings, err) &&
-           deployment_plan(&infer->deployment, &infer->arena, &job, err);
+    return deployment_plan(&infer->deployment, &infer->arena, &job, err);
 }
 
 static bool drop_too_long(struct inference *infer, struct error *err) {

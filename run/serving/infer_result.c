@@ -83,6 +83,8 @@ static void report_deployment(const struct inference *infer, struct result *resu
     placement_describe(deployment->job.machine, deployment->axes, SERVING_AXES, &placement);
     result_set_text(result, "model", infer->model->name);
     result_set_text(result, "dtype", dtype_names[deployment->job.dtype]);
+    if (!inference_is_of_queries(infer))
+        result_set_text(result, "kv_dtype", dtype_names[deployment->job.kv_dtype]);
     result_set_json(result, "layout",
                     json_pack("{sisisisi}", "tp", (int)layout.tp, "pp", (int)layout.pp, "ep",
                               (int)layout.ep, "replicas", (int)deployment->replicas));

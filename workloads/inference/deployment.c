@@ -30,6 +30,7 @@ static const struct layer_graph *serving_graphs(struct arena *arena, const struc
     struct graph_options options = {
         .dtype = job->dtype,
         .kv_dtype = job->kv_dtype,
+        .precision = job->precision,
         .tp = layout.tp,
         .cp = 1,
         .ep = layout.ep,
@@ -54,21 +55,18 @@ static void hold_cache(struct serving_stage *stage, uint32_t window, double toke
 
 static void fill_stage(struct serving_stage *stage, const struct serving_job *job,
                        const struct layer_graph *graphs) {
-    double parameters = 0;
+    double weights_bytes = 0;
     model_count_layers(job->model, stage->first, stage->end, &stage->layers);
     for (uint32_t type = 0; type < job->model->type_count; type++) {
         const struct layer_graph *graph = &graphs[type];
         double count = stage->layers.of_type[type];
-        parameters +=
-            count * (graph->parameters[COMMON_WEIGHTS] + graph->parameters[EXPERT_WEIGHTS] +
-                     graph->table_parameters / graph->options.tp +
-                     (stage->first > 0 ? graph->tied_parameters : 0));
+        weights_bytes += count * graph_weights_bytes(graph, stage->first > 0);
         for (uint32_t i = 0; i < MAX_LAYER_BLOCKS; i++)
             hold_cache(stage, graph->kv_cache[i].window,
                        count * graph->kv_cache[i].values * dtype_bytes(job->kv_dtype));
     }
     double capacity_bytes = (double)job->machine->system->chip.hbm_capacity_bytes;
-    stage->weights_bytes = ceil(parameters * dtype_bytes(job->dtype));
+    stage->weights_bytes = ceil(weights_bytes);
     stage->cache_room_bytes = round(capacity_bytes * job->memory_fraction) - stage->weights_bytes;
 }
 

@@ -30,7 +30,8 @@ struct serving_job {
     uint64_t longest_tokens; /* a layout is chosen to hold a request of this length, if any can */
     uint64_t needed_tokens;  /* a layout must hold one of this length */
     struct serving_layout layout;
-    const char *placement; /* as in workloads/placement/placement.h; may be NULL */
+    const char *placement;             /* as in workloads/placement/placement.h; may be NULL */
+    const struct precision *precision; /* of each part; NULL is `dtype` throughout */
 };
 
 /* Sizes are those on one chip. */

@@ -15,6 +15,7 @@ struct layer_graph *model_graphs(struct arena *arena, const struct model *model,
         for (uint32_t i = 0; i < MAX_LAYER_BLOCKS && blocks[i].kind; i++) {
             graph->label = blocks[i].kind->label;
             graph->rows = ROWS_TOKENS;
+            graph->part = PART_OTHER;
             graph->block_cache = &graph->kv_cache[i];
             blocks[i].kind->build(graph, &blocks[i]);
         }
@@ -56,6 +57,23 @@ static uint64_t routed_copies(const struct layer_graph *graph, uint64_t tokens) 
     return (uint64_t)((double)(tokens * graph->shape->experts_per_token) * graph_chip_skew(graph));
 }
 
+struct weight_format graph_format(const struct layer_graph *graph, enum model_part part) {
+    const struct precision *precision = graph->options.precision;
+    return precision ? precision->parts[part] : weight_format_of(graph->options.dtype, 0);
+}
+
+double graph_weights_bytes(const struct layer_graph *graph, bool with_tied) {
+    double other = graph->parameters[COMMON_WEIGHTS] + graph->parameters[EXPERT_WEIGHTS];
+    double bytes =
+        (graph->table_parameters / graph->options.tp + (with_tied ? graph->tied_parameters : 0)) *
+        graph_format(graph, PART_EMBEDDING).bytes;
+    for (enum model_part part = PART_OTHER + 1; part < MODEL_PARTS; part++) {
+        other -= graph->part_parameters[part];
+        bytes += graph->part_parameters[part] * graph_format(graph, part).bytes;
+    }
+    return bytes + other * graph_format(graph, PART_OTHER).bytes;
+}
+
 double graph_rows(const struct layer_graph *graph, enum row_kind rows, uint64_t tokens) {
     if (rows != ROWS_ROUTED)
         return (double)tokens;
@@ -65,8 +83,12 @@ double graph_rows(const struct layer_graph *graph, enum row_kind rows, uint64_t 
 /* Tokens choose experts at random, so a small batch leaves some untouched. */
 struct matmul graph_matmul(const struct layer_graph *graph, enum row_kind rows,
                            const struct linear *linear, uint64_t tokens) {
-    struct matmul matmul = {1, divide_up(tokens, linear->row_shards) * linear->row_copies,
-                            linear->inputs, linear->outputs, linear->dtype};
+    struct matmul matmul = {1,
+                            divide_up(tokens, linear->row_shards) * linear->row_copies,
+                            linear->inputs,
+                            linear->outputs,
+                            linear->dtype,
+                            linear->weight_bytes};
     if (rows != ROWS_ROUTED || !tokens)
         return matmul;
     const struct transformer *shape = graph->shape;

@@ -52,6 +52,7 @@ struct graph_options {
         expert_tp; /* experts are spread over `ep` chips, and each split over `expert_tp` */
     uint32_t expert_sources; /* tensor groups, each with its own tokens, that share the experts */
     bool sequence_parallel, overlaps_tensor;
+    const struct precision *precision; /* of each part; NULL is `dtype` throughout */
     double expert_skew;      /* the busiest expert's tokens over the mean; 0 or 1 is even */
     bool quantizes_dispatch; /* with matmuls of 8 bits or fewer, tokens go to experts in 8 */
 };
@@ -79,6 +80,7 @@ struct linear {
     bool adaptable;                  /* by LoRA */
     bool casts_input;                /* when served in 8 bits or fewer, by a kernel of its own */
     bool weightless;                 /* both operands are activations */
+    double weight_bytes;             /* as in struct matmul */
 };
 
 struct kernel_call {
@@ -134,17 +136,19 @@ struct layer_graph {
     struct graph_op *ops, *last;
     uint32_t op_count;
     double parameters[WEIGHT_SETS];
-    double tied_parameters; /* used here, but counted with the input */
+    double part_parameters[MODEL_PARTS]; /* the same by part, but for PART_OTHER */
+    double tied_parameters;              /* used here, but counted with the input */
     double table_parameters, table_rows, looked_up_parameters; /* a recommender's, on all chips */
     struct cache_entry kv_cache[MAX_LAYER_BLOCKS];             /* by block */
 
-    /* For the blocks. New operators take `label` and `rows`, which a block may change. */
+    /* For the blocks. New operators take `label`, `rows` and `part`, which a block may change. */
     struct arena *arena;
     const struct model *model;
     const struct transformer *shape;
     struct graph_options options;
     const char *label;
     enum row_kind rows;
+    enum model_part part;
     struct cache_entry *block_cache;
 };
 
@@ -168,6 +172,11 @@ bool model_check_skew(const struct model *model, double skew, struct error *err)
 
 /* The tokens that come to the busiest chip of an expert group, over the mean. */
 double graph_chip_skew(const struct layer_graph *graph);
+
+struct weight_format graph_format(const struct layer_graph *graph, enum model_part part);
+
+/* What a chip stores for the layer in serving. The input's table comes along `with_tied`. */
+double graph_weights_bytes(const struct layer_graph *graph, bool with_tied);
 
 /* `tokens` are those that the kind of row counts; for ROWS_ROUTED, of all sources together. All
  * chips wait for the busiest, so the rows are that one's. */

@@ -7,6 +7,7 @@
 #define PODSIM_WORKLOADS_MODELS_MODEL_H
 
 #include "base/memory.h"
+#include "workloads/models/precision.h"
 
 #include <stdint.h>
 
@@ -106,6 +107,7 @@ struct model {
     enum model_kind kind;
     struct transformer transformer;
     struct recommender recommender;
+    struct precision checkpoint; /* as it is published */
 
     uint32_t positions, type_count;
     const struct model_layer *types;

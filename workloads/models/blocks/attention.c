@@ -65,6 +65,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     uint32_t head_values = shape->head_dim + shape->value_dim;
     uint32_t cached = (uint32_t)tensor_share(graph, shape->kv_heads) * head_values;
     uint64_t projected = tensor_share(graph, shape->heads) * shape->head_dim + cached;
+    graph->part = PART_ATTENTION;
     add_norm(graph);
     add_column_parallel(graph, projected);
     add_attention(graph, block, projected, cached, shape->kv_heads * head_values);

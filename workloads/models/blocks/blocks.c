@@ -70,8 +70,9 @@ struct kernel_call *add_vector(struct layer_graph *graph, double forward_values,
 
 struct linear *add_matmul(struct layer_graph *graph, uint64_t inputs, uint64_t outputs) {
     struct linear *linear = &add_kernel(graph, KERNEL_MATMUL)->linear;
-    *linear =
-        (struct linear){inputs, outputs, graph->options.dtype, .row_shards = 1, .row_copies = 1};
+    struct weight_format format = graph_format(graph, graph->part);
+    *linear = (struct linear){inputs,          outputs,         format.multiplied,
+                              .row_shards = 1, .row_copies = 1, .weight_bytes = format.bytes};
     return linear;
 }
 
@@ -83,8 +84,12 @@ void add_linear(struct layer_graph *graph, uint64_t inputs, uint64_t outputs) {
     struct linear *linear = add_matmul(graph, inputs, outputs);
     linear->adaptable = !routed;
     linear->casts_input = true;
-    graph->parameters[routed ? EXPERT_WEIGHTS : COMMON_WEIGHTS] +=
-        matrices * (double)inputs * (double)outputs;
+    add_weights(graph, matrices * (double)inputs * (double)outputs);
+}
+
+void add_weights(struct layer_graph *graph, double count) {
+    graph->parameters[graph->rows == ROWS_ROUTED ? EXPERT_WEIGHTS : COMMON_WEIGHTS] += count;
+    graph->part_parameters[graph->part] += count;
 }
 
 static enum direction summing_direction(enum tensor_split split) {

@@ -46,6 +46,9 @@ struct kernel_call *add_vector(struct layer_graph *graph, double forward_values,
 struct linear *add_matmul(struct layer_graph *graph, uint64_t inputs, uint64_t outputs);
 void add_linear(struct layer_graph *graph, uint64_t inputs, uint64_t outputs);
 
+/* Count weights that are stored as `graph->part` is. */
+void add_weights(struct layer_graph *graph, double count);
+
 /* Start an operator that is cheap for what it saves, so that selective recomputation redoes it. */
 struct graph_op *add_cheap_operator(struct layer_graph *graph, double saved_values);
 

@@ -43,6 +43,7 @@ static void add_routed_experts(struct layer_graph *graph) {
     const char *label = graph->label;
     graph->label = "experts";
     graph->rows = ROWS_ROUTED;
+    graph->part = PART_EXPERTS;
     add_all_to_all(graph, false);
     add_expert_tensor_transfer(graph, COLUMN_PARALLEL);
     add_operator(graph)->saved_values = (double)up;
@@ -59,14 +60,17 @@ static void add_routed_experts(struct layer_graph *graph) {
         shape->experts * mlp_biases(shape, shape->expert_ffn) / options->expert_tp / options->ep;
     graph->label = label;
     graph->rows = ROWS_TOKENS;
+    graph->part = PART_SHARED_EXPERTS;
 }
 
 static void build(struct layer_graph *graph, const struct model_block *block) {
     (void)block;
     const struct transformer *shape = graph->shape;
     uint64_t shared = tensor_share(graph, shape->shared_ffn), up = mlp_up_width(shape, shared);
+    graph->part = PART_SHARED_EXPERTS;
     add_norm(graph);
     add_column_parallel(graph, up);
+    graph->part = PART_OTHER;
     add_linear(graph, shape->hidden, shape->experts); /* the router */
     graph->last->saved_values += shape->experts;
     /* Serving engines fuse the router's softmax into the sorting. */

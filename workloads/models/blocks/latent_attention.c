@@ -9,6 +9,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     uint64_t keys_and_values = heads * (shape->head_dim - latent->rope_dim + shape->value_dim);
     uint64_t down = (latent->query_rank ? latent->query_rank : queries) + cached;
     uint64_t up = (latent->query_rank ? queries : 0) + keys_and_values;
+    graph->part = PART_ATTENTION;
     add_norm(graph);
     add_column_parallel(graph, down);
 

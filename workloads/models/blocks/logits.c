@@ -12,8 +12,11 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     const struct transformer *shape = graph->shape;
     double table = (double)shape->vocab * shape->hidden / graph->options.tp;
     graph->parameters[COMMON_WEIGHTS] += norm_parameters(shape) / graph->options.tp;
-    *(shape->tied_embeddings ? &graph->tied_parameters : &graph->parameters[COMMON_WEIGHTS]) +=
-        table;
+    graph->part = PART_LOGITS;
+    if (shape->tied_embeddings)
+        graph->tied_parameters += table;
+    else
+        add_weights(graph, table);
 
     graph->rows = ROWS_SAMPLED;
     if (graph->options.training) /* a serving step's fitted overhead covers it */
@@ -24,6 +27,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     if (graph->options.training) {
         double logits = (double)linear->outputs;
         linear->dtype = dtype_of_activations(linear->dtype);
+        linear->weight_bytes = 0;
         add_vector(graph, logits * LOSS_TRAFFIC[FORWARD], logits * LOSS_TRAFFIC[BACKWARD]);
         last->saved_values = SAVED_LOGIT_VALUES * logits;
     } else {

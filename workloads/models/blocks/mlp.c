@@ -14,6 +14,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     (void)block;
     const struct transformer *shape = graph->shape;
     uint64_t width = tensor_share(graph, shape->ffn);
+    graph->part = PART_MLP;
     add_norm(graph);
     add_column_parallel(graph, mlp_up_width(shape, width));
     add_activation(graph, mlp_up_width(shape, width), width);

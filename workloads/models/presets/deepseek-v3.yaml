@@ -20,3 +20,4 @@ expert_ffn: 2048
 shared_experts: 1
 dense_layers: 3
 router_bias: true
+dtype: fp8

@@ -17,3 +17,4 @@ output_bias: true
 mlp_bias: true
 router_bias: true
 attention_sinks: true
+dtypes: {experts: mxfp4}

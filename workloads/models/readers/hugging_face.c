@@ -251,5 +251,6 @@ bool read_hugging_face_config(struct arena *arena, const struct item *root, stru
         model->ffn = read_size(&config, FFN_KEYS, MAX_WIDTH,
                                model->gated_mlp ? 0 : PLAIN_MLP_EXPANSION * model->hidden);
     read_minor_parameters(&config);
-    return !keys->failed && transformer_check(whole, root->file, err);
+    return !keys->failed && transformer_check(whole, root->file, err) &&
+           read_checkpoint(arena, root, whole, err);
 }

@@ -61,6 +61,7 @@ const struct model *model_load(struct arena *arena, const char *name, struct war
     if (!root)
         return NULL;
     struct model *model = arena_allocate(arena, 1, sizeof *model);
+    model->checkpoint = uniform_precision(DTYPE_BF16);
     model->name = arena_format(arena, "%s", name);
     return read_model(arena, root, model, warnings, err) ? model : NULL;
 }

@@ -18,6 +18,10 @@ bool is_hugging_face_config(const struct item *root);
 bool read_hugging_face_config(struct arena *arena, const struct item *root, struct model *model,
                               struct warnings *warnings, struct error *err);
 
+/* Fill `model->checkpoint` from a config.json, once the layers are set. */
+bool read_checkpoint(struct arena *arena, const struct item *root, struct model *model,
+                     struct error *err);
+
 /* Reads many keys in a row. After the first failure it reads nothing more and keeps that error. */
 struct key_reader {
     const struct item *map;

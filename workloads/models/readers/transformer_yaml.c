@@ -11,7 +11,7 @@ static const char known_keys[] =
     "sliding_window full_attention_every kv_rank query_rank rope_dim ffn gated_mlp experts "
     "experts_per_token expert_ffn expert_groups groups_per_token shared_experts dense_layers "
     "experts_every norms learned_positions norm_bias qk_norm qkv_bias output_bias mlp_bias "
-    "router_bias attention_sinks";
+    "router_bias attention_sinks dtype kv_dtype dtypes";
 
 /* Keys that would do nothing without another. */
 static const struct {
@@ -96,6 +96,38 @@ static void read_minor_parameters(struct key_reader *keys, struct minor_paramete
     has->attention_sinks = key_switch(keys, "attention_sinks", false);
 }
 
+static bool read_format(const struct item *item, enum dtype *dtype, struct weight_format *format,
+                        struct error *err) {
+    bool mx = same_text(item->text, "mxfp4");
+    if (!dtype_parse(mx || same_text(item->text, "nvfp4") ? "fp4" : item->text, dtype, err))
+        return FAIL_WITHIN_ITEM(item, err);
+    double scale_bits = *dtype == DTYPE_FP4 ? NVFP4_SCALE_BITS : 0;
+    *format = mx ? mxfp4_format()
+                 : weight_format_of(*dtype, *dtype == DTYPE_INT4 ? INT4_SCALE_BITS : scale_bits);
+    return true;
+}
+
+static bool read_precision(const struct item *root, struct precision *checkpoint,
+                           struct error *err) {
+    const struct item *whole = item_find(root, "dtype"), *cache = item_find(root, "kv_dtype"),
+                      *parts = item_find(root, "dtypes");
+    enum dtype dtype = DTYPE_BF16;
+    struct weight_format format = weight_format_of(dtype, 0);
+    if (whole && !read_format(whole, &dtype, &format, err))
+        return false;
+    *checkpoint = quantized_precision(dtype, format);
+    if (parts && !item_check_keys(parts, model_part_names, MODEL_PARTS, err))
+        return false;
+    for (enum model_part part = 0; part < MODEL_PARTS; part++) {
+        const struct item *item = item_find(parts, model_part_names[part]);
+        if (item && !read_format(item, &dtype, &checkpoint->parts[part], err))
+            return false;
+        if (item && dtype_bytes(dtype) < dtype_bytes(checkpoint->dtype))
+            checkpoint->dtype = dtype;
+    }
+    return !cache || read_format(cache, &checkpoint->kv_dtype, &format, err);
+}
+
 bool read_transformer_yaml(struct arena *arena, const struct item *root, struct model *whole,
                            struct error *err) {
     struct transformer *model = &whole->transformer;
@@ -120,5 +152,6 @@ bool read_transformer_yaml(struct arena *arena, const struct item *root, struct 
     if (model_count_blocks(whole, &mlp_block) > 0)
         model->ffn = key_required(&keys, "ffn", MAX_WIDTH);
     read_minor_parameters(&keys, &model->minor);
-    return !keys.failed && transformer_check(whole, root->file, err);
+    return !keys.failed && transformer_check(whole, root->file, err) &&
+           read_precision(root, &whole->checkpoint, err);
 }
