@@ -129,9 +129,12 @@ const struct collective *collective_plan(struct planner *planner,
         struct collective_request own = *request;
         struct plan_input input = planner_input(planner, &own);
         input.asked = (enum algorithm)algorithm;
-        *place = (const struct schedule *)plan_as_asked(&input, err);
-        if (!*place)
+        struct collective *plan = plan_as_asked(&input, err);
+        if (plan)
+            plan->schedule.healthy_ps = ps_from_s(plan->estimate_s);
+        else
             append_valid_names(input, err);
+        *place = (const struct schedule *)plan;
     }
     return (const struct collective *)*place;
 }

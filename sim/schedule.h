@@ -81,6 +81,11 @@ struct schedule {
     struct symmetry symmetry;
     bool is_estimate; /* a cheaper stand-in for the real schedule, paced by a formula */
 
+    /* For the flow fidelity. In a collective, whose members all wait for each other, `leader`
+     * names the same chip for all of one group. It is NULL for sends, which wait for nobody. */
+    uint32_t (*leader)(const struct schedule *schedule, uint32_t chip);
+    int64_t healthy_ps; /* a collective's time on an idle, healthy fabric, by formula */
+
     /* Rough means over the chips that take part, for progress and for refusing what is too big. */
     double hops_per_chip, messages_at_once;
 };

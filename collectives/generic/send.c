@@ -87,6 +87,7 @@ static struct sending *new_sending(const struct plan_input *input, enum transfer
     collective->parts = (uint32_t)fmin(
         MAX_CHUNKS, fmax(1, sqrt((double)collective->size_bytes / CHUNK_UNIT_BYTES)));
     collective->schedule.max_lanes = LANES;
+    collective->schedule.leader = NULL;
     if (input->shape.count) {
         struct path_estimate path = axis_path(input->shape.axes, 1);
         collective->estimate_s += plan_step_s(&sending->plan, path, (double)collective->size_bytes);

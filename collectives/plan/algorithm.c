@@ -6,6 +6,10 @@ const char *const collective_op_names[COLLECTIVE_OP_COUNT + 1] = {
 #define AS_NAME(id, name) name,
 const char *const algorithm_names[ALGORITHM_COUNT] = {"auto", EACH_ALGORITHM(AS_NAME)};
 
+static uint32_t plan_leader(const struct schedule *schedule, uint32_t chip) {
+    return group_chip_at(&((const struct collective *)schedule)->group, chip, 0);
+}
+
 void *plan_new(const struct plan_input *input, size_t bytes, const struct schedule_ops *ops,
                const struct collective_data *data) {
     struct plan *plan = arena_allocate(input->arena, 1, bytes);
@@ -20,6 +24,7 @@ void *plan_new(const struct plan_input *input, size_t bytes, const struct schedu
         .data = data,
     };
     plan->collective.schedule.messages_at_once = 1;
+    plan->collective.schedule.leader = plan_leader;
     plan->shape = input->shape;
     plan->shape.group = &plan->collective.group;
     plan->costs = input->costs;

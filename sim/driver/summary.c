@@ -121,8 +121,8 @@ static void add_up_labels(struct engine *engine) {
     int64_t *finishes_ps = allocate(count, sizeof *finishes_ps);
     for (size_t i = 0; i < count; i++) {
         const struct label_stats *label = &engine->labels[i];
-        sums[i][COUNT] = label->count * engine->block.class_size;
-        sums[i][DURATION] = label->duration_ps * engine->block.class_size;
+        sums[i][COUNT] = label->count;
+        sums[i][DURATION] = label->duration_ps;
         sums[i][SENT] = label->sent_bytes * engine->block.class_size;
         finishes_ps[i] = label->finish_ps;
     }

@@ -4,30 +4,36 @@
 #include <limits.h>
 #include <stdlib.h>
 
+void chip_prepare(struct engine *engine, uint32_t slot, uint32_t weight) {
+    uint32_t id = engine->block.node_of_slot[slot];
+    const struct role *role = program_role(engine->program, program_role_of(engine->program, id));
+    engine->chips[slot] = (struct running_chip){
+        .role = role,
+        .compute_stretch = engine->fabric->ops->compute_stretch(engine->fabric, id),
+        .joins = arena_allocate(&engine->arena, role->join_count, sizeof(uint32_t)),
+        .begun = arena_allocate(&engine->arena, divide_up(role->op_count, CHAR_BIT), 1),
+        .streams = arena_allocate(&engine->arena, role->stream_count, sizeof(struct stream)),
+        .ops_left = role->op_count,
+        .weight = weight,
+    };
+}
+
 void chips_prepare(struct engine *engine) {
     const struct block *block = &engine->block;
     engine->inboxes = allocate(block->slot_count, sizeof *engine->inboxes);
     engine->chips = allocate(block->chip_slot_count, sizeof *engine->chips);
     for (uint32_t slot = 0; slot < block->chip_slot_count; slot++) {
-        uint32_t id = block->node_of_slot[slot];
-        const struct role *role =
-            program_role(engine->program, program_role_of(engine->program, id));
-        engine->chips[slot] = (struct running_chip){
-            .role = role,
-            .compute_stretch = engine->fabric->ops->compute_stretch(engine->fabric, id),
-            .joins = arena_allocate(&engine->arena, role->join_count, sizeof(uint32_t)),
-            .begun = arena_allocate(&engine->arena, divide_up(role->op_count, CHAR_BIT), 1),
-            .streams = arena_allocate(&engine->arena, role->stream_count, sizeof(struct stream)),
-            .ops_left = role->op_count,
-        };
-        if (role->op_count)
-            *queue_add(engine->queue, 0) = (struct event){.node = id, .kind = EVENT_BOOT};
+        chip_prepare(engine, slot, block->class_size);
+        if (engine->chips[slot].ops_left)
+            *queue_add(engine->queue, 0) =
+                (struct event){.node = block->node_of_slot[slot], .kind = EVENT_BOOT};
     }
 }
 
 void chips_free(struct engine *engine) {
     for (uint32_t slot = 0; slot < engine->block.chip_slot_count; slot++)
-        for (uint32_t i = 0; i < engine->chips[slot].role->stream_count; i++)
+        for (uint32_t i = 0;
+             engine->chips[slot].streams && i < engine->chips[slot].role->stream_count; i++)
             heap_free(&engine->chips[slot].streams[i].ready);
     free(engine->chips);
     free(engine->inboxes);
@@ -44,7 +50,7 @@ static void count_time(struct running_chip *chip, enum op_kind kind, int change,
     chip->communicating += kind == OP_TRANSFER ? change : 0;
 }
 
-static int64_t duration_on(const struct running_chip *chip, const struct op *op) {
+int64_t chip_duration_ps(const struct running_chip *chip, const struct op *op) {
     if (op->kind != OP_COMPUTE || chip->compute_stretch == 1)
         return op->duration_ps;
     return ps_from_s(s_from_ps(op->duration_ps) * chip->compute_stretch);
@@ -56,8 +62,10 @@ static void start_op(struct engine *engine, uint32_t slot, uint32_t number, int6
     uint32_t id = engine->block.node_of_slot[slot];
     chip->begun[number / CHAR_BIT] |= (uint8_t)(1U << number % CHAR_BIT);
     count_time(chip, op->kind, +1, now_ps);
-    if (!op->schedule)
-        timer_set(engine, id, EVENT_OP_END, number, now_ps, now_ps + duration_on(chip, op));
+    if (RARELY(engine->start_op))
+        engine->start_op(engine, slot, number, now_ps);
+    else if (!op->schedule)
+        timer_set(engine, id, EVENT_OP_END, number, now_ps, now_ps + chip_duration_ps(chip, op));
     else if (op->schedule->launch_ps)
         timer_set(engine, id, EVENT_LAUNCH, number, now_ps, now_ps + op->schedule->launch_ps);
     else
@@ -95,8 +103,9 @@ void chip_boot(struct engine *engine, uint32_t slot) {
 static void record_op(struct engine *engine, uint32_t slot, const struct op *op,
                       const struct event *timer) {
     struct label_stats *label = &engine->labels[op->label];
-    label->count++;
-    label->duration_ps += (uint64_t)(timer->time_ps - timer->tail_ps);
+    uint128 weight = engine->chips[slot].weight;
+    label->count += weight;
+    label->duration_ps += weight * (uint64_t)(timer->time_ps - timer->tail_ps);
     label->finish_ps = max_i64(label->finish_ps, timer->time_ps);
     if (engine->observer)
         observer_see_op(engine->observer, slot, op, timer->tail_ps, timer->time_ps);

@@ -40,6 +40,7 @@ struct running_chip {
     uint32_t *joins; /* how many leaders have ended */
     uint8_t *begun;  /* a bit for each operation */
     struct stream *streams;
+    uint32_t weight; /* the real chips that it stands for */
     uint32_t ops_left;
     uint32_t computing, communicating; /* operations in progress */
     int64_t counted_until_ps, compute_ps, exposed_comm_ps;
@@ -84,6 +85,10 @@ struct engine {
     const struct packet_ops *packet_ops;
     struct arena arena;
 
+    /* Set by the flow fidelity, which has a loop of its own and calls chip_end_op() from it. */
+    void (*start_op)(struct engine *engine, uint32_t slot, uint32_t op, int64_t now_ps);
+    struct flow_player *flow;
+
     uint64_t hops;
     int64_t windows;
     double expected_hops; /* on this rank */
@@ -102,10 +107,14 @@ bool windows_run(struct engine *engine, struct error *err);
 void timer_set(struct engine *engine, uint32_t node, enum event_kind kind, uint64_t key,
                int64_t since_ps, int64_t until_ps);
 
+void chip_prepare(struct engine *engine, uint32_t slot, uint32_t weight);
 void chips_prepare(struct engine *engine);
 void chips_free(struct engine *engine);
 void chip_boot(struct engine *engine, uint32_t slot);
 void chip_end_op(struct engine *engine, uint32_t slot, const struct event *timer);
+
+/* Of an operation that is no transfer. */
+int64_t chip_duration_ps(const struct running_chip *chip, const struct op *op);
 
 static inline bool chip_has_begun(const struct running_chip *chip, uint32_t op) {
     return chip->begun[op / CHAR_BIT] >> op % CHAR_BIT & 1;
