@@ -44,12 +44,22 @@ struct traffic_stats {
     double latency_s, latency_p99_s; /* of those, from creation to the last byte's arrival */
 };
 
-/* A zeroed struct runs alone and in full. */
+enum fidelity {
+    FIDELITY_CHUNK,  /* each message crosses a link whole */
+    FIDELITY_PACKET, /* finite buffers, credits and back-pressure */
+    FIDELITY_FLOW,   /* an estimate, in which each transfer is a fluid */
+    FIDELITY_AUTO,   /* chunks where that is quick, by the fabric and the program alone */
+    FIDELITY_COUNT
+};
+
+extern const char *const fidelity_names[FIDELITY_COUNT];
+
+/* A zeroed struct runs alone and in full, as chunks. */
 struct run_options {
     struct ranks *ranks;
     bool fold;
 
-    bool packets;                  /* finite buffers, credits and back-pressure */
+    enum fidelity fidelity;
     const struct traffic *traffic; /* with packets and an empty program: what the chips send */
 
     int64_t sample_ps; /* when positive, keep each link's bytes per interval */
@@ -67,6 +77,7 @@ struct run_options {
 };
 
 struct engine_stats {
+    enum fidelity fidelity; /* the one that ran */
     uint32_t ranks;
     bool folded;
     uint64_t hops;    /* really simulated */
@@ -87,7 +98,7 @@ struct link_stats {
     struct link_name name;
     uint64_t bytes;
     int64_t busy_ps;
-    double wait_s;            /* summed over the chunks that crossed it */
+    double wait_s;            /* summed over the chunks that crossed it; NAN if unknown */
     uint64_t max_queue_bytes; /* the most that a chunk found ahead of it */
 };
 

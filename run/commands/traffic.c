@@ -14,7 +14,7 @@ static double seconds_if_given(const struct scenario *scenario, const char *name
 static bool run_traffic(struct session *session, struct result *result,
                         const struct traffic *traffic, struct error *err) {
     struct run_options options = simulation_options(session, result->scenario);
-    options.packets = true;
+    options.fidelity = FIDELITY_PACKET;
     options.traffic = traffic;
     struct program *idle = program_new(result->machine->chips);
     struct run *run = program_finish(idle, err)

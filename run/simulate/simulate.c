@@ -27,12 +27,13 @@ static bool keep_going(void *session, double fraction) {
 
 struct run_options simulation_options(struct session *session, const struct scenario *scenario) {
     double sample_s = scenario_number(scenario, "sample");
-    return (struct run_options){.ranks = session->ranks,
-                                .fold = !scenario_is(scenario, "fold", "off"),
-                                .packets = scenario_is(scenario, "network", "packet"),
-                                .sample_ps = sample_s > 0 ? max_i64(ps_from_s(sample_s), 1) : 0,
-                                .keep_going = keep_going,
-                                .context = session};
+    return (struct run_options){
+        .ranks = session->ranks,
+        .fold = !scenario_is(scenario, "fold", "off"),
+        .fidelity = scenario_is(scenario, "network", "packet") ? FIDELITY_PACKET : FIDELITY_CHUNK,
+        .sample_ps = sample_s > 0 ? max_i64(ps_from_s(sample_s), 1) : 0,
+        .keep_going = keep_going,
+        .context = session};
 }
 
 /* The default buffer suits the presets, but would throttle a much faster or longer link unseen. */
@@ -52,7 +53,7 @@ struct run *simulate_with(struct session *session, const struct machine *machine
                           struct error *err) {
     if (!session_agree(session, true, err))
         return NULL;
-    if (options->packets)
+    if (options->fidelity == FIDELITY_PACKET)
         warn_of_short_buffers(session, machine->system);
     struct run *run = run_simulate(machine->fabric, program, options, err);
     if (run && run_totals(run)->engine.ranks < ranks_count(options->ranks))

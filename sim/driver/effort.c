@@ -90,7 +90,7 @@ struct effort effort_of(const struct fabric *fabric, const struct program *progr
     }
     if (options->traffic)
         add_traffic(&effort, fabric, options->traffic);
-    else if (options->packets)
+    else if (options->fidelity == FIDELITY_PACKET)
         effort.hops = fmax(effort.hops, packet_hops_of_program(fabric, program) / class_size);
     return effort;
 }
@@ -99,7 +99,7 @@ static const char *how_to_shrink(const struct run_options *options) {
     if (options->traffic)
         return "use fewer chips, a shorter --warmup and --duration, a larger packet.size or more "
                "MPI ranks";
-    if (options->packets)
+    if (options->fidelity == FIDELITY_PACKET)
         return "use fewer chips, less data, a larger packet.size or more MPI ranks";
     return "use fewer chips, another algorithm, more MPI ranks, or a run that folds (a torus or "
            "cluster with no faults or jitter)";

@@ -21,6 +21,8 @@
 #define SHARE_BETWEEN_CHECKS (1.0 / 30) /* of all hops, in a run that just pays */
 #define MIN_SYNCS_BETWEEN_CHECKS 2048   /* a few milliseconds */
 
+const char *const fidelity_names[FIDELITY_COUNT] = {"chunk", "packet", "flow", "auto"};
+
 static struct coordinates choose_fold(const struct fabric *fabric, const struct program *program,
                                       bool fold) {
     return fold ? symmetry_folded_coordinates(program_symmetry(program), fabric)
@@ -35,12 +37,13 @@ double run_estimate_hops(const struct fabric *fabric, const struct program *prog
 /* Packets fold only where no link is shared by several chips of a class. */
 static bool may_fold(const struct fabric *fabric, const struct run_options *options) {
     bool has_switches = fabric->nodes > fabric->chips;
-    return options->fold && !options->traffic && !(options->packets && has_switches);
+    return options->fold && !options->traffic &&
+           !(options->fidelity == FIDELITY_PACKET && has_switches);
 }
 
 static int64_t choose_window_ps(const struct engine *engine) {
     int64_t window_ps = min_i64(engine->fabric->min_latency_ps, MAX_WINDOW_PS);
-    if (engine->options->packets)
+    if (engine->options->fidelity == FIDELITY_PACKET)
         window_ps = min_i64(window_ps, packets_window_ps(engine->fabric));
     if (!engine->ranks)
         return window_ps;
@@ -56,7 +59,7 @@ static void prepare_engine(struct engine *engine, const struct coordinates *fold
     engine->labels = allocate(label_count, sizeof *engine->labels);
     engine->observer = observer_new(&engine->block, engine->options, label_count);
     chips_prepare(engine);
-    if (engine->options->packets)
+    if (engine->options->fidelity == FIDELITY_PACKET)
         packets_prepare(engine);
 }
 
@@ -131,7 +134,7 @@ static struct run *run_new(const struct fabric *fabric, const struct program *pr
 
 struct run *run_simulate(const struct fabric *fabric, const struct program *program,
                          const struct run_options *options, struct error *err) {
-    if (options->packets && fabric->chips > MAX_PACKET_CHIPS) {
+    if (options->fidelity == FIDELITY_PACKET && fabric->chips > MAX_PACKET_CHIPS) {
         error_set(err, ERROR_INPUT, "packet mode takes at most %d chips; use %s", MAX_PACKET_CHIPS,
                   options->traffic ? "a smaller system" : "--network chunk");
         return NULL;

@@ -99,6 +99,11 @@ struct engine {
     bool gave_up;
 };
 
+#define INTERRUPTED_TEXT "interrupted; the unfinished run was not stored"
+#define TOO_LONG_TEXT                                                                              \
+    "the run lasts longer than the limit of " TIME_LIMIT_TEXT                                      \
+    ", set by counting in picoseconds; check the sizes, durations and bandwidths"
+
 /* Collective. Handle events until none is left. Fails when interrupted, past a limit, or
  * given up. */
 bool windows_run(struct engine *engine, struct error *err);

@@ -67,14 +67,16 @@ ALWAYS_INLINE void link_add_wait(struct link *link, int64_t wait_ps) {
         link->wait_carries++;
 }
 
+/* How long so many bytes keep the link busy, if framing makes them `stretch` times as long. */
+ALWAYS_INLINE int64_t link_time_ps(const struct link *link, uint64_t bytes, double stretch) {
+    double exact_ps = (double)(int64_t)bytes * link->ps_per_byte * stretch + ROUND_UP_PS;
+    return RARELY(exact_ps > (double)TIME_LIMIT_PS) ? TIME_LIMIT_PS : (int64_t)exact_ps;
+}
+
 /* Take the link's time, and count it. */
 ALWAYS_INLINE void hop_occupy(const struct hop *hop) {
     struct link *link = hop->link;
-    double exact_ps =
-        (double)(int64_t)hop->bytes * link->ps_per_byte * (1 + (double)hop->chunk->wire_excess) +
-        ROUND_UP_PS;
-    int64_t duration_ps =
-        RARELY(exact_ps > (double)TIME_LIMIT_PS) ? TIME_LIMIT_PS : (int64_t)exact_ps;
+    int64_t duration_ps = link_time_ps(link, hop->bytes, 1 + (double)hop->chunk->wire_excess);
     int64_t wait_ps = hop->start_ps - hop->chunk->time_ps;
     link->max_wait_ps = max_i64(link->max_wait_ps, wait_ps);
     if (RARELY(hop->weight > 1)) {

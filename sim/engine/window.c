@@ -224,10 +224,8 @@ bool windows_run(struct engine *engine, struct error *err) {
     agenda_free(&engine->agenda);
     free(scratch.hops);
     if (window == STOP_INTERRUPTED)
-        return FAIL_RUN(err, "interrupted; the unfinished run was not stored");
+        return FAIL_RUN(err, INTERRUPTED_TEXT);
     if (window != NO_WINDOW && window != STOP_TOO_MANY_SAMPLES)
-        return FAIL_INPUT(
-            err, "the run lasts longer than the limit of " TIME_LIMIT_TEXT
-                 ", set by counting in picoseconds; check the sizes, durations and bandwidths");
+        return FAIL_INPUT(err, TOO_LONG_TEXT);
     return !engine->observer || observer_check(engine->observer, engine->ranks, err);
 }

@@ -209,10 +209,11 @@ static uint64_t fingerprint(const struct run *run, struct ranks *ranks) {
 /* Returns whether the other run folded. */
 static bool check_against_full_run(uint64_t seed, bool is_healthy, struct run_options options) {
     struct rig rig =
-        random_rig(seed, options.packets ? SMALL_MACHINES : COUNT_OF(machines), is_healthy);
+        random_rig(seed, options.fidelity == FIDELITY_PACKET ? SMALL_MACHINES : COUNT_OF(machines),
+                   is_healthy);
     options.sample_ps = seed % 3 ? 0 : 200 * US;
     struct run *full = must_run(
-        &rig, (struct run_options){.packets = options.packets, .sample_ps = options.sample_ps},
+        &rig, (struct run_options){.fidelity = options.fidelity, .sample_ps = options.sample_ps},
         seed);
     struct run *other = must_run(&rig, options, seed);
     bool folded = run_totals(other)->engine.folded;
@@ -233,8 +234,8 @@ TEST(folded_runs_match_full_ones) {
 TEST(packets_finish_and_fold_exactly) {
     uint64_t folded = 0;
     for (uint64_t seed = 0; seed < seed_count(150); seed++)
-        folded += check_against_full_run(seed, seed % 5,
-                                         (struct run_options){.fold = true, .packets = true});
+        folded += check_against_full_run(
+            seed, seed % 5, (struct run_options){.fold = true, .fidelity = FIDELITY_PACKET});
     assert_true(folded > seed_count(150) / 10);
 }
 
@@ -242,7 +243,8 @@ static void many_ranks_match_one(void **state) {
     for (uint64_t seed = 0; seed < seed_count(COUNT_OF(machines)); seed++)
         check_against_full_run(
             seed, seed % 2,
-            (struct run_options){*state, .fold = seed % 4 == 1, .packets = seed % 5 == 2});
+            (struct run_options){*state, .fold = seed % 4 == 1,
+                                 .fidelity = seed % 5 == 2 ? FIDELITY_PACKET : FIDELITY_CHUNK});
 }
 
 int main(void) {
