@@ -135,8 +135,8 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
                          const struct run_options *options, struct error *err);
 void run_free(struct run *run);
 
-/* About how many hops run_simulate would take, without simulating. */
-double run_estimate_hops(const struct fabric *fabric, const struct program *program, bool fold);
+/* About how many hops run_simulate would take by default, or the like in other work. */
+double run_estimate_hops(const struct fabric *fabric, const struct program *program);
 
 /* The same on every rank. */
 const struct run_totals *run_totals(const struct run *run);

@@ -3,6 +3,7 @@
 
 #include "analysis/explain/finding.h"
 #include "run/commands/commands.h"
+#include "run/simulate/simulate.h"
 #include "run/store/store.h"
 
 #include <inttypes.h>
@@ -111,6 +112,7 @@ static bool add_what_if(struct session *session, const struct evidence *evidence
     struct result *repeat = repeat_run(session, evidence, err);
     if (!repeat)
         return false;
+    keep_fidelity(repeat->scenario, repeat);
     struct session watching = session_part(session, 1, PROGRESS_PARTS);
     struct session trying = session_parts(session, 2, PROGRESS_PARTS, PROGRESS_PARTS);
     json_t *trials = add_link_users(&watching, repeat, findings, err)

@@ -83,8 +83,7 @@ static double count_hops(const struct offer *offer, const struct trial *trial) {
     struct program *program = NULL;
     if (machine && question_training_job(&offer->question, machine, &arena, NULL, &job, &ignored))
         program = training_program(&job, machine, &trial->layout.training, &ignored);
-    /* Whatever --fold says, since it must not change what is tried. */
-    double hops = program ? run_estimate_hops(machine->fabric, program, true) : 0;
+    double hops = program ? run_estimate_hops(machine->fabric, program) : 0;
     if (program)
         program_free(program);
     machine_free(machine);

@@ -160,6 +160,12 @@ static void describe_estimates(const struct view *view, struct text *line) {
     bool estimated = false;
     for (size_t i = 0; i < view->count; i++)
         estimated |= result_flag(view->results[i], "collectives_estimated");
+    for (size_t i = 0; i < view->count; i++)
+        if (same_text(result_text(view->results[i], "network"), "flow")) {
+            text_add(line, "This is an estimate, which takes transfers as flows; `--network chunk` "
+                           "simulates every message. ");
+            break;
+        }
     if (estimated)
         text_add(line, "Some collectives are estimates: a stand-in ran, paced to the time of "
                        "NCCL's ring or tree. ");

@@ -134,7 +134,12 @@ static bool note_baseline(const struct session *session, struct result *result) 
     struct error err;
     if (question.machine.fault_count > 0) {
         question.machine.fault_count = 0;
-        if (note_run(session, question, result, "healthy", &err))
+        struct scenario *alike = scenario_copy(result->scenario);
+        keep_fidelity(alike, result);
+        question.scenario = alike;
+        bool is_noted = note_run(session, question, result, "healthy", &err);
+        scenario_free(alike);
+        if (is_noted)
             return true;
         if (any_interrupted(session))
             return false;

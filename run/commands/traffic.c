@@ -50,7 +50,7 @@ static bool report_traffic(struct result *result, const struct pattern_traffic *
 bool evaluate_traffic(struct session *session, const struct question *question,
                       struct result *result, struct error *err) {
     const struct scenario *scenario = question->scenario;
-    if (scenario_has(scenario, "network") && !scenario_is(scenario, "network", "packet"))
+    if (!scenario_is(scenario, "network", "auto") && !scenario_is(scenario, "network", "packet"))
         return FAIL_INPUT(err, "--network: traffic is always simulated in packets; leave it out");
     struct pattern_request request = {
         .pattern = (enum pattern)scenario_choice(scenario, "pattern"),

@@ -17,6 +17,7 @@ const struct field field_table[] = {
     {"label", "label", FIELD_TEXT},
     {"time_s", "time", SECONDS},
     {"time_ps", "time in picoseconds", COUNT},
+    {"network", "fidelity", FIELD_TEXT},
     {"digest", "digest", FIELD_TEXT},
     {"link_bytes", "bytes on links", BYTES},
     {"max_link_utilization", "busiest link", FRACTION},

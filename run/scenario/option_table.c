@@ -289,8 +289,10 @@ const struct option option_table[] = {
     {"simulation", "jitter", FRACTION("slow each link and chip by its own amount, up to this"),
      .maximum = 1},
     {"simulation", "seed", COUNT("chooses all that is random"), .fallback = "1"},
-    {"simulation", "network", OPTION_CHOICE, "chunk|packet",
-     "fidelity: packets add finite buffers and back-pressure", .fallback = "chunk"},
+    {"simulation", "network", OPTION_CHOICE, "auto|flow|chunk|packet",
+     "fidelity: flow is a quick estimate, and packets add buffers; auto takes chunk where it is "
+     "quick",
+     .fallback = "auto"},
     {"simulation", "fold", OPTION_CHOICE, "auto|off", "use symmetry where it is exact",
      .fallback = "auto"},
     {"simulation", "sample", TIME("also store each link's bytes per interval"),

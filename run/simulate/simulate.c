@@ -25,15 +25,27 @@ static bool keep_going(void *session, double fraction) {
     return session_progress(session, fraction, &ignored);
 }
 
+static enum fidelity asked_fidelity(const struct scenario *scenario) {
+    enum fidelity fidelity = 0;
+    while (fidelity < FIDELITY_AUTO && !scenario_is(scenario, "network", fidelity_names[fidelity]))
+        fidelity++;
+    return fidelity;
+}
+
+void keep_fidelity(struct scenario *scenario, const struct result *result) {
+    struct error ignored; /* a command that has no such option has no such key */
+    if (json_is_string(json_object_get(result->values, "network")))
+        scenario_set(scenario, "network", result_text(result, "network"), &ignored);
+}
+
 struct run_options simulation_options(struct session *session, const struct scenario *scenario) {
     double sample_s = scenario_number(scenario, "sample");
-    return (struct run_options){
-        .ranks = session->ranks,
-        .fold = !scenario_is(scenario, "fold", "off"),
-        .fidelity = scenario_is(scenario, "network", "packet") ? FIDELITY_PACKET : FIDELITY_CHUNK,
-        .sample_ps = sample_s > 0 ? max_i64(ps_from_s(sample_s), 1) : 0,
-        .keep_going = keep_going,
-        .context = session};
+    return (struct run_options){.ranks = session->ranks,
+                                .fold = !scenario_is(scenario, "fold", "off"),
+                                .fidelity = asked_fidelity(scenario),
+                                .sample_ps = sample_s > 0 ? max_i64(ps_from_s(sample_s), 1) : 0,
+                                .keep_going = keep_going,
+                                .context = session};
 }
 
 /* The default buffer suits the presets, but would throttle a much faster or longer link unseen. */
@@ -57,10 +69,11 @@ struct run *simulate_with(struct session *session, const struct machine *machine
         warn_of_short_buffers(session, machine->system);
     struct run *run = run_simulate(machine->fabric, program, options, err);
     if (run && run_totals(run)->engine.ranks < ranks_count(options->ranks))
-        warnings_add(session->warnings,
-                     "the run was not spread over the %u ranks: so little happens in each link "
-                     "latency that one rank alone is faster",
-                     ranks_count(options->ranks));
+        warnings_add(session->warnings, "the run was not spread over the %u ranks: %s",
+                     ranks_count(options->ranks),
+                     run_totals(run)->engine.fidelity == FIDELITY_FLOW
+                         ? "flows are quick on one; `--network chunk` uses them all"
+                         : "so little happens in each link latency that one rank alone is faster");
     return run;
 }
 
@@ -136,6 +149,7 @@ void result_take_run(struct result *result, struct program *program, struct run 
     result->metrics.sending = totals->max_link_utilization;
     result_set_number(result, "time_s", result->metrics.time_s);
     result_set_whole(result, "time_ps", (uint64_t)totals->time_ps);
+    result_set_text(result, "network", fidelity_names[totals->engine.fidelity]);
     result_set_digest(result, totals->digest);
     result_set_json(result, "link_bytes", whole_to_json(totals->link_bytes));
     result_set_number(result, "max_link_utilization", totals->max_link_utilization);

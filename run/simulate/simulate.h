@@ -27,14 +27,17 @@ bool simulate(struct session *session, struct result *result, struct program *pr
  * report progress to `session`, which must outlive the run. */
 struct run_options simulation_options(struct session *session, const struct scenario *scenario);
 
+/* Have the scenario run at the fidelity that the result did, so that the two can be compared. */
+void keep_fidelity(struct scenario *scenario, const struct result *result);
+
 /* Collective. run_simulate(), once all ranks have come this far without failing. */
 struct run *simulate_with(struct session *session, const struct machine *machine,
                           const struct program *program, const struct run_options *options,
                           struct error *err);
 
 /* Make this the run whose statistics are stored, in place of any earlier one, and set from it
- * "time_s", "time_ps", "digest", "link_bytes", "max_link_utilization", "busiest_links" and
- * "engine". Takes both over. The command may then change or delete those keys. */
+ * "time_s", "time_ps", "network", "digest", "link_bytes", "max_link_utilization", "busiest_links"
+ * and "engine". Takes both over. The command may then change or delete those keys. */
 void result_take_run(struct result *result, struct program *program, struct run *run);
 
 void result_set_digest(struct result *result, uint64_t digest);

@@ -1,5 +1,6 @@
 #include "sim/driver/effort.h"
 
+#include "base/numbering.h"
 #include "sim/engine/transfer.h"
 
 #include <math.h>
@@ -9,34 +10,44 @@
 #define MAX_BYTES_PER_RANK 16e9
 #define BYTES_PER_GB 1e9
 
-/* Packets are counted from a sample of the messages. */
+/* What the flow fidelity spends, in the hops of chunks that take as long. Measured. */
+#define FLOW_HOPS_A_MESSAGE 1.5
+#define FLOW_HOPS_A_HOP 0.3
+#define FLOW_HOPS_A_CHIP 100
+#define FLOW_BYTES_A_PATTERN 300 /* on each chip */
+
+/* Packets and flows are counted from a sample of the messages. */
 enum {
     CHIPS_SAMPLED = 4,     /* of a role */
     MESSAGES_SAMPLED = 64, /* of a round */
 };
 
-static double packet_hops_of_round(const struct fabric *fabric, const struct schedule *schedule,
-                                   struct step at, uint32_t sends) {
+/* Packets take a run of rounds round by round, and flows all at once. */
+static double hops_of_rounds(const struct fabric *fabric, const struct schedule *schedule,
+                             struct step at, struct rounds rounds, enum fidelity fidelity) {
+    uint32_t sends = rounds.sends;
     uint32_t sampled = min_u32(sends, MESSAGES_SAMPLED);
     double hops = 0;
     for (uint64_t i = 0; i < sampled; i++) {
         struct message message = {0};
         schedule->ops->message(schedule, at, (uint32_t)(i * sends / sampled), &message);
         double packets = ceil((double)message.bytes / fabric->packet_bytes);
-        hops += fabric_survey_route(fabric, at.chip, message.to).links * packets * sends / sampled;
+        double links = fabric_survey_route(fabric, at.chip, message.to).links;
+        hops += fidelity == FIDELITY_FLOW ? FLOW_HOPS_A_MESSAGE + FLOW_HOPS_A_HOP * links
+                                          : links * packets * rounds.count;
     }
-    return hops;
+    return sampled ? hops * sends / sampled : 0;
 }
 
-static double packet_hops_of_transfer(const struct fabric *fabric, const struct schedule *schedule,
-                                      uint32_t chip) {
+static double hops_of_transfer(const struct fabric *fabric, const struct schedule *schedule,
+                               uint32_t chip, enum fidelity fidelity) {
     double hops = 0;
     for (uint32_t phase = 0; phase < schedule->phases; phase++) {
         for (uint32_t lane = schedule->ops->lanes(schedule, chip, phase); lane-- > 0;) {
             struct step at = {chip, phase, lane, 0};
             for (struct rounds run; (run = schedule->ops->rounds(schedule, at)).count;
                  at.round += run.count)
-                hops += run.count * packet_hops_of_round(fabric, schedule, at, run.sends);
+                hops += hops_of_rounds(fabric, schedule, at, run, fidelity);
         }
     }
     return hops;
@@ -57,10 +68,36 @@ static double packet_hops_of_program(const struct fabric *fabric, const struct p
         for (uint32_t op = 0; op < role->op_count; op++)
             if (role->ops[op].schedule)
                 hops += min_u32(stride, role->chips - place) *
-                        packet_hops_of_transfer(fabric, role->ops[op].schedule, chip);
+                        hops_of_transfer(fabric, role->ops[op].schedule, chip, FIDELITY_PACKET);
     }
     free(seen);
     return hops;
+}
+
+/* Each schedule of a role is followed once, and about one chip of each role is played. */
+static struct effort flow_effort(const struct fabric *fabric, const struct program *program) {
+    bool *is_counted = allocate(program_role_count(program), sizeof *is_counted);
+    struct effort effort = {.hops = (double)FLOW_HOPS_A_CHIP * fabric->chips};
+    for (uint32_t chip = 0; chip < fabric->chips; chip++) {
+        uint32_t number = program_role_of(program, chip);
+        const struct role *role = program_role(program, number);
+        if (!role->op_count || is_counted[number])
+            continue;
+        is_counted[number] = true;
+        struct numbering schedules = {0};
+        for (const struct op *op = role->ops; op < role->ops + role->op_count; op++) {
+            uint32_t known = schedules.count;
+            if (op->schedule &&
+                numbering_add(&schedules, &op->schedule, sizeof op->schedule) == known)
+                effort.hops +=
+                    role->chips * hops_of_transfer(fabric, op->schedule, chip, FIDELITY_FLOW);
+        }
+        effort.ops += role->op_count;
+        effort.memory_bytes += (schedules.count + 1.0) * role->chips * FLOW_BYTES_A_PATTERN;
+        numbering_free(&schedules);
+    }
+    free(is_counted);
+    return effort;
 }
 
 /* Should the network saturate, every buffer on the packets' ways fills. */
@@ -76,6 +113,8 @@ static void add_traffic(struct effort *effort, const struct fabric *fabric,
 
 struct effort effort_of(const struct fabric *fabric, const struct program *program,
                         const struct run_options *options, uint32_t class_size) {
+    if (options->fidelity == FIDELITY_FLOW)
+        return flow_effort(fabric, program);
     double chip_bytes = (double)fabric->ops->port_count(fabric, 0) * sizeof(struct link) +
                         sizeof(struct running_chip);
     struct effort effort = {.memory_bytes = chip_bytes * fabric->chips / class_size};
@@ -101,7 +140,10 @@ static const char *how_to_shrink(const struct run_options *options) {
                "MPI ranks";
     if (options->fidelity == FIDELITY_PACKET)
         return "use fewer chips, less data, a larger packet.size or more MPI ranks";
-    return "use fewer chips, another algorithm, more MPI ranks, or a run that folds (a torus or "
+    if (options->fidelity == FIDELITY_FLOW)
+        return "use fewer chips or another algorithm, or --network chunk if the run folds";
+    return "use --network flow, fewer chips, another algorithm, more MPI ranks, or a run that "
+           "folds (a torus or "
            "cluster with no faults or jitter)";
 }
 

@@ -92,7 +92,7 @@ static bool make_link(const struct run *run, struct cursor *cursor, void *row) {
     const struct block *block = &run->engine.block;
     if (!reach_next_link(block, cursor))
         return false;
-    *(struct link_stats *)row = link_stats_of(&block->links[cursor->link_index], cursor->link);
+    *(struct link_stats *)row = link_stats_of(run, &block->links[cursor->link_index], cursor->link);
     return true;
 }
 

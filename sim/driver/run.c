@@ -2,6 +2,7 @@
 
 #include "sim/driver/effort.h"
 #include "sim/driver/summary.h"
+#include "sim/flow/flow.h"
 #include "sim/packet/packets.h"
 
 #include <math.h>
@@ -21,17 +22,15 @@
 #define SHARE_BETWEEN_CHECKS (1.0 / 30) /* of all hops, in a run that just pays */
 #define MIN_SYNCS_BETWEEN_CHECKS 2048   /* a few milliseconds */
 
+/* `auto` takes chunks up to so many hops and operations, which is a good part of a second. */
+#define QUICK_HOPS 8e6
+
 const char *const fidelity_names[FIDELITY_COUNT] = {"chunk", "packet", "flow", "auto"};
 
 static struct coordinates choose_fold(const struct fabric *fabric, const struct program *program,
                                       bool fold) {
     return fold ? symmetry_folded_coordinates(program_symmetry(program), fabric)
                 : (struct coordinates){0};
-}
-
-double run_estimate_hops(const struct fabric *fabric, const struct program *program, bool fold) {
-    struct coordinates folded = choose_fold(fabric, program, fold);
-    return effort_of(fabric, program, &(struct run_options){0}, coordinates_size(&folded)).hops;
 }
 
 /* Packets fold only where no link is shared by several chips of a class. */
@@ -52,12 +51,16 @@ static int64_t choose_window_ps(const struct engine *engine) {
     return (int64_t)(alone_ps / divide_up(alone_ps, (uint64_t)window_ps));
 }
 
-static void prepare_engine(struct engine *engine, const struct coordinates *folded) {
+static void prepare_statistics(struct engine *engine, const struct coordinates *folded) {
     uint32_t label_count = program_label_count(engine->program);
     block_build(&engine->block, engine->fabric, folded, engine->ranks);
-    engine->queue = queue_new(choose_window_ps(engine));
     engine->labels = allocate(label_count, sizeof *engine->labels);
     engine->observer = observer_new(&engine->block, engine->options, label_count);
+}
+
+static void prepare_engine(struct engine *engine, const struct coordinates *folded) {
+    prepare_statistics(engine, folded);
+    engine->queue = queue_new(choose_window_ps(engine));
     chips_prepare(engine);
     if (engine->options->fidelity == FIDELITY_PACKET)
         packets_prepare(engine);
@@ -78,9 +81,23 @@ static bool ranks_do_not_pay(struct engine *engine) {
                LAST_SHARE_TO_GIVE_UP * engine->expected_hops * ranks_count(engine->ranks);
 }
 
+/* A run that is stuck gives up, for chunks to say why. */
+static bool play_flows(struct run *run, struct error *err) {
+    struct engine *engine = &run->engine;
+    prepare_statistics(engine, &(struct coordinates){0});
+    engine->chips = allocate(engine->fabric->chips, sizeof *engine->chips);
+    enum flow_outcome outcome = flow_play(engine, err);
+    engine->gave_up = outcome == FLOW_STUCK;
+    if (outcome == FLOW_DONE)
+        summarize_run(run);
+    return outcome == FLOW_DONE || (engine->gave_up && FAIL_RUN(err, "the transfers do not match"));
+}
+
 /* Collective over the engine's ranks. Releases what the statistics don't need. */
 static bool play(struct run *run, const struct coordinates *folded, struct error *err) {
     struct engine *engine = &run->engine;
+    if (run->options.fidelity == FIDELITY_FLOW)
+        return play_flows(run, err);
     prepare_engine(engine, folded);
     bool ok = windows_run(engine, err) && deadlock_check(engine, err);
     queue_free(engine->queue);
@@ -132,8 +149,8 @@ static struct run *run_new(const struct fabric *fabric, const struct program *pr
     return run;
 }
 
-struct run *run_simulate(const struct fabric *fabric, const struct program *program,
-                         const struct run_options *options, struct error *err) {
+static struct run *simulate_messages(const struct fabric *fabric, const struct program *program,
+                                     const struct run_options *options, struct error *err) {
     if (options->fidelity == FIDELITY_PACKET && fabric->chips > MAX_PACKET_CHIPS) {
         error_set(err, ERROR_INPUT, "packet mode takes at most %d chips; use %s", MAX_PACKET_CHIPS,
                   options->traffic ? "a smaller system" : "--network chunk");
@@ -167,6 +184,47 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
         return run;
     run_free(run);
     return NULL;
+}
+
+/* The fidelity that `auto` stands for, and what that takes. */
+static enum fidelity choose_fidelity(const struct fabric *fabric, const struct program *program,
+                                     struct effort *effort) {
+    struct coordinates folded = choose_fold(fabric, program, true);
+    *effort = effort_of(fabric, program, &(struct run_options){0}, coordinates_size(&folded));
+    if (effort->hops + effort->ops <= QUICK_HOPS)
+        return FIDELITY_CHUNK;
+    struct effort flows =
+        effort_of(fabric, program, &(struct run_options){.fidelity = FIDELITY_FLOW}, 1);
+    if (flows.hops + flows.ops >= effort->hops + effort->ops)
+        return FIDELITY_CHUNK; /* as where a million chips fold to one */
+    *effort = flows;
+    return FIDELITY_FLOW;
+}
+
+double run_estimate_hops(const struct fabric *fabric, const struct program *program) {
+    struct effort effort;
+    choose_fidelity(fabric, program, &effort);
+    return effort.hops;
+}
+
+struct run *run_simulate(const struct fabric *fabric, const struct program *program,
+                         const struct run_options *options, struct error *err) {
+    struct run_options chosen = *options;
+    struct effort effort;
+    if (options->fidelity == FIDELITY_AUTO)
+        chosen.fidelity = choose_fidelity(fabric, program, &effort);
+    if (chosen.fidelity != FIDELITY_FLOW)
+        return simulate_messages(fabric, program, &chosen, err);
+    if (!effort_check(effort_of(fabric, program, &chosen, 1), &chosen, 1, err))
+        return NULL;
+    struct run *run = run_new(fabric, program, &chosen, NULL, 0);
+    if (play_on_first_rank(run, NULL, err))
+        return run;
+    int64_t is_stuck = run->engine.gave_up;
+    ranks_max(options->ranks, &is_stuck, 1);
+    run_free(run);
+    chosen.fidelity = FIDELITY_CHUNK;
+    return is_stuck ? simulate_messages(fabric, program, &chosen, err) : NULL;
 }
 
 void run_free(struct run *run) {

@@ -20,14 +20,15 @@ enum {
     SUM_COUNT
 };
 
-struct link_stats link_stats_of(const struct link *link, struct link_name name) {
+struct link_stats link_stats_of(const struct run *run, const struct link *link,
+                                struct link_name name) {
     uint128 wait_ps = (uint128)link->wait_carries << WORD_BITS | link->wait_ps;
     double queue_bytes = link->max_wait_ps ? (double)link->max_wait_ps / link->ps_per_byte : 0;
     return (struct link_stats){
         .name = name,
         .bytes = link->bytes,
         .busy_ps = link->busy_ps,
-        .wait_s = (double)wait_ps / PS_PER_S,
+        .wait_s = run->options.fidelity == FIDELITY_FLOW ? NAN : (double)wait_ps / PS_PER_S,
         .max_queue_bytes = queue_bytes < (double)link->bytes ? (uint64_t)queue_bytes : link->bytes,
     };
 }
@@ -70,11 +71,13 @@ static int64_t busy_to_beat_ps(const struct busiest_links *busiest) {
     return busiest->count < BUSIEST_LINKS ? 0 : busiest->links[BUSIEST_LINKS - 1].busy_ps;
 }
 
-static void rank_links_of(const struct block *block, uint32_t node, struct busiest_links *busiest) {
+static void rank_links_of(struct run *run, uint32_t node) {
+    const struct block *block = &run->engine.block;
+    struct busiest_links *busiest = &run->busiest;
     for (uint32_t port = 0; port < block_port_count(block, node); port++) {
         const struct link *link = &block->links[block_link_index(block, node, port)];
         if (link->busy_ps > busy_to_beat_ps(busiest))
-            rank_link(busiest, link_stats_of(link, (struct link_name){node, port}));
+            rank_link(busiest, link_stats_of(run, link, (struct link_name){node, port}));
     }
 }
 
@@ -93,7 +96,7 @@ static void summarize_nodes(struct run *run, uint128 sums[SUM_COUNT]) {
         sums[SUM_DIGEST] += hash_add(summary.hash, node);
         sums[SUM_BYTES] += summary.bytes;
         if (summary.max_busy_ps > busy_to_beat_ps(&run->busiest))
-            rank_links_of(block, node, &run->busiest);
+            rank_links_of(run, node);
     }
     free(of_chip);
 }
@@ -165,7 +168,8 @@ void summarize_run(struct run *run) {
         .exposed_comm_s = (double)sums[SUM_EXPOSED] / chips / PS_PER_S,
         .idle_s = (double)idle_ps / chips / PS_PER_S,
         .traffic = run->totals.traffic,
-        .engine = {.ranks = ranks_count(block->folded.count ? run->options.ranks : engine->ranks),
+        .engine = {.fidelity = run->options.fidelity,
+                   .ranks = ranks_count(block->folded.count ? run->options.ranks : engine->ranks),
                    .folded = block->folded.count > 0,
                    .hops = (uint64_t)sums[SUM_HOPS],
                    .windows = (uint64_t)engine->windows},

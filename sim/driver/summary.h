@@ -19,6 +19,7 @@ struct run {
 /* Collective. Fill the totals and the busiest links, and add up the labels. */
 void summarize_run(struct run *run);
 
-struct link_stats link_stats_of(const struct link *link, struct link_name name);
+struct link_stats link_stats_of(const struct run *run, const struct link *link,
+                                struct link_name name);
 
 #endif
