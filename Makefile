@@ -6,6 +6,7 @@
 #   make test       unit and end-to-end tests; `make sanitize` runs them under ASan and UBSan
 #   make lint       formatters and linters; `make format` mends the layout
 #   make bench      speed and memory
+#   make fit        fit the presets' constants to measurements/
 #
 # V=1 shows each command in full.
 # CC, CFLAGS, CPPFLAGS, LDFLAGS, PKG_CONFIG_PATH and MPI_PACKAGE choose a site's own tools.
@@ -31,11 +32,12 @@ step = $(if $(V),,@$(if $(is_silent),,printf '  %-6s %s\n' $(1) $(2);))
 files_under = $(sort $(shell find $(wildcard $(1)) -type f -not -name '.*' -not -name '*~' $(2)))
 
 LIBRARY_LAYERS := base sim hardware topology collectives workloads traces run analysis web api
-LIBRARY_SOURCES := $(call files_under,$(LIBRARY_LAYERS),-name '*.c')
+# The fitter is a program of its own: see mk/fit.mk.
+LIBRARY_SOURCES := $(call files_under,$(LIBRARY_LAYERS),-name '*.c' -not -path 'analysis/fit/*')
 CLI_SOURCES := $(call files_under,cli,-name '*.c')
 UNIT_SOURCES := $(wildcard tests/unit/*_test.c)
 SUPPORT_SOURCES := $(wildcard tests/unit/support/*.c)
-DATA_FILES := $(call files_under,$(LIBRARY_LAYERS) measurements, \
+DATA_FILES := $(call files_under,$(LIBRARY_LAYERS) measurements,-not -path 'analysis/fit/*' \
     -not -name '*.[ch]' -not -name '*.md' -not -name '*.proto' -not -name '*.d.ts')
 
 # What the files of mk/ may add to:

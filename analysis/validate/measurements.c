@@ -1,10 +1,12 @@
 #include "analysis/validate/measurements.h"
 
+#include "base/hash.h"
 #include "base/suggest.h"
 #include "base/table/table.h"
-#include "run/result/result.h"
+#include "run/commands/commands.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -140,6 +142,18 @@ static bool read_cells(const struct measurement_reader *reader, size_t row,
     return scenario_check(into->scenario, err) || fail_in_row(table, row, err);
 }
 
+/* A sum, so that the order of the columns does not matter. */
+static struct short_text id_of_row(const struct measurement_reader *reader, size_t row) {
+    uint64_t sum = 0;
+    for (int column = 0; column < (int)reader->table->column_count; column++) {
+        const char *name = column == reader->source_column ? "source" : reader->names[column];
+        const char *cell = table_cell(reader->table, row, column);
+        if (name && *cell)
+            sum += hash_bytes(hash_bytes(0, name, strlen(name)), cell, strlen(cell));
+    }
+    return short_printf("r%012" PRIx64, sum >> 16);
+}
+
 static bool add_row(struct measurements *measurements, const struct measurement_reader *reader,
                     size_t row, const char *path, struct error *err) {
     const struct table *table = reader->table;
@@ -157,6 +171,7 @@ static bool add_row(struct measurements *measurements, const struct measurement_
         .file = path,
         .source = arena_format(reader->arena, "%s", table_cell(table, row, reader->source_column)),
         .line = table_line(table, row),
+        .id = id_of_row(reader, row),
         .scenario = scenario_new(command),
         .values = arena_allocate(reader->arena, table->column_count, sizeof *into->values)};
     return read_cells(reader, row, into, err);
@@ -221,4 +236,16 @@ void measurements_free(struct measurements *measurements) {
         scenario_free(measurements->rows[i].scenario);
     free(measurements->rows);
     arena_free(&measurements->arena);
+}
+
+struct result *measured_row_predict(const struct measured_row *row, struct session *alone,
+                                    struct error *err) {
+    struct result *result = scenario_evaluate(alone, row->scenario, err);
+    for (size_t i = 0; result && i < row->value_count; i++)
+        if (!json_is_number(result_json(result, row->values[i].key))) {
+            error_set(err, ERROR_INPUT, "this run gives no %s", row->values[i].key);
+            result_free(result);
+            return NULL;
+        }
+    return result;
 }

@@ -3,8 +3,7 @@
 #ifndef PODSIM_ANALYSIS_VALIDATE_MEASUREMENTS_H
 #define PODSIM_ANALYSIS_VALIDATE_MEASUREMENTS_H
 
-#include "base/warnings.h"
-#include "run/scenario/scenario.h"
+#include "run/session/session.h"
 
 struct measured_value {
     const char *key;
@@ -14,6 +13,7 @@ struct measured_value {
 struct measured_row {
     const char *file, *source;
     uint32_t line;
+    struct short_text id; /* a hash of its options and values, wherever the row stands */
     struct scenario *scenario;
     struct measured_value *values;
     size_t value_count;
@@ -31,5 +31,9 @@ struct measurements {
 bool measurements_load(struct measurements *measurements, const char *path,
                        const char *const *filters, size_t filter_count, struct error *err);
 void measurements_free(struct measurements *measurements);
+
+/* Simulate the row. NULL on failure, or if the result lacks a key that was measured. */
+struct result *measured_row_predict(const struct measured_row *row, struct session *alone,
+                                    struct error *err);
 
 #endif

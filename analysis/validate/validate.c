@@ -7,11 +7,13 @@
 #include "base/numbering.h"
 #include "base/statistics.h"
 #include "hardware/system.h"
-#include "run/commands/commands.h"
+#include "run/accuracy/expected_error.h"
+#include "run/session/spread.h"
 #include "topology/machine.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* What errors are grouped by. A family is "tpu", "gpu" or "ideal". */
 enum trait {
@@ -29,9 +31,6 @@ struct comparison {
     double measured, predicted;
     double deviation; /* (predicted - measured) / measured; the error is its size */
 };
-
-/* Below this size, measurements of one kind of machine differ among themselves up to twofold. */
-#define LARGE_COLLECTIVE_BYTES (16 * 0x1p20)
 
 /* Groups do not overlap. Each is a command, but collectives are split by size. */
 static const char *error_group_of(const struct scenario *scenario) {
@@ -146,7 +145,7 @@ static bool load_tables(struct measurements *measurements, const struct scenario
     const struct embedded_file *shipped = embedded_under("measurements/", &shipped_count);
     for (size_t i = 0; !path_count && i < shipped_count; i++) {
         const char *path = arena_format(&measurements->arena, BUILTIN_PREFIX "%s", shipped[i].path);
-        if (ends_with(path, ".csv") &&
+        if (ends_with(path, ".csv") && strchr(path, '/') == strrchr(path, '/') &&
             !measurements_load(measurements, path, filters, filter_count, err))
             return false;
     }
@@ -164,15 +163,7 @@ static const char *family_of(const struct machine *machine) {
 static struct result *predict(void *context, size_t index, struct session *alone,
                               struct error *err) {
     const struct measured_row *row = &((struct validation *)context)->measurements.rows[index];
-    struct result *result = scenario_evaluate(alone, row->scenario, err);
-    for (size_t i = 0; result && i < row->value_count; i++) {
-        const json_t *predicted = result_json(result, row->values[i].key);
-        if (!json_is_number(predicted)) {
-            error_set(err, ERROR_INPUT, "this run gives no %s", row->values[i].key);
-            result_free(result);
-            return NULL;
-        }
-    }
+    struct result *result = measured_row_predict(row, alone, err);
     if (result)
         json_object_set_new(result->notes, "family", json_string(family_of(result->machine)));
     return result;

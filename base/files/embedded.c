@@ -6,7 +6,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+static _Thread_local struct {
+    embedded_stand_in *find;
+    void *context;
+} substitute;
+
+void embedded_substitute(embedded_stand_in *stand_in, void *context) {
+    substitute.find = stand_in;
+    substitute.context = context;
+}
+
 const struct embedded_file *embedded_find(const char *path) {
+    const struct embedded_file *other =
+        substitute.find ? substitute.find(substitute.context, path) : NULL;
+    if (other)
+        return other;
     for (const struct embedded_file *file = embedded_files; file->path; file++)
         if (strcmp(file->path, path) == 0)
             return file;

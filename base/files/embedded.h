@@ -21,6 +21,11 @@ extern const struct embedded_file embedded_files[];
 /* NULL if there is none. */
 const struct embedded_file *embedded_find(const char *path);
 
+/* Until it is called with NULL, this thread's embedded_find() asks `stand_in` first, which gives
+ * NULL for a file that it leaves as it is. So the fitter tries presets that are not built in. */
+typedef const struct embedded_file *embedded_stand_in(void *context, const char *path);
+void embedded_substitute(embedded_stand_in *stand_in, void *context);
+
 /* The run of files whose paths start with `prefix`: its first, and its length in `*count`. */
 const struct embedded_file *embedded_under(const char *prefix, size_t *count);
 

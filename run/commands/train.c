@@ -4,6 +4,7 @@
 #include "base/integers.h"
 #include "hardware/kernels/dtype.h"
 #include "hardware/system.h"
+#include "run/accuracy/expected_error.h"
 #include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 #include "workloads/models/readers/load.h"
@@ -219,6 +220,7 @@ static void report_step(struct result *result, const struct training_job *job, d
     double peak_flops_per_s =
         result->machine->chips * chip_peak_flops_per_s(&result->machine->system->chip, job->dtype);
     result_set_text(result, "model", job->model->name);
+    likeness_note_model(result, job->model);
     result_set_text(result, "stack", job->stack.name);
     result_set_text(result, "dtype", dtype_names[job->dtype]);
     result_set_whole(result, "batch", job->batch);

@@ -2,6 +2,7 @@
 #include "run/serving/infer.h"
 
 #include "hardware/kernels/dtype.h"
+#include "run/accuracy/expected_error.h"
 #include "run/simulate/simulate.h"
 #include "workloads/inference/batch.h"
 
@@ -82,6 +83,7 @@ static void report_deployment(const struct inference *infer, struct result *resu
     struct text placement = {0};
     placement_describe(deployment->job.machine, deployment->axes, SERVING_AXES, &placement);
     result_set_text(result, "model", infer->model->name);
+    likeness_note_model(result, infer->model);
     result_set_text(result, "dtype", dtype_names[deployment->job.dtype]);
     if (!inference_is_of_queries(infer))
         result_set_text(result, "kv_dtype", dtype_names[deployment->job.kv_dtype]);
