@@ -12,6 +12,9 @@
 
 #define NO_NODE UINT32_MAX
 
+/* Set in the word of every route that a fault has changed, and in no other. */
+#define ROUTE_DETOUR (UINT64_C(1) << 63)
+
 enum {
     MAX_CHIPS = 1 << 24,
     MAX_PACKET_BYTES = 1 << 20,
@@ -77,9 +80,10 @@ struct fabric_ops {
 struct fabric {
     const struct fabric_ops *ops;
     uint32_t chips, nodes;
-    int64_t min_latency_ps; /* the engine's lookahead: at least 1 */
+    int64_t min_latency_ps;               /* the engine's lookahead: at least 1 */
+    const struct fabric_ops *healthy_ops; /* without faults and jitter; NULL if there are none */
 
-    /* Empty when a fault, jitter or hashing breaks the symmetry. Under these shifts a route's word
+    /* Of the healthy fabric, and empty where routes are hashed. Under these shifts a route's word
      * must not change, since it orders simultaneous arrivals: keep absolute ids out of it. */
     uint32_t symmetry_count;
     struct cyclic_symmetry symmetries[MAX_COORDINATES];

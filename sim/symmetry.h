@@ -27,7 +27,7 @@ void symmetry_pin(struct symmetry *symmetry, struct coordinate coordinate);
 /* Keep only what `other` allows too. */
 void symmetry_meet(struct symmetry *symmetry, const struct symmetry *other);
 
-/* The coordinates whose shifting changes neither the fabric nor the program. */
+/* The coordinates whose shifting changes neither the healthy fabric nor the program. */
 struct coordinates symmetry_folded_coordinates(const struct symmetry *symmetry,
                                                const struct fabric *fabric);
 

@@ -29,8 +29,9 @@ const char *const fidelity_names[FIDELITY_COUNT] = {"chunk", "packet", "flow", "
 
 static struct coordinates choose_fold(const struct fabric *fabric, const struct program *program,
                                       bool fold) {
-    return fold ? symmetry_folded_coordinates(program_symmetry(program), fabric)
-                : (struct coordinates){0};
+    return fold && !fabric->healthy_ops
+               ? symmetry_folded_coordinates(program_symmetry(program), fabric)
+               : (struct coordinates){0};
 }
 
 /* Packets fold only where no link is shared by several chips of a class. */

@@ -1,14 +1,15 @@
 /* flow.h - the flow fidelity: an estimate that takes each transfer as a fluid, not as messages.
  *
  *   coflows.c    finds the *coflows*: one group's share of a collective, or one chip's of a send
- *   loads.c      follows every message's route once, for each coflow's load on each link
+ *   routes.c     follows each distinct message once, and loads.c adds up each coflow's links
  *   timing.c     finds how long each coflow takes while no other transfer runs
  *   classes.c    sorts like chips into classes, so that only one of each is played
  *   quotient.c   merges coflows and links to match
  *   player.c     plays the chips' programs, and sharing.c shares the links max-min fairly
  *   samples.c    deals each link's bytes out over time
  *
- * Bytes and busy times are those of the chunk engine. Waits and queues are not known. */
+ * Bytes are those of the chunk engine, and so are busy times, but for rounding. Waits and queues
+ * are not known. */
 #ifndef PODSIM_SIM_FLOW_FLOW_H
 #define PODSIM_SIM_FLOW_FLOW_H
 

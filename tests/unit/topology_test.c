@@ -353,7 +353,7 @@ TEST(jitter_and_slow_chips_stretch_compute) {
         sum += stretch - 1;
     }
     assert_near(sum / machine->chips, 0.01, 0.1);
-    assert_int_equal(machine->fabric->symmetry_count, 0);
+    assert_non_null(machine->fabric->healthy_ops);
     machine_free(machine);
 }
 

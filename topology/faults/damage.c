@@ -268,7 +268,7 @@ bool damage_apply(struct wiring *wiring, const struct damage_request *request, s
     damage->ops.link = damaged_link;
     damage->ops.compute_stretch = damaged_stretch;
     fabric->ops = &damage->ops;
-    fabric->symmetry_count = 0;
+    fabric->healthy_ops = damage->healthy;
     if (has_dead_cable(&damage->cables))
         damage->detours = detours_new(wiring, damage->healthy);
     if (!damage->detours)

@@ -15,8 +15,8 @@ struct damage_request {
     uint64_t seed;
 };
 
-/* Changes nothing if the request has no fault and no jitter. Otherwise the fabric loses its
- * symmetries. damage_free() follows in either case. */
+/* Changes nothing if the request has no fault and no jitter. Otherwise the fabric no longer folds.
+ * damage_free() follows in either case. */
 bool damage_apply(struct wiring *wiring, const struct damage_request *request, struct error *err);
 void damage_free(struct wiring *wiring);
 

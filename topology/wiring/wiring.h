@@ -16,8 +16,6 @@
 #include "sim/time.h"
 #include "topology/wiring/dimension.h"
 
-#define ROUTE_DETOUR (UINT64_C(1) << 63)
-
 enum {
     CHIP_DEVICE = 0,
     MAX_DEVICE_TYPES = 10

@@ -1,0 +1,50 @@
+/* routes.h - follows each distinct message of a coflow along its route once, and counts it as often
+ * as it is sent. */
+#ifndef PODSIM_SIM_FLOW_ROUTES_H
+#define PODSIM_SIM_FLOW_ROUTES_H
+
+#include "sim/flow/coflows.h"
+
+/* What a walk needs of a link, and what the phase in hand has given it, in half a cache line. */
+struct link_tally {
+    uint32_t to;
+    float latency_ps, ps_per_byte;
+    bool is_listed;
+    uint64_t bytes;
+    double wire_bytes; /* with the protocol's framing */
+};
+
+struct route_walker {
+    struct coflows *coflows;
+    struct engine *engine;
+    struct link_tally *tallies;   /* by link */
+    LIST_OF(uint32_t) listed;     /* the links that have a tally; whoever reads one clears it */
+    const struct op **op_of_role; /* in the pattern in hand */
+    int64_t *unread;              /* by chip: the messages sent to it, less those that it awaits */
+    int64_t all_unread;
+    uint64_t work; /* messages since the caller was last told of progress */
+    double progress,
+        progress_of_coflow; /* shares of the run: before the coflow in hand, and its own */
+    bool is_interrupted;
+};
+
+/* Of a phase, over its chips and lanes. */
+struct phase_time {
+    double latency_ps;       /* the least of any message; infinite if there is none */
+    double connection_bytes; /* the most of any lane */
+    double chains_ps;        /* the sum over lanes of their rounds, end to end */
+    uint32_t lanes;          /* that send */
+};
+
+struct route_walker walker_new(struct coflows *coflows);
+void walker_free(struct route_walker *walker);
+
+/* Tally one phase, and list the receivers of a send. `uses` multiplies the labels' bytes. */
+struct phase_time walker_follow_phase(struct route_walker *walker, struct coflow *coflow,
+                                      uint32_t uses, uint32_t phase);
+
+static inline const struct op *walker_op_of(const struct route_walker *walker, uint32_t chip) {
+    return walker->op_of_role[program_role_of(walker->engine->program, chip)];
+}
+
+#endif
