@@ -52,7 +52,7 @@ class Bench:
         self.folder = folder
         self.misses = 0
 
-    def together(self, *commands: list) -> list[Measurement]:
+    def together(self, *commands: list, silent: bool = False) -> list[Measurement]:
         """Run the commands side by side."""
         began = time.perf_counter()
         running = []
@@ -62,6 +62,7 @@ class Bench:
             # GNU time sees the command's own peak; this process's would be inherited otherwise.
             process = subprocess.Popen(["time", "-f", "%M", "-o", peak.name, *map(str, command)],
                                        cwd=self.folder, stdout=output,
+                                       stderr=subprocess.DEVNULL if silent else None,
                                        env={**os.environ, **MPI_AS_ROOT})
             running.append((process, output, peak))
         return [self._finish(*run, began) for run in running]
@@ -88,6 +89,15 @@ class Bench:
         """The fastest of `repeats` runs."""
         runs = (self.together(self.command(arguments, ranks))[0] for _ in range(repeats))
         return min(runs, key=lambda run: run.wall_s)
+
+    def ask(self, arguments: str, may_refuse: bool = False) -> Measurement | None:
+        """Run podsim as typed. None if it may refuse the question as bad input, and does."""
+        try:
+            return self.together([BINARY, *shlex.split(arguments), "--quiet"], silent=may_refuse)[0]
+        except subprocess.CalledProcessError as error:
+            if may_refuse and error.returncode == 2:
+                return None
+            raise
 
     def instructions(self, arguments: str) -> tuple[int, dict]:
         """The whole process's instructions, and its first result."""
