@@ -124,6 +124,9 @@ static void set_leads(struct coflows *coflows, const struct transfer_pattern *pa
                            coflow->lead_ps + fmax(coflow->wire_ps, busy_ps + coflow->lag_ps));
         for (uint32_t k = coflow->senders.first; finishes_ps && k < coflow->senders.end; k++)
             time_ps = fmax(time_ps, (double)finishes_ps[coflows->members.at[k]]);
+        /* Phases whose busiest links differ overlap, and so take less than their sum. */
+        for (uint32_t k = 0; time_ps < busy_ps && k < pattern->stage_count; k++)
+            coflows->stages.at[coflow->first_stage + k].busy_ps *= time_ps / busy_ps;
         coflow->lead_ps = fmax(0, time_ps - busy_ps);
         coflow->lag_ps = 0;
     }

@@ -1,0 +1,112 @@
+"""The flow fidelity and the choice of it. Expected times are those of max-min fair sharing, worked
+out by hand; loads are held to the chunk engine's."""
+
+import json
+
+import pytest
+from pytest import approx
+
+from harness import ring_all_reduce_s
+
+RING = "--system torus:8 --set link.bandwidth=50GB/s"
+LARGE_STEP = "train --model llama3-8b --seq-len 2048 --system h100:1024 --tp 2 --fsdp 512 --batch 512"
+GB_S = 0.02  # a gigabyte on one link of the ring
+
+
+def sends(podsim, *messages, options=RING):
+    """Each chip's finish, when messages of (source, destination, gigabytes) all start at once."""
+    ops = "".join(f"  - {{send: {size}GB, rank: {src}, to: {dst}, tag: {tag}, after: []}}\n"
+                  f"  - {{recv: {size}GB, rank: {dst}, from: {src}, tag: {tag}, after: []}}\n"
+                  for tag, (src, dst, size) in enumerate(messages))
+    path = podsim.write("t.yaml", f"podsim-trace: 1\nranks: 8\nops:\n{ops}")
+    run = podsim.one("replay", path, options, "--network flow")["run_id"]
+    return dict(podsim.query("SELECT chip, finish_s FROM chip_stats WHERE run_id = ?", run))
+
+
+def test_a_short_send_shares_a_link_evenly_with_a_long_one(podsim):
+    finish_s = sends(podsim, (0, 2, 1), (1, 3, 3))
+    assert [finish_s[2], finish_s[3]] == approx([2 * GB_S, 4 * GB_S], rel=1e-3)
+
+
+def test_what_a_flow_cannot_use_goes_to_the_others(podsim):
+    # The first is held to a quarter by the slow cable, which leaves the second three quarters.
+    finish_s = sends(podsim, (0, 2, 1), (1, 3, 1.5), options=f"{RING} --fault chip0-chip1=25%")
+    assert [finish_s[2], finish_s[3]] == approx([4 * GB_S, 2 * GB_S], rel=1e-3)
+
+
+def test_sends_between_one_pair_share_their_link(podsim):
+    assert sends(podsim, (0, 1, 1), (0, 1, 1))[1] == approx(2 * GB_S, rel=1e-3)
+
+
+def test_a_long_ring_goes_at_the_pace_of_its_slowest_link(podsim):
+    ring = "collective all-reduce --system torus:4096 --algorithm ring --size 16GiB --no-db"
+    assert podsim.one(ring, "--network flow")["time_s"] == approx(ring_all_reduce_s(4096, 2**34), rel=1e-3)
+    slowed = podsim.one(ring, "--fault chip9-chip10=50%")
+    assert slowed["network"] == "flow"
+    assert slowed["time_s"] == approx(ring_all_reduce_s(4096, 2**34, 50e9, 0), rel=1e-3)
+
+
+@pytest.mark.parametrize("question", [
+    "collective all-to-all --size 64MiB --system tpu-v5p:4x8x12 --fault chip0-chip1=down",
+    "collective all-to-all --size 64MiB --system h100:320 --fault nic3=50%",
+    "collective all-reduce --size 64MiB --system h100:32 --algorithm nvls --jitter 3%",
+    "train --model mixtral-8x7b --seq-len 1024 --system h100:32 --tp 2 --pp 2 --fsdp 8 --ep 4 --batch 32"
+    " --set network.multipath=ecmp --set network.switch_ports=4",
+    "train --model llama3-8b --seq-len 1024 --system tpu-v5p:2x2x4 --slices 2 --fault random-links=1",
+])
+def test_every_link_carries_what_it_does_among_chunks(podsim, question):
+    chunk, flow = (podsim.one(question, "--network", network) for network in ("chunk", "flow"))
+    assert (chunk["network"], flow["network"]) == ("chunk", "flow")
+    assert flow["time_s"] == approx(chunk["time_s"], rel=0.08)
+    exact, estimated = (podsim.query("SELECT bytes, busy_s, utilization, wait_s FROM link_stats"
+                                     " WHERE run_id = ? ORDER BY link_id", run["run_id"])
+                        for run in (chunk, flow))
+    assert [row[0] for row in estimated] == [row[0] for row in exact]
+    assert [row[1] for row in estimated] == approx([row[1] for row in exact], rel=1e-4)
+    assert max(row[2] for row in estimated) <= 1
+    assert {row[3] for row in estimated if row[0]} == {None}
+
+
+def test_auto_goes_by_the_scenario_alone(podsim):
+    assert podsim.one(LARGE_STEP, "--no-db")["network"] == "chunk"
+    faulted = f"{LARGE_STEP} --fault chip7=80% --no-db"
+    runs = [podsim.one(faulted), podsim.one(faulted, "--fold off"), podsim.one(faulted, ranks=2),
+            podsim.one(faulted, "--timeline t.json")]
+    assert {(run["network"], run["digest"]) for run in runs} == {("flow", runs[0]["digest"])}
+    assert "estimate" in podsim.run(faulted).stdout
+    assert any(event["ph"] == "X" for event in json.loads((podsim.folder / "t.json").read_text())["traceEvents"])
+
+
+def test_negligible_and_harmless_faults_cost_nothing(podsim):
+    healthy_s = podsim.one(LARGE_STEP, "--network flow --no-db")["time_s"]
+    for ailment in ("--jitter 0.001%", "--fault nic0=99.999%", "--fault chip7=99.999%"):
+        assert podsim.one(LARGE_STEP, ailment, "--no-db")["time_s"] == approx(healthy_s, rel=1e-4)
+
+
+def test_a_slower_part_never_shortens_a_step(podsim):
+    for part in ("nic0", "chip7"):
+        times_s = [podsim.one(LARGE_STEP, f"--fault {part}={speed}% --no-db")["time_s"]
+                   for speed in (95, 50, 10)]
+        assert times_s == sorted(times_s) and times_s[-1] > 1.5 * times_s[0]
+
+
+def test_a_slow_chip_computes_longer_than_those_that_wait_for_it(podsim):
+    podsim.one(LARGE_STEP, "--fault chip7=50%")
+    compute_s = dict(podsim.query("SELECT chip, compute_s FROM chip_stats"))
+    assert len(compute_s) == 1024 and compute_s[7] == approx(2 * compute_s[900])
+
+
+def test_samples_follow_the_rates_and_lose_no_byte(podsim):
+    sends(podsim, (0, 2, 1), (1, 3, 3), options=f"{RING} --sample 10ms")
+    samples = [row[0] for row in podsim.query(
+        "SELECT s.bytes FROM link_samples s JOIN link_stats l USING (run_id, link_id)"
+        " WHERE src = 'chip2' AND dst = 'chip3' ORDER BY start_s")]
+    assert sum(samples) == 3e9
+    assert samples[:8] == approx([2.5e8] * 4 + [5e8] * 4, rel=1e-2)
+
+
+def test_explain_keeps_to_flows(podsim):
+    run = podsim.one(LARGE_STEP, "--fault nic0=10%")
+    healthy_s = podsim.one(LARGE_STEP, "--network flow --no-db")["time_s"]
+    explanation = podsim.run("explain", run["run_id"], "--json").stdout
+    assert "nic0" in explanation and f"{healthy_s:.6f}"[:-1] in explanation
