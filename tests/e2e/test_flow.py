@@ -9,7 +9,7 @@ from pytest import approx
 from harness import ring_all_reduce_s
 
 RING = "--system torus:8 --set link.bandwidth=50GB/s"
-LARGE_STEP = "train --model llama3-8b --seq-len 2048 --system h100:1024 --tp 2 --fsdp 512 --batch 512"
+LARGE_STEP = "train --model llama3-70b --seq-len 2048 --system h100:4096 --tp 2 --fsdp 2048 --batch 2048"
 GB_S = 0.02  # a gigabyte on one link of the ring
 
 
@@ -93,7 +93,7 @@ def test_a_slower_part_never_shortens_a_step(podsim):
 def test_a_slow_chip_computes_longer_than_those_that_wait_for_it(podsim):
     podsim.one(LARGE_STEP, "--fault chip7=50%")
     compute_s = dict(podsim.query("SELECT chip, compute_s FROM chip_stats"))
-    assert len(compute_s) == 1024 and compute_s[7] == approx(2 * compute_s[900])
+    assert len(compute_s) == 4096 and compute_s[7] == approx(2 * compute_s[900])
 
 
 def test_samples_follow_the_rates_and_lose_no_byte(podsim):
