@@ -9,7 +9,7 @@
 
 enum {
     COMPUTE_STREAM = 1,
-    ROLE_STREAMS = 16,
+    ROLE_STREAMS = 20,
     MAX_AWAITED = 8
 };
 

@@ -20,6 +20,7 @@ static void print_memory(const struct result *result) {
     print_line("  gradients", "%s", result_figure(result, "memory.gradients_bytes").text);
     print_line("  optimiser state", "%s", result_figure(result, "memory.optimizer_bytes").text);
     print_line("  activations", "%s", result_figure(result, "memory.activations_bytes").text);
+    print_line("  runtime", "%s", result_figure(result, "memory.runtime_bytes").text);
     print_fields(result, "offloaded_bytes");
 }
 

@@ -34,6 +34,7 @@ static bool read_recommender_job(const struct scenario *scenario, struct trainin
         {"attention", scenario_has(scenario, "attention")},
         {"sequence-parallel", scenario_switch(scenario, "sequence-parallel")},
         {"recompute", scenario_choice(scenario, "recompute") > RECOMPUTE_NONE},
+        {"recompute-layers", scenario_has(scenario, "recompute-layers")},
     };
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (refused[i].asked)
@@ -77,6 +78,8 @@ static uint32_t default_batch(const struct layout *layout, const struct model *m
     double each = layout->micro_batch;
     if (each == 0)
         each = model->kind == MODEL_RECOMMENDER ? DEFAULT_SAMPLES_PER_CHIP : 1;
+    if (layout->schedule == SCHEDULE_DUALPIPE) /* it needs two for each stage */
+        each *= 2;
     return (uint32_t)fmin(each * chips, MAX_BATCH);
 }
 
@@ -96,6 +99,8 @@ bool question_training_job(const struct question *question, const struct machine
         !check_types(machine, job->dtype, warnings, err) ||
         !stack_load(arena, asked->stack, &machine->system->chip, &job->stack, err))
         return false;
+    if (question->layout.training.recomputed_layers > 0 && question->layout.training.recompute == RECOMPUTE_NONE)
+        return FAIL_INPUT(err, "--recompute-layers needs --recompute full or selective, not none");
     if (job->batch == 0)
         job->batch = default_batch(&question->layout.training, job->model, machine->chips);
     if (job->model->kind == MODEL_RECOMMENDER)
@@ -111,7 +116,10 @@ static bool find_fitting(const struct training_job *job, const struct machine *m
     struct layout same_degrees = *given;
     same_degrees.micro_batch = 0;
     same_degrees.recompute = RECOMPUTE_AUTO;
-    same_degrees.sequence_parallel = SEQUENCE_PARALLEL_ON;
+    same_degrees.recomputed_layers = 0;
+    same_degrees.sequence_parallel = SWITCH_ON;
+    same_degrees.shard_optimizer = SWITCH_AUTO;
+    same_degrees.schedule = SCHEDULE_1F1B;
     struct error ignored;
     if (layout_has_degrees(given) &&
         training_choose(job, machine, &same_degrees, NULL, choice, &ignored) &&
@@ -137,7 +145,7 @@ static void warn_of_overflow(const struct training_job *job, const struct machin
                 format_quantity(capacity_bytes, UNIT_BYTES).text);
     if (find_fitting(job, machine, given, &choice)) {
         text_add(&message, "it would with ");
-        layout_describe(&choice.layout, &message);
+        layout_describe(&choice.layout, &job->stack, &message);
         text_add(&message, choice.footprint.offloaded_bytes > 0 ? ", by offloading" : "");
     } else {
         text_printf(&message, "none does on %s, so use more chips (about %.0f)%s", machine->name,
@@ -156,8 +164,12 @@ static json_t *layout_json(const struct training_job *job, const struct layout *
     json_object_set_new(object, "micro_batches", whole_to_json(layout_micro_batches(layout, job)));
     json_object_set_new(
         object, "sequence_parallel",
-        json_boolean(layout->tp > 1 && layout->sequence_parallel == SEQUENCE_PARALLEL_ON));
+        json_boolean(layout->tp > 1 && layout->sequence_parallel == SWITCH_ON));
     json_object_set_new(object, "recompute", text_to_json(recompute_names[layout->recompute]));
+    json_object_set_new(object, "shard_optimizer", json_boolean(layout->shard_optimizer == SWITCH_ON));
+    json_object_set_new(object, "schedule", text_to_json(schedule_names[layout->schedule]));
+    if (layout->recomputed_layers > 0)
+        json_object_set_new(object, "recompute_layers", whole_to_json(layout->recomputed_layers));
     return object;
 }
 
@@ -165,7 +177,7 @@ static void report_layout(struct result *result, const struct training_job *job,
                           const struct layout *layout) {
     result_set_json(result, "layout", layout_json(job, layout));
     struct text text = {0};
-    layout_describe(layout, &text);
+    layout_describe(layout, &job->stack, &text);
     result_set_text(result, "layout_options", text_string(&text));
 
     struct mesh mesh;
@@ -186,11 +198,11 @@ static void report_memory(struct result *result, const struct training_footprint
     result_set_json(result, "memory_bytes", bytes_json(footprint->total_bytes));
     result_set_flag(result, "fits", footprint->fits);
     result_set_json(result, "memory",
-                    json_pack("{so so so so so}", "weights_bytes",
+                    json_pack("{so so so so so so}", "weights_bytes",
                               bytes_json(footprint->weights_bytes), "gradients_bytes",
                               bytes_json(footprint->gradients_bytes), "optimizer_bytes",
                               bytes_json(footprint->optimizer_bytes), "activations_bytes",
-                              bytes_json(footprint->activations_bytes), "capacity_bytes",
+                              bytes_json(footprint->activations_bytes), "runtime_bytes", bytes_json(footprint->runtime_bytes), "capacity_bytes",
                               whole_to_json(result->machine->system->chip.hbm_capacity_bytes)));
     if (footprint->offloaded_bytes > 0)
         result_set_json(result, "offloaded_bytes", bytes_json(footprint->offloaded_bytes));
@@ -257,7 +269,7 @@ static bool choose_layout(const struct session *session, const struct training_j
     if (choice->footprint.offloaded_bytes > 0)
         warnings_add(session->warnings,
                      "the layout fits only with %s a chip of activations in the host's memory, "
-                     "and moving them is taken to cost no time",
+                     "which cross PCIe both ways",
                      format_quantity(choice->footprint.offloaded_bytes, UNIT_BYTES).text);
     return true;
 }

@@ -25,14 +25,26 @@ struct machine_request scenario_machine_request(const struct scenario *scenario)
     return request;
 }
 
+static enum layout_switch read_switch(const struct scenario *scenario, const char *name) {
+    if (!scenario_has(scenario, name))
+        return SWITCH_AUTO;
+    return scenario_switch(scenario, name) ? SWITCH_ON : SWITCH_OFF;
+}
+
 static struct layout read_layout(const struct scenario *scenario) {
-    struct layout layout = {.recompute = (enum recompute)scenario_choice(scenario, "recompute")};
+    struct layout layout = {
+        .sequence_parallel = read_switch(scenario, "sequence-parallel"),
+        .shard_optimizer = read_switch(scenario, "shard-optimizer"),
+        .schedule = (enum schedule_kind)scenario_choice(scenario, "schedule"),
+        .recompute = (enum recompute)scenario_choice(scenario, "recompute"),
+        .recomputed_layers = option_count(scenario, "recompute-layers"),
+    };
     for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++)
         layout.counts[which] = option_count(scenario, layout_options[which]);
-    if (scenario_has(scenario, "sequence-parallel"))
-        layout.sequence_parallel = scenario_switch(scenario, "sequence-parallel")
-                                       ? SEQUENCE_PARALLEL_ON
-                                       : SEQUENCE_PARALLEL_OFF;
+    if (scenario_has(scenario, "recompute-layers") && layout.recomputed_layers == 0)
+        layout.recompute = RECOMPUTE_NONE;
+    else if (layout.recomputed_layers > 0 && layout.recompute == RECOMPUTE_AUTO)
+        layout.recompute = RECOMPUTE_FULL;
     return layout;
 }
 
@@ -100,12 +112,16 @@ struct question question_read(const struct scenario *scenario) {
 
 static bool write_layout(struct scenario *scenario, const struct layout *layout,
                          struct error *err) {
-    for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++)
-        if (!scenario_set_number(scenario, layout_options[which], layout->counts[which], err))
+    for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++) {
+        bool implied = which == COUNT_ETP && layout->etp == layout->tp && !scenario_has(scenario, "etp");
+        if (!implied && !scenario_set_number(scenario, layout_options[which], layout->counts[which], err))
             return false;
-    const char *sequence_parallel =
-        layout->sequence_parallel == SEQUENCE_PARALLEL_ON ? "true" : "false";
+    }
+    bool usual_schedule = layout->schedule == SCHEDULE_1F1B && !scenario_has(scenario, "schedule");
+    const char *sequence_parallel = layout->sequence_parallel == SWITCH_ON ? "true" : "false";
     return scenario_set(scenario, "recompute", recompute_names[layout->recompute], err) &&
+           (usual_schedule || scenario_set(scenario, "schedule", schedule_names[layout->schedule], err)) &&
+           (layout->recomputed_layers == 0 || scenario_set_number(scenario, "recompute-layers", layout->recomputed_layers, err)) &&
            (layout->tp == 1 || scenario_set(scenario, "sequence-parallel", sequence_parallel, err));
 }
 

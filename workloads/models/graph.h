@@ -24,6 +24,7 @@ enum parallel_group {
     GROUP_TENSOR,
     GROUP_CONTEXT,
     GROUP_EXPERT, /* ep, or where tokens are relayed the part of it in one node */
+    GROUP_EXPERT_TENSOR, /* etp, in training */
     GROUP_TABLES, /* those that shard a recommender's tables */
     GROUP_PIPELINE,
     GROUP_EXPERT_NODES,    /* the rest of ep, where tokens are relayed */
@@ -50,7 +51,7 @@ struct graph_options {
     uint32_t tp, cp;
     uint32_t ep,
         expert_tp; /* experts are spread over `ep` chips, and each split over `expert_tp` */
-    uint32_t expert_sources; /* tensor groups, each with its own tokens, that share the experts */
+    uint32_t expert_sources; /* in serving, the tensor groups that share the experts */
     bool sequence_parallel, overlaps_tensor;
     const struct precision *precision; /* of each part; NULL is `dtype` throughout */
     double expert_skew;      /* the busiest expert's tokens over the mean; 0 or 1 is even */
@@ -119,6 +120,7 @@ struct graph_op {
     struct kernel_call *kernels, *last_kernel;
     struct operator_transfer transfer;
     double saved_values; /* for the backward pass */
+    double logits; /* saved too, at a size that depends on how the loss is written */
     enum selective_policy selective;
     struct graph_op *next;
 };

@@ -1,12 +1,13 @@
 #include "workloads/training/job.h"
 
 #include "base/integers.h"
+#include "workloads/training/partition.h"
 
 const char *const recompute_names[RECOMPUTE_COUNT + 1] = {"auto", "none", "selective", "full",
                                                           NULL};
 
 const char *const layout_options[LAYOUT_COUNTS] = {"dp",  "fsdp", "tp", "pp",
-                                                   "vpp", "cp",   "ep", "micro-batch"};
+                                                   "vpp", "cp",   "ep", "etp", "micro-batch"};
 
 bool layout_has_degrees(const struct layout *given) {
     for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
@@ -21,6 +22,23 @@ struct layout layout_with_defaults(const struct layout *given, uint32_t chips) {
         layout.counts[which] = max_u32(given->counts[which], 1);
     if (given->dp == 0)
         layout.dp = max_u32(chips / layout.fsdp / layout.tp / layout.pp / layout.cp, 1);
+    if (given->etp == 0)
+        layout.etp = layout.tp;
+    return layout;
+}
+
+static enum layout_switch switch_or(enum layout_switch given, bool usual) {
+    if (given != SWITCH_AUTO)
+        return given;
+    return usual ? SWITCH_ON : SWITCH_OFF;
+}
+
+struct layout layout_on_stack(struct layout layout, const struct stack *stack) {
+    layout.sequence_parallel = switch_or(layout.sequence_parallel, stack->sequence_parallel);
+    layout.shard_optimizer = switch_or(layout.shard_optimizer, stack->shards_optimizer);
+    layout.shards_over_cp = stack->shards_over_cp;
+    if (layout.pp == 1) /* there is nothing to schedule */
+        layout.schedule = SCHEDULE_1F1B;
     return layout;
 }
 
@@ -35,6 +53,30 @@ static bool check_batch(const struct layout *layout, const struct training_job *
                       "a batch of %u gives each of %u replicas %u, which --micro-batch %u does "
                       "not divide",
                       job->batch, replicas, job->batch / replicas, layout->micro_batch);
+    uint32_t count = layout_micro_batches(layout, job);
+    if (layout->schedule == SCHEDULE_DUALPIPE && layout->pp > 1 && (count % 2 != 0 || count < 2 * layout->pp))
+        return REFUSE(err, "dualpipe on %u stages needs an even number of micro-batches, at least %u, and a batch of %u gives each replica %u", layout->pp, 2 * layout->pp, job->batch, count);
+    return true;
+}
+
+static bool check_pipeline(const struct layout *layout, uint32_t layers, struct error *err) {
+    if (layout->vpp > 1 && layout->pp == 1)
+        return REFUSE(err, "--vpp %u needs a pipeline, with --pp above 1", layout->vpp);
+    if ((uint64_t)layout->pp * layout->vpp > most_chunks(layers))
+        return REFUSE(err, "the %u layers are too few for pp %u x vpp %u; they make at most %u chunks", layers,
+                      layout->pp, layout->vpp, most_chunks(layers));
+    if (layout->schedule == SCHEDULE_DUALPIPE && layout->pp > 1 && (layout->pp % 2 != 0 || layout->vpp > 1))
+        return REFUSE(err, "dualpipe needs an even --pp and no --vpp, not pp %u x vpp %u", layout->pp, layout->vpp);
+    return true;
+}
+
+static bool check_experts(const struct layout *layout, const struct model *model, struct error *err) {
+    uint32_t stage_chips = layout->dp * layout->fsdp * layout->cp * layout->tp;
+    if (layout->etp != layout->tp && model->transformer.experts == 0)
+        return REFUSE(err, "--etp %u is for experts, and %s has none", layout->etp, model->name);
+    if (stage_chips % ((uint64_t)layout->ep * layout->etp) != 0)
+        return REFUSE(err, "--ep %u x etp %u does not divide the %u chips of a stage (dp %u x fsdp %u x cp %u x tp %u)",
+                      layout->ep, layout->etp, stage_chips, layout->dp, layout->fsdp, layout->cp, layout->tp);
     return true;
 }
 
@@ -46,19 +88,11 @@ static bool check_transformer(const struct layout *layout, const struct training
     if (job->seq_len % layout->cp != 0)
         return REFUSE(err, "--cp %u does not divide the sequence length of %u", layout->cp,
                       job->seq_len);
-    if (layout->vpp > 1 && layout->pp == 1)
-        return REFUSE(err, "--vpp %u needs a pipeline, with --pp above 1", layout->vpp);
-    if ((uint64_t)layout->pp * layout->vpp > model->layers)
-        return REFUSE(err, "the %u layers are too few for pp %u x vpp %u", model->layers,
-                      layout->pp, layout->vpp);
-    if (layout->dp * layout->fsdp % layout->ep != 0)
-        return REFUSE(err, "--ep %u does not divide the %u replicas (dp %u x fsdp %u)", layout->ep,
-                      layout->dp * layout->fsdp, layout->dp, layout->fsdp);
-    return true;
+    return check_pipeline(layout, model->layers, err) && check_experts(layout, job->model, err);
 }
 
 static bool check_recommender(const struct layout *layout, uint32_t chips, struct error *err) {
-    if (layout->dp != chips || layout->ep > 1 || layout->vpp > 1)
+    if (layout->dp != chips || layout->ep > 1 || layout->etp > 1 || layout->vpp > 1)
         return REFUSE(err, "a recommender takes only --dp: its tables are sharded over all chips");
     return true;
 }
@@ -75,16 +109,26 @@ bool layout_check(const struct layout *layout, const struct training_job *job, u
     return suits_model && check_batch(layout, job, err);
 }
 
-void layout_describe(const struct layout *layout, struct text *text) {
+static void describe_switch(const char *option, enum layout_switch value, struct text *text) {
+    if (value != SWITCH_AUTO)
+        text_printf(text, " --%s%s", option, value == SWITCH_ON ? "" : "=false");
+}
+
+void layout_describe(const struct layout *layout, const struct stack *stack, struct text *text) {
     for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
-        if (layout->counts[degree] > 1)
+        if (layout->counts[degree] != (degree == COUNT_ETP ? layout->tp : 1))
             text_printf(text, "--%s %u ", layout_options[degree], layout->counts[degree]);
     text_printf(text, "--micro-batch %u", layout->micro_batch);
-    if (layout->tp > 1 && layout->sequence_parallel != SEQUENCE_PARALLEL_AUTO)
-        text_printf(text, " --sequence-parallel%s",
-                    layout->sequence_parallel == SEQUENCE_PARALLEL_ON ? "" : "=false");
+    if (layout->tp > 1)
+        describe_switch("sequence-parallel", layout->sequence_parallel, text);
+    if (layout->shard_optimizer != switch_or(SWITCH_AUTO, stack->shards_optimizer))
+        describe_switch("shard-optimizer", layout->shard_optimizer, text);
+    if (layout->schedule != SCHEDULE_1F1B)
+        text_printf(text, " --schedule %s", schedule_names[layout->schedule]);
     if (layout->recompute != RECOMPUTE_AUTO)
         text_printf(text, " --recompute %s", recompute_names[layout->recompute]);
+    if (layout->recomputed_layers > 0)
+        text_printf(text, " --recompute-layers %u", layout->recomputed_layers);
 }
 
 /* A matmul comes once forward, and once each for the gradients of its inputs and weights. */

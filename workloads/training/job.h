@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "workloads/models/graph.h"
+#include "workloads/training/pipeline.h"
 #include "workloads/training/stack.h"
 
 enum {
@@ -19,7 +20,6 @@ struct training_job {
     uint32_t lora_rank; /* 0 trains every weight */
     bool naive_attention;
     double expert_skew;                       /* see graph.h */
-    const struct pipeline_schedule *schedule; /* see pipeline.h; NULL is 1F1B */
     const char *placement; /* the user's override for workloads/placement/placement.h, or NULL */
 };
 
@@ -33,10 +33,10 @@ enum recompute {
 
 extern const char *const recompute_names[RECOMPUTE_COUNT + 1]; /* ends with NULL */
 
-enum sequence_parallel {
-    SEQUENCE_PARALLEL_AUTO,
-    SEQUENCE_PARALLEL_OFF,
-    SEQUENCE_PARALLEL_ON,
+enum layout_switch {
+    SWITCH_AUTO, /* as the stack does */
+    SWITCH_OFF,
+    SWITCH_ON,
 };
 
 /* The whole numbers of a layout, in the order in which they are shown. */
@@ -48,30 +48,39 @@ enum layout_count {
     COUNT_VPP,
     COUNT_CP,
     COUNT_EP,
+    COUNT_ETP,
     LAYOUT_DEGREES,
     COUNT_MICRO_BATCH = LAYOUT_DEGREES,
     LAYOUT_COUNTS
 };
 
 /* chips = dp * fsdp * tp * pp * cp. In a layout that a user has *given*, what is zero is left to
- * podsim. `vpp` is the chunks of layers on each stage, and `ep` divides dp * fsdp. */
+ * podsim. `vpp` is the chunks of layers on each stage. The experts share a stage's chips out anew,
+ * so that ep * etp divides dp * fsdp * cp * tp. */
 struct layout {
     union {
         struct {
-            uint32_t dp, fsdp, tp, pp, vpp, cp, ep, micro_batch;
+            uint32_t dp, fsdp, tp, pp, vpp, cp, ep, etp, micro_batch;
         };
         uint32_t counts[LAYOUT_COUNTS];
     };
-    enum sequence_parallel sequence_parallel;
+    enum layout_switch sequence_parallel, shard_optimizer;
+    enum schedule_kind schedule;
     enum recompute recompute;
+    uint32_t recomputed_layers; /* of each stage; 0 is all */
+    bool shards_over_cp;        /* weights, as over fsdp; the stack decides */
 };
 
 extern const char *const layout_options[LAYOUT_COUNTS]; /* without the dashes */
 
 bool layout_has_degrees(const struct layout *given);
 
-/* The given layout with its open counts at 1, and an open dp on the chips that remain. */
+/* The given layout with an open dp on the chips that remain, an open etp at tp, and its other open
+ * counts at 1. */
 struct layout layout_with_defaults(const struct layout *given, uint32_t chips);
+
+/* The layout with its open switches as the stack has them. */
+struct layout layout_on_stack(struct layout layout, const struct stack *stack);
 
 /* Whether the degrees and the micro-batch, none of them zero, suit the job and the chips. The
  * message gives the numbers; `err` may be NULL. */
@@ -79,7 +88,7 @@ bool layout_check(const struct layout *layout, const struct training_job *job, u
                   struct error *err);
 
 /* Add the options that ask for this layout, as in "--fsdp 64 --tp 8 --micro-batch 2". */
-void layout_describe(const struct layout *layout, struct text *text);
+void layout_describe(const struct layout *layout, const struct stack *stack, struct text *text);
 
 /* How many micro-batches each replica runs in a step. */
 static inline uint32_t layout_micro_batches(const struct layout *layout,
@@ -87,9 +96,20 @@ static inline uint32_t layout_micro_batches(const struct layout *layout,
     return job->batch / (layout->dp * layout->fsdp * layout->micro_batch);
 }
 
-/* The size of an activation, and of a weight or gradient as it is held and sent. */
+/* The size of an activation or a weight. */
 static inline double job_value_bytes(const struct training_job *job) {
     return dtype_bytes(dtype_of_activations(job->dtype));
+}
+
+/* Of a value that only a matmul reads: a saved input, or a weight that is frozen or gathered. fp4 is
+ * kept both ways round, since its blocks of scales cannot be transposed. */
+static inline double job_matmul_bytes(const struct training_job *job) {
+    return job->stack.stores_quantized && dtype_is_quantized(job->dtype) ? 1 : job_value_bytes(job);
+}
+
+/* Of a gradient, as it is held. */
+static inline double job_gradient_bytes(const struct training_job *job) {
+    return job->stack.fp32_gradients ? dtype_bytes(DTYPE_FP32) : job_value_bytes(job);
 }
 
 /* Of one step, as MFU counts them: the matmuls of both passes, with causal attention and

@@ -9,12 +9,60 @@ const char *const group_axis_names[GROUP_COUNT] = {
     [GROUP_TENSOR] = "tp",       [GROUP_CONTEXT] = "cp",         [GROUP_EXPERT] = "ep",
     [GROUP_PIPELINE] = "pp",     [GROUP_SHARDS] = "fsdp",        [GROUP_EXPERT_SHARDS] = "fsdp",
     [GROUP_REPLICAS] = "dp",     [GROUP_EXPERT_REPLICAS] = "dp", [GROUP_TABLES] = "tables",
-    [GROUP_EXPERT_NODES] = "ep",
+    [GROUP_EXPERT_NODES] = "ep", [GROUP_EXPERT_TENSOR] = "tp",
 };
 
-/* Experts are spread over as much of fsdp as they can, and then over dp. */
-static uint32_t experts_within_fsdp(const struct layout *layout) {
-    return layout->ep > 1 ? (uint32_t)greatest_common_divisor(layout->ep, layout->fsdp) : 1;
+/* The axes that share out a stage's chips, innermost first. */
+enum stage_axis {
+    STAGE_TP,
+    STAGE_CP,
+    STAGE_FSDP,
+    STAGE_DP,
+    STAGE_AXES
+};
+
+/* The group that an axis belongs to, for the weights that every token meets. */
+static enum parallel_group common_group(const struct layout *layout, enum stage_axis axis) {
+    if (axis == STAGE_TP)
+        return GROUP_TENSOR;
+    bool shards = axis == STAGE_FSDP || (axis == STAGE_CP && layout->shards_over_cp);
+    return shards ? GROUP_SHARDS : GROUP_REPLICAS;
+}
+
+/* The group of what etp and ep leave of an axis. */
+static enum parallel_group spare_group(const struct layout *layout, enum stage_axis axis) {
+    bool shards = axis == STAGE_TP ? layout->fsdp > 1 : common_group(layout, axis) == GROUP_SHARDS;
+    return shards ? GROUP_EXPERT_SHARDS : GROUP_EXPERT_REPLICAS;
+}
+
+/* The factor of each axis that goes to etp, to ep and to neither. They take the innermost chips. */
+struct expert_split {
+    uint32_t etp[STAGE_AXES], ep[STAGE_AXES], spare[STAGE_AXES];
+};
+
+static uint32_t take_factor(uint32_t *wanted, uint32_t *available) {
+    uint32_t factor = *wanted == 1 ? 1 : (uint32_t)greatest_common_divisor(*wanted, *available);
+    *wanted /= factor;
+    *available /= factor;
+    return factor;
+}
+
+static struct expert_split split_for_experts(const struct layout *layout) {
+    struct expert_split split = {.spare = {layout->tp, layout->cp, layout->fsdp, layout->dp}};
+    uint32_t etp = layout->etp, ep = layout->ep;
+    for (enum stage_axis axis = 0; axis < STAGE_AXES; axis++) {
+        split.etp[axis] = take_factor(&etp, &split.spare[axis]);
+        split.ep[axis] = take_factor(&ep, &split.spare[axis]);
+    }
+    return split;
+}
+
+static uint32_t spare_size(const struct layout *layout, enum parallel_group group) {
+    struct expert_split split = split_for_experts(layout);
+    uint32_t size = 1;
+    for (enum stage_axis axis = 0; axis < STAGE_AXES; axis++)
+        size *= spare_group(layout, axis) == group ? split.spare[axis] : 1;
+    return size;
 }
 
 uint32_t group_size(const struct layout *layout, enum parallel_group group) {
@@ -25,18 +73,19 @@ uint32_t group_size(const struct layout *layout, enum parallel_group group) {
         return layout->cp;
     case GROUP_EXPERT:
         return layout->ep;
+    case GROUP_EXPERT_TENSOR:
+        return layout->etp;
     case GROUP_EXPERT_NODES:
         return 1;
     case GROUP_PIPELINE:
         return layout->pp;
     case GROUP_SHARDS:
-        return layout->fsdp;
-    case GROUP_EXPERT_SHARDS:
-        return layout->fsdp / experts_within_fsdp(layout);
+        return layout->fsdp * (layout->shards_over_cp ? layout->cp : 1);
     case GROUP_REPLICAS:
-        return layout->dp * layout->cp;
+        return layout->dp * (layout->shards_over_cp ? 1 : layout->cp);
+    case GROUP_EXPERT_SHARDS:
     case GROUP_EXPERT_REPLICAS:
-        return layout->dp / (layout->ep / experts_within_fsdp(layout)) * layout->cp;
+        return spare_size(layout, group);
     default:
         return layout->dp;
     }
@@ -84,6 +133,25 @@ struct group_transfer mesh_relay(const struct mesh *mesh, struct group_transfer 
                                    (uint64_t)llround((double)dispatch.bytes * mesh->relayed_share)};
 }
 
+static void join_group(struct coordinates *group, const struct coordinates *more) {
+    if (more->count > 0)
+        *group = placement_join(group, more);
+}
+
+static void group_stage_axes(const struct layout *layout, const struct mesh_axis *const axes[STAGE_AXES],
+                             struct coordinates groups[GROUP_COUNT]) {
+    struct expert_split split = split_for_experts(layout);
+    for (enum stage_axis axis = 0; axis < STAGE_AXES; axis++) {
+        struct coordinates rest = axes[axis]->coordinates, taken;
+        join_group(&groups[common_group(layout, axis)], &rest);
+        placement_split(&rest, split.etp[axis], &taken, &rest);
+        join_group(&groups[GROUP_EXPERT_TENSOR], &taken);
+        placement_split(&rest, split.ep[axis], &taken, &rest);
+        join_group(&groups[GROUP_EXPERT], &taken);
+        join_group(&groups[spare_group(layout, axis)], &rest);
+    }
+}
+
 bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct machine *machine,
                 const struct layout *layout, struct error *err) {
     /* The pipeline is outermost on GPUs, as in Megatron. On a torus it lies inside the data axes,
@@ -105,22 +173,13 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
     if (!placement_assign(machine, mesh->axes, MESH_AXES, job->placement, err))
         return false;
 
-    struct coordinates ep_in_fsdp, ep_in_dp, expert_shards, expert_dp;
-    uint32_t within_fsdp = experts_within_fsdp(layout);
-    placement_split(&fsdp->coordinates, within_fsdp, &ep_in_fsdp, &expert_shards);
-    placement_split(&dp->coordinates, layout->ep / within_fsdp, &ep_in_dp, &expert_dp);
-    const struct coordinates coordinates[GROUP_COUNT] = {
-        [GROUP_TENSOR] = tp->coordinates,
+    struct coordinates coordinates[GROUP_COUNT] = {
         [GROUP_CONTEXT] = cp->coordinates,
-        [GROUP_EXPERT] = placement_join(&ep_in_fsdp, &ep_in_dp),
         [GROUP_PIPELINE] = pp->coordinates,
-        [GROUP_SHARDS] = fsdp->coordinates,
-        [GROUP_EXPERT_SHARDS] = expert_shards,
-        [GROUP_REPLICAS] = placement_join(&cp->coordinates, &dp->coordinates),
-        [GROUP_EXPERT_REPLICAS] = placement_join(&cp->coordinates, &expert_dp),
         [GROUP_TABLES] =
             job->model->kind == MODEL_RECOMMENDER ? dp->coordinates : (struct coordinates){0},
     };
+    group_stage_axes(layout, (const struct mesh_axis *[]){tp, cp, fsdp, dp}, coordinates);
     for (uint32_t group = 0; group < GROUP_COUNT; group++)
         mesh->groups[group] = group_of_coordinates(&coordinates[group]);
     if (job->stack.relays_tokens)

@@ -38,8 +38,8 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
                 const struct layout *layout, struct error *err);
 
 /* Software that relays tokens sends one copy over the network to each node that has any of a
- * token's experts, and the node's own links then fan it out. This gives the first hop of an
- * transfer of GROUP_EXPERT. */
+ * token's experts, and the node's own links then fan it out. This gives the first hop of a
+ * transfer of GROUP_EXPERT. The two hops stream, and so run at once. */
 struct group_transfer mesh_relay(const struct mesh *mesh, struct group_transfer dispatch);
 
 static inline bool mesh_sends(const struct mesh *mesh, struct group_transfer transfer) {

@@ -10,6 +10,14 @@
 /* Values moved for each weight when its gradient joins the step's sum: two read, one written. */
 #define ACCUMULATE_TRAFFIC 3.0
 
+/* Values moved for each that a collective sends, which passes through a buffer at both ends: read,
+ * written and read again, and as much for what comes in. */
+#define TRANSFER_TRAFFIC 6.0
+
+/* Values moved in each round of a context group's ring for each that attention yields, {forward,
+ * backward}: its partial results are merged into a sum in fp32, and so are the gradients. */
+static const double MERGE_TRAFFIC[] = {5, 8};
+
 enum {
     BACKWARD_KERNELS = 2,        /* assumed, for each forward one */
     NAIVE_ATTENTION_KERNELS = 4, /* scores, softmax, dropout, weighted sum */
@@ -42,9 +50,9 @@ const struct layer_graph *training_graphs(struct arena *arena, const struct trai
         .tp = layout->tp,
         .cp = layout->cp,
         .ep = layout->ep,
-        .expert_tp = layout->tp,
-        .expert_sources = layout->ep,
-        .sequence_parallel = layout->sequence_parallel == SEQUENCE_PARALLEL_ON,
+        .expert_tp = layout->etp,
+        .sequence_parallel = layout->sequence_parallel == SWITCH_ON,
+        .quantizes_dispatch = job->stack.quantizes_dispatch,
         .expert_skew = job->expert_skew,
         .overlaps_tensor = job->stack.overlaps_tensor,
     };
@@ -55,8 +63,20 @@ double vector_s(const struct training_job *job, const struct chip *chip, double 
     return vector_kernel(chip, values * job_value_bytes(job) * job->stack.vector_traffic).time_s;
 }
 
+double interference_s(const struct training_job *job, const struct chip *chip,
+                      const struct layout *layout, struct group_transfer transfer) {
+    if (transfer.bytes == 0)
+        return 0;
+    double sent_bytes = (double)transfer.bytes * collective_bus_factor(transfer.op, group_size(layout, transfer.group));
+    return job->stack.interference * stream_s(chip, TRANSFER_TRAFFIC * sent_bytes);
+}
+
+/* Each of the ep * etp chips that share the experts brings its tp share of a micro-batch. */
 static uint64_t tokens_of(const struct layer_pricing *pricing, enum row_kind rows) {
-    return pricing->tokens * (rows == ROWS_ROUTED ? pricing->graph->options.expert_sources : 1);
+    const struct layout *layout = pricing->layout;
+    if (rows != ROWS_ROUTED)
+        return pricing->tokens;
+    return divide_up(pricing->tokens * layout->ep * layout->etp, layout->tp);
 }
 
 static double rows_of(const struct layer_pricing *pricing, enum row_kind rows) {
@@ -93,10 +113,10 @@ static void charge_matmul(const struct layer_pricing *pricing, struct operator_c
     charge(cost, matmul_s(pricing, matmul) / speed,
            matmul_s(pricing, matmul_input_gradient(matmul)) / speed + weight_s,
            (uint32_t)matmul.batch);
-    double cast = CAST_TRAFFIC * (double)matmul.batch * (double)matmul.m;
+    double cast = CAST_TRAFFIC * job->stack.cast_traffic * (double)matmul.batch * (double)matmul.m;
     if (matmul.dtype != dtype_of_activations(matmul.dtype))
-        charge(cost, vector_s(job, pricing->chip, cast * (double)matmul.k) / speed,
-               vector_s(job, pricing->chip, cast * (double)matmul.n) / speed, 1);
+        charge(cost, vector_s(job, pricing->chip, cast * (double)matmul.k),
+               vector_s(job, pricing->chip, cast * (double)matmul.n), 1);
 }
 
 static void charge_linear(struct layer_pricing *pricing, struct operator_cost *cost,
@@ -126,6 +146,10 @@ static void charge_attention(const struct layer_pricing *pricing, struct operato
     charge(cost, attention_forward(chip, &attention).time_s * scale,
            attention_backward(chip, &attention).time_s * scale,
            cp * (attention.naive ? NAIVE_ATTENTION_KERNELS : 1));
+    double results = (double)pricing->tokens * attention.heads * attention.value_dim;
+    if (cp > 1 && pricing->job->stack.overlaps_context)
+        charge(cost, (cp - 1) * vector_s(pricing->job, chip, MERGE_TRAFFIC[FORWARD] * results),
+               (cp - 1) * vector_s(pricing->job, chip, MERGE_TRAFFIC[BACKWARD] * results), cp - 1);
 }
 
 static struct operator_cost cost_of(struct layer_pricing *pricing, const struct graph_op *op) {
@@ -143,6 +167,8 @@ static struct operator_cost cost_of(struct layer_pricing *pricing, const struct 
         case KERNEL_ROUTING:
             charge(&cost, vector_s(job, chip, traffic * call->values[FORWARD]),
                    vector_s(job, chip, traffic * call->values[BACKWARD]), 1);
+            if (call->kind == KERNEL_ROUTING) /* a pass has two: to dispatch and to combine */
+                charge(&cost, job->stack.routing_stall_s / 2, job->stack.routing_stall_s / 2, 0);
             break;
         case KERNEL_ATTENTION:
             charge_attention(pricing, &cost, call->prefill);
@@ -171,10 +197,6 @@ static void pass_add(struct layer_pass *pass, struct pass_piece piece) {
     pass->compute_s += piece.compute_s * piece.repeats;
     pass->weight_gradient_s += piece.weight_gradient_s * piece.repeats;
     pass->transfers += sends ? piece.repeats : 0;
-    if (sends && piece.transfer.group == GROUP_EXPERT) {
-        pass->dispatch = piece.transfer;
-        pass->dispatches += piece.repeats;
-    }
     if (!sends && pass->count > 0 && pass->pieces[pass->count - 1].transfer.bytes == 0) {
         struct pass_piece *last = &pass->pieces[pass->count - 1];
         last->compute_s += piece.compute_s;
@@ -184,62 +206,81 @@ static void pass_add(struct layer_pass *pass, struct pass_piece piece) {
     }
 }
 
+/* Adds `share` of the operator to the pass. */
 static void run_operator(const struct layer_pricing *pricing, const struct operator_cost *cost,
-                         enum direction direction, struct layer_pass *pass) {
+                         enum direction direction, double share, struct layer_pass *pass) {
+    const struct stack *stack = &pricing->job->stack;
     const struct operator_transfer *sent = &cost->op->transfer;
-    double bytes =
-        rows_of(pricing, sent->rows) * sent->values[direction] * job_value_bytes(pricing->job);
-    struct group_transfer transfer =
-        transfer_in(pricing->layout, sent->group, sent->op[direction], bytes);
+    double bytes = share * rows_of(pricing, sent->rows) * sent->values[direction] * job_value_bytes(pricing->job);
+    struct group_transfer transfer = transfer_in(pricing->layout, sent->group, sent->op[direction], bytes);
     uint32_t rounds = transfer.bytes > 0 && sent->rounds > 0 ? sent->rounds : 1;
-    double overlap = transfer.bytes > 0 ? sent->overlap : 0, compute_s = cost->compute_s[direction];
+    bool overlaps = transfer.bytes > 0 && (sent->group != GROUP_CONTEXT || stack->overlaps_context);
+    double overlap = overlaps ? sent->overlap : 0, compute_s = share * cost->compute_s[direction];
     double weight_s = direction == BACKWARD ? cost->weight_gradient_s : 0;
+    double lost_s = interference_s(pricing->job, pricing->chip, pricing->layout, transfer);
+    double beside_s = compute_s * overlap / rounds;
     struct pass_piece alone = {compute_s * (1 - overlap), weight_s * (1 - overlap), .repeats = 1};
-    struct pass_piece together = {compute_s * overlap / rounds, weight_s * overlap / rounds,
-                                  transfer, rounds};
+    struct pass_piece together = {beside_s + fmin(lost_s, beside_s), weight_s * overlap / rounds, transfer,
+                                  transfer.group == GROUP_EXPERT ? lost_s : 0, rounds};
     bool transfer_first = sent->first == (direction == FORWARD);
     pass_add(pass, transfer_first ? together : alone);
     pass_add(pass, transfer_first ? alone : together);
 
     uint32_t kernels = cost->kernels * (direction == BACKWARD ? BACKWARD_KERNELS : 1);
-    pass->host_s += kernels * pricing->job->stack.launch_s;
+    pass->host_s += share * kernels * stack->launch_s;
 }
 
-static bool is_recomputed(const struct stack *stack, const struct graph_op *op,
-                          enum recompute recompute) {
+static bool starts_with_matmul(const struct graph_op *op) {
+    return op && op->kernels && op->kernels->kind == KERNEL_MATMUL;
+}
+
+/* The share of an operator that runs again before the backward pass. */
+static double redone_share(const struct stack *stack, const struct graph_op *op, enum recompute recompute) {
     if (recompute == RECOMPUTE_FULL)
         return op->next || !stack->prunes_recomputation;
-    return recompute == RECOMPUTE_SELECTIVE && op->selective == SELECTIVE_RECOMPUTES;
+    if (recompute != RECOMPUTE_SELECTIVE)
+        return 0;
+    if (op->selective == SELECTIVE_RECOMPUTES)
+        return 1;
+    return starts_with_matmul(op) && op->saved_values > 0 ? stack->selective_matmuls : 0;
+}
+
+static double saved_bytes(const struct layer_pricing *pricing, const struct graph_op *op) {
+    const struct training_job *job = pricing->job;
+    double rows = rows_of(pricing, op->rows), logit_bytes = rows * op->logits * job->stack.logit_bytes;
+    bool feeds_matmul = !starts_with_matmul(op) && starts_with_matmul(op->next) &&
+                        dtype_is_quantized(op->next->kernels->linear.dtype);
+    if (job->stack.logit_tile_bytes > 0)
+        logit_bytes = fmin(logit_bytes, job->stack.logit_tile_bytes);
+    return rows * op->saved_values * (feeds_matmul ? job_matmul_bytes(job) : job_value_bytes(job)) + logit_bytes;
 }
 
 /* Full recomputation saves only the layer's input, which is what its first operator saves. */
 static void write_passes(struct arena *arena, struct layer_pricing *pricing,
-                         enum recompute recompute, struct layer_work *work) {
+                         enum recompute recompute, double recomputed_share, struct layer_work *work) {
     const struct layer_graph *graph = pricing->graph;
     size_t most = (size_t)PIECES_PER_OPERATOR * graph->op_count;
     work->passes[FORWARD].pieces = arena_allocate(arena, most, sizeof(struct pass_piece));
     work->passes[BACKWARD].pieces = arena_allocate(arena, 2 * most, sizeof(struct pass_piece));
     struct operator_cost *costs = allocate(graph->op_count, sizeof *costs), *cost = costs;
-    double all_bytes = 0;
     for (const struct graph_op *op = graph->ops; op; op = op->next, cost++) {
         *cost = cost_of(pricing, op);
         if (cost > costs && pricing->chip->sparse_cores > 0)
             hide_behind_lookup(cost - 1, cost);
-        run_operator(pricing, cost, FORWARD, &work->passes[FORWARD]);
-        bool recomputed = is_recomputed(&pricing->job->stack, op, recompute);
-        if (recomputed)
-            run_operator(pricing, cost, FORWARD, &work->passes[BACKWARD]);
+        run_operator(pricing, cost, FORWARD, 1, &work->passes[FORWARD]);
+        double redone = redone_share(&pricing->job->stack, op, recompute);
+        if (redone > 0)
+            run_operator(pricing, cost, FORWARD, redone * recomputed_share, &work->passes[BACKWARD]);
+        double bytes = saved_bytes(pricing, op), dropped = redone;
+        if (recompute == RECOMPUTE_FULL && op == graph->ops)
+            dropped = 0;
+        work->working_bytes += dropped * bytes;
         if (recompute == RECOMPUTE_SELECTIVE && op->selective == SELECTIVE_NEEDS_NONE)
-            continue;
-        double bytes =
-            rows_of(pricing, op->rows) * op->saved_values * job_value_bytes(pricing->job);
-        all_bytes += bytes;
-        if (!recomputed || (recompute == RECOMPUTE_FULL && op == graph->ops))
-            work->saved_bytes += bytes;
+            dropped = 1;
+        work->saved_bytes += (1 - dropped * recomputed_share) * bytes;
     }
     while (cost > costs)
-        run_operator(pricing, --cost, BACKWARD, &work->passes[BACKWARD]);
-    work->working_bytes = all_bytes - work->saved_bytes;
+        run_operator(pricing, --cost, BACKWARD, 1, &work->passes[BACKWARD]);
     free(costs);
 }
 
@@ -259,7 +300,7 @@ static void hold_weights(const struct layer_pricing *pricing, struct layer_work 
 
 const struct layer_work *layers_work(struct arena *arena, const struct layer_graph *graphs,
                                      const struct training_job *job, const struct chip *chip,
-                                     const struct layout *layout) {
+                                     const struct layout *layout, double recomputed_share) {
     const struct model *model = job->model;
     uint32_t input = model->type_at[0], output = model->type_at[model->positions - 1];
     uint64_t tokens = (uint64_t)layout->micro_batch * (job->seq_len / layout->cp);
@@ -268,11 +309,12 @@ const struct layer_work *layers_work(struct arena *arena, const struct layer_gra
         struct layer_pricing pricing = {job, chip, layout, &graphs[type], tokens};
         struct layer_work *work = &works[type];
         write_passes(arena, &pricing,
-                     type == input || type == output ? RECOMPUTE_NONE : layout->recompute, work);
+                     type == input || type == output ? RECOMPUTE_NONE : layout->recompute, recomputed_share, work);
         hold_weights(&pricing, work);
     }
-    /* The output's backward pass follows its forward pass at once. */
+    /* The output's backward pass mostly follows its forward pass at once. */
     works[output].working_bytes = works[output].saved_bytes;
+    works[output].waiting_bytes = works[output].saved_bytes;
     works[output].saved_bytes = 0;
     return works;
 }

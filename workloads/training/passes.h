@@ -12,15 +12,19 @@ struct pass_piece {
     double compute_s;
     double weight_gradient_s; /* the part of that which a split backward pass puts off */
     struct group_transfer transfer;
+    double dispatch_loss_s; /* the interference of a transfer of GROUP_EXPERT, where it is hidden */
     uint32_t repeats;
 };
+
+/* Whether it sends tokens to experts or back. Such a piece has no compute, and comes once. */
+static inline bool piece_dispatches(const struct pass_piece *piece) {
+    return piece->transfer.group == GROUP_EXPERT && piece->transfer.bytes > 0;
+}
 
 struct layer_pass {
     struct pass_piece *pieces;
     uint32_t count;
     double compute_s, weight_gradient_s, transfers; /* over all pieces */
-    struct group_transfer dispatch; /* that of its pieces in GROUP_EXPERT, which are all alike */
-    uint32_t dispatches;
     double host_s; /* to launch its kernels */
 };
 
@@ -30,18 +34,25 @@ struct layer_work {
     double tied_parameters;                /* more, on another stage than the input's */
     double saved_bytes;                    /* from the forward to the backward pass */
     double working_bytes;                  /* more, while it runs */
+    double waiting_bytes; /* of the output, if its backward pass does not follow at once */
     double table_bytes, table_state_bytes; /* embeddings that are updated in place */
 };
 
-/* They depend on tp, cp, ep and sequence parallelism. */
+/* They depend on tp, cp, ep, etp and sequence parallelism. */
 const struct layer_graph *training_graphs(struct arena *arena, const struct training_job *job,
                                           const struct layout *layout);
 
 /* One for each type of layer. They also depend on the micro-batch and recomputation, and for a
- * recommender on dp. */
+ * recommender on dp. Where only some of a stage's layers are recomputed, each is priced as the
+ * mean: that `recomputed_share` of it is. */
 const struct layer_work *layers_work(struct arena *arena, const struct layer_graph *graphs,
                                      const struct training_job *job, const struct chip *chip,
-                                     const struct layout *layout);
+                                     const struct layout *layout, double recomputed_share);
+
+/* The time for which a transfer takes the chip's memory from whatever runs beside it. It follows
+ * from the bytes alone, so that no link's speed changes it. */
+double interference_s(const struct training_job *job, const struct chip *chip,
+                      const struct layout *layout, struct group_transfer transfer);
 
 /* The time of vector work that reads and writes this many values. */
 double vector_s(const struct training_job *job, const struct chip *chip, double values);

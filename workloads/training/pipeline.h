@@ -1,29 +1,26 @@
-/* pipeline.h - which layers each stage of a pipeline has, and the order of its passes.
+/* pipeline.h - the order of each stage's passes.
  *
  * The layers are split into *chunks*, and chunk c runs on stage c mod pp. A *schedule* lists the
  * passes of each stage, and the step's program follows the list, whatever it is. */
 #ifndef PODSIM_WORKLOADS_TRAINING_PIPELINE_H
 #define PODSIM_WORKLOADS_TRAINING_PIPELINE_H
 
-#include "workloads/models/model.h"
+#include "base/memory.h"
 
-struct stage_layers {
-    struct layer_counts all, first_chunk;
-    bool like_previous; /* both are those of the stage before */
+#include <stdint.h>
+
+enum schedule_kind {
+    SCHEDULE_1F1B, /* with several chunks a stage, the interleaved schedule of arXiv:2104.04473 */
+    SCHEDULE_GPIPE,
+    SCHEDULE_ZERO_BUBBLE, /* ZB-H1 of arXiv:2401.10241 */
+    SCHEDULE_DUALPIPE,    /* arXiv:2412.19437 */
+    SCHEDULE_COUNT,
 };
 
-/* Where the layers don't divide evenly, the chunks with the input and the output get fewer, as in
- * Llama 3. There are no more chunks than layers between those two, or else one. */
-struct layer_partition {
-    uint32_t chunks;
-    uint32_t *starts; /* the first position of each chunk, and then the end of the last */
-    struct layer_counts all;
-    struct stage_layers *stages;
-};
+extern const char *const schedule_names[SCHEDULE_COUNT + 1]; /* ends with NULL */
 
-const struct layer_partition *partition_layers(struct arena *arena, const struct model *model,
-                                               uint32_t stages, uint32_t chunks_per_stage);
-
+/* DualPipe feeds half of the micro-batches to a *mirrored* copy of the model, whose chunk c runs on
+ * stage pp - 1 - c. So a stage has two chunks, and `micro_batches` is the half that each sees. */
 struct pipeline_shape {
     uint32_t stages, chunks_per_stage, micro_batches;
 };
@@ -39,21 +36,38 @@ enum pass_kind {
 struct stage_pass {
     enum pass_kind kind;
     uint32_t chunk, micro_batch;
+    bool mirrored;
+    bool paired;     /* a pass of another micro-batch, going the other way, can run beside it */
+    bool joins_next; /* the two receive before either starts, and send once both have ended */
 };
 
 typedef LIST_OF(struct stage_pass) stage_pass_list;
 
+/* Of one micro-batch, through all the chunks of a stage that it visits. */
+struct stage_times {
+    double forward_s, input_gradient_s, weight_gradient_s;
+};
+
+/* The search cannot afford to list passes, so a schedule also states what its lists come to. */
 struct pipeline_schedule {
     /* Each chunk takes its micro-batches in rising order. */
     void (*list_passes)(const struct pipeline_shape *shape, uint32_t stage,
                         stage_pass_list *passes);
 
-    /* The most forward passes in that list whose weight gradients are still to come, and no more
-     * than on the stage before. The search cannot afford to count them. */
+    /* The most forward passes whose weight gradients are still to come, and no more than on the
+     * stage before. */
     uint64_t (*in_flight)(const struct pipeline_shape *shape, uint32_t stage);
+
+    /* The share of the passes that are paired, on the stage that sets the pace. */
+    double (*paired_share)(const struct pipeline_shape *shape);
+
+    /* The idle time of equal stages with free sends, and at least a micro-batch for each. */
+    double (*bubble_s)(const struct pipeline_shape *shape, struct stage_times times);
+
+    bool splits_backward;
+    bool keeps_outputs; /* the logits of every micro-batch wait for their backward pass */
 };
 
-/* 1F1B, and with several chunks a stage the interleaved schedule of arXiv:2104.04473. */
-extern const struct pipeline_schedule one_forward_one_backward;
+extern const struct pipeline_schedule pipeline_schedules[SCHEDULE_COUNT];
 
 #endif

@@ -6,6 +6,9 @@
 
 #define PRESET_FOLDER "workloads/training/stacks/"
 
+/* A logit and its gradient, in 16 bits. */
+#define PLAIN_LOGIT_BYTES 4
+
 static const char *const best_stack_for[] = {
     [CHIP_IDEAL] = "ideal",
     [CHIP_SYSTOLIC] = "maxtext",
@@ -22,6 +25,20 @@ static const struct stack_key stack_keys[] = {
     {"overlaps_pipeline", FIELD(overlaps_pipeline), .is_switch = true},
     {"prunes_recomputation", FIELD(prunes_recomputation), .is_switch = true},
     {"relays_tokens", FIELD(relays_tokens), .is_switch = true, .optional = true},
+    {"overlaps_experts", FIELD(overlaps_experts), .is_switch = true, .optional = true},
+    {"overlaps_context", FIELD(overlaps_context), .is_switch = true, .optional = true},
+    {"quantizes_dispatch", FIELD(quantizes_dispatch), .is_switch = true, .optional = true},
+    {"shards_over_cp", FIELD(shards_over_cp), .is_switch = true, .optional = true},
+    {"fp32_gradients", FIELD(fp32_gradients), .is_switch = true, .optional = true},
+    {"fp32_reduction", FIELD(fp32_reduction), .is_switch = true, .optional = true},
+    {"stores_quantized", FIELD(stores_quantized), .is_switch = true, .optional = true},
+    {"runtime", FIELD(runtime_bytes), UNIT_BYTES, 0, 0x1p50, .optional = true},
+    {"fragmentation", FIELD(fragmentation), UNIT_FRACTION, 0, 1, .optional = true},
+    {"logit_bytes", FIELD(logit_bytes), UNIT_NUMBER, 0, 100, .optional = true},
+    {"logit_tile", FIELD(logit_tile_bytes), UNIT_BYTES, 0, 0x1p50, .optional = true},
+    {"selective_matmuls", FIELD(selective_matmuls), UNIT_FRACTION, 0, 1, .optional = true},
+    {"cast_traffic", FIELD(cast_traffic), UNIT_NUMBER, 0, 100, .optional = true},
+    {"routing_stall", FIELD(routing_stall_s), UNIT_SECONDS, 0, 1, .optional = true},
     {"offload", FIELD(offload_bytes), UNIT_BYTES, 0, 0x1p50, .optional = true},
     {"matmul_speed", FIELD(matmul_speed), UNIT_FRACTION, 0.01, 1},
     {"attention_speed", FIELD(attention_speed), UNIT_FRACTION, 0.01, 2},
@@ -41,6 +58,6 @@ bool stack_load(struct arena *arena, const char *name, const struct chip *chip, 
                 struct error *err) {
     static const struct stack_format format = {PRESET_FOLDER, stack_keys, COUNT_OF(stack_keys)};
     *stack =
-        (struct stack){.name = arena_format(arena, "%s", name ? name : best_stack_for[chip->kind])};
+        (struct stack){.name = arena_format(arena, "%s", name ? name : best_stack_for[chip->kind]), .overlaps_context = true, .logit_bytes = PLAIN_LOGIT_BYTES, .cast_traffic = 1};
     return stack_file_load(arena, &format, &stack->name, stack, err);
 }

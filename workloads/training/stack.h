@@ -17,30 +17,37 @@ struct stack {
     bool overlaps_pipeline;    /* a stage computes on while it sends */
     bool prunes_recomputation; /* a layer's last matmul is not redone: no gradient needs it */
     bool relays_tokens;        /* to experts on other nodes; see mesh_relay() */
+    bool overlaps_experts;     /* dispatch and combine run beside another micro-batch's compute */
+    bool overlaps_context;     /* keys and values go round their ring beside attention */
+    bool quantizes_dispatch;   /* see graph.h */
+    bool shards_over_cp;       /* FSDP shards weights over the context group too */
+    bool fp32_gradients, fp32_reduction; /* as they are held; as they are sent */
+    bool stores_quantized;     /* see job_matmul_bytes() */
 
     double offload_bytes; /* of layers' inputs that a chip can keep in its host's memory */
+    double runtime_bytes; /* of the driver, the collective library and the kernels' workspaces */
+    double fragmentation; /* what the allocator keeps in hand where it can, over what is in use */
+    double logit_bytes;   /* that the loss holds for each logit, at its peak */
+    double logit_tile_bytes;  /* the loss runs in tiles that hold no more; 0 if it runs whole */
+    double selective_matmuls; /* the share of projections that selective recomputation redoes */
 
     double matmul_speed, attention_speed; /* against the chip's own rates */
     double expert_speed;                  /* a further factor on the matmuls of experts */
     double vector_traffic;  /* HBM bytes of vector work, against one kernel for each operation */
     double routing_traffic; /* a further factor on that, for sorting tokens by expert */
+    double cast_traffic; /* and on casting a matmul's operands to 8 bits or fewer */
+    double routing_stall_s; /* of a pass through experts, while the host sizes their matmuls */
     double launch_s;        /* the host's time to start one kernel */
-    double interference;    /* the compute time lost in each second of overlapped transfer */
+    double interference;    /* see interference_s() in passes.h */
 
     /* The share of compute time spent waiting for the slowest replica, for each doubling of the
      * replicas that a network joins. */
     double noise;
 };
 
-/* What `compute_s` of work loses to a transfer of `transfer_s` that runs beside it. */
-static inline double interference_s(const struct stack *stack, double compute_s,
-                                    double transfer_s) {
-    return stack->interference * (transfer_s < compute_s ? transfer_s : compute_s);
-}
-
 const char **stack_preset_names(struct arena *arena, size_t *count);
 
-/* A preset's name or a YAML file; NULL is the best current stack for the chip. The name lives in
+/* A preset's name or a YAML file, either with a date (stack_file.h); NULL is the best current stack for the chip. The name lives in
  * `arena`. */
 bool stack_load(struct arena *arena, const char *name, const struct chip *chip, struct stack *stack,
                 struct error *err);

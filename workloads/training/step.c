@@ -4,12 +4,15 @@
 #include "hardware/system.h"
 #include "sim/time.h"
 #include "workloads/role_writer.h"
+#include "workloads/training/footprint.h"
 #include "workloads/training/work.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
     HOST_STREAM = COMPUTE_STREAM + 1,
+    OFFLOAD_STREAM,
     RECEIVE_STREAM,
     SEND_STREAMS,                             /* one for each direction */
     GROUP_STREAMS = SEND_STREAMS + DIRECTIONS /* one for each group */
@@ -17,16 +20,15 @@ enum {
 
 _Static_assert(GROUP_STREAMS + GROUP_COUNT <= ROLE_STREAMS, "a writer has too few streams");
 
-/* A transfer, planned once however often it runs. */
-struct planned_transfer {
-    struct op op; /* with no schedule if there is nothing to send */
-    double estimate_s;
+/* Transfers are planned once, however often they run. One with nothing to send has no schedule. */
+struct piece_transfers {
+    struct op transfer, relay;
 };
 
 struct layer_transfers {
-    struct planned_transfer *pieces[DIRECTIONS];
-    struct planned_transfer relays[DIRECTIONS];
-    struct planned_transfer weights[WEIGHT_MOVES][WEIGHT_SETS];
+    struct piece_transfers *pieces[DIRECTIONS];
+    struct op weights[WEIGHT_MOVES][WEIGHT_SETS];
+    double move_loss_s[WEIGHT_MOVES];
 };
 
 /* The transfers that a layer's weights or gradients are waiting for. */
@@ -44,33 +46,41 @@ struct step_builder {
     struct program *program;
     struct planner *planner;
     uint32_t pass_labels[DIRECTIONS];
-    uint32_t boundary_tags, tied_tag;
+    uint32_t boundary_tags, opposite_tags;
     struct layer_transfers layers[MAX_LAYER_TYPES];
-    struct planned_transfer boundary_gather;
+    struct op boundary_gather, offload;
+    double offload_loss_s;
 
     /* Of the stage being written. */
     struct role_writer writer;
     struct weight_arrival *weights_at; /* by position: what starts with the step */
     struct weight_arrival prefetched;  /* for the next layer, when FSDP reshards */
+    uint32_t dispatched, relayed;      /* the hops of a dispatch that runs beside compute */
 };
 
 static bool plan_transfer(struct step_builder *builder, struct group_transfer transfer,
-                          struct planned_transfer *planned, struct error *err) {
-    *planned = (struct planned_transfer){0};
+                          struct op *op, struct error *err) {
+    *op = (struct op){0};
     struct transfer_plan plan;
     if (!mesh_sends(&builder->mesh, transfer))
         return true;
     if (!mesh_plan(&builder->mesh, builder->planner, transfer, &plan, err))
         return false;
-    planned->op = (struct op){
+    *op = (struct op){
         .kind = OP_TRANSFER,
         .stream = GROUP_STREAMS + transfer.group,
         .label = program_label(builder->program, collective_op_names[transfer.op],
                                group_axis_names[transfer.group]),
         .schedule = plan.schedule,
     };
-    planned->estimate_s = plan.estimate_s;
     return true;
+}
+
+static bool plan_piece(struct step_builder *builder, struct group_transfer transfer,
+                       struct piece_transfers *piece, struct error *err) {
+    return plan_transfer(builder, transfer, &piece->transfer, err) &&
+           (transfer.group != GROUP_EXPERT ||
+            plan_transfer(builder, mesh_relay(&builder->mesh, transfer), &piece->relay, err));
 }
 
 static bool plan_layer(struct step_builder *builder, uint32_t type, struct error *err) {
@@ -78,27 +88,33 @@ static bool plan_layer(struct step_builder *builder, uint32_t type, struct error
     for (uint32_t direction = 0; direction < DIRECTIONS; direction++) {
         const struct layer_pass *pass = &builder->work.layers[type].passes[direction];
         transfers->pieces[direction] =
-            arena_allocate(&builder->arena, pass->count, sizeof(struct planned_transfer));
-        if (!plan_transfer(builder, mesh_relay(&builder->mesh, pass->dispatch),
-                           &transfers->relays[direction], err))
-            return false;
+            arena_allocate(&builder->arena, pass->count, sizeof(struct piece_transfers));
         for (uint32_t i = 0; i < pass->count; i++)
-            if (!plan_transfer(builder, pass->pieces[i].transfer, &transfers->pieces[direction][i],
-                               err))
+            if (!plan_piece(builder, pass->pieces[i].transfer, &transfers->pieces[direction][i], err))
                 return false;
     }
-    for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
+    for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
+        transfers->move_loss_s[move] = work_move_loss_s(&builder->work, type, move);
         for (uint32_t set = 0; set < WEIGHT_SETS; set++)
             if (!plan_transfer(builder, work_weight_transfer(&builder->work, type, set, move),
                                &transfers->weights[move][set], err))
                 return false;
+    }
     return true;
 }
 
+/* Time that counts as communication, though no link of the fabric carries anything. */
+static struct op plan_wait(struct step_builder *builder, const char *name, uint32_t stream, double wait_s) {
+    if (wait_s == 0)
+        return (struct op){0};
+    struct schedule *wait = arena_allocate(program_arena(builder->program), 1, sizeof *wait);
+    wait->launch_ps = ps_from_s(wait_s);
+    return (struct op){.kind = OP_TRANSFER, .stream = stream, .label = program_label(builder->program, name, ""), .schedule = wait};
+}
+
 /* Returns `after` if there is nothing to send. */
-static uint32_t start_transfer(struct step_builder *builder,
-                               const struct planned_transfer *transfer, uint32_t after) {
-    struct op op = transfer->op;
+static uint32_t start_transfer(struct step_builder *builder, const struct op *transfer, uint32_t after) {
+    struct op op = *transfer;
     if (!op.schedule)
         return after;
     op.tag = program_new_tags(builder->program, 1);
@@ -140,23 +156,21 @@ static double part_s(enum pass_kind kind, double compute_s, double weight_gradie
     return kind == PASS_INPUT_GRADIENT ? compute_s - weight_gradient_s : compute_s;
 }
 
-/* Two micro-batches that take turns keep the network and the chip busy together. That is written
- * as a pass's own relays running beside all of it. Returns what to wait for at its end. */
-static uint32_t start_relays(struct step_builder *builder, enum direction direction,
-                             uint32_t type) {
-    const struct layer_pass *pass = &builder->work.layers[type].passes[direction];
-    const struct planned_transfer *relay = &builder->layers[type].relays[direction];
-    uint32_t last = NO_OP;
-    for (uint32_t i = 0; i < pass->dispatches; i++)
-        last = start_transfer(builder, relay, NO_OP);
-    if (!work_hides_relays(&builder->work)) {
-        role_wait(&builder->writer, last);
-        return NO_OP;
-    }
-    role_compute(&builder->writer, builder->pass_labels[direction],
-                 interference_s(&builder->work.job->stack, pass->compute_s,
-                                pass->dispatches * relay->estimate_s));
-    return last;
+static void await_dispatch(struct step_builder *builder) {
+    role_wait(&builder->writer, builder->dispatched);
+    role_wait(&builder->writer, builder->relayed);
+    builder->dispatched = builder->relayed = NO_OP;
+}
+
+static void write_dispatch(struct step_builder *builder, struct stage_pass pass,
+                           const struct pass_piece *piece, const struct piece_transfers *hops) {
+    await_dispatch(builder);
+    builder->relayed = start_transfer(builder, &hops->relay, NO_OP);
+    builder->dispatched = start_transfer(builder, &hops->transfer, NO_OP);
+    if (pass.paired && work_hides_dispatches(&builder->work))
+        role_compute(&builder->writer, builder->pass_labels[direction_of(pass)], piece->dispatch_loss_s);
+    else
+        await_dispatch(builder);
 }
 
 static void write_pieces(struct step_builder *builder, struct stage_pass pass, uint32_t type) {
@@ -164,13 +178,15 @@ static void write_pieces(struct step_builder *builder, struct stage_pass pass, u
     const struct layer_pass *whole = &builder->work.layers[type].passes[direction];
     for (uint32_t i = 0; i < whole->count; i++) {
         const struct pass_piece *piece = &whole->pieces[i];
-        const struct planned_transfer *transfer = &builder->layers[type].pieces[direction][i];
+        const struct piece_transfers *planned = &builder->layers[type].pieces[direction][i];
+        if (piece_dispatches(piece)) {
+            write_dispatch(builder, pass, piece, planned);
+            continue;
+        }
         double compute_s = part_s(pass.kind, piece->compute_s, piece->weight_gradient_s);
         bool overlaps = mesh_can_overlap(&builder->mesh, piece->transfer.group);
-        if (overlaps)
-            compute_s += interference_s(&builder->work.job->stack, compute_s, transfer->estimate_s);
         for (uint32_t repeat = 0; repeat < piece->repeats; repeat++) {
-            uint32_t started = start_transfer(builder, transfer, NO_OP);
+            uint32_t started = start_transfer(builder, &planned->transfer, NO_OP);
             role_wait(&builder->writer, overlaps ? NO_OP : started);
             role_compute(&builder->writer, builder->pass_labels[direction], compute_s);
             role_wait(&builder->writer, overlaps ? started : NO_OP);
@@ -181,20 +197,14 @@ static void write_pieces(struct step_builder *builder, struct stage_pass pass, u
 static void write_compute(struct step_builder *builder, struct stage_pass pass, uint32_t type) {
     enum direction direction = direction_of(pass);
     const struct layer_pass *whole = &builder->work.layers[type].passes[direction];
-    double compute_s = part_s(pass.kind, whole->compute_s, whole->weight_gradient_s),
-           background_s = 0;
+    double compute_s = part_s(pass.kind, whole->compute_s, whole->weight_gradient_s), lost_s = 0;
     for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
-        for (uint32_t set = 0; set < WEIGHT_SETS && moves_with(builder, pass, move); set++)
-            background_s += builder->layers[type].weights[move][set].estimate_s;
-    double lost_s = interference_s(&builder->work.job->stack, compute_s, background_s);
-    if (pass.kind == PASS_WEIGHT_GRADIENT) {
-        role_compute(&builder->writer, builder->pass_labels[direction], compute_s + lost_s);
-        return;
-    }
-    uint32_t relayed = start_relays(builder, direction, type);
-    role_compute(&builder->writer, builder->pass_labels[direction], lost_s);
-    write_pieces(builder, pass, type);
-    role_wait(&builder->writer, relayed);
+        lost_s += moves_with(builder, pass, move) ? builder->layers[type].move_loss_s[move] : 0;
+    role_compute(&builder->writer, builder->pass_labels[direction], fmin(lost_s, compute_s));
+    if (pass.kind == PASS_WEIGHT_GRADIENT)
+        role_compute(&builder->writer, builder->pass_labels[direction], compute_s);
+    else
+        write_pieces(builder, pass, type);
 }
 
 /* With no pipeline the layers run up, then down, then up again for the next micro-batch. */
@@ -252,10 +262,11 @@ static uint32_t cross_boundary(struct step_builder *builder, struct stage_pass p
     if (pass.kind == PASS_WEIGHT_GRADIENT || chunks_before == 0 ||
         chunks_before == builder->work.partition->chunks)
         return NO_OP;
-    uint32_t crossing = (chunks_before - 1) * pipeline->micro_batches + pass.micro_batch;
-    struct op op =
-        pipeline_op(builder, work_boundary_send(&builder->work), pass.kind == PASS_FORWARD ? 1 : -1,
-                    side, builder->boundary_tags + crossing * DIRECTIONS + direction_of(pass));
+    uint32_t copy = pass.mirrored * builder->work.partition->chunks;
+    uint32_t crossing = (copy + chunks_before - 1) * pipeline->micro_batches + pass.micro_batch;
+    int32_t steps = (pass.kind == PASS_FORWARD) != pass.mirrored ? 1 : -1;
+    struct op op = pipeline_op(builder, work_boundary_send(&builder->work), steps, side,
+                               builder->boundary_tags + crossing * DIRECTIONS + direction_of(pass));
     return role_start(&builder->writer, op, NO_OP);
 }
 
@@ -279,27 +290,50 @@ static uint32_t start_host(struct step_builder *builder, struct stage_pass pass)
     return role_start(&builder->writer, launches, NO_OP);
 }
 
-static void write_pass(struct step_builder *builder, struct stage_pass pass) {
+static void receive_input(struct step_builder *builder, struct stage_pass pass) {
     uint32_t received = cross_boundary(builder, pass, SIDE_RECEIVE);
     if (received != NO_OP)
         role_wait(&builder->writer, start_transfer(builder, &builder->boundary_gather, received));
+}
 
+static void write_chunk(struct step_builder *builder, struct stage_pass pass) {
     const uint32_t *starts = &builder->work.partition->starts[pass.chunk];
-    uint32_t launched = start_host(builder, pass);
+    uint32_t launched = start_host(builder, pass), copied = NO_OP;
+    if (pass.kind != PASS_WEIGHT_GRADIENT) {
+        copied = start_transfer(builder, &builder->offload, NO_OP);
+        role_compute(&builder->writer, builder->pass_labels[direction_of(pass)], builder->offload_loss_s);
+    }
     for (uint32_t i = 0; i < starts[1] - starts[0]; i++)
         write_layer(builder, pass, pass.kind == PASS_FORWARD ? starts[0] + i : starts[1] - 1 - i);
     role_wait(&builder->writer, launched);
+    role_wait(&builder->writer, copied);
+}
 
+static void send_output(struct step_builder *builder, struct stage_pass pass) {
     uint32_t sent = cross_boundary(builder, pass, SIDE_SEND);
     if (!builder->work.job->stack.overlaps_pipeline)
         role_wait(&builder->writer, sent);
+}
+
+static void write_passes(struct step_builder *builder, uint32_t stage) {
+    static void (*const parts[])(struct step_builder *, struct stage_pass) = {receive_input, write_chunk, send_output};
+    stage_pass_list passes = {0};
+    work_schedule(&builder->work)->list_passes(&builder->pipeline, stage, &passes);
+    for (size_t first = 0, end = 0; first < passes.count; first = end) {
+        end = first + 1 + passes.at[first].joins_next;
+        for (size_t part = 0; part < COUNT_OF(parts); part++)
+            for (size_t i = first; i < end; i++)
+                parts[part](builder, passes.at[i]);
+    }
+    free(passes.at);
 }
 
 /* Weights that move once a step all start at once, in the order in which they are needed. */
 static void start_step(struct step_builder *builder, uint32_t stage) {
     bool reshards = work_reshards(&builder->work);
     const struct layer_partition *partition = builder->work.partition;
-    for (uint32_t chunk = stage; chunk < partition->chunks; chunk += builder->pipeline.stages) {
+    for (uint32_t index = 0; index < builder->pipeline.chunks_per_stage; index++) {
+        uint32_t chunk = partition_chunk(partition, stage, index);
         for (uint32_t position = partition->starts[chunk]; position < partition->starts[chunk + 1];
              position++) {
             struct weight_arrival published =
@@ -314,7 +348,7 @@ static void start_step(struct step_builder *builder, uint32_t stage) {
 
 static bool sync_all_gradients(struct step_builder *builder, uint32_t stage, struct error *err) {
     for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
-        struct planned_transfer transfer;
+        struct op transfer;
         if (!plan_transfer(builder, work_stage_sync(&builder->work, stage, set), &transfer, err))
             return false;
         role_wait(&builder->writer, start_transfer(builder, &transfer, NO_OP));
@@ -322,53 +356,46 @@ static bool sync_all_gradients(struct step_builder *builder, uint32_t stage, str
     return true;
 }
 
-static void swap_tied_gradients(struct step_builder *builder, uint32_t stage) {
-    struct group_transfer send = work_tied_send(&builder->work);
-    bool first = stage == 0, last = stage + 1 == builder->pipeline.stages;
-    if (send.bytes == 0 || !(first || last))
+static void swap_with_opposite(struct step_builder *builder, uint32_t stage) {
+    struct group_transfer send = work_opposite_send(&builder->work, stage);
+    if (send.bytes == 0)
         return;
-    int32_t steps = first ? -1 : 1;
-    role_start(&builder->writer,
-               pipeline_op(builder, send, steps, SIDE_SEND, builder->tied_tag + first), NO_OP);
-    role_start(&builder->writer,
-               pipeline_op(builder, send, -steps, SIDE_RECEIVE, builder->tied_tag + last), NO_OP);
+    uint32_t opposite = builder->pipeline.stages - 1 - stage, tags = builder->opposite_tags;
+    int32_t steps = (int32_t)opposite - (int32_t)stage;
+    role_start(&builder->writer, pipeline_op(builder, send, steps, SIDE_SEND, tags + stage), NO_OP);
+    role_start(&builder->writer, pipeline_op(builder, send, -steps, SIDE_RECEIVE, tags + opposite), NO_OP);
     role_wait_all(&builder->writer);
 }
 
-/* Chips wait for stragglers inside their collectives, so this is a transfer that sends nothing. */
+/* Chips wait for stragglers inside their collectives. */
 static void wait_for_stragglers(struct step_builder *builder, uint32_t stage) {
-    double wait_s = mesh_noise(&builder->mesh, &builder->work.job->stack) *
-                    work_compute_s(&builder->work, stage);
-    if (wait_s == 0)
-        return;
-    struct schedule *wait = arena_allocate(program_arena(builder->program), 1, sizeof *wait);
-    wait->launch_ps = ps_from_s(wait_s);
-    struct planned_transfer transfer = {
-        .op = {.kind = OP_TRANSFER,
-               .stream = GROUP_STREAMS + GROUP_REPLICAS,
-               .label = program_label(builder->program, "stragglers", ""),
-               .schedule = wait}};
-    role_wait(&builder->writer, start_transfer(builder, &transfer, NO_OP));
+    double wait_s = mesh_noise(&builder->mesh, &builder->work.job->stack) * work_compute_s(&builder->work, stage);
+    struct op wait = plan_wait(builder, "stragglers", GROUP_STREAMS + GROUP_REPLICAS, wait_s);
+    role_wait(&builder->writer, start_transfer(builder, &wait, NO_OP));
 }
 
 static bool write_stage(struct step_builder *builder, uint32_t stage, struct error *err) {
     builder->writer = role_begin(builder->program, stage);
+    builder->dispatched = builder->relayed = NO_OP;
     start_step(builder, stage);
-    stage_pass_list passes = {0};
-    work_schedule(&builder->work)->list_passes(&builder->pipeline, stage, &passes);
-    for (size_t i = 0; i < passes.count; i++)
-        write_pass(builder, passes.at[i]);
-    free(passes.at);
+    write_passes(builder, stage);
     role_wait_all(&builder->writer);
 
     if (!builder->work.job->stack.overlaps_gradients && !sync_all_gradients(builder, stage, err))
         return false;
-    swap_tied_gradients(builder, stage);
+    swap_with_opposite(builder, stage);
     wait_for_stragglers(builder, stage);
-    role_compute(&builder->writer, program_label(builder->program, "optimizer", ""),
-                 work_optimizer_s(&builder->work, &builder->mesh.machine->system->chip, stage));
+    role_compute(&builder->writer, program_label(builder->program, "optimizer", ""), work_optimizer_s(&builder->work, stage));
     role_wait_all(&builder->writer);
     return true;
+}
+
+static void plan_offload(struct step_builder *builder) {
+    struct step_work *work = &builder->work;
+    work->offloaded_bytes = work_footprint_offloaded(work).offloaded_bytes;
+    struct offload_cost cost = work_offload_cost(work, builder->mesh.machine->system);
+    builder->offload = plan_wait(builder, "offload", OFFLOAD_STREAM, cost.pcie_s);
+    builder->offload_loss_s = cost.lost_s;
 }
 
 static bool write_step(struct step_builder *builder, struct error *err) {
@@ -376,7 +403,7 @@ static bool write_step(struct step_builder *builder, struct error *err) {
     if (!work_check_size(&builder->work, err))
         return false;
     uint32_t boundaries = pipeline->stages * pipeline->chunks_per_stage - 1;
-    builder->tied_tag = program_new_tags(builder->program, DIRECTIONS);
+    builder->opposite_tags = program_new_tags(builder->program, pipeline->stages);
     builder->boundary_tags =
         program_new_tags(builder->program, boundaries * pipeline->micro_batches * DIRECTIONS);
     builder->pass_labels[FORWARD] = program_label(builder->program, "forward", "");
@@ -394,6 +421,7 @@ static bool write_step(struct step_builder *builder, struct error *err) {
     if (!plan_transfer(builder, work_boundary_gather(&builder->work), &builder->boundary_gather,
                        err))
         return false;
+    plan_offload(builder);
     for (uint32_t stage = 0; stage < pipeline->stages; stage++)
         if (!write_stage(builder, stage, err))
             return false;

@@ -3,26 +3,34 @@
 #define PODSIM_WORKLOADS_TRAINING_WORK_H
 
 #include "workloads/training/passes.h"
-#include "workloads/training/pipeline.h"
+#include "workloads/training/partition.h"
 
 struct step_work {
     const struct training_job *job;
+    const struct chip *chip;
     const struct layout *layout;
     const struct layer_work *layers; /* by type */
     const struct layer_partition *partition;
+    double offloaded_bytes; /* see footprint.h; work_new() leaves it 0 */
 };
 
 /* It lives in `arena`. The job and the layout must outlive it. */
 struct step_work work_new(struct arena *arena, const struct training_job *job,
                           const struct chip *chip, const struct layout *layout);
 
+const struct layer_partition *layout_partition(struct arena *arena, const struct model *model, const struct layout *layout);
+
+/* For layers_work(). */
+double layout_recomputed_share(const struct layout *layout, const struct layer_partition *partition);
+
 static inline struct pipeline_shape work_pipeline(const struct step_work *work) {
-    return (struct pipeline_shape){work->layout->pp, work->layout->vpp,
-                                   layout_micro_batches(work->layout, work->job)};
+    uint32_t copies = work->partition->mirrored ? 2 : 1;
+    return (struct pipeline_shape){work->layout->pp, work->layout->vpp * copies,
+                                   layout_micro_batches(work->layout, work->job) / copies};
 }
 
 static inline const struct pipeline_schedule *work_schedule(const struct step_work *work) {
-    return work->job->schedule ? work->job->schedule : &one_forward_one_backward;
+    return &pipeline_schedules[work->layout->schedule];
 }
 
 /* Of all the passes of a stage in one step. */
@@ -37,12 +45,14 @@ bool work_check_size(const struct step_work *work, struct error *err);
 
 /* Whether FSDP moves weights and gradients for every micro-batch, rather than once a step. */
 static inline bool work_reshards(const struct step_work *work) {
-    return work->layout->pp == 1 && work->layout->fsdp > 1;
+    return work->layout->pp == 1 && group_size(work->layout, GROUP_SHARDS) > 1;
 }
 
-/* Whether there is another micro-batch, beside whose compute tokens can be relayed. */
-static inline bool work_hides_relays(const struct step_work *work) {
-    return layout_micro_batches(work->layout, work->job) > 1;
+/* Whether a paired pass (pipeline.h) hides its dispatches. Two micro-batches then take turns, one
+ * computing while the other's tokens travel. That is written as each dispatch running beside the
+ * compute that follows it, as far as the next. */
+static inline bool work_hides_dispatches(const struct step_work *work) {
+    return work->job->stack.overlaps_experts || work->layout->schedule == SCHEDULE_DUALPIPE;
 }
 
 /* What a chip sends between chunks: its tp share, which without sequence parallelism the
@@ -59,9 +69,7 @@ struct weight_shard {
 
 struct weight_shard work_weights(const struct step_work *work, uint32_t type, enum weight_set set);
 
-/* The trained parameters whose optimiser state is on one chip of the stage. */
-double work_optimized_parameters(const struct step_work *work, uint32_t stage);
-double work_optimizer_s(const struct step_work *work, const struct chip *chip, uint32_t stage);
+double work_optimizer_s(const struct step_work *work, uint32_t stage);
 
 enum weight_move {
     MOVE_PUBLISH, /* replicas gather what a sharded optimiser has updated */
@@ -94,7 +102,19 @@ struct group_transfer work_weight_transfer(const struct step_work *work, uint32_
 struct group_transfer work_stage_sync(const struct step_work *work, uint32_t stage,
                                       enum weight_set set);
 
-/* The gradient of a tied embedding table, which the first and last stages swap. */
-struct group_transfer work_tied_send(const struct step_work *work);
+/* The gradients that a stage swaps with the one opposite, for the weights that both have: a tied
+ * embedding table, or in DualPipe all. */
+struct group_transfer work_opposite_send(const struct step_work *work, uint32_t stage);
+
+/* The compute that one layer's weight moves take from a pass that they go with. */
+double work_move_loss_s(const struct step_work *work, uint32_t type, enum weight_move move);
+
+/* What copying activations to or from the host adds to the pass of one chunk. */
+struct offload_cost {
+    double pcie_s; /* beside the pass */
+    double lost_s; /* of its compute, in reading or writing them */
+};
+
+struct offload_cost work_offload_cost(const struct step_work *work, const struct system *system);
 
 #endif

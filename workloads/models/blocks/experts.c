@@ -6,6 +6,13 @@
 /* Of 16 bits: 8, and an fp32 scale for each 128 values (arXiv:2412.19437). */
 #define QUANTIZED_DISPATCH_SHARE ((8 + 32.0 / 128) / 16)
 
+/* Whether tokens go to other chips than their own tensor group's. */
+static bool dispatches(const struct graph_options *options) {
+    if (options->training)
+        return options->ep > 1 || options->expert_tp != options->tp;
+    return options->expert_sources > 1;
+}
+
 /* Dispatch sorts the copies of the tokens and sends them to their experts, and combine undoes
  * that. Each chip of a tensor group carries its share, and all take as long as the busiest. What
  * goes to the experts feeds a matmul, and so may be sent in that one's precision. */
@@ -20,7 +27,7 @@ static struct graph_op *add_all_to_all(struct layer_graph *graph, bool combines)
     op->saved_values = shape->hidden;
     add_vector(graph, COPY_TRAFFIC * shape->hidden, COPY_TRAFFIC * shape->hidden)->kind =
         KERNEL_ROUTING;
-    if (graph->options.expert_sources > 1)
+    if (dispatches(options))
         op->transfer = (struct operator_transfer){GROUP_EXPERT,
                                                   {COLLECTIVE_ALL_TO_ALL, COLLECTIVE_ALL_TO_ALL},
                                                   {combines ? back : out, combines ? out : back},
@@ -30,9 +37,17 @@ static struct graph_op *add_all_to_all(struct layer_graph *graph, bool combines)
 
 /* The chips that an expert is split over gather the shares that they were sent, or sum them. */
 static void add_expert_tensor_transfer(struct layer_graph *graph, enum tensor_split split) {
-    double values = (double)graph->shape->hidden * graph->shape->experts_per_token;
-    if (graph->options.expert_sources > 1 && graph->options.expert_tp > 1)
-        add_operator(graph)->transfer = sharded_transfer(split, values);
+    const struct graph_options *options = &graph->options;
+    if (!dispatches(options) || options->expert_tp == 1)
+        return;
+    struct operator_transfer *transfer = &add_operator(graph)->transfer;
+    if (options->training) {
+        *transfer = sharded_transfer(split, graph->shape->hidden);
+        transfer->group = GROUP_EXPERT_TENSOR;
+        transfer->rows = ROWS_ROUTED;
+    } else {
+        *transfer = sharded_transfer(split, (double)graph->shape->hidden * graph->shape->experts_per_token);
+    }
 }
 
 static void add_routed_experts(struct layer_graph *graph) {
@@ -69,14 +84,22 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     uint64_t shared = tensor_share(graph, shape->shared_ffn), up = mlp_up_width(shape, shared);
     graph->part = PART_SHARED_EXPERTS;
     add_norm(graph);
-    add_column_parallel(graph, up);
+    /* Without shared experts, each chip of a tensor group routes only the tokens that it holds. */
+    bool stays_sharded = graph->options.sequence_parallel && dispatches(&graph->options) && !shared;
+    uint32_t router_shards = stays_sharded ? graph->options.tp : 1;
+    if (stays_sharded)
+        add_operator(graph);
+    else
+        add_column_parallel(graph, up);
     graph->part = PART_OTHER;
     add_linear(graph, shape->hidden, shape->experts); /* the router */
-    graph->last->saved_values += shape->experts;
+    graph->last->last_kernel->linear.row_shards = router_shards;
+    graph->last->saved_values += (double)shape->experts / router_shards;
     /* Serving engines fuse the router's softmax into the sorting. */
     add_activation(graph, up + (graph->options.training ? shape->experts : 0), shared);
     add_routed_experts(graph);
-    add_row_parallel(graph, shared);
+    if (!stays_sharded)
+        add_row_parallel(graph, shared);
     graph->parameters[COMMON_WEIGHTS] += block_norm_parameters(shape) +
                                          mlp_biases(shape, shape->shared_ffn) +
                                          (shape->minor.router_bias ? shape->experts : 0) +

@@ -5,8 +5,6 @@
 static const double LOSS_TRAFFIC[] = {6, 4};
 #define SAMPLING_TRAFFIC 3.0
 
-#define SAVED_LOGIT_VALUES 2.0 /* itself, and its gradient */
-
 static void build(struct layer_graph *graph, const struct model_block *block) {
     (void)block;
     const struct transformer *shape = graph->shape;
@@ -29,7 +27,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
         linear->dtype = dtype_of_activations(linear->dtype);
         linear->weight_bytes = 0;
         add_vector(graph, logits * LOSS_TRAFFIC[FORWARD], logits * LOSS_TRAFFIC[BACKWARD]);
-        last->saved_values = SAVED_LOGIT_VALUES * logits;
+        last->logits = logits;
     } else {
         last->transfer = (struct operator_transfer){
             GROUP_TENSOR, {COLLECTIVE_ALL_GATHER}, {shape->vocab}, ROWS_SAMPLED, .first = true};

@@ -8,10 +8,17 @@
 /* Room for the rounding of each operation to whole picoseconds. */
 #define BOUND_MARGIN 1e-5
 
+enum dispatching {
+    EXPOSED,
+    HIDDEN,
+    DISPATCHINGS
+};
+
 /* Of one micro-batch through a layer, a chunk or a stage. */
 struct pass_times {
-    double pass_s[DIRECTIONS], host_s[DIRECTIONS], compute_s[DIRECTIONS];
-    double move_s[WEIGHT_MOVES];
+    double pass_s[DISPATCHINGS][DIRECTIONS], host_s[DIRECTIONS], compute_s[DIRECTIONS];
+    double weight_gradient_s, dispatches_s;
+    double move_s[WEIGHT_MOVES], move_loss_s[WEIGHT_MOVES];
 };
 
 /* It has either a planner, and prices by estimates, or bounds. */
@@ -116,72 +123,85 @@ static double transfer_s(const struct step_pricer *pricer, struct group_transfer
                                                                                : INFINITY;
 }
 
-static double pass_s(const struct step_pricer *pricer, const struct layer_pass *pass) {
-    double sum_s = 0;
-    for (const struct pass_piece *piece = pass->pieces; piece < pass->pieces + pass->count;
-         piece++) {
-        double sent_s = transfer_s(pricer, piece->transfer);
-        double lost_s = interference_s(&pricer->work->job->stack, piece->compute_s, sent_s);
-        bool overlaps = mesh_can_overlap(pricer->mesh, piece->transfer.group);
-        sum_s += piece->repeats *
-                 (overlaps ? fmax(piece->compute_s + lost_s, sent_s) : piece->compute_s + sent_s);
-    }
-    if (pass->dispatches == 0)
-        return sum_s;
-    double relays_s =
-        pass->dispatches * transfer_s(pricer, mesh_relay(pricer->mesh, pass->dispatch));
-    if (!work_hides_relays(pricer->work))
-        return sum_s + relays_s;
-    return fmax(sum_s + interference_s(&pricer->work->job->stack, pass->compute_s, relays_s),
-                relays_s);
+static double dispatch_s(const struct step_pricer *pricer, struct group_transfer dispatch) {
+    return fmax(transfer_s(pricer, dispatch), transfer_s(pricer, mesh_relay(pricer->mesh, dispatch)));
 }
 
+static double piece_s(const struct step_pricer *pricer, const struct pass_piece *piece) {
+    double sent_s = transfer_s(pricer, piece->transfer);
+    bool overlaps = sent_s == 0 || mesh_can_overlap(pricer->mesh, piece->transfer.group);
+    return piece->repeats * (overlaps ? fmax(piece->compute_s, sent_s) : piece->compute_s + sent_s);
+}
+
+/* A hidden dispatch runs beside all that follows it, as far as the next. For a layer's last, that is
+ * the start of the next layer, which is taken to be alike. A bound cannot count on that. */
+static void price_pass(const struct step_pricer *pricer, const struct layer_pass *pass,
+                       enum direction direction, struct pass_times *times) {
+    double others_s = 0, dispatches_s = 0, hidden_s = 0, opening_s = 0, running_s = 0, beside_s = 0;
+    for (const struct pass_piece *piece = pass->pieces; piece < pass->pieces + pass->count; piece++) {
+        if (!piece_dispatches(piece)) {
+            double own_s = piece_s(pricer, piece);
+            others_s += own_s;
+            *(dispatches_s > 0 ? &beside_s : &opening_s) += own_s;
+            continue;
+        }
+        hidden_s += fmax(running_s, beside_s);
+        running_s = dispatch_s(pricer, piece->transfer);
+        beside_s = piece->dispatch_loss_s;
+        dispatches_s += running_s;
+    }
+    hidden_s += fmax(running_s, beside_s + opening_s);
+    times->pass_s[EXPOSED][direction] = others_s + dispatches_s;
+    times->pass_s[HIDDEN][direction] = pricer->bounds ? others_s : hidden_s;
+    times->dispatches_s += dispatches_s;
+    times->host_s[direction] = pass->host_s;
+    times->compute_s[direction] = pass->compute_s;
+    times->weight_gradient_s += pass->weight_gradient_s;
+}
+
+/* Bounds count the moves of weights apart, in busiest_group_s(). */
 static void price_layers(struct step_pricer *pricer) {
     const struct step_work *work = pricer->work;
     for (uint32_t type = 0; type < work->job->model->type_count; type++) {
-        const struct layer_pass *passes = work->layers[type].passes;
         struct pass_times *times = &pricer->of_type[type];
         *times = (struct pass_times){0};
-        for (uint32_t direction = 0; direction < DIRECTIONS; direction++) {
-            times->pass_s[direction] = pass_s(pricer, &passes[direction]);
-            times->host_s[direction] = passes[direction].host_s;
-            times->compute_s[direction] = passes[direction].compute_s;
-        }
-        for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
+        for (uint32_t direction = 0; direction < DIRECTIONS; direction++)
+            price_pass(pricer, &work->layers[type].passes[direction], direction, times);
+        for (uint32_t move = 0; move < WEIGHT_MOVES && !pricer->bounds; move++) {
+            times->move_loss_s[move] = work_move_loss_s(work, type, move);
             for (uint32_t set = 0; set < WEIGHT_SETS; set++)
-                times->move_s[move] +=
-                    transfer_s(pricer, work_weight_transfer(work, type, set, move));
+                times->move_s[move] += transfer_s(pricer, work_weight_transfer(work, type, set, move));
+        }
     }
 }
 
-static struct pass_times times_of(const struct step_pricer *pricer,
-                                  const struct layer_counts *counts) {
-    struct pass_times sum = {0};
-    for (uint32_t type = 0; type < pricer->work->job->model->type_count; type++) {
-        const struct pass_times *each = &pricer->of_type[type];
-        double count = counts->of_type[type];
-        for (uint32_t direction = 0; direction < DIRECTIONS && count > 0; direction++) {
-            sum.pass_s[direction] += count * each->pass_s[direction];
-            sum.host_s[direction] += count * each->host_s[direction];
-            sum.compute_s[direction] += count * each->compute_s[direction];
-        }
-        for (uint32_t move = 0; move < WEIGHT_MOVES && count > 0; move++)
-            sum.move_s[move] += count * each->move_s[move];
+static void add_times(struct pass_times *sum, const struct pass_times *each, double count) {
+    for (uint32_t direction = 0; direction < DIRECTIONS; direction++) {
+        for (uint32_t dispatching = 0; dispatching < DISPATCHINGS; dispatching++)
+            sum->pass_s[dispatching][direction] += count * each->pass_s[dispatching][direction];
+        sum->host_s[direction] += count * each->host_s[direction];
+        sum->compute_s[direction] += count * each->compute_s[direction];
     }
+    sum->weight_gradient_s += count * each->weight_gradient_s;
+    sum->dispatches_s += count * each->dispatches_s;
+    for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
+        sum->move_s[move] += count * each->move_s[move];
+        sum->move_loss_s[move] += count * each->move_loss_s[move];
+    }
+}
+
+static struct pass_times times_of(const struct step_pricer *pricer, const struct layer_counts *counts) {
+    struct pass_times sum = {0};
+    for (uint32_t type = 0; type < pricer->work->job->model->type_count; type++)
+        if (counts->of_type[type] > 0)
+            add_times(&sum, &pricer->of_type[type], counts->of_type[type]);
     return sum;
 }
 
-/* Of a pass that also carries `background_s` of weights or gradients. */
-static double loaded_pass_s(const struct step_pricer *pricer, const struct pass_times *times,
-                            enum direction direction, double background_s) {
-    double lost_s =
-        interference_s(&pricer->work->job->stack, times->compute_s[direction], background_s);
-    return fmax(fmax(times->pass_s[direction] + lost_s, times->host_s[direction]), background_s);
-}
-
-static double round_trip_s(const struct step_pricer *pricer, const struct layer_counts *counts) {
-    struct pass_times times = times_of(pricer, counts);
-    return loaded_pass_s(pricer, &times, FORWARD, 0) + loaded_pass_s(pricer, &times, BACKWARD, 0);
+/* Of the passes that hide their dispatches. */
+static double hidden_share(const struct step_work *work) {
+    struct pipeline_shape pipeline = work_pipeline(work);
+    return work_hides_dispatches(work) ? work_schedule(work)->paired_share(&pipeline) : 0;
 }
 
 /* All that follows the last backward pass, which is on the first stage. */
@@ -189,7 +209,7 @@ static double ending_s(const struct step_pricer *pricer) {
     const struct step_work *work = pricer->work;
     const struct stack *stack = &work->job->stack;
     double sum_s = mesh_noise(pricer->mesh, stack) * work_compute_s(work, 0) +
-                   work_optimizer_s(work, &pricer->mesh->machine->system->chip, 0);
+                   work_optimizer_s(work, 0);
     for (uint32_t set = 0; set < WEIGHT_SETS && !stack->overlaps_gradients; set++)
         sum_s += transfer_s(pricer, work_stage_sync(work, 0, set));
     return sum_s;
@@ -199,7 +219,7 @@ static double ending_s(const struct step_pricer *pricer) {
 static void add_layer_load(const struct step_pricer *pricer, uint32_t type, double count,
                            double of_group_s[GROUP_COUNT]) {
     const struct step_work *work = pricer->work;
-    double micro_batches = layout_micro_batches(work->layout, work->job);
+    double micro_batches = work_pipeline(work).micro_batches;
     for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
         double repeats = 0;
         for (uint32_t direction = 0; direction < DIRECTIONS; direction++)
@@ -207,17 +227,18 @@ static void add_layer_load(const struct step_pricer *pricer, uint32_t type, doub
                        work_moves_with(work, move, direction, false) * (micro_batches - 1);
         for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
             struct group_transfer transfer = work_weight_transfer(work, type, set, move);
-            of_group_s[transfer.group] +=
-                count * repeats * transfer_load_s(pricer->bounds, transfer);
+            of_group_s[transfer.group] += count * repeats * transfer_load_s(pricer->bounds, transfer);
         }
     }
     for (uint32_t direction = 0; direction < DIRECTIONS; direction++) {
         const struct layer_pass *pass = &work->layers[type].passes[direction];
-        const struct group_transfer dispatch[] = {pass->dispatch,
-                                                  mesh_relay(pricer->mesh, pass->dispatch)};
-        for (size_t hop = 0; hop < COUNT_OF(dispatch); hop++)
-            of_group_s[dispatch[hop].group] += count * micro_batches * pass->dispatches *
-                                               transfer_load_s(pricer->bounds, dispatch[hop]);
+        for (const struct pass_piece *piece = pass->pieces; piece < pass->pieces + pass->count; piece++) {
+            if (!piece_dispatches(piece))
+                continue;
+            const struct group_transfer hops[] = {piece->transfer, mesh_relay(pricer->mesh, piece->transfer)};
+            for (size_t hop = 0; hop < COUNT_OF(hops); hop++)
+                of_group_s[hops[hop].group] += count * micro_batches * transfer_load_s(pricer->bounds, hops[hop]);
+        }
     }
 }
 
@@ -233,95 +254,178 @@ static double busiest_group_s(const struct step_pricer *pricer) {
     return busiest_s;
 }
 
-/* A stage starts once a micro-batch has come through the stages before it, runs all of its own
- * passes, and is followed by a backward pass through those stages. */
+/* The least that one micro-batch takes of some layers. */
+struct least_times {
+    double busy_s;    /* of the stage */
+    double forward_s; /* before the next stage can start */
+    double return_s;  /* before the stage before can */
+};
+
+static struct least_times least_times_of(const struct step_pricer *pricer, const struct layer_counts *counts, bool may_hide) {
+    const struct step_work *work = pricer->work;
+    struct pass_times times = times_of(pricer, counts);
+    const double *pass_s = times.pass_s[may_hide ? HIDDEN : EXPOSED];
+    double forward_s = fmax(pass_s[FORWARD], times.host_s[FORWARD]);
+    double backward_s = fmax(pass_s[BACKWARD], times.host_s[BACKWARD]);
+    return (struct least_times){
+        fmax(forward_s + backward_s, times.dispatches_s), forward_s,
+        work_schedule(work)->splits_backward ? pass_s[BACKWARD] - times.weight_gradient_s : backward_s};
+}
+
+double layers_floor_s(const struct step_work *work, const struct mesh *mesh, const struct transfer_bounds *bounds) {
+    struct pass_times of_type[MAX_LAYER_TYPES];
+    struct step_pricer pricer = {work, mesh, .bounds = bounds, .of_type = of_type};
+    price_layers(&pricer);
+    return least_times_of(&pricer, &work->partition->all, work_hides_dispatches(work)).busy_s;
+}
+
+/* A stage starts once a micro-batch has come through the stages before it, and runs all of its own
+ * passes. Unless weight gradients are put off, a backward pass through those stages follows. The
+ * second half of a mirrored pipeline is like the first. */
 double step_bound_s(const struct step_work *work, const struct mesh *mesh,
                     const struct transfer_bounds *bounds) {
     struct pass_times of_type[MAX_LAYER_TYPES];
     struct step_pricer pricer = {work, mesh, .bounds = bounds, .of_type = of_type};
     price_layers(&pricer);
-    double micro_batches = layout_micro_batches(work->layout, work->job);
-    double lead_s = 0, all_stages_s = 0, longest_s = busiest_group_s(&pricer);
-    double stage_s = 0, first_chunk_s = 0;
-    for (uint32_t i = 0; i < work->layout->pp; i++) {
+    double micro_batches = work_pipeline(work).micro_batches;
+    double lead_s = 0, round_trip_s = 0, longest_s = busiest_group_s(&pricer);
+    bool splits = work_schedule(work)->splits_backward;
+    bool may_hide = work_hides_dispatches(work) && (work->layout->pp == 1 || work_pipeline(work).chunks_per_stage > 1);
+    double end_s = ending_s(&pricer);
+    struct least_times all = {0}, first_chunk = {0};
+    for (uint32_t i = 0; i < work->layout->pp / (work->partition->mirrored ? 2 : 1); i++) {
         const struct stage_layers *stage = &work->partition->stages[i];
         if (!stage->like_previous) {
-            stage_s = round_trip_s(&pricer, &stage->all);
-            first_chunk_s = round_trip_s(&pricer, &stage->first_chunk);
+            all = least_times_of(&pricer, &stage->all, may_hide);
+            first_chunk = least_times_of(&pricer, &stage->first_chunk, may_hide);
         }
-        longest_s = fmax(longest_s, lead_s + micro_batches * stage_s);
-        lead_s += first_chunk_s;
-        all_stages_s += stage_s;
+        /* Only the first stage is sure to have its ending still to come. */
+        double ahead_s = splits && i > 0 ? end_s : 0;
+        longest_s = fmax(longest_s, lead_s + micro_batches * all.busy_s - ahead_s);
+        lead_s += first_chunk.forward_s + (splits ? 0 : first_chunk.return_s);
+        round_trip_s += all.forward_s + all.return_s;
     }
-    return (fmax(longest_s, all_stages_s) + ending_s(&pricer)) * (1 - BOUND_MARGIN);
+    return (fmax(longest_s, round_trip_s) + end_s) * (1 - BOUND_MARGIN);
 }
 
-/* What crossing between chunks adds to one micro-batch on a stage. */
-static double boundaries_s(const struct step_pricer *pricer) {
+/* What crossing between chunks adds to one micro-batch on a stage, each way. */
+static double boundaries_s(const struct step_pricer *pricer, bool in_bubble) {
     const struct step_work *work = pricer->work;
     double each_s = transfer_s(pricer, work_boundary_gather(work));
-    /* Only interleaving leaves a stage enough other work to hide a send behind. */
-    if (!work->job->stack.overlaps_pipeline || work->layout->vpp == 1)
+    /* Plain 1F1B leaves a stage no other work to hide a send behind. */
+    bool has_slack = work_pipeline(work).chunks_per_stage > 1 || work->layout->schedule == SCHEDULE_GPIPE;
+    if (in_bubble || !work->job->stack.overlaps_pipeline || !has_slack)
         each_s += transfer_s(pricer, work_boundary_send(work));
-    return DIRECTIONS * work->layout->vpp * each_s;
+    return work_pipeline(work).chunks_per_stage * each_s;
 }
 
 /* Of the weights and gradients that go with a pass. */
-static double moves_s(const struct step_pricer *pricer, const struct pass_times *times,
-                      enum direction direction, bool at_edge) {
-    double sum_s = 0;
-    for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
-        sum_s += work_moves_with(pricer->work, move, direction, at_edge) ? times->move_s[move] : 0;
-    return sum_s;
+struct moves {
+    double time_s, loss_s;
+};
+
+static struct moves moves_with(const struct step_pricer *pricer, const struct pass_times *times,
+                               enum direction direction, bool at_edge) {
+    struct moves sum = {0};
+    for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
+        if (work_moves_with(pricer->work, move, direction, at_edge)) {
+            sum.time_s += times->move_s[move];
+            sum.loss_s += times->move_loss_s[move];
+        }
+    }
+    return sum;
+}
+
+static double loaded_pass_s(const struct step_pricer *pricer, const struct pass_times *times,
+                            enum dispatching dispatching, enum direction direction, struct moves moves) {
+    double own_s = times->pass_s[dispatching][direction] + fmin(moves.loss_s, times->compute_s[direction]);
+    double beside_s = fmax(times->host_s[direction], moves.time_s);
+    if (pricer->work->offloaded_bytes > 0) {
+        struct offload_cost each = work_offload_cost(pricer->work, pricer->mesh->machine->system);
+        double chunks = work_pipeline(pricer->work).chunks_per_stage;
+        return fmax(own_s + chunks * each.lost_s, fmax(beside_s, chunks * each.pcie_s));
+    }
+    return fmax(own_s, beside_s);
 }
 
 /* Of a micro-batch on a stage, with the moves that go with every one. */
-static double steady_s(const struct step_pricer *pricer, const struct pass_times *times) {
-    return loaded_pass_s(pricer, times, FORWARD, moves_s(pricer, times, FORWARD, false)) +
-           loaded_pass_s(pricer, times, BACKWARD, moves_s(pricer, times, BACKWARD, false));
+static double steady_s(const struct step_pricer *pricer, const struct pass_times *times,
+                       enum dispatching dispatching, enum direction direction) {
+    return loaded_pass_s(pricer, times, dispatching, direction, moves_with(pricer, times, direction, false));
 }
 
-/* Of the first or last pass. With interleaving, a wave of other passes runs between its chunks, and
- * hides more of what it carries. */
-static double edge_pass_s(const struct step_pricer *pricer, const struct pass_times *times,
-                          enum direction direction) {
-    const struct layout *layout = pricer->work->layout;
-    double background_s = moves_s(pricer, times, direction, true);
-    double wave = fmin(layout->pp, layout_micro_batches(layout, pricer->work->job));
-    double between_s = times->pass_s[direction] * (wave - 1) * (layout->vpp - 1) / layout->vpp;
-    double hidden_s = fmin(between_s, background_s);
-    return loaded_pass_s(pricer, times, direction, background_s - hidden_s) +
-           interference_s(&pricer->work->job->stack, times->compute_s[direction], hidden_s);
+/* What its moves add to the first or last pass. With interleaving, a wave of other passes runs
+ * between its chunks, and hides more of them. */
+static double edge_s(const struct step_pricer *pricer, const struct pass_times *times, enum direction direction) {
+    struct pipeline_shape pipeline = work_pipeline(pricer->work);
+    struct moves moves = moves_with(pricer, times, direction, true);
+    double wave = fmin(pipeline.stages, pipeline.micro_batches), chunks = pipeline.chunks_per_stage;
+    moves.time_s -= times->pass_s[EXPOSED][direction] * (wave - 1) * (chunks - 1) / chunks;
+    return loaded_pass_s(pricer, times, EXPOSED, direction, moves) - steady_s(pricer, times, EXPOSED, direction);
 }
 
-/* What the moves of the first and the last pass add. Nothing hides those of the input layer. */
+/* Nothing hides the moves of the input layer. */
 static double first_and_last_s(const struct step_pricer *pricer) {
     const struct step_work *work = pricer->work;
     struct pass_times times = times_of(pricer, &work->partition->stages[0].all);
     const double *input_s = pricer->of_type[work->job->model->type_at[0]].move_s;
-    double sum_s = edge_pass_s(pricer, &times, FORWARD) + edge_pass_s(pricer, &times, BACKWARD) -
-                   steady_s(pricer, &times);
+    double sum_s = edge_s(pricer, &times, FORWARD) + edge_s(pricer, &times, BACKWARD);
     for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
-        if (work_moves_with(work, move, FORWARD, true) ||
-            work_moves_with(work, move, BACKWARD, true))
+        if (work_moves_with(work, move, FORWARD, true) || work_moves_with(work, move, BACKWARD, true))
             sum_s += input_s[move];
-    return sum_s + transfer_s(pricer, work_tied_send(work));
+    return sum_s + transfer_s(pricer, work_opposite_send(work, 0));
 }
 
-double step_estimate_s(const struct step_work *work, const struct mesh *mesh,
-                       struct planner *planner) {
+static double total_s(struct stage_times times) {
+    return times.forward_s + times.input_gradient_s + times.weight_gradient_s;
+}
+
+static struct stage_times stage_times_of(const struct step_pricer *pricer, const struct pass_times *times,
+                                         enum dispatching dispatching, double crossing_s) {
+    return (struct stage_times){steady_s(pricer, times, dispatching, FORWARD) + crossing_s,
+                                steady_s(pricer, times, dispatching, BACKWARD) - times->weight_gradient_s + crossing_s,
+                                times->weight_gradient_s};
+}
+
+static void add_stage(struct stage_times *sum, struct stage_times each, double count) {
+    sum->forward_s += count * each.forward_s;
+    sum->input_gradient_s += count * each.input_gradient_s;
+    sum->weight_gradient_s += count * each.weight_gradient_s;
+}
+
+/* The slowest stage sets the pace, and the others make the bubble. */
+static double passes_s(const struct step_pricer *pricer) {
+    const struct step_work *work = pricer->work;
+    struct pipeline_shape pipeline = work_pipeline(work);
+    double crossing_s = boundaries_s(pricer, false), filling_s = boundaries_s(pricer, true);
+    double share = hidden_share(work), pace_s = 0;
+    struct stage_times own = {0}, slowest = {0}, all = {0}, others = {0};
+    for (uint32_t stage = 0; stage < pipeline.stages; stage++) {
+        if (!work->partition->stages[stage].like_previous) {
+            struct pass_times times = times_of(pricer, &work->partition->stages[stage].all);
+            double own_pace_s = (1 - share) * total_s(stage_times_of(pricer, &times, EXPOSED, crossing_s)) +
+                                share * total_s(stage_times_of(pricer, &times, HIDDEN, crossing_s));
+            own = stage_times_of(pricer, &times, EXPOSED, filling_s);
+            slowest = own_pace_s > pace_s ? own : slowest;
+            pace_s = isnan(own_pace_s) ? INFINITY : fmax(pace_s, own_pace_s);
+        }
+        add_stage(&all, own, 1);
+    }
+    double copies = work->partition->mirrored ? 2 : 1, round_trip_s = total_s(all) / copies;
+    if (work_schedule(work)->splits_backward)
+        round_trip_s -= (all.weight_gradient_s - slowest.weight_gradient_s) / copies;
+    add_stage(&all, slowest, -1);
+    add_stage(&others, all, 1 / (copies * fmax(pipeline.stages - 1, 1)));
+    double full_s = pipeline.micro_batches * pace_s + work_schedule(work)->bubble_s(&pipeline, others);
+    /* Too few micro-batches to fill the pipeline follow the first through it, a chunk apart. */
+    double sparse_s = round_trip_s + (pipeline.micro_batches - 1) * pace_s / pipeline.chunks_per_stage;
+    return pipeline.micro_batches < pipeline.stages ? fmax(full_s, sparse_s) : full_s;
+}
+
+double step_estimate_s(const struct step_work *work, const struct mesh *mesh, struct planner *planner) {
     struct pass_times of_type[MAX_LAYER_TYPES];
     struct step_pricer pricer = {work, mesh, planner, .of_type = of_type};
     price_layers(&pricer);
-    double crossing_s = boundaries_s(&pricer), slowest_s = 0, all_stages_s = 0;
-    for (uint32_t stage = 0; stage < work->layout->pp; stage++) {
-        struct pass_times times = times_of(&pricer, &work->partition->stages[stage].all);
-        double stage_s = steady_s(&pricer, &times) + crossing_s;
-        slowest_s = fmax(slowest_s, stage_s);
-        all_stages_s += stage_s;
-    }
-    double bubble_s = (all_stages_s - slowest_s) / work->layout->vpp;
-    double passes_s = layout_micro_batches(work->layout, work->job) * slowest_s + bubble_s;
-    double step_s = fmax(passes_s, all_stages_s) + first_and_last_s(&pricer) + ending_s(&pricer);
+    double step_s = passes_s(&pricer) + first_and_last_s(&pricer) + ending_s(&pricer);
     return isnan(step_s) ? INFINITY : step_s;
 }

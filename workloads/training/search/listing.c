@@ -16,9 +16,9 @@ struct divisors {
 struct layout_lister {
     const struct training_job *job;
     uint32_t chips;
-    const struct layout *given;
+    struct layout given;
+    bool fixed; /* the degrees are given */
     struct divisors of_chips, micro_batches;
-    LIST_OF(struct layout) layouts;
 };
 
 /* In rising order. */
@@ -36,73 +36,105 @@ static bool is_valid(const struct layout_lister *lister, const struct layout *la
     return layout_check(layout, lister->job, lister->chips, NULL);
 }
 
-static void list_micro_batches(struct layout_lister *lister, struct layout layout) {
-    if (layout.sequence_parallel == SEQUENCE_PARALLEL_AUTO)
-        layout.sequence_parallel =
-            lister->job->stack.sequence_parallel ? SEQUENCE_PARALLEL_ON : SEQUENCE_PARALLEL_OFF;
-    for (uint32_t i = 0; i < lister->micro_batches.count; i++) {
-        layout.micro_batch = lister->micro_batches.at[i];
-        if (lister->layouts.count < MAX_LAYOUTS && is_valid(lister, &layout))
-            LIST_ADD(lister->layouts, layout);
-    }
-}
-
-/* Interleaving is worth trying only where it leaves the fullest stage no fuller. */
-static void list_interleavings(struct layout_lister *lister, struct layout layout) {
-    uint32_t layers = lister->job->model->transformer.layers;
-    for (layout.vpp = 1; is_valid(lister, &layout); layout.vpp++)
-        if (layout.vpp * divide_up(layers, layout.pp * layout.vpp) == divide_up(layers, layout.pp))
-            list_micro_batches(lister, layout);
-}
-
-/* Share out what tp and cp leave. */
-static void list_outer_degrees(struct layout_lister *lister, struct layout layout, uint32_t chips) {
-    const struct divisors *divisors = &lister->of_chips;
-    for (uint32_t p = 0; p < divisors->count; p++) {
-        layout.pp = divisors->at[p];
-        for (uint32_t f = 0; f < divisors->count && chips % layout.pp == 0; f++) {
-            layout.fsdp = divisors->at[f];
-            layout.dp = chips / layout.pp / layout.fsdp;
-            if (chips / layout.pp % layout.fsdp == 0)
-                list_interleavings(lister, layout);
-        }
-    }
-}
-
-static void list_all_degrees(struct layout_lister *lister) {
-    const struct divisors *divisors = &lister->of_chips;
-    const struct transformer *model = &lister->job->model->transformer;
-    struct layout layout = *lister->given;
-    layout.micro_batch = 1;
-    for (uint32_t t = 0; t < divisors->count; t++) {
-        layout.tp = divisors->at[t];
-        for (uint32_t c = 0; c < divisors->count && model->heads % layout.tp == 0; c++) {
-            layout.cp = divisors->at[c];
-            if (lister->chips / layout.tp % layout.cp != 0 || lister->job->seq_len % layout.cp != 0)
-                continue;
-            for (uint32_t e = 0; e < divisors->count; e++) {
-                layout.ep = divisors->at[e];
-                if (max_u32(model->experts, 1) % layout.ep == 0)
-                    list_outer_degrees(lister, layout, lister->chips / layout.tp / layout.cp);
-            }
-        }
-    }
-}
-
-struct layout *valid_layouts(const struct training_job *job, uint32_t chips,
-                             const struct layout *given, size_t *count) {
-    struct layout_lister lister = {.job = job, .chips = chips, .given = given};
-    find_divisors(chips, &lister.of_chips);
+struct layout_lister *lister_new(struct arena *arena, const struct training_job *job, uint32_t chips,
+                                 const struct layout *given) {
+    struct layout_lister *lister = arena_allocate(arena, 1, sizeof *lister);
+    lister->job = job;
+    lister->chips = chips;
+    lister->given = *given;
+    lister->fixed = layout_has_degrees(given) || job->model->kind == MODEL_RECOMMENDER;
+    find_divisors(chips, &lister->of_chips);
     if (given->micro_batch > 0)
-        lister.micro_batches = (struct divisors){1, {given->micro_batch}};
+        lister->micro_batches = (struct divisors){1, {given->micro_batch}};
     else
-        find_divisors(job->batch, &lister.micro_batches);
-    if (layout_has_degrees(given) || job->model->kind == MODEL_RECOMMENDER)
-        list_micro_batches(&lister, layout_with_defaults(given, chips));
-    else
-        list_all_degrees(&lister);
-    *count = lister.layouts.count;
-    return lister.layouts.at;
+        find_divisors(job->batch, &lister->micro_batches);
+    return lister;
+}
+
+/* Experts are split as the other weights are, or else spread whole over the tensor group too. */
+static void list_expert_shardings(const struct layout_lister *lister, struct layout layout, layout_list *list) {
+    const struct divisors *divisors = &lister->of_chips;
+    uint32_t experts = max_u32(lister->job->model->transformer.experts, 1);
+    for (uint32_t e = 0; e < divisors->count; e++) {
+        layout.ep = divisors->at[e];
+        if (experts % layout.ep != 0)
+            continue;
+        layout.etp = layout.tp;
+        if (lister->chips / layout.tp % layout.ep == 0)
+            LIST_ADD(*list, layout);
+        layout.etp = 1;
+        if (layout.tp > 1 && layout.ep % layout.tp == 0)
+            LIST_ADD(*list, layout);
+    }
+}
+
+void list_shardings(const struct layout_lister *lister, layout_list *list) {
+    const struct divisors *divisors = &lister->of_chips;
+    struct layout layout = layout_with_defaults(&lister->given, lister->chips);
+    list->count = 0;
+    if (lister->fixed)
+        LIST_ADD(*list, layout);
+    for (uint32_t t = 0; t < divisors->count && !lister->fixed; t++) {
+        layout.tp = divisors->at[t];
+        if (!model_check_degrees(lister->job->model, layout.tp, 1, NULL))
+            continue;
+        for (uint32_t c = 0; c < divisors->count; c++) {
+            layout.cp = divisors->at[c];
+            layout.dp = lister->chips / layout.tp / layout.cp;
+            if (lister->chips / layout.tp % layout.cp == 0 && lister->job->seq_len % layout.cp == 0)
+                list_expert_shardings(lister, layout, list);
+        }
+    }
+}
+
+static void list_micro_batches(const struct layout_lister *lister, struct layout layout, layout_list *list) {
+    layout = layout_on_stack(layout, &lister->job->stack);
+    uint32_t each = lister->job->batch / layout.dp / layout.fsdp;
+    for (uint32_t i = 0; i < lister->micro_batches.count && lister->micro_batches.at[i] <= each; i++) {
+        layout.micro_batch = lister->micro_batches.at[i];
+        if (each % layout.micro_batch == 0 && is_valid(lister, &layout))
+            LIST_ADD(*list, layout);
+    }
+}
+
+/* Interleaving is worth trying only where it leaves the fullest stage no fuller. The input and the
+ * output may each take a layer's place. */
+static void list_interleavings(const struct layout_lister *lister, struct layout layout, layout_list *list) {
+    uint32_t layers = lister->job->model->transformer.layers;
+    for (layout.vpp = 1; layout.pp * layout.vpp <= layers + 2 && is_valid(lister, &layout); layout.vpp++)
+        if (layout.vpp * divide_up(layers, layout.pp * layout.vpp) == divide_up(layers, layout.pp))
+            list_micro_batches(lister, layout, list);
+}
+
+void list_pipelines(const struct layout_lister *lister, struct layout sharding, layout_list *list) {
+    const struct divisors *divisors = &lister->of_chips;
+    list->count = 0;
+    if (lister->fixed) {
+        list_micro_batches(lister, sharding, list);
+        return;
+    }
+    /* Whoever asks for a schedule asks for a pipeline. */
+    bool needs_pipeline = sharding.schedule != SCHEDULE_1F1B && lister->chips > 1;
+    uint32_t chips = sharding.dp;
+    for (uint32_t p = needs_pipeline; p < divisors->count; p++) {
+        sharding.pp = divisors->at[p];
+        sharding.dp = chips / sharding.pp;
+        if (chips % sharding.pp == 0)
+            list_interleavings(lister, sharding, list);
+    }
+}
+
+void list_replications(const struct layout_lister *lister, struct layout pipeline, layout_list *list) {
+    const struct divisors *divisors = &lister->of_chips;
+    uint32_t replicas = pipeline.dp;
+    list->count = 0;
+    LIST_ADD(*list, pipeline);
+    for (uint32_t f = 1; f < divisors->count && !lister->fixed; f++) {
+        pipeline.fsdp = divisors->at[f];
+        pipeline.dp = replicas / pipeline.fsdp;
+        if (replicas % pipeline.fsdp == 0)
+            LIST_ADD(*list, pipeline);
+    }
 }
 
 /* A change to a count that was left open weighs this much of one to a count that was typed. */
@@ -114,42 +146,61 @@ static double distance(const struct layout *layout, const struct layout *given,
     for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++) {
         bool typed = given->counts[which] > 0;
         double ratio = (double)layout->counts[which] / implied->counts[which];
-        if (typed || which != COUNT_DP) /* an open dp only follows from the others */
+        bool follows = which == COUNT_DP || (which == COUNT_ETP && layout->etp == layout->tp);
+        if (ratio != 1 && (typed || !follows))
             sum += fabs(log(ratio)) * (typed ? 1 : OPEN_COUNT_WEIGHT);
     }
     return sum;
 }
 
+/* False if no layout is valid. */
+static bool find_nearest(const struct training_job *job, uint32_t chips, const struct layout *given,
+                         struct layout *nearest) {
+    struct arena arena = {0};
+    const struct layout_lister *lister = lister_new(&arena, job, chips, &(struct layout){.schedule = given->schedule});
+    struct layout implied = layout_with_defaults(given, chips);
+    layout_list shardings = {0}, pipelines = {0}, layouts = {0};
+    double least = INFINITY;
+    list_shardings(lister, &shardings);
+    for (size_t s = 0; s < shardings.count; s++) {
+        list_pipelines(lister, shardings.at[s], &pipelines);
+        for (size_t p = 0; p < pipelines.count; p++) {
+            list_replications(lister, pipelines.at[p], &layouts);
+            for (size_t i = 0; i < layouts.count; i++) {
+                double own = distance(&layouts.at[i], given, &implied);
+                *nearest = own < least ? layouts.at[i] : *nearest;
+                least = fmin(least, own);
+            }
+        }
+    }
+    free(shardings.at);
+    free(pipelines.at);
+    free(layouts.at);
+    arena_free(&arena);
+    return isfinite(least);
+}
+
 static void append_nearest(const struct training_job *job, uint32_t chips,
                            const struct layout *given, struct error *err) {
-    size_t count = 0;
-    struct layout *layouts = valid_layouts(job, chips, &(struct layout){0}, &count);
-    if (!layouts) {
+    struct layout nearest = {0};
+    if (!find_nearest(job, chips, given, &nearest)) {
         error_append(err, "; no layout of this batch on %u chips is valid", chips);
         return;
     }
-    struct layout implied = layout_with_defaults(given, chips), nearest = layouts[0];
-    double least = INFINITY;
-    for (size_t i = 0; i < count; i++) {
-        double own = distance(&layouts[i], given, &implied);
-        if (own < least) {
-            least = own;
-            nearest = layouts[i];
-        }
-    }
-    nearest.sequence_parallel = SEQUENCE_PARALLEL_AUTO;
+    nearest.sequence_parallel = SWITCH_AUTO;
     struct text text = {0};
-    layout_describe(&nearest, &text);
+    layout_describe(&nearest, &job->stack, &text);
     error_append(err, "; the nearest valid layout is %s", text_string(&text));
     text_free(&text);
-    free(layouts);
 }
 
 static void append_suiting_batch(const struct training_job *job, uint32_t chips,
                                  const struct layout *layout, struct error *err) {
     struct training_job mended = *job;
     double multiple = (double)layout->dp * layout->fsdp * layout->micro_batch;
-    double batch = fmax(round(job->batch / multiple), 1) * multiple;
+    bool dual = layout->schedule == SCHEDULE_DUALPIPE;
+    multiple *= dual ? 2 : 1;
+    double batch = fmax(round(job->batch / multiple), dual ? layout->pp : 1) * multiple;
     mended.batch = (uint32_t)fmin(batch, MAX_BATCH);
     if (layout_check(layout, &mended, chips, NULL))
         error_append(err, "; these degrees would work with --batch %u", mended.batch);

@@ -13,7 +13,8 @@
 #define SIMPLICITY_WORTH 0.005
 
 enum {
-    CANDIDATES_PER_REPORT = 64
+    MAX_CANDIDATES = 2 * 1000 * 1000,
+    AMPLE_TOKENS = 1 << 17, /* of a micro-batch on one chip: more are no faster for each */
 };
 
 /* Objects that live in its arena, by key. */
@@ -23,9 +24,9 @@ struct search_cache {
     LIST_OF(const void *) objects;
 };
 
-/* NULL is there until the caller fills it. */
-static const void **cache_slot(struct search_cache *cache, uint32_t first, uint32_t second) {
-    const uint32_t key[] = {first, second};
+/* NULL is there until the caller fills it. The slot is good until the next call. */
+static const void **cache_slot(struct search_cache *cache, uint32_t first, uint32_t second, uint32_t third) {
+    const uint32_t key[] = {first, second, third};
     uint32_t number = numbering_add(&cache->keys, key, sizeof key);
     if (number == cache->objects.count)
         LIST_ADD(cache->objects, NULL);
@@ -39,127 +40,203 @@ static void cache_clear(struct search_cache *cache) {
     *cache = (struct search_cache){0};
 }
 
-/* A walk over the valid layouts, in which neighbours mostly share their layers and their mesh. */
-struct layout_search {
-    const struct machine *machine;
-    struct layout *layouts;
-    size_t count, next;
-    struct search_cache layers, partitions;
-    const struct layer_graph *graphs; /* which live with `layers` */
-    struct error refusal;             /* of the last layout that was passed over */
-
-    /* At the layout in hand. */
-    struct candidate candidate;
-    struct step_work work;
+struct placed_mesh {
+    bool placed;
     struct mesh mesh;
     struct transfer_bounds bounds;
-    bool listed; /* it is a candidate */
-    bool placed, mesh_is_stale;
 };
 
-static bool search_begin(struct layout_search *search, const struct training_job *job,
-                         const struct machine *machine, const struct layout *given,
-                         struct error *err) {
-    *search = (struct layout_search){.machine = machine,
-                                     .work = {.job = job, .layout = &search->candidate.layout}};
-    search->layouts = valid_layouts(job, machine->chips, given, &search->count);
-    if (search->count == 0) {
-        explain_refusal(job, machine->chips, given, err);
-        return false;
-    }
-    if (search->count < MAX_LAYOUTS)
-        return true;
-    free(search->layouts);
-    return FAIL_INPUT(err,
-                      "there are over %d layouts to choose from; give the degrees or --micro-batch",
-                      MAX_LAYOUTS);
-}
+struct sharding {
+    struct layout layout;
+    size_t number;
+    double floor_s; /* of a step, with ample micro-batches and no bubble; 0 if not known */
+};
 
-static void search_end(struct layout_search *search) {
+/* A walk over the valid layouts, one sharding at a time. */
+struct layout_search {
+    const struct machine *machine;
+    const struct layout_lister *lister;
+    struct arena arena;
+    struct search_cache partitions;
+    struct error refusal; /* of the last layout that was passed over */
+    bool any_valid;
+
+    /* Called with each candidate in hand, but for those whose floor reaches `best`. */
+    void (*visit)(struct layout_search *search);
+    double best;
+    void *context;
+
+    /* Of the sharding in hand. */
+    struct sharding sharding;
+    const struct layer_graph *graphs; /* which live with `layers` */
+    struct search_cache layers, meshes, floors;
+    layout_list pipelines, replications;
+
+    /* Of the layout in hand. */
+    struct candidate candidate;
+    struct step_work work;
+    const struct placed_mesh *placed; /* if it fits */
+};
+
+static void take_sharding(struct layout_search *search, struct sharding sharding) {
     cache_clear(&search->layers);
-    cache_clear(&search->partitions);
-    free(search->layouts);
+    cache_clear(&search->meshes);
+    cache_clear(&search->floors);
+    search->sharding = sharding;
+    struct layout layout = layout_on_stack(sharding.layout, &search->work.job->stack);
+    search->graphs = training_graphs(&search->layers.arena, search->work.job, &layout);
 }
 
-static void weigh(struct layout_search *search) {
+static void take_layout(struct layout_search *search, struct layout taken) {
     const struct layout *layout = &search->candidate.layout;
-    const struct chip *chip = &search->machine->system->chip;
-    const struct training_job *job = search->work.job;
-    const void **layers = cache_slot(&search->layers, layout->micro_batch, layout->recompute);
-    const void **partition = cache_slot(&search->partitions, layout->pp, layout->vpp);
-    if (!*layers)
-        *layers = layers_work(&search->layers.arena, search->graphs, job, chip, layout);
+    struct step_work *work = &search->work;
+    search->candidate.layout = taken;
+    const void **partition = cache_slot(&search->partitions, layout->pp, layout->vpp, layout->schedule);
     if (!*partition)
-        *partition =
-            partition_layers(&search->partitions.arena, job->model, layout->pp, layout->vpp);
-    search->work.layers = *layers;
-    search->work.partition = *partition;
-    search->candidate.footprint = work_footprint(&search->work, chip);
+        *partition = layout_partition(&search->partitions.arena, work->job->model, layout);
+    work->partition = *partition;
+    double share = layout_recomputed_share(layout, work->partition);
+    const void **layers = cache_slot(&search->layers, layout->micro_batch, layout->recompute,
+                                     share < 1 ? work->partition->most_layers : 0);
+    if (!*layers)
+        *layers = layers_work(&search->layers.arena, search->graphs, work->job, work->chip, layout, share);
+    work->layers = *layers;
 }
 
-static void recompute_until_it_fits(struct layout_search *search, enum recompute least) {
-    struct candidate *candidate = &search->candidate;
-    bool can_recompute = search->work.job->model->kind == MODEL_TRANSFORMER;
-    for (candidate->layout.recompute = least;; candidate->layout.recompute++) {
-        weigh(search);
-        if (candidate->footprint.fits || !can_recompute ||
-            candidate->layout.recompute == RECOMPUTE_FULL)
+static const struct placed_mesh *place(struct layout_search *search) {
+    const struct layout *layout = &search->candidate.layout;
+    const void **slot = cache_slot(&search->meshes, layout->pp, layout->fsdp, 0);
+    if (!*slot) {
+        struct placed_mesh *made = arena_allocate(&search->meshes.arena, 1, sizeof *made);
+        made->placed = mesh_place(&made->mesh, search->work.job, search->machine, layout, &search->refusal);
+        if (made->placed)
+            transfer_bounds_find(&made->bounds, &made->mesh);
+        *slot = made;
+    }
+    return *slot;
+}
+
+/* Of a step with this sharding and micro-batch, if no chip were ever idle. With no pipeline and no
+ * FSDP, the groups within a layer lie as close together as they can. */
+static double busy_floor_s(struct layout_search *search, uint32_t micro_batch) {
+    const void **slot = cache_slot(&search->floors, micro_batch, 0, 0);
+    if (!*slot) {
+        struct layout layout = layout_on_stack(search->sharding.layout, &search->work.job->stack);
+        layout.schedule = search->sharding.layout.schedule; /* which may hide dispatches */
+        layout.micro_batch = micro_batch;
+        if (layout.recompute == RECOMPUTE_AUTO || layout.recomputed_layers > 0)
+            layout.recompute = RECOMPUTE_NONE;
+        layout.recomputed_layers = 0;
+        take_layout(search, layout);
+        const struct placed_mesh *placed = place(search);
+        double floor_s = placed->placed ? layers_floor_s(&search->work, &placed->mesh, &placed->bounds) : 0;
+        floor_s *= (double)search->work.job->batch / micro_batch / layout.dp;
+        *slot = arena_copy(&search->floors.arena, &floor_s, 1, sizeof floor_s);
+    }
+    return *(const double *)*slot;
+}
+
+/* Every schedule but the two that split the backward pass has the whole bubble. */
+static bool is_hopeless(struct layout_search *search, const struct layout *layout) {
+    if (isinf(search->best) || search->sharding.floor_s == 0)
+        return false;
+    double passes = (double)layout_micro_batches(layout, search->work.job) * layout->vpp;
+    double stretch = pipeline_schedules[layout->schedule].splits_backward ? 1 : 1 + (layout->pp - 1) / passes;
+    return search->sharding.floor_s * stretch >= search->best ||
+           busy_floor_s(search, layout->micro_batch) * stretch >= search->best;
+}
+
+static void weigh(struct layout_search *search, struct layout layout, enum recompute least) {
+    bool is_open = layout.recompute == RECOMPUTE_AUTO;
+    bool can_recompute = is_open && search->work.job->model->kind == MODEL_TRANSFORMER;
+    for (layout.recompute = is_open ? least : layout.recompute;; layout.recompute++) {
+        take_layout(search, layout);
+        search->candidate.footprint = work_footprint(&search->work);
+        if (search->candidate.footprint.leaves_room || !can_recompute || layout.recompute == RECOMPUTE_FULL)
             return;
     }
 }
 
-/* False for a micro-batch that cannot fit because a smaller one did not. */
-static bool move_to(struct layout_search *search, struct layout layout) {
-    const struct layout last = search->candidate.layout;
-    bool same_layers = layout.tp == last.tp && layout.cp == last.cp && layout.ep == last.ep;
-    bool same_mesh = same_layers && layout.pp == last.pp && layout.fsdp == last.fsdp;
-    /* Micro-batches come in rising order. With interleaving, a larger one can shorten the first
-     * wave. */
-    bool needs_more = same_mesh && layout.vpp == 1 && last.vpp == 1;
-    if (needs_more && !search->candidate.footprint.fits && search->listed)
+/* Visits the layout in hand, unless it has to be refused. */
+static bool offer_layout(struct layout_search *search) {
+    struct candidate *candidate = &search->candidate;
+    if (!work_check_size(&search->work, &search->refusal))
         return false;
-    if (!same_layers) {
-        cache_clear(&search->layers);
-        search->graphs = training_graphs(&search->layers.arena, search->work.job, &layout);
+    if (candidate->footprint.fits || search->work.job->placement) {
+        search->placed = place(search);
+        if (!search->placed->placed)
+            return false;
     }
-    search->mesh_is_stale |= !same_mesh;
-    search->candidate.layout = layout;
-    if (layout.recompute == RECOMPUTE_AUTO)
-        recompute_until_it_fits(search, needs_more ? last.recompute : RECOMPUTE_NONE);
-    else
-        weigh(search);
+    candidate->bound_s = candidate->footprint.fits ? step_bound_s(&search->work, &search->placed->mesh, &search->placed->bounds) : 0;
+    search->visit(search);
     return true;
 }
 
-static bool place(struct layout_search *search) {
-    if (search->mesh_is_stale) {
-        search->placed = mesh_place(&search->mesh, search->work.job, search->machine,
-                                    search->work.layout, &search->refusal);
-        if (search->placed)
-            transfer_bounds_find(&search->bounds, &search->mesh);
-        search->mesh_is_stale = false;
+/* A larger micro-batch needs more memory, unless with interleaving it shortens the first wave. */
+static void walk_micro_batches(struct layout_search *search, struct layout layout, const struct layout *run, size_t count) {
+    enum recompute least = RECOMPUTE_NONE;
+    for (size_t i = 0; i < count; i++) {
+        layout.micro_batch = run[i].micro_batch;
+        if (is_hopeless(search, &layout))
+            continue;
+        weigh(search, layout, least);
+        bool offered = offer_layout(search);
+        if (layout.vpp == 1 && offered && !search->candidate.footprint.fits)
+            return;
+        least = layout.vpp == 1 ? search->candidate.layout.recompute : RECOMPUTE_NONE;
     }
-    return search->placed;
 }
 
-/* Move on to the next candidate; false after the last. */
-static bool search_next(struct layout_search *search) {
-    struct candidate *candidate = &search->candidate;
-    while (search->next < search->count) {
-        if (!move_to(search, search->layouts[search->next++]))
+static void walk_sharding(struct layout_search *search, struct sharding sharding) {
+    const layout_list *pipelines = &search->pipelines;
+    list_pipelines(search->lister, sharding.layout, &search->pipelines);
+    if (pipelines->count > 0)
+        take_sharding(search, sharding);
+    search->any_valid |= pipelines->count > 0;
+    for (size_t first = 0, end = 0; first < pipelines->count; first = end) {
+        const struct layout *run = &pipelines->at[first];
+        bool has_hope = false;
+        for (; end < pipelines->count && pipelines->at[end].pp == run->pp && pipelines->at[end].vpp == run->vpp; end++)
+            has_hope = has_hope || !is_hopeless(search, &pipelines->at[end]);
+        if (!has_hope)
             continue;
-        bool needs_mesh = candidate->footprint.fits || search->work.job->placement;
-        search->listed = work_check_size(&search->work, &search->refusal);
-        if (search->listed && needs_mesh)
-            search->listed = place(search);
-        if (!search->listed)
-            continue;
-        candidate->bound_s = candidate->footprint.fits
-                                 ? step_bound_s(&search->work, &search->mesh, &search->bounds)
-                                 : 0;
-        return true;
+        list_replications(search->lister, *run, &search->replications);
+        for (size_t i = 0; i < search->replications.count; i++)
+            walk_micro_batches(search, search->replications.at[i], run, end - first);
     }
-    return false;
+}
+
+static struct sharding *search_begin(struct layout_search *search, const struct training_job *job,
+                                     const struct machine *machine, const struct layout *given, size_t *count) {
+    *search = (struct layout_search){
+        .machine = machine, .best = INFINITY,
+        .work = {.job = job, .chip = &machine->system->chip, .layout = &search->candidate.layout}};
+    search->lister = lister_new(&search->arena, job, machine->chips, given);
+    layout_list layouts = {0};
+    list_shardings(search->lister, &layouts);
+    struct sharding *shardings = arena_allocate(&search->arena, layouts.count, sizeof *shardings);
+    for (size_t i = 0; i < layouts.count; i++)
+        shardings[i] = (struct sharding){layouts.at[i], i};
+    *count = layouts.count;
+    free(layouts.at);
+    return shardings;
+}
+
+/* Says why nothing was visited. */
+static void explain_search(const struct layout_search *search, const struct layout *given, struct error *err) {
+    if (search->any_valid)
+        *err = search->refusal;
+    else
+        explain_refusal(search->work.job, search->machine->chips, given, err);
+}
+
+static void search_end(struct layout_search *search) {
+    struct search_cache *caches[] = {&search->partitions, &search->layers, &search->meshes, &search->floors};
+    for (size_t i = 0; i < COUNT_OF(caches); i++)
+        cache_clear(caches[i]);
+    free(search->pipelines.at);
+    free(search->replications.at);
+    arena_free(&search->arena);
 }
 
 static int compare_numbers(double a, double b) {
@@ -179,6 +256,7 @@ static int compare_candidates(const void *left, const void *right) {
         compare_numbers(x->tp, y->tp),
         compare_numbers(x->cp, y->cp),
         compare_numbers(x->ep, y->ep),
+        compare_numbers(y->etp, x->etp),
         compare_numbers(x->fsdp, y->fsdp),
         compare_numbers(y->micro_batch, x->micro_batch),
     };
@@ -188,23 +266,49 @@ static int compare_candidates(const void *left, const void *right) {
     return 0;
 }
 
+struct gathering {
+    LIST_OF(struct candidate) candidates;
+    bool any_leaves_room;
+};
+
+static void gather(struct layout_search *search) {
+    struct gathering *gathering = search->context;
+    LIST_ADD(gathering->candidates, search->candidate);
+    gathering->any_leaves_room |= search->candidate.footprint.leaves_room;
+}
+
+static size_t keep_and_sort(struct gathering *gathering) {
+    struct candidate *all = gathering->candidates.at;
+    size_t kept = 0;
+    for (size_t i = 0; i < gathering->candidates.count; i++)
+        if (!gathering->any_leaves_room || all[i].footprint.leaves_room || !all[i].footprint.fits)
+            all[kept++] = all[i];
+    qsort(all, kept, sizeof *all, compare_candidates);
+    return kept;
+}
+
 struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
-                                      const struct layout *given, size_t *count,
-                                      struct error *err) {
+                                      const struct layout *given, size_t *count, struct error *err) {
     struct layout_search search;
-    LIST_OF(struct candidate) candidates = {0};
+    struct gathering gathering = {0};
+    size_t sharding_count = 0;
+    const struct sharding *shardings = search_begin(&search, job, machine, given, &sharding_count);
+    search.visit = gather;
+    search.context = &gathering;
+    for (size_t i = 0; i < sharding_count && gathering.candidates.count < MAX_CANDIDATES; i++)
+        walk_sharding(&search, shardings[i]);
     *count = 0;
-    if (!search_begin(&search, job, machine, given, err))
-        return NULL;
-    while (search_next(&search))
-        LIST_ADD(candidates, search.candidate);
-    *count = candidates.count;
-    if (candidates.at)
-        qsort(candidates.at, candidates.count, sizeof *candidates.at, compare_candidates);
-    else
-        *err = search.refusal;
+    if (gathering.candidates.count >= MAX_CANDIDATES) {
+        error_set(err, ERROR_INPUT, "there are over %d layouts to choose from; give the degrees or --micro-batch", MAX_CANDIDATES);
+        free(gathering.candidates.at);
+        gathering.candidates.at = NULL;
+    } else if (gathering.candidates.at) {
+        *count = keep_and_sort(&gathering);
+    } else {
+        explain_search(&search, given, err);
+    }
     search_end(&search);
-    return candidates.at;
+    return gathering.candidates.at;
 }
 
 double training_estimate_s(struct planner *planner, const struct training_job *job,
@@ -215,45 +319,58 @@ double training_estimate_s(struct planner *planner, const struct training_job *j
         return INFINITY;
     struct arena arena = {0};
     struct step_work work = work_new(&arena, job, &machine->system->chip, layout);
+    work.offloaded_bytes = work_footprint_offloaded(&work).offloaded_bytes;
     double estimate_s = step_estimate_s(&work, &mesh, planner);
     arena_free(&arena);
     return estimate_s;
 }
 
-/* Lower is better. Infinite for a candidate that does not fit or cannot beat `best`. */
-static double score(const struct layout_search *search, struct planner *planner, double best) {
+struct choosing {
+    struct planner *planner;
+    struct candidate *choice;
+    bool found;
+};
+
+/* Lower is better. Infinite for a candidate that leaves no room or cannot beat the best. */
+static double score(const struct layout_search *search, struct planner *planner) {
     double handicap = 1 + SIMPLICITY_WORTH * log10(work_transfer_count(&search->work));
-    if (!search->candidate.footprint.fits || search->candidate.bound_s * handicap >= best)
+    if (!search->candidate.footprint.leaves_room || search->candidate.bound_s * handicap >= search->best)
         return INFINITY;
-    return step_estimate_s(&search->work, &search->mesh, planner) * handicap;
+    return step_estimate_s(&search->work, &search->placed->mesh, planner) * handicap;
 }
 
-static bool find_best(struct layout_search *search, struct planner *planner,
-                      const struct search_watcher *watcher, struct candidate *choice,
-                      struct error *err) {
-    double best = INFINITY;
-    size_t seen = 0;
-    while (search_next(search)) {
-        double own = score(search, planner, best);
-        bool none_scored = isinf(best);
-        if (seen == 0 || own < best ||
-            (none_scored && compare_candidates(&search->candidate, choice) < 0))
-            *choice = search->candidate;
-        best = fmin(best, own);
-        if (++seen % CANDIDATES_PER_REPORT == 0 && watcher &&
-            !watcher->progress(watcher->context, (double)search->next / (double)search->count, err))
-            return false;
+static void keep_the_best(struct layout_search *search) {
+    struct choosing *choosing = search->context;
+    const struct candidate *own = &search->candidate;
+    double own_score = score(search, choosing->planner);
+    bool is_smallest = !choosing->found || own->footprint.total_bytes < choosing->choice->footprint.total_bytes;
+    if (own_score < search->best || (isinf(search->best) && is_smallest))
+        *choosing->choice = *own;
+    search->best = fmin(search->best, own_score);
+    choosing->found = true;
+}
+
+static int compare_floors(const void *left, const void *right) {
+    const struct sharding *a = left, *b = right;
+    int order = compare_numbers(a->floor_s, b->floor_s);
+    return order != 0 ? order : compare_numbers((double)a->number, (double)b->number);
+}
+
+/* The likeliest shardings come first, so that their estimates rule out the rest. */
+static void sort_by_floor(struct layout_search *search, struct sharding *shardings, size_t count) {
+    const struct training_job *job = search->work.job;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t ample = divide_up(AMPLE_TOKENS, job->seq_len / shardings[i].layout.cp);
+        take_sharding(search, shardings[i]);
+        shardings[i].floor_s = busy_floor_s(search, min_u32(job->batch, (uint32_t)ample));
     }
-    if (seen == 0)
-        *err = search->refusal;
-    return seen > 0;
+    qsort(shardings, count, sizeof *shardings, compare_floors);
 }
 
-static void try_offloading(const struct training_job *job, const struct chip *chip,
-                           struct candidate *choice) {
+static void try_offloading(const struct training_job *job, const struct chip *chip, struct candidate *choice) {
     struct arena arena = {0};
     struct step_work work = work_new(&arena, job, chip, &choice->layout);
-    choice->footprint = work_footprint_offloaded(&work, chip);
+    choice->footprint = work_footprint_offloaded(&work);
     arena_free(&arena);
 }
 
@@ -261,13 +378,22 @@ bool training_choose(const struct training_job *job, const struct machine *machi
                      const struct layout *given, const struct search_watcher *watcher,
                      struct candidate *choice, struct error *err) {
     struct layout_search search;
-    if (!search_begin(&search, job, machine, given, err))
-        return false;
-    struct arena arena = {0};
-    bool found = find_best(&search, planner_new(machine, &arena), watcher, choice, err);
-    if (found && !choice->footprint.fits)
+    size_t count = 0;
+    struct sharding *shardings = search_begin(&search, job, machine, given, &count);
+    struct choosing choosing = {planner_new(machine, &search.arena), choice};
+    search.visit = keep_the_best;
+    search.context = &choosing;
+    if (count > 1)
+        sort_by_floor(&search, shardings, count);
+    bool going = true;
+    for (size_t i = 0; going && i < count && !(shardings[i].floor_s >= search.best); i++) {
+        walk_sharding(&search, shardings[i]);
+        going = !watcher || watcher->progress(watcher->context, (double)(i + 1) / (double)count, err);
+    }
+    if (going && !choosing.found)
+        explain_search(&search, given, err);
+    else if (going && !choice->footprint.fits)
         try_offloading(job, &machine->system->chip, choice);
-    arena_free(&arena);
     search_end(&search);
-    return found;
+    return going && choosing.found;
 }

@@ -2,7 +2,7 @@
  *
  * If no degree is given, all are tried. If some are, the others are 1 and dp takes the
  * chips that remain. Either way an open micro-batch takes every value that could fit, and open
- * recomputation is the least that fits, since more is never faster. */
+ * recomputation is the least that leaves room (footprint.h), since more is never faster. */
 #ifndef PODSIM_WORKLOADS_TRAINING_SEARCH_SEARCH_H
 #define PODSIM_WORKLOADS_TRAINING_SEARCH_SEARCH_H
 
@@ -15,8 +15,8 @@ struct candidate {
     double bound_s; /* no simulated step is shorter; 0 if it does not fit */
 };
 
-/* Those that fit come first, by rising bound; then the others, by rising memory. The caller frees
- * the array. NULL if there is none: the message then gives the nearest valid layout. */
+/* Those that fit come first, by rising bound; then the others, by rising memory. Those that fit
+ * without leaving room are listed only if none leaves any. The caller frees the array. NULL if there is none: the message then gives the nearest valid layout. */
 struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
                                       const struct layout *given, size_t *count, struct error *err);
 
@@ -33,7 +33,7 @@ struct search_watcher {
     const void *context;
 };
 
-/* The candidate that fits and has the best estimate. If none fits, the smallest, which is the only
+/* The candidate that leaves room and has the best estimate. If there is none, the smallest, which is the only
  * one for which offloading to the host is tried. `watcher` may be NULL. */
 bool training_choose(const struct training_job *job, const struct machine *machine,
                      const struct layout *given, const struct search_watcher *watcher,

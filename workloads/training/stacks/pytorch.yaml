@@ -6,12 +6,17 @@ overlaps_gradients: true
 overlaps_pipeline: true
 prunes_recomputation: true
 
+runtime: 2GiB # assumed
+fragmentation: 25% # assumed: as torchtitan
+logit_bytes: 10 # in 16 bits, and twice in fp32
+
 # "Fitted" is to measurements/training.csv.
 matmul_speed: 91% # fitted
 attention_speed: 58% # fitted
 expert_speed: 85% # assumed
 vector_traffic: 1.83 # fitted
-routing_traffic: 4.9 # assumed: as nemo
+routing_traffic: 5 # assumed: as nemo before 2025-07
+routing_stall: 1ms # assumed, likewise
 launch: 30us # assumed
 interference: 44% # fitted
 noise: 0.4% # fitted
