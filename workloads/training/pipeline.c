@@ -183,13 +183,10 @@ static void list_dualpipe(const struct pipeline_shape *shape, uint32_t stage, st
     struct dual_lister lister = {shape->stages, stage, passes, .oldest_deferred = passes->count};
     uint32_t outer = min_u32(stage + 1, shape->stages - stage), inner = shape->stages / 2 - outer;
     dual_fill(&lister, outer, inner);
-    size_t first_pair = passes->count;
     while (lister.forwards[NEAR] < shape->micro_batches) {
         dual_add_pair(&lister, NEAR);
         dual_add_pair(&lister, FAR);
     }
-    /* In the middle, the first pair's backward pass would hold up its forward pass. */
-    passes->at[first_pair].joins_next = inner > 0;
     dual_drain(&lister, outer, inner);
 }
 
