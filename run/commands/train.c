@@ -99,7 +99,8 @@ bool question_training_job(const struct question *question, const struct machine
         !check_types(machine, job->dtype, warnings, err) ||
         !stack_load(arena, asked->stack, &machine->system->chip, &job->stack, err))
         return false;
-    if (question->layout.training.recomputed_layers > 0 && question->layout.training.recompute == RECOMPUTE_NONE)
+    if (question->layout.training.recomputed_layers > 0 &&
+        question->layout.training.recompute == RECOMPUTE_NONE)
         return FAIL_INPUT(err, "--recompute-layers needs --recompute full or selective, not none");
     if (job->batch == 0)
         job->batch = default_batch(&question->layout.training, job->model, machine->chips);
@@ -162,11 +163,11 @@ static json_t *layout_json(const struct training_job *job, const struct layout *
         json_object_set_new(object, layout_options[degree], whole_to_json(layout->counts[degree]));
     json_object_set_new(object, "micro_batch", whole_to_json(layout->micro_batch));
     json_object_set_new(object, "micro_batches", whole_to_json(layout_micro_batches(layout, job)));
-    json_object_set_new(
-        object, "sequence_parallel",
-        json_boolean(layout->tp > 1 && layout->sequence_parallel == SWITCH_ON));
+    json_object_set_new(object, "sequence_parallel",
+                        json_boolean(layout->tp > 1 && layout->sequence_parallel == SWITCH_ON));
     json_object_set_new(object, "recompute", text_to_json(recompute_names[layout->recompute]));
-    json_object_set_new(object, "shard_optimizer", json_boolean(layout->shard_optimizer == SWITCH_ON));
+    json_object_set_new(object, "shard_optimizer",
+                        json_boolean(layout->shard_optimizer == SWITCH_ON));
     json_object_set_new(object, "schedule", text_to_json(schedule_names[layout->schedule]));
     if (layout->recomputed_layers > 0)
         json_object_set_new(object, "recompute_layers", whole_to_json(layout->recomputed_layers));
@@ -202,7 +203,8 @@ static void report_memory(struct result *result, const struct training_footprint
                               bytes_json(footprint->weights_bytes), "gradients_bytes",
                               bytes_json(footprint->gradients_bytes), "optimizer_bytes",
                               bytes_json(footprint->optimizer_bytes), "activations_bytes",
-                              bytes_json(footprint->activations_bytes), "runtime_bytes", bytes_json(footprint->runtime_bytes), "capacity_bytes",
+                              bytes_json(footprint->activations_bytes), "runtime_bytes",
+                              bytes_json(footprint->runtime_bytes), "capacity_bytes",
                               whole_to_json(result->machine->system->chip.hbm_capacity_bytes)));
     if (footprint->offloaded_bytes > 0)
         result_set_json(result, "offloaded_bytes", bytes_json(footprint->offloaded_bytes));

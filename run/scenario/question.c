@@ -113,15 +113,19 @@ struct question question_read(const struct scenario *scenario) {
 static bool write_layout(struct scenario *scenario, const struct layout *layout,
                          struct error *err) {
     for (enum layout_count which = 0; which < LAYOUT_COUNTS; which++) {
-        bool implied = which == COUNT_ETP && layout->etp == layout->tp && !scenario_has(scenario, "etp");
-        if (!implied && !scenario_set_number(scenario, layout_options[which], layout->counts[which], err))
+        bool implied =
+            which == COUNT_ETP && layout->etp == layout->tp && !scenario_has(scenario, "etp");
+        if (!implied &&
+            !scenario_set_number(scenario, layout_options[which], layout->counts[which], err))
             return false;
     }
     bool usual_schedule = layout->schedule == SCHEDULE_1F1B && !scenario_has(scenario, "schedule");
     const char *sequence_parallel = layout->sequence_parallel == SWITCH_ON ? "true" : "false";
     return scenario_set(scenario, "recompute", recompute_names[layout->recompute], err) &&
-           (usual_schedule || scenario_set(scenario, "schedule", schedule_names[layout->schedule], err)) &&
-           (layout->recomputed_layers == 0 || scenario_set_number(scenario, "recompute-layers", layout->recomputed_layers, err)) &&
+           (usual_schedule ||
+            scenario_set(scenario, "schedule", schedule_names[layout->schedule], err)) &&
+           (layout->recomputed_layers == 0 ||
+            scenario_set_number(scenario, "recompute-layers", layout->recomputed_layers, err)) &&
            (layout->tp == 1 || scenario_set(scenario, "sequence-parallel", sequence_parallel, err));
 }
 

@@ -289,14 +289,15 @@ def test_a_relayed_token_crosses_the_network_once_a_node(podsim, train, groups, 
     assert sent(train(job, **shape), "ep") == approx(LAYERS * 4 * STREAM * (4 * 7 / 8 + nodes_visited / 2), rel=1e-4)
 
 
-def test_relays_hide_only_behind_another_micro_batch(podsim, train):
-    """With one expert chip a node, the relays are all of the experts' traffic."""
-    write_stack(podsim, relays_tokens="true")
-    job = "--system h100:2 --set node.chips=1 --set nic.count=1 --ep 2 --lora-rank 1 --micro-batch 16 --stack stack.yaml"
-    one, two = (train(f"{job} --batch {batch}", **EXPERTS) for batch in (32, 64))
-    relays_s = [sum(row["time_s"] for row in run["traffic"] if row["axis"] == "ep") for run in (one, two)]
-    assert one["time_s"] == approx(one["compute_s"] + relays_s[0], rel=0.01)
-    assert max(two["compute_s"], relays_s[1]) <= two["time_s"] < 0.8 * (two["compute_s"] + relays_s[1])
+@pytest.mark.parametrize("system", ["h100:2 --set node.chips=1 --set nic.count=1", "h100:2 --set link.bandwidth=3GB/s"])
+def test_dispatches_hide_only_behind_another_micro_batch(podsim, train, system):
+    """Alike over the network and over NVLink."""
+    write_stack(podsim, relays_tokens="true", overlaps_experts="true")
+    job = f"--system {system} --ep 2 --lora-rank 1 --micro-batch 16 --stack stack.yaml"
+    one, many = (train(f"{job} --batch {batch}", **EXPERTS) for batch in (32, 256))
+    sending_s = [sum(row["time_s"] for row in run["traffic"] if row["axis"] == "ep") for run in (one, many)]
+    assert one["time_s"] == approx(one["compute_s"] + sending_s[0], rel=0.01)
+    assert max(many["compute_s"], sending_s[1]) <= many["time_s"] < 0.8 * (many["compute_s"] + sending_s[1])
 
 
 def test_only_the_inputs_of_recomputed_layers_go_to_the_host(podsim, train):

@@ -17,7 +17,7 @@ def rows(tmp_path_factory):
     """The table's rows, each with `measured` and `predicted` seconds."""
     podsim = Podsim(tmp_path_factory.mktemp("training"))
     with open(MEASUREMENTS / "training.csv", newline="") as table:
-        kept = [{**row, "model": MEASUREMENTS / row["model"]} for row in csv.DictReader(table)
+        kept = [{**row, "model": MEASUREMENTS / row["model"] if "/" in row["model"] else row["model"]} for row in csv.DictReader(table)
                 if not any(name in row["model"] for name in LEFT_OUT)]
     with open(podsim.folder / "kept.csv", "w", newline="") as table:
         writer = csv.DictWriter(table, kept[0].keys())

@@ -14,11 +14,12 @@ enum {
 struct played_pipeline {
     struct pipeline_shape shape;
     uint32_t chunks;
-    struct stage_times times; /* of one chunk */
+    struct stage_times times;                                     /* of one chunk */
     double ended_s[PASS_WEIGHT_GRADIENT + 1][COPIES][MOST][MOST]; /* 0 until it has */
 };
 
-static double *end_of(struct played_pipeline *played, struct stage_pass pass, enum pass_kind kind, uint32_t chunk) {
+static double *end_of(struct played_pipeline *played, struct stage_pass pass, enum pass_kind kind,
+                      uint32_t chunk) {
     return &played->ended_s[kind][pass.mirrored][chunk][pass.micro_batch];
 }
 
@@ -39,7 +40,8 @@ static double ready_s(struct played_pipeline *played, struct stage_pass pass) {
 }
 
 static double duration_s(struct stage_times times, enum pass_kind kind) {
-    return (kind & PASS_FORWARD ? times.forward_s : 0) + (kind & PASS_INPUT_GRADIENT ? times.input_gradient_s : 0) +
+    return (kind & PASS_FORWARD ? times.forward_s : 0) +
+           (kind & PASS_INPUT_GRADIENT ? times.input_gradient_s : 0) +
            (kind & PASS_WEIGHT_GRADIENT ? times.weight_gradient_s : 0);
 }
 
@@ -63,12 +65,14 @@ static size_t play(struct played_pipeline *played, const struct stage_pass *pass
     return count;
 }
 
-static stage_pass_list checked_passes(const struct pipeline_schedule *schedule, const struct pipeline_shape *shape, uint32_t stage) {
+static stage_pass_list checked_passes(const struct pipeline_schedule *schedule,
+                                      const struct pipeline_shape *shape, uint32_t stage) {
     stage_pass_list passes = {0};
     schedule->list_passes(shape, stage, &passes);
     uint32_t forwards = 0, finished = 0, most = 0;
     for (const struct stage_pass *pass = passes.at; pass < passes.at + passes.count; pass++) {
-        assert_int_equal(pass->chunk % shape->stages, pass->mirrored ? shape->stages - 1 - stage : stage);
+        assert_int_equal(pass->chunk % shape->stages,
+                         pass->mirrored ? shape->stages - 1 - stage : stage);
         assert_in_range(pass->micro_batch, 0, shape->micro_batches - 1);
         forwards += pass->kind == PASS_FORWARD;
         finished += (pass->kind & PASS_WEIGHT_GRADIENT) != 0;
@@ -81,7 +85,8 @@ static stage_pass_list checked_passes(const struct pipeline_schedule *schedule, 
 }
 
 /* `times` are of one chunk. Fails if the lists deadlock. */
-static double bubble_s(enum schedule_kind kind, struct pipeline_shape shape, struct stage_times times) {
+static double bubble_s(enum schedule_kind kind, struct pipeline_shape shape,
+                       struct stage_times times) {
     struct played_pipeline *played = allocate(1, sizeof *played);
     played->shape = shape;
     played->chunks = shape.stages * (kind == SCHEDULE_DUALPIPE ? 1 : shape.chunks_per_stage);
@@ -96,7 +101,9 @@ static double bubble_s(enum schedule_kind kind, struct pipeline_shape shape, str
     while (left > 0) {
         size_t left_before = left;
         for (uint32_t stage = 0; stage < shape.stages; stage++) {
-            size_t ran = next[stage] < passes[stage].count ? play(played, &passes[stage].at[next[stage]], &now_s[stage]) : 0;
+            size_t ran = next[stage] < passes[stage].count
+                             ? play(played, &passes[stage].at[next[stage]], &now_s[stage])
+                             : 0;
             next[stage] += ran;
             left -= ran;
             end_s = fmax(end_s, now_s[stage]);
@@ -106,19 +113,25 @@ static double bubble_s(enum schedule_kind kind, struct pipeline_shape shape, str
     for (uint32_t stage = 0; stage < shape.stages; stage++)
         free(passes[stage].at);
     free(played);
-    return end_s - shape.chunks_per_stage * shape.micro_batches * duration_s(times, PASS_FORWARD | PASS_BACKWARD);
+    return end_s - shape.chunks_per_stage * shape.micro_batches *
+                       duration_s(times, PASS_FORWARD | PASS_BACKWARD);
 }
 
 static const struct stage_times TIMES[] = {{1, 1, 1}, {4, 5, 3}, {5, 7, 2}};
 
-static void check_bubble(enum schedule_kind kind, struct pipeline_shape shape, struct stage_times each, double expected_s) {
-    double played_s = bubble_s(kind, shape, each), rounds = kind == SCHEDULE_DUALPIPE ? 1 : shape.chunks_per_stage;
-    if (shape.micro_batches < shape.stages && (shape.chunks_per_stage > 1 || kind == SCHEDULE_ZERO_BUBBLE))
+static void check_bubble(enum schedule_kind kind, struct pipeline_shape shape,
+                         struct stage_times each, double expected_s) {
+    double played_s = bubble_s(kind, shape, each),
+           rounds = kind == SCHEDULE_DUALPIPE ? 1 : shape.chunks_per_stage;
+    if (shape.micro_batches < shape.stages &&
+        (shape.chunks_per_stage > 1 || kind == SCHEDULE_ZERO_BUBBLE))
         return; /* the closed forms are of pipelines that fill */
-    struct stage_times of_stage = {rounds * each.forward_s, rounds * each.input_gradient_s, rounds * each.weight_gradient_s};
+    struct stage_times of_stage = {rounds * each.forward_s, rounds * each.input_gradient_s,
+                                   rounds * each.weight_gradient_s};
     if (played_s != expected_s || pipeline_schedules[kind].bubble_s(&shape, of_stage) != expected_s)
-        fail_msg("%s, %u stages of %u chunks, %u micro-batches, forward %g: %g, not %g", schedule_names[kind], shape.stages,
-                 shape.chunks_per_stage, shape.micro_batches, each.forward_s, played_s, expected_s);
+        fail_msg("%s, %u stages of %u chunks, %u micro-batches, forward %g: %g, not %g",
+                 schedule_names[kind], shape.stages, shape.chunks_per_stage, shape.micro_batches,
+                 each.forward_s, played_s, expected_s);
 }
 
 /* arXiv:2104.04473, and table 2 of arXiv:2401.10241. */
@@ -129,9 +142,12 @@ TEST(one_way_pipelines_have_the_bubbles_of_their_formulas) {
                 for (uint32_t batches = 1; batches <= 14; batches++) {
                     struct pipeline_shape shape = {stages, rounds, batches};
                     double through_s = t->forward_s + t->input_gradient_s;
-                    check_bubble(SCHEDULE_1F1B, shape, *t, (stages - 1) * (through_s + t->weight_gradient_s));
-                    check_bubble(SCHEDULE_GPIPE, shape, *t, (stages - 1) * (through_s + t->weight_gradient_s));
-                    check_bubble(SCHEDULE_ZERO_BUBBLE, shape, *t, (stages - 1) * (through_s - t->weight_gradient_s));
+                    check_bubble(SCHEDULE_1F1B, shape, *t,
+                                 (stages - 1) * (through_s + t->weight_gradient_s));
+                    check_bubble(SCHEDULE_GPIPE, shape, *t,
+                                 (stages - 1) * (through_s + t->weight_gradient_s));
+                    check_bubble(SCHEDULE_ZERO_BUBBLE, shape, *t,
+                                 (stages - 1) * (through_s - t->weight_gradient_s));
                 }
 }
 
@@ -140,7 +156,8 @@ TEST(dualpipe_has_the_bubble_of_its_formula) {
     for (const struct stage_times *t = TIMES; t < TIMES + COUNT_OF(TIMES); t++)
         for (uint32_t stages = 2; stages <= 16; stages += 2)
             for (uint32_t batches = stages; batches <= stages + 5; batches++) {
-                double backward_s = t->input_gradient_s + t->weight_gradient_s, pair_s = t->forward_s + backward_s;
+                double backward_s = t->input_gradient_s + t->weight_gradient_s,
+                       pair_s = t->forward_s + backward_s;
                 check_bubble(SCHEDULE_DUALPIPE, (struct pipeline_shape){stages, 2, batches}, *t,
                              (stages / 2.0 - 1) * (pair_s + backward_s - 3 * t->weight_gradient_s));
             }

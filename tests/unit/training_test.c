@@ -64,11 +64,11 @@ static double simulated_s(const struct training_job *job, const struct machine *
 }
 
 /* Holds every layout to its bound, and returns the time of the best that fits. */
-static double best_of_all_s(const struct training_job *job, const struct machine *machine, const struct layout *given) {
+static double best_of_all_s(const struct training_job *job, const struct machine *machine,
+                            const struct layout *given) {
     struct error err;
     size_t count = 0;
-    struct candidate *candidates =
-        training_candidates(job, machine, given, &count, &err);
+    struct candidate *candidates = training_candidates(job, machine, given, &count, &err);
     assert_true(count > 10);
     double best_s = INFINITY;
     for (size_t i = 0; i < count; i++) {
@@ -85,7 +85,8 @@ static double best_of_all_s(const struct training_job *job, const struct machine
     return best_s;
 }
 
-static void check_search(const char *system, const char *stack, bool with_experts, enum schedule_kind schedule) {
+static void check_search(const char *system, const char *stack, bool with_experts,
+                         enum schedule_kind schedule) {
     struct error err;
     struct arena arena = {0};
     struct machine *machine = machine_build(&(struct machine_request){.system = system}, &err);

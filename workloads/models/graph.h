@@ -23,9 +23,9 @@ enum direction {
 enum parallel_group {
     GROUP_TENSOR,
     GROUP_CONTEXT,
-    GROUP_EXPERT, /* ep, or where tokens are relayed the part of it in one node */
+    GROUP_EXPERT,        /* ep, or where tokens are relayed the part of it in one node */
     GROUP_EXPERT_TENSOR, /* etp, in training */
-    GROUP_TABLES, /* those that shard a recommender's tables */
+    GROUP_TABLES,        /* those that shard a recommender's tables */
     GROUP_PIPELINE,
     GROUP_EXPERT_NODES,    /* the rest of ep, where tokens are relayed */
     GROUP_SHARDS,          /* fsdp */
@@ -120,7 +120,7 @@ struct graph_op {
     struct kernel_call *kernels, *last_kernel;
     struct operator_transfer transfer;
     double saved_values; /* for the backward pass */
-    double logits; /* saved too, at a size that depends on how the loss is written */
+    double logits;       /* saved too, at a size that depends on how the loss is written */
     enum selective_policy selective;
     struct graph_op *next;
 };

@@ -45,7 +45,8 @@ static void add_weights(const struct step_work *work, const struct layer_counts 
             trained += weights.shards > 1 ? weights.trained : 0;
         }
         bool reshards = work_reshards(work);
-        gathered = reshards ? fmax(gathered, GATHERED_LAYERS * parameters) : gathered + count * parameters;
+        gathered =
+            reshards ? fmax(gathered, GATHERED_LAYERS * parameters) : gathered + count * parameters;
         unreduced = reshards ? fmax(unreduced, trained) : unreduced + count * trained;
         sum->weights_bytes += count * work->layers[type].table_bytes;
         sum->optimizer_bytes += count * work->layers[type].table_state_bytes;
@@ -65,7 +66,8 @@ static double saved_bytes(const struct step_work *work, uint32_t stage) {
     bytes *= (double)work_schedule(work)->in_flight(&pipeline, stage) / pipeline.chunks_per_stage;
     uint32_t output = model->type_at[model->positions - 1];
     if (work_schedule(work)->keeps_outputs)
-        bytes += (pipeline.micro_batches - 1.0) * counts->of_type[output] * work->layers[output].waiting_bytes;
+        bytes += (pipeline.micro_batches - 1.0) * counts->of_type[output] *
+                 work->layers[output].waiting_bytes;
     return bytes;
 }
 
@@ -100,9 +102,11 @@ struct training_footprint work_footprint(const struct step_work *work) {
         if (own.total_bytes > fullest.total_bytes)
             fullest = own;
     }
-    double capacity_bytes = (double)work->chip->hbm_capacity_bytes, need_bytes = fullest.total_bytes;
-    double cached_bytes = floor(fmin(work->job->stack.fragmentation * (need_bytes - fullest.runtime_bytes),
-                                     fmax(CACHE_CEILING * capacity_bytes - need_bytes, 0)));
+    double capacity_bytes = (double)work->chip->hbm_capacity_bytes,
+           need_bytes = fullest.total_bytes;
+    double cached_bytes =
+        floor(fmin(work->job->stack.fragmentation * (need_bytes - fullest.runtime_bytes),
+                   fmax(CACHE_CEILING * capacity_bytes - need_bytes, 0)));
     fullest.runtime_bytes += cached_bytes;
     fullest.total_bytes += cached_bytes;
     fullest.fits = need_bytes <= capacity_bytes;

@@ -6,8 +6,8 @@
 const char *const recompute_names[RECOMPUTE_COUNT + 1] = {"auto", "none", "selective", "full",
                                                           NULL};
 
-const char *const layout_options[LAYOUT_COUNTS] = {"dp",  "fsdp", "tp", "pp",
-                                                   "vpp", "cp",   "ep", "etp", "micro-batch"};
+const char *const layout_options[LAYOUT_COUNTS] = {"dp", "fsdp", "tp",  "pp",         "vpp",
+                                                   "cp", "ep",   "etp", "micro-batch"};
 
 bool layout_has_degrees(const struct layout *given) {
     for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
@@ -54,8 +54,12 @@ static bool check_batch(const struct layout *layout, const struct training_job *
                       "not divide",
                       job->batch, replicas, job->batch / replicas, layout->micro_batch);
     uint32_t count = layout_micro_batches(layout, job);
-    if (layout->schedule == SCHEDULE_DUALPIPE && layout->pp > 1 && (count % 2 != 0 || count < 2 * layout->pp))
-        return REFUSE(err, "dualpipe on %u stages needs an even number of micro-batches, at least %u, and a batch of %u gives each replica %u", layout->pp, 2 * layout->pp, job->batch, count);
+    if (layout->schedule == SCHEDULE_DUALPIPE && layout->pp > 1 &&
+        (count % 2 != 0 || count < 2 * layout->pp))
+        return REFUSE(err,
+                      "dualpipe on %u stages needs an even number of micro-batches, at least %u, "
+                      "and a batch of %u gives each replica %u",
+                      layout->pp, 2 * layout->pp, job->batch, count);
     return true;
 }
 
@@ -63,20 +67,27 @@ static bool check_pipeline(const struct layout *layout, uint32_t layers, struct 
     if (layout->vpp > 1 && layout->pp == 1)
         return REFUSE(err, "--vpp %u needs a pipeline, with --pp above 1", layout->vpp);
     if ((uint64_t)layout->pp * layout->vpp > most_chunks(layers))
-        return REFUSE(err, "the %u layers are too few for pp %u x vpp %u; they make at most %u chunks", layers,
-                      layout->pp, layout->vpp, most_chunks(layers));
-    if (layout->schedule == SCHEDULE_DUALPIPE && layout->pp > 1 && (layout->pp % 2 != 0 || layout->vpp > 1))
-        return REFUSE(err, "dualpipe needs an even --pp and no --vpp, not pp %u x vpp %u", layout->pp, layout->vpp);
+        return REFUSE(err,
+                      "the %u layers are too few for pp %u x vpp %u; they make at most %u chunks",
+                      layers, layout->pp, layout->vpp, most_chunks(layers));
+    if (layout->schedule == SCHEDULE_DUALPIPE && layout->pp > 1 &&
+        (layout->pp % 2 != 0 || layout->vpp > 1))
+        return REFUSE(err, "dualpipe needs an even --pp and no --vpp, not pp %u x vpp %u",
+                      layout->pp, layout->vpp);
     return true;
 }
 
-static bool check_experts(const struct layout *layout, const struct model *model, struct error *err) {
+static bool check_experts(const struct layout *layout, const struct model *model,
+                          struct error *err) {
     uint32_t stage_chips = layout->dp * layout->fsdp * layout->cp * layout->tp;
     if (layout->etp != layout->tp && model->transformer.experts == 0)
         return REFUSE(err, "--etp %u is for experts, and %s has none", layout->etp, model->name);
     if (stage_chips % ((uint64_t)layout->ep * layout->etp) != 0)
-        return REFUSE(err, "--ep %u x etp %u does not divide the %u chips of a stage (dp %u x fsdp %u x cp %u x tp %u)",
-                      layout->ep, layout->etp, stage_chips, layout->dp, layout->fsdp, layout->cp, layout->tp);
+        return REFUSE(err,
+                      "--ep %u x etp %u does not divide the %u chips of a stage (dp %u x fsdp %u x "
+                      "cp %u x tp %u)",
+                      layout->ep, layout->etp, stage_chips, layout->dp, layout->fsdp, layout->cp,
+                      layout->tp);
     return true;
 }
 

@@ -19,7 +19,7 @@ struct training_job {
     uint32_t seq_len;   /* 1 for a recommender */
     uint32_t lora_rank; /* 0 trains every weight */
     bool naive_attention;
-    double expert_skew;                       /* see graph.h */
+    double expert_skew;    /* see graph.h */
     const char *placement; /* the user's override for workloads/placement/placement.h, or NULL */
 };
 
@@ -101,8 +101,8 @@ static inline double job_value_bytes(const struct training_job *job) {
     return dtype_bytes(dtype_of_activations(job->dtype));
 }
 
-/* Of a value that only a matmul reads: a saved input, or a weight that is frozen or gathered. fp4 is
- * kept both ways round, since its blocks of scales cannot be transposed. */
+/* Of a value that only a matmul reads: a saved input, or a weight that is frozen or gathered. fp4
+ * is kept both ways round, since its blocks of scales cannot be transposed. */
 static inline double job_matmul_bytes(const struct training_job *job) {
     return job->stack.stores_quantized && dtype_is_quantized(job->dtype) ? 1 : job_value_bytes(job);
 }

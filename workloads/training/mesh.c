@@ -138,7 +138,8 @@ static void join_group(struct coordinates *group, const struct coordinates *more
         *group = placement_join(group, more);
 }
 
-static void group_stage_axes(const struct layout *layout, const struct mesh_axis *const axes[STAGE_AXES],
+static void group_stage_axes(const struct layout *layout,
+                             const struct mesh_axis *const axes[STAGE_AXES],
                              struct coordinates groups[GROUP_COUNT]) {
     struct expert_split split = split_for_experts(layout);
     for (enum stage_axis axis = 0; axis < STAGE_AXES; axis++) {

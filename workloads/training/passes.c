@@ -67,7 +67,8 @@ double interference_s(const struct training_job *job, const struct chip *chip,
                       const struct layout *layout, struct group_transfer transfer) {
     if (transfer.bytes == 0)
         return 0;
-    double sent_bytes = (double)transfer.bytes * collective_bus_factor(transfer.op, group_size(layout, transfer.group));
+    double sent_bytes = (double)transfer.bytes *
+                        collective_bus_factor(transfer.op, group_size(layout, transfer.group));
     return job->stack.interference * stream_s(chip, TRANSFER_TRAFFIC * sent_bytes);
 }
 
@@ -211,8 +212,10 @@ static void run_operator(const struct layer_pricing *pricing, const struct opera
                          enum direction direction, double share, struct layer_pass *pass) {
     const struct stack *stack = &pricing->job->stack;
     const struct operator_transfer *sent = &cost->op->transfer;
-    double bytes = share * rows_of(pricing, sent->rows) * sent->values[direction] * job_value_bytes(pricing->job);
-    struct group_transfer transfer = transfer_in(pricing->layout, sent->group, sent->op[direction], bytes);
+    double bytes = share * rows_of(pricing, sent->rows) * sent->values[direction] *
+                   job_value_bytes(pricing->job);
+    struct group_transfer transfer =
+        transfer_in(pricing->layout, sent->group, sent->op[direction], bytes);
     uint32_t rounds = transfer.bytes > 0 && sent->rounds > 0 ? sent->rounds : 1;
     bool overlaps = transfer.bytes > 0 && (sent->group != GROUP_CONTEXT || stack->overlaps_context);
     double overlap = overlaps ? sent->overlap : 0, compute_s = share * cost->compute_s[direction];
@@ -220,8 +223,8 @@ static void run_operator(const struct layer_pricing *pricing, const struct opera
     double lost_s = interference_s(pricing->job, pricing->chip, pricing->layout, transfer);
     double beside_s = compute_s * overlap / rounds;
     struct pass_piece alone = {compute_s * (1 - overlap), weight_s * (1 - overlap), .repeats = 1};
-    struct pass_piece together = {beside_s + fmin(lost_s, beside_s), weight_s * overlap / rounds, transfer,
-                                  transfer.group == GROUP_EXPERT ? lost_s : 0, rounds};
+    struct pass_piece together = {beside_s + fmin(lost_s, beside_s), weight_s * overlap / rounds,
+                                  transfer, transfer.group == GROUP_EXPERT ? lost_s : 0, rounds};
     bool transfer_first = sent->first == (direction == FORWARD);
     pass_add(pass, transfer_first ? together : alone);
     pass_add(pass, transfer_first ? alone : together);
@@ -235,7 +238,8 @@ static bool starts_with_matmul(const struct graph_op *op) {
 }
 
 /* The share of an operator that runs again before the backward pass. */
-static double redone_share(const struct stack *stack, const struct graph_op *op, enum recompute recompute) {
+static double redone_share(const struct stack *stack, const struct graph_op *op,
+                           enum recompute recompute) {
     if (recompute == RECOMPUTE_FULL)
         return op->next || !stack->prunes_recomputation;
     if (recompute != RECOMPUTE_SELECTIVE)
@@ -247,17 +251,20 @@ static double redone_share(const struct stack *stack, const struct graph_op *op,
 
 static double saved_bytes(const struct layer_pricing *pricing, const struct graph_op *op) {
     const struct training_job *job = pricing->job;
-    double rows = rows_of(pricing, op->rows), logit_bytes = rows * op->logits * job->stack.logit_bytes;
+    double rows = rows_of(pricing, op->rows),
+           logit_bytes = rows * op->logits * job->stack.logit_bytes;
     bool feeds_matmul = !starts_with_matmul(op) && starts_with_matmul(op->next) &&
                         dtype_is_quantized(op->next->kernels->linear.dtype);
     if (job->stack.logit_tile_bytes > 0)
         logit_bytes = fmin(logit_bytes, job->stack.logit_tile_bytes);
-    return rows * op->saved_values * (feeds_matmul ? job_matmul_bytes(job) : job_value_bytes(job)) + logit_bytes;
+    return rows * op->saved_values * (feeds_matmul ? job_matmul_bytes(job) : job_value_bytes(job)) +
+           logit_bytes;
 }
 
 /* Full recomputation saves only the layer's input, which is what its first operator saves. */
 static void write_passes(struct arena *arena, struct layer_pricing *pricing,
-                         enum recompute recompute, double recomputed_share, struct layer_work *work) {
+                         enum recompute recompute, double recomputed_share,
+                         struct layer_work *work) {
     const struct layer_graph *graph = pricing->graph;
     size_t most = (size_t)PIECES_PER_OPERATOR * graph->op_count;
     work->passes[FORWARD].pieces = arena_allocate(arena, most, sizeof(struct pass_piece));
@@ -270,7 +277,8 @@ static void write_passes(struct arena *arena, struct layer_pricing *pricing,
         run_operator(pricing, cost, FORWARD, 1, &work->passes[FORWARD]);
         double redone = redone_share(&pricing->job->stack, op, recompute);
         if (redone > 0)
-            run_operator(pricing, cost, FORWARD, redone * recomputed_share, &work->passes[BACKWARD]);
+            run_operator(pricing, cost, FORWARD, redone * recomputed_share,
+                         &work->passes[BACKWARD]);
         double bytes = saved_bytes(pricing, op), dropped = redone;
         if (recompute == RECOMPUTE_FULL && op == graph->ops)
             dropped = 0;
@@ -309,7 +317,8 @@ const struct layer_work *layers_work(struct arena *arena, const struct layer_gra
         struct layer_pricing pricing = {job, chip, layout, &graphs[type], tokens};
         struct layer_work *work = &works[type];
         write_passes(arena, &pricing,
-                     type == input || type == output ? RECOMPUTE_NONE : layout->recompute, recomputed_share, work);
+                     type == input || type == output ? RECOMPUTE_NONE : layout->recompute,
+                     recomputed_share, work);
         hold_weights(&pricing, work);
     }
     /* The output's backward pass mostly follows its forward pass at once. */

@@ -25,16 +25,16 @@ struct layer_pass {
     struct pass_piece *pieces;
     uint32_t count;
     double compute_s, weight_gradient_s, transfers; /* over all pieces */
-    double host_s; /* to launch its kernels */
+    double host_s;                                  /* to launch its kernels */
 };
 
 struct layer_work {
     struct layer_pass passes[DIRECTIONS];
     double parameters[WEIGHT_SETS], trained[WEIGHT_SETS]; /* before FSDP shards them */
-    double tied_parameters;                /* more, on another stage than the input's */
-    double saved_bytes;                    /* from the forward to the backward pass */
-    double working_bytes;                  /* more, while it runs */
-    double waiting_bytes; /* of the output, if its backward pass does not follow at once */
+    double tied_parameters; /* more, on another stage than the input's */
+    double saved_bytes;     /* from the forward to the backward pass */
+    double working_bytes;   /* more, while it runs */
+    double waiting_bytes;   /* of the output, if its backward pass does not follow at once */
     double table_bytes, table_state_bytes; /* embeddings that are updated in place */
 };
 

@@ -38,7 +38,8 @@ static bool can_pair(const struct pipeline_shape *shape) {
     return shape->stages == 1 || shape->chunks_per_stage > 1;
 }
 
-/* `ahead` forward passes, then one of each way in turn. Weight gradients are `deferred` passes late. */
+/* `ahead` forward passes, then one of each way in turn. Weight gradients are `deferred` passes
+ * late. */
 static void list_alternating(const struct pipeline_shape *shape, uint32_t stage, uint64_t ahead,
                              uint64_t deferred, stage_pass_list *passes) {
     uint64_t count = forward_count(shape), forward = 0;
@@ -48,7 +49,8 @@ static void list_alternating(const struct pipeline_shape *shape, uint32_t stage,
             passes->at[passes->count - 1].paired = can_pair(shape) && forward >= ahead;
         }
         if (backward < count) {
-            LIST_ADD(*passes, nth_pass(shape, stage, deferred ? PASS_INPUT_GRADIENT : PASS_BACKWARD, backward));
+            LIST_ADD(*passes, nth_pass(shape, stage, deferred ? PASS_INPUT_GRADIENT : PASS_BACKWARD,
+                                       backward));
             passes->at[passes->count - 1].paired = can_pair(shape) && backward + ahead < count;
         }
         if (deferred > 0 && backward >= deferred)
@@ -73,7 +75,8 @@ static double paired_share_1f1b(const struct pipeline_shape *shape) {
 }
 
 static double whole_bubble_s(const struct pipeline_shape *shape, struct stage_times times) {
-    return (shape->stages - 1) * (times.forward_s + times.input_gradient_s + times.weight_gradient_s) /
+    return (shape->stages - 1) *
+           (times.forward_s + times.input_gradient_s + times.weight_gradient_s) /
            shape->chunks_per_stage;
 }
 
@@ -82,7 +85,8 @@ static uint64_t in_flight_gpipe(const struct pipeline_shape *shape, uint32_t sta
     return forward_count(shape);
 }
 
-static void list_gpipe(const struct pipeline_shape *shape, uint32_t stage, stage_pass_list *passes) {
+static void list_gpipe(const struct pipeline_shape *shape, uint32_t stage,
+                       stage_pass_list *passes) {
     list_alternating(shape, stage, forward_count(shape), 0, passes);
 }
 
@@ -93,7 +97,8 @@ static double none_paired(const struct pipeline_shape *shape) {
 
 /* As 1F1B, but each stage puts its weight gradients off by as many passes as stages come before it.
  * They then fill the wait at the end, and no stage holds more than the first. */
-static void list_zero_bubble(const struct pipeline_shape *shape, uint32_t stage, stage_pass_list *passes) {
+static void list_zero_bubble(const struct pipeline_shape *shape, uint32_t stage,
+                             stage_pass_list *passes) {
     list_alternating(shape, stage, in_flight_1f1b(shape, stage), stage, passes);
 }
 
@@ -105,7 +110,8 @@ static uint64_t in_flight_zero_bubble(const struct pipeline_shape *shape, uint32
 /* However long the weight gradients, the last stage waits for its first forward pass. Without
  * interleaving the first stage also waits for its first gradient. */
 static double zero_bubble_s(const struct pipeline_shape *shape, struct stage_times times) {
-    double least_s = fmax(times.forward_s, shape->chunks_per_stage == 1 ? times.input_gradient_s : 0);
+    double least_s =
+        fmax(times.forward_s, shape->chunks_per_stage == 1 ? times.input_gradient_s : 0);
     return (shape->stages - 1) *
            fmax(times.forward_s + times.input_gradient_s - times.weight_gradient_s, least_s) /
            shape->chunks_per_stage;
@@ -125,11 +131,13 @@ struct dual_lister {
     size_t oldest_deferred; /* no earlier pass in the list still lacks its weight gradient */
 };
 
-static struct stage_pass *dual_add(struct dual_lister *lister, enum pass_kind kind, enum dual_side side) {
+static struct stage_pass *dual_add(struct dual_lister *lister, enum pass_kind kind,
+                                   enum dual_side side) {
     uint32_t opposite = lister->stages - 1 - lister->stage;
     bool mirrored = (side == FAR) == (lister->stage < opposite);
     uint32_t *next = kind == PASS_FORWARD ? lister->forwards : lister->backwards;
-    LIST_ADD(*lister->passes, ((struct stage_pass){kind, mirrored ? opposite : lister->stage, next[side]++, mirrored}));
+    LIST_ADD(*lister->passes, ((struct stage_pass){kind, mirrored ? opposite : lister->stage,
+                                                   next[side]++, mirrored}));
     return &lister->passes->at[lister->passes->count - 1];
 }
 
@@ -179,7 +187,8 @@ static void dual_drain(struct dual_lister *lister, uint32_t outer, uint32_t inne
 }
 
 /* The stages are even in number, and each chunk has at least as many micro-batches. */
-static void list_dualpipe(const struct pipeline_shape *shape, uint32_t stage, stage_pass_list *passes) {
+static void list_dualpipe(const struct pipeline_shape *shape, uint32_t stage,
+                          stage_pass_list *passes) {
     struct dual_lister lister = {shape->stages, stage, passes, .oldest_deferred = passes->count};
     uint32_t outer = min_u32(stage + 1, shape->stages - stage), inner = shape->stages / 2 - outer;
     dual_fill(&lister, outer, inner);
@@ -207,7 +216,10 @@ static double dualpipe_bubble_s(const struct pipeline_shape *shape, struct stage
 
 const struct pipeline_schedule pipeline_schedules[SCHEDULE_COUNT] = {
     [SCHEDULE_1F1B] = {list_1f1b, in_flight_1f1b, paired_share_1f1b, whole_bubble_s},
-    [SCHEDULE_GPIPE] = {list_gpipe, in_flight_gpipe, none_paired, whole_bubble_s, .keeps_outputs = true},
-    [SCHEDULE_ZERO_BUBBLE] = {list_zero_bubble, in_flight_zero_bubble, paired_share_1f1b, zero_bubble_s, .splits_backward = true},
-    [SCHEDULE_DUALPIPE] = {list_dualpipe, in_flight_dualpipe, paired_share_dualpipe, dualpipe_bubble_s, .splits_backward = true},
+    [SCHEDULE_GPIPE] = {list_gpipe, in_flight_gpipe, none_paired, whole_bubble_s,
+                        .keeps_outputs = true},
+    [SCHEDULE_ZERO_BUBBLE] = {list_zero_bubble, in_flight_zero_bubble, paired_share_1f1b,
+                              zero_bubble_s, .splits_backward = true},
+    [SCHEDULE_DUALPIPE] = {list_dualpipe, in_flight_dualpipe, paired_share_dualpipe,
+                           dualpipe_bubble_s, .splits_backward = true},
 };

@@ -58,6 +58,9 @@ bool stack_load(struct arena *arena, const char *name, const struct chip *chip, 
                 struct error *err) {
     static const struct stack_format format = {PRESET_FOLDER, stack_keys, COUNT_OF(stack_keys)};
     *stack =
-        (struct stack){.name = arena_format(arena, "%s", name ? name : best_stack_for[chip->kind]), .overlaps_context = true, .logit_bytes = PLAIN_LOGIT_BYTES, .cast_traffic = 1};
+        (struct stack){.name = arena_format(arena, "%s", name ? name : best_stack_for[chip->kind]),
+                       .overlaps_context = true,
+                       .logit_bytes = PLAIN_LOGIT_BYTES,
+                       .cast_traffic = 1};
     return stack_file_load(arena, &format, &stack->name, stack, err);
 }

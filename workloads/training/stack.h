@@ -22,7 +22,7 @@ struct stack {
     bool quantizes_dispatch;   /* see graph.h */
     bool shards_over_cp;       /* FSDP shards weights over the context group too */
     bool fp32_gradients, fp32_reduction; /* as they are held; as they are sent */
-    bool stores_quantized;     /* see job_matmul_bytes() */
+    bool stores_quantized;               /* see job_matmul_bytes() */
 
     double offload_bytes; /* of layers' inputs that a chip can keep in its host's memory */
     double runtime_bytes; /* of the driver, the collective library and the kernels' workspaces */
@@ -35,7 +35,7 @@ struct stack {
     double expert_speed;                  /* a further factor on the matmuls of experts */
     double vector_traffic;  /* HBM bytes of vector work, against one kernel for each operation */
     double routing_traffic; /* a further factor on that, for sorting tokens by expert */
-    double cast_traffic; /* and on casting a matmul's operands to 8 bits or fewer */
+    double cast_traffic;    /* and on casting a matmul's operands to 8 bits or fewer */
     double routing_stall_s; /* of a pass through experts, while the host sizes their matmuls */
     double launch_s;        /* the host's time to start one kernel */
     double interference;    /* see interference_s() in passes.h */
@@ -47,8 +47,8 @@ struct stack {
 
 const char **stack_preset_names(struct arena *arena, size_t *count);
 
-/* A preset's name or a YAML file, either with a date (stack_file.h); NULL is the best current stack for the chip. The name lives in
- * `arena`. */
+/* A preset's name or a YAML file, either with a date (stack_file.h); NULL is the best current stack
+ * for the chip. The name lives in `arena`. */
 bool stack_load(struct arena *arena, const char *name, const struct chip *chip, struct stack *stack,
                 struct error *err);
 

@@ -90,7 +90,8 @@ static bool plan_layer(struct step_builder *builder, uint32_t type, struct error
         transfers->pieces[direction] =
             arena_allocate(&builder->arena, pass->count, sizeof(struct piece_transfers));
         for (uint32_t i = 0; i < pass->count; i++)
-            if (!plan_piece(builder, pass->pieces[i].transfer, &transfers->pieces[direction][i], err))
+            if (!plan_piece(builder, pass->pieces[i].transfer, &transfers->pieces[direction][i],
+                            err))
                 return false;
     }
     for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
@@ -104,16 +105,21 @@ static bool plan_layer(struct step_builder *builder, uint32_t type, struct error
 }
 
 /* Time that counts as communication, though no link of the fabric carries anything. */
-static struct op plan_wait(struct step_builder *builder, const char *name, uint32_t stream, double wait_s) {
+static struct op plan_wait(struct step_builder *builder, const char *name, uint32_t stream,
+                           double wait_s) {
     if (wait_s == 0)
         return (struct op){0};
     struct schedule *wait = arena_allocate(program_arena(builder->program), 1, sizeof *wait);
     wait->launch_ps = ps_from_s(wait_s);
-    return (struct op){.kind = OP_TRANSFER, .stream = stream, .label = program_label(builder->program, name, ""), .schedule = wait};
+    return (struct op){.kind = OP_TRANSFER,
+                       .stream = stream,
+                       .label = program_label(builder->program, name, ""),
+                       .schedule = wait};
 }
 
 /* Returns `after` if there is nothing to send. */
-static uint32_t start_transfer(struct step_builder *builder, const struct op *transfer, uint32_t after) {
+static uint32_t start_transfer(struct step_builder *builder, const struct op *transfer,
+                               uint32_t after) {
     struct op op = *transfer;
     if (!op.schedule)
         return after;
@@ -168,7 +174,8 @@ static void write_dispatch(struct step_builder *builder, struct stage_pass pass,
     builder->relayed = start_transfer(builder, &hops->relay, NO_OP);
     builder->dispatched = start_transfer(builder, &hops->transfer, NO_OP);
     if (pass.paired && work_hides_dispatches(&builder->work))
-        role_compute(&builder->writer, builder->pass_labels[direction_of(pass)], piece->dispatch_loss_s);
+        role_compute(&builder->writer, builder->pass_labels[direction_of(pass)],
+                     piece->dispatch_loss_s);
     else
         await_dispatch(builder);
 }
@@ -301,7 +308,8 @@ static void write_chunk(struct step_builder *builder, struct stage_pass pass) {
     uint32_t launched = start_host(builder, pass), copied = NO_OP;
     if (pass.kind != PASS_WEIGHT_GRADIENT) {
         copied = start_transfer(builder, &builder->offload, NO_OP);
-        role_compute(&builder->writer, builder->pass_labels[direction_of(pass)], builder->offload_loss_s);
+        role_compute(&builder->writer, builder->pass_labels[direction_of(pass)],
+                     builder->offload_loss_s);
     }
     for (uint32_t i = 0; i < starts[1] - starts[0]; i++)
         write_layer(builder, pass, pass.kind == PASS_FORWARD ? starts[0] + i : starts[1] - 1 - i);
@@ -316,7 +324,8 @@ static void send_output(struct step_builder *builder, struct stage_pass pass) {
 }
 
 static void write_passes(struct step_builder *builder, uint32_t stage) {
-    static void (*const parts[])(struct step_builder *, struct stage_pass) = {receive_input, write_chunk, send_output};
+    static void (*const parts[])(struct step_builder *,
+                                 struct stage_pass) = {receive_input, write_chunk, send_output};
     stage_pass_list passes = {0};
     work_schedule(&builder->work)->list_passes(&builder->pipeline, stage, &passes);
     for (size_t first = 0, end = 0; first < passes.count; first = end) {
@@ -363,13 +372,15 @@ static void swap_with_opposite(struct step_builder *builder, uint32_t stage) {
     uint32_t opposite = builder->pipeline.stages - 1 - stage, tags = builder->opposite_tags;
     int32_t steps = (int32_t)opposite - (int32_t)stage;
     role_start(&builder->writer, pipeline_op(builder, send, steps, SIDE_SEND, tags + stage), NO_OP);
-    role_start(&builder->writer, pipeline_op(builder, send, -steps, SIDE_RECEIVE, tags + opposite), NO_OP);
+    role_start(&builder->writer, pipeline_op(builder, send, -steps, SIDE_RECEIVE, tags + opposite),
+               NO_OP);
     role_wait_all(&builder->writer);
 }
 
 /* Chips wait for stragglers inside their collectives. */
 static void wait_for_stragglers(struct step_builder *builder, uint32_t stage) {
-    double wait_s = mesh_noise(&builder->mesh, &builder->work.job->stack) * work_compute_s(&builder->work, stage);
+    double wait_s = mesh_noise(&builder->mesh, &builder->work.job->stack) *
+                    work_compute_s(&builder->work, stage);
     struct op wait = plan_wait(builder, "stragglers", GROUP_STREAMS + GROUP_REPLICAS, wait_s);
     role_wait(&builder->writer, start_transfer(builder, &wait, NO_OP));
 }
@@ -385,7 +396,8 @@ static bool write_stage(struct step_builder *builder, uint32_t stage, struct err
         return false;
     swap_with_opposite(builder, stage);
     wait_for_stragglers(builder, stage);
-    role_compute(&builder->writer, program_label(builder->program, "optimizer", ""), work_optimizer_s(&builder->work, stage));
+    role_compute(&builder->writer, program_label(builder->program, "optimizer", ""),
+                 work_optimizer_s(&builder->work, stage));
     role_wait_all(&builder->writer);
     return true;
 }

@@ -4,19 +4,25 @@
 
 #include <math.h>
 
-const struct layer_partition *layout_partition(struct arena *arena, const struct model *model, const struct layout *layout) {
-    return partition_layers(arena, model, layout->pp, layout->vpp, layout->schedule == SCHEDULE_DUALPIPE);
+const struct layer_partition *layout_partition(struct arena *arena, const struct model *model,
+                                               const struct layout *layout) {
+    return partition_layers(arena, model, layout->pp, layout->vpp,
+                            layout->schedule == SCHEDULE_DUALPIPE);
 }
 
-double layout_recomputed_share(const struct layout *layout, const struct layer_partition *partition) {
-    return layout->recomputed_layers > 0 ? fmin((double)layout->recomputed_layers / partition->most_layers, 1) : 1;
+double layout_recomputed_share(const struct layout *layout,
+                               const struct layer_partition *partition) {
+    return layout->recomputed_layers > 0
+               ? fmin((double)layout->recomputed_layers / partition->most_layers, 1)
+               : 1;
 }
 
 struct step_work work_new(struct arena *arena, const struct training_job *job,
                           const struct chip *chip, const struct layout *layout) {
     const struct layer_partition *partition = layout_partition(arena, job->model, layout);
-    const struct layer_work *layers = layers_work(arena, training_graphs(arena, job, layout), job, chip, layout,
-                                                  layout_recomputed_share(layout, partition));
+    const struct layer_work *layers =
+        layers_work(arena, training_graphs(arena, job, layout), job, chip, layout,
+                    layout_recomputed_share(layout, partition));
     return (struct step_work){job, chip, layout, layers, partition};
 }
 
@@ -81,7 +87,8 @@ static enum parallel_group replicas_of(enum weight_set set) {
 }
 
 static double copied_parameters(const struct step_work *work, uint32_t type) {
-    return work->layout->pp > 1 && !work->partition->mirrored ? work->layers[type].tied_parameters : 0;
+    return work->layout->pp > 1 && !work->partition->mirrored ? work->layers[type].tied_parameters
+                                                              : 0;
 }
 
 struct weight_shard work_weights(const struct step_work *work, uint32_t type, enum weight_set set) {
@@ -90,7 +97,8 @@ struct weight_shard work_weights(const struct step_work *work, uint32_t type, en
     if (layer->parameters[set] == 0)
         return (struct weight_shard){.shards = 1, .optimizer_shards = 1};
     uint32_t shards = group_size(work->layout, shards_of(set));
-    uint32_t replicas = group_size(work->layout, replicas_of(set)) * (work->partition->mirrored ? 2 : 1);
+    uint32_t replicas =
+        group_size(work->layout, replicas_of(set)) * (work->partition->mirrored ? 2 : 1);
     return (struct weight_shard){
         .parameters = layer->parameters[set] + copied,
         .trained = layer->trained[set] + (work->job->lora_rank > 0 ? 0 : copied),
@@ -125,26 +133,32 @@ struct group_transfer work_weight_transfer(const struct step_work *work, uint32_
                                            enum weight_set set, enum weight_move move) {
     const struct layout *layout = work->layout;
     struct weight_shard weights = work_weights(work, type, set);
-    double weight_bytes = job_matmul_bytes(work->job), gradient_bytes = sent_gradient_bytes(work->job);
+    double weight_bytes = job_matmul_bytes(work->job),
+           gradient_bytes = sent_gradient_bytes(work->job);
     double own = weights.trained / weights.shards;
     bool sharded = layout->shard_optimizer == SWITCH_ON;
     switch (move) {
     case MOVE_PUBLISH:
-        return transfer_in(layout, replicas_of(set), COLLECTIVE_ALL_GATHER, sharded ? own * weight_bytes : 0);
+        return transfer_in(layout, replicas_of(set), COLLECTIVE_ALL_GATHER,
+                           sharded ? own * weight_bytes : 0);
     case MOVE_GATHER:
-        return transfer_in(layout, shards_of(set), COLLECTIVE_ALL_GATHER, weights.parameters * weight_bytes);
+        return transfer_in(layout, shards_of(set), COLLECTIVE_ALL_GATHER,
+                           weights.parameters * weight_bytes);
     case MOVE_SCATTER:
-        return transfer_in(layout, shards_of(set), COLLECTIVE_REDUCE_SCATTER, weights.trained * gradient_bytes);
+        return transfer_in(layout, shards_of(set), COLLECTIVE_REDUCE_SCATTER,
+                           weights.trained * gradient_bytes);
     default:
         return transfer_in(layout, replicas_of(set),
-                           sharded ? COLLECTIVE_REDUCE_SCATTER : COLLECTIVE_ALL_REDUCE, own * gradient_bytes);
+                           sharded ? COLLECTIVE_REDUCE_SCATTER : COLLECTIVE_ALL_REDUCE,
+                           own * gradient_bytes);
     }
 }
 
 double work_move_loss_s(const struct step_work *work, uint32_t type, enum weight_move move) {
     double lost_s = 0;
     for (uint32_t set = 0; set < WEIGHT_SETS; set++)
-        lost_s += interference_s(work->job, work->chip, work->layout, work_weight_transfer(work, type, set, move));
+        lost_s += interference_s(work->job, work->chip, work->layout,
+                                 work_weight_transfer(work, type, set, move));
     return lost_s;
 }
 
@@ -168,17 +182,21 @@ static double tied_trained_share(const struct step_work *work) {
            work_weights(work, model->type_at[0], COMMON_WEIGHTS).optimizer_shards;
 }
 
-/* Copies that share out their optimiser state swap half of the gradients and half of the weights. */
+/* Copies that share out their optimiser state swap half of the gradients and half of the weights.
+ */
 struct group_transfer work_opposite_send(const struct step_work *work, uint32_t stage) {
     const struct layout *layout = work->layout;
     double parameters = stage == 0 || stage + 1 == layout->pp ? tied_trained_share(work) : 0;
     if (work->partition->mirrored)
-        parameters = optimized_parameters(work, stage) * (layout->shard_optimizer == SWITCH_ON ? 2 : 1);
-    return transfer_in(layout, GROUP_PIPELINE, COLLECTIVE_SEND_RECV, parameters * sent_gradient_bytes(work->job));
+        parameters =
+            optimized_parameters(work, stage) * (layout->shard_optimizer == SWITCH_ON ? 2 : 1);
+    return transfer_in(layout, GROUP_PIPELINE, COLLECTIVE_SEND_RECV,
+                       parameters * sent_gradient_bytes(work->job));
 }
 
 struct offload_cost work_offload_cost(const struct step_work *work, const struct system *system) {
     struct pipeline_shape pipeline = work_pipeline(work);
     double bytes = work->offloaded_bytes / (double)work_schedule(work)->in_flight(&pipeline, 0);
-    return (struct offload_cost){bytes / (system->pcie.bandwidth_Bps * system->pcie.efficiency), stream_s(work->chip, bytes)};
+    return (struct offload_cost){bytes / (system->pcie.bandwidth_Bps * system->pcie.efficiency),
+                                 stream_s(work->chip, bytes)};
 }

@@ -2,8 +2,8 @@
 #ifndef PODSIM_WORKLOADS_TRAINING_WORK_H
 #define PODSIM_WORKLOADS_TRAINING_WORK_H
 
-#include "workloads/training/passes.h"
 #include "workloads/training/partition.h"
+#include "workloads/training/passes.h"
 
 struct step_work {
     const struct training_job *job;
@@ -18,10 +18,12 @@ struct step_work {
 struct step_work work_new(struct arena *arena, const struct training_job *job,
                           const struct chip *chip, const struct layout *layout);
 
-const struct layer_partition *layout_partition(struct arena *arena, const struct model *model, const struct layout *layout);
+const struct layer_partition *layout_partition(struct arena *arena, const struct model *model,
+                                               const struct layout *layout);
 
 /* For layers_work(). */
-double layout_recomputed_share(const struct layout *layout, const struct layer_partition *partition);
+double layout_recomputed_share(const struct layout *layout,
+                               const struct layer_partition *partition);
 
 static inline struct pipeline_shape work_pipeline(const struct step_work *work) {
     uint32_t copies = work->partition->mirrored ? 2 : 1;

@@ -46,7 +46,8 @@ static void add_expert_tensor_transfer(struct layer_graph *graph, enum tensor_sp
         transfer->group = GROUP_EXPERT_TENSOR;
         transfer->rows = ROWS_ROUTED;
     } else {
-        *transfer = sharded_transfer(split, (double)graph->shape->hidden * graph->shape->experts_per_token);
+        *transfer =
+            sharded_transfer(split, (double)graph->shape->hidden * graph->shape->experts_per_token);
     }
 }
 

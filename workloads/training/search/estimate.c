@@ -124,7 +124,8 @@ static double transfer_s(const struct step_pricer *pricer, struct group_transfer
 }
 
 static double dispatch_s(const struct step_pricer *pricer, struct group_transfer dispatch) {
-    return fmax(transfer_s(pricer, dispatch), transfer_s(pricer, mesh_relay(pricer->mesh, dispatch)));
+    return fmax(transfer_s(pricer, dispatch),
+                transfer_s(pricer, mesh_relay(pricer->mesh, dispatch)));
 }
 
 static double piece_s(const struct step_pricer *pricer, const struct pass_piece *piece) {
@@ -133,12 +134,13 @@ static double piece_s(const struct step_pricer *pricer, const struct pass_piece 
     return piece->repeats * (overlaps ? fmax(piece->compute_s, sent_s) : piece->compute_s + sent_s);
 }
 
-/* A hidden dispatch runs beside all that follows it, as far as the next. For a layer's last, that is
- * the start of the next layer, which is taken to be alike. A bound cannot count on that. */
+/* A hidden dispatch runs beside all that follows it, as far as the next. For a layer's last, that
+ * is the start of the next layer, which is taken to be alike. A bound cannot count on that. */
 static void price_pass(const struct step_pricer *pricer, const struct layer_pass *pass,
                        enum direction direction, struct pass_times *times) {
     double others_s = 0, dispatches_s = 0, hidden_s = 0, opening_s = 0, running_s = 0, beside_s = 0;
-    for (const struct pass_piece *piece = pass->pieces; piece < pass->pieces + pass->count; piece++) {
+    for (const struct pass_piece *piece = pass->pieces; piece < pass->pieces + pass->count;
+         piece++) {
         if (!piece_dispatches(piece)) {
             double own_s = piece_s(pricer, piece);
             others_s += own_s;
@@ -170,7 +172,8 @@ static void price_layers(struct step_pricer *pricer) {
         for (uint32_t move = 0; move < WEIGHT_MOVES && !pricer->bounds; move++) {
             times->move_loss_s[move] = work_move_loss_s(work, type, move);
             for (uint32_t set = 0; set < WEIGHT_SETS; set++)
-                times->move_s[move] += transfer_s(pricer, work_weight_transfer(work, type, set, move));
+                times->move_s[move] +=
+                    transfer_s(pricer, work_weight_transfer(work, type, set, move));
         }
     }
 }
@@ -190,7 +193,8 @@ static void add_times(struct pass_times *sum, const struct pass_times *each, dou
     }
 }
 
-static struct pass_times times_of(const struct step_pricer *pricer, const struct layer_counts *counts) {
+static struct pass_times times_of(const struct step_pricer *pricer,
+                                  const struct layer_counts *counts) {
     struct pass_times sum = {0};
     for (uint32_t type = 0; type < pricer->work->job->model->type_count; type++)
         if (counts->of_type[type] > 0)
@@ -208,8 +212,8 @@ static double hidden_share(const struct step_work *work) {
 static double ending_s(const struct step_pricer *pricer) {
     const struct step_work *work = pricer->work;
     const struct stack *stack = &work->job->stack;
-    double sum_s = mesh_noise(pricer->mesh, stack) * work_compute_s(work, 0) +
-                   work_optimizer_s(work, 0);
+    double sum_s =
+        mesh_noise(pricer->mesh, stack) * work_compute_s(work, 0) + work_optimizer_s(work, 0);
     for (uint32_t set = 0; set < WEIGHT_SETS && !stack->overlaps_gradients; set++)
         sum_s += transfer_s(pricer, work_stage_sync(work, 0, set));
     return sum_s;
@@ -227,17 +231,21 @@ static void add_layer_load(const struct step_pricer *pricer, uint32_t type, doub
                        work_moves_with(work, move, direction, false) * (micro_batches - 1);
         for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
             struct group_transfer transfer = work_weight_transfer(work, type, set, move);
-            of_group_s[transfer.group] += count * repeats * transfer_load_s(pricer->bounds, transfer);
+            of_group_s[transfer.group] +=
+                count * repeats * transfer_load_s(pricer->bounds, transfer);
         }
     }
     for (uint32_t direction = 0; direction < DIRECTIONS; direction++) {
         const struct layer_pass *pass = &work->layers[type].passes[direction];
-        for (const struct pass_piece *piece = pass->pieces; piece < pass->pieces + pass->count; piece++) {
+        for (const struct pass_piece *piece = pass->pieces; piece < pass->pieces + pass->count;
+             piece++) {
             if (!piece_dispatches(piece))
                 continue;
-            const struct group_transfer hops[] = {piece->transfer, mesh_relay(pricer->mesh, piece->transfer)};
+            const struct group_transfer hops[] = {piece->transfer,
+                                                  mesh_relay(pricer->mesh, piece->transfer)};
             for (size_t hop = 0; hop < COUNT_OF(hops); hop++)
-                of_group_s[hops[hop].group] += count * micro_batches * transfer_load_s(pricer->bounds, hops[hop]);
+                of_group_s[hops[hop].group] +=
+                    count * micro_batches * transfer_load_s(pricer->bounds, hops[hop]);
         }
     }
 }
@@ -261,18 +269,21 @@ struct least_times {
     double return_s;  /* before the stage before can */
 };
 
-static struct least_times least_times_of(const struct step_pricer *pricer, const struct layer_counts *counts, bool may_hide) {
+static struct least_times least_times_of(const struct step_pricer *pricer,
+                                         const struct layer_counts *counts, bool may_hide) {
     const struct step_work *work = pricer->work;
     struct pass_times times = times_of(pricer, counts);
     const double *pass_s = times.pass_s[may_hide ? HIDDEN : EXPOSED];
     double forward_s = fmax(pass_s[FORWARD], times.host_s[FORWARD]);
     double backward_s = fmax(pass_s[BACKWARD], times.host_s[BACKWARD]);
-    return (struct least_times){
-        fmax(forward_s + backward_s, times.dispatches_s), forward_s,
-        work_schedule(work)->splits_backward ? pass_s[BACKWARD] - times.weight_gradient_s : backward_s};
+    return (struct least_times){fmax(forward_s + backward_s, times.dispatches_s), forward_s,
+                                work_schedule(work)->splits_backward
+                                    ? pass_s[BACKWARD] - times.weight_gradient_s
+                                    : backward_s};
 }
 
-double layers_floor_s(const struct step_work *work, const struct mesh *mesh, const struct transfer_bounds *bounds) {
+double layers_floor_s(const struct step_work *work, const struct mesh *mesh,
+                      const struct transfer_bounds *bounds) {
     struct pass_times of_type[MAX_LAYER_TYPES];
     struct step_pricer pricer = {work, mesh, .bounds = bounds, .of_type = of_type};
     price_layers(&pricer);
@@ -290,7 +301,8 @@ double step_bound_s(const struct step_work *work, const struct mesh *mesh,
     double micro_batches = work_pipeline(work).micro_batches;
     double lead_s = 0, round_trip_s = 0, longest_s = busiest_group_s(&pricer);
     bool splits = work_schedule(work)->splits_backward;
-    bool may_hide = work_hides_dispatches(work) && (work->layout->pp == 1 || work_pipeline(work).chunks_per_stage > 1);
+    bool may_hide = work_hides_dispatches(work) &&
+                    (work->layout->pp == 1 || work_pipeline(work).chunks_per_stage > 1);
     double end_s = ending_s(&pricer);
     struct least_times all = {0}, first_chunk = {0};
     for (uint32_t i = 0; i < work->layout->pp / (work->partition->mirrored ? 2 : 1); i++) {
@@ -313,7 +325,8 @@ static double boundaries_s(const struct step_pricer *pricer, bool in_bubble) {
     const struct step_work *work = pricer->work;
     double each_s = transfer_s(pricer, work_boundary_gather(work));
     /* Plain 1F1B leaves a stage no other work to hide a send behind. */
-    bool has_slack = work_pipeline(work).chunks_per_stage > 1 || work->layout->schedule == SCHEDULE_GPIPE;
+    bool has_slack =
+        work_pipeline(work).chunks_per_stage > 1 || work->layout->schedule == SCHEDULE_GPIPE;
     if (in_bubble || !work->job->stack.overlaps_pipeline || !has_slack)
         each_s += transfer_s(pricer, work_boundary_send(work));
     return work_pipeline(work).chunks_per_stage * each_s;
@@ -337,8 +350,10 @@ static struct moves moves_with(const struct step_pricer *pricer, const struct pa
 }
 
 static double loaded_pass_s(const struct step_pricer *pricer, const struct pass_times *times,
-                            enum dispatching dispatching, enum direction direction, struct moves moves) {
-    double own_s = times->pass_s[dispatching][direction] + fmin(moves.loss_s, times->compute_s[direction]);
+                            enum dispatching dispatching, enum direction direction,
+                            struct moves moves) {
+    double own_s =
+        times->pass_s[dispatching][direction] + fmin(moves.loss_s, times->compute_s[direction]);
     double beside_s = fmax(times->host_s[direction], moves.time_s);
     if (pricer->work->offloaded_bytes > 0) {
         struct offload_cost each = work_offload_cost(pricer->work, pricer->mesh->machine->system);
@@ -351,17 +366,20 @@ static double loaded_pass_s(const struct step_pricer *pricer, const struct pass_
 /* Of a micro-batch on a stage, with the moves that go with every one. */
 static double steady_s(const struct step_pricer *pricer, const struct pass_times *times,
                        enum dispatching dispatching, enum direction direction) {
-    return loaded_pass_s(pricer, times, dispatching, direction, moves_with(pricer, times, direction, false));
+    return loaded_pass_s(pricer, times, dispatching, direction,
+                         moves_with(pricer, times, direction, false));
 }
 
 /* What its moves add to the first or last pass. With interleaving, a wave of other passes runs
  * between its chunks, and hides more of them. */
-static double edge_s(const struct step_pricer *pricer, const struct pass_times *times, enum direction direction) {
+static double edge_s(const struct step_pricer *pricer, const struct pass_times *times,
+                     enum direction direction) {
     struct pipeline_shape pipeline = work_pipeline(pricer->work);
     struct moves moves = moves_with(pricer, times, direction, true);
     double wave = fmin(pipeline.stages, pipeline.micro_batches), chunks = pipeline.chunks_per_stage;
     moves.time_s -= times->pass_s[EXPOSED][direction] * (wave - 1) * (chunks - 1) / chunks;
-    return loaded_pass_s(pricer, times, EXPOSED, direction, moves) - steady_s(pricer, times, EXPOSED, direction);
+    return loaded_pass_s(pricer, times, EXPOSED, direction, moves) -
+           steady_s(pricer, times, EXPOSED, direction);
 }
 
 /* Nothing hides the moves of the input layer. */
@@ -371,7 +389,8 @@ static double first_and_last_s(const struct step_pricer *pricer) {
     const double *input_s = pricer->of_type[work->job->model->type_at[0]].move_s;
     double sum_s = edge_s(pricer, &times, FORWARD) + edge_s(pricer, &times, BACKWARD);
     for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
-        if (work_moves_with(work, move, FORWARD, true) || work_moves_with(work, move, BACKWARD, true))
+        if (work_moves_with(work, move, FORWARD, true) ||
+            work_moves_with(work, move, BACKWARD, true))
             sum_s += input_s[move];
     return sum_s + transfer_s(pricer, work_opposite_send(work, 0));
 }
@@ -380,10 +399,12 @@ static double total_s(struct stage_times times) {
     return times.forward_s + times.input_gradient_s + times.weight_gradient_s;
 }
 
-static struct stage_times stage_times_of(const struct step_pricer *pricer, const struct pass_times *times,
+static struct stage_times stage_times_of(const struct step_pricer *pricer,
+                                         const struct pass_times *times,
                                          enum dispatching dispatching, double crossing_s) {
     return (struct stage_times){steady_s(pricer, times, dispatching, FORWARD) + crossing_s,
-                                steady_s(pricer, times, dispatching, BACKWARD) - times->weight_gradient_s + crossing_s,
+                                steady_s(pricer, times, dispatching, BACKWARD) -
+                                    times->weight_gradient_s + crossing_s,
                                 times->weight_gradient_s};
 }
 
@@ -403,8 +424,9 @@ static double passes_s(const struct step_pricer *pricer) {
     for (uint32_t stage = 0; stage < pipeline.stages; stage++) {
         if (!work->partition->stages[stage].like_previous) {
             struct pass_times times = times_of(pricer, &work->partition->stages[stage].all);
-            double own_pace_s = (1 - share) * total_s(stage_times_of(pricer, &times, EXPOSED, crossing_s)) +
-                                share * total_s(stage_times_of(pricer, &times, HIDDEN, crossing_s));
+            double own_pace_s =
+                (1 - share) * total_s(stage_times_of(pricer, &times, EXPOSED, crossing_s)) +
+                share * total_s(stage_times_of(pricer, &times, HIDDEN, crossing_s));
             own = stage_times_of(pricer, &times, EXPOSED, filling_s);
             slowest = own_pace_s > pace_s ? own : slowest;
             pace_s = isnan(own_pace_s) ? INFINITY : fmax(pace_s, own_pace_s);
@@ -416,13 +438,16 @@ static double passes_s(const struct step_pricer *pricer) {
         round_trip_s -= (all.weight_gradient_s - slowest.weight_gradient_s) / copies;
     add_stage(&all, slowest, -1);
     add_stage(&others, all, 1 / (copies * fmax(pipeline.stages - 1, 1)));
-    double full_s = pipeline.micro_batches * pace_s + work_schedule(work)->bubble_s(&pipeline, others);
+    double full_s =
+        pipeline.micro_batches * pace_s + work_schedule(work)->bubble_s(&pipeline, others);
     /* Too few micro-batches to fill the pipeline follow the first through it, a chunk apart. */
-    double sparse_s = round_trip_s + (pipeline.micro_batches - 1) * pace_s / pipeline.chunks_per_stage;
+    double sparse_s =
+        round_trip_s + (pipeline.micro_batches - 1) * pace_s / pipeline.chunks_per_stage;
     return pipeline.micro_batches < pipeline.stages ? fmax(full_s, sparse_s) : full_s;
 }
 
-double step_estimate_s(const struct step_work *work, const struct mesh *mesh, struct planner *planner) {
+double step_estimate_s(const struct step_work *work, const struct mesh *mesh,
+                       struct planner *planner) {
     struct pass_times of_type[MAX_LAYER_TYPES];
     struct step_pricer pricer = {work, mesh, planner, .of_type = of_type};
     price_layers(&pricer);

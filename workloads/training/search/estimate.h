@@ -20,7 +20,8 @@ double step_bound_s(const struct step_work *work, const struct mesh *mesh,
 
 /* The least time that one micro-batch keeps chips busy, over all the layers. It needs only the
  * work's layers, and of the mesh only the groups within a layer, so it serves every pp and fsdp. */
-double layers_floor_s(const struct step_work *work, const struct mesh *mesh, const struct transfer_bounds *bounds);
+double layers_floor_s(const struct step_work *work, const struct mesh *mesh,
+                      const struct transfer_bounds *bounds);
 
 /* Blind to faults and to links that several groups share. Infinite if a transfer is too big. */
 double step_estimate_s(const struct step_work *work, const struct mesh *mesh,

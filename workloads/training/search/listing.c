@@ -36,8 +36,8 @@ static bool is_valid(const struct layout_lister *lister, const struct layout *la
     return layout_check(layout, lister->job, lister->chips, NULL);
 }
 
-struct layout_lister *lister_new(struct arena *arena, const struct training_job *job, uint32_t chips,
-                                 const struct layout *given) {
+struct layout_lister *lister_new(struct arena *arena, const struct training_job *job,
+                                 uint32_t chips, const struct layout *given) {
     struct layout_lister *lister = arena_allocate(arena, 1, sizeof *lister);
     lister->job = job;
     lister->chips = chips;
@@ -52,7 +52,8 @@ struct layout_lister *lister_new(struct arena *arena, const struct training_job 
 }
 
 /* Experts are split as the other weights are, or else spread whole over the tensor group too. */
-static void list_expert_shardings(const struct layout_lister *lister, struct layout layout, layout_list *list) {
+static void list_expert_shardings(const struct layout_lister *lister, struct layout layout,
+                                  layout_list *list) {
     const struct divisors *divisors = &lister->of_chips;
     uint32_t experts = max_u32(lister->job->model->transformer.experts, 1);
     for (uint32_t e = 0; e < divisors->count; e++) {
@@ -87,10 +88,12 @@ void list_shardings(const struct layout_lister *lister, layout_list *list) {
     }
 }
 
-static void list_micro_batches(const struct layout_lister *lister, struct layout layout, layout_list *list) {
+static void list_micro_batches(const struct layout_lister *lister, struct layout layout,
+                               layout_list *list) {
     layout = layout_on_stack(layout, &lister->job->stack);
     uint32_t each = lister->job->batch / layout.dp / layout.fsdp;
-    for (uint32_t i = 0; i < lister->micro_batches.count && lister->micro_batches.at[i] <= each; i++) {
+    for (uint32_t i = 0; i < lister->micro_batches.count && lister->micro_batches.at[i] <= each;
+         i++) {
         layout.micro_batch = lister->micro_batches.at[i];
         if (each % layout.micro_batch == 0 && is_valid(lister, &layout))
             LIST_ADD(*list, layout);
@@ -99,9 +102,11 @@ static void list_micro_batches(const struct layout_lister *lister, struct layout
 
 /* Interleaving is worth trying only where it leaves the fullest stage no fuller. The input and the
  * output may each take a layer's place. */
-static void list_interleavings(const struct layout_lister *lister, struct layout layout, layout_list *list) {
+static void list_interleavings(const struct layout_lister *lister, struct layout layout,
+                               layout_list *list) {
     uint32_t layers = lister->job->model->transformer.layers;
-    for (layout.vpp = 1; layout.pp * layout.vpp <= layers + 2 && is_valid(lister, &layout); layout.vpp++)
+    for (layout.vpp = 1; layout.pp * layout.vpp <= layers + 2 && is_valid(lister, &layout);
+         layout.vpp++)
         if (layout.vpp * divide_up(layers, layout.pp * layout.vpp) == divide_up(layers, layout.pp))
             list_micro_batches(lister, layout, list);
 }
@@ -124,7 +129,8 @@ void list_pipelines(const struct layout_lister *lister, struct layout sharding, 
     }
 }
 
-void list_replications(const struct layout_lister *lister, struct layout pipeline, layout_list *list) {
+void list_replications(const struct layout_lister *lister, struct layout pipeline,
+                       layout_list *list) {
     const struct divisors *divisors = &lister->of_chips;
     uint32_t replicas = pipeline.dp;
     list->count = 0;
@@ -157,7 +163,8 @@ static double distance(const struct layout *layout, const struct layout *given,
 static bool find_nearest(const struct training_job *job, uint32_t chips, const struct layout *given,
                          struct layout *nearest) {
     struct arena arena = {0};
-    const struct layout_lister *lister = lister_new(&arena, job, chips, &(struct layout){.schedule = given->schedule});
+    const struct layout_lister *lister =
+        lister_new(&arena, job, chips, &(struct layout){.schedule = given->schedule});
     struct layout implied = layout_with_defaults(given, chips);
     layout_list shardings = {0}, pipelines = {0}, layouts = {0};
     double least = INFINITY;

@@ -11,8 +11,8 @@ typedef LIST_OF(struct layout) layout_list;
  * some degree is given, the first and the last step list one layout at most. */
 struct layout_lister;
 
-struct layout_lister *lister_new(struct arena *arena, const struct training_job *job, uint32_t chips,
-                                 const struct layout *given);
+struct layout_lister *lister_new(struct arena *arena, const struct training_job *job,
+                                 uint32_t chips, const struct layout *given);
 
 /* The *shardings* of a layer: tp, cp, ep and etp. These alone may not suit the batch yet. */
 void list_shardings(const struct layout_lister *lister, layout_list *list);
@@ -21,7 +21,8 @@ void list_shardings(const struct layout_lister *lister, layout_list *list);
 void list_pipelines(const struct layout_lister *lister, struct layout sharding, layout_list *list);
 
 /* The ways to part the replicas into dp and fsdp. */
-void list_replications(const struct layout_lister *lister, struct layout pipeline, layout_list *list);
+void list_replications(const struct layout_lister *lister, struct layout pipeline,
+                       layout_list *list);
 
 /* Say why no layout is valid, with a batch that would suit and the nearest valid layout. */
 void explain_refusal(const struct training_job *job, uint32_t chips, const struct layout *given,

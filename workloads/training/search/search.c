@@ -25,7 +25,8 @@ struct search_cache {
 };
 
 /* NULL is there until the caller fills it. The slot is good until the next call. */
-static const void **cache_slot(struct search_cache *cache, uint32_t first, uint32_t second, uint32_t third) {
+static const void **cache_slot(struct search_cache *cache, uint32_t first, uint32_t second,
+                               uint32_t third) {
     const uint32_t key[] = {first, second, third};
     uint32_t number = numbering_add(&cache->keys, key, sizeof key);
     if (number == cache->objects.count)
@@ -91,7 +92,8 @@ static void take_layout(struct layout_search *search, struct layout taken) {
     const struct layout *layout = &search->candidate.layout;
     struct step_work *work = &search->work;
     search->candidate.layout = taken;
-    const void **partition = cache_slot(&search->partitions, layout->pp, layout->vpp, layout->schedule);
+    const void **partition =
+        cache_slot(&search->partitions, layout->pp, layout->vpp, layout->schedule);
     if (!*partition)
         *partition = layout_partition(&search->partitions.arena, work->job->model, layout);
     work->partition = *partition;
@@ -99,7 +101,8 @@ static void take_layout(struct layout_search *search, struct layout taken) {
     const void **layers = cache_slot(&search->layers, layout->micro_batch, layout->recompute,
                                      share < 1 ? work->partition->most_layers : 0);
     if (!*layers)
-        *layers = layers_work(&search->layers.arena, search->graphs, work->job, work->chip, layout, share);
+        *layers = layers_work(&search->layers.arena, search->graphs, work->job, work->chip, layout,
+                              share);
     work->layers = *layers;
 }
 
@@ -108,7 +111,8 @@ static const struct placed_mesh *place(struct layout_search *search) {
     const void **slot = cache_slot(&search->meshes, layout->pp, layout->fsdp, 0);
     if (!*slot) {
         struct placed_mesh *made = arena_allocate(&search->meshes.arena, 1, sizeof *made);
-        made->placed = mesh_place(&made->mesh, search->work.job, search->machine, layout, &search->refusal);
+        made->placed =
+            mesh_place(&made->mesh, search->work.job, search->machine, layout, &search->refusal);
         if (made->placed)
             transfer_bounds_find(&made->bounds, &made->mesh);
         *slot = made;
@@ -129,7 +133,8 @@ static double busy_floor_s(struct layout_search *search, uint32_t micro_batch) {
         layout.recomputed_layers = 0;
         take_layout(search, layout);
         const struct placed_mesh *placed = place(search);
-        double floor_s = placed->placed ? layers_floor_s(&search->work, &placed->mesh, &placed->bounds) : 0;
+        double floor_s =
+            placed->placed ? layers_floor_s(&search->work, &placed->mesh, &placed->bounds) : 0;
         floor_s *= (double)search->work.job->batch / micro_batch / layout.dp;
         *slot = arena_copy(&search->floors.arena, &floor_s, 1, sizeof floor_s);
     }
@@ -141,7 +146,8 @@ static bool is_hopeless(struct layout_search *search, const struct layout *layou
     if (isinf(search->best) || search->sharding.floor_s == 0)
         return false;
     double passes = (double)layout_micro_batches(layout, search->work.job) * layout->vpp;
-    double stretch = pipeline_schedules[layout->schedule].splits_backward ? 1 : 1 + (layout->pp - 1) / passes;
+    double stretch =
+        pipeline_schedules[layout->schedule].splits_backward ? 1 : 1 + (layout->pp - 1) / passes;
     return search->sharding.floor_s * stretch >= search->best ||
            busy_floor_s(search, layout->micro_batch) * stretch >= search->best;
 }
@@ -152,7 +158,8 @@ static void weigh(struct layout_search *search, struct layout layout, enum recom
     for (layout.recompute = is_open ? least : layout.recompute;; layout.recompute++) {
         take_layout(search, layout);
         search->candidate.footprint = work_footprint(&search->work);
-        if (search->candidate.footprint.leaves_room || !can_recompute || layout.recompute == RECOMPUTE_FULL)
+        if (search->candidate.footprint.leaves_room || !can_recompute ||
+            layout.recompute == RECOMPUTE_FULL)
             return;
     }
 }
@@ -167,13 +174,17 @@ static bool offer_layout(struct layout_search *search) {
         if (!search->placed->placed)
             return false;
     }
-    candidate->bound_s = candidate->footprint.fits ? step_bound_s(&search->work, &search->placed->mesh, &search->placed->bounds) : 0;
+    candidate->bound_s =
+        candidate->footprint.fits
+            ? step_bound_s(&search->work, &search->placed->mesh, &search->placed->bounds)
+            : 0;
     search->visit(search);
     return true;
 }
 
 /* A larger micro-batch needs more memory, unless with interleaving it shortens the first wave. */
-static void walk_micro_batches(struct layout_search *search, struct layout layout, const struct layout *run, size_t count) {
+static void walk_micro_batches(struct layout_search *search, struct layout layout,
+                               const struct layout *run, size_t count) {
     enum recompute least = RECOMPUTE_NONE;
     for (size_t i = 0; i < count; i++) {
         layout.micro_batch = run[i].micro_batch;
@@ -196,7 +207,9 @@ static void walk_sharding(struct layout_search *search, struct sharding sharding
     for (size_t first = 0, end = 0; first < pipelines->count; first = end) {
         const struct layout *run = &pipelines->at[first];
         bool has_hope = false;
-        for (; end < pipelines->count && pipelines->at[end].pp == run->pp && pipelines->at[end].vpp == run->vpp; end++)
+        for (; end < pipelines->count && pipelines->at[end].pp == run->pp &&
+               pipelines->at[end].vpp == run->vpp;
+             end++)
             has_hope = has_hope || !is_hopeless(search, &pipelines->at[end]);
         if (!has_hope)
             continue;
@@ -207,9 +220,11 @@ static void walk_sharding(struct layout_search *search, struct sharding sharding
 }
 
 static struct sharding *search_begin(struct layout_search *search, const struct training_job *job,
-                                     const struct machine *machine, const struct layout *given, size_t *count) {
+                                     const struct machine *machine, const struct layout *given,
+                                     size_t *count) {
     *search = (struct layout_search){
-        .machine = machine, .best = INFINITY,
+        .machine = machine,
+        .best = INFINITY,
         .work = {.job = job, .chip = &machine->system->chip, .layout = &search->candidate.layout}};
     search->lister = lister_new(&search->arena, job, machine->chips, given);
     layout_list layouts = {0};
@@ -223,7 +238,8 @@ static struct sharding *search_begin(struct layout_search *search, const struct 
 }
 
 /* Says why nothing was visited. */
-static void explain_search(const struct layout_search *search, const struct layout *given, struct error *err) {
+static void explain_search(const struct layout_search *search, const struct layout *given,
+                           struct error *err) {
     if (search->any_valid)
         *err = search->refusal;
     else
@@ -231,7 +247,8 @@ static void explain_search(const struct layout_search *search, const struct layo
 }
 
 static void search_end(struct layout_search *search) {
-    struct search_cache *caches[] = {&search->partitions, &search->layers, &search->meshes, &search->floors};
+    struct search_cache *caches[] = {&search->partitions, &search->layers, &search->meshes,
+                                     &search->floors};
     for (size_t i = 0; i < COUNT_OF(caches); i++)
         cache_clear(caches[i]);
     free(search->pipelines.at);
@@ -288,7 +305,8 @@ static size_t keep_and_sort(struct gathering *gathering) {
 }
 
 struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
-                                      const struct layout *given, size_t *count, struct error *err) {
+                                      const struct layout *given, size_t *count,
+                                      struct error *err) {
     struct layout_search search;
     struct gathering gathering = {0};
     size_t sharding_count = 0;
@@ -299,7 +317,9 @@ struct candidate *training_candidates(const struct training_job *job, const stru
         walk_sharding(&search, shardings[i]);
     *count = 0;
     if (gathering.candidates.count >= MAX_CANDIDATES) {
-        error_set(err, ERROR_INPUT, "there are over %d layouts to choose from; give the degrees or --micro-batch", MAX_CANDIDATES);
+        error_set(err, ERROR_INPUT,
+                  "there are over %d layouts to choose from; give the degrees or --micro-batch",
+                  MAX_CANDIDATES);
         free(gathering.candidates.at);
         gathering.candidates.at = NULL;
     } else if (gathering.candidates.at) {
@@ -334,7 +354,8 @@ struct choosing {
 /* Lower is better. Infinite for a candidate that leaves no room or cannot beat the best. */
 static double score(const struct layout_search *search, struct planner *planner) {
     double handicap = 1 + SIMPLICITY_WORTH * log10(work_transfer_count(&search->work));
-    if (!search->candidate.footprint.leaves_room || search->candidate.bound_s * handicap >= search->best)
+    if (!search->candidate.footprint.leaves_room ||
+        search->candidate.bound_s * handicap >= search->best)
         return INFINITY;
     return step_estimate_s(&search->work, &search->placed->mesh, planner) * handicap;
 }
@@ -343,7 +364,8 @@ static void keep_the_best(struct layout_search *search) {
     struct choosing *choosing = search->context;
     const struct candidate *own = &search->candidate;
     double own_score = score(search, choosing->planner);
-    bool is_smallest = !choosing->found || own->footprint.total_bytes < choosing->choice->footprint.total_bytes;
+    bool is_smallest =
+        !choosing->found || own->footprint.total_bytes < choosing->choice->footprint.total_bytes;
     if (own_score < search->best || (isinf(search->best) && is_smallest))
         *choosing->choice = *own;
     search->best = fmin(search->best, own_score);
@@ -367,7 +389,8 @@ static void sort_by_floor(struct layout_search *search, struct sharding *shardin
     qsort(shardings, count, sizeof *shardings, compare_floors);
 }
 
-static void try_offloading(const struct training_job *job, const struct chip *chip, struct candidate *choice) {
+static void try_offloading(const struct training_job *job, const struct chip *chip,
+                           struct candidate *choice) {
     struct arena arena = {0};
     struct step_work work = work_new(&arena, job, chip, &choice->layout);
     choice->footprint = work_footprint_offloaded(&work);
@@ -388,7 +411,8 @@ bool training_choose(const struct training_job *job, const struct machine *machi
     bool going = true;
     for (size_t i = 0; going && i < count && !(shardings[i].floor_s >= search.best); i++) {
         walk_sharding(&search, shardings[i]);
-        going = !watcher || watcher->progress(watcher->context, (double)(i + 1) / (double)count, err);
+        going =
+            !watcher || watcher->progress(watcher->context, (double)(i + 1) / (double)count, err);
     }
     if (going && !choosing.found)
         explain_search(&search, given, err);

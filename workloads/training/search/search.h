@@ -16,7 +16,8 @@ struct candidate {
 };
 
 /* Those that fit come first, by rising bound; then the others, by rising memory. Those that fit
- * without leaving room are listed only if none leaves any. The caller frees the array. NULL if there is none: the message then gives the nearest valid layout. */
+ * without leaving room are listed only if none leaves any. The caller frees the array. NULL if
+ * there is none: the message then gives the nearest valid layout. */
 struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
                                       const struct layout *given, size_t *count, struct error *err);
 
@@ -33,8 +34,8 @@ struct search_watcher {
     const void *context;
 };
 
-/* The candidate that leaves room and has the best estimate. If there is none, the smallest, which is the only
- * one for which offloading to the host is tried. `watcher` may be NULL. */
+/* The candidate that leaves room and has the best estimate. If there is none, the smallest, which
+ * is the only one for which offloading to the host is tried. `watcher` may be NULL. */
 bool training_choose(const struct training_job *job, const struct machine *machine,
                      const struct layout *given, const struct search_watcher *watcher,
                      struct candidate *choice, struct error *err);
