@@ -6,6 +6,7 @@
 #include "analysis/sweep/sweep.h"
 #include "analysis/validate/validate.h"
 #include "run/commands/commands.h"
+#include "run/session/threads.h"
 #include "web/report/report.h"
 #include "web/server/serve.h"
 
@@ -48,8 +49,20 @@ struct scenario *scenario_prepare(const struct scenario *given, struct error *er
     return handlers[id].prepare ? handlers[id].prepare(given, err) : scenario_copy(given);
 }
 
+static uint32_t threads_for(const struct session *session, const struct scenario *scenario) {
+    if (!scenario_has(scenario, "threads"))
+        return threads_by_default();
+    uint32_t threads = (uint32_t)scenario_whole(scenario, "threads");
+    if (threads > 1 && ranks_count(session->ranks) > 1)
+        warnings_add(session->warnings,
+                     "--threads is not used, since the runs are spread over MPI ranks; start a rank "
+                     "for each core");
+    return threads;
+}
+
 bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err) {
     enum command_id id = scenario_command_id(scenario);
+    session->threads = threads_for(session, scenario);
     return scenario_check(scenario, err) &&
            (handlers[id].execute ? handlers[id].execute : scenario_report_runs)(session, scenario,
                                                                                 err);

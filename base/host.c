@@ -1,7 +1,9 @@
+#define _GNU_SOURCE // NOLINT: for sched_getaffinity()
 #include "base/host.h"
 
 #include "base/text.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,4 +30,11 @@ uint64_t host_peak_rss_bytes(void) {
     if (!kib && getrusage(RUSAGE_SELF, &usage) == 0)
         kib = (uint64_t)usage.ru_maxrss;
     return kib * 1024;
+}
+
+uint32_t host_cores(void) {
+    cpu_set_t cores;
+    /* It fails where there are more than the set holds. */
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (uint32_t)CPU_COUNT(&cores)
+                                                           : CPU_SETSIZE;
 }

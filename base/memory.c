@@ -55,6 +55,21 @@ bool catch_out_of_memory(bool (*work)(void *context, struct error *err), void *c
     return ok;
 }
 
+static _Thread_local struct {
+    void (*listener)(void *context, uint64_t bytes);
+    void *context;
+} announcements;
+
+void memory_on_announcement(void (*listener)(void *context, uint64_t bytes), void *context) {
+    announcements.listener = listener;
+    announcements.context = context;
+}
+
+void memory_announce(uint64_t bytes) {
+    if (announcements.listener)
+        announcements.listener(announcements.context, bytes);
+}
+
 static void *checked(void *memory) {
     if (!memory)
         out_of_memory();

@@ -8,6 +8,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -18,6 +19,11 @@ enum {
 /* Do `work`, and fail if it runs out of memory. What it had allocated by then is not released. */
 bool catch_out_of_memory(bool (*work)(void *context, struct error *err), void *context,
                          struct error *err);
+
+/* Say that this thread is about to need so much. If it has a listener, that may keep it waiting
+ * until other threads have made room. */
+void memory_announce(uint64_t bytes);
+void memory_on_announcement(void (*listener)(void *context, uint64_t bytes), void *context);
 
 /* All are released with free(). */
 void *allocate(size_t count, size_t item_bytes);         /* zeroed */

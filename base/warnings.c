@@ -9,6 +9,7 @@ void warnings_add(struct warnings *warnings, const char *format, ...) {
         return;
     struct text message = {0};
     TEXT_ADD_ARGUMENTS(&message, format);
+    warnings_add(warnings->whole, "%s", message.data);
 
     for (size_t i = 0; i < warnings->count; i++)
         if (same_text(warnings->messages[i], message.data)) {

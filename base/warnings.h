@@ -14,6 +14,7 @@ enum {
 struct warnings {
     char **messages;
     size_t count, capacity;
+    struct warnings *whole; /* of which these are a part, and to which each is added too; or NULL */
 };
 
 /* A repeated message is kept once, and past MAX_WARNINGS one last message says that there are

@@ -53,6 +53,10 @@ static long launched_tasks(void) {
     return tasks ? tasks : in_shell ? 1 : variable("SLURM_STEP_NUM_TASKS");
 }
 
+bool ranks_under_launcher(void) {
+    return launched_tasks() || getenv("PMIX_RANK") || getenv("PMI_RANK");
+}
+
 /* A second MPI_Init in one task aborts or hangs. Under PMI the launcher has hung up by then; under
  * PMIx the first leaves a mark, which goes with the launcher's folder. */
 static bool is_first_in_task(void) {

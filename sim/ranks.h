@@ -30,6 +30,9 @@ void ranks_stop(struct ranks *ranks);
  * them at every step. False on those, which have only ranks_stop() left to do. */
 bool ranks_fit_cores(struct ranks *ranks);
 
+/* Whether mpirun or srun started this process, even as its only task. */
+bool ranks_under_launcher(void);
+
 /* PODSIM_MPI=always: use every rank for every run, whether or not that pays. */
 bool ranks_always_spread(void);
 

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 /* These differ between any two runs, or say again what another key does. */
-#define UNCOMPARED_FIGURES "run_id label engine time_ps digest"
+#define UNCOMPARED_FIGURES "expected_error run_id label engine time_ps digest"
 
 struct differences {
     json_t *rows;

@@ -11,7 +11,7 @@ struct constant {
     const char *key, *symbol;
     double prior, least, most;
     double spread;    /* the prior's standard deviation, in the logarithm */
-    double unseen;    /* the prior where no source bears on it */
+    double unseen;    /* the same as the prior, unless that was read from a source */
     double in_files;  /* when the fit began */
     uint64_t holders; /* a bit for each of them */
 };

@@ -72,9 +72,10 @@ static double weighted_quantile(const struct weighted_error *sorted, size_t coun
 }
 
 /* A spread that was seen in so few sources may be well short of that of the next: a prediction
- * interval of 90% is this much wider. */
-static double allowance_for(size_t sources) {
-    return gsl_cdf_tdist_Pinv(0.95, (double)sources) / gsl_cdf_ugaussian_Pinv(0.95);
+ * interval of 90% is this much wider. Its degrees of freedom lie between the count of sources and
+ * that of independent values, and are assumed to be their geometric mean. */
+static double allowance_for(size_t sources, double weight) {
+    return gsl_cdf_tdist_Pinv(0.95, fmax(1, sqrt((double)sources * weight))) / gsl_cdf_ugaussian_Pinv(0.95);
 }
 
 struct class_summary {
@@ -88,6 +89,7 @@ static struct class_summary summarise(const struct fit_problem *problem, const c
     bool *has_source = allocate(problem->sources.count, sizeof *has_source);
     struct class_summary summary = {0};
     const struct fit_row *last = NULL;
+    double weight = 0;
     size_t count = 0;
     for (size_t i = 0; i < problem->observation_count; i++) {
         const struct observation *observation = &problem->observations[i];
@@ -96,6 +98,7 @@ static struct class_summary summarise(const struct fit_problem *problem, const c
             continue;
         errors[count++] = (struct weighted_error){error_of(observation, observation->held_out),
                                                   observation->weight};
+        weight += observation->weight;
         summary.rows += row != last;
         summary.sources += !has_source[row->source];
         has_source[row->source] = true;
@@ -104,7 +107,7 @@ static struct class_summary summarise(const struct fit_problem *problem, const c
     if (count) {
         qsort(errors, count, sizeof *errors, by_error);
         summary.median = weighted_quantile(errors, count, 0.5);
-        summary.p90 = weighted_quantile(errors, count, 0.9) * allowance_for(summary.sources);
+        summary.p90 = weighted_quantile(errors, count, 0.9) * allowance_for(summary.sources, weight);
     }
     free(errors);
     free(has_source);

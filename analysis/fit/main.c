@@ -1,5 +1,6 @@
 /* main.c - podsim-fit, the program behind `make fit`. It is no part of podsim or its library. */
 #include "analysis/fit/fit.h"
+#include "run/session/threads.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -76,11 +77,11 @@ static bool load_tables(struct measurements *measurements, struct fit_request *r
 int main(int argc, char **argv) {
     struct warnings warnings = {0};
     struct measurements measurements = {.warnings = &warnings};
-    struct fit_request request = {0};
+    struct fit_request request = {.threads = threads_by_default()};
     struct error err = {0};
     bool ok = read_request(&request, argv + (argc > 0), &err) &&
               load_tables(&measurements, &request, &err);
-    struct session session = {.warnings = &warnings};
+    struct session session = {.warnings = &warnings, .threads = (uint32_t)request.threads};
     ok = ok && fit_command(&session, request.command, &measurements, &request.options, &err);
     fflush(stdout);
     for (size_t i = 0; i < warnings.count; i++)

@@ -57,7 +57,8 @@ static double pinned_value(const struct fit_problem *problem, struct fit_fold fo
         return NAN;
     if (fold.is_partial)
         return problem->setting[index];
-    return sources ? constant->prior : constant->unseen;
+    bool lost_one = sources < solver_sources_of(problem, (struct fit_fold){NO_NUMBER}, index);
+    return lost_one ? constant->unseen : constant->prior;
 }
 
 /* A residual, half of whose square is a loss, and its derivative. */
@@ -73,7 +74,7 @@ static struct residual of_error(double error, double weight) {
 
 static struct residual of_prior(const struct constant *constant, double log_value) {
     double beyond = log_value - fmin(fmax(log_value, log(constant->least)), log(constant->most));
-    return (struct residual){(log_value - log(constant->prior)) / constant->spread +
+    return (struct residual){(log_value - log(constant->unseen)) / constant->spread +
                                  beyond * BOUND_STIFFNESS,
                              1 / constant->spread + (beyond != 0) * BOUND_STIFFNESS};
 }

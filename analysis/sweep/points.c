@@ -168,6 +168,7 @@ bool points_load(struct points *points, const struct scenario *sweep, struct err
     struct scenario *flags = scenario_copy(sweep);
     scenario_unset(flags, "file");
     scenario_unset(flags, "shard");
+    scenario_unset(flags, "threads");
     struct sweep_loader loader = {points, flags, err};
     bool ok = true;
     for (size_t i = 0; ok && i < root->count; i++)

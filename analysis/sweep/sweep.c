@@ -149,6 +149,7 @@ static bool record_result(struct sweep *sweep, struct slot *slot, json_t *point,
     json_object_update(result->values, point);
     json_object_set_new(result->notes, "sweep", json_integer((json_int_t)sweep->identity));
     result->identity = slot->identity;
+    result_give_warnings(result, &outcome->warnings);
     bool ok = !sweep->session->store || store_add(sweep->session->store, result, err);
     if (slot == &sweep->slots[sweep->shown]) {
         session_show(sweep->session, result);

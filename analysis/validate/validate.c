@@ -1,7 +1,7 @@
 /* validate.c - `podsim validate`: run tables of measurements, and say how far off podsim is. */
 #include "analysis/validate/validate.h"
 
-#include "analysis/validate/measurements.h"
+#include "analysis/validate/held_out.h"
 #include "base/files/embedded.h"
 #include "base/files/input.h"
 #include "base/numbering.h"
@@ -30,7 +30,11 @@ struct comparison {
     const char *traits[TRAITS];
     double measured, predicted;
     double deviation; /* (predicted - measured) / measured; the error is its size */
+    double held_out_error;
 };
+
+/* A prediction that has moved by more since the fit shows that the fit is stale. */
+#define STALE_CHANGE 0.01
 
 /* Groups do not overlap. Each is a command, but collectives are split by size. */
 static const char *error_group_of(const struct scenario *scenario) {
@@ -73,12 +77,14 @@ static struct selection *split(struct arena *arena, const struct comparison *all
 static json_t *figures_of(const struct selection *selection) {
     size_t count = selection->count, rows = 0;
     double *errors = allocate(count, sizeof *errors), *deviations = allocate(count, sizeof *errors);
+    double *held_out = allocate(count, sizeof *held_out);
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         const struct comparison *comparison = &selection->comparisons[i];
         rows += i == 0 || comparison->row != comparison[-1].row;
         deviations[i] = comparison->deviation;
         errors[i] = fabs(comparison->deviation);
+        held_out[i] = comparison->held_out_error;
         sum += errors[i];
     }
     sort_numbers(errors, count);
@@ -89,6 +95,10 @@ static json_t *figures_of(const struct selection *selection) {
                                 number_to_json(sum / (double)count), "max_error",
                                 number_to_json(errors[count - 1]), "bias",
                                 number_to_json(quantile(deviations, count, 0.5)));
+    sort_numbers(held_out, count);
+    json_object_set_new(figures, "held_out_median_error", number_to_json(quantile(held_out, count, 0.5)));
+    json_object_set_new(figures, "held_out_p90_error", number_to_json(quantile(held_out, count, 0.9)));
+    free(held_out);
     free(errors);
     free(deviations);
     return figures;
@@ -130,7 +140,8 @@ struct validation {
     struct measurements measurements;
     struct outcome *outcomes; /* by row */
     LIST_OF(struct comparison) comparisons;
-    size_t failed_rows;
+    struct fit_records fit;
+    size_t failed_rows, stale_values;
     struct error first_failure;
 };
 
@@ -169,18 +180,32 @@ static struct result *predict(void *context, size_t index, struct session *alone
     return result;
 }
 
+/* A value that was in no fit is held out as it is. */
+static double held_out_prediction(struct validation *validation, const struct measured_row *row,
+                                  const char *key, double predicted) {
+    const struct fit_record *record = fit_record_of(&validation->fit, row, key);
+    if (!record) {
+        validation->stale_values += starts_with(row->file, BUILTIN_PREFIX);
+        return predicted;
+    }
+    validation->stale_values += fabs(predicted / record->predicted - 1) > STALE_CHANGE;
+    return predicted * record->held_out / record->predicted;
+}
+
 static void compare_row(struct validation *validation, const struct measured_row *row,
                         const struct result *result) {
     for (size_t i = 0; i < row->value_count; i++) {
         double measured = row->values[i].value,
                predicted = result_number(result, row->values[i].key);
+        double held_out = held_out_prediction(validation, row, row->values[i].key, predicted);
         struct comparison comparison = {.row = row,
                                         .traits = {error_group_of(row->scenario),
                                                    member_text(result->notes, "family"),
                                                    row->values[i].key, row->source},
                                         .measured = measured,
                                         .predicted = predicted,
-                                        .deviation = (predicted - measured) / measured};
+                                        .deviation = (predicted - measured) / measured,
+.held_out_error = fabs(held_out - measured) / measured};
         LIST_ADD(validation->comparisons, comparison);
     }
 }
@@ -200,6 +225,11 @@ static void compare_rows(struct session *session, struct validation *validation)
             warnings_add(session->warnings, "%s:%u: %s", row->file, row->line, outcome->failure);
         validation->failed_rows++;
     }
+    if (validation->stale_values)
+        warnings_add(session->warnings,
+                     "the held-out errors are stale, since %zu of these predictions are new or have "
+                     "changed since the constants were fitted; run `make fit`",
+                     validation->stale_values);
 }
 
 static struct result *describe(const struct comparison *comparison) {
@@ -216,6 +246,7 @@ static struct result *describe(const struct comparison *comparison) {
     result_set_number(result, "measured", comparison->measured);
     result_set_number(result, "predicted", comparison->predicted);
     result_set_number(result, "error", fabs(comparison->deviation));
+    result_set_number(result, "held_out_error", comparison->held_out_error);
     result_set_text(result, "command_line", line.data);
     text_free(&line);
     return result;
@@ -268,7 +299,8 @@ static bool validate_rows(struct session *session, const struct scenario *scenar
 bool execute_validate(struct session *session, const struct scenario *scenario, struct error *err) {
     struct validation validation = {.measurements.warnings = session->warnings};
     bool ok = load_tables(&validation.measurements, scenario, err) &&
-              validate_rows(session, scenario, &validation, err);
+              fit_records_load(&validation.fit, err) && validate_rows(session, scenario, &validation, err);
+    fit_records_free(&validation.fit);
     free(validation.outcomes);
     free(validation.comparisons.at);
     measurements_free(&validation.measurements);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define ROW_HEADINGS ">error|>predicted|>measured|key|row|source|command"
+#define ROW_HEADINGS ">error|>held out|>predicted|>measured|key|row|source|command"
 
 static void add_figures(struct text_grid *grid, const char *indent, const char *name,
                         json_t *figures) {
@@ -12,6 +12,7 @@ static void add_figures(struct text_grid *grid, const char *indent, const char *
     grid_cell(grid, "%s%s", indent, name);
     grid_fields(grid, &part, "rows median_error p90_error max_error");
     grid_cell(grid, "%s%s", bias > 0 ? "+" : "", format_percent(bias).text);
+    grid_fields(grid, &part, "held_out_median_error held_out_p90_error");
 }
 
 /* A part that is the whole group would only repeat it. */
@@ -32,11 +33,13 @@ static void add_group(struct text_grid *grid, const struct result *group) {
 
 static void print_groups(const struct view *view) {
     struct text_grid grid = {0};
-    grid_columns(&grid, "group|>rows|>median|>90th percentile|>worst|>bias");
+    grid_columns(&grid, "group|>rows|>median|>90th percentile|>worst|>bias|>held-out median|>90th percentile");
     for (size_t i = 0; i < view->count; i++)
         add_group(&grid, view->results[i]);
     print_heading("Error against measurements: |predicted - measured| / measured");
     grid_print(&grid);
+    print_paragraph("\nA held-out error is with constants that were fitted without the row's source. "
+                    "It is the one to expect of other runs.");
 }
 
 static void add_row(struct text_grid *grid, const struct result *row) {
@@ -45,6 +48,7 @@ static void add_row(struct text_grid *grid, const struct result *row) {
     const char *file = result_text(row, "file"), *slash = strrchr(file, '/');
     grid_cell(grid, "%c%s", predicted < measured ? '-' : '+',
               format_percent(result_number(row, "error")).text);
+    grid_fields(grid, row, "held_out_error");
     grid_cell(grid, "%s", format_quantity(predicted, unit).text);
     grid_cell(grid, "%s", format_quantity(measured, unit).text);
     grid_fields(grid, row, "key");

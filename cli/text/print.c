@@ -175,6 +175,10 @@ void print_footer(const struct view *view) {
     if (!first_value(view, "engine"))
         return;
     struct text line = {0};
+    describe_expected_error(view, &line);
+    if (line.length)
+        print_paragraph("\n%s", line.data);
+    text_truncate(&line, 0);
     describe_estimates(view, &line);
     describe_engine(view, &line);
     describe_storage(view, &line);

@@ -59,6 +59,9 @@ void print_study_table(const struct view *view, const struct study_column *more)
     grid_columns(&grid, "system|>chips");
     add_cells(&grid, view, NULL, measures);
     add_cells(&grid, view, NULL, more);
+    bool has_errors = first_value(view, "expected_error");
+    if (has_errors)
+        grid_column(&grid, "p90 error", ALIGN_RIGHT);
     grid_column(&grid, same_text(how, "algorithm") ? how : "layout", ALIGN_LEFT);
     for (size_t i = 0; i < view->count; i++) {
         const struct result *result = view->results[i];
@@ -68,6 +71,10 @@ void print_study_table(const struct view *view, const struct study_column *more)
         grid_fields(&grid, result, "chips");
         add_cells(&grid, view, result, measures);
         add_cells(&grid, view, result, more);
+        if (result_has(result, "expected_error"))
+            grid_cell(&grid, "%.0f%%", 100 * result_number(result, "expected_error.p90"));
+        else if (has_errors)
+            grid_cell(&grid, "-");
         grid_fields(&grid, result, how);
     }
     grid_print(&grid);

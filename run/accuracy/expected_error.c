@@ -16,6 +16,8 @@ enum {
 /* From here on the links alone set a collective's time. */
 #define HUGE_COLLECTIVE_BYTES (256 * 0x1p20)
 
+#define LONG_KERNEL_S 30e-6 /* ten times a kernel's latency */
+
 void likeness_note_model(struct result *result, const struct model *model) {
     const char *class = model->kind == MODEL_RECOMMENDER ? "recommender" : "other";
     if (model->kind == MODEL_TRANSFORMER)
@@ -40,7 +42,7 @@ static struct short_text class_of(const struct result *result, const char *famil
     case COMMAND_COLLECTIVE:
         return class_of_collective(result, family, span);
     case COMMAND_MATMUL:
-        return short_printf("matmul/%s/%s", family, scenario_text(result->scenario, "dtype"));
+        return short_printf("matmul/%s/%s/%s", result->metrics.time_s < LONG_KERNEL_S ? "short" : "long", scenario_text(result->scenario, "dtype"), family);
     case COMMAND_TRAIN:
     case COMMAND_INFER:
         return short_printf("%s/%s/%s", member_text(result->notes, "model_class"), family, span);

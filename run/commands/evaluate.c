@@ -3,6 +3,7 @@
 
 #include "base/c_locale.h"
 #include "base/host.h"
+#include "run/accuracy/expected_error.h"
 #include "run/cost/bill.h"
 #include "run/fleet/fleet.h"
 #include "run/serving/infer.h"
@@ -35,7 +36,10 @@ static bool complete_run(struct session *session, struct result *result, struct 
     }
     if (scenario_has(result->scenario, "label"))
         result_set_text(result, "label", scenario_text(result->scenario, "label"));
-    return bill_result(session, result, err);
+    if (!bill_result(session, result, err))
+        return false;
+    result_set_expected_error(result);
+    return true;
 }
 
 static bool check_single(const struct scenario *scenario, struct error *err) {
@@ -165,15 +169,25 @@ bool scenario_report_runs(struct session *session, const struct scenario *scenar
         return false;
     if (count > 1 && scenario_has(scenario, "timeline"))
         warnings_add(session->warnings, "--timeline shows only the last of these %zu runs", count);
+    size_t warned_of_all = session->warnings ? session->warnings->count : 0;
     for (size_t i = 0; i < count; i++) {
+        struct warnings own = {.whole = session->warnings};
+        for (size_t j = 0; j < warned_of_all; j++)
+            warnings_add(&own, "%s", session->warnings->messages[j]);
         struct session part = session_part(session, i, count);
+        part.warnings = &own;
         struct scenario *single = scenario_series_at(scenario, i);
         struct result *result = scenario_evaluate(&part, single, err);
         scenario_free(single);
+        bool cut_short = false;
+        if (result) {
+            session_finishing(&part);
+            cut_short = session->prints_text && !note_baseline(&part, result);
+            result_give_warnings(result, &own);
+        }
+        warnings_free(&own);
         if (!result)
             return false;
-        session_finishing(&part);
-        bool cut_short = session->prints_text && !note_baseline(session, result);
         if (!session_report(session, result, err))
             return false;
         if (cut_short)

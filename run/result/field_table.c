@@ -33,6 +33,10 @@ const struct field field_table[] = {
     {"tokens_per_j", "tokens a joule", NUMBER},
     {"assumed", "assumed figures", FIELD_NESTED},
     {"collectives_estimated", "collectives estimated", FIELD_FLAG},
+    {"expected_error", "expected error", FIELD_NESTED},
+    {"median", "median", FRACTION},
+    {"p90", "90th percentile", FRACTION},
+    {"warnings", "warnings", FIELD_NESTED},
     {"engine", "engine", FIELD_NESTED},
 
     /* systems */
@@ -278,6 +282,9 @@ const struct field field_table[] = {
     {"mean_error", "mean error", FRACTION},
     {"max_error", "worst error", FRACTION},
     {"bias", "bias", FRACTION},
+    {"held_out_error", "held-out error", FRACTION},
+    {"held_out_median_error", "held-out median error", FRACTION},
+    {"held_out_p90_error", "held-out p90 error", FRACTION},
 
     /* sweep and merge */
     {"point", "point", FIELD_NESTED},

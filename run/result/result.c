@@ -57,6 +57,15 @@ void result_set_flag(struct result *result, const char *key, bool value) {
     result_set_json(result, key, json_boolean(value));
 }
 
+void result_give_warnings(struct result *result, const struct warnings *warnings) {
+    if (result_has(result, "warnings"))
+        return;
+    json_t *messages = json_array();
+    for (size_t i = 0; warnings && i < warnings->count; i++)
+        json_array_append_new(messages, text_to_json(warnings->messages[i]));
+    result_set_json(result, "warnings", messages);
+}
+
 /* A key may hold dots of its own, so the whole of what is left is tried first. */
 static const json_t *follow(const json_t *object, const char *path) {
     const json_t *value = json_object_get(object, path);

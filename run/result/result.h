@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "base/units.h"
+#include "base/warnings.h"
 #include "run/scenario/scenario.h"
 
 enum field_type {
@@ -75,6 +76,9 @@ void result_set_whole(struct result *result, const char *key, uint64_t value);
 void result_set_text(struct result *result, const char *key, const char *text);
 void result_set_flag(struct result *result, const char *key, bool value);
 void result_set_json(struct result *result, const char *key, json_t *value); /* takes it over */
+
+/* Set "warnings", unless the result has its own already. NULL stands for none. */
+void result_give_warnings(struct result *result, const struct warnings *warnings);
 
 /* For text, pages and stored runs; calculations take `metrics`. A key may be a path: "engine.hops".
  * What is absent or null reads as NULL, 0, "" or false. */

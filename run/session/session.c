@@ -8,6 +8,7 @@
 struct session session_trial(const struct session *session) {
     return (struct session){.ranks = session->ranks,
                             .is_trial = true,
+                            .threads = session->threads,
                             .watch = session->watch,
                             .progress_skipped = 1,
                             .serve_others = session->serve_others,
@@ -17,6 +18,7 @@ struct session session_trial(const struct session *session) {
 struct session session_alone(const struct session *session) {
     struct session alone = session_trial(session);
     alone.ranks = NULL;
+    alone.threads = 1;
     return alone;
 }
 
@@ -81,6 +83,7 @@ void session_attend(struct session *session, struct store *store, bool puts_off)
 }
 
 bool session_report(struct session *session, struct result *result, struct error *err) {
+    result_give_warnings(result, session->warnings);
     bool ok =
         !session->stores || session_agree(session, store_add(session->store, result, err), err);
     /* A result that could not be stored is still worth seeing. */
@@ -90,6 +93,7 @@ bool session_report(struct session *session, struct result *result, struct error
 
 void session_show(const struct session *session, struct result *result) {
     result_drop_details(result);
+    result_give_warnings(result, session->warnings);
     if (session->sink.show)
         session->sink.show(session->sink.context, result);
     else

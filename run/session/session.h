@@ -26,6 +26,7 @@ struct session {
     bool stores;               /* the same on every rank */
     bool prints_text;          /* likewise: results go to a person, not to --json or --csv */
     bool is_trial;             /* one of the many runs that a command makes for itself */
+    uint32_t threads;          /* whole runs at once, on one rank; 0 is 1 */
     struct watch *watch;
     struct sink sink;
 
@@ -39,7 +40,7 @@ struct session {
 /* For trial runs inside a command: same ranks and signals, but no warnings, progress or output. */
 struct session session_trial(const struct session *session);
 
-/* Likewise, on this rank alone. */
+/* Likewise, on this rank and thread alone. */
 struct session session_alone(const struct session *session);
 
 /* A session whose progress, from 0 to 1, is part `index` of `count` of this one's. */
@@ -64,7 +65,8 @@ bool session_agree(struct session *session, bool ok, struct error *err);
 /* Have `store` tell the user of a long wait for its lock, and end the wait on a signal. */
 void session_attend(struct session *session, struct store *store, bool puts_off);
 
-/* Collective. Store the run (unless --no-db), set its "run_id" and show it. Takes it over. */
+/* Collective. Store the run (unless --no-db), set its "run_id" and show it. Takes it over.
+ * Here and in session_show(), a result without "warnings" gets all of the session's so far. */
 bool session_report(struct session *session, struct result *result, struct error *err);
 
 /* Show a result that is not stored, and take it over. Does nothing more on other ranks. */

@@ -3,6 +3,7 @@
  * and while it stores a run, so that no worker waits for the database. */
 #include "run/session/spread.h"
 
+#include "run/session/threads.h"
 #include "run/session/watch.h"
 #include "run/store/details.h"
 #include "run/store/store.h"
@@ -83,7 +84,10 @@ static const char *outcome_unpack(const char *bytes, struct outcome *outcome) {
 #define NO_JOB SIZE_MAX
 
 enum {
-    IDLE_PAUSE_NS = 200 * 1000
+    IDLE_PAUSE_NS = 200 * 1000,
+    /* For each thread, past the oldest run that is not yet collected. */
+    RUNS_AHEAD = 64,
+    RUNS_AHEAD_OF_THE_STORE = 4
 };
 
 /* Ends a worker's parcel. Before it come the result's rows and then the packed outcome. The rows
@@ -161,6 +165,9 @@ struct dealer {
     size_t inbox_count;
     bool failed;
     struct error *err;
+    bool keeps_all;             /* the outcomes, so any number may wait to be collected */
+    struct outcome *by_threads; /* a ring of `most_waiting` */
+    size_t most_waiting;
 };
 
 static size_t deal(struct dealer *dealer) {
@@ -221,7 +228,50 @@ static void take_reports(void *context) {
         collect_oldest(dealer);
 }
 
-static bool lead(struct dealer *dealer) {
+static bool work_on_thread(void *context, size_t job) {
+    const struct dealer *dealer = context;
+    struct session alone = {.is_trial = true, .watch = dealer->session->watch, .progress_skipped = 1};
+    struct outcome *outcome = &dealer->by_threads[job % dealer->most_waiting];
+    do_job(&alone, dealer->jobs, job, outcome);
+    if (dealer->keeps_all && outcome->result && outcome->result->run)
+        result_pack_rows(outcome->result);
+    return outcome->result && outcome->result->run;
+}
+
+static bool attend_threads(void *context) {
+    const struct dealer *dealer = context;
+    struct error ignored;
+    return session_progress(dealer->session, (double)dealer->done / (double)dealer->jobs->count,
+                            &ignored) &&
+           !dealer->failed;
+}
+
+static bool take_from_thread(void *context, size_t job) {
+    struct dealer *dealer = context;
+    struct outcome *outcome = &dealer->by_threads[job % dealer->most_waiting];
+    if (outcome->result || outcome->failure)
+        hand_over(dealer, job, outcome);
+    return attend_threads(dealer);
+}
+
+/* False, with nothing done, where there is no use for threads or none can be had. */
+static bool deal_to_threads(struct dealer *dealer) {
+    const struct jobs *jobs = dealer->jobs;
+    size_t threads = dealer->session->threads;
+    if (threads < 2 || jobs->count < 2 || ranks_count(dealer->session->ranks) > 1)
+        return false;
+    dealer->most_waiting = dealer->keeps_all    ? jobs->count
+                           : jobs->keep_details ? threads * RUNS_AHEAD_OF_THE_STORE
+                                                : threads * RUNS_AHEAD;
+    dealer->by_threads = allocate(dealer->most_waiting, sizeof *dealer->by_threads);
+    struct thread_work work = {jobs->count,    dealer->most_waiting, dealer,
+                               work_on_thread, take_from_thread,     attend_threads};
+    bool ran = threads_run(&work, dealer->session->threads);
+    free(dealer->by_threads);
+    return ran;
+}
+
+static void deal_to_ranks(struct dealer *dealer) {
     size_t count = dealer->jobs->count, ranks = ranks_count(dealer->session->ranks);
     dealer->next_job = ranks < count ? ranks : count;
     dealer->busy_workers = dealer->next_job - (count > 0);
@@ -247,23 +297,28 @@ static bool lead(struct dealer *dealer) {
     if (store)
         store_on_pause(store, NULL, NULL);
     free(dealer->inbox);
-    return !dealer->failed && (dealer->done == count || FAIL_RUN(dealer->err, "interrupted"));
 }
 
-static bool spread(struct session *session, const struct jobs *jobs, collect_outcome *collect,
-                   void *collect_context, struct error *err) {
+static bool lead(struct dealer *dealer) {
+    if (!deal_to_threads(dealer))
+        deal_to_ranks(dealer);
+    return !dealer->failed && (dealer->done == dealer->jobs->count || FAIL_RUN(dealer->err, "interrupted"));
+}
+
+static bool spread(struct dealer dealer, struct error *err) {
+    struct session *session = dealer.session;
     if (!session_agree(session, true, err))
         return false;
-    struct dealer dealer = {session, jobs, collect, collect_context, .err = err};
+    dealer.err = err;
     if (session_leads(session))
         return session_agree(session, lead(&dealer), err);
-    work(session, jobs);
+    work(session, dealer.jobs);
     return session_agree(session, true, err);
 }
 
 bool spread_streaming(struct session *session, const struct jobs *jobs, collect_outcome *collect,
                       struct error *err) {
-    return spread(session, jobs, collect, jobs->context, err);
+    return spread((struct dealer){session, jobs, collect, jobs->context}, err);
 }
 
 static bool keep_outcome(void *outcomes, size_t job, struct outcome *outcome, struct error *err) {
@@ -293,7 +348,7 @@ bool spread_jobs(struct session *session, const struct jobs *jobs, struct outcom
                  struct error *err) {
     for (size_t i = 0; i < jobs->count; i++)
         outcomes[i] = (struct outcome){0};
-    if (!spread(session, jobs, keep_outcome, outcomes, err)) {
+    if (!spread((struct dealer){session, jobs, keep_outcome, outcomes, .keeps_all = true}, err)) {
         for (size_t i = 0; i < jobs->count; i++)
             outcome_free(&outcomes[i]);
         return false;

@@ -1,7 +1,7 @@
-/* spread.h - hand whole runs out over the ranks, all of which compute.
+/* spread.h - hand whole runs out over the ranks, all of which compute, or over the threads of one.
  *
  * Rank 0 deals jobs to whoever is free, and does jobs itself in between. A job that fails is an
- * outcome like any other. Outcomes do not depend on the number of ranks. */
+ * outcome like any other. Outcomes do not depend on the number of ranks or threads. */
 #ifndef PODSIM_RUN_SESSION_SPREAD_H
 #define PODSIM_RUN_SESSION_SPREAD_H
 
@@ -20,7 +20,7 @@ struct jobs {
     size_t count;
     void *context;
 
-    /* Called on some rank, with a session of that rank alone. NULL, with `err`, on failure. */
+    /* Called on some rank or thread, with a session of its own. NULL, with `err`, on failure. */
     struct result *(*evaluate)(void *context, size_t index, struct session *alone,
                                struct error *err);
 

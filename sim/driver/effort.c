@@ -158,5 +158,6 @@ bool effort_check(struct effort effort, const struct run_options *options, uint3
                           "this run would take about %.0f GB, past the limit of %.0f GB a rank; %s",
                           effort.memory_bytes / BYTES_PER_GB, MAX_BYTES_PER_RANK / BYTES_PER_GB,
                           how_to_shrink(options));
+    memory_announce((uint64_t)(effort.memory_bytes / ranks));
     return true;
 }
