@@ -12,8 +12,7 @@
 
 #define SOURCE_CORRELATION 0.1 /* assumed: any number of like rows count as ten at most */
 #define LEAST_SLOPE 0.02       /* for a row to say anything of a constant */
-#define BOUND_STIFFNESS 300.0  /* the residual of passing a bound by a factor of e */
-#define TOLERANCE 1e-4
+#define TOLERANCE 1e-5
 
 enum {
     MAX_ITERATIONS = 200
@@ -73,10 +72,7 @@ static struct residual of_error(double error, double weight) {
 }
 
 static struct residual of_prior(const struct constant *constant, double log_value) {
-    double beyond = log_value - fmin(fmax(log_value, log(constant->least)), log(constant->most));
-    return (struct residual){(log_value - log(constant->unseen)) / constant->spread +
-                                 beyond * BOUND_STIFFNESS,
-                             1 / constant->spread + (beyond != 0) * BOUND_STIFFNESS};
+    return (struct residual){(log_value - log(constant->unseen)) / constant->spread, 1 / constant->spread};
 }
 
 double solver_loss(const struct fit_problem *problem, struct fit_fold fold, const double *setting,
@@ -203,6 +199,25 @@ static double base_error_of(const struct observation *observation, const double 
     return error;
 }
 
+/* Pin the constant that is farthest past a bound, if any is. */
+static bool pin_to_bound(struct least_squares *system, const gsl_vector *x) {
+    double farthest = 0, bound = 0;
+    size_t chosen = 0;
+    for (size_t i = 0; i < x->size; i++) {
+        const struct constant *constant = &system->problem->constants.at[i];
+        double value = exp(gsl_vector_get(x, i));
+        double within = fmin(fmax(value, constant->least), constant->most);
+        if (isnan(system->pinned[i]) && fabs(log(value / within)) > farthest) {
+            farthest = fabs(log(value / within));
+            bound = within;
+            chosen = i;
+        }
+    }
+    if (farthest > 0)
+        system->pinned[chosen] = bound;
+    return farthest > 0;
+}
+
 double *solver_best_setting(struct fit_problem *problem, struct fit_fold fold) {
     size_t count = problem->constants.count;
     double *best = setting_copy(problem, problem->setting);
@@ -218,7 +233,9 @@ double *solver_best_setting(struct fit_problem *problem, struct fit_fold fold) {
         system.pinned[i] = pinned_value(problem, fold, i);
         gsl_vector_set(x, i, log(best[i]));
     }
-    minimise(&system, x);
+    do
+        minimise(&system, x);
+    while (pin_to_bound(&system, x));
     for (size_t i = 0; i < count; i++)
         best[i] = isnan(system.pinned[i])
                       ? constant_rounded(&problem->constants.at[i], exp(gsl_vector_get(x, i)))

@@ -84,6 +84,13 @@ def test_a_constant_with_one_source_is_assumed(podsim):
     assert held_out_ratios(podsim, "a") == approx([0.6 / 0.9] * 3, rel=0.01)
 
 
+def test_a_constant_at_its_bound_does_not_hold_the_others(podsim):
+    sizes = [8, *LARGE]
+    fit(podsim, "".join(rows(source, efficiency, sizes * count, 21e-6) for source, efficiency, count
+                        in [("a", 0.8, 1), ("b", 0.8, 1), ("slow", 0.4, 9)]))
+    assert held_out_ratios(podsim, "slow")[3] == approx(0.5, rel=0.01)
+
+
 def test_bounds_hold_and_a_part_writes_no_errors(podsim):
     table = rows("a", 0.1) + rows("b", 0.1)
     assert fit(podsim, table, "--dry-run")[0] == PRESET
