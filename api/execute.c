@@ -54,9 +54,10 @@ static uint32_t threads_for(const struct session *session, const struct scenario
         return threads_by_default();
     uint32_t threads = (uint32_t)scenario_whole(scenario, "threads");
     if (threads > 1 && ranks_count(session->ranks) > 1)
-        warnings_add(session->warnings,
-                     "--threads is not used, since the runs are spread over MPI ranks; start a rank "
-                     "for each core");
+        warnings_add(
+            session->warnings,
+            "--threads is not used, since the runs are spread over MPI ranks; start a rank "
+            "for each core");
     return threads;
 }
 

@@ -1,4 +1,5 @@
-/* host.h - the real clock, memory and cores of this process. No simulated figure depends on them. */
+/* host.h - the real clock, memory and cores of this process. No simulated figure depends on them.
+ */
 #ifndef PODSIM_BASE_HOST_H
 #define PODSIM_BASE_HOST_H
 

@@ -162,8 +162,11 @@ double constant_rounded(const struct constant *constant, double value) {
 
 /* A mark is the first clause of the comment, up to any semicolon. One that is still true stays as
  * it is worded. `rest` is all that follows the value. */
-static void add_marked(struct text *text, const char *rest, const struct constant *constant, enum constant_mark mark) {
-    const char *word = mark == MARK_FITTED ? "fitted" : constant->unseen == constant->prior ? "assumed" : "assumed from one source";
+static void add_marked(struct text *text, const char *rest, const struct constant *constant,
+                       enum constant_mark mark) {
+    const char *word = mark == MARK_FITTED                   ? "fitted"
+                       : constant->unseen == constant->prior ? "assumed"
+                                                             : "assumed from one source";
     size_t before_comment = strcspn(rest, "#");
     const char *comment = rest + before_comment + strspn(rest + before_comment, "# ");
     if (mark == MARK_AS_IT_IS || starts_with(comment, word)) {
@@ -186,7 +189,8 @@ static void render(const struct constants *constants, const struct holder *holde
             size_t index = (size_t)(line->constant - constants->at);
             text_printf(text, "%.*s%g%s", (int)line->value_start, line->text, values[index],
                         line->constant->symbol);
-            add_marked(text, line->text + line->value_end, line->constant, marks ? marks[index] : MARK_AS_IT_IS);
+            add_marked(text, line->text + line->value_end, line->constant,
+                       marks ? marks[index] : MARK_AS_IT_IS);
         } else {
             text_add(text, line->text);
         }

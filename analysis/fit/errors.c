@@ -75,7 +75,8 @@ static double weighted_quantile(const struct weighted_error *sorted, size_t coun
  * interval of 90% is this much wider. Its degrees of freedom lie between the count of sources and
  * that of independent values, and are assumed to be their geometric mean. */
 static double allowance_for(size_t sources, double weight) {
-    return gsl_cdf_tdist_Pinv(0.95, fmax(1, sqrt((double)sources * weight))) / gsl_cdf_ugaussian_Pinv(0.95);
+    return gsl_cdf_tdist_Pinv(0.95, fmax(1, sqrt((double)sources * weight))) /
+           gsl_cdf_ugaussian_Pinv(0.95);
 }
 
 struct class_summary {
@@ -107,7 +108,8 @@ static struct class_summary summarise(const struct fit_problem *problem, const c
     if (count) {
         qsort(errors, count, sizeof *errors, by_error);
         summary.median = weighted_quantile(errors, count, 0.5);
-        summary.p90 = weighted_quantile(errors, count, 0.9) * allowance_for(summary.sources, weight);
+        summary.p90 =
+            weighted_quantile(errors, count, 0.9) * allowance_for(summary.sources, weight);
     }
     free(errors);
     free(has_source);

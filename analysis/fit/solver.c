@@ -72,7 +72,8 @@ static struct residual of_error(double error, double weight) {
 }
 
 static struct residual of_prior(const struct constant *constant, double log_value) {
-    return (struct residual){(log_value - log(constant->unseen)) / constant->spread, 1 / constant->spread};
+    return (struct residual){(log_value - log(constant->unseen)) / constant->spread,
+                             1 / constant->spread};
 }
 
 double solver_loss(const struct fit_problem *problem, struct fit_fold fold, const double *setting,

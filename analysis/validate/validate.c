@@ -96,8 +96,10 @@ static json_t *figures_of(const struct selection *selection) {
                                 number_to_json(errors[count - 1]), "bias",
                                 number_to_json(quantile(deviations, count, 0.5)));
     sort_numbers(held_out, count);
-    json_object_set_new(figures, "held_out_median_error", number_to_json(quantile(held_out, count, 0.5)));
-    json_object_set_new(figures, "held_out_p90_error", number_to_json(quantile(held_out, count, 0.9)));
+    json_object_set_new(figures, "held_out_median_error",
+                        number_to_json(quantile(held_out, count, 0.5)));
+    json_object_set_new(figures, "held_out_p90_error",
+                        number_to_json(quantile(held_out, count, 0.9)));
     free(held_out);
     free(errors);
     free(deviations);
@@ -205,7 +207,7 @@ static void compare_row(struct validation *validation, const struct measured_row
                                         .measured = measured,
                                         .predicted = predicted,
                                         .deviation = (predicted - measured) / measured,
-.held_out_error = fabs(held_out - measured) / measured};
+                                        .held_out_error = fabs(held_out - measured) / measured};
         LIST_ADD(validation->comparisons, comparison);
     }
 }
@@ -226,10 +228,11 @@ static void compare_rows(struct session *session, struct validation *validation)
         validation->failed_rows++;
     }
     if (validation->stale_values)
-        warnings_add(session->warnings,
-                     "the held-out errors are stale, since %zu of these predictions are new or have "
-                     "changed since the constants were fitted; run `make fit`",
-                     validation->stale_values);
+        warnings_add(
+            session->warnings,
+            "the held-out errors are stale, since %zu of these predictions are new or have "
+            "changed since the constants were fitted; run `make fit`",
+            validation->stale_values);
 }
 
 static struct result *describe(const struct comparison *comparison) {
@@ -299,7 +302,8 @@ static bool validate_rows(struct session *session, const struct scenario *scenar
 bool execute_validate(struct session *session, const struct scenario *scenario, struct error *err) {
     struct validation validation = {.measurements.warnings = session->warnings};
     bool ok = load_tables(&validation.measurements, scenario, err) &&
-              fit_records_load(&validation.fit, err) && validate_rows(session, scenario, &validation, err);
+              fit_records_load(&validation.fit, err) &&
+              validate_rows(session, scenario, &validation, err);
     fit_records_free(&validation.fit);
     free(validation.outcomes);
     free(validation.comparisons.at);

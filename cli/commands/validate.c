@@ -33,13 +33,16 @@ static void add_group(struct text_grid *grid, const struct result *group) {
 
 static void print_groups(const struct view *view) {
     struct text_grid grid = {0};
-    grid_columns(&grid, "group|>rows|>median|>90th percentile|>worst|>bias|>held-out median|>90th percentile");
+    grid_columns(
+        &grid,
+        "group|>rows|>median|>90th percentile|>worst|>bias|>held-out median|>90th percentile");
     for (size_t i = 0; i < view->count; i++)
         add_group(&grid, view->results[i]);
     print_heading("Error against measurements: |predicted - measured| / measured");
     grid_print(&grid);
-    print_paragraph("\nA held-out error is with constants that were fitted without the row's source. "
-                    "It is the one to expect of other runs.");
+    print_paragraph(
+        "\nA held-out error is with constants that were fitted without the row's source. "
+        "It is the one to expect of other runs.");
 }
 
 static void add_row(struct text_grid *grid, const struct result *row) {

@@ -28,7 +28,8 @@ void describe_expected_error(const struct view *view, struct text *line) {
     size_t known = 0, on_new_chips = 0;
     for (size_t i = 0; i < view->count; i++) {
         known += result_has(view->results[i], "expected_error");
-        on_new_chips += json_is_true(json_object_get(view->results[i]->notes, "chip_is_unmeasured"));
+        on_new_chips +=
+            json_is_true(json_object_get(view->results[i]->notes, "chip_is_unmeasured"));
     }
     bool is_one = view->count == 1;
     if (!known) {
@@ -36,12 +37,11 @@ void describe_expected_error(const struct view *view, struct text *line) {
                     is_one ? "this run" : "these runs");
         return;
     }
-    text_printf(line, "Expected error%s: typically %s, and nine times in ten within %s",
-                same_text(result_text(first, "command"), "infer")
-                    ? " of throughput and time per token"
-                    : "",
-                range_of(view, "expected_error.median").text,
-                range_of(view, "expected_error.p90").text);
+    text_printf(
+        line, "Expected error%s: typically %s, and nine times in ten within %s",
+        same_text(result_text(first, "command"), "infer") ? " of throughput and time per token"
+                                                          : "",
+        range_of(view, "expected_error.median").text, range_of(view, "expected_error.p90").text);
     if (is_one)
         text_printf(line, ", cross-validated on %.0f measurements like this run%s.",
                     result_number(first, "expected_error.rows"),

@@ -66,7 +66,8 @@ void print_busiest_links(const struct result *result);
 /* Add a sentence or two on the results' "expected_error"; none for a command that has no fit. */
 void describe_expected_error(const struct view *view, struct text *line);
 
-/* The last lines, after a blank one: the expected error, how it was simulated, and where it is stored. */
+/* The last lines, after a blank one: the expected error, how it was simulated, and where it is
+ * stored. */
 void print_footer(const struct view *view);
 
 /* Runs beside their baselines (run/commands/baseline.h). Without one, nothing is printed. */

@@ -20,16 +20,16 @@ chip: # [ML]
   kind: gpu
   matrix_units: 108 # the maker's architecture guide
   block: 6MB # 60 KB a multiprocessor, fitted for all GPUs
-  compute_efficiency: 85% # fitted to measurements/matmul.csv
+  compute_efficiency: 84.8% # fitted to measurements/matmul.csv
   attention_efficiency: 80% # assumed
   training_efficiency: 99.4% # fitted to measurements/training.csv
-  hbm_efficiency: 78% # fitted to measurements/matmul.csv
-  decode_efficiency: 86% # fitted to measurements/serving.csv
-  kernel_latency: 3.6us # fitted to measurements/matmul.csv
+  hbm_efficiency: 78% # assumed from one source
+  decode_efficiency: 89.5% # fitted to measurements/serving.csv
+  kernel_latency: 3.6us # assumed from one source
 link:
   kind: nvlink
   bandwidth: 25GB/s # [ML]
-  efficiency: 78.3% # fitted; NCCL plans with 80% [NC]
+  efficiency: 78.7% # fitted; NCCL plans with 80% [NC]
   latency: 0.25us # assumed; the rest of a step is in collectives.step
 node:
   chips: 8
@@ -47,18 +47,18 @@ pcie:
 nic:
   count: 8 # assumed from the DGX A100's design
   bandwidth: 200Gb/s
-  efficiency: 96.5% # fitted
+  efficiency: 94.2% # fitted
   latency: 0.45us # of one switch and cable [DS]
 network:
   latency: 0.45us # [DS]
   switch_ports: 64 # assumed, so that units are the size of the H100's
 collectives:
   library: nccl
-  launch: 8.5us # fitted
-  step: 0.6us # fitted
+  launch: 7.9us # fitted
+  step: 0.683us # fitted
 nccl: # fitted
-  fill: 55us
-  network_step: 3us
+  fill: 70.3us # fitted
+  network_step: 3.08us # fitted
 cost:
   chip_hour: 3.43 # AWS p4de.24xlarge: 27.45 for 8
   committed_chip_hour: 2.40 # assumed: 30% off, as TPUs are

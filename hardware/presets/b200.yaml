@@ -20,27 +20,27 @@ chip: # [ML]
   hbm_bandwidth: 8000GB/s
   matrix_units: 148 # the maker's architecture guide
   block: 9MB # 60 KB a multiprocessor, fitted for all GPUs
-  compute_efficiency: 74.5% # fitted to measurements/matmul.csv
+  compute_efficiency: 77.6% # fitted to measurements/matmul.csv
   attention_efficiency: 70% # assumed
   training_efficiency: 84% # fitted to measurements/training.csv
-  hbm_efficiency: 69% # fitted to measurements/matmul.csv
+  hbm_efficiency: 69.2% # fitted to measurements/matmul.csv
   decode_efficiency: 80% # assumed
-  kernel_latency: 2.1us # fitted to measurements/matmul.csv
+  kernel_latency: 2.07us # fitted to measurements/matmul.csv
 link:
   bandwidth: 50GB/s # [ML]
-  efficiency: 77% # fitted; NCCL plans with 80% [NC]
+  efficiency: 77.1% # fitted; NCCL plans with 80% [NC]
 node:
   links: [9, 9] # [SG]
 nic:
   efficiency: 95.5% # four nodes reach 382 of 400 GB/s [ML]
 collectives:
-  launch: 7.7us # fitted
-  step: 0.85us # fitted
+  launch: 8.63us # fitted
+  step: 0.817us # fitted
 nccl:
-  fill: 30us # fitted
+  fill: 35.2us # fitted
   network_efficiency: 100% # in nic.efficiency
-  nvls_efficiency: 79% # fitted
-  nvls_latency: 85us # fitted
+  nvls_efficiency: 76.7% # fitted
+  nvls_latency: 109us # fitted
 cost:
   chip_hour: 14.24 # AWS p6-b200.48xlarge: 113.93 for 8
   committed_chip_hour: 9.97 # assumed: 30% off, as TPUs are

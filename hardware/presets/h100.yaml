@@ -21,16 +21,16 @@ chip: # [ML]
   kind: gpu
   matrix_units: 132 # the maker's architecture guide
   block: 8MB # 60 KB a multiprocessor, fitted for all GPUs
-  compute_efficiency: 85% # fitted to measurements/matmul.csv
+  compute_efficiency: 86.2% # fitted to measurements/matmul.csv
   attention_efficiency: 78% # assumed
   training_efficiency: 81% # fitted to measurements/training.csv
-  hbm_efficiency: 86% # fitted to measurements/matmul.csv
-  decode_efficiency: 88% # fitted to measurements/serving.csv
-  kernel_latency: 2.8us # fitted to measurements/matmul.csv
+  hbm_efficiency: 86.1% # fitted to measurements/matmul.csv
+  decode_efficiency: 89.5% # fitted to measurements/serving.csv
+  kernel_latency: 2.73us # fitted to measurements/matmul.csv
 link:
   kind: nvlink
   bandwidth: 25GB/s # [ML]
-  efficiency: 81.7% # fitted; NCCL plans with 82% [NC]
+  efficiency: 81.4% # fitted; NCCL plans with 82% [NC]
   latency: 0.25us # assumed; the rest of a step is in collectives.step
 node:
   chips: 8
@@ -46,22 +46,22 @@ pcie:
 nic:
   count: 8 # [ML]
   bandwidth: 400Gb/s
-  efficiency: 92% # fitted
+  efficiency: 94.2% # fitted
   latency: 0.45us # of one switch and cable [DS]
 network:
   latency: 0.45us # [DS]
   switch_ports: 64 # Quantum-2 [ML]
 collectives:
   library: nccl
-  launch: 4.8us # fitted
-  step: 0.4us # fitted
+  launch: 5.38us # fitted
+  step: 0.281us # fitted
 nccl: # fitted
-  fill: 24us
-  network_step: 2us
-  network_efficiency: 90%
-  nvls_efficiency: 85%
-  nvls_tree_efficiency: 93%
-  nvls_latency: 42us
+  fill: 26.7us # fitted
+  network_step: 2.22us # fitted
+  network_efficiency: 85.7% # fitted
+  nvls_efficiency: 84.6% # fitted
+  nvls_tree_efficiency: 92.9% # fitted
+  nvls_latency: 51.2us # fitted
 cost:
   chip_hour: 6.88 # AWS p5.48xlarge: 55.04 for 8
   committed_chip_hour: 4.82 # assumed: 30% off, as TPUs are

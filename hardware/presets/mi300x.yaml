@@ -29,7 +29,7 @@ chip: # [ML]
 link:
   kind: xgmi
   bandwidth: 64GB/s # [ML]
-  efficiency: 71.3% # fitted
+  efficiency: 71.3% # assumed from one source
   latency: 0.3us # assumed; the rest of a step is in collectives.step
 node:
   chips: 8
@@ -52,7 +52,7 @@ network:
 collectives:
   library: nccl
   launch: 7us # fitted
-  step: 0.2us # fitted
+  step: 0.2us # assumed from one source
 nccl:
   fill: 30us # fitted
   network_step: 3us # assumed

@@ -36,7 +36,7 @@ chip:
   kernel_latency: 1.5us # assumed
 link:
   bandwidth: 50GB/s # 400 GB/s per chip both ways, over 2 and over 4 links [GC]
-  efficiency: 84.5% # fitted to measurements/collectives.csv
+  efficiency: 84.5% # assumed from one source
   latency: 1us # [SB]
 node:
   chips: 8 # [GC]
@@ -51,7 +51,7 @@ network:
   latency: 5us # assumed
 collectives:
   library: xla
-  launch: 3.75us # fitted to measurements/collectives.csv
+  launch: 3.7us # fitted to measurements/collectives.csv
   step: 0.25us # fitted to measurements/collectives.csv
   reduce_traffic: 3 # assumed: two operands read, their sum written
 cost:

@@ -37,7 +37,7 @@ chip:
   kernel_latency: 1.5us # assumed
 link:
   bandwidth: 100GB/s # 1200 GB/s per chip both ways, over 2 and over 6 links [GC]
-  efficiency: 86.5% # fitted to measurements/collectives.csv
+  efficiency: 86.5% # assumed from one source
   latency: 1us # [SB]
 node:
   chips: 4 # [GC]
@@ -52,7 +52,7 @@ network:
   latency: 5us # assumed
 collectives:
   library: xla
-  launch: 3.75us # fitted to measurements/collectives.csv
+  launch: 3.7us # fitted to measurements/collectives.csv
   step: 0.25us # fitted to measurements/collectives.csv
   reduce_traffic: 3 # assumed: two operands read, their sum written
 cost:

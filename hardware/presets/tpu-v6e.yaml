@@ -30,11 +30,11 @@ chip:
   array_side: 256
   sparse_cores: 2
   block: 16MB # assumed
-  compute_efficiency: 92% # fitted to one row of measurements/matmul.csv
+  compute_efficiency: 92% # assumed from one source
   attention_efficiency: 80% # assumed
   training_efficiency: 81.1% # fitted to measurements/training.csv
   hbm_efficiency: 88% # assumed
-  decode_efficiency: 45% # fitted to measurements/serving.csv
+  decode_efficiency: 45% # assumed from one source
   kernel_latency: 1.5us # assumed
 link:
   bandwidth: 100GB/s # 800 GB/s per chip both ways, over 2 and over 4 links [GC]
@@ -56,7 +56,7 @@ collectives:
   launch: 3.75us # assumed, as on v5e and v5p
   step: 0.25us # assumed, as on v5e and v5p
   reduce_traffic: 3 # assumed: two operands read, their sum written
-  add_bandwidth: 183GB/s # fitted to one row of measurements/collectives.csv, and to nothing else
+  add_bandwidth: 183GB/s # assumed from one source
 cost:
   chip_hour: 2.70 # [PR]
   committed_chip_hour: 1.89 # [PR]

@@ -28,16 +28,16 @@ chip:
   matrix_units: 4 # [JX]
   array_side: 256
   sparse_cores: 4
-  block: 34MB # fitted to measurements/matmul.csv
-  compute_efficiency: 82% # fitted to measurements/matmul.csv
+  block: 34MB # assumed from one source
+  compute_efficiency: 82% # assumed from one source
   attention_efficiency: 80% # assumed
   training_efficiency: 98.4% # fitted to measurements/training.csv
   hbm_efficiency: 85% # assumed
-  decode_efficiency: 10% # fitted to one row of measurements/serving.csv; v6e reaches 45%
-  kernel_latency: 1.55us # fitted to measurements/matmul.csv
+  decode_efficiency: 10% # assumed from one source; v6e reaches 45%
+  kernel_latency: 1.55us # assumed from one source
 link:
   bandwidth: 100GB/s # 1200 GB/s per chip both ways, over 2 and over 6 links [GC]
-  efficiency: 89.8% # fitted to measurements/collectives.csv
+  efficiency: 89.8% # assumed from one source
   latency: 1us # [SB]
 node:
   chips: 4 # [GC]
@@ -52,7 +52,7 @@ network:
   latency: 5us # assumed
 collectives:
   library: xla
-  launch: 11us # fitted to measurements/collectives.csv
+  launch: 11us # assumed from one source
   step: 0.25us # assumed, as on v5e and v5p
   reduce_traffic: 3 # assumed: two operands read, their sum written
 cost:

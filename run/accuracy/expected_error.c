@@ -42,7 +42,9 @@ static struct short_text class_of(const struct result *result, const char *famil
     case COMMAND_COLLECTIVE:
         return class_of_collective(result, family, span);
     case COMMAND_MATMUL:
-        return short_printf("matmul/%s/%s/%s", result->metrics.time_s < LONG_KERNEL_S ? "short" : "long", scenario_text(result->scenario, "dtype"), family);
+        return short_printf("matmul/%s/%s/%s",
+                            result->metrics.time_s < LONG_KERNEL_S ? "short" : "long",
+                            scenario_text(result->scenario, "dtype"), family);
     case COMMAND_TRAIN:
     case COMMAND_INFER:
         return short_printf("%s/%s/%s", member_text(result->notes, "model_class"), family, span);

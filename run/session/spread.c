@@ -230,7 +230,8 @@ static void take_reports(void *context) {
 
 static bool work_on_thread(void *context, size_t job) {
     const struct dealer *dealer = context;
-    struct session alone = {.is_trial = true, .watch = dealer->session->watch, .progress_skipped = 1};
+    struct session alone = {
+        .is_trial = true, .watch = dealer->session->watch, .progress_skipped = 1};
     struct outcome *outcome = &dealer->by_threads[job % dealer->most_waiting];
     do_job(&alone, dealer->jobs, job, outcome);
     if (dealer->keeps_all && outcome->result && outcome->result->run)
@@ -302,7 +303,8 @@ static void deal_to_ranks(struct dealer *dealer) {
 static bool lead(struct dealer *dealer) {
     if (!deal_to_threads(dealer))
         deal_to_ranks(dealer);
-    return !dealer->failed && (dealer->done == dealer->jobs->count || FAIL_RUN(dealer->err, "interrupted"));
+    return !dealer->failed &&
+           (dealer->done == dealer->jobs->count || FAIL_RUN(dealer->err, "interrupted"));
 }
 
 static bool spread(struct dealer dealer, struct error *err) {

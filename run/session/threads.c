@@ -33,8 +33,8 @@ struct begun_job {
 
 struct thread_pool {
     const struct thread_work *work;
-    pthread_mutex_t lock;     /* over all that follows */
-    pthread_cond_t has_room;  /* for a job, or for its memory */
+    pthread_mutex_t lock;    /* over all that follows */
+    pthread_cond_t has_room; /* for a job, or for its memory */
     pthread_cond_t oldest_is_done;
     struct begun_job *jobs;   /* a ring of `most_ahead` */
     size_t begun, taken, end; /* no job from `end` on is begun */
