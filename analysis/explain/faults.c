@@ -58,11 +58,21 @@ static void note_part(struct faulty_parts *parts, struct fault fault) {
 
 static json_t *add_slow_links(const struct evidence *evidence, const struct fault *fault,
                               json_t *findings, struct error *err) {
-    json_t *rows = evidence_query(evidence, err,
-                                  "SELECT " LINK_COLUMNS " FROM link_stats WHERE run_id = ?1 AND %Q"
-                                  " IN (src, dst, src || '-' || dst, dst || '-' || src)"
-                                  " ORDER BY utilization DESC, link_id LIMIT 1",
-                                  part_name(fault).text);
+    /* No row names an optical switch, so its cables are known by their speed. */
+    json_t *rows =
+        fault->kind == FAULT_OPTICAL_SWITCH
+            ? evidence_query(evidence, err,
+                             "WITH grid AS (SELECT * FROM link_stats WHERE run_id = ?1"
+                             "  AND tier IN ('x', 'y', 'z'))"
+                             " SELECT " LINK_COLUMNS " FROM grid ORDER BY"
+                             " bandwidth_Bps > %!.17g * (SELECT max(bandwidth_Bps) FROM grid),"
+                             " utilization DESC, link_id LIMIT 1",
+                             fault->speed)
+            : evidence_query(evidence, err,
+                             "SELECT " LINK_COLUMNS " FROM link_stats WHERE run_id = ?1 AND %Q"
+                             " IN (src, dst, src || '-' || dst, dst || '-' || src)"
+                             " ORDER BY utilization DESC, link_id LIMIT 1",
+                             part_name(fault).text);
     if (!rows)
         return NULL;
     json_t *finding = finding_add_link(findings, fault->kind == FAULT_CABLE ? "cable" : "switch",

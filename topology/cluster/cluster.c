@@ -233,6 +233,7 @@ static void wire_hosts(struct cluster *cluster, uint32_t chips) {
         wiring_add_devices(wiring, names[part],
                            (cluster->hosts - 1) * host_count(host, part) + host_count(last, part),
                            per_node[part]);
+    wiring->first_switch = wiring->fabric.nodes;
     wiring->inner_nodes = wiring->first_node[PART_PCIE];
     int64_t least_ps =
         host->link_count ? TIME_LIMIT_PS : link_latency_ps(cluster->system->link.latency_s);

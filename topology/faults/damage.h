@@ -23,4 +23,29 @@ void damage_free(struct wiring *wiring);
 /* Nominal, after faults and jitter. */
 double damaged_bandwidth_Bps(const struct wiring *wiring, const struct wire *wire);
 
+/* A wire's draw is a cubic in its id with random coefficients, modulo a prime. Any four draws are
+ * independent, and SQL can work them out, so that the database need not hold them. */
+enum {
+    JITTER_PRIME = INT32_MAX,
+    JITTER_COEFFICIENTS = 4
+};
+
+struct wire_jitter {
+    double most; /* a fraction; 0 for none */
+    uint64_t coefficients[JITTER_COEFFICIENTS];
+};
+
+struct wire_jitter damage_wire_jitter(const struct wiring *wiring);
+
+/* How many times as long the wire takes. */
+static inline double wire_stretch(const struct wire_jitter *jitter, uint64_t id) {
+    uint64_t draw = jitter->coefficients[0];
+    for (uint32_t i = 1; i < JITTER_COEFFICIENTS; i++)
+        draw = (draw * id + jitter->coefficients[i]) % JITTER_PRIME;
+    return 1 + jitter->most * (double)draw / JITTER_PRIME;
+}
+
+/* Nominal, after faults but before jitter. */
+double faulted_bandwidth_Bps(const struct wiring *wiring, const struct wire *wire);
+
 #endif

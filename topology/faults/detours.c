@@ -1,215 +1,324 @@
-/* detours.c - breadth-first search outward from the destination, only as far as it is needed.
- *
- * The distances of neighbours differ by at most one, so distance modulo 3 tells which of them are
- * nearer, and a search takes two bits a node. Once a node is marked, so is every nearer one. */
 #include "topology/faults/detours.h"
 
 #include "base/hash.h"
-#include "base/integers.h"
-#include "base/units.h"
+#include "topology/faults/grid_balance.h"
+#include "topology/faults/search.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-/* In a detour's word: it keeps to the wiring's inner nodes. The bits below are its salt. */
-#define ROUTE_INNER (ROUTE_DETOUR >> 1)
-
-enum {
-    CACHE_BYTES = 64 << 20,
-    MARK_BITS = 2,
-    MARKS_PER_BYTE = 8 / MARK_BITS,
-    UNSEEN = 0, /* other marks are 1 + distance % 3 */
-    LAST_MARK = 3,
-    SEARCH_GROWTH = 4, /* in nodes, each time that a search is made again */
-    CHIPS_NAMED = 16,
+/* A detour's word is ROUTE_DETOUR, its kind, and a body. */
+enum detour_kind {
+    DETOUR_OF_LEGS,
+    DETOUR_OF_PORTS, /* in mixed radix by the nodes' counts of ports, the first lowest */
+    DETOUR_SEARCHED, /* the body is its turn */
+    DETOUR_SEARCHED_INNER
 };
 
-struct distance_map {
-    uint8_t *marks;
-    uint32_t dst, node_limit;
-    uint32_t seen;
-    bool complete;
+#define BODY_LIMIT (ROUTE_DETOUR >> 2)
+
+enum {
+    REHASHES = 16,
+    MAX_HELPERS = 71 /* the rest of the largest NVLink domain */
+};
+
+struct damaged_slice {
+    struct grid_detours *detours; /* NULL while all its own links are up */
+    struct grid_balance *balance; /* made when first needed */
 };
 
 struct detours {
+    const struct wiring *wiring;
     const struct fabric *fabric;
     const struct fabric_ops *healthy;
-    uint32_t inner_nodes;
-    bool *has_dead_link; /* by node */
-    uint32_t *queue;
-    struct distance_map *cache;
-    uint32_t cache_slots;
+    struct path_search *paths;
+    bool *exposed; /* by node: its host or slice has a dead link. NULL if any route may meet one */
+    bool *seen;    /* by inner node; false between calls */
+    uint32_t slice_chips;
+    struct damaged_slice *slices; /* NULL unless they are grids that take detours */
 };
 
-static uint32_t mark_of(const uint8_t *marks, uint32_t node) {
-    return marks[node / MARKS_PER_BYTE] >> node % MARKS_PER_BYTE * MARK_BITS & LAST_MARK;
+struct route_request {
+    uint32_t src, dst, rotation, flow;
+};
+
+static uint64_t detour_word(enum detour_kind kind, uint64_t body) {
+    return ROUTE_DETOUR | kind * BODY_LIMIT | body;
 }
 
-static void set_mark(uint8_t *marks, uint32_t node, uint32_t mark) {
-    marks[node / MARKS_PER_BYTE] |= (uint8_t)(mark << node % MARKS_PER_BYTE * MARK_BITS);
+/* The flows of one pair have consecutive turns, so they take their choices in turn. */
+static uint64_t turn_of(const struct route_request *request) {
+    uint64_t pair = hash_add(hash_add(request->src, request->dst), request->rotation);
+    return (pair >> 32) + request->flow;
 }
 
-static uint32_t farther_mark(uint32_t mark) {
-    return mark % LAST_MARK + 1;
+/* Returns how many: at least 1, at most `room`. */
+static uint32_t searched_routes(struct detours *detours, const struct route_request *request,
+                                uint64_t turn, uint32_t room, uint64_t *routes) {
+    uint32_t inner = path_search_choices(detours->paths, request->src, request->dst, true);
+    uint32_t count = min_u32(
+        room,
+        inner ? inner : path_search_choices(detours->paths, request->src, request->dst, false));
+    for (uint32_t i = 0; i < count; i++)
+        routes[i] = detour_word(inner ? DETOUR_SEARCHED_INNER : DETOUR_SEARCHED, turn + i);
+    return count;
 }
 
-static size_t marks_bytes(const struct detours *detours) {
-    return divide_up(detours->fabric->nodes, MARKS_PER_BYTE);
-}
-
-static uint32_t port_count(const struct detours *detours, uint32_t node) {
-    return detours->healthy->port_count(detours->fabric, node);
-}
-
-/* NO_NODE unless the port has a live link. */
-static uint32_t live_neighbour(const struct detours *detours, uint32_t node, uint32_t port) {
-    const struct fabric *fabric = detours->fabric;
-    const struct fabric_ops *ops = detours->has_dead_link[node] ? fabric->ops : detours->healthy;
-    struct link_spec link = ops->link(fabric, node, port);
-    return link.rate_Bps > 0 ? link.to : NO_NODE;
-}
-
-/* Mark unseen nodes outward from the search's destination, listing them in the queue, until
- * `wanted` is marked and at least `enough` are. */
-static void spread(struct detours *detours, struct distance_map *search, uint32_t wanted,
-                   uint32_t enough) {
-    uint32_t *queue = detours->queue, head = 0, tail = 0;
-    set_mark(search->marks, search->dst, farther_mark(UNSEEN));
-    queue[tail++] = search->dst;
-    while (head < tail && (tail < enough || mark_of(search->marks, wanted) == UNSEEN)) {
-        uint32_t node = queue[head++], mark = farther_mark(mark_of(search->marks, node));
-        for (uint32_t port = 0, ports = port_count(detours, node); port < ports; port++) {
-            uint32_t next = live_neighbour(detours, node, port);
-            if (next < search->node_limit && mark_of(search->marks, next) == UNSEEN) {
-                set_mark(search->marks, next, mark);
-                queue[tail++] = next;
-            }
-        }
+static uint64_t legs_for(struct damaged_slice *slice, const struct route_request *request,
+                         const struct cut_route *cut) {
+    uint64_t legs = NO_DETOUR;
+    if (request->rotation == grid_offset(slice->detours->grid, cut->src, cut->dst)) {
+        if (request->rotation == UNPLANNED_OFFSET)
+            return grid_detour_short(slice->detours, cut, 0);
+        if (!slice->balance)
+            slice->balance = grid_balance_new(slice->detours);
+        legs = grid_balance_detour(slice->balance, cut);
     }
-    search->seen = tail;
-    search->complete = head == tail;
+    return legs != NO_DETOUR
+               ? legs
+               : grid_detour_short(slice->detours, cut, hash_add(turn_of(request), cut->index));
 }
 
-/* Marks that cover `node`, if it can reach `dst` at all. A search that fell short starts again
- * and goes several times as far. */
-static const uint8_t *marks_towards(struct detours *detours, uint32_t dst, bool inner,
-                                    uint32_t node) {
-    uint32_t node_limit = inner ? detours->inner_nodes : detours->fabric->nodes;
-    struct distance_map *search = &detours->cache[(2 * dst + inner) % detours->cache_slots];
-    bool cached = search->marks && search->dst == dst && search->node_limit == node_limit;
-    if (cached && (search->complete || mark_of(search->marks, node) != UNSEEN))
-        return search->marks;
-    uint32_t enough = cached ? SEARCH_GROWTH * search->seen : 0;
-    free(search->marks);
-    *search = (struct distance_map){
-        .marks = allocate(marks_bytes(detours), 1), .dst = dst, .node_limit = node_limit};
-    spread(detours, search, node, enough);
-    return search->marks;
+static void mend_on_grid(struct detours *detours, const struct route_request *request,
+                         uint32_t count, uint64_t routes[MAX_ROUTES]) {
+    uint32_t index = request->src / detours->slice_chips, first = index * detours->slice_chips;
+    struct damaged_slice *slice = &detours->slices[index];
+    uint64_t healthy[MAX_ROUTES];
+    struct cut_route cut = {request->src - first, request->dst - first, .routes = healthy};
+    for (; slice->detours && cut.index < count; cut.index++) {
+        if (!grid_route_is_cut(slice->detours, cut.src, routes[cut.index]))
+            continue;
+        if (!cut.count)
+            memcpy(healthy, routes, (cut.count = count) * sizeof *routes);
+        uint64_t legs = legs_for(slice, request, &cut);
+        if (legs != NO_DETOUR)
+            routes[cut.index] = detour_word(DETOUR_OF_LEGS, legs);
+        else
+            searched_routes(detours, request, turn_of(request) + cut.index, 1, &routes[cut.index]);
+    }
 }
 
-static bool meets_dead_link(const struct detours *detours, uint32_t node, uint32_t dst,
-                            uint64_t route) {
+static bool is_cut(const struct detours *detours, uint32_t node, uint32_t dst, uint64_t route) {
+    const struct fabric *fabric = detours->fabric;
     while (node != dst && node != NO_NODE)
-        node = live_neighbour(detours, node,
-                              detours->healthy->next_port(detours->fabric, node, dst, &route));
+        node = live_neighbour(fabric, node, detours->healthy->next_port(fabric, node, dst, &route));
     return node == NO_NODE;
 }
 
-uint64_t detours_mend(struct detours *detours, uint32_t src, uint32_t dst, uint64_t route,
-                      uint64_t salt) {
-    if (!meets_dead_link(detours, src, dst, route))
-        return route;
-    bool inner = mark_of(marks_towards(detours, dst, true, src), src) != UNSEEN;
-    return ROUTE_DETOUR | (inner ? ROUTE_INNER : 0) | salt % ROUTE_INNER;
-}
+/* The chips nearest to one, over the live links of its own fast fabric. */
+struct helpers {
+    uint32_t at[MAX_HELPERS], count;
+};
 
-/* Of the ports that lead nearer, the one with the highest hash. */
-uint32_t detours_next_port(struct detours *detours, uint32_t node, uint32_t dst, uint64_t route) {
-    const uint8_t *marks = marks_towards(detours, dst, (route & ROUTE_INNER) != 0, node);
-    uint64_t salt = hash_add(route, (uint64_t)dst << 32 | node), best_hash = 0;
-    uint32_t best_port = 0;
-    for (uint32_t port = 0, ports = port_count(detours, node); port < ports; port++) {
-        uint32_t next = live_neighbour(detours, node, port);
-        uint32_t mark = next == NO_NODE ? UNSEEN : mark_of(marks, next);
-        if (mark == UNSEEN || farther_mark(mark) != mark_of(marks, node))
-            continue;
-        uint64_t hash = hash_add(salt, port);
-        if (hash >= best_hash) {
-            best_hash = hash;
-            best_port = port;
-        }
-    }
-    return best_port;
-}
-
-/* Mark all that `chip` reaches, and return how many chips that is. */
-static uint32_t mark_island(struct detours *detours, uint8_t *marks, uint32_t chip) {
-    struct distance_map search = {
-        .marks = marks, .dst = chip, .node_limit = detours->fabric->nodes};
-    spread(detours, &search, chip, UINT32_MAX);
-    uint32_t chips = 0;
-    for (uint32_t i = 0; i < search.seen; i++)
-        chips += detours->queue[i] < detours->fabric->chips;
-    return chips;
-}
-
-static void report_cut_off(const uint8_t *mainland, uint32_t cut_off, struct error *err) {
-    error_set(err, ERROR_RUN, "the faults partition the network: %s chip%s cut off from the rest:",
-              format_count(cut_off).text, cut_off == 1 ? " is" : "s are");
-    for (uint32_t chip = 0, named = 0; named < min_u32(cut_off, CHIPS_NAMED); chip++)
-        if (mark_of(mainland, chip) == UNSEEN)
-            error_append(err, "%s chip%u", named++ ? "," : "", chip);
-    if (cut_off > CHIPS_NAMED)
-        error_append(err, " and %s more", format_count(cut_off - CHIPS_NAMED).text);
-}
-
-bool detours_reach_all_chips(struct detours *detours, struct error *err) {
-    uint8_t *marks = allocate(marks_bytes(detours), 1);
-    uint32_t chips = detours->fabric->chips, largest = 0, largest_at = 0;
-    for (uint32_t chip = 0; chip < chips; chip++) {
-        uint32_t island = mark_of(marks, chip) == UNSEEN ? mark_island(detours, marks, chip) : 0;
-        if (island > largest) {
-            largest = island;
-            largest_at = chip;
-        }
-    }
-    if (largest < chips) {
-        memset(marks, 0, marks_bytes(detours));
-        mark_island(detours, marks, largest_at);
-        report_cut_off(marks, chips - largest, err);
-    }
-    free(marks);
-    return largest == chips;
-}
-
-static bool find_dead_links(struct detours *detours) {
+static struct helpers helpers_of(struct detours *detours, uint32_t chip) {
     const struct fabric *fabric = detours->fabric;
-    bool any = false;
-    for (uint32_t node = 0; node < fabric->nodes; node++) {
-        for (uint32_t port = 0, ports = port_count(detours, node); port < ports; port++) {
-            struct link_spec link = fabric->ops->link(fabric, node, port);
-            if (link.to != NO_NODE && link.rate_Bps == 0)
-                any = detours->has_dead_link[node] = true;
+    struct helpers helpers = {0};
+    uint32_t queue[2 * MAX_HELPERS] = {chip}, tail = 1;
+    detours->seen[chip] = true;
+    for (uint32_t head = 0; head < tail; head++) {
+        uint32_t node = queue[head], ports = detours->healthy->port_count(fabric, node);
+        for (uint32_t port = 0;
+             port < ports && tail < COUNT_OF(queue) && helpers.count < MAX_HELPERS; port++) {
+            uint32_t next = live_neighbour(fabric, node, port);
+            if (next >= detours->wiring->inner_nodes || detours->seen[next])
+                continue;
+            detours->seen[queue[tail++] = next] = true;
+            if (next < fabric->chips)
+                helpers.at[helpers.count++] = next;
         }
     }
-    return any;
+    while (tail > 0)
+        detours->seen[queue[--tail]] = false;
+    return helpers;
 }
 
-struct detours *detours_new(const struct wiring *wiring, const struct fabric_ops *healthy) {
-    const struct fabric *fabric = &wiring->fabric;
+/* Spell the healthy routes by way of two chips. False if they are cut, or too long for a word. */
+static bool spell_relay(const struct detours *detours, const struct route_request *request,
+                        uint32_t near, uint32_t far, uint64_t *word) {
+    const struct fabric *fabric = detours->fabric;
+    const uint32_t stops[] = {near, far, request->dst};
+    uint64_t ports = 0, weight = 1, routes[MAX_ROUTES];
+    uint32_t node = request->src;
+    for (const uint32_t *stop = stops; node != request->dst; stop++) {
+        if (node != *stop)
+            detours->healthy->routes(fabric, node, *stop, request->rotation, request->flow, routes);
+        while (node != *stop && node != request->dst) {
+            uint32_t port = detours->healthy->next_port(fabric, node, *stop, routes);
+            ports += port * weight;
+            if (__builtin_mul_overflow(weight, detours->healthy->port_count(fabric, node), &weight))
+                return false;
+            node = live_neighbour(fabric, node, port);
+            if (node == NO_NODE || weight > BODY_LIMIT)
+                return false;
+        }
+    }
+    *word = detour_word(DETOUR_OF_PORTS, ports);
+    return true;
+}
+
+/* Returns whether it found a hash that gets through. */
+static bool rehash(const struct detours *detours, const struct route_request *request,
+                   uint64_t *route) {
+    struct route_request other = *request;
+    for (uint32_t i = 0; i < REHASHES; i++) {
+        uint64_t words[MAX_ROUTES];
+        other.flow = (uint32_t)hash_add(request->flow, i);
+        detours->healthy->routes(detours->fabric, other.src, other.dst, other.rotation, other.flow,
+                                 words);
+        if (words[0] == *route)
+            return false;
+        if (spell_relay(detours, &other, other.src, other.dst, route))
+            return true;
+    }
+    return false;
+}
+
+/* Either list may be NULL, for no helper at that end. */
+static uint32_t relays_by(const struct detours *detours, const struct route_request *request,
+                          const struct helpers *near, const struct helpers *far,
+                          uint64_t routes[MAX_ROUTES]) {
+    uint32_t choices = min_u32(near ? near->count : MAX_HELPERS, far ? far->count : MAX_HELPERS);
+    uint32_t count = 0;
+    uint64_t turn = turn_of(request);
+    for (uint32_t i = 0; i < choices && count < MAX_ROUTES; i++) {
+        uint32_t pick = (uint32_t)((turn + i) % choices);
+        count += spell_relay(detours, request, near ? near->at[pick] : request->src,
+                             far ? far->at[pick] : request->dst, &routes[count]);
+    }
+    return count;
+}
+
+/* A helper at one end is enough unless both have faults. That of the end with more ways is taken:
+ * where data changes rail at its source, only the destination's helpers bring other NICs in. */
+static uint32_t relayed_routes(struct detours *detours, const struct route_request *request,
+                               uint64_t routes[MAX_ROUTES]) {
+    struct helpers far = helpers_of(detours, request->dst);
+    uint32_t count = relays_by(detours, request, NULL, &far, routes);
+    if (count == MAX_ROUTES || (count && count == far.count))
+        return count;
+    struct helpers near = helpers_of(detours, request->src);
+    for (uint32_t at_both = 0; at_both <= 1; at_both++) {
+        uint64_t others[MAX_ROUTES];
+        uint32_t found = relays_by(detours, request, &near, at_both ? &far : NULL, others);
+        if (found > count)
+            memcpy(routes, others, (count = found) * sizeof *routes);
+    }
+    return count;
+}
+
+static bool leaves_fast_fabric(const struct detours *detours, uint32_t node, uint32_t dst,
+                               uint64_t route) {
+    const struct fabric *fabric = detours->fabric;
+    const struct fabric_ops *ops = detours->healthy;
+    while (node != dst && node < detours->wiring->inner_nodes)
+        node = ops->link(fabric, node, ops->next_port(fabric, node, dst, &route)).to;
+    return node != dst;
+}
+
+/* A lone route may become several. One of several stays one, so that they keep their shares. */
+static uint32_t mend_anywhere(struct detours *detours, const struct route_request *request,
+                              uint32_t count, uint64_t routes[MAX_ROUTES]) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (!is_cut(detours, request->src, request->dst, routes[i]) ||
+            (count == 1 && rehash(detours, request, routes)))
+            continue;
+        uint64_t others[MAX_ROUTES];
+        uint32_t found = leaves_fast_fabric(detours, request->src, request->dst, routes[i])
+                             ? relayed_routes(detours, request, others)
+                             : 0;
+        if (!found)
+            found = searched_routes(detours, request, turn_of(request), MAX_ROUTES, others);
+        if (count == 1) {
+            memcpy(routes, others, found * sizeof *routes);
+            return found;
+        }
+        routes[i] = others[i % found];
+    }
+    return count;
+}
+
+uint32_t detours_routes(struct detours *detours, uint32_t src, uint32_t dst, uint32_t rotation,
+                        uint32_t flow, uint64_t routes[MAX_ROUTES]) {
+    uint32_t count = detours->healthy->routes(detours->fabric, src, dst, rotation, flow, routes);
+    if (detours->exposed && !detours->exposed[src] && !detours->exposed[dst])
+        return count;
+    struct route_request request = {src, dst, rotation, flow};
+    if (!detours->slices || src / detours->slice_chips != dst / detours->slice_chips)
+        return mend_anywhere(detours, &request, count, routes);
+    mend_on_grid(detours, &request, count, routes);
+    return count;
+}
+
+uint32_t detours_next_port(struct detours *detours, uint32_t node, uint32_t dst, uint64_t *route) {
+    enum detour_kind kind = (*route & ~ROUTE_DETOUR) / BODY_LIMIT;
+    uint64_t body = *route % BODY_LIMIT;
+    uint32_t port;
+    if (kind == DETOUR_OF_LEGS) {
+        port = detour_take_hop(&body);
+    } else if (kind == DETOUR_OF_PORTS) {
+        uint32_t ports = detours->healthy->port_count(detours->fabric, node);
+        port = (uint32_t)(body % ports);
+        body /= ports;
+    } else {
+        port = path_search_port(detours->paths, node, dst, kind == DETOUR_SEARCHED_INNER, body);
+    }
+    *route = detour_word(kind, body);
+    return port;
+}
+
+/* Mark the host or the slice that `start` is in. */
+static void expose(struct detours *detours, uint32_t start) {
+    const struct fabric *fabric = detours->fabric;
+    LIST_OF(uint32_t) due = {0};
+    detours->exposed[start] = true;
+    LIST_ADD(due, start);
+    while (due.count > 0) {
+        uint32_t node = due.at[--due.count];
+        for (uint32_t port = 0; port < detours->healthy->port_count(fabric, node); port++) {
+            uint32_t next = detours->healthy->link(fabric, node, port).to;
+            if (next < detours->wiring->first_switch && !detours->exposed[next]) {
+                detours->exposed[next] = true;
+                LIST_ADD(due, next);
+            }
+        }
+    }
+    free(due.at);
+}
+
+static void note_dead_link(struct detours *detours, struct link_name link) {
+    const struct wiring *wiring = detours->wiring;
+    uint32_t far_end = detours->healthy->link(detours->fabric, link.node, link.port).to;
+    if (min_u32(link.node, far_end) >= wiring->first_switch) {
+        free(detours->exposed);
+        detours->exposed = NULL;
+    } else if (detours->exposed && link.node < far_end && !detours->exposed[link.node]) {
+        expose(detours, link.node);
+    }
+    if (!detours->slices || max_u32(link.node, far_end) >= wiring->fabric.chips)
+        return;
+    struct damaged_slice *slice = &detours->slices[link.node / detours->slice_chips];
+    if (!slice->detours)
+        slice->detours = grid_detours_new(wiring->grid);
+    grid_detours_add_dead_link(slice->detours,
+                               (struct link_name){link.node % detours->slice_chips, link.port});
+}
+
+struct detours *detours_new(const struct wiring *wiring, const struct fabric_ops *healthy,
+                            const struct link_name *dead, size_t count, struct error *err) {
     struct detours *detours = allocate(1, sizeof *detours);
-    *detours = (struct detours){
-        .fabric = fabric,
-        .healthy = healthy,
-        .inner_nodes = wiring->inner_nodes,
-        .has_dead_link = allocate(fabric->nodes, sizeof(bool)),
-        .queue = allocate(fabric->nodes, sizeof(uint32_t)),
-    };
-    /* An odd count, so that destinations a power of two apart do not share a slot. */
-    detours->cache_slots =
-        min_u32(2 * fabric->chips, (uint32_t)(CACHE_BYTES / marks_bytes(detours))) | 1;
-    detours->cache = allocate(detours->cache_slots, sizeof *detours->cache);
-    if (find_dead_links(detours))
+    *detours = (struct detours){.wiring = wiring,
+                                .fabric = &wiring->fabric,
+                                .healthy = healthy,
+                                .paths = path_search_new(wiring),
+                                .exposed = allocate(wiring->fabric.nodes, sizeof(bool)),
+                                .seen = allocate(wiring->inner_nodes, sizeof(bool))};
+    if (wiring->grid && grid_takes_detours(wiring->grid)) {
+        detours->slice_chips = wiring->grid->wiring.fabric.chips;
+        detours->slices =
+            allocate(wiring->fabric.chips / detours->slice_chips, sizeof *detours->slices);
+    }
+    for (size_t i = 0; i < count; i++)
+        note_dead_link(detours, dead[i]);
+    if (path_search_reaches_all(detours->paths, dead, count, err))
         return detours;
     detours_free(detours);
     return NULL;
@@ -218,10 +327,14 @@ struct detours *detours_new(const struct wiring *wiring, const struct fabric_ops
 void detours_free(struct detours *detours) {
     if (!detours)
         return;
-    for (uint32_t slot = 0; slot < detours->cache_slots; slot++)
-        free(detours->cache[slot].marks);
-    free(detours->cache);
-    free(detours->queue);
-    free(detours->has_dead_link);
+    for (uint32_t i = 0; detours->slices && i < detours->fabric->chips / detours->slice_chips;
+         i++) {
+        grid_balance_free(detours->slices[i].balance);
+        grid_detours_free(detours->slices[i].detours);
+    }
+    path_search_free(detours->paths);
+    free(detours->slices);
+    free(detours->exposed);
+    free(detours->seen);
     free(detours);
 }

@@ -46,7 +46,9 @@ static bool parse_sides(struct arena *arena, const char *part, const char *value
     }
     size_t dash = strcspn(part, "-");
     fault->device = tidy_name(arena, part, dash);
-    fault->kind = starts_with(fault->device.text, "chip") ? FAULT_CHIP : FAULT_DEVICE;
+    fault->kind = starts_with(fault->device.text, "chip")           ? FAULT_CHIP
+                  : starts_with(fault->device.text, OPTICAL_SWITCH) ? FAULT_OPTICAL_SWITCH
+                                                                    : FAULT_DEVICE;
     if (part[dash]) {
         fault->kind = FAULT_CABLE;
         fault->far_end = tidy_name(arena, part + dash + 1, strlen(part + dash + 1));

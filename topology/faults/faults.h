@@ -2,6 +2,7 @@
  *
  *     chip0-chip1=50%   chip0-chip1=down   the cables between two devices, both ways
  *     leaf3=50%         leaf3=down         every cable of a device that is no chip
+ *     ocs0=50%          ocs0=down          every cable through an optical switch
  *     chip7=80%                            a chip's compute
  *     random-links=8                       cables down, chosen by the seed */
 #ifndef PODSIM_TOPOLOGY_FAULTS_FAULTS_H
@@ -13,12 +14,14 @@
 #include <stdint.h>
 
 #define RANDOM_LINKS "random-links"
+#define OPTICAL_SWITCH "ocs"
 
 enum fault_kind {
     FAULT_RANDOM_CABLES,
     FAULT_CABLE,
     FAULT_CHIP,
-    FAULT_DEVICE
+    FAULT_DEVICE,
+    FAULT_OPTICAL_SWITCH
 };
 
 struct fault {

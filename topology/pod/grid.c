@@ -1,41 +1,9 @@
-/* grid.c - meshes, tori and twisted tori, as arithmetic on chip ids.
- *
- * Axes of one chip are left out. Of the rest, axis a has port 2a going plus and 2a + 1 going minus.
- * On a twisted torus the sides are k or 2k, and the wrap-around link of a short axis also moves
- * every long axis by k.
- *
- * A route is a stack of up to three straight legs, the first in the low bits:
- *
- *     | hops (18) | port (3) | hops (18) | port (3) | hops (18) | port (3) |
- *
- * A leg too long for its bits ends the word, and the rest is planned when the word runs out. */
+/* grid.c - meshes, tori and twisted tori, as arithmetic on chip ids. */
+#include "topology/pod/grid.h"
+
 #include "topology/pod/pod.h"
 
 #include <stdlib.h>
-
-struct grid_axis {
-    const char *name;
-    struct coordinate coordinate;
-    bool wraps;
-    uint64_t first_cable;
-};
-
-struct chip_grid {
-    struct wiring wiring;
-    const struct system *system;
-    struct link_spec link; /* but for where it leads */
-    uint32_t twist;        /* k, or 0 when plain */
-    uint32_t axis_count;
-    struct grid_axis axes[MAX_AXES];
-};
-
-enum {
-    PORT_BITS = 3,
-    LEG_BITS = 21,
-    PORT_MASK = (1 << PORT_BITS) - 1,
-    ONE_HOP = 1 << PORT_BITS,
-    HOPS_MASK = (1 << LEG_BITS) - ONE_HOP,
-};
 
 /* Along a short axis of a twisted torus: straight there, or a whole turn more either way. */
 enum way {
@@ -176,8 +144,8 @@ static uint32_t twisted_moves(const struct chip_grid *grid, struct displacement 
     return count;
 }
 
-static uint32_t grid_routes(const struct fabric *fabric, uint32_t src, uint32_t dst,
-                            uint32_t rotation, uint32_t flow, uint64_t routes[MAX_ROUTES]) {
+uint32_t grid_routes(const struct fabric *fabric, uint32_t src, uint32_t dst, uint32_t rotation,
+                     uint32_t flow, uint64_t routes[MAX_ROUTES]) {
     (void)flow;
     const struct chip_grid *grid = (const struct chip_grid *)fabric;
     struct displacement straight = difference(grid, src, dst), moves[MAX_ROUTES];
@@ -224,6 +192,51 @@ static inline uint32_t neighbour(const struct chip_grid *grid, uint32_t chip, ui
         return NO_NODE;
     chip = minus ? chip + last * stride : chip - last * stride;
     return axis->coordinate.size == grid->twist ? shift_long_axes(grid, chip) : chip;
+}
+
+uint32_t grid_advance(const struct chip_grid *grid, uint32_t chip, uint32_t port, uint32_t hops) {
+    const struct grid_axis *axis = &grid->axes[port / 2];
+    uint32_t side = axis->coordinate.size, stride = axis->coordinate.stride;
+    uint32_t steps = port % 2 ? -hops : hops;
+    if (coordinate_value(axis->coordinate, chip) + steps < side)
+        return chip + steps * stride;
+    if (!axis->wraps)
+        return NO_NODE;
+    chip += (port % 2 ? steps + side : steps - side) * stride;
+    return side == grid->twist ? shift_long_axes(grid, chip) : chip;
+}
+
+uint32_t grid_offset(const struct chip_grid *grid, uint32_t src, uint32_t dst) {
+    struct displacement move = difference(grid, src, dst);
+    uint32_t offset = 0;
+    bool shifted = false;
+    for (uint32_t axis = 0; axis < grid->axis_count; axis++) {
+        struct coordinate coordinate = grid->axes[axis].coordinate;
+        bool laps = move.along[axis] < 0;
+        offset += ((uint32_t)move.along[axis] + laps * coordinate.size) * coordinate.stride;
+        shifted ^= laps && is_short(grid, axis);
+    }
+    return shifted ? shift_long_axes(grid, offset) : offset;
+}
+
+uint32_t grid_optical_switches(const struct chip_grid *grid) {
+    uint32_t side = grid->system->slice.cube_side, count = grid->axis_count;
+    for (uint32_t axis = 0; axis < grid->axis_count; axis++) {
+        if (!side || !grid->axes[axis].wraps || grid->axes[axis].coordinate.size % side)
+            return 0;
+        count *= axis ? side : 1;
+    }
+    return count;
+}
+
+uint32_t grid_optical_switch(const struct chip_grid *grid, uint32_t chip, uint32_t axis) {
+    uint32_t side = grid->system->slice.cube_side, number = axis;
+    if (coordinate_value(grid->axes[axis].coordinate, chip) % side != side - 1)
+        return NO_NODE;
+    for (uint32_t other = grid->axis_count; other-- > 0;)
+        if (other != axis)
+            number = number * side + coordinate_value(grid->axes[other].coordinate, chip) % side;
+    return number;
 }
 
 static uint32_t port_count(const struct fabric *fabric, uint32_t node) {
@@ -375,6 +388,7 @@ struct wiring *grid_wire(struct arena *arena, const struct system *system,
     if (shape->twisted)
         grid->twist = min_u32(shape->sides[0], min_u32(shape->sides[1], shape->sides[2]));
     grid->wiring = wiring_of(&fabric_ops, &wiring_ops, shape_chips(shape));
+    grid->wiring.grid = grid;
     grid->wiring.fabric.min_latency_ps = grid->link.latency_ps;
     for (uint32_t axis = 0, stride = 1; axis < MAX_AXES; stride *= shape->sides[axis++])
         if (shape->sides[axis] > 1)

@@ -379,6 +379,8 @@ struct wiring *multislice_wire(struct arena *arena, const struct system *system,
     pod->slice_chips = slice->fabric.chips;
     wiring_add_cables(&pod->wiring, slices * slice->cables, slice->fabric.min_latency_ps);
     add_hosts(pod, system);
+    pod->wiring.grid = slice->grid;
+    pod->wiring.first_switch = pod->wiring.fabric.nodes;
     add_network(pod, arena, system);
     return &pod->wiring;
 }

@@ -64,10 +64,15 @@ struct wiring {
      * them if it can, rather than cut a corner through PCIe. */
     uint32_t inner_nodes;
 
+    /* Nodes below this are in hosts or slices, and a healthy route enters none but those of its
+     * ends. 0 where chips are not so grouped. */
+    uint32_t first_switch;
+
     /* Chips first, and in the order of their nodes. After the last type's comes the count. */
     uint32_t device_type_count, first_node[MAX_DEVICE_TYPES + 1];
     struct device_type device_types[MAX_DEVICE_TYPES];
-    const struct host *host; /* of a GPU cluster */
+    const struct host *host;      /* of a GPU cluster */
+    const struct chip_grid *grid; /* of a mesh or a torus: one slice */
 
     uint32_t dimension_count;
     struct dimension dimensions[MAX_DIMENSIONS];
