@@ -25,9 +25,14 @@ static void describe_transformer(struct result *result, const struct model *whol
     set_unless_zero(result, "expert_ffn", model->expert_ffn);
     set_unless_zero(result, "shared_ffn", model->shared_ffn);
     set_unless_zero(result, "expert_layers", model_count_blocks(whole, &experts_block));
-    result_set_whole(result, "vocab", model->vocab);
+    set_unless_zero(result, "vocab", model->vocab);
+    set_unless_zero(result, "sample_tokens", model->sample_tokens);
     set_unless_zero(result, "context", model->context);
-    result_set_whole(result, "kv_token_bytes", model_totals(whole).kv_token_bytes);
+    struct model_totals totals = model_totals(whole);
+    result_set_whole(result, "kv_token_bytes", totals.kv_token_bytes);
+    set_unless_zero(result, "state_bytes", totals.state_bytes);
+    if (whole->vision)
+        result_set_whole(result, "vision_parameters", model_totals(whole->vision).parameters);
 }
 
 static bool show_model(struct session *session, struct arena *arena, const char *name,

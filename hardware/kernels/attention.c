@@ -30,15 +30,23 @@ enum {
     NAIVE_BACKWARD_SCORE_PASSES = 5
 };
 
+/* Assumed, from where Dao and Gu, "Transformers are SSMs" (2024), find a scan of 64 by 64 states as
+ * quick as flash attention, at 2,048 tokens: a scan's useful FLOPs take this much longer. */
+#define SCAN_SLOWDOWN 16.0
+
 static enum dtype arithmetic_type(const struct attention *attention) {
     return dtype_of_activations(attention->dtype);
 }
 
 /* The pairs among the first `positions` of a sequence. */
-static double causal_pairs(double positions, double window) {
+static double causal_pairs(const struct attention *attention, double positions) {
+    double window = (double)attention->window;
     if (window <= 0 || positions <= window)
         return positions * positions / 2;
-    return window * (positions - window / 2);
+    if (!attention->chunked)
+        return window * (positions - window / 2);
+    double rest = fmod(positions, window);
+    return ((positions - rest) * window + rest * rest) / 2;
 }
 
 static double keys_in_window(const struct attention *attention, double reach) {
@@ -46,12 +54,20 @@ static double keys_in_window(const struct attention *attention, double reach) {
                              : attention->keys;
 }
 
+/* A token adds to the state and reads it, which is as much work as so many pairs. */
+static double recurrent_pairs(const struct attention *attention) {
+    return 2.0 * attention->key_dim * attention->value_dim / (attention->key_dim + attention->value_dim);
+}
+
 double attention_pairs(const struct attention *attention) {
+    if (attention->fixed_pairs > 0)
+        return attention->fixed_pairs;
+    if (attention->recurrent)
+        return attention->queries * recurrent_pairs(attention);
     if (!attention->causal)
         return attention->queries * keys_in_window(attention, 0);
-    double window = (double)attention->window;
-    return causal_pairs(attention->keys, window) -
-           causal_pairs(fmax(0, attention->keys - attention->queries), window);
+    return causal_pairs(attention, attention->keys) -
+           causal_pairs(attention, fmax(0, attention->keys - attention->queries));
 }
 
 static double flops_of(const struct attention *attention, double pairs) {
@@ -92,6 +108,8 @@ static double fused_s(const struct chip *chip, const struct attention *attention
 /* The blocks that the edge of the mask cuts are half wasted. */
 static double computed_pairs(const struct chip *chip, const struct attention *attention) {
     double pairs = attention_pairs(attention);
+    if (chip->kind != CHIP_IDEAL && attention->recurrent)
+        return pairs * SCAN_SLOWDOWN;
     if (chip->kind == CHIP_IDEAL || !attention->causal)
         return pairs;
     double block = chip->kind == CHIP_GPU ? GPU_SCORE_BLOCK : SYSTOLIC_SCORE_BLOCK;
@@ -125,7 +143,7 @@ static void add_product(struct kernel *sum, const struct chip *chip, struct matm
 static struct kernel naive_kernel(const struct chip *chip, const struct attention *attention,
                                   bool backward) {
     uint64_t batch = (uint64_t)ceil(attention->sequences * attention->heads);
-    uint64_t queries = (uint64_t)ceil(attention->queries), keys = (uint64_t)ceil(attention->keys);
+    uint64_t queries = (uint64_t)ceil(attention->queries), keys = (uint64_t)ceil(attention->fixed_pairs > 0 ? attention->fixed_pairs / attention->queries : attention->keys);
     enum dtype dtype = arithmetic_type(attention);
     double scores_bytes = (double)batch * (double)queries * (double)keys * dtype_bytes(dtype);
     double passes = backward ? NAIVE_BACKWARD_SCORE_PASSES : NAIVE_SCORE_PASSES;
@@ -149,10 +167,13 @@ struct kernel attention_backward(const struct chip *chip, const struct attention
 }
 
 struct kernel attention_decode(const struct chip *chip, const struct attention *attention) {
-    double keys = keys_in_window(attention, 0);
+    double keys = attention->recurrent ? recurrent_pairs(attention) : keys_in_window(attention, 0);
+    double state_bytes = (double)attention->heads * attention->key_dim * attention->value_dim * dtype_bytes(STATE_DTYPE);
+    /* A state is read, and written back. */
+    double each_bytes = attention->recurrent ? 2 * state_bytes : keys * position_bytes(attention);
     struct kernel kernel = {
         .flops = flops_of(attention, keys),
-        .hbm_bytes = attention->sequences * keys * position_bytes(attention),
+        .hbm_bytes = attention->sequences * each_bytes,
         .compute_s = fused_s(chip, attention, keys),
     };
     kernel.memory_s = kernel.hbm_bytes / (chip->hbm_bandwidth_Bps * chip->decode_efficiency);

@@ -17,7 +17,13 @@ struct attention {
     bool naive;          /* the whole matrix of scores goes through HBM, masked or not */
     enum dtype dtype;    /* of the model's matmuls; attention itself runs in 16 bits or more */
     enum dtype kv_dtype; /* of keys and values in memory */
+    bool chunked;        /* the window does not slide: a query sees its own chunk so far */
+    bool recurrent;      /* each head has a state of key_dim by value_dim, and no keys */
+    double fixed_pairs;  /* for each sequence, where they do not follow from its length; or 0 */
 };
+
+/* That of a recurrent head's state, which sums up a whole sequence. */
+#define STATE_DTYPE DTYPE_FP32
 
 /* The pairs of a query and a key that the mask leaves in one head of one sequence. A causal
  * square counts as half, as is usual. */

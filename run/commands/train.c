@@ -8,6 +8,7 @@
 #include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 #include "workloads/models/readers/load.h"
+#include "workloads/models/uses.h"
 #include "workloads/training/mesh.h"
 #include "workloads/training/search/search.h"
 #include "workloads/training/step.h"
@@ -50,6 +51,8 @@ static void read_transformer_job(const struct question *question, struct trainin
     uint32_t context = job->model->transformer.context;
 
     if (job->seq_len == 0)
+        job->seq_len = job->model->transformer.sample_tokens;
+    if (job->seq_len == 0)
         job->seq_len = context > 0 ? min_u32(context, DEFAULT_SEQ_LEN) : UNKNOWN_CONTEXT_SEQ_LEN;
     if (context > 0 && job->seq_len > context)
         warnings_add(warnings, "--seq-len %u is past the context of %s, %u tokens", job->seq_len,
@@ -87,7 +90,7 @@ bool question_training_job(const struct question *question, const struct machine
                            struct arena *arena, struct warnings *warnings, struct training_job *job,
                            struct error *err) {
     const struct training_question *asked = &question->training;
-    *job = (struct training_job){.model = model_load(arena, asked->model, warnings, err),
+    *job = (struct training_job){.model = model_as_trained(arena, model_load(arena, asked->model, warnings, err), asked->images, asked->prediction_layers, err),
                                  .dtype = asked->dtype,
                                  .batch = asked->batch,
                                  .seq_len = asked->seq_len,

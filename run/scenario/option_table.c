@@ -83,6 +83,8 @@ const struct option option_table[] = {
      "release"},
     {"train", "attention", OPTION_CHOICE, "flash|naive", "naive keeps all scores in memory",
      .fallback = "flash"},
+    {"train", "mtp-layers", COUNT("add so many layers of multi-token prediction"), .maximum = 16},
+    {"train", "images", COUNT("that the vision tower sees in each sequence"), .maximum = 4096},
     {"train", "lora-rank", COUNT("train only LoRA adapters of this rank"), .flags = OPTION_POSITIVE,
      .maximum = MAX_WIDTH},
     {"train infer", "expert-skew", NUMBER("the busiest expert's tokens over the mean; 1 is even"),

@@ -57,6 +57,8 @@ static void read_training(const struct scenario *scenario, struct question *ques
         .dtype = read_dtype(scenario, "dtype", DTYPE_BF16),
         .batch = option_count(scenario, "batch"),
         .seq_len = option_count(scenario, "seq-len"),
+        .images = option_count(scenario, "images"),
+        .prediction_layers = option_count(scenario, "mtp-layers"),
         .lora_rank = option_count(scenario, "lora-rank"),
         .naive_attention = scenario_is(scenario, "attention", "naive"),
         .expert_skew = scenario_number(scenario, "expert-skew"),

@@ -14,6 +14,7 @@
 struct training_question {
     const char *model, *stack, *placement;
     enum dtype dtype;
+    uint32_t images, prediction_layers;
     uint32_t batch, seq_len, lora_rank;
     bool naive_attention;
     double expert_skew;

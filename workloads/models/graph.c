@@ -17,8 +17,10 @@ struct layer_graph *model_graphs(struct arena *arena, const struct model *model,
             graph->rows = ROWS_TOKENS;
             graph->part = PART_OTHER;
             graph->block_cache = &graph->kv_cache[i];
+            graph->shape = blocks[i].shape ? blocks[i].shape : &model->transformer;
             blocks[i].kind->build(graph, &blocks[i]);
         }
+        graph->shape = &model->transformer;
     }
     return graphs;
 }
@@ -99,10 +101,15 @@ struct matmul graph_matmul(const struct layer_graph *graph, enum row_kind rows,
     return matmul;
 }
 
+/* Readers count a model before they know it to be within the limits. */
+static uint64_t whole_count(double count) {
+    return (uint64_t)round(fmin(fmax(count, 0), 0x1p63));
+}
+
 struct model_totals model_totals(const struct model *model) {
     struct arena arena = {0};
     const struct layer_graph *graphs = model_graphs(&arena, model, unsharded_graph(false));
-    double all = 0, active = 0, cached = 0;
+    double all = 0, active = 0, cached = 0, state = 0;
     for (uint32_t position = 0; position < model->positions; position++) {
         const struct layer_graph *graph = &graphs[model->type_at[position]];
         const double *parameters = graph->parameters;
@@ -111,9 +118,9 @@ struct model_totals model_totals(const struct model *model) {
         active += parameters[COMMON_WEIGHTS] + one_expert * graph->shape->experts_per_token +
                   graph->looked_up_parameters;
         for (uint32_t i = 0; i < MAX_LAYER_BLOCKS; i++)
-            cached += graph->kv_cache[i].values;
+            *(graph->kv_cache[i].window == FIXED_STATE ? &state : &cached) += graph->kv_cache[i].values;
     }
     arena_free(&arena);
-    return (struct model_totals){(uint64_t)all, (uint64_t)round(active),
-                                 (uint64_t)(cached * dtype_bytes(DTYPE_BF16))};
+    return (struct model_totals){whole_count(all), whole_count(active),
+                                 whole_count(cached * dtype_bytes(DTYPE_BF16)), whole_count(state * dtype_bytes(DTYPE_BF16))};
 }

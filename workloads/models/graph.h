@@ -125,7 +125,11 @@ struct graph_op {
     struct graph_op *next;
 };
 
-/* Values for each of a request's last `window` tokens: 0 is all, and 1 a state of fixed size. */
+enum {
+    FIXED_STATE = 1 /* the window of what does not grow with a request */
+};
+
+/* Values for each of a request's last `window` tokens; 0 is all. */
 struct cache_entry {
     double values;
     uint32_t window;
@@ -195,6 +199,7 @@ struct model_totals {
     uint64_t parameters;
     uint64_t active_parameters; /* that one token or sample uses, with both embedding tables */
     uint64_t kv_token_bytes;    /* in bf16, for a token that is inside every window */
+    uint64_t state_bytes; /* that a request holds whatever its length */
 };
 
 struct model_totals model_totals(const struct model *model);

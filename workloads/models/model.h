@@ -28,12 +28,28 @@ struct latent_attention {
     uint32_t rope_dim;   /* the part of `head_dim` that carries the position */
 };
 
+/* Scores every earlier token, so that attention can take the best `window` (DeepSeek-V3.2). */
+struct indexer {
+    uint32_t heads, dim; /* 0 in dense attention */
+    bool shared;         /* this layer takes the choice of an earlier one */
+};
+
+/* Of the layers with Mamba or linear attention. Each key head serves an equal run of the heads. */
+struct recurrence {
+    uint32_t heads, key_heads, key_dim, value_dim;
+    uint32_t taps;      /* of the convolution before the scan */
+    uint32_t step_rank; /* of the first Mamba's step sizes */
+    bool normed;        /* whether Mamba has norms inside */
+};
+
 /* Norms, biases and the like. They make the counts exact, and no time depends on them. */
 struct minor_parameters {
     uint32_t norms; /* of a layer */
     uint32_t learned_positions;
     bool norm_bias, qk_norm, qkv_bias, output_bias, mlp_bias, router_bias, attention_sinks;
     bool shared_expert_gate;
+    bool wide_qk_norm; /* with weights for every head */
+    double unlisted;   /* what no block counts, such as a pooler; held with the input */
 };
 
 struct transformer {
@@ -44,13 +60,26 @@ struct transformer {
     uint32_t heads, kv_heads;
     uint32_t head_dim, value_dim; /* of queries and keys; of values */
     uint32_t window;              /* of the layers that have one */
+    bool chunked;                 /* their window does not slide */
+    bool bidirectional, output_gate;
+    bool values_are_keys; /* one projection makes both */
+    bool borrows_cache;   /* it attends to an earlier layer's keys and values */
     struct latent_attention latent;
+    struct indexer indexer;
+    struct recurrence recurrence;
 
     bool gated_mlp;
     uint32_t ffn;                                    /* the width of a dense layer's MLP */
     uint32_t experts, experts_per_token, expert_ffn; /* 0 in a dense model */
     uint32_t expert_groups, groups_per_token; /* a token chooses among so many; 0 is among all */
     uint32_t shared_ffn;                      /* all shared experts of a layer together */
+    uint32_t expert_inputs; /* the width at which routed experts work, if it is not `hidden` */
+
+    /* In a model of images or video, a sequence is one sample. */
+    uint32_t sample_tokens; /* its usual length; 0 in a language model */
+    uint32_t patch_values;  /* that make a token */
+    uint32_t text_tokens;   /* of the prompt */
+    bool two_streams;       /* those are part of the sequence, and have weights of their own */
 
     struct minor_parameters minor;
 };
@@ -86,6 +115,7 @@ struct model_block {
     const struct block_kind *kind;   /* see graph.h; NULL after a layer's last block */
     uint32_t window;                 /* the keys that a query sees; 0 is all */
     uint32_t sizes[MAX_BLOCK_SIZES]; /* the values of its kind's own keys */
+    const struct transformer *shape; /* where it differs from the model's; or NULL */
 };
 
 struct model_layer {
@@ -108,6 +138,7 @@ struct model {
     struct transformer transformer;
     struct recommender recommender;
     struct precision checkpoint; /* as it is published */
+    const struct model *vision; /* a tower that is no part of the layers (see uses.h); or NULL */
 
     uint32_t positions, type_count;
     const struct model_layer *types;

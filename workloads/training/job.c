@@ -162,7 +162,7 @@ static double multiply_adds(const struct training_job *job, const struct kernel_
     double inputs = (double)linear->inputs, outputs = (double)linear->outputs;
     double adapters = linear->adaptable ? job->lora_rank * (inputs + outputs) : 0;
     double matmuls = job->lora_rank > 0 && !linear->weightless ? FROZEN_MATMULS : TRAINED_MATMULS;
-    return linear->row_copies * (matmuls * inputs * outputs + TRAINED_MATMULS * adapters);
+    return (double)linear->row_copies / linear->row_shards * (matmuls * inputs * outputs + TRAINED_MATMULS * adapters);
 }
 
 double training_flops(const struct training_job *job) {
@@ -170,7 +170,9 @@ double training_flops(const struct training_job *job) {
     struct arena arena = {0};
     struct layer_counts counts = {0};
     model_count_layers(model, 0, model->positions, &counts);
-    const struct layer_graph *graphs = model_graphs(&arena, model, unsharded_graph(true));
+    struct graph_options options = unsharded_graph(true);
+    options.context = job->seq_len;
+    const struct layer_graph *graphs = model_graphs(&arena, model, options);
     double sum = 0;
     for (uint32_t type = 0; type < model->type_count; type++)
         for (const struct graph_op *op = graphs[type].ops; op; op = op->next)

@@ -7,10 +7,12 @@
 
 static double minor_parameters(const struct transformer *shape, uint32_t all_cached) {
     const struct minor_parameters *has = &shape->minor;
-    return block_norm_parameters(shape) +
-           (has->qkv_bias ? (double)shape->heads * shape->head_dim + all_cached : 0) +
-           (has->output_bias ? shape->hidden : 0) + (has->qk_norm ? 2.0 * shape->head_dim : 0) +
+    double queries = (double)shape->heads * shape->head_dim;
+    double each = block_norm_parameters(shape) + (has->qkv_bias ? queries + all_cached : 0) +
+           (has->output_bias ? shape->hidden : 0) + (has->qk_norm ? (2.0 - shape->borrows_cache) * shape->head_dim : 0) +
+           (has->wide_qk_norm ? queries + (double)shape->kv_heads * shape->head_dim : 0) +
            (has->attention_sinks ? shape->heads : 0);
+    return shape->two_streams ? 2 * each : each;
 }
 
 /* Each chip works through the keys and values of the others as they come round, and their
@@ -22,7 +24,7 @@ static struct operator_transfer ring_attention(uint32_t cp, double cached) {
         .overlap = 1 - 1.0 / cp, .rounds = cp - 1};
 }
 
-struct kernel_call *add_attention(struct layer_graph *graph, const struct model_block *block,
+struct graph_op *add_attention(struct layer_graph *graph, const struct model_block *block,
                                   uint64_t projected, uint32_t cached, uint32_t all_cached) {
     const struct transformer *shape = graph->shape;
     const struct graph_options *options = &graph->options;
@@ -47,24 +49,31 @@ struct kernel_call *add_attention(struct layer_graph *graph, const struct model_
         .key_dim = shape->head_dim,
         .value_dim = shape->value_dim,
         .window = block->window,
-        .causal = true,
+        .causal = !shape->bidirectional,
+.chunked = shape->chunked,
         .naive = options->naive_attention,
         .dtype = options->dtype,
         .kv_dtype = options->kv_dtype,
     };
     call->decode.cached_values = cached;
 
+    if (shape->output_gate)
+        add_activation(graph, 2 * results, results);
     add_row_parallel(graph, results);
     graph->parameters[COMMON_WEIGHTS] += minor_parameters(shape, all_cached);
-    *graph->block_cache = (struct cache_entry){cached, block->window};
-    return call;
+    if (!shape->bidirectional && !shape->borrows_cache)
+        *graph->block_cache = (struct cache_entry){cached, block->window};
+    return core;
 }
 
 static void build(struct layer_graph *graph, const struct model_block *block) {
     const struct transformer *shape = graph->shape;
     uint32_t head_values = shape->head_dim + shape->value_dim;
     uint32_t cached = (uint32_t)tensor_share(graph, shape->kv_heads) * head_values;
-    uint64_t projected = tensor_share(graph, shape->heads) * shape->head_dim + cached;
+    uint64_t heads = tensor_share(graph, shape->heads);
+    uint64_t projected = heads * (shape->head_dim + (shape->output_gate ? shape->value_dim : 0));
+    if (!shape->borrows_cache)
+        projected += shape->values_are_keys ? cached / 2 : cached;
     graph->part = PART_ATTENTION;
     add_norm(graph);
     add_column_parallel(graph, projected);
@@ -72,4 +81,4 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
 }
 
 const struct block_kind attention_block = {"projections", build,
-                                           "full_attention sliding_attention attention"};
+                                           "full_attention sliding_attention chunked_attention attention"};

@@ -34,6 +34,32 @@ uint64_t tensor_share(const struct layer_graph *graph, uint64_t total) {
     return divide_up(total, graph->options.tp);
 }
 
+double stream_values(const struct layer_graph *graph) {
+    return (double)graph->shape->hidden / (graph->options.sequence_parallel ? graph->options.tp : 1);
+}
+
+uint32_t sequence_tokens(const struct layer_graph *graph) {
+    return max_u32(graph->options.context ? graph->options.context : graph->shape->sample_tokens, 1);
+}
+
+static void set_matmul_rows(const struct layer_graph *graph, struct linear *linear, uint64_t rows) {
+    linear->row_shards = max_u32(sequence_tokens(graph) / graph->options.cp, 1);
+    linear->row_copies = (uint32_t)min_i64((int64_t)divide_up(rows, graph->options.cp), UINT32_MAX);
+}
+
+void set_rows_per_sequence(const struct layer_graph *graph, struct graph_op *op, uint64_t rows) {
+    double share = (double)rows / sequence_tokens(graph);
+    op->saved_values *= share;
+    for (uint32_t direction = 0; direction < DIRECTIONS; direction++)
+        op->transfer.values[direction] *= share;
+    for (struct kernel_call *call = op->kernels; call; call = call->next) {
+        if (call->kind == KERNEL_MATMUL)
+            set_matmul_rows(graph, &call->linear, rows);
+        for (uint32_t direction = 0; call->kind == KERNEL_VECTOR && direction < DIRECTIONS; direction++)
+            call->values[direction] *= share;
+    }
+}
+
 struct graph_op *add_operator(struct layer_graph *graph) {
     struct graph_op *op = arena_allocate(graph->arena, 1, sizeof *op);
     op->label = graph->label;
@@ -76,15 +102,25 @@ struct linear *add_matmul(struct layer_graph *graph, uint64_t inputs, uint64_t o
     return linear;
 }
 
-void add_linear(struct layer_graph *graph, uint64_t inputs, uint64_t outputs) {
-    if (!inputs || !outputs)
-        return;
+static struct linear *add_matrix(struct layer_graph *graph, uint64_t inputs, uint64_t outputs) {
     bool routed = graph->rows == ROWS_ROUTED;
     double matrices = routed ? (double)graph->shape->experts / graph->options.ep : 1;
     struct linear *linear = add_matmul(graph, inputs, outputs);
     linear->adaptable = !routed;
     linear->casts_input = true;
     add_weights(graph, matrices * (double)inputs * (double)outputs);
+    return linear;
+}
+
+void add_linear(struct layer_graph *graph, uint64_t inputs, uint64_t outputs) {
+    if (!inputs || !outputs)
+        return;
+    struct linear *linear = add_matrix(graph, inputs, outputs);
+    if (!graph->shape->two_streams)
+        return;
+    uint32_t tokens = sequence_tokens(graph), text = min_u32(graph->shape->text_tokens, tokens / 2);
+    set_matmul_rows(graph, linear, tokens - text);
+    set_matmul_rows(graph, add_matrix(graph, inputs, outputs), text);
 }
 
 void add_weights(struct layer_graph *graph, double count) {
@@ -119,8 +155,7 @@ struct graph_op *add_tensor_parallel(struct layer_graph *graph, enum tensor_spli
 }
 
 void add_norm(struct layer_graph *graph) {
-    double values =
-        (double)graph->shape->hidden / (graph->options.sequence_parallel ? graph->options.tp : 1);
+    double values = stream_values(graph);
     add_operator(graph)->saved_values = values;
     if (!graph->options.training) {
         /* Serving engines fuse the two, so that the sum is not read back. */

@@ -7,11 +7,23 @@
 
 #include "workloads/models/graph.h"
 
-/* A row for each file of this folder that defines a kind. */
+/* A row for each kind that this folder defines. */
 #define BLOCK_KINDS(ROW)                                                                           \
     ROW(embedding_block)                                                                           \
     ROW(attention_block)                                                                           \
     ROW(latent_attention_block)                                                                    \
+    ROW(cross_attention_block) \
+    ROW(mamba_block) \
+    ROW(mamba2_block) \
+    ROW(delta_block) \
+    ROW(kimi_delta_block) \
+    ROW(lightning_block) \
+    ROW(prediction_block) \
+    ROW(layer_embedding_block) \
+    ROW(patches_block) \
+    ROW(patch_output_block) \
+    ROW(modulation_block) \
+    ROW(vision_tower_block) \
     ROW(mlp_block)                                                                                 \
     ROW(experts_block)                                                                             \
     ROW(logits_block)                                                                              \
@@ -37,6 +49,14 @@ struct model_layer *dense_transformer_layers(struct arena *arena, const struct t
 
 /* One chip's share of `total`, in the tensor group. */
 uint64_t tensor_share(const struct layer_graph *graph, uint64_t total);
+
+/* Of the residual stream, on one chip for one token. */
+double stream_values(const struct layer_graph *graph);
+
+uint32_t sequence_tokens(const struct layer_graph *graph);
+
+/* Make a finished operator work on `rows` for each sequence, not on its tokens. */
+void set_rows_per_sequence(const struct layer_graph *graph, struct graph_op *op, uint64_t rows);
 
 /* Start an operator. The next functions add kernels to it; add_linear() counts its weights too. */
 struct graph_op *add_operator(struct layer_graph *graph);
@@ -79,8 +99,9 @@ uint64_t mlp_up_width(const struct transformer *shape, uint64_t width);
 double mlp_biases(const struct transformer *shape, uint64_t width);
 
 /* In attention.c: all of attention that follows the projections, which wrote `projected` values for
- * a token. Of those a chip caches `cached`, and the unsharded model `all_cached`. */
-struct kernel_call *add_attention(struct layer_graph *graph, const struct model_block *block,
+ * a token. Of those a chip caches `cached`, and the unsharded model `all_cached`. Gives the operator
+ * whose one kernel is attention itself. */
+struct graph_op *add_attention(struct layer_graph *graph, const struct model_block *block,
                                   uint64_t projected, uint32_t cached, uint32_t all_cached);
 
 /* In tables.c: a recommender's dense layers, as one operator. */

@@ -13,6 +13,10 @@ static bool dispatches(const struct graph_options *options) {
     return options->expert_sources > 1;
 }
 
+static uint32_t routed_width(const struct transformer *shape) {
+    return shape->expert_inputs ? shape->expert_inputs : shape->hidden;
+}
+
 /* Dispatch sorts the copies of the tokens and sends them to their experts, and combine undoes
  * that. Each chip of a tensor group carries its share, and all take as long as the busiest. What
  * goes to the experts feeds a matmul, and so may be sent in that one's precision. */
@@ -20,12 +24,12 @@ static struct graph_op *add_all_to_all(struct layer_graph *graph, bool combines)
     const struct transformer *shape = graph->shape;
     const struct graph_options *options = &graph->options;
     double back =
-        (double)shape->hidden * shape->experts_per_token / options->tp * graph_chip_skew(graph);
+        (double)routed_width(shape) * shape->experts_per_token / options->tp * graph_chip_skew(graph);
     bool quantized = options->quantizes_dispatch && dtype_is_quantized(options->dtype);
     double out = quantized ? back * QUANTIZED_DISPATCH_SHARE : back;
     struct graph_op *op = add_operator(graph);
-    op->saved_values = shape->hidden;
-    add_vector(graph, COPY_TRAFFIC * shape->hidden, COPY_TRAFFIC * shape->hidden)->kind =
+    op->saved_values = routed_width(shape);
+    add_vector(graph, COPY_TRAFFIC * routed_width(shape), COPY_TRAFFIC * routed_width(shape))->kind =
         KERNEL_ROUTING;
     if (dispatches(options))
         op->transfer = (struct operator_transfer){GROUP_EXPERT,
@@ -42,12 +46,12 @@ static void add_expert_tensor_transfer(struct layer_graph *graph, enum tensor_sp
         return;
     struct operator_transfer *transfer = &add_operator(graph)->transfer;
     if (options->training) {
-        *transfer = sharded_transfer(split, graph->shape->hidden);
+        *transfer = sharded_transfer(split, routed_width(graph->shape));
         transfer->group = GROUP_EXPERT_TENSOR;
         transfer->rows = ROWS_ROUTED;
     } else {
         *transfer =
-            sharded_transfer(split, (double)graph->shape->hidden * graph->shape->experts_per_token);
+            sharded_transfer(split, (double)routed_width(graph->shape) * graph->shape->experts_per_token);
     }
 }
 
@@ -63,10 +67,10 @@ static void add_routed_experts(struct layer_graph *graph) {
     add_all_to_all(graph, false);
     add_expert_tensor_transfer(graph, COLUMN_PARALLEL);
     add_operator(graph)->saved_values = (double)up;
-    add_linear(graph, shape->hidden, up);
+    add_linear(graph, routed_width(shape), up);
     add_activation(graph, up, width);
     add_operator(graph);
-    add_linear(graph, width, shape->hidden);
+    add_linear(graph, width, routed_width(shape));
     add_expert_tensor_transfer(graph, ROW_PARALLEL);
     /* Only the router's gradient needs the experts' results. Selective recomputation applies the
      * router's weights with the activation instead, where it redoes that anyway. */
@@ -92,6 +96,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
         add_operator(graph);
     else
         add_column_parallel(graph, up);
+    add_linear(graph, shape->hidden, shape->expert_inputs);
     graph->part = PART_OTHER;
     add_linear(graph, shape->hidden, shape->experts); /* the router */
     graph->last->last_kernel->linear.row_shards = router_shards;
@@ -101,6 +106,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     add_routed_experts(graph);
     if (!stays_sharded)
         add_row_parallel(graph, shared);
+    add_linear(graph, shape->expert_inputs, shape->hidden);
     graph->parameters[COMMON_WEIGHTS] += block_norm_parameters(shape) +
                                          mlp_biases(shape, shape->shared_ffn) +
                                          (shape->minor.router_bias ? shape->experts : 0) +

@@ -20,7 +20,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     add_activation(graph, mlp_up_width(shape, width), width);
     add_row_parallel(graph, width);
     graph->parameters[COMMON_WEIGHTS] +=
-        block_norm_parameters(shape) + mlp_biases(shape, shape->ffn);
+        block_norm_parameters(shape) + (1 + shape->two_streams) * mlp_biases(shape, shape->ffn);
 }
 
 const struct block_kind mlp_block = {"mlp", build};

@@ -1,98 +1,67 @@
 /* hugging_face.c - the language model in a Hugging Face config.json.
  *
- * A file leaves out what its family's code takes for granted; the table below puts that back. */
-#include "workloads/models/readers/readers.h"
+ * A file leaves out what its family's code takes for granted; families.yaml puts that back. */
+#include "workloads/models/readers/config.h"
 
 #include "base/integers.h"
 
+#include <math.h>
 #include <string.h>
 
-#define LAYERS_KEYS "num_hidden_layers|n_layer|n_layers|num_layers"
-#define HIDDEN_KEYS "hidden_size|n_embd|d_model"
-#define HEADS_KEYS "num_attention_heads|n_head|n_heads"
-#define FFN_KEYS "intermediate_size|n_inner|ffn_dim|ffn_hidden_size"
+#define TEXT_CONFIG_KEYS "text_config|llm_config|language_config"
+#define EXPERTS_KEYS                                                                               \
+    "num_local_experts|num_experts|n_routed_experts|moe_num_experts|ffn_config.moe_num_experts"
 
 enum {
-    PLAIN_MLP_EXPANSION = 4 /* its width over the hidden size, where a file gives none */
-};
-
-struct model_family {
-    const char *names; /* values of model_type, parted by spaces */
-    struct minor_parameters minor;
-    bool tied, plain_mlp, position_table;
-    bool window_is_opt_in;                              /* it counts only with use_sliding_window */
-    uint32_t full_attention_every;                      /* 0: a window is on all layers */
-    uint32_t vocab, heads, kv_heads, head_dim, context; /* 0: no default */
-};
-
-#define BIASED .norm_bias = true, .qkv_bias = true, .output_bias = true, .mlp_bias = true
-
-/* The first also stands in for an unknown family. */
-static const struct model_family families[] = {
-    {"llama mistral ministral mixtral phi3 granite deepseek_v2", {.norms = 2}},
-    {"qwen2 qwen2_vl qwen2_5_vl", {.norms = 2, .qkv_bias = true}, .window_is_opt_in = true},
-    {"qwen2_moe",
-     {.norms = 2, .qkv_bias = true, .shared_expert_gate = true},
-     .window_is_opt_in = true},
-    {"qwen3 qwen3_moe", {.norms = 2, .qk_norm = true}, .window_is_opt_in = true},
-    {"gemma", {.norms = 2}, .tied = true, .head_dim = 256},
-    {"gemma2", {.norms = 4}, .tied = true, .full_attention_every = 2, .head_dim = 256},
-    {"gemma3 gemma3_text",
-     {.norms = 4, .qk_norm = true},
-     .tied = true,
-     .full_attention_every = 6,
-     .vocab = 262208,
-     .heads = 8,
-     .kv_heads = 4,
-     .head_dim = 256,
-     .context = 131072},
-    {"gpt2", {.norms = 2, BIASED}, .tied = true, .plain_mlp = true, .position_table = true},
-    {"gpt_neox", {.norms = 2, BIASED}, .plain_mlp = true},
-    {"deepseek_v3 kimi_k2", {.norms = 2, .router_bias = true}},
-    {"gpt_oss",
-     {.norms = 2,
-      .qkv_bias = true,
-      .output_bias = true,
-      .mlp_bias = true,
-      .router_bias = true,
-      .attention_sinks = true},
-     .full_attention_every = 2},
-};
-
-struct hugging_face_config {
-    struct key_reader keys;
-    struct model_family family;
-    struct transformer *model;
-    struct model_layer *layers;
+    OPT_POSITION_OFFSET = 2 /* rows of its table that no position uses */
 };
 
 bool is_hugging_face_config(const struct item *root) {
     struct key_reader keys = {.map = root};
-    return key_find(&keys, "model_type|architectures|text_config|" LAYERS_KEYS "|" HIDDEN_KEYS);
+    return key_find(&keys, "model_type|architectures|" TEXT_CONFIG_KEYS "|" LAYERS_KEYS "|" HIDDEN_KEYS);
 }
 
-static struct model_family choose_family(const struct key_reader *keys, struct warnings *warnings) {
-    const struct item *type = key_find(keys, "model_type");
-    for (size_t i = 0; type && i < COUNT_OF(families); i++)
-        if (has_word(families[i].names, type->text))
-            return families[i];
+static void choose_family(struct hugging_face_config *config) {
+    struct key_reader *keys = &config->keys;
+    keys->defaults = family_find(config->arena, item_text(key_find(keys, "model_type")));
+    config->known = keys->defaults;
+    config->traits = item_text(item_find(keys->defaults, "has"));
+    if (config->known)
+        return;
     /* Gated MLPs nearly always use SiLU, and those with GELU or ReLU are mostly plain. */
     const struct item *activation = key_find(keys, "hidden_act|activation_function");
-    struct model_family guess = families[0];
-    guess.plain_mlp =
-        activation ? strstr(activation->text, "elu") != NULL : !key_find(keys, FFN_KEYS);
-    warnings_add(warnings,
-                 "%s: unknown model_type '%s'; read as a transformer like Llama with a %s MLP. "
-                 "Check its parameter count with 'podsim models'",
-                 keys->map->file, type ? type->text : "", guess.plain_mlp ? "plain" : "gated");
-    return guess;
+    if (activation ? strstr(activation->text, "elu") != NULL : !key_find(keys, FFN_KEYS))
+        config->traits = "plain_mlp";
 }
 
-/* Required, unless the family has a default. */
-static uint32_t read_size(struct hugging_face_config *config, const char *keys, uint32_t most,
-                          uint32_t usual) {
-    return usual && !key_find(&config->keys, keys) ? usual
-                                                   : key_required(&config->keys, keys, most);
+static uint32_t read_layer_count(struct hugging_face_config *config) {
+    struct key_reader *keys = &config->keys;
+    const struct item *list = key_find(keys, LAYER_TYPES_KEYS "|hybrid_override_pattern");
+    size_t listed = list ? list->count + strlen(list->text) : 0;
+    if (!key_find(keys, LAYERS_KEYS) && listed > 0 && listed <= MAX_LAYERS)
+        return (uint32_t)listed;
+    if (!family_has(config, "encoder_decoder"))
+        return key_required(keys, LAYERS_KEYS, MAX_LAYERS);
+    uint32_t layers = key_required(keys, LAYERS_KEYS, MAX_LAYERS / 2);
+    return layers + key_optional(keys, "num_decoder_layers", MAX_LAYERS / 2, layers);
+}
+
+/* As vLLM derives it. Other kinds of scaling, and Gemma 3's, come with the longer context stated. */
+static uint32_t read_context(struct hugging_face_config *config) {
+    struct key_reader *keys = &config->keys;
+    uint32_t stated = key_optional(
+        keys, "max_position_embeddings|n_positions|max_seq_len|model_max_length", MAX_CONTEXT, 0);
+    struct key_reader rope = {.map = key_find(keys, "rope_scaling|rope_parameters"), .err = keys->err};
+    const struct item *item = key_find(&rope, "factor");
+    const char *kind = item_text(key_find(&rope, "rope_type|type"));
+    double factor = 1;
+    if (!item || keys->failed || !has_word("yarn deepseek_yarn linear dynamic", kind) ||
+        family_has(config, "scaled_context"))
+        return stated;
+    rope.failed = !item_quantity(item, UNIT_NUMBER, &factor, keys->err);
+    uint32_t trained = key_optional(&rope, "original_max_position_embeddings", MAX_CONTEXT, stated);
+    keys->failed = rope.failed;
+    return (uint32_t)fmin(fmax(stated, trained * factor), MAX_CONTEXT);
 }
 
 static void read_latent_attention(struct key_reader *keys, struct transformer *model) {
@@ -102,155 +71,202 @@ static void read_latent_attention(struct key_reader *keys, struct transformer *m
     model->head_dim = key_required(keys, "qk_nope_head_dim", MAX_WIDTH) + model->latent.rope_dim;
     model->value_dim = key_required(keys, "v_head_dim", MAX_WIDTH);
     model->kv_heads = model->heads;
+    if (key_find(keys, "index_topk")) {
+        model->indexer.heads = key_required(keys, "index_n_heads", MAX_HEADS);
+        model->indexer.dim = key_required(keys, "index_head_dim", MAX_HEADS);
+        model->window = key_required(keys, "index_topk", MAX_CONTEXT);
+    }
 }
 
 static void read_attention(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
-    const struct model_family *family = &config->family;
     struct transformer *model = config->model;
-    model->heads = read_size(config, HEADS_KEYS, MAX_HEADS, family->heads);
-    if (key_find(keys, "kv_lora_rank")) {
+    model->heads = key_required(keys, HEADS_KEYS, MAX_HEADS);
+    model->bidirectional = family_has(config, "encoder");
+    config->attention = &attention_block;
+    if (key_find(keys, "kv_lora_rank") && key_switch(keys, "use_mla", true)) {
+        config->attention = &latent_attention_block;
         read_latent_attention(keys, model);
         return;
     }
-    uint32_t usual_kv_heads = family->kv_heads ? family->kv_heads : model->heads;
-    model->kv_heads = read_size(config, "num_key_value_heads|num_kv_heads|n_head_kv", MAX_HEADS,
-                                key_switch(keys, "multi_query", false) ? 1 : usual_kv_heads);
-    model->head_dim = family->head_dim ? read_size(config, "head_dim", MAX_WIDTH, family->head_dim)
-                                       : key_head_dim(keys, "head_dim", model);
-    model->value_dim = model->head_dim;
-}
-
-static bool read_layer_types(struct hugging_face_config *config, const struct item *list,
-                             struct error *err) {
-    if (list->kind != ITEM_LIST || list->count != config->model->layers)
-        return FAIL_AT(list, err, "give a list with one entry for each of the %u layers",
-                       config->model->layers);
-    for (uint32_t layer = 0; layer < list->count; layer++) {
-        const char *type = list->children[layer].text;
-        const struct block_kind *kind = block_kind_named(type);
-        if (!kind)
-            return FAIL_AT(list, err, "podsim has no block for a layer of '%s'", type);
-        struct model_block *block = block_at(config->layers, layer, MIXER_BLOCK);
-        block->window = same_text(type, "sliding_attention") ? config->model->window : 0;
-        if (kind != &attention_block) /* whether attention is latent follows from other keys */
-            block->kind = kind;
-        for (size_t i = 0; i < MAX_BLOCK_SIZES && kind->keys[i]; i++)
-            block->sizes[i] = key_required(&config->keys, kind->keys[i], MAX_WIDTH);
-    }
-    return !config->keys.failed;
-}
-
-static void read_windows(struct hugging_face_config *config) {
-    struct key_reader *keys = &config->keys;
-    struct transformer *model = config->model;
-    if (key_switch(keys, "use_sliding_window", !config->family.window_is_opt_in))
+    bool one = key_switch(keys, "multi_query", false) && !key_switch(keys, "new_decoder_architecture", false);
+    model->kv_heads = key_optional(keys, "num_key_value_heads|num_kv_heads|n_head_kv|attn_config.kv_n_heads", MAX_HEADS, model->heads);
+    model->kv_heads = one ? 1 : model->kv_heads;
+    const char *width = "head_dim|attention_head_dim|d_kv";
+    if (config->known && !key_find(keys, width) && model->heads)
+        model->head_dim = model->hidden / model->heads;
+    else
+        model->head_dim = key_head_dim(keys, width, model);
+    model->value_dim = key_optional(keys, "v_head_dim", MAX_WIDTH, model->head_dim);
+    model->output_gate = key_switch(keys, "attn_output_gate", false);
+    model->window = key_optional(keys, "attention_chunk_size", MAX_CONTEXT, 0);
+    model->chunked = model->window > 0;
+    if (!model->chunked && key_switch(keys, "use_sliding_window", true))
         model->window = key_optional(keys, "sliding_window", MAX_CONTEXT, 0);
-    const struct item *types = key_find(keys, "layer_types");
-    if (types) {
-        keys->failed = keys->failed || !read_layer_types(config, types, keys->err);
-    } else if (model->window) {
-        uint32_t first = key_optional(keys, "max_window_layers", MAX_LAYERS, 0);
-        uint32_t period = key_optional(keys, "sliding_window_pattern", MAX_LAYERS,
-                                       config->family.full_attention_every);
-        for (uint32_t layer = first; layer < model->layers; layer++)
-            block_at(config->layers, layer, MIXER_BLOCK)->window =
-                ends_period(layer, period) ? 0 : model->window;
+}
+
+static void read_mixers(struct hugging_face_config *config) {
+    struct transformer *model = config->model;
+    if (!family_has(config, "no_attention")) {
+        read_attention(config);
+        config_read_recurrence(config);
+        return;
     }
-}
-
-static bool keep_layers_dense(struct hugging_face_config *config, const struct item *list,
-                              struct error *err) {
-    if (!item_expect(list, ITEM_LIST, err))
-        return false;
-    for (size_t i = 0; i < list->count; i++) {
-        uint64_t layer;
-        if (!item_in_range(&list->children[i], 0, config->model->layers - 1, &layer, err))
-            return false;
-        block_at(config->layers, (uint32_t)layer, FEED_FORWARD_BLOCK)->kind = &mlp_block;
-    }
-    return true;
-}
-
-static void place_experts(struct hugging_face_config *config) {
-    struct key_reader *keys = &config->keys;
-    uint32_t first = key_optional(keys, "first_k_dense_replace", MAX_LAYERS, 0);
-    uint32_t step = key_optional(keys, "decoder_sparse_step", MAX_LAYERS, 1);
-    /* DeepSeek's period starts with a layer of experts, where Qwen's ends with one. */
-    uint32_t period = max_u32(1, key_optional(keys, "moe_layer_freq", MAX_LAYERS, 1));
-    for (uint32_t layer = first; layer < config->model->layers; layer++)
-        if (layer % period == 0 && ends_period(layer, step))
-            block_at(config->layers, layer, FEED_FORWARD_BLOCK)->kind = &experts_block;
-    const struct item *dense = key_find(keys, "mlp_only_layers");
-    keys->failed = keys->failed || (dense && !keep_layers_dense(config, dense, keys->err));
-}
-
-/* Such a router ignores the groups of experts that the file may state. */
-static bool is_greedy(const struct key_reader *keys) {
-    const struct item *method = key_find(keys, "topk_method");
-    return method && same_text(method->text, "greedy");
+    config_read_recurrence(config);
+    /* Tensor parallelism divides these in place of attention's heads. */
+    model->heads = model->kv_heads = min_u32(model->recurrence.heads, MAX_HEADS);
+    model->head_dim = model->value_dim = model->recurrence.value_dim;
 }
 
 static void read_experts(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     struct transformer *model = config->model;
-    model->experts =
-        key_optional(keys, "num_local_experts|num_experts|n_routed_experts", MAX_EXPERTS, 0);
-    if (!model->experts)
+    bool enabled = key_switch(keys, "enable_moe_block", true);
+    uint32_t experts = key_optional(keys, EXPERTS_KEYS, MAX_EXPERTS, 0);
+    bool placed = !family_has(config, "lone_blocks");
+    for (uint32_t layer = 0; layer < model->layers; layer++)
+        placed |= block_at(config->layers, layer, FEED_FORWARD_BLOCK)->kind == &experts_block;
+    if (placed && family_has(config, "lone_blocks"))
+        experts = key_required(keys, EXPERTS_KEYS, MAX_EXPERTS);
+    else if ((config->dense = !enabled || !placed || (experts <= 1 && key_find(keys, EXPERTS_KEYS))) || !experts)
         return;
-    model->experts_per_token =
-        key_required(keys, "num_experts_per_tok|experts_per_token", MAX_EXPERTS);
-    model->expert_ffn = key_required(keys, "moe_intermediate_size|" FFN_KEYS, MAX_WIDTH);
-    if (!is_greedy(keys)) {
-        model->expert_groups = key_optional(keys, "n_group", model->experts, 0);
+    model->experts = experts;
+    model->experts_per_token = key_required(keys, "num_experts_per_tok|experts_per_token|num_experts_per_token|top_k_experts|moe_topk|moe_k|moe_top_k|ffn_config.moe_top_k", MAX_EXPERTS);
+    model->expert_ffn = key_required(keys, key_find(keys, "moe_intermediate_size") ? "moe_intermediate_size" : FFN_KEYS, MAX_WIDTH);
+    model->expert_inputs = key_optional(keys, "moe_latent_size", MAX_WIDTH, 0);
+    /* A greedy router ignores the groups of experts that the file may state. */
+    if (!same_text(item_text(key_find(keys, "topk_method")), "greedy")) {
+        model->expert_groups = key_optional(keys, "n_group|num_expert_group", model->experts, 0);
         model->groups_per_token = key_optional(keys, "topk_group", MAX_EXPERTS, 0);
     }
     if (keys->failed)
         return;
-    uint32_t shared =
-        key_optional(keys, "n_shared_experts|num_shared_experts", MAX_WIDTH / model->expert_ffn, 0);
-    model->shared_ffn = key_optional(keys, "shared_expert_intermediate_size", MAX_WIDTH,
-                                     shared * model->expert_ffn);
-    place_experts(config);
+    uint32_t shared = key_optional(keys, "n_shared_experts|num_shared_experts|num_shared_expert|moe_num_shared_experts", MAX_WIDTH / model->expert_ffn, 0);
+    model->shared_ffn = key_optional(keys, family_has(config, "mlp_beside_experts") ? FFN_KEYS : "shared_expert_intermediate_size|shared_intermediate_size|moe_shared_expert_intermediate_size", MAX_WIDTH, shared * model->expert_ffn);
+    config_place_experts(config);
+}
+
+static void read_dense_mlp(struct hugging_face_config *config) {
+    struct key_reader *keys = &config->keys;
+    struct transformer *model = config->model;
+    const char *names = family_has(config, "shared_mlp")          ? "shared_intermediate_size"
+                        : key_find(keys, "intermediate_size_mlp") ? "intermediate_size_mlp"
+                                                                  : FFN_KEYS;
+    model->gated_mlp = !family_has(config, "plain_mlp") ||
+                       starts_with(item_text(key_find(keys, "feed_forward_proj")), "gated");
+    bool used = false;
+    for (uint32_t layer = 0; layer < model->layers; layer++)
+        used |= block_at(config->layers, layer, FEED_FORWARD_BLOCK)->kind == &mlp_block;
+    if (key_find(keys, names) || model->gated_mlp)
+        model->ffn = used ? key_required(keys, names, MAX_WIDTH) : 0;
+    else if (used)
+        model->ffn = model->hidden * key_optional(keys, "expansion_ratio", MAX_WIDTH / model->hidden, PLAIN_MLP_EXPANSION);
+}
+
+static uint32_t count_norms(struct hugging_face_config *config) {
+    struct key_reader *keys = &config->keys;
+    struct key_reader family = {.map = keys->defaults, .err = keys->err};
+    if (key_switch(keys, "parallel_attn", false))
+        return key_optional(keys, "num_ln_in_parallel_attn", 2, 1 + key_switch(keys, "new_decoder_architecture", false));
+    uint32_t norms = key_optional(&family, "norms", MAX_LAYERS, 2);
+    /* Three more round the two branches, and the router's scale. */
+    return norms + (config->model->experts && family_has(config, "mlp_beside_experts") ? 4 : 0);
+}
+
+/* The small tables and vectors that a family has outside its blocks. */
+static double count_unlisted(struct hugging_face_config *config) {
+    struct key_reader *keys = &config->keys;
+    const struct transformer *model = config->model;
+    double hidden = model->hidden, norm = norm_parameters(model);
+    double count = key_optional(keys, "type_vocab_size", MAX_WIDTH, 0) * hidden * family_has(config, "encoder");
+    count += family_has(config, "encoder") ? hidden * hidden + hidden : 0; /* the pooler */
+    count += family_has(config, "embedding_norm") ? norm : 0;
+    count += family_has(config, "position_offset") ? OPT_POSITION_OFFSET * hidden : 0;
+    count += key_switch(keys, "lm_head_bias", false) ? model->vocab : 0;
+    count -= model->minor.norms == 0 ? norm : 0;
+    if (family_has(config, "encoder_decoder"))
+        count += norm + 2.0 * model->heads * key_optional(keys, "relative_attention_num_buckets", MAX_HEADS, 0);
+    return count;
 }
 
 static void read_minor_parameters(struct hugging_face_config *config) {
+    struct key_reader *keys = &config->keys;
     struct minor_parameters *has = &config->model->minor;
-    *has = config->family.minor;
-    if (key_find(&config->keys, "attention_bias"))
-        has->qkv_bias = has->output_bias = key_switch(&config->keys, "attention_bias", false);
-    has->mlp_bias = key_switch(&config->keys, "mlp_bias", has->mlp_bias);
-    if (config->family.position_table)
-        has->learned_positions = key_required(&config->keys, "n_positions|n_ctx", MAX_WIDTH);
+    bool biased = key_switch(keys, "use_bias|enable_bias|bias", false);
+    bool attention = key_switch(keys, "attention_bias", biased);
+    has->norms = count_norms(config);
+    has->norm_bias = family_has(config, "norm_bias");
+    has->qkv_bias = key_switch(keys, "qkv_bias|use_qkv_bias", attention);
+    has->output_bias = key_switch(keys, "attention_out_bias", attention);
+    has->mlp_bias = key_switch(keys, "mlp_bias", biased);
+    bool normed = key_switch(keys, "use_qk_norm", true);
+    has->qk_norm = normed && family_has(config, "qk_norm");
+    has->wide_qk_norm = normed && family_has(config, "wide_qk_norm");
+    has->router_bias = config->model->experts && family_has(config, "router_bias");
+    has->attention_sinks = family_has(config, "attention_sinks");
+    has->shared_expert_gate = family_has(config, "shared_expert_gate");
+    if (family_has(config, "position_table"))
+        has->learned_positions = key_required(keys, "n_positions|n_ctx|max_position_embeddings", MAX_WIDTH);
+    has->unlisted = count_unlisted(config);
+    if (key_optional(keys, "word_embed_proj_dim", MAX_WIDTH, config->model->hidden) != config->model->hidden)
+        KEY_FAIL(keys, key_find(keys, "word_embed_proj_dim"), "podsim has no embeddings narrower than the layers");
+}
+
+static void warn_of_guesses(const struct hugging_face_config *config, struct warnings *warnings) {
+    const struct key_reader *keys = &config->keys;
+    const char *type = item_text(key_find(keys, "model_type"));
+    struct key_reader own = {.map = keys->map};
+    if (!config->known)
+        warnings_add(warnings,
+                     "%s: unknown model_type '%s'; read as a transformer like Llama with a %s MLP. "
+                     "Check its parameter count with 'podsim models'",
+                     keys->map->file, type, config->model->gated_mlp ? "gated" : "plain");
+    else if (keys->map == keys->outer && /* only nested configs are saved without their defaults */
+             (!key_find(&own, HIDDEN_KEYS) || !key_find(&own, LAYERS_KEYS "|" LAYER_TYPES_KEYS)))
+        warnings_add(warnings,
+                     "%s leaves out its depth or width; read with the defaults of '%s', as %u "
+                     "layers of %u",
+                     keys->map->file, type, config->model->layers, config->model->hidden);
+}
+
+static bool read_language_model(struct hugging_face_config *config) {
+    struct key_reader *keys = &config->keys;
+    struct transformer *model = config->model;
+    const struct item *paired = key_find(keys, "is_encoder_decoder");
+    if (key_switch(keys, "is_encoder_decoder", false) && !family_has(config, "encoder_decoder"))
+        KEY_FAIL(keys, paired, "of models with an encoder and a decoder, podsim knows only T5");
+    model->layers = read_layer_count(config);
+    model->hidden = key_required(keys, HIDDEN_KEYS, MAX_WIDTH);
+    model->vocab = key_required(keys, "vocab_size", MAX_WIDTH);
+    model->context = read_context(config);
+    model->tied_embeddings = key_switch(keys, "tie_word_embeddings", false) ||
+                             family_has(config, "encoder") || family_has(config, "always_tied");
+    read_mixers(config);
+    if (keys->failed)
+        return false;
+    config->layers = dense_transformer_layers(config->arena, model);
+    config_place_mixers(config);
+    read_experts(config);
+    read_dense_mlp(config);
+    read_minor_parameters(config);
+    config_finish_layers(config);
+    return !keys->failed && config_check_unread(config);
 }
 
 bool read_hugging_face_config(struct arena *arena, const struct item *root, struct model *whole,
                               struct warnings *warnings, struct error *err) {
-    struct transformer *model = &whole->transformer;
-    const struct item *text = item_find(root, "text_config");
-    struct hugging_face_config config = {
-        .keys = {.map = text ? text : root, .outer = root, .err = err}, .model = model};
-    struct key_reader *keys = &config.keys;
-    config.family = choose_family(keys, warnings);
-
-    model->layers = key_required(keys, LAYERS_KEYS, MAX_LAYERS);
-    model->hidden = key_required(keys, HIDDEN_KEYS, MAX_WIDTH);
-    model->vocab = read_size(&config, "vocab_size", MAX_WIDTH, config.family.vocab);
-    model->context = key_optional(keys, "max_position_embeddings|n_positions|max_seq_len",
-                                  MAX_CONTEXT, config.family.context);
-    model->tied_embeddings = key_switch(keys, "tie_word_embeddings", config.family.tied);
-    model->gated_mlp = !config.family.plain_mlp;
-
-    read_attention(&config);
-    config.layers = dense_transformer_layers(arena, model);
-    read_windows(&config);
-    read_experts(&config);
-    if (keys->failed || !model_set_layers(whole, arena, config.layers, model->layers + 2, err))
+    const struct item *text = key_find(&(struct key_reader){.map = root}, TEXT_CONFIG_KEYS);
+    if (text && !item_expect(text, ITEM_MAP, err))
         return false;
-    if (model_count_blocks(whole, &mlp_block) > 0)
-        model->ffn = read_size(&config, FFN_KEYS, MAX_WIDTH,
-                               model->gated_mlp ? 0 : PLAIN_MLP_EXPANSION * model->hidden);
-    read_minor_parameters(&config);
-    return !keys->failed && transformer_check(whole, root->file, err) &&
-           read_checkpoint(arena, root, whole, err);
+    struct hugging_face_config config = {
+        arena, {.map = text ? text : root, .outer = root, .err = err}, .model = &whole->transformer};
+    config.keys.read = arena_allocate(arena, config.keys.map->count, sizeof *config.keys.read);
+    choose_family(&config);
+    if (!read_language_model(&config) ||
+        !model_set_layers(whole, arena, config.layers, config.model->layers + 2, err) ||
+        !transformer_check(whole, root->file, err) || !read_checkpoint(arena, root, whole, err))
+        return false;
+    warn_of_guesses(&config, warnings);
+    read_vision_tower(arena, root, whole, warnings);
+    return true;
 }

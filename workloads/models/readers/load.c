@@ -48,10 +48,15 @@ static bool read_model(struct arena *arena, const struct item *root, struct mode
         model->kind = MODEL_RECOMMENDER;
         return read_recommender_yaml(arena, root, model, err);
     }
+    if (is_vision_config(root))
+        return read_vision_config(arena, root, model, err);
     bool has_our_keys = item_find(root, "layers") || item_find(root, "hidden");
     if (!has_our_keys && is_hugging_face_config(root))
         return read_hugging_face_config(arena, root, model, warnings, err);
-    return read_transformer_yaml(arena, root, model, err);
+    if (!read_transformer_yaml(arena, root, model, err))
+        return false;
+    read_vision_tower(arena, root, model, warnings);
+    return true;
 }
 
 const struct model *model_load(struct arena *arena, const char *name, struct warnings *warnings,

@@ -132,9 +132,7 @@ static bool matches(const struct module_patterns *patterns, const char *name) {
 }
 
 static void refuse(struct quantization *file, const struct item *item) {
-    if (!file->keys.failed)
-        file->keys.failed = !FAIL_AT(
-            item, file->keys.err,
+    KEY_FAIL(&file->keys, item,
             "podsim does not know the quantization '%s'; take quantization_config out of the "
             "file, and give the nearest --dtype",
             item->text);

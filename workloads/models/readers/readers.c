@@ -7,19 +7,40 @@ static struct short_text first_spelling(const char *keys) {
     return short_printf("%.*s", (int)strcspn(keys, "|"), keys);
 }
 
-static const struct item *find_in(const struct item *map, const char *keys) {
-    for (;;) {
-        const struct item *item = item_find(map, first_spelling(keys).text);
-        const char *bar = strchr(keys, '|');
-        if (item || !bar)
-            return item;
-        keys = bar + 1;
+/* The first spelling with a value, or else one with null. Marks each that it meets in `read`. */
+static const struct item *find_in(const struct item *map, const char *keys, bool *read) {
+    const struct item *found = NULL;
+    for (const char *key = keys; map && map->kind == ITEM_MAP && *key; key += *key == '|') {
+        size_t length = strcspn(key, ".|");
+        for (size_t i = 0; i < map->count; i++) {
+            const struct item *item = &map->children[i];
+            if (*item->key != *key || strncmp(item->key, key, length) != 0 || item->key[length])
+                continue;
+            if (read)
+                read[i] = true;
+            if (key[length] == '.')
+                item = item_find(item, first_spelling(key + length + 1).text);
+            if (item && (!found || found->kind == ITEM_NULL))
+                found = item;
+        }
+        key += strcspn(key, "|");
     }
+    return found;
 }
 
 const struct item *key_find(const struct key_reader *reader, const char *keys) {
-    const struct item *item = find_in(reader->map, keys);
-    return item ? item : find_in(reader->outer, keys);
+    const struct item *own = find_in(reader->map, keys, reader->read);
+    if (own && own->kind != ITEM_NULL)
+        return own;
+    const struct item *outer = find_in(reader->outer, keys, NULL);
+    if (outer && outer->kind != ITEM_NULL)
+        return outer;
+    return own ? NULL : find_in(reader->defaults, keys, NULL);
+}
+
+bool key_is_stated(const struct key_reader *reader, const char *keys) {
+    const struct item *item = key_find(reader, keys);
+    return item && !same_text(item->text, "auto");
 }
 
 bool item_in_range(const struct item *item, uint64_t least, uint64_t most, uint64_t *value,
@@ -35,6 +56,12 @@ bool item_in_range(const struct item *item, uint64_t least, uint64_t most, uint6
 static uint32_t read_whole(struct key_reader *reader, const struct item *item, uint32_t least,
                            uint32_t most) {
     uint64_t value = 0;
+    if (!reader->failed && reader->read && item->kind == ITEM_LIST && item->count > 0) {
+        for (size_t i = 1; i < item->count; i++) /* a config may repeat a size for each layer */
+            if (!same_text(item->children[i].text, item->children->text))
+                KEY_FAIL(reader, item, "podsim needs this to be the same in all layers");
+        item = item->children;
+    }
     reader->failed = reader->failed || !item_in_range(item, least, most, &value, reader->err);
     return reader->failed ? 0 : (uint32_t)value;
 }
@@ -78,6 +105,11 @@ static bool check_attention(const struct transformer *model, struct error *err) 
     if ((double)model->heads * fmax(model->head_dim, model->value_dim) > MAX_WIDTH)
         return FAIL_INPUT(err, "%u heads of width %u are past the limit of %s values", model->heads,
                           model->head_dim, format_count(MAX_WIDTH).text);
+    const struct recurrence *state = &model->recurrence;
+    if ((double)state->heads * state->value_dim > MAX_WIDTH || (double)state->key_heads * state->key_dim > MAX_WIDTH || (double)model->indexer.heads * model->indexer.dim > MAX_WIDTH)
+        return FAIL_INPUT(err, "the heads are past the limit of %s values", format_count(MAX_WIDTH).text);
+    if (state->heads && !state->value_dim)
+        return FAIL_INPUT(err, "the %u recurrent heads have no width", state->heads);
     if (model->latent.rope_dim > model->head_dim)
         return FAIL_INPUT(err, "rope_dim is %u, but it is a part of head_dim, which is %u",
                           model->latent.rope_dim, model->head_dim);
@@ -101,20 +133,12 @@ static bool check_experts(const struct transformer *model, uint32_t expert_layer
     return true;
 }
 
-/* In floating point, which cannot overflow, and never below a tenth of the real count. */
-static double rough_parameters(const struct transformer *model) {
-    double attention = (double)model->heads * (model->head_dim + model->value_dim);
-    double mlp = fmax(model->ffn, (double)model->experts * model->expert_ffn + model->shared_ffn);
-    double ranks = (double)model->latent.kv_rank + model->latent.query_rank;
-    return model->layers * (model->hidden + ranks) * (attention + mlp + ranks);
-}
-
 static bool check_shape(const struct model *whole, struct error *err) {
     const struct transformer *model = &whole->transformer;
     if (!check_attention(model, err) ||
         !check_experts(model, model_count_blocks(whole, &experts_block), err))
         return false;
-    if (rough_parameters(model) > MAX_PARAMETERS)
+    if (model_totals(whole).parameters > (uint64_t)MAX_PARAMETERS)
         return FAIL_INPUT(err, "the model is past the limit of %g parameters", MAX_PARAMETERS);
     return true;
 }

@@ -18,6 +18,13 @@ bool is_hugging_face_config(const struct item *root);
 bool read_hugging_face_config(struct arena *arena, const struct item *root, struct model *model,
                               struct warnings *warnings, struct error *err);
 
+bool is_vision_config(const struct item *root);
+bool read_vision_config(struct arena *arena, const struct item *root, struct model *model, struct error *err);
+
+/* Fill `model->vision` from `vision_config`, if there is one. One that cannot be read is left out
+ * with a warning, since the language model stands without it. */
+void read_vision_tower(struct arena *arena, const struct item *root, struct model *model, struct warnings *warnings);
+
 /* Fill `model->checkpoint` from a config.json, once the layers are set. */
 bool read_checkpoint(struct arena *arena, const struct item *root, struct model *model,
                      struct error *err);
@@ -28,10 +35,15 @@ struct key_reader {
     const struct item *outer; /* asked for what `map` lacks; may be NULL */
     struct error *err;
     bool failed;
+    const struct item *defaults; /* asked last, unless `map` says null; may be NULL */
+    bool *read;                  /* for each key of `map`, whether it was asked for; may be NULL */
 };
 
-/* `keys` are the spellings of one key, parted by '|'. */
+#define KEY_FAIL(reader, item, ...) ((reader)->failed = (reader)->failed || !FAIL_AT(item, (reader)->err, __VA_ARGS__))
+
+/* `keys` are the spellings of one key, parted by '|'. A dot leads into a nested map. */
 const struct item *key_find(const struct key_reader *reader, const char *keys);
+bool key_is_stated(const struct key_reader *reader, const char *keys); /* and not as "auto" */
 uint32_t key_required(struct key_reader *reader, const char *keys, uint32_t most); /* from 1 */
 uint32_t key_optional(struct key_reader *reader, const char *keys, uint32_t most,
                       uint32_t otherwise); /* from 0 */

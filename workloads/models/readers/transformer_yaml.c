@@ -11,7 +11,7 @@ static const char known_keys[] =
     "sliding_window full_attention_every kv_rank query_rank rope_dim ffn gated_mlp experts "
     "experts_per_token expert_ffn expert_groups groups_per_token shared_experts dense_layers "
     "experts_every norms learned_positions norm_bias qk_norm qkv_bias output_bias mlp_bias "
-    "router_bias attention_sinks dtype kv_dtype dtypes";
+    "router_bias attention_sinks dtype kv_dtype dtypes vision_config";
 
 /* Keys that would do nothing without another. */
 static const struct {
