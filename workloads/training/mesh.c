@@ -8,7 +8,7 @@
 const char *const group_axis_names[GROUP_COUNT] = {
     [GROUP_TENSOR] = "tp",       [GROUP_CONTEXT] = "cp",         [GROUP_EXPERT] = "ep",
     [GROUP_PIPELINE] = "pp",     [GROUP_SHARDS] = "fsdp",        [GROUP_EXPERT_SHARDS] = "fsdp",
-    [GROUP_REPLICAS] = "dp",     [GROUP_EXPERT_REPLICAS] = "dp", [GROUP_TABLES] = "tables",
+    [GROUP_REPLICAS] = "dp",     [GROUP_EXPERT_REPLICAS] = "dp", [GROUP_TABLES] = "tables", [GROUP_TABLE_NODES] = "tables",
     [GROUP_EXPERT_NODES] = "ep", [GROUP_EXPERT_TENSOR] = "tp",
 };
 
@@ -101,10 +101,10 @@ struct group_transfer transfer_in(const struct layout *layout, enum parallel_gro
                                    group_size(layout, group) > 1 ? (uint64_t)capped_bytes : 0};
 }
 
-/* Part the expert group at the edge of a node, unless its chips lie unevenly across that edge. */
-static void relay_between_nodes(struct mesh *mesh, const struct transformer *model) {
+/* Part a group at the edge of a node, unless its chips lie unevenly across that edge. */
+static bool part_at_nodes(struct mesh *mesh, enum parallel_group group, enum parallel_group rest) {
     uint32_t domain = machine_domain_chips(mesh->machine);
-    struct coordinates whole = mesh->groups[GROUP_EXPERT].coordinates, inside = {0}, across = {0};
+    struct coordinates whole = mesh->groups[group].coordinates, inside = {0}, across = {0};
     for (const struct coordinate *coordinate = whole.at; coordinate < whole.at + whole.count;
          coordinate++) {
         if (domain % coordinate_end(*coordinate) == 0) {
@@ -117,15 +117,14 @@ static void relay_between_nodes(struct mesh *mesh, const struct transformer *mod
             coordinates_add(&across,
                             (struct coordinate){domain, coordinate_end(*coordinate) / domain});
         } else {
-            return;
+            return false;
         }
     }
     if (across.count == 0)
-        return;
-    mesh->groups[GROUP_EXPERT] = group_of_coordinates(&inside);
-    mesh->groups[GROUP_EXPERT_NODES] = group_of_coordinates(&across);
-    mesh->relayed_share =
-        nodes_visited_per_token(model, coordinates_size(&across)) / model->experts_per_token;
+        return false;
+    mesh->groups[group] = group_of_coordinates(&inside);
+    mesh->groups[rest] = group_of_coordinates(&across);
+    return true;
 }
 
 struct group_transfer mesh_relay(const struct mesh *mesh, struct group_transfer dispatch) {
@@ -183,8 +182,10 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
     group_stage_axes(layout, (const struct mesh_axis *[]){tp, cp, fsdp, dp}, coordinates);
     for (uint32_t group = 0; group < GROUP_COUNT; group++)
         mesh->groups[group] = group_of_coordinates(&coordinates[group]);
-    if (job->stack.relays_tokens)
-        relay_between_nodes(mesh, &job->model->transformer);
+    part_at_nodes(mesh, GROUP_TABLES, GROUP_TABLE_NODES);
+    const struct transformer *shape = &job->model->transformer;
+    if (job->stack.relays_tokens && part_at_nodes(mesh, GROUP_EXPERT, GROUP_EXPERT_NODES))
+        mesh->relayed_share = nodes_visited_per_token(shape, mesh->groups[GROUP_EXPERT_NODES].size) / shape->experts_per_token;
     return true;
 }
 

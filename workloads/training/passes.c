@@ -47,6 +47,8 @@ const struct layer_graph *training_graphs(struct arena *arena, const struct trai
         .kv_dtype = dtype_of_activations(job->dtype),
         .context = job->seq_len,
         .naive_attention = job->naive_attention,
+        .image_traffic = job->stack.image_traffic,
+        .chip_samples = layout->dp > 1 ? (double)job->batch / layout->dp : 0,
         .tp = layout->tp,
         .cp = layout->cp,
         .ep = layout->ep,

@@ -38,6 +38,7 @@ static const struct stack_key stack_keys[] = {
     {"logit_tile", FIELD(logit_tile_bytes), UNIT_BYTES, 0, 0x1p50, .optional = true},
     {"selective_matmuls", FIELD(selective_matmuls), UNIT_FRACTION, 0, 1, .optional = true},
     {"cast_traffic", FIELD(cast_traffic), UNIT_NUMBER, 0, 100, .optional = true},
+    {"image_traffic", FIELD(image_traffic), UNIT_NUMBER, 0, 1000, .optional = true},
     {"routing_stall", FIELD(routing_stall_s), UNIT_SECONDS, 0, 1, .optional = true},
     {"offload", FIELD(offload_bytes), UNIT_BYTES, 0, 0x1p50, .optional = true},
     {"matmul_speed", FIELD(matmul_speed), UNIT_FRACTION, 0.01, 1},
