@@ -75,10 +75,11 @@ void print_models(const struct view *view) {
     const struct result *result = view->results[0];
     const char *description = result_text(result, "description");
     print_heading("%s%s%s", result_text(result, "model"), *description ? ": " : "", description);
-    print_fields(result,
-                 "parameters active_parameters vision_parameters layers hidden heads kv_heads head_dim kv_rank "
-                 "sliding_window window_layers ffn experts experts_per_token expert_ffn "
-                 "shared_ffn expert_layers vocab context sample_tokens kv_token_bytes state_bytes tables lookups");
+    print_fields(result, "parameters active_parameters vision_parameters layers hidden heads "
+                         "kv_heads head_dim kv_rank "
+                         "sliding_window window_layers ffn experts experts_per_token expert_ffn "
+                         "shared_ffn expert_layers vocab context sample_tokens kv_token_bytes "
+                         "state_bytes tables lookups");
 }
 
 void print_runs(const struct view *view) {

@@ -56,7 +56,8 @@ static double keys_in_window(const struct attention *attention, double reach) {
 
 /* A token adds to the state and reads it, which is as much work as so many pairs. */
 static double recurrent_pairs(const struct attention *attention) {
-    return 2.0 * attention->key_dim * attention->value_dim / (attention->key_dim + attention->value_dim);
+    return 2.0 * attention->key_dim * attention->value_dim /
+           (attention->key_dim + attention->value_dim);
 }
 
 double attention_pairs(const struct attention *attention) {
@@ -143,7 +144,10 @@ static void add_product(struct kernel *sum, const struct chip *chip, struct matm
 static struct kernel naive_kernel(const struct chip *chip, const struct attention *attention,
                                   bool backward) {
     uint64_t batch = (uint64_t)ceil(attention->sequences * attention->heads);
-    uint64_t queries = (uint64_t)ceil(attention->queries), keys = (uint64_t)ceil(attention->fixed_pairs > 0 ? attention->fixed_pairs / attention->queries : attention->keys);
+    uint64_t queries = (uint64_t)ceil(attention->queries),
+             keys = (uint64_t)ceil(attention->fixed_pairs > 0
+                                       ? attention->fixed_pairs / attention->queries
+                                       : attention->keys);
     enum dtype dtype = arithmetic_type(attention);
     double scores_bytes = (double)batch * (double)queries * (double)keys * dtype_bytes(dtype);
     double passes = backward ? NAIVE_BACKWARD_SCORE_PASSES : NAIVE_SCORE_PASSES;
@@ -168,7 +172,8 @@ struct kernel attention_backward(const struct chip *chip, const struct attention
 
 struct kernel attention_decode(const struct chip *chip, const struct attention *attention) {
     double keys = attention->recurrent ? recurrent_pairs(attention) : keys_in_window(attention, 0);
-    double state_bytes = (double)attention->heads * attention->key_dim * attention->value_dim * dtype_bytes(STATE_DTYPE);
+    double state_bytes = (double)attention->heads * attention->key_dim * attention->value_dim *
+                         dtype_bytes(STATE_DTYPE);
     /* A state is read, and written back. */
     double each_bytes = attention->recurrent ? 2 * state_bytes : keys * position_bytes(attention);
     struct kernel kernel = {

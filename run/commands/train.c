@@ -90,14 +90,16 @@ bool question_training_job(const struct question *question, const struct machine
                            struct arena *arena, struct warnings *warnings, struct training_job *job,
                            struct error *err) {
     const struct training_question *asked = &question->training;
-    *job = (struct training_job){.model = model_as_trained(arena, model_load(arena, asked->model, warnings, err), asked->images, asked->prediction_layers, err),
-                                 .dtype = asked->dtype,
-                                 .batch = asked->batch,
-                                 .seq_len = asked->seq_len,
-                                 .lora_rank = asked->lora_rank,
-                                 .naive_attention = asked->naive_attention,
-                                 .expert_skew = asked->expert_skew,
-                                 .placement = asked->placement};
+    *job = (struct training_job){
+        .model = model_as_trained(arena, model_load(arena, asked->model, warnings, err),
+                                  asked->images, asked->prediction_layers, err),
+        .dtype = asked->dtype,
+        .batch = asked->batch,
+        .seq_len = asked->seq_len,
+        .lora_rank = asked->lora_rank,
+        .naive_attention = asked->naive_attention,
+        .expert_skew = asked->expert_skew,
+        .placement = asked->placement};
     if (!job->model || !model_check_skew(job->model, job->expert_skew, err) ||
         !check_types(machine, job->dtype, warnings, err) ||
         !stack_load(arena, asked->stack, &machine->system->chip, &job->stack, err))

@@ -199,7 +199,9 @@ bool inference_set_up(struct inference *infer, const struct machine *machine, st
     const struct question *question = infer->question;
     infer->asked = &question->serving;
     infer->kind = load_kind_of(infer->asked);
-    infer->model = model_as_served(&infer->arena, model_load(&infer->arena, infer->asked->model, infer->session->warnings, err), err);
+    infer->model = model_as_served(
+        &infer->arena,
+        model_load(&infer->arena, infer->asked->model, infer->session->warnings, err), err);
     if (!infer->model || !check_options(infer, err))
         return false;
     bool has_requests = infer->kind == LOAD_LOG ? take_log(infer, err) : take_pattern(infer, err);

@@ -118,9 +118,11 @@ struct model_totals model_totals(const struct model *model) {
         active += parameters[COMMON_WEIGHTS] + one_expert * graph->shape->experts_per_token +
                   graph->looked_up_parameters;
         for (uint32_t i = 0; i < MAX_LAYER_BLOCKS; i++)
-            *(graph->kv_cache[i].window == FIXED_STATE ? &state : &cached) += graph->kv_cache[i].values;
+            *(graph->kv_cache[i].window == FIXED_STATE ? &state : &cached) +=
+                graph->kv_cache[i].values;
     }
     arena_free(&arena);
     return (struct model_totals){whole_count(all), whole_count(active),
-                                 whole_count(cached * dtype_bytes(DTYPE_BF16)), whole_count(state * dtype_bytes(DTYPE_BF16))};
+                                 whole_count(cached * dtype_bytes(DTYPE_BF16)),
+                                 whole_count(state * dtype_bytes(DTYPE_BF16))};
 }

@@ -25,8 +25,8 @@ enum parallel_group {
     GROUP_CONTEXT,
     GROUP_EXPERT,        /* ep, or where tokens are relayed the part of it in one node */
     GROUP_EXPERT_TENSOR, /* etp, in training */
-    GROUP_TABLES, /* those of one node or slice that shard a recommender's tables */
-    GROUP_TABLE_NODES, /* their peers in the others */
+    GROUP_TABLES,        /* those of one node or slice that shard a recommender's tables */
+    GROUP_TABLE_NODES,   /* their peers in the others */
     GROUP_PIPELINE,
     GROUP_EXPERT_NODES,    /* the rest of ep, where tokens are relayed */
     GROUP_SHARDS,          /* fsdp */
@@ -53,8 +53,8 @@ struct graph_options {
     uint32_t ep,
         expert_tp; /* experts are spread over `ep` chips, and each split over `expert_tp` */
     uint32_t expert_sources; /* in serving, the tensor groups that share the experts */
-    double image_traffic; /* see struct stack */
-    double chip_samples;  /* of a training step, where other chips have more; or 0 */
+    double image_traffic;    /* see struct stack */
+    double chip_samples;     /* of a training step, where other chips have more; or 0 */
     bool sequence_parallel, overlaps_tensor;
     const struct precision *precision; /* of each part; NULL is `dtype` throughout */
     double expert_skew;      /* the busiest expert's tokens over the mean; 0 or 1 is even */
@@ -202,7 +202,7 @@ struct model_totals {
     uint64_t parameters;
     uint64_t active_parameters; /* that one token or sample uses, with both embedding tables */
     uint64_t kv_token_bytes;    /* in bf16, for a token that is inside every window */
-    uint64_t state_bytes; /* that a request holds whatever its length */
+    uint64_t state_bytes;       /* that a request holds whatever its length */
 };
 
 struct model_totals model_totals(const struct model *model);

@@ -138,7 +138,7 @@ struct model {
     struct transformer transformer;
     struct recommender recommender;
     struct precision checkpoint; /* as it is published */
-    const struct model *vision; /* a tower that is no part of the layers (see uses.h); or NULL */
+    const struct model *vision;  /* a tower that is no part of the layers (see uses.h); or NULL */
 
     uint32_t positions, type_count;
     const struct model_layer *types;

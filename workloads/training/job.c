@@ -162,7 +162,8 @@ static double multiply_adds(const struct training_job *job, const struct kernel_
     double inputs = (double)linear->inputs, outputs = (double)linear->outputs;
     double adapters = linear->adaptable ? job->lora_rank * (inputs + outputs) : 0;
     double matmuls = job->lora_rank > 0 && !linear->weightless ? FROZEN_MATMULS : TRAINED_MATMULS;
-    return (double)linear->row_copies / linear->row_shards * (matmuls * inputs * outputs + TRAINED_MATMULS * adapters);
+    return (double)linear->row_copies / linear->row_shards *
+           (matmuls * inputs * outputs + TRAINED_MATMULS * adapters);
 }
 
 double training_flops(const struct training_job *job) {

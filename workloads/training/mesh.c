@@ -6,10 +6,10 @@
 #include <math.h>
 
 const char *const group_axis_names[GROUP_COUNT] = {
-    [GROUP_TENSOR] = "tp",       [GROUP_CONTEXT] = "cp",         [GROUP_EXPERT] = "ep",
-    [GROUP_PIPELINE] = "pp",     [GROUP_SHARDS] = "fsdp",        [GROUP_EXPERT_SHARDS] = "fsdp",
-    [GROUP_REPLICAS] = "dp",     [GROUP_EXPERT_REPLICAS] = "dp", [GROUP_TABLES] = "tables", [GROUP_TABLE_NODES] = "tables",
-    [GROUP_EXPERT_NODES] = "ep", [GROUP_EXPERT_TENSOR] = "tp",
+    [GROUP_TENSOR] = "tp",          [GROUP_CONTEXT] = "cp",         [GROUP_EXPERT] = "ep",
+    [GROUP_PIPELINE] = "pp",        [GROUP_SHARDS] = "fsdp",        [GROUP_EXPERT_SHARDS] = "fsdp",
+    [GROUP_REPLICAS] = "dp",        [GROUP_EXPERT_REPLICAS] = "dp", [GROUP_TABLES] = "tables",
+    [GROUP_TABLE_NODES] = "tables", [GROUP_EXPERT_NODES] = "ep",    [GROUP_EXPERT_TENSOR] = "tp",
 };
 
 /* The axes that share out a stage's chips, innermost first. */
@@ -185,7 +185,9 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
     part_at_nodes(mesh, GROUP_TABLES, GROUP_TABLE_NODES);
     const struct transformer *shape = &job->model->transformer;
     if (job->stack.relays_tokens && part_at_nodes(mesh, GROUP_EXPERT, GROUP_EXPERT_NODES))
-        mesh->relayed_share = nodes_visited_per_token(shape, mesh->groups[GROUP_EXPERT_NODES].size) / shape->experts_per_token;
+        mesh->relayed_share =
+            nodes_visited_per_token(shape, mesh->groups[GROUP_EXPERT_NODES].size) /
+            shape->experts_per_token;
     return true;
 }
 

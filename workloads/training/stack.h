@@ -36,7 +36,7 @@ struct stack {
     double vector_traffic;  /* HBM bytes of vector work, against one kernel for each operation */
     double routing_traffic; /* a further factor on that, for sorting tokens by expert */
     double cast_traffic;    /* and on casting a matmul's operands to 8 bits or fewer */
-    double image_traffic; /* further passes over a layer's input, in a model of images or video */
+    double image_traffic;   /* further passes over a layer's input, in a model of images or video */
     double routing_stall_s; /* of a pass through experts, while the host sizes their matmuls */
     double launch_s;        /* the host's time to start one kernel */
     double interference;    /* see interference_s() in passes.h */

@@ -9,9 +9,10 @@ static double minor_parameters(const struct transformer *shape, uint32_t all_cac
     const struct minor_parameters *has = &shape->minor;
     double queries = (double)shape->heads * shape->head_dim;
     double each = block_norm_parameters(shape) + (has->qkv_bias ? queries + all_cached : 0) +
-           (has->output_bias ? shape->hidden : 0) + (has->qk_norm ? (2.0 - shape->borrows_cache) * shape->head_dim : 0) +
-           (has->wide_qk_norm ? queries + (double)shape->kv_heads * shape->head_dim : 0) +
-           (has->attention_sinks ? shape->heads : 0);
+                  (has->output_bias ? shape->hidden : 0) +
+                  (has->qk_norm ? (2.0 - shape->borrows_cache) * shape->head_dim : 0) +
+                  (has->wide_qk_norm ? queries + (double)shape->kv_heads * shape->head_dim : 0) +
+                  (has->attention_sinks ? shape->heads : 0);
     return shape->two_streams ? 2 * each : each;
 }
 
@@ -25,7 +26,7 @@ static struct operator_transfer ring_attention(uint32_t cp, double cached) {
 }
 
 struct graph_op *add_attention(struct layer_graph *graph, const struct model_block *block,
-                                  uint64_t projected, uint32_t cached, uint32_t all_cached) {
+                               uint64_t projected, uint32_t cached, uint32_t all_cached) {
     const struct transformer *shape = graph->shape;
     const struct graph_options *options = &graph->options;
     uint64_t heads = tensor_share(graph, shape->heads), results = heads * shape->value_dim;
@@ -50,7 +51,7 @@ struct graph_op *add_attention(struct layer_graph *graph, const struct model_blo
         .value_dim = shape->value_dim,
         .window = block->window,
         .causal = !shape->bidirectional,
-.chunked = shape->chunked,
+        .chunked = shape->chunked,
         .naive = options->naive_attention,
         .dtype = options->dtype,
         .kv_dtype = options->kv_dtype,
@@ -80,5 +81,5 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     add_attention(graph, block, projected, cached, shape->kv_heads * head_values);
 }
 
-const struct block_kind attention_block = {"projections", build,
-                                           "full_attention sliding_attention chunked_attention attention"};
+const struct block_kind attention_block = {
+    "projections", build, "full_attention sliding_attention chunked_attention attention"};

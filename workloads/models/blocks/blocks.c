@@ -35,11 +35,13 @@ uint64_t tensor_share(const struct layer_graph *graph, uint64_t total) {
 }
 
 double stream_values(const struct layer_graph *graph) {
-    return (double)graph->shape->hidden / (graph->options.sequence_parallel ? graph->options.tp : 1);
+    return (double)graph->shape->hidden /
+           (graph->options.sequence_parallel ? graph->options.tp : 1);
 }
 
 uint32_t sequence_tokens(const struct layer_graph *graph) {
-    return max_u32(graph->options.context ? graph->options.context : graph->shape->sample_tokens, 1);
+    return max_u32(graph->options.context ? graph->options.context : graph->shape->sample_tokens,
+                   1);
 }
 
 static void set_matmul_rows(const struct layer_graph *graph, struct linear *linear, uint64_t rows) {
@@ -55,7 +57,8 @@ void set_rows_per_sequence(const struct layer_graph *graph, struct graph_op *op,
     for (struct kernel_call *call = op->kernels; call; call = call->next) {
         if (call->kind == KERNEL_MATMUL)
             set_matmul_rows(graph, &call->linear, rows);
-        for (uint32_t direction = 0; call->kind == KERNEL_VECTOR && direction < DIRECTIONS; direction++)
+        for (uint32_t direction = 0; call->kind == KERNEL_VECTOR && direction < DIRECTIONS;
+             direction++)
             call->values[direction] *= share;
     }
 }

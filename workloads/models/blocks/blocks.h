@@ -12,18 +12,18 @@
     ROW(embedding_block)                                                                           \
     ROW(attention_block)                                                                           \
     ROW(latent_attention_block)                                                                    \
-    ROW(cross_attention_block) \
-    ROW(mamba_block) \
-    ROW(mamba2_block) \
-    ROW(delta_block) \
-    ROW(kimi_delta_block) \
-    ROW(lightning_block) \
-    ROW(prediction_block) \
-    ROW(layer_embedding_block) \
-    ROW(patches_block) \
-    ROW(patch_output_block) \
-    ROW(modulation_block) \
-    ROW(vision_tower_block) \
+    ROW(cross_attention_block)                                                                     \
+    ROW(mamba_block)                                                                               \
+    ROW(mamba2_block)                                                                              \
+    ROW(delta_block)                                                                               \
+    ROW(kimi_delta_block)                                                                          \
+    ROW(lightning_block)                                                                           \
+    ROW(prediction_block)                                                                          \
+    ROW(layer_embedding_block)                                                                     \
+    ROW(patches_block)                                                                             \
+    ROW(patch_output_block)                                                                        \
+    ROW(modulation_block)                                                                          \
+    ROW(vision_tower_block)                                                                        \
     ROW(mlp_block)                                                                                 \
     ROW(experts_block)                                                                             \
     ROW(logits_block)                                                                              \
@@ -99,10 +99,10 @@ uint64_t mlp_up_width(const struct transformer *shape, uint64_t width);
 double mlp_biases(const struct transformer *shape, uint64_t width);
 
 /* In attention.c: all of attention that follows the projections, which wrote `projected` values for
- * a token. Of those a chip caches `cached`, and the unsharded model `all_cached`. Gives the operator
- * whose one kernel is attention itself. */
+ * a token. Of those a chip caches `cached`, and the unsharded model `all_cached`. Gives the
+ * operator whose one kernel is attention itself. */
 struct graph_op *add_attention(struct layer_graph *graph, const struct model_block *block,
-                                  uint64_t projected, uint32_t cached, uint32_t all_cached);
+                               uint64_t projected, uint32_t cached, uint32_t all_cached);
 
 /* In tables.c: a recommender's dense layers, as one operator. */
 struct graph_op *add_dense_layers(struct layer_graph *graph, const struct dense_layer *layers,

@@ -23,14 +23,14 @@ static uint32_t routed_width(const struct transformer *shape) {
 static struct graph_op *add_all_to_all(struct layer_graph *graph, bool combines) {
     const struct transformer *shape = graph->shape;
     const struct graph_options *options = &graph->options;
-    double back =
-        (double)routed_width(shape) * shape->experts_per_token / options->tp * graph_chip_skew(graph);
+    double back = (double)routed_width(shape) * shape->experts_per_token / options->tp *
+                  graph_chip_skew(graph);
     bool quantized = options->quantizes_dispatch && dtype_is_quantized(options->dtype);
     double out = quantized ? back * QUANTIZED_DISPATCH_SHARE : back;
     struct graph_op *op = add_operator(graph);
     op->saved_values = routed_width(shape);
-    add_vector(graph, COPY_TRAFFIC * routed_width(shape), COPY_TRAFFIC * routed_width(shape))->kind =
-        KERNEL_ROUTING;
+    add_vector(graph, COPY_TRAFFIC * routed_width(shape), COPY_TRAFFIC * routed_width(shape))
+        ->kind = KERNEL_ROUTING;
     if (dispatches(options))
         op->transfer = (struct operator_transfer){GROUP_EXPERT,
                                                   {COLLECTIVE_ALL_TO_ALL, COLLECTIVE_ALL_TO_ALL},
@@ -50,8 +50,8 @@ static void add_expert_tensor_transfer(struct layer_graph *graph, enum tensor_sp
         transfer->group = GROUP_EXPERT_TENSOR;
         transfer->rows = ROWS_ROUTED;
     } else {
-        *transfer =
-            sharded_transfer(split, (double)routed_width(graph->shape) * graph->shape->experts_per_token);
+        *transfer = sharded_transfer(split, (double)routed_width(graph->shape) *
+                                                graph->shape->experts_per_token);
     }
 }
 

@@ -7,12 +7,18 @@ static void add_indexer(struct layer_graph *graph) {
     uint64_t heads = tensor_share(graph, shape->indexer.heads);
     uint32_t dim = shape->indexer.dim;
     add_cheap_operator(graph, (double)((heads + 1) * dim))->label = "indexer";
-    add_linear(graph, shape->latent.query_rank ? shape->latent.query_rank : shape->hidden, heads * dim);
+    add_linear(graph, shape->latent.query_rank ? shape->latent.query_rank : shape->hidden,
+               heads * dim);
     add_linear(graph, shape->hidden, dim + heads);
     graph->parameters[COMMON_WEIGHTS] += 2.0 * dim; /* the key's norm */
     add_operator(graph)->label = "indexer";
     struct kernel_call *call = add_kernel(graph, KERNEL_ATTENTION);
-    call->decode = call->prefill = (struct attention){.heads = (uint32_t)heads, .kv_heads = 1, .key_dim = dim, .causal = true, .dtype = graph->options.dtype, .kv_dtype = graph->options.kv_dtype};
+    call->decode = call->prefill = (struct attention){.heads = (uint32_t)heads,
+                                                      .kv_heads = 1,
+                                                      .key_dim = dim,
+                                                      .causal = true,
+                                                      .dtype = graph->options.dtype,
+                                                      .kv_dtype = graph->options.kv_dtype};
 }
 
 static void build(struct layer_graph *graph, const struct model_block *block) {

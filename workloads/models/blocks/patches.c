@@ -22,7 +22,8 @@ static void build_output(struct layer_graph *graph, const struct model_block *bl
 /* The step of the diffusion scales, shifts and gates a layer's blocks (arXiv:2212.09748). A layer
  * computes `sizes[0]` such vectors for each sample, and learns `sizes[1]` outright. */
 static void build_modulation(struct layer_graph *graph, const struct model_block *block) {
-    uint64_t hidden = graph->shape->hidden, computed = tensor_share(graph, block->sizes[0] * hidden);
+    uint64_t hidden = graph->shape->hidden,
+             computed = tensor_share(graph, block->sizes[0] * hidden);
     struct graph_op *vectors = add_operator(graph);
     add_linear(graph, hidden, computed);
     set_rows_per_sequence(graph, vectors, 1);

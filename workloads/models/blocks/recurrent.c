@@ -25,7 +25,8 @@ static struct recurrent_widths begin(struct layer_graph *graph) {
 
 /* A cache is counted in values of its own dtype, which a state does not follow. */
 static void hold_state(struct layer_graph *graph, double values, enum dtype dtype) {
-    graph->block_cache->values += values * dtype_bytes(dtype) / dtype_bytes(graph->options.kv_dtype);
+    graph->block_cache->values +=
+        values * dtype_bytes(dtype) / dtype_bytes(graph->options.kv_dtype);
     graph->block_cache->window = FIXED_STATE;
 }
 

@@ -46,7 +46,8 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
         .row_bytes = graph->looked_up_parameters / rows * dtype_bytes(dtype),
         .pooled_bytes = pooled / tp * dtype_bytes(dtype_of_activations(dtype)),
     };
-    struct operator_transfer exchange = {GROUP_TABLES, {COLLECTIVE_ALL_TO_ALL, COLLECTIVE_ALL_TO_ALL}, {sent, sent}, .overlap = 1};
+    struct operator_transfer exchange = {
+        GROUP_TABLES, {COLLECTIVE_ALL_TO_ALL, COLLECTIVE_ALL_TO_ALL}, {sent, sent}, .overlap = 1};
     add_dense_layers(graph, model->bottom, model->bottom_count)->transfer = exchange;
     /* By tiers: within a node first, so that one message goes to each other node. */
     exchange.group = GROUP_TABLE_NODES;

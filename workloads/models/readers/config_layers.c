@@ -11,12 +11,14 @@ enum {
 
 static uint32_t read_inner_width(struct hugging_face_config *config) {
     uint32_t hidden = config->model->hidden;
-    return hidden * key_required(&config->keys, "mamba_expand|expand", MAX_WIDTH / max_u32(hidden, 1));
+    return hidden *
+           key_required(&config->keys, "mamba_expand|expand", MAX_WIDTH / max_u32(hidden, 1));
 }
 
 static void read_mamba(struct hugging_face_config *config, struct recurrence *shape) {
     struct key_reader *keys = &config->keys;
-    shape->key_dim = key_required(keys, "mamba_d_state|ssm_state_size|mamba_state_dim|state_size", MAX_HEADS);
+    shape->key_dim =
+        key_required(keys, "mamba_d_state|ssm_state_size|mamba_state_dim|state_size", MAX_HEADS);
     shape->taps = key_required(keys, "mamba_d_conv|conv_kernel", MAX_HEADS);
     shape->normed = key_switch(keys, "mamba_rms_norm", family_has(config, "mamba_norm"));
     if (config->recurrence == &mamba_block) {
@@ -94,7 +96,8 @@ static const bool *find_layer_numbers(struct hugging_face_config *config, const 
     bool *listed = arena_allocate(config->arena, config->model->layers, sizeof *listed);
     for (const struct item *item = item_first(list); item; item = item_next(list, item)) {
         uint64_t layer;
-        keys->failed = !item_in_range(item, first, config->model->layers - 1 + first, &layer, keys->err);
+        keys->failed =
+            !item_in_range(item, first, config->model->layers - 1 + first, &layer, keys->err);
         if (keys->failed)
             return NULL;
         listed[layer - first] = true;
@@ -114,7 +117,8 @@ static void set_layer_type(struct hugging_face_config *config, uint32_t layer, c
     } else if (kind == &attention_block || has_word("* 1", type) ||
                (config->model->indexer.heads && ends_with(type, "sparse_attention"))) {
         block->kind = config->attention;
-        bool local = same_text(type, config->model->chunked ? "chunked_attention" : "sliding_attention");
+        bool local =
+            same_text(type, config->model->chunked ? "chunked_attention" : "sliding_attention");
         block->window = local ? config->model->window : 0;
     } else if (kind) {
         block->kind = kind;
@@ -130,7 +134,8 @@ static void place_attention_among_recurrence(struct hugging_face_config *config)
     const bool *listed = find_layer_numbers(config, "attn_layer_indices", 0);
     if (!listed)
         listed = find_layer_numbers(config, "linear_attn_config.full_attn_layers", 1);
-    uint32_t period = key_optional(keys, "full_attention_interval|attn_layer_period", MAX_LAYERS, 0);
+    uint32_t period =
+        key_optional(keys, "full_attention_interval|attn_layer_period", MAX_LAYERS, 0);
     uint32_t offset = key_optional(keys, "attn_layer_offset", MAX_LAYERS, period - 1);
     for (uint32_t layer = 0; layer < config->model->layers; layer++)
         if (listed ? !listed[layer] : !period || layer % period != offset)
@@ -142,12 +147,14 @@ static void place_windows(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     const char *names = "sliding_window_pattern|_sliding_window_pattern|no_rope_layer_interval";
     const char *letters = item_text(key_find(keys, names));
-    uint32_t period = *letters == 'L' ? (uint32_t)strlen(letters) : key_optional(keys, names, MAX_LAYERS, 0);
+    uint32_t period =
+        *letters == 'L' ? (uint32_t)strlen(letters) : key_optional(keys, names, MAX_LAYERS, 0);
     uint32_t first = key_optional(keys, "max_window_layers", MAX_LAYERS, 0);
     const struct item *ropes = key_find(keys, "no_rope_layers");
     bool listed = config->model->chunked && ropes && ropes->count == config->model->layers;
     for (uint32_t layer = first; layer < config->model->layers; layer++) {
-        bool full = listed ? same_text(ropes->children[layer].text, "0") : ends_period(layer, period);
+        bool full =
+            listed ? same_text(ropes->children[layer].text, "0") : ends_period(layer, period);
         if (!full && mixer_at(config, layer)->kind == config->attention)
             mixer_at(config, layer)->window = config->model->window;
     }
@@ -181,7 +188,9 @@ void config_place_experts(struct hugging_face_config *config) {
     uint32_t layers = config->model->layers;
     if (family_has(config, "lone_blocks"))
         return;
-    uint32_t first = key_optional(keys, "first_k_dense_replace|moe_layer_start_index|moe_layer_num_skipped|num_dense_layers", MAX_LAYERS, 0);
+    uint32_t first = key_optional(
+        keys, "first_k_dense_replace|moe_layer_start_index|moe_layer_num_skipped|num_dense_layers",
+        MAX_LAYERS, 0);
     int64_t last = -1;
     item_integer(key_find(keys, "moe_layer_end_index"), &last);
     uint32_t step = key_optional(
@@ -189,16 +198,21 @@ void config_place_experts(struct hugging_face_config *config) {
     /* DeepSeek's period starts with a layer of experts, where Qwen's ends with one. */
     const struct item *frequency = key_find(keys, "moe_layer_freq");
     bool flagged = frequency && frequency->kind == ITEM_LIST;
-    uint32_t period = flagged ? 1 : max_u32(1, key_optional(keys, "moe_layer_freq|expert_layer_period", MAX_LAYERS, 1));
+    uint32_t period =
+        flagged
+            ? 1
+            : max_u32(1, key_optional(keys, "moe_layer_freq|expert_layer_period", MAX_LAYERS, 1));
     uint32_t offset = key_optional(keys, "expert_layer_offset", MAX_LAYERS, 0);
-    const struct item *list = find_layer_list(config, flagged ? "mlp_layer_types|moe_layer_freq" : "mlp_layer_types");
+    const struct item *list =
+        find_layer_list(config, flagged ? "mlp_layer_types|moe_layer_freq" : "mlp_layer_types");
     const bool *sparse = find_layer_numbers(config, "moe_layers", 0);
     const bool *dense = find_layer_numbers(config, "mlp_only_layers", 0);
     for (uint32_t layer = 0; layer < layers; layer++) {
         bool routed = layer >= first && (last < 0 || layer <= last) && layer % period == offset &&
                       ends_period(layer, step);
         if (list && !has_word("sparse dense 1 0", list->children[layer].text))
-            KEY_FAIL(keys, list, "podsim has no block for a layer of '%s'", list->children[layer].text);
+            KEY_FAIL(keys, list, "podsim has no block for a layer of '%s'",
+                     list->children[layer].text);
         if (list || sparse)
             routed = list ? has_word("sparse 1", list->children[layer].text) : sparse[layer];
         if (routed && !(dense && dense[layer]))
@@ -231,11 +245,13 @@ static struct transformer *read_global_shape(struct hugging_face_config *config)
     struct key_reader *keys = &config->keys;
     struct transformer *global = vary_shape(config, config->model);
     global->values_are_keys = key_switch(keys, "attention_k_eq_v", false);
-    struct key_reader own = {.map = item_first(key_find(keys, "per_layer_config")), .err = keys->err};
+    struct key_reader own = {.map = item_first(key_find(keys, "per_layer_config")),
+                             .err = keys->err};
     uint32_t kv_heads = key_optional(keys, "num_global_key_value_heads", MAX_HEADS, 0);
     global->head_dim = global->value_dim =
         key_optional(&own, "head_dim", MAX_HEADS, key_required(keys, "global_head_dim", MAX_HEADS));
-    kv_heads = key_optional(&own, "num_key_value_heads", MAX_HEADS, global->values_are_keys ? kv_heads : 0);
+    kv_heads = key_optional(&own, "num_key_value_heads", MAX_HEADS,
+                            global->values_are_keys ? kv_heads : 0);
     global->kv_heads = kv_heads ? kv_heads : global->kv_heads;
     keys->failed |= own.failed;
     return global;
@@ -245,7 +261,8 @@ static struct transformer *read_global_shape(struct hugging_face_config *config)
 static void place_gemma4_shapes(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     struct transformer *model = config->model;
-    struct transformer *owning[] = {read_global_shape(config), vary_shape(config, model)}, *borrowing[2];
+    struct transformer *owning[] = {read_global_shape(config), vary_shape(config, model)},
+                       *borrowing[2];
     uint32_t owners = model->layers - key_optional(keys, "num_kv_shared_layers", model->layers, 0);
     uint32_t width = key_optional(keys, "hidden_size_per_layer_input", MAX_HEADS, 0);
     uint32_t rows = key_optional(keys, "vocab_size_per_layer_input", MAX_WIDTH, 0);
@@ -262,7 +279,8 @@ static void place_gemma4_shapes(struct hugging_face_config *config) {
         if (layer >= owners)
             blocks[FEED_FORWARD_BLOCK].shape = borrowing[0];
         if (width)
-            blocks[FEED_FORWARD_BLOCK + 1] = (struct model_block){&layer_embedding_block, .sizes = {width, rows}};
+            blocks[FEED_FORWARD_BLOCK + 1] =
+                (struct model_block){&layer_embedding_block, .sizes = {width, rows}};
     }
 }
 

@@ -16,7 +16,8 @@ const struct item *family_find(struct arena *arena, const char *type) {
         while (end[1] == ' ')
             end = strchr(end + 1, '\n');
         struct error ignored;
-        return item_first(document_parse(arena, "families.yaml", line, (size_t)(end - line), &ignored));
+        return item_first(
+            document_parse(arena, "families.yaml", line, (size_t)(end - line), &ignored));
     }
     return NULL;
 }

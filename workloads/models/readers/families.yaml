@@ -201,7 +201,7 @@ deepseek_v2:
    num_attention_heads: 32, max_position_embeddings: 2048, kv_lora_rank: 512, q_lora_rank: 1536,
    n_routed_experts: 64, n_shared_experts: 2, qk_nope_head_dim: 128, qk_rope_head_dim: 64,
    topk_method: greedy, v_head_dim: 128, moe_intermediate_size: 1407}
-deepseek_v3 kimi_k2:
+deepseek_v3 kimi_k2 kimi_k25:
   {has: router_bias, vocab_size: 129280, hidden_size: 7168, intermediate_size: 18432,
    moe_intermediate_size: 2048, num_hidden_layers: 61, num_attention_heads: 128,
    num_key_value_heads: 128, n_shared_experts: 1, n_routed_experts: 256, kv_lora_rank: 512,

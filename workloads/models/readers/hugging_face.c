@@ -18,7 +18,8 @@ enum {
 
 bool is_hugging_face_config(const struct item *root) {
     struct key_reader keys = {.map = root};
-    return key_find(&keys, "model_type|architectures|" TEXT_CONFIG_KEYS "|" LAYERS_KEYS "|" HIDDEN_KEYS);
+    return key_find(&keys,
+                    "model_type|architectures|" TEXT_CONFIG_KEYS "|" LAYERS_KEYS "|" HIDDEN_KEYS);
 }
 
 static void choose_family(struct hugging_face_config *config) {
@@ -46,12 +47,14 @@ static uint32_t read_layer_count(struct hugging_face_config *config) {
     return layers + key_optional(keys, "num_decoder_layers", MAX_LAYERS / 2, layers);
 }
 
-/* As vLLM derives it. Other kinds of scaling, and Gemma 3's, come with the longer context stated. */
+/* As vLLM derives it. Other kinds of scaling, and Gemma 3's, come with the longer context stated.
+ */
 static uint32_t read_context(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     uint32_t stated = key_optional(
         keys, "max_position_embeddings|n_positions|max_seq_len|model_max_length", MAX_CONTEXT, 0);
-    struct key_reader rope = {.map = key_find(keys, "rope_scaling|rope_parameters"), .err = keys->err};
+    struct key_reader rope = {.map = key_find(keys, "rope_scaling|rope_parameters"),
+                              .err = keys->err};
     const struct item *item = key_find(&rope, "factor");
     const char *kind = item_text(key_find(&rope, "rope_type|type"));
     double factor = 1;
@@ -89,8 +92,11 @@ static void read_attention(struct hugging_face_config *config) {
         read_latent_attention(keys, model);
         return;
     }
-    bool one = key_switch(keys, "multi_query", false) && !key_switch(keys, "new_decoder_architecture", false);
-    model->kv_heads = key_optional(keys, "num_key_value_heads|num_kv_heads|n_head_kv|attn_config.kv_n_heads", MAX_HEADS, model->heads);
+    bool one = key_switch(keys, "multi_query", false) &&
+               !key_switch(keys, "new_decoder_architecture", false);
+    model->kv_heads =
+        key_optional(keys, "num_key_value_heads|num_kv_heads|n_head_kv|attn_config.kv_n_heads",
+                     MAX_HEADS, model->heads);
     model->kv_heads = one ? 1 : model->kv_heads;
     const char *width = "head_dim|attention_head_dim|d_kv";
     if (config->known && !key_find(keys, width) && model->heads)
@@ -128,11 +134,19 @@ static void read_experts(struct hugging_face_config *config) {
         placed |= block_at(config->layers, layer, FEED_FORWARD_BLOCK)->kind == &experts_block;
     if (placed && family_has(config, "lone_blocks"))
         experts = key_required(keys, EXPERTS_KEYS, MAX_EXPERTS);
-    else if ((config->dense = !enabled || !placed || (experts <= 1 && key_find(keys, EXPERTS_KEYS))) || !experts)
+    else if ((config->dense =
+                  !enabled || !placed || (experts <= 1 && key_find(keys, EXPERTS_KEYS))) ||
+             !experts)
         return;
     model->experts = experts;
-    model->experts_per_token = key_required(keys, "num_experts_per_tok|experts_per_token|num_experts_per_token|top_k_experts|moe_topk|moe_k|moe_top_k|ffn_config.moe_top_k", MAX_EXPERTS);
-    model->expert_ffn = key_required(keys, key_find(keys, "moe_intermediate_size") ? "moe_intermediate_size" : FFN_KEYS, MAX_WIDTH);
+    model->experts_per_token =
+        key_required(keys,
+                     "num_experts_per_tok|experts_per_token|num_experts_per_token|top_k_experts|"
+                     "moe_topk|moe_k|moe_top_k|ffn_config.moe_top_k",
+                     MAX_EXPERTS);
+    model->expert_ffn = key_required(
+        keys, key_find(keys, "moe_intermediate_size") ? "moe_intermediate_size" : FFN_KEYS,
+        MAX_WIDTH);
     model->expert_inputs = key_optional(keys, "moe_latent_size", MAX_WIDTH, 0);
     /* A greedy router ignores the groups of experts that the file may state. */
     if (!same_text(item_text(key_find(keys, "topk_method")), "greedy")) {
@@ -141,8 +155,15 @@ static void read_experts(struct hugging_face_config *config) {
     }
     if (keys->failed)
         return;
-    uint32_t shared = key_optional(keys, "n_shared_experts|num_shared_experts|num_shared_expert|moe_num_shared_experts", MAX_WIDTH / model->expert_ffn, 0);
-    model->shared_ffn = key_optional(keys, family_has(config, "mlp_beside_experts") ? FFN_KEYS : "shared_expert_intermediate_size|shared_intermediate_size|moe_shared_expert_intermediate_size", MAX_WIDTH, shared * model->expert_ffn);
+    uint32_t shared = key_optional(
+        keys, "n_shared_experts|num_shared_experts|num_shared_expert|moe_num_shared_experts",
+        MAX_WIDTH / model->expert_ffn, 0);
+    model->shared_ffn = key_optional(keys,
+                                     family_has(config, "mlp_beside_experts")
+                                         ? FFN_KEYS
+                                         : "shared_expert_intermediate_size|shared_intermediate_"
+                                           "size|moe_shared_expert_intermediate_size",
+                                     MAX_WIDTH, shared * model->expert_ffn);
     config_place_experts(config);
 }
 
@@ -160,14 +181,16 @@ static void read_dense_mlp(struct hugging_face_config *config) {
     if (key_find(keys, names) || model->gated_mlp)
         model->ffn = used ? key_required(keys, names, MAX_WIDTH) : 0;
     else if (used)
-        model->ffn = model->hidden * key_optional(keys, "expansion_ratio", MAX_WIDTH / model->hidden, PLAIN_MLP_EXPANSION);
+        model->ffn = model->hidden * key_optional(keys, "expansion_ratio",
+                                                  MAX_WIDTH / model->hidden, PLAIN_MLP_EXPANSION);
 }
 
 static uint32_t count_norms(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     struct key_reader family = {.map = keys->defaults, .err = keys->err};
     if (key_switch(keys, "parallel_attn", false))
-        return key_optional(keys, "num_ln_in_parallel_attn", 2, 1 + key_switch(keys, "new_decoder_architecture", false));
+        return key_optional(keys, "num_ln_in_parallel_attn", 2,
+                            1 + key_switch(keys, "new_decoder_architecture", false));
     uint32_t norms = key_optional(&family, "norms", MAX_LAYERS, 2);
     /* Three more round the two branches, and the router's scale. */
     return norms + (config->model->experts && family_has(config, "mlp_beside_experts") ? 4 : 0);
@@ -178,14 +201,16 @@ static double count_unlisted(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     const struct transformer *model = config->model;
     double hidden = model->hidden, norm = norm_parameters(model);
-    double count = key_optional(keys, "type_vocab_size", MAX_WIDTH, 0) * hidden * family_has(config, "encoder");
+    double count = key_optional(keys, "type_vocab_size", MAX_WIDTH, 0) * hidden *
+                   family_has(config, "encoder");
     count += family_has(config, "encoder") ? hidden * hidden + hidden : 0; /* the pooler */
     count += family_has(config, "embedding_norm") ? norm : 0;
     count += family_has(config, "position_offset") ? OPT_POSITION_OFFSET * hidden : 0;
     count += key_switch(keys, "lm_head_bias", false) ? model->vocab : 0;
     count -= model->minor.norms == 0 ? norm : 0;
     if (family_has(config, "encoder_decoder"))
-        count += norm + 2.0 * model->heads * key_optional(keys, "relative_attention_num_buckets", MAX_HEADS, 0);
+        count += norm + 2.0 * model->heads *
+                            key_optional(keys, "relative_attention_num_buckets", MAX_HEADS, 0);
     return count;
 }
 
@@ -206,10 +231,13 @@ static void read_minor_parameters(struct hugging_face_config *config) {
     has->attention_sinks = family_has(config, "attention_sinks");
     has->shared_expert_gate = family_has(config, "shared_expert_gate");
     if (family_has(config, "position_table"))
-        has->learned_positions = key_required(keys, "n_positions|n_ctx|max_position_embeddings", MAX_WIDTH);
+        has->learned_positions =
+            key_required(keys, "n_positions|n_ctx|max_position_embeddings", MAX_WIDTH);
     has->unlisted = count_unlisted(config);
-    if (key_optional(keys, "word_embed_proj_dim", MAX_WIDTH, config->model->hidden) != config->model->hidden)
-        KEY_FAIL(keys, key_find(keys, "word_embed_proj_dim"), "podsim has no embeddings narrower than the layers");
+    if (key_optional(keys, "word_embed_proj_dim", MAX_WIDTH, config->model->hidden) !=
+        config->model->hidden)
+        KEY_FAIL(keys, key_find(keys, "word_embed_proj_dim"),
+                 "podsim has no embeddings narrower than the layers");
 }
 
 static void warn_of_guesses(const struct hugging_face_config *config, struct warnings *warnings) {
@@ -258,8 +286,9 @@ bool read_hugging_face_config(struct arena *arena, const struct item *root, stru
     const struct item *text = key_find(&(struct key_reader){.map = root}, TEXT_CONFIG_KEYS);
     if (text && !item_expect(text, ITEM_MAP, err))
         return false;
-    struct hugging_face_config config = {
-        arena, {.map = text ? text : root, .outer = root, .err = err}, .model = &whole->transformer};
+    struct hugging_face_config config = {arena,
+                                         {.map = text ? text : root, .outer = root, .err = err},
+                                         .model = &whole->transformer};
     config.keys.read = arena_allocate(arena, config.keys.map->count, sizeof *config.keys.read);
     choose_family(&config);
     if (!read_language_model(&config) ||

@@ -4,6 +4,8 @@
  * given its usual name and tried against them, and a part takes the mean size of its weights. */
 #include "workloads/models/readers/readers.h"
 
+#include "base/files/input.h"
+
 #include <fnmatch.h>
 #include <limits.h>
 #include <regex.h>
@@ -26,7 +28,9 @@ enum {
 
 struct module_pattern {
     const char *text;
-    regex_t *regex; /* NULL for a name, a part of one or a glob */
+    regex_t *regex;     /* NULL for a name, a part of one or a glob */
+    const char *within; /* of a glob: that for the modules inside those that it names */
+    size_t start_bytes; /* that a name must begin with, from its layer on */
 };
 
 struct module_patterns {
@@ -75,31 +79,37 @@ static bool is_outside_language_model(const char *name) {
            strstr(name, "projector") || strstr(name, "mtp");
 }
 
+/* `patterns` has room for it. */
+static void add_pattern(struct quantization *file, struct module_patterns *patterns,
+                        const struct item *item, const char *text) {
+    const char *layers = strstr(text, "layers."), *expert = strstr(text, ".experts.");
+    struct module_pattern pattern = {layers ? layers : text}; /* families differ before that */
+    if (starts_with(text, "re:")) {
+        pattern.regex = compile(file->arena, text + strlen("re:"));
+        if (!pattern.regex)
+            KEY_FAIL(&file->keys, item, "podsim cannot read the pattern '%s'; name the modules",
+                     text);
+    } else if (!*text || is_outside_language_model(text) ||
+               (expert && strspn(expert + strlen(".experts."), "123456789") > 0)) {
+        return; /* the first expert stands for all */
+    } else if (ends_with(text, ".lm_head")) {
+        pattern.text = "lm_head";
+    } else if (strchr(text, '*')) {
+        pattern.within = arena_format(file->arena, "%s.*", pattern.text);
+    }
+    pattern.start_bytes = layers && !pattern.regex ? strcspn(layers, "*?[") : 0;
+    patterns->at[patterns->count++] = pattern;
+}
+
 static void read_patterns(struct quantization *file, const struct item *list,
                           struct module_patterns *patterns) {
     struct key_reader *keys = &file->keys;
-    if (!list || keys->failed || (keys->failed = !item_expect(list, ITEM_LIST, keys->err)))
+    keys->failed = keys->failed || (list && !item_expect(list, ITEM_LIST, keys->err));
+    if (!list || keys->failed)
         return;
     patterns->at = arena_allocate(file->arena, list->count, sizeof *patterns->at);
-    for (const struct item *item = item_first(list); item; item = item_next(list, item)) {
-        struct module_pattern pattern = {item->text};
-        if (starts_with(item->text, "re:")) {
-            pattern.regex = compile(file->arena, item->text + strlen("re:"));
-            if (!pattern.regex) {
-                keys->failed =
-                    !FAIL_AT(item, keys->err,
-                             "podsim cannot read the pattern '%s'; name the modules", item->text);
-                return;
-            }
-        } else if (!*item->text || is_outside_language_model(item->text)) {
-            continue;
-        } else if (strstr(item->text, "layers.")) { /* families differ in what comes before */
-            pattern.text = strstr(item->text, "layers.");
-        } else if (ends_with(item->text, ".lm_head")) {
-            pattern.text = "lm_head";
-        }
-        patterns->at[patterns->count++] = pattern;
-    }
+    for (const struct item *item = item_first(list); item; item = item_next(list, item))
+        add_pattern(file, patterns, item, item->text);
 }
 
 /* Whole pieces between dots, so that "mlp.gate" is not "mlp.gate_proj". */
@@ -112,30 +122,34 @@ static bool has_pieces(const char *name, const char *pieces) {
     return false;
 }
 
-static bool matches(const struct module_patterns *patterns, const char *name) {
-    const char *layers = strstr(name, "layers."), *tail = layers ? layers : name;
-    for (const struct module_pattern *pattern = patterns->at;
-         pattern && pattern < patterns->at + patterns->count; pattern++) {
-        if (pattern->regex) {
-            const char *model = strstr(name, ".model.");
-            if (regexec(pattern->regex, name, 0, NULL, 0) == 0 ||
-                (model && regexec(pattern->regex, model + 1, 0, NULL, 0) == 0))
-                return true;
-        } else if (strchr(pattern->text, '*')
-                       ? fnmatch(pattern->text, tail, 0) == 0 ||
-                             fnmatch(short_printf("%s.*", pattern->text).text, tail, 0) == 0
-                       : has_pieces(tail, pattern->text)) {
-            return true;
-        }
+/* `tail` is the name from its layer on. */
+static bool pattern_matches(const struct module_pattern *pattern, const char *name,
+                            const char *tail) {
+    if (strncmp(pattern->text, tail, pattern->start_bytes) != 0)
+        return false;
+    if (pattern->regex) {
+        const char *model = strstr(name, ".model.");
+        return regexec(pattern->regex, name, 0, NULL, 0) == 0 ||
+               (model && regexec(pattern->regex, model + 1, 0, NULL, 0) == 0);
     }
+    if (pattern->within)
+        return fnmatch(pattern->text, tail, 0) == 0 || fnmatch(pattern->within, tail, 0) == 0;
+    return has_pieces(tail, pattern->text);
+}
+
+static bool matches(const struct module_patterns *patterns, const char *name) {
+    const char *layers = strstr(name, "layers.");
+    for (size_t i = 0; i < patterns->count; i++)
+        if (pattern_matches(&patterns->at[i], name, layers ? layers : name))
+            return true;
     return false;
 }
 
 static void refuse(struct quantization *file, const struct item *item) {
     KEY_FAIL(&file->keys, item,
-            "podsim does not know the quantization '%s'; take quantization_config out of the "
-            "file, and give the nearest --dtype",
-            item->text);
+             "podsim does not know the quantization '%s'; take quantization_config out of the "
+             "file, and give the nearest --dtype",
+             item->text);
 }
 
 static struct quantization_scheme *add_scheme(struct quantization *file, enum dtype dtype,
@@ -235,13 +249,43 @@ static void read_algorithm(struct quantization *file, const struct item *algorit
         refuse(file, algorithm);
 }
 
+/* ModelOpt's mixed precision names each module with its algorithm. */
+static void read_modules(struct quantization *file, const struct item *modules) {
+    const char *names[MAX_SCHEMES];
+    for (const struct item *item = item_first(modules); item && !file->keys.failed;
+         item = item_next(modules, item)) {
+        const struct item *algorithm = item_require(item, "quant_algo", file->keys.err);
+        if (!algorithm) {
+            file->keys.failed = true;
+            return;
+        }
+        uint32_t index = 0;
+        while (index < file->scheme_count && !same_text(names[index], algorithm->text))
+            index++;
+        if (index == MAX_SCHEMES) {
+            KEY_FAIL(&file->keys, item, "give at most %d algorithms", MAX_SCHEMES);
+            return;
+        }
+        if (index == file->scheme_count) {
+            names[index] = algorithm->text;
+            read_algorithm(file, algorithm);
+            file->schemes[index].targets.at =
+                arena_allocate(file->arena, modules->count, sizeof(struct module_pattern));
+        }
+        add_pattern(file, &file->schemes[index].targets, item, item->key);
+    }
+}
+
 static void read_schemes(struct quantization *file) {
     struct key_reader *keys = &file->keys;
     const struct item *method = key_find(keys, "quant_method"),
                       *groups = key_find(keys, "config_groups"),
                       *algorithm = key_find(keys, "quant_algo");
     const char *name = item_text(method);
-    if (groups && groups->count) {
+    const struct item *modules = key_find(keys, "quantized_layers");
+    if (modules && modules->kind == ITEM_MAP && modules->count) {
+        read_modules(file, modules);
+    } else if (groups && groups->count) {
         read_groups(file, groups);
     } else if (algorithm) {
         read_algorithm(file, algorithm);
@@ -381,6 +425,19 @@ static void apply_schemes(const struct quantization *file, struct model *model) 
     }
 }
 
+/* ModelOpt keeps its settings in a file of their own, beside config.json. */
+static bool read_file_beside(struct arena *arena, const char *path, const struct item **map,
+                             struct error *err) {
+    if (!ends_with(path, "config.json"))
+        return true;
+    const char *beside = arena_format(arena, "%.*shf_quant_config.json",
+                                      (int)(strlen(path) - strlen("config.json")), path);
+    if (!input_exists(beside))
+        return true;
+    *map = document_load(arena, beside, err);
+    return *map;
+}
+
 bool read_checkpoint(struct arena *arena, const struct item *root, struct model *model,
                      struct error *err) {
     struct key_reader config = {.map = root, .outer = item_find(root, "text_config")};
@@ -388,6 +445,8 @@ bool read_checkpoint(struct arena *arena, const struct item *root, struct model 
     bool half = same_text(item_text(key_find(&config, "dtype|torch_dtype")), "float16");
     model->checkpoint = uniform_precision(half ? DTYPE_FP16 : DTYPE_BF16);
     const struct item *map = key_find(&config, "quantization_config|compression_config");
+    if (!map && !read_file_beside(arena, root->file, &map, err))
+        return false;
     if (!map || (map->kind == ITEM_MAP && !map->count))
         return true;
     if (!item_expect(map, ITEM_MAP, err))

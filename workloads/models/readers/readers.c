@@ -78,6 +78,8 @@ uint32_t key_required(struct key_reader *reader, const char *keys, uint32_t most
 uint32_t key_optional(struct key_reader *reader, const char *keys, uint32_t most,
                       uint32_t otherwise) {
     const struct item *item = key_find(reader, keys);
+    if (item && reader->read && same_text(item->text, "false"))
+        return 0; /* as some configs say that they have none */
     return item ? read_whole(reader, item, 0, most) : otherwise;
 }
 
@@ -106,8 +108,11 @@ static bool check_attention(const struct transformer *model, struct error *err) 
         return FAIL_INPUT(err, "%u heads of width %u are past the limit of %s values", model->heads,
                           model->head_dim, format_count(MAX_WIDTH).text);
     const struct recurrence *state = &model->recurrence;
-    if ((double)state->heads * state->value_dim > MAX_WIDTH || (double)state->key_heads * state->key_dim > MAX_WIDTH || (double)model->indexer.heads * model->indexer.dim > MAX_WIDTH)
-        return FAIL_INPUT(err, "the heads are past the limit of %s values", format_count(MAX_WIDTH).text);
+    if ((double)state->heads * state->value_dim > MAX_WIDTH ||
+        (double)state->key_heads * state->key_dim > MAX_WIDTH ||
+        (double)model->indexer.heads * model->indexer.dim > MAX_WIDTH)
+        return FAIL_INPUT(err, "the heads are past the limit of %s values",
+                          format_count(MAX_WIDTH).text);
     if (state->heads && !state->value_dim)
         return FAIL_INPUT(err, "the %u recurrent heads have no width", state->heads);
     if (model->latent.rope_dim > model->head_dim)

@@ -19,11 +19,13 @@ bool read_hugging_face_config(struct arena *arena, const struct item *root, stru
                               struct warnings *warnings, struct error *err);
 
 bool is_vision_config(const struct item *root);
-bool read_vision_config(struct arena *arena, const struct item *root, struct model *model, struct error *err);
+bool read_vision_config(struct arena *arena, const struct item *root, struct model *model,
+                        struct error *err);
 
 /* Fill `model->vision` from `vision_config`, if there is one. One that cannot be read is left out
  * with a warning, since the language model stands without it. */
-void read_vision_tower(struct arena *arena, const struct item *root, struct model *model, struct warnings *warnings);
+void read_vision_tower(struct arena *arena, const struct item *root, struct model *model,
+                       struct warnings *warnings);
 
 /* Fill `model->checkpoint` from a config.json, once the layers are set. */
 bool read_checkpoint(struct arena *arena, const struct item *root, struct model *model,
@@ -39,7 +41,8 @@ struct key_reader {
     bool *read;                  /* for each key of `map`, whether it was asked for; may be NULL */
 };
 
-#define KEY_FAIL(reader, item, ...) ((reader)->failed = (reader)->failed || !FAIL_AT(item, (reader)->err, __VA_ARGS__))
+#define KEY_FAIL(reader, item, ...)                                                                \
+    ((reader)->failed = (reader)->failed || !FAIL_AT(item, (reader)->err, __VA_ARGS__))
 
 /* `keys` are the spellings of one key, parted by '|'. A dot leads into a nested map. */
 const struct item *key_find(const struct key_reader *reader, const char *keys);

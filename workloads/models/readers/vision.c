@@ -11,11 +11,11 @@ enum {
     MAX_PATCH_SIDE = 256,
     MAX_CHANNELS = 256,
     MAX_IMAGE_SIDE = 1 << 14,
-    TEXT_TOKENS = 512,      /* to which Wan and Flux pad a prompt */
-    STEP_FREQUENCIES = 256, /* in which they state the step of the diffusion */
-    WAN_SAMPLE_TOKENS = 21 * 30 * 52,          /* 81 frames of 480 by 832 pixels */
+    TEXT_TOKENS = 512,                          /* to which Wan and Flux pad a prompt */
+    STEP_FREQUENCIES = 256,                     /* in which they state the step of the diffusion */
+    WAN_SAMPLE_TOKENS = 21 * 30 * 52,           /* 81 frames of 480 by 832 pixels */
     FLUX_SAMPLE_TOKENS = 64 * 64 + TEXT_TOKENS, /* 1,024 by 1,024 pixels, and the prompt */
-    BLOCK_MODULATIONS = 3,                     /* a scale, a shift and a gate */
+    BLOCK_MODULATIONS = 3,                      /* a scale, a shift and a gate */
     WAN_PATCH_POSITIONS = 4,
 };
 
@@ -38,7 +38,8 @@ static struct model_layer *sample_layers(struct arena *arena, struct transformer
     shape->value_dim = shape->head_dim;
     struct model_layer *layers = dense_transformer_layers(arena, shape);
     layers[0].blocks[0].kind = &patches_block;
-    layers[shape->layers + 1].blocks[0] = (struct model_block){&patch_output_block, .sizes = {outputs}};
+    layers[shape->layers + 1].blocks[0] =
+        (struct model_block){&patch_output_block, .sizes = {outputs}};
     return layers;
 }
 
@@ -49,35 +50,43 @@ static bool finish(struct arena *arena, const struct key_reader *keys, struct mo
            transformer_check(model, keys->map->file, keys->err);
 }
 
-static void read_vit_shape(struct arena *arena, struct key_reader *keys, struct transformer *shape) {
+static void read_vit_shape(struct arena *arena, struct key_reader *keys,
+                           struct transformer *shape) {
     const char *type = item_text(key_find(keys, "model_type"));
     keys->defaults = has_word(VIT_TYPES, type) ? family_find(arena, type) : NULL;
-    shape->layers = key_required(keys, LAYERS_KEYS "|depth", MAX_LAYERS);
-    shape->hidden = key_required(keys, "embed_dim|hidden_size", MAX_HEADS);
-    shape->heads = key_required(keys, HEADS_KEYS, MAX_HEADS);
+    shape->layers = key_required(keys, LAYERS_KEYS "|depth|vt_num_hidden_layers", MAX_LAYERS);
+    shape->hidden = key_required(keys, "embed_dim|hidden_size|vt_hidden_size", MAX_HEADS);
+    shape->heads = key_required(keys, HEADS_KEYS "|vt_num_attention_heads", MAX_HEADS);
     shape->head_dim = key_head_dim(keys, "head_dim", shape);
-    shape->ffn = key_optional(keys, "intermediate_size", MAX_WIDTH, PLAIN_MLP_EXPANSION * shape->hidden);
+    shape->ffn = key_optional(keys, "intermediate_size|vt_intermediate_size", MAX_WIDTH,
+                              PLAIN_MLP_EXPANSION * shape->hidden);
     shape->gated_mlp = has_word("pixtral gemma4_vision", type) ||
                        same_text(item_text(key_find(keys, "hidden_act")), "silu");
     uint32_t patch = key_required(keys, "patch_size", MAX_PATCH_SIDE);
-    uint32_t side = key_optional(keys, "image_size", MAX_IMAGE_SIDE, USUAL_IMAGE_SIDE) / max_u32(patch, 1);
-    shape->patch_values = patch * patch * key_optional(keys, "num_channels|in_channels|in_chans", MAX_CHANNELS, 3) *
+    uint32_t side =
+        key_optional(keys, "image_size", MAX_IMAGE_SIDE, USUAL_IMAGE_SIDE) / max_u32(patch, 1);
+    shape->patch_values = patch * patch *
+                          key_optional(keys, "num_channels|in_channels|in_chans", MAX_CHANNELS, 3) *
                           key_optional(keys, "temporal_patch_size", 4, 1);
     bool class_token = has_word("vit clip_vision_model llama4_vision_model intern_vit_6b", type);
     shape->sample_tokens = max_u32(1, side * side + class_token);
     shape->minor = all_biases;
     shape->minor.qkv_bias = key_switch(keys, "qkv_bias", true);
     bool position_table = key_find(keys, "image_size") && !same_text(type, "pixtral");
-    shape->minor.unlisted = (double)shape->hidden * (1 + class_token + (position_table ? shape->sample_tokens : 0));
+    shape->minor.unlisted =
+        (double)shape->hidden * (1 + class_token + (position_table ? shape->sample_tokens : 0));
 }
 
 static bool read_vit(struct arena *arena, struct key_reader *keys, struct model *model) {
     struct transformer *shape = &model->transformer;
     read_vit_shape(arena, keys, shape);
-    bool classifies = ends_with(item_text(item_first(key_find(keys, "architectures"))), "Classification");
+    bool classifies =
+        ends_with(item_text(item_first(key_find(keys, "architectures"))), "Classification");
     const struct item *labels = classifies ? key_find(keys, "id2label") : NULL;
-    uint32_t classes = key_optional(keys, "num_labels", MAX_WIDTH, labels ? (uint32_t)labels->count : 0);
-    shape->minor.unlisted += biased_linear(shape->hidden, classes ? classes : shape->hidden); /* or a pooler */
+    uint32_t classes =
+        key_optional(keys, "num_labels", MAX_WIDTH, labels ? (uint32_t)labels->count : 0);
+    shape->minor.unlisted +=
+        biased_linear(shape->hidden, classes ? classes : shape->hidden); /* or a pooler */
     return finish(arena, keys, model, sample_layers(arena, shape, 0));
 }
 
@@ -94,7 +103,8 @@ void read_vision_tower(struct arena *arena, const struct item *root, struct mode
     uint32_t merged = key_optional(&keys, "spatial_merge_size", MAX_PATCH_SIDE, 1);
     double joined = (double)shape->hidden * merged * merged;
     if (merged > 1)
-        shape->minor.unlisted += joined * joined + (joined - shape->hidden) * model->transformer.hidden;
+        shape->minor.unlisted +=
+            joined * joined + (joined - shape->hidden) * model->transformer.hidden;
     if (finish(arena, &keys, tower, sample_layers(arena, shape, model->transformer.hidden)))
         model->vision = tower;
     else
@@ -104,7 +114,9 @@ void read_vision_tower(struct arena *arena, const struct item *root, struct mode
 static void read_diffusion_shape(struct key_reader *keys, struct transformer *shape) {
     shape->heads = key_required(keys, "num_attention_heads|num_heads", MAX_HEADS);
     uint32_t stated = key_optional(keys, "dim", MAX_WIDTH, 0), heads = max_u32(shape->heads, 1);
-    shape->head_dim = stated ? stated / heads : key_required(keys, "attention_head_dim", MAX_WIDTH / PLAIN_MLP_EXPANSION / heads);
+    shape->head_dim =
+        stated ? stated / heads
+               : key_required(keys, "attention_head_dim", MAX_WIDTH / PLAIN_MLP_EXPANSION / heads);
     shape->hidden = shape->heads * shape->head_dim;
     shape->ffn = key_optional(keys, "ffn_dim", MAX_WIDTH, PLAIN_MLP_EXPANSION * shape->hidden);
     shape->layers = key_required(keys, "num_layers", MAX_LAYERS / 2);
@@ -118,7 +130,8 @@ static bool read_wan(struct arena *arena, struct key_reader *keys, struct model 
     struct transformer *shape = &model->transformer;
     const struct item *image = key_find(keys, "added_kv_proj_dim|image_dim");
     if (image || same_text(item_text(image = key_find(keys, "model_type")), "i2v"))
-        KEY_FAIL(keys, image, "podsim has no attention to a given image; take this key out to leave it aside");
+        KEY_FAIL(keys, image,
+                 "podsim has no attention to a given image; take this key out to leave it aside");
     read_diffusion_shape(keys, shape);
     shape->sample_tokens = WAN_SAMPLE_TOKENS;
     shape->patch_values = WAN_PATCH_POSITIONS * key_required(keys, "in_channels|in_dim", MAX_HEADS);
@@ -130,10 +143,11 @@ static bool read_wan(struct arena *arena, struct key_reader *keys, struct model 
     struct model_layer *layers = sample_layers(
         arena, shape, WAN_PATCH_POSITIONS * key_required(keys, "out_channels|out_dim", MAX_HEADS));
     for (uint32_t position = 1; position <= shape->layers; position++) /* with one norm's weights */
-        layers[position] = (struct model_layer){{{&attention_block},
-                                                 {&cross_attention_block},
-                                                 {&modulation_block, .sizes = {0, 2 * BLOCK_MODULATIONS + 2}},
-                                                 {&mlp_block}}};
+        layers[position] =
+            (struct model_layer){{{&attention_block},
+                                  {&cross_attention_block},
+                                  {&modulation_block, .sizes = {0, 2 * BLOCK_MODULATIONS + 2}},
+                                  {&mlp_block}}};
     return finish(arena, keys, model, layers);
 }
 
@@ -159,15 +173,17 @@ static bool read_flux(struct arena *arena, struct key_reader *keys, struct model
     two->two_streams = true;
     for (uint32_t layer = 0; layer < shape->layers; layer++) {
         const struct transformer *own = layer < double_layers ? two : NULL;
-        layers[layer + 1] = (struct model_layer){{{&attention_block, .shape = own},
-                                                  {&modulation_block, .sizes = {(own ? 4 : 1) * BLOCK_MODULATIONS}},
-                                                  {&mlp_block, .shape = own}}};
+        layers[layer + 1] =
+            (struct model_layer){{{&attention_block, .shape = own},
+                                  {&modulation_block, .sizes = {(own ? 4 : 1) * BLOCK_MODULATIONS}},
+                                  {&mlp_block, .shape = own}}};
     }
     return finish(arena, keys, model, layers);
 }
 
 bool is_vision_config(const struct item *root) {
-    return item_find(root, "_class_name") || has_word(VIT_TYPES, item_text(item_find(root, "model_type")));
+    return item_find(root, "_class_name") ||
+           has_word(VIT_TYPES, item_text(item_find(root, "model_type")));
 }
 
 bool read_vision_config(struct arena *arena, const struct item *root, struct model *model,
@@ -183,5 +199,6 @@ bool read_vision_config(struct arena *arena, const struct item *root, struct mod
                        "transformer",
                        class_name->text);
     keys.defaults = family_find(arena, class_name->text);
-    return (flux ? read_flux : read_wan)(arena, &keys, model) && read_checkpoint(arena, root, model, err);
+    return (flux ? read_flux : read_wan)(arena, &keys, model) &&
+           read_checkpoint(arena, root, model, err);
 }

@@ -74,7 +74,8 @@ static double groups_sharing(const struct machine *machine, const struct group *
 static bool group_runs(enum parallel_group group, enum collective_op op) {
     if (group == GROUP_CONTEXT || group == GROUP_PIPELINE)
         return false;
-    if (group == GROUP_EXPERT || group == GROUP_EXPERT_NODES || group == GROUP_TABLES || group == GROUP_TABLE_NODES)
+    if (group == GROUP_EXPERT || group == GROUP_EXPERT_NODES || group == GROUP_TABLES ||
+        group == GROUP_TABLE_NODES)
         return op == COLLECTIVE_ALL_TO_ALL;
     return op == COLLECTIVE_ALL_REDUCE || op == COLLECTIVE_REDUCE_SCATTER ||
            op == COLLECTIVE_ALL_GATHER;

@@ -17,7 +17,7 @@ expert_speed: 85% # assumed
 vector_traffic: 0.95 # fitted
 routing_traffic: 5 # assumed: as nemo before 2025-07
 routing_stall: 1ms # assumed, likewise
-image_traffic: 230 # assumed: as nemo
+image_traffic: 220 # assumed: as nemo
 launch: 127us # fitted
 interference: 0% # nothing overlaps
 noise: 1.2% # fitted

@@ -21,7 +21,7 @@ attention_speed: 104% # fitted
 expert_speed: 85% # fitted
 vector_traffic: 1.16 # fitted
 routing_traffic: 2 # fitted
-image_traffic: 230 # fitted
+image_traffic: 220 # fitted
 cast_traffic: 1 # fitted
 routing_stall: 0us # the step is one CUDA graph
 launch: 5us # assumed, likewise

@@ -23,7 +23,7 @@ vector_traffic: 1.2 # fitted
 routing_traffic: 5 # assumed: as nemo before 2025-07
 routing_stall: 1ms # assumed, likewise
 cast_traffic: 2 # fitted
-image_traffic: 230 # assumed: as nemo
+image_traffic: 220 # assumed: as nemo
 launch: 30us # assumed
 interference: 30% # fitted
 noise: 0.8% # fitted
