@@ -1,16 +1,6 @@
-/* send.c - a message goes as a few chunks, each sent when the one before has left, so that messages
- * which share a link interleave on it. Alone, it takes the path's latencies plus S over the slowest
- * w. */
+/* send.c - one message from a chip to another. Alone, it takes the path's latencies plus S over the
+ * slowest w. */
 #include "collectives/generic/generic.h"
-
-#include <math.h>
-
-/* The count of chunks grows as the square root of the size in these units: hops stay few, and the
- * unfairness of a last whole chunk shrinks. */
-enum {
-    CHUNK_UNIT_BYTES = 256 * 1024,
-    MAX_CHUNKS = 32
-};
 
 /* Two lanes, so that neither side waits for the other. */
 enum {
@@ -41,23 +31,19 @@ static uint32_t peer(const struct sending *sending, uint32_t chip, enum transfer
 
 static struct rounds sending_rounds(const struct schedule *schedule, struct step at) {
     const struct sending *sending = (const struct sending *)schedule;
-    const struct collective *collective = &sending->plan.collective;
     bool sends = at.lane == SENDING_LANE;
     if (peer(sending, at.chip, sends ? SIDE_SEND : SIDE_RECEIVE) == NO_NODE)
         return (struct rounds){0};
-    uint32_t larger_chunks = (uint32_t)(collective->size_bytes % collective->parts);
-    uint32_t end = at.round < larger_chunks ? larger_chunks : collective->parts;
-    return (struct rounds){end - at.round, .sends = sends, .receives = !sends};
+    return (struct rounds){!at.round, .sends = sends, .receives = !sends};
 }
 
 static void sending_message(const struct schedule *schedule, struct step at, uint32_t index,
                             struct message *message) {
     (void)index;
     const struct sending *sending = (const struct sending *)schedule;
-    const struct collective *collective = &sending->plan.collective;
     message->to = peer(sending, at.chip, SIDE_SEND);
     message->lane = RECEIVING_LANE;
-    message->bytes = even_part(collective->size_bytes, collective->parts, at.round);
+    message->bytes = sending->plan.collective.size_bytes;
     plan_charge(&sending->plan, at.chip, false, message);
 }
 
@@ -68,8 +54,9 @@ static bool sending_involves(const struct schedule *schedule, uint32_t chip, uin
 static uint32_t sending_payload(const struct collective *collective, struct step at, uint32_t index,
                                 struct payload payload[MAX_PAYLOADS]) {
     (void)collective;
+    (void)at;
     (void)index;
-    payload[0] = (struct payload){.part = at.round, .count = 1};
+    payload[0] = (struct payload){.count = 1};
     return 1;
 }
 
@@ -83,15 +70,13 @@ static struct sending *new_sending(const struct plan_input *input, enum transfer
     sending->side = side;
     sending->steps = steps;
     collective->algorithm = algorithm_names[ALGORITHM_DIRECT];
-    collective->pieces = 1;
-    collective->parts = (uint32_t)fmin(
-        MAX_CHUNKS, fmax(1, sqrt((double)collective->size_bytes / CHUNK_UNIT_BYTES)));
+    collective->pieces = collective->parts = 1;
     collective->schedule.max_lanes = LANES;
     collective->schedule.leader = NULL;
     if (input->shape.count) {
         struct path_estimate path = axis_path(input->shape.axes, 1);
         collective->estimate_s += plan_step_s(&sending->plan, path, (double)collective->size_bytes);
-        collective->schedule.hops_per_chip = side & SIDE_SEND ? collective->parts * path.hops : 0;
+        collective->schedule.hops_per_chip = side & SIDE_SEND ? path.hops : 0;
     }
     return sending;
 }

@@ -10,6 +10,12 @@
 #define MAX_BYTES_PER_RANK 16e9
 #define BYTES_PER_GB 1e9
 
+/* A lone transfer with so many messages of each chip under way, as in a large all-to-all, ends
+ * when its busiest link has carried all, in whatever order. Measured: the order of ties then moves
+ * it by under 1%. */
+#define CROWDED_MESSAGES 200
+#define CROWDED_MESSAGES_ON_A_GRID 60 /* where routes are longer, and more meet on a link */
+
 /* What the flow fidelity spends, in the hops of chunks that take as long. Measured. */
 #define FLOW_HOPS_A_MESSAGE 1.5
 #define FLOW_HOPS_A_HOP 0.3
@@ -132,6 +138,34 @@ struct effort effort_of(const struct fabric *fabric, const struct program *progr
     else if (options->fidelity == FIDELITY_PACKET)
         effort.hops = fmax(effort.hops, packet_hops_of_program(fabric, program) / class_size);
     return effort;
+}
+
+enum link_rule link_rule_for(const struct fabric *fabric, const struct program *program,
+                             const struct run_options *options) {
+    if (options->fidelity == FIDELITY_PACKET)
+        return LINKS_QUEUE;
+    const struct schedule *last = NULL;
+    double crowd = fabric->nodes > fabric->chips ? CROWDED_MESSAGES : CROWDED_MESSAGES_ON_A_GRID;
+    bool is_one_crowd = true;
+    for (uint32_t i = 0; i < program_role_count(program); i++) {
+        const struct role *role = program_role(program, i);
+        uint32_t transfers = 0;
+        for (const struct op *op = role->ops; op < role->ops + role->op_count; op++) {
+            if (!op->schedule)
+                continue;
+            if (++transfers > 1)
+                return LINKS_FAIR;
+            is_one_crowd &=
+                op->schedule->messages_at_once >= crowd && (!last || last == op->schedule);
+            last = op->schedule;
+        }
+    }
+    if (is_one_crowd)
+        return LINKS_QUEUE;
+    uint32_t neighbour =
+        fabric->ops->port_count(fabric, 0) ? fabric->ops->link(fabric, 0, 0).to : 0;
+    bool has_switch = neighbour != NO_NODE && neighbour >= fabric->chips;
+    return has_switch ? LINKS_FAIR : LINKS_QUEUE_TO_NEIGHBOURS;
 }
 
 static const char *how_to_shrink(const struct run_options *options) {

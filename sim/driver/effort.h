@@ -3,7 +3,7 @@
 #ifndef PODSIM_SIM_DRIVER_EFFORT_H
 #define PODSIM_SIM_DRIVER_EFFORT_H
 
-#include "sim/run.h"
+#include "sim/engine/engine.h"
 
 /* Of the simulated chips of all ranks together. */
 struct effort {
@@ -17,5 +17,9 @@ struct effort effort_of(const struct fabric *fabric, const struct program *progr
 /* Fails when one rank's share is past a limit. */
 bool effort_check(struct effort effort, const struct run_options *options, uint32_t ranks,
                   struct error *err);
+
+/* Queues are several times as quick as fair rates, so they serve wherever they give the same. */
+enum link_rule link_rule_for(const struct fabric *fabric, const struct program *program,
+                             const struct run_options *options);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "sim/driver/effort.h"
 #include "sim/driver/summary.h"
+#include "sim/engine/streams.h"
+#include "sim/fair/fair.h"
 #include "sim/flow/flow.h"
 #include "sim/packet/packets.h"
 
@@ -65,6 +67,8 @@ static void prepare_engine(struct engine *engine, const struct coordinates *fold
     chips_prepare(engine);
     if (engine->options->fidelity == FIDELITY_PACKET)
         packets_prepare(engine);
+    else if (engine->link_rule == LINKS_FAIR)
+        fair_prepare(engine);
 }
 
 static double hops_to_pay_a_sync(const struct engine *engine) {
@@ -95,10 +99,8 @@ static bool play_flows(struct run *run, struct error *err) {
 }
 
 /* Collective over the engine's ranks. Releases what the statistics don't need. */
-static bool play(struct run *run, const struct coordinates *folded, struct error *err) {
+static bool play_messages(struct run *run, const struct coordinates *folded, struct error *err) {
     struct engine *engine = &run->engine;
-    if (run->options.fidelity == FIDELITY_FLOW)
-        return play_flows(run, err);
     prepare_engine(engine, folded);
     bool ok = windows_run(engine, err) && deadlock_check(engine, err);
     queue_free(engine->queue);
@@ -107,9 +109,37 @@ static bool play(struct run *run, const struct coordinates *folded, struct error
     if (ok && run->options.traffic)
         run->totals.traffic = packets_end_traffic(engine);
     packets_free(engine->packets);
+    fair_free(engine->fair);
+    streams_free(engine);
     if (ok)
         summarize_run(run);
     return ok;
+}
+
+static void release_engine(struct engine *engine) {
+    chips_free(engine);
+    observer_free(engine->observer);
+    block_free(&engine->block);
+    free(engine->labels);
+    arena_free(&engine->arena);
+}
+
+/* Collective over the engine's ranks. */
+static bool play(struct run *run, const struct coordinates *folded, struct error *err) {
+    struct engine *engine = &run->engine;
+    if (run->options.fidelity == FIDELITY_FLOW)
+        return play_flows(run, err);
+    struct engine fresh = *engine;
+    struct error no_error = *err;
+    engine->link_rule = link_rule_for(engine->fabric, engine->program, &run->options);
+    bool ok = play_messages(run, folded, err);
+    if (engine->restart != RESTART_FAIR)
+        return ok;
+    release_engine(engine);
+    *engine = fresh;
+    *err = no_error;
+    engine->link_rule = LINKS_FAIR;
+    return play_messages(run, folded, err);
 }
 
 /* Collective. The other ranks take neither memory nor cores, and get what all are to know. */
@@ -175,7 +205,7 @@ static struct run *simulate_messages(const struct fabric *fabric, const struct p
                            SHARE_BETWEEN_CHECKS * full.hops / hops_to_pay_a_sync(engine));
         if (play(run, &(struct coordinates){0}, err))
             return run;
-        bool gave_up = engine->gave_up;
+        bool gave_up = engine->gave_up || engine->restart == RESTART_ON_ONE_RANK;
         run_free(run);
         if (!gave_up)
             return NULL;
@@ -231,12 +261,7 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
 void run_free(struct run *run) {
     if (!run)
         return;
-    struct engine *engine = &run->engine;
-    chips_free(engine);
-    observer_free(engine->observer);
-    block_free(&engine->block);
-    free(engine->labels);
-    arena_free(&engine->arena);
+    release_engine(&run->engine);
     free(run);
 }
 

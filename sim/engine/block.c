@@ -93,8 +93,9 @@ static void lay_links(struct block *block, const struct ranks *ranks) {
         uint32_t node = block->node_of_slot[slot];
         for (size_t i = block->first_link[slot]; i < block->first_link[slot + 1]; i++) {
             uint32_t port = (uint32_t)(i - block->first_link[slot]);
-            if (block_link_index(block, node, port) == i)
-                block->links[i] = new_link(block, fabric->ops->link(fabric, node, port), ranks);
+            block->links[i] = block_link_index(block, node, port) == i
+                                  ? new_link(block, fabric->ops->link(fabric, node, port), ranks)
+                                  : (struct link){.to = NO_NODE};
         }
     }
 }

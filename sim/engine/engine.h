@@ -3,17 +3,20 @@
  *   window.c    takes a window's events and hands them out node by node, in order
  *   hop.h       carries a chunk over a link
  *   transfer.c  plays schedules: lanes, rounds, sends and deliveries
+ *   streams.c   holds lanes and messages back, for a carrier
  *   chip.c      plays programs: dependencies, streams and where the time goes
  *   observer.c  samples, watched links and spans, which never change a result
  *   deadlock.c  says who waits for whom, if the run ends too soon
  *
- * ../packet/ carries messages as packets instead, and ../driver/ starts a run and adds it up. */
+ * In place of hop.h, ../fair/ carries messages at fair rates and ../packet/ as packets. ../driver/
+ * starts a run and adds it up. */
 #ifndef PODSIM_SIM_ENGINE_ENGINE_H
 #define PODSIM_SIM_ENGINE_ENGINE_H
 
 #include "base/heap.h"
 #include "sim/engine/agenda.h"
 #include "sim/engine/block.h"
+#include "sim/engine/event_heap.h"
 #include "sim/engine/mailbox.h"
 #include "sim/engine/observer.h"
 #include "sim/engine/queue.h"
@@ -48,19 +51,39 @@ struct running_chip {
 
 struct engine;
 struct lane;
+struct transfer;
 
-/* How packet mode takes over the carrying of messages. */
-struct packet_ops {
-    /* Handle an event of EVENT_PACKET or a later kind, just taken from the agenda. */
+/* How packet mode or fair sharing takes over the carrying of messages. */
+struct carrier {
+    /* Handle an event of one of its own kinds. */
     void (*handle)(struct engine *engine, uint32_t slot, const struct event *event);
 
-    /* Queue the lane's chunk at its port. transfer_sent() follows, never from within this call. */
+    /* Take on the lane's chunk. transfer_sent() follows, never from within this call. */
     void (*send)(struct engine *engine, struct transfer *transfer, const struct lane *lane,
                  int64_t now_ps);
 
-    /* Whether the lane must wait, for streams still coming in or for the packets of a round that
-     * awaits nothing. If so it gets an EVENT_WAKE in due course. */
-    bool (*holds_lane)(struct engine *engine, uint32_t slot, const struct lane *lane);
+    /* A message that streams_hold_message() kept back may end. */
+    void (*release)(struct engine *engine, uint32_t slot, void *message, int64_t now_ps);
+
+    /* Fair sharing only. The events of all nodes are then handled instant by instant. */
+    void (*end_transfer)(struct engine *engine, struct transfer *transfer);
+    int64_t (*next_end_ps)(const struct engine *engine); /* of a message; INT64_MAX for none */
+    void (*begin_instant)(struct engine *engine, int64_t now_ps);
+    void (*end_instant)(struct engine *engine, int64_t now_ps);
+};
+
+/* How messages that meet on a link are served, unless they are packets. */
+enum link_rule {
+    LINKS_FAIR,
+    LINKS_QUEUE,
+    LINKS_QUEUE_TO_NEIGHBOURS, /* the same as fair, while every route is of one link */
+};
+
+/* Why a run must begin again in another way. */
+enum restart {
+    RESTART_NEVER,
+    RESTART_FAIR,        /* a route has several links after all */
+    RESTART_ON_ONE_RANK, /* a fair rate would depend on the links of several ranks */
 };
 
 struct engine {
@@ -72,17 +95,20 @@ struct engine {
 
     struct queue *queue;
     struct agenda agenda;
-    struct bucket late_timers; /* set for the window in hand */
-    struct parcel *outgoing;   /* by neighbour */
+    struct event_heap in_order; /* in its place, with fair sharing */
+    struct bucket late_timers;  /* set for the window in hand */
+    struct parcel *outgoing;    /* by neighbour */
 
     struct inbox *inboxes;      /* by slot */
     struct running_chip *chips; /* by slot */
     struct mailbox mailbox;
     struct transfer *spare_transfers[MAX_LANES + 1]; /* by their number of lanes */
     struct label_stats *labels;
-    struct observer *observer;      /* NULL when nothing is asked for */
-    struct packet_network *packets; /* NULL in chunk mode */
-    const struct packet_ops *packet_ops;
+    struct observer *observer;     /* NULL when nothing is asked for */
+    const struct carrier *carrier; /* NULL where chunks queue at links */
+    struct packet_network *packets;
+    struct fair_network *fair;
+    struct chip_streams *streams; /* by slot, with a carrier */
     struct arena arena;
 
     /* Set by the flow fidelity, which has a loop of its own and calls chip_end_op() from it. */
@@ -97,6 +123,9 @@ struct engine {
     bool (*should_give_up)(struct engine *engine);
     uint64_t check_every_syncs, hops_at_check;
     bool gave_up;
+
+    enum link_rule link_rule;
+    enum restart restart; /* once set on any rank, the run stops on all */
 };
 
 #define INTERRUPTED_TEXT "interrupted; the unfinished run was not stored"

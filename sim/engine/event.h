@@ -22,12 +22,17 @@ enum event_kind {
     EVENT_SEND,     /* never queued: a chunk that is still at its sender */
 
     /* Packet mode (packet/packets.h). */
-    EVENT_PACKET,       /* its head reaches a node on its way */
-    EVENT_CREDIT,       /* room in a buffer is known at the link's near end */
-    EVENT_INJECT,       /* messages begin to leave; the key is the port */
-    EVENT_STREAM_OPEN,  /* the first packet of a streamed message has reached its receiver */
+    EVENT_PACKET, /* its head reaches a node on its way */
+    EVENT_CREDIT, /* room in a buffer is known at the link's near end */
+    EVENT_INJECT, /* messages begin to leave; the key is the port */
+    EVENT_CREATE, /* synthetic traffic has a packet to send */
+
+    /* Fair sharing (fair/fair.h). */
+    EVENT_RATES_DUE, /* the key is a link's index */
+
+    /* Both (streams.h). */
+    EVENT_STREAM_OPEN,  /* the first byte of a streamed message has reached its receiver */
     EVENT_STREAM_CLOSE, /* its last has */
-    EVENT_CREATE,       /* synthetic traffic has a packet to send */
 };
 
 /* A message split over several routes counts at its receiver by shares of this. */
@@ -77,6 +82,10 @@ static inline uint32_t key_lane(uint64_t key) {
 
 static inline uint32_t key_round(uint64_t key) {
     return (uint32_t)key % MAX_ROUNDS;
+}
+
+static inline bool keys_share_lane(uint64_t key, uint64_t other) {
+    return key >> KEY_LANE_SHIFT == other >> KEY_LANE_SHIFT;
 }
 
 ALWAYS_INLINE bool event_precedes(const struct event *a, const struct event *b) {

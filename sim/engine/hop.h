@@ -67,6 +67,14 @@ ALWAYS_INLINE void link_add_wait(struct link *link, int64_t wait_ps) {
         link->wait_carries++;
 }
 
+/* So many chunks have each waited that long. */
+ALWAYS_INLINE void link_add_waits(struct link *link, int64_t wait_ps, uint32_t chunks) {
+    uint128 waited_ps = link->wait_ps + (uint128)wait_ps * chunks;
+    link->wait_ps = (uint64_t)waited_ps;
+    link->wait_carries += (uint16_t)(waited_ps >> WORD_BITS);
+    link->max_wait_ps = max_i64(link->max_wait_ps, wait_ps);
+}
+
 /* How long so many bytes keep the link busy, if framing makes them `stretch` times as long. */
 ALWAYS_INLINE int64_t link_time_ps(const struct link *link, uint64_t bytes, double stretch) {
     double exact_ps = (double)(int64_t)bytes * link->ps_per_byte * stretch + ROUND_UP_PS;
@@ -82,9 +90,7 @@ ALWAYS_INLINE void hop_occupy(const struct hop *hop) {
     if (RARELY(hop->weight > 1)) {
         uint128 all_ps = (uint128)duration_ps * hop->weight;
         duration_ps = all_ps < TIME_LIMIT_PS ? (int64_t)all_ps : TIME_LIMIT_PS;
-        uint128 waited_ps = link->wait_ps + (uint128)wait_ps * (hop->weight - 1);
-        link->wait_ps = (uint64_t)waited_ps;
-        link->wait_carries += (uint16_t)(waited_ps >> WORD_BITS);
+        link_add_waits(link, wait_ps, hop->weight - 1);
         link->bytes += hop->bytes * (hop->weight - 1);
     }
     link_add_wait(link, wait_ps);
@@ -108,8 +114,8 @@ ALWAYS_INLINE struct event *link_add_event(struct engine *engine, const struct l
 ALWAYS_INLINE void hop_record(struct engine *engine, const struct hop *hop) {
     engine->hops++;
     if (RARELY(engine->observer))
-        observer_see_hop(engine->observer, (size_t)(hop->link - engine->block.links),
-                         hop->chunk->label, hop->bytes, hop->start_ps);
+        observer_see_bytes(engine->observer, (size_t)(hop->link - engine->block.links),
+                           hop->chunk->label, hop->bytes, hop->start_ps, hop->link->free_ps);
 }
 
 /* Queue the chunk's arrival at the far end. Returns when its last byte leaves this one. `is_send`

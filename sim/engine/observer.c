@@ -61,25 +61,29 @@ void observer_free(struct observer *observer) {
  * NULL once the rows that this takes are too many. */
 static struct interval *intervals_from(struct observer *observer, struct link_history *history,
                                        int64_t first, int64_t last) {
-    int64_t known = history->count ? history->intervals[history->count - 1].index : -1;
-    int64_t next = max_i64(first, known + 1);
-    observer->sample_rows +=
-        (uint64_t)min_i64(last + 1 - next, MAX_SAMPLE_ROWS + 1) * history->cables;
+    size_t kept = history->count;
+    while (kept && history->intervals[kept - 1].index >= first)
+        kept--;
+    int64_t added = last + 1 - first - (int64_t)(history->count - kept);
+    observer->sample_rows += (uint64_t)min_i64(added, MAX_SAMPLE_ROWS + 1) * history->cables;
     if (observer_is_full(observer))
         return NULL;
-    history->intervals =
-        reserve(history->intervals, &history->capacity, history->count + (size_t)(last + 1 - next),
-                sizeof(struct interval));
-    for (; next <= last; next++)
-        history->intervals[history->count++] = (struct interval){next, 0};
-    return history->intervals + history->count - 1 - (last - first);
+    size_t known = history->count;
+    history->count += (size_t)added;
+    struct interval *intervals = history->intervals =
+        reserve(history->intervals, &history->capacity, history->count, sizeof *intervals);
+    for (size_t at = history->count; at > known; at--) {
+        int64_t index = first + (int64_t)(at - 1 - kept);
+        bool is_known = known > kept && intervals[known - 1].index == index;
+        intervals[at - 1] = is_known ? intervals[--known] : (struct interval){index, 0};
+    }
+    return intervals + kept;
 }
 
 /* Share the bytes out over the intervals by time, losing none to rounding. */
-static void sample_hop(struct observer *observer, size_t link, uint64_t bytes, uint32_t weight,
-                       int64_t start_ps) {
+static void sample_bytes(struct observer *observer, size_t link, uint64_t bytes, uint32_t weight,
+                         int64_t start_ps, int64_t end_ps) {
     int64_t sample_ps = observer->options->sample_ps;
-    int64_t end_ps = observer->block->links[link].free_ps;
     if (!bytes || end_ps <= start_ps || observer_is_full(observer))
         return;
     int64_t first = start_ps / sample_ps;
@@ -95,11 +99,11 @@ static void sample_hop(struct observer *observer, size_t link, uint64_t bytes, u
     }
 }
 
-void observer_see_hop(struct observer *observer, size_t link, uint32_t label, uint64_t bytes,
-                      int64_t start_ps) {
+void observer_see_bytes(struct observer *observer, size_t link, uint32_t label, uint64_t bytes,
+                        int64_t start_ps, int64_t end_ps) {
     uint32_t weight = observer->block->link_weights ? observer->block->link_weights[link] : 1;
     if (observer->histories)
-        sample_hop(observer, link, bytes, weight, start_ps);
+        sample_bytes(observer, link, bytes, weight, start_ps, end_ps);
     for (size_t i = 0; i < observer->options->watched_link_count; i++)
         if (observer->watched_links[i] == link)
             observer->watched_bytes[i * observer->label_count + label] += (uint128)bytes * weight;

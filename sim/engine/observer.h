@@ -38,9 +38,9 @@ struct observer *observer_new(const struct block *block, const struct run_option
                               uint32_t label_count);
 void observer_free(struct observer *observer);
 
-/* A chunk has the link from `start_ps` until the link's free_ps. */
-void observer_see_hop(struct observer *observer, size_t link, uint32_t label, uint64_t bytes,
-                      int64_t start_ps);
+/* The bytes crossed the link at an even pace. On one link, `end_ps` never falls. */
+void observer_see_bytes(struct observer *observer, size_t link, uint32_t label, uint64_t bytes,
+                        int64_t start_ps, int64_t end_ps);
 void observer_see_op(struct observer *observer, uint32_t slot, const struct op *op,
                      int64_t start_ps, int64_t end_ps);
 

@@ -1,6 +1,7 @@
 #include "sim/engine/transfer.h"
 
 #include "sim/engine/hop.h"
+#include "sim/engine/streams.h"
 
 #include <assert.h>
 
@@ -15,8 +16,8 @@ ALWAYS_INLINE int64_t send_chunk(struct engine *engine, struct transfer *transfe
     struct event *chunk = &lane->chunk;
     chunk->time_ps = now_ps;
     chunk->key = (lane->key & ~lane_bits) | (uint64_t)lane->to_lane << KEY_LANE_SHIFT;
-    if (RARELY(engine->packets)) {
-        engine->packet_ops->send(engine, transfer, lane, now_ps);
+    if (RARELY(engine->carrier)) {
+        engine->carrier->send(engine, transfer, lane, now_ps);
         return now_ps;
     }
     struct link *links = block_links_of(&engine->block, transfer->slot);
@@ -69,6 +70,9 @@ static int64_t send_message(struct engine *engine, struct transfer *transfer, st
         if (count) {
             chunk->route = routes[first + piece];
             lane->port = fabric->ops->next_port(fabric, transfer->chip, message->to, &chunk->route);
+            if (engine->link_rule == LINKS_QUEUE_TO_NEIGHBOURS &&
+                block_links_of(&engine->block, transfer->slot)[lane->port].to != message->to)
+                engine->restart = RESTART_FAIR;
         }
         left_ps = max_i64(left_ps, send_chunk(engine, transfer, lane, now_ps));
     }
@@ -123,7 +127,7 @@ static void collect_early_mail(struct engine *engine, uint32_t slot, struct lane
 /* True if `until_ps` is still ahead, and the lane will then be woken. */
 static bool sleeps(struct engine *engine, const struct transfer *transfer, const struct lane *lane,
                    int64_t now_ps, int64_t until_ps) {
-    if (RARELY(engine->packets) && engine->packet_ops->holds_lane(engine, transfer->slot, lane))
+    if (RARELY(engine->carrier) && streams_hold_lane(engine, transfer->slot, lane))
         return true;
     if (until_ps > now_ps)
         timer_set(engine, transfer->chip, EVENT_WAKE, lane->key, now_ps, until_ps);
@@ -158,6 +162,8 @@ static void end_transfer(struct engine *engine, struct transfer *transfer, int64
     timer_set(engine, transfer->chip, EVENT_OP_END, transfer->op, transfer->began_ps,
               max_i64(now_ps, transfer->sent_until_ps));
     engine->labels[transfer->label].sent_bytes += transfer->sent_bytes;
+    if (transfer->connections)
+        engine->carrier->end_transfer(engine, transfer);
     struct transfer **place = &engine->inboxes[transfer->slot].transfers;
     while (*place != transfer)
         place = &(*place)->next;

@@ -26,7 +26,8 @@ struct transfer {
     const struct schedule *schedule;
     uint32_t op, label, chip, slot;
     uint32_t phases_begun, lanes_left;
-    uint64_t unsent; /* packet mode: chunks whose last packet has yet to leave */
+    uint64_t unsent;                /* with a carrier: chunks whose last byte has yet to leave */
+    struct connection *connections; /* of fair sharing */
     int64_t began_ps;
     struct lane lanes[];
 };
@@ -39,7 +40,7 @@ void transfer_begin(struct engine *engine, uint32_t slot, uint32_t op, int64_t b
 void transfer_deliver(struct engine *engine, uint32_t slot, const struct event *delivery);
 void transfer_wake(struct engine *engine, uint32_t slot, const struct event *timer);
 
-/* Packet mode: the last packet of one of its chunks will have left at `left_ps`. */
+/* From a carrier: the last byte of one of its chunks will have left at `left_ps`. */
 void transfer_sent(struct engine *engine, struct transfer *transfer, int64_t left_ps,
                    int64_t now_ps);
 

@@ -5,7 +5,7 @@
  * each works by itself for that long. Then it swaps one parcel with each neighbouring rank, and all
  * agree with one reduction on the next window. Nothing is ever rolled back. */
 #include "sim/engine/hop.h"
-#include "sim/engine/transfer.h"
+#include "sim/engine/streams.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +18,9 @@ enum {
 
 /* Reasons to stop, below every window so that the one reduction carries them too. */
 enum {
-    STOP_INTERRUPTED = -2,
+    STOP_INTERRUPTED = -4,
+    STOP_FOR_FAIR_LINKS = -3,
+    STOP_FOR_ONE_RANK = -2,
     STOP_TOO_MANY_SAMPLES = -1
 };
 
@@ -39,7 +41,9 @@ void timer_set(struct engine *engine, uint32_t node, enum event_kind kind, uint6
         is_late ? bucket_add(queue, &engine->late_timers) : queue_add(queue, until_ps);
     *timer = (struct event){
         .time_ps = until_ps, .key = key, .tail_ps = since_ps, .node = node, .kind = (uint8_t)kind};
-    if (is_late)
+    if (is_late && engine->fair)
+        event_heap_push(&engine->in_order, timer);
+    else if (is_late)
         agenda_insert(&engine->agenda, timer);
 }
 
@@ -70,10 +74,21 @@ ALWAYS_INLINE void forward(struct engine *engine, struct link *links, const stru
     hop_depart(engine, &hop, false);
 }
 
-/* Or anything of packet mode. */
+static void handle_carried(struct engine *engine, uint32_t slot, const struct event *event) {
+    if (event->kind < EVENT_STREAM_OPEN) {
+        engine->carrier->handle(engine, slot, event);
+    } else if (event->kind == EVENT_STREAM_OPEN) {
+        streams_open(engine, slot, event->key);
+        transfer_deliver(engine, slot, event);
+    } else {
+        streams_close(engine, slot, event);
+    }
+}
+
+/* Or anything of a carrier. */
 static void handle_timer(struct engine *engine, uint32_t slot, const struct event *timer) {
     if (timer->kind >= EVENT_PACKET)
-        engine->packet_ops->handle(engine, slot, timer);
+        handle_carried(engine, slot, timer);
     else if (timer->kind == EVENT_WAKE)
         transfer_wake(engine, slot, timer);
     else if (timer->kind == EVENT_LAUNCH)
@@ -123,6 +138,45 @@ static void poll_caller(const struct engine *engine, struct scratch *scratch) {
         options->keep_going && !options->keep_going(options->context, fraction);
 }
 
+static void end_window(struct engine *engine, struct bucket bucket) {
+    queue_release(engine->queue, bucket);
+    queue_release(engine->queue, engine->late_timers);
+    engine->late_timers.end = NULL;
+    engine->windows++;
+}
+
+/* A fair rate depends on what all nodes of the block are sending, so they go on in step. */
+static void handle_instants(struct engine *engine, struct scratch *scratch, int64_t window) {
+    const struct carrier *carrier = engine->carrier;
+    struct event_heap *events = &engine->in_order;
+    struct bucket bucket = queue_take(engine->queue, window);
+    for (struct bucket left = bucket; left.end; left = bucket_older(left))
+        for (const struct event *event = bucket_newest_block(left)->events; event < left.end;
+             event++)
+            event_heap_push(events, event);
+    scratch->work_since_poll += events->count + 1;
+    while (!scratch->is_interrupted) {
+        int64_t end_ps = carrier->next_end_ps(engine);
+        int64_t now_ps = min_i64(end_ps, event_heap_next_ps(events));
+        if (now_ps == INT64_MAX || queue_window_of(engine->queue, now_ps) != window)
+            break;
+        if (now_ps == end_ps)
+            carrier->begin_instant(engine, now_ps);
+        while (event_heap_next_ps(events) == now_ps) {
+            const struct event *event = event_heap_pop(events);
+            uint32_t slot = engine->block.slot_of_node[event->node];
+            if (event->kind == EVENT_DELIVERY)
+                transfer_deliver(engine, slot, event);
+            else
+                handle_timer(engine, slot, event);
+        }
+        carrier->end_instant(engine, now_ps);
+        if (RARELY(engine->hops >= scratch->poll_at_hops))
+            poll_caller(engine, scratch);
+    }
+    end_window(engine, bucket);
+}
+
 /* Kept apart from its callers, so that the loop over hops has the registers to itself. */
 __attribute__((noinline)) static void handle_window(struct engine *engine, struct scratch *scratch,
                                                     int64_t window) {
@@ -150,10 +204,7 @@ __attribute__((noinline)) static void handle_window(struct engine *engine, struc
                 break;
         }
     }
-    queue_release(engine->queue, bucket);
-    queue_release(engine->queue, engine->late_timers);
-    engine->late_timers.end = NULL;
-    engine->windows++;
+    end_window(engine, bucket);
 }
 
 static void swap_parcels(struct engine *engine, struct parcel *incoming) {
@@ -172,9 +223,13 @@ static int64_t next_window(struct engine *engine, struct scratch *scratch) {
         poll_caller(engine, scratch);
     if (scratch->is_interrupted)
         return STOP_INTERRUPTED;
+    if (engine->restart)
+        return engine->restart == RESTART_FAIR ? STOP_FOR_FAIR_LINKS : STOP_FOR_ONE_RANK;
     if (engine->observer && observer_is_full(engine->observer))
         return STOP_TOO_MANY_SAMPLES;
-    return queue_next_window(engine->queue);
+    int64_t window = queue_next_window(engine->queue);
+    int64_t end_ps = engine->fair ? engine->carrier->next_end_ps(engine) : INT64_MAX;
+    return end_ps == INT64_MAX ? window : min_i64(window, queue_window_of(engine->queue, end_ps));
 }
 
 /* Collective. Returns the first window left, which is at least `end`, or the reason to stop. */
@@ -189,7 +244,7 @@ static int64_t handle_windows_before(struct engine *engine, struct scratch *scra
         int64_t sync_window = min_i64(window + lookahead, end);
         for (window = next_window(engine, scratch); window >= 0 && window < sync_window;
              window = next_window(engine, scratch))
-            handle_window(engine, scratch, window);
+            (engine->fair ? handle_instants : handle_window)(engine, scratch, window);
         swap_parcels(engine, scratch->incoming);
         window = next_window(engine, scratch);
         ranks_min(engine->ranks, &window, 1);
@@ -222,7 +277,14 @@ bool windows_run(struct engine *engine, struct error *err) {
     free_parcels(block, engine->outgoing);
     free_parcels(block, scratch.incoming);
     agenda_free(&engine->agenda);
+    free(engine->in_order.at);
     free(scratch.hops);
+    engine->restart = window == STOP_FOR_FAIR_LINKS ? RESTART_FAIR
+                      : window == STOP_FOR_ONE_RANK ? RESTART_ON_ONE_RANK
+                                                    : RESTART_NEVER;
+    if (engine->restart)
+        return FAIL_INPUT(err, "this run is too large for one rank, and its routes span ranks; use "
+                               "--network flow, or fewer chips");
     if (window == STOP_INTERRUPTED)
         return FAIL_RUN(err, INTERRUPTED_TEXT);
     if (window != NO_WINDOW && window != STOP_TOO_MANY_SAMPLES)

@@ -1,51 +1,11 @@
 /* messages.c - the messages at a port take turns, a packet each, as credit allows. Those of one
  * lane for one receiver are a connection, and go one after another.
  *
- * A message is delivered by its last packet. A streamed one is delivered by its first, which opens
- * a *stream* at the receiver until the last is in. While a stream is open, its lane cannot end, and
- * the messages of that lane's later rounds keep their last packet back. A round that awaits nothing
- * holds its lane in the same way, by a stream that is open until its message has left. */
+ * A message is delivered by its last packet, which it keeps back while streams.h holds it. A
+ * streamed one is delivered by its first. */
 #include "sim/engine/hop.h"
+#include "sim/engine/streams.h"
 #include "sim/packet/network.h"
-
-#include <stdlib.h>
-
-struct chip_streams {
-    LIST_OF(uint64_t) open; /* the keys of their rounds */
-    struct line held;       /* messages, and lanes */
-};
-
-void messages_prepare(struct packet_network *network) {
-    network->streams = allocate(network->chip_count, sizeof *network->streams);
-}
-
-void messages_free(struct packet_network *network) {
-    for (uint32_t slot = 0; slot < network->chip_count; slot++)
-        free(network->streams[slot].open.at);
-    free(network->streams);
-}
-
-static void open_stream(struct chip_streams *streams, uint64_t key) {
-    LIST_ADD(streams->open, key);
-}
-
-static bool same_lane(uint64_t key, uint64_t other) {
-    return key >> KEY_LANE_SHIFT == other >> KEY_LANE_SHIFT;
-}
-
-/* The earliest open stream of the lane that `key` names; UINT64_MAX if there is none. */
-static uint64_t earliest_open(const struct chip_streams *streams, uint64_t key) {
-    uint64_t earliest = UINT64_MAX;
-    for (size_t i = 0; i < streams->open.count; i++)
-        if (same_lane(streams->open.at[i], key) && streams->open.at[i] < earliest)
-            earliest = streams->open.at[i];
-    return earliest;
-}
-
-/* A lane waits for the streams of its present round too, a message only for earlier ones. */
-static bool is_held_by(const struct waiter *waiter, uint64_t open_key) {
-    return waiter->transfer ? open_key < waiter->lane_key : open_key <= waiter->lane_key;
-}
 
 static struct line *messages_at(const struct engine *engine, uint32_t slot, uint32_t port) {
     return &port_channel(port_at(engine, slot, port), 0)->waiting;
@@ -66,8 +26,8 @@ static struct waiter *message_ahead(struct line line, const struct waiter *messa
         return NULL;
     struct waiter *other = line.last;
     do {
-        if (same_lane(other->lane_key, message->lane_key) && other->lane_key < message->lane_key &&
-            other->event.dst == message->event.dst)
+        if (keys_share_lane(other->lane_key, message->lane_key) &&
+            other->lane_key < message->lane_key && other->event.dst == message->event.dst)
             return other;
     } while ((other = other->next) != line.last);
     return NULL;
@@ -95,7 +55,7 @@ void messages_send(struct engine *engine, struct transfer *transfer, const struc
                                .port = lane->port,
                                .holds_lane = !lane->receives};
     if (message->holds_lane)
-        open_stream(&engine->packets->streams[transfer->slot], lane->key);
+        streams_open(engine, transfer->slot, lane->key);
     transfer->unsent++;
     struct waiter *ahead = message_ahead(*messages_at(engine, transfer->slot, lane->port), message);
     if (ahead)
@@ -104,14 +64,8 @@ void messages_send(struct engine *engine, struct transfer *transfer, const struc
         queue_at_port(engine, transfer->slot, message, now_ps);
 }
 
-bool messages_hold_lane(struct engine *engine, uint32_t slot, const struct lane *lane) {
-    struct chip_streams *streams = &engine->packets->streams[slot];
-    if (earliest_open(streams, lane->key) > lane->key)
-        return false;
-    struct waiter *waiter = waiter_new(engine->packets);
-    *waiter = (struct waiter){.event = lane->chunk, .lane_key = lane->key};
-    line_add(&streams->held, waiter);
-    return true;
+void messages_release(struct engine *engine, uint32_t slot, void *message, int64_t now_ps) {
+    queue_at_port(engine, slot, message, now_ps);
 }
 
 static struct event next_packet(const struct waiter *message, uint32_t most_bytes, int64_t now_ps) {
@@ -134,14 +88,13 @@ static void end_message(struct engine *engine, struct waiter *message, int64_t l
 }
 
 void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps) {
-    struct chip_streams *streams = &engine->packets->streams[slot];
     struct line *line = messages_at(engine, slot, port);
     while (line->last) {
         struct waiter *message = line_first(*line);
         struct event packet = next_packet(message, engine->fabric->packet_bytes, now_ps);
         bool is_last = packet.bytes & PACKET_IS_LAST;
-        if (is_last && is_held_by(message, earliest_open(streams, message->lane_key))) {
-            line_add(&streams->held, leave_line(line));
+        if (is_last && streams_hold_message(engine, slot, message->lane_key, message)) {
+            leave_line(line);
             continue;
         }
         struct departure departure;
@@ -173,39 +126,4 @@ void messages_arrive(struct engine *engine, const struct link *link, const struc
         arrival->kind = EVENT_DELIVERY;
     else
         arrival->kind = is_first ? EVENT_STREAM_OPEN : EVENT_STREAM_CLOSE;
-}
-
-void messages_open_stream(struct engine *engine, uint32_t slot, const struct event *event) {
-    open_stream(&engine->packets->streams[slot], event->key);
-    transfer_deliver(engine, slot, event);
-}
-
-static void release_held(struct engine *engine, uint32_t slot, struct waiter *waiter,
-                         int64_t now_ps) {
-    if (waiter->transfer) {
-        queue_at_port(engine, slot, waiter, now_ps);
-        return;
-    }
-    timer_set(engine, waiter->event.node, EVENT_WAKE, waiter->lane_key, now_ps,
-              max_i64(now_ps, waiter->event.tail_ps));
-    waiter_release(engine->packets, waiter);
-}
-
-void messages_close_stream(struct engine *engine, uint32_t slot, const struct event *event) {
-    struct chip_streams *streams = &engine->packets->streams[slot];
-    size_t index = 0;
-    while (streams->open.at[index] != event->key)
-        index++;
-    streams->open.at[index] = streams->open.at[--streams->open.count];
-
-    uint64_t open_key = earliest_open(streams, event->key);
-    struct line held = streams->held;
-    streams->held.last = NULL;
-    while (held.last) {
-        struct waiter *waiter = line_take(&held);
-        if (!same_lane(waiter->lane_key, event->key) || is_held_by(waiter, open_key))
-            line_add(&streams->held, waiter);
-        else
-            release_held(engine, slot, waiter, event->time_ps);
-    }
 }

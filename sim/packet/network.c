@@ -1,6 +1,8 @@
 /* network.c - sets up the ports of packet mode. */
 #include "sim/packet/network.h"
 
+#include "sim/engine/streams.h"
+
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
@@ -68,15 +70,16 @@ static void size_buffers(struct engine *engine) {
 }
 
 void packets_prepare(struct engine *engine) {
-    static const struct packet_ops ops = {router_handle, messages_send, messages_hold_lane};
-    engine->packet_ops = &ops;
+    static const struct carrier carrier = {
+        .handle = router_handle, .send = messages_send, .release = messages_release};
+    engine->carrier = &carrier;
     struct packet_network *network = engine->packets = allocate(1, sizeof *network);
     network->port_count = block_link_count(&engine->block);
     network->ports = allocate(network->port_count, sizeof *network->ports);
     network->chip_count = engine->block.chip_slot_count;
     pair_ports(engine);
     size_buffers(engine);
-    messages_prepare(network);
+    streams_prepare(engine);
     if (engine->options->traffic)
         sources_prepare(engine);
 }
@@ -87,7 +90,6 @@ void packets_free(struct packet_network *network) {
     for (size_t i = 0; i < network->port_count; i++)
         free(network->ports[i].channels);
     free(network->ports);
-    messages_free(network);
     arena_free(&network->arena);
     free(network);
 }

@@ -43,12 +43,12 @@ struct line {
     struct waiter *last;
 };
 
-/* What waits at a node: a packet that has no credit, a message at its sender, or a lane. */
+/* What waits at a node: a packet that has no credit, or a message at its sender. */
 struct waiter {
     struct waiter *next;
     struct event event;
     uint64_t bytes_left;       /* of a message */
-    uint64_t lane_key;         /* of a message or a lane */
+    uint64_t lane_key;         /* of a message */
     struct transfer *transfer; /* of a message */
     struct line behind;        /* of a message: its lane's later ones for the same receiver */
     uint32_t port;
@@ -103,7 +103,6 @@ struct packet_network {
     struct waiter *spare_waiters;
     struct arena arena;
 
-    struct chip_streams *streams; /* by chip slot */
     uint32_t chip_count;
     struct sources *sources; /* NULL without synthetic traffic */
 };
@@ -154,14 +153,10 @@ uint32_t router_emptiest_port(const struct engine *engine, uint32_t slot,
 /* Each kind of sender is told when its port has credit, and when a packet takes its last link. */
 void messages_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
                    int64_t now_ps);
-bool messages_hold_lane(struct engine *engine, uint32_t slot, const struct lane *lane);
-void messages_prepare(struct packet_network *network);
-void messages_free(struct packet_network *network);
+void messages_release(struct engine *engine, uint32_t slot, void *message, int64_t now_ps);
 void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps);
 void messages_arrive(struct engine *engine, const struct link *link, const struct event *packet,
                      struct departure departure);
-void messages_open_stream(struct engine *engine, uint32_t slot, const struct event *event);
-void messages_close_stream(struct engine *engine, uint32_t slot, const struct event *event);
 
 void sources_prepare(struct engine *engine);
 void sources_create(struct engine *engine, uint32_t slot, int64_t now_ps);

@@ -243,10 +243,6 @@ void router_handle(struct engine *engine, uint32_t slot, const struct event *eve
         take_credit(engine, slot, event);
     else if (event->kind == EVENT_CREATE)
         sources_create(engine, slot, event->time_ps);
-    else if (event->kind == EVENT_INJECT)
-        messages_resume(engine, slot, (uint32_t)event->key, event->time_ps);
-    else if (event->kind == EVENT_STREAM_OPEN)
-        messages_open_stream(engine, slot, event);
     else
-        messages_close_stream(engine, slot, event);
+        messages_resume(engine, slot, (uint32_t)event->key, event->time_ps);
 }

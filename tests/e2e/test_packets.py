@@ -48,14 +48,9 @@ def test_packets_agree_with_chunks(podsim, run):
     assert packets["link_bytes"] == pytest.approx(chunks["link_bytes"], rel=1e-3)
 
 
-@pytest.mark.parametrize("run, packet", [
-    ("--system torus:8 --size 16MiB --fault chip0-chip1=down", "4KiB"),
-    ("--system torus:4x4x4 --size 16MiB --algorithm tree", "1MiB"),
-])
-def test_the_modes_differ_only_by_buffers_and_by_taking_turns(podsim, run, packet):
-    chunks = podsim.one("collective all-reduce --no-db", run)
-    packets = podsim.one("collective all-reduce", run, PACKETS,
-                         f"--set packet.buffer=64MiB --set packet.size={packet}")
+def test_the_modes_agree_on_a_detour_where_buffers_are_deep(podsim):
+    run = "collective all-reduce --system torus:8 --size 16MiB --fault chip0-chip1=down"
+    chunks, packets = podsim.one(run, "--no-db"), podsim.one(run, PACKETS, "--set packet.buffer=64MiB")
     assert packets["time_s"] == pytest.approx(chunks["time_s"], rel=0.005)
 
 

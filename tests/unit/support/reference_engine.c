@@ -2,9 +2,12 @@
 
 #include "base/integers.h"
 #include "sim/time.h"
+#include "tests/unit/support/max_min.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum kind {
     FORWARD,
@@ -12,7 +15,9 @@ enum kind {
     WAKE,
     LAUNCH,
     OP_END,
-    BOOT
+    BOOT,
+    OPEN, /* of a streamed message, where links are shared */
+    CLOSE
 };
 enum progress {
     WAITING,
@@ -39,13 +44,15 @@ struct happening {
 struct plain_lane {
     uint32_t round, receives;
     struct rounds run;
-    bool is_waiting, is_ending;
+    bool is_waiting, is_ending, is_held;
+    uint32_t held_round;
     int64_t tail_ps;
 };
 
 struct plain_op {
     enum progress progress;
-    uint32_t leaders_done, phase, lanes_left;
+    uint32_t leaders_done, phase, lanes_left, unsent;
+    bool ends_when_sent;
     int64_t sent_until_ps;
     struct plain_lane *lanes;
 };
@@ -53,6 +60,7 @@ struct plain_op {
 struct arrival {
     uint64_t key;
     double messages;
+    int open;
     int64_t tail_ps;
 };
 
@@ -63,7 +71,31 @@ struct plain_chip {
     size_t arrival_count, arrival_capacity;
 };
 
+struct plain_connection {
+    struct plain_fluid fluid;
+    uint32_t chip, op, phase;
+    uint64_t route;
+    struct message message; /* its first */
+    bool has_lane[MAX_LANES], is_busy;
+    int64_t latency_ps;
+    struct reference_link *links[MAX_FLUID_LINKS];
+    uint32_t merges[MAX_FLUID_LINKS];
+};
+
+struct plain_message {
+    struct plain_connection *connection;
+    struct happening chunk;
+    uint64_t lane_key;
+    double left_bytes;
+    bool holds_lane, has_begun, has_left;
+};
+
 struct world {
+    enum reference_rule rule;
+    LIST_OF(struct plain_connection *) connections;
+    LIST_OF(struct plain_message) messages; /* in the order of sending */
+    bool rates_are_stale;
+    size_t *first_link; /* by node, and one more */
     const struct fabric *fabric;
     struct arena *arena;
     struct reference_result result;
@@ -145,8 +177,76 @@ static int64_t cross(struct world *world, struct happening *chunks, size_t count
     return left_ps;
 }
 
-static int64_t send(struct world *world, const struct op *op, struct step at, uint32_t index,
+static struct plain_connection *connect(struct world *world, uint32_t number, struct step at,
+                                        struct message message, uint64_t route) {
+    for (size_t i = world->connections.count;
+         world->rule == REFERENCE_FAIR_TO_CONNECTIONS && i-- > 0;) {
+        struct plain_connection *known = world->connections.at[i];
+        if (known->chip == at.chip && known->op == number && known->route == route &&
+            known->message.to == message.to && known->message.merge_kind == message.merge_kind)
+            return known;
+    }
+    const struct fabric *fabric = world->fabric;
+    struct plain_connection *connection = arena_allocate(world->arena, 1, sizeof *connection);
+    *connection = (struct plain_connection){
+        .chip = at.chip, .op = number, .route = route, .message = message};
+    for (uint32_t node = at.chip; node != message.to;) {
+        uint32_t port = fabric->ops->next_port(fabric, node, message.to, &route);
+        struct link_spec spec = fabric->ops->link(fabric, node, port);
+        bool merges = (message.merge_kind == MERGE_FIRST_LINK && node == at.chip) ||
+                      (message.merge_kind == MERGE_LAST_LINK && spec.to == message.to);
+        size_t k = connection->fluid.link_count++;
+        assert(k < MAX_FLUID_LINKS);
+        connection->links[k] = &world->result.links[node][port];
+        connection->merges[k] = merges ? message.merge : 1;
+        connection->fluid.links[k] = world->first_link[node] + port;
+        connection->fluid.ps_per_byte[k] = PS_PER_S / spec.rate_Bps / connection->merges[k];
+        connection->latency_ps += spec.latency_ps;
+        node = spec.to;
+    }
+    LIST_ADD(world->connections, connection);
+    return connection;
+}
+
+static void pour(struct world *world, uint32_t number, struct step at, struct happening chunk) {
+    struct plain_op *state = &world->chips[at.chip].ops[number];
+    struct plain_connection *connection =
+        connect(world, number, at, chunk.message, chunk.order[ROUTE]);
+    if (connection->phase != at.phase) {
+        memset(connection->has_lane, 0, sizeof connection->has_lane);
+        connection->fluid.weight = 0;
+        connection->phase = at.phase;
+    }
+    connection->fluid.weight += !connection->has_lane[at.lane];
+    connection->has_lane[at.lane] = true;
+    uint32_t tag = world->chips[at.chip].role->ops[number].tag;
+    struct plain_message message = {connection, chunk, round_key(tag, at.phase, at.lane, at.round),
+                                    (double)chunk.message.bytes *
+                                        (1 + (double)chunk.message.wire_excess),
+                                    !state->lanes[at.lane].run.receives};
+    LIST_ADD(world->messages, message);
+    state->unsent++;
+    world->rates_are_stale = true;
+}
+
+/* Whether a stream is coming in, or a message that holds its lane going out, before that round. */
+static bool is_open_before(const struct world *world, uint32_t chip, uint64_t key) {
+    const struct plain_chip *own = &world->chips[chip];
+    uint64_t first = key - key % MAX_ROUNDS;
+    for (size_t i = 0; i < own->arrival_count; i++)
+        if (own->arrivals[i].open && own->arrivals[i].key >= first && own->arrivals[i].key < key)
+            return true;
+    for (const struct plain_message *message = world->messages.at;
+         message < world->messages.at + world->messages.count; message++)
+        if (message->holds_lane && message->connection->chip == chip &&
+            message->lane_key >= first && message->lane_key < key)
+            return true;
+    return false;
+}
+
+static int64_t send(struct world *world, uint32_t number, struct step at, uint32_t index,
                     int64_t tail_ps) {
+    const struct op *op = &world->chips[at.chip].role->ops[number];
     struct message message = {0};
     op->schedule->ops->message(op->schedule, at, index, &message);
     uint64_t routes[MAX_ROUTES];
@@ -163,7 +263,10 @@ static int64_t send(struct world *world, const struct op *op, struct step at, ui
             pieces,
             true};
         chunk.message.bytes = even_part(message.bytes, pieces, piece);
-        left_ps = max_i64(left_ps, cross(world, &chunk, 1));
+        if (world->rule == REFERENCE_QUEUES)
+            left_ps = max_i64(left_ps, cross(world, &chunk, 1));
+        else
+            pour(world, number, at, chunk);
     }
     return left_ps;
 }
@@ -201,12 +304,18 @@ static bool advance_lane(struct world *world, uint32_t chip, uint32_t number, ui
         if (!lane->is_ending) {
             lane->run.count--;
             for (uint32_t i = 0; i < lane->run.sends; i++)
-                until_ps = max_i64(until_ps, send(world, op, at, i, lane->tail_ps));
+                until_ps = max_i64(until_ps, send(world, number, at, i, lane->tail_ps));
             state->sent_until_ps = max_i64(state->sent_until_ps, until_ps);
             lane->receives = lane->run.receives;
             lane->is_waiting = lane->receives > 0;
             lane->round += !lane->is_waiting;
         }
+        lane->held_round = at.round;
+        lane->is_held =
+            !lane->is_waiting &&
+            is_open_before(world, chip, round_key(op->tag, at.phase, index, at.round + 1));
+        if (lane->is_held)
+            return false;
         if (!lane->is_waiting && until_ps > world->now_ps) {
             set_timer(world, chip, WAKE, round_key(op->tag, at.phase, index, at.round), until_ps);
             return false;
@@ -226,7 +335,9 @@ static void begin_phases(struct world *world, uint32_t chip, uint32_t number, ui
         if (state->lanes_left)
             return;
     }
-    set_timer(world, chip, OP_END, number, max_i64(world->now_ps, state->sent_until_ps));
+    state->ends_when_sent = state->unsent > 0;
+    if (!state->unsent)
+        set_timer(world, chip, OP_END, number, max_i64(world->now_ps, state->sent_until_ps));
 }
 
 static void resume(struct world *world, uint32_t chip, uint64_t key, bool is_wake) {
@@ -296,6 +407,105 @@ static void forward(struct world *world) {
     free(chunks);
 }
 
+static void wake_free_lanes(struct world *world, uint32_t chip) {
+    const struct role *role = world->chips[chip].role;
+    for (uint32_t number = 0; number < role->op_count; number++) {
+        struct plain_op *state = &world->chips[chip].ops[number];
+        for (uint32_t i = 0; state->lanes_left && i < role->ops[number].schedule->max_lanes; i++) {
+            struct plain_lane *lane = &state->lanes[i];
+            uint64_t key = round_key(role->ops[number].tag, state->phase, i, lane->held_round);
+            if (lane->is_held && !is_open_before(world, chip, key + 1)) {
+                lane->is_held = false;
+                set_timer(world, chip, WAKE, key, world->now_ps);
+            }
+        }
+    }
+}
+
+static void announce(struct world *world, const struct plain_message *message, enum kind kind) {
+    struct happening next = message->chunk;
+    next.order[TIME] =
+        (uint64_t)(world->now_ps + message->connection->latency_ps + next.message.delay_ps);
+    next.order[KIND] = kind;
+    next.order[NODE] = next.message.to;
+    next.tail_ps = 0;
+    expect(world, next);
+}
+
+/* Deliver the messages that have left, and that no stream holds back. */
+static void deliver_fluids(struct world *world) {
+    for (size_t i = 0; i < world->messages.count;) {
+        struct plain_message message = world->messages.at[i];
+        const struct plain_connection *connection = message.connection;
+        if (!message.has_left || is_open_before(world, connection->chip, message.lane_key)) {
+            i++;
+            continue;
+        }
+        memmove(world->messages.at + i, world->messages.at + i + 1,
+                (--world->messages.count - i) * sizeof message);
+        announce(world, &message, message.chunk.message.streamed ? CLOSE : DELIVERY);
+        for (size_t k = 0; k < connection->fluid.link_count; k++)
+            connection->links[k]->bytes +=
+                divide_up(message.chunk.message.bytes, connection->merges[k]);
+        struct plain_op *state = &world->chips[connection->chip].ops[connection->op];
+        if (!--state->unsent && state->ends_when_sent)
+            set_timer(world, connection->chip, OP_END, connection->op, world->now_ps);
+        wake_free_lanes(world, connection->chip);
+    }
+}
+
+static void share_links(struct world *world) {
+    struct plain_fluid **fluids = allocate(world->messages.count, sizeof(struct plain_fluid *));
+    size_t count = 0;
+    for (size_t i = 0; i < world->messages.count; i++) {
+        struct plain_message *message = &world->messages.at[i];
+        if (!message->has_begun && !message->connection->is_busy) {
+            message->has_begun = message->connection->is_busy = true;
+            if (message->chunk.message.streamed)
+                announce(world, message, OPEN);
+        }
+        if (message->has_begun && !message->has_left)
+            fluids[count++] = &message->connection->fluid;
+    }
+    share_max_min(fluids, count, world->first_link[world->fabric->nodes]);
+    world->rates_are_stale = false;
+    free(fluids);
+}
+
+static int64_t next_happening_ps(const struct world *world) {
+    return world->count ? (int64_t)world->future[world->count - 1].order[TIME] : INT64_MAX;
+}
+
+static int64_t end_ps_of(const struct world *world, const struct plain_message *message) {
+    if (!message->has_begun || message->has_left)
+        return INT64_MAX;
+    return world->now_ps +
+           (int64_t)(message->left_bytes / message->connection->fluid.bytes_per_ps + 0.999);
+}
+
+/* Let the fluids run until the next happening, or until one of them ends. */
+static void run_fluids(struct world *world) {
+    if (world->rates_are_stale)
+        share_links(world);
+    int64_t until_ps = next_happening_ps(world);
+    for (size_t i = 0; i < world->messages.count; i++)
+        until_ps = min_i64(until_ps, end_ps_of(world, &world->messages.at[i]));
+    assert(until_ps < INT64_MAX);
+    for (size_t i = 0; i < world->messages.count; i++) {
+        struct plain_message *message = &world->messages.at[i];
+        if (end_ps_of(world, message) <= until_ps) {
+            message->has_left = world->rates_are_stale = true;
+            message->connection->is_busy = false;
+        } else if (message->has_begun) {
+            message->left_bytes -=
+                (double)(until_ps - world->now_ps) * message->connection->fluid.bytes_per_ps;
+        }
+    }
+    world->now_ps = until_ps;
+    if (world->rates_are_stale)
+        deliver_fluids(world);
+}
+
 static void handle_next(struct world *world) {
     struct happening next = world->future[world->count - 1];
     uint32_t chip = (uint32_t)next.order[NODE];
@@ -306,6 +516,16 @@ static void handle_next(struct world *world) {
         return;
     }
     world->count--;
+    if (next.order[KIND] == CLOSE) {
+        arrival_for(&world->chips[chip], key)->open--;
+        wake_free_lanes(world, chip);
+        deliver_fluids(world);
+        return;
+    }
+    if (next.order[KIND] == OPEN) {
+        arrival_for(&world->chips[chip], key)->open++;
+        next.order[KIND] = DELIVERY;
+    }
     if (next.order[KIND] == DELIVERY) {
         struct arrival *arrival = arrival_for(&world->chips[chip], key);
         arrival->messages += 1.0 / next.pieces;
@@ -322,8 +542,12 @@ static void handle_next(struct world *world) {
 }
 
 struct reference_result reference_simulate(const struct fabric *fabric,
-                                           const struct program *program, struct arena *arena) {
-    struct world world = {.fabric = fabric, .arena = arena};
+                                           const struct program *program, enum reference_rule rule,
+                                           struct arena *arena) {
+    struct world world = {.rule = rule, .fabric = fabric, .arena = arena};
+    world.first_link = arena_allocate(arena, fabric->nodes + 1, sizeof(size_t));
+    for (uint32_t node = 0; node < fabric->nodes; node++)
+        world.first_link[node + 1] = world.first_link[node] + fabric->ops->port_count(fabric, node);
     world.result.finish_ps = arena_allocate(arena, fabric->chips, sizeof(int64_t));
     world.result.links = arena_allocate(arena, fabric->nodes, sizeof(struct reference_link *));
     world.chips = arena_allocate(arena, fabric->chips, sizeof *world.chips);
@@ -336,8 +560,14 @@ struct reference_result reference_simulate(const struct fabric *fabric,
         world.chips[chip].ops = arena_allocate(arena, role->op_count, sizeof(struct plain_op));
         set_timer(&world, chip, BOOT, 0, 0);
     }
-    while (world.count)
-        handle_next(&world);
+    while (world.count || world.messages.count) {
+        if (world.messages.count && next_happening_ps(&world) > world.now_ps)
+            run_fluids(&world);
+        else
+            handle_next(&world);
+    }
+    free(world.connections.at);
+    free(world.messages.at);
     for (uint32_t chip = 0; chip < fabric->chips; chip++)
         free(world.chips[chip].arrivals);
     free(world.future);

@@ -1,0 +1,141 @@
+/* network.h - the state that the files of fair sharing have in common.
+ *
+ * A *connection* is what one transfer sends from one chip along one route. Its messages go one
+ * after another, each on all links of the route at once, and arrive the route's latency after
+ * their last byte has left. It counts once for each lane that has used it in this phase.
+ *
+ * (1) A link is *contended* while its connections, each at the rate that it would have alone, want
+ *     more than it has. No other link holds anything back, or costs any work.
+ * (2) Rates change only once all that happens at an instant has happened. Sums are integers, and
+ *     links that fill together are taken together. So no result depends on the order of
+ *     connections, and folded runs and any number of ranks agree to the picosecond. */
+#ifndef PODSIM_SIM_FAIR_NETWORK_H
+#define PODSIM_SIM_FAIR_NETWORK_H
+
+#include "sim/fair/fair.h"
+
+#define NEVER_PS INT64_MAX
+#define NOT_UNDER_WAY UINT32_MAX
+
+/* Rates are whole numbers, of which the fastest link has FASTEST_RATE. */
+#define FASTEST_RATE (INT64_C(1) << 42)
+
+enum {
+    WHOLE_USE = 1 << 20, /* of a link by a message that no switch merges there */
+    ROUTE_CLASSES = 32,  /* connections have room for a power of two of links */
+};
+
+struct queued_message {
+    struct queued_message *next;
+    struct connection *connection;
+    uint64_t key, lane_key; /* the rounds that await it and that sent it */
+    uint64_t bytes;
+    int64_t sent_ps;
+    float wire_excess;
+    uint32_t delay_ps;
+    uint32_t round_sends; /* the messages that were sent with it */
+    uint8_t share;
+    bool streamed, holds_lane;
+};
+
+/* One link of a connection's route. */
+struct crossing {
+    struct crossing *next, **place; /* among the link's */
+    struct connection *connection;
+    int64_t use; /* in parts of WHOLE_USE, over all the real connections that it stands for */
+    uint32_t link;
+    uint16_t merge; /* 1 unless a switch merges messages on this link */
+};
+
+/* The use of the link by one real connection. */
+static inline int64_t use_of_one(const struct crossing *crossing) {
+    return crossing->merge > 1 ? (int64_t)divide_up(WHOLE_USE, crossing->merge) : WHOLE_USE;
+}
+
+struct connection {
+    struct connection *next_in_bucket, *next_of_transfer;
+    struct transfer *transfer; /* NULL once that has ended */
+    uint64_t route;
+    uint32_t dst, port;
+    uint16_t merge;
+    uint8_t merge_kind, phase;
+
+    uint32_t lanes;
+    uint64_t lane_bits[MAX_LANES / WORD_BITS];
+    struct queued_message *first, *last;
+
+    /* The first message's progress, in the time that it would take alone. */
+    double alone_ps, left_ps;
+    int64_t began_ps, since_ps; /* left_ps was left at since_ps */
+    int64_t lasted_ps;          /* of the message that ended last */
+    uint32_t place_in_ends;
+
+    int64_t rate, alone_rate, new_rate;
+    double stretch; /* alone_rate over rate */
+    bool is_on_links, is_changed, has_new_lanes, is_reached;
+
+    double ps_per_byte; /* alone */
+    int64_t latency_ps;
+    uint32_t slowest, bottleneck; /* crossings: alone, and when it was last held back */
+    uint32_t crossing_count;
+    struct crossing crossings[];
+};
+
+struct fair_link {
+    uint128 demand;   /* rates alone times uses */
+    int64_t capacity; /* its rate times WHOLE_USE */
+    struct crossing *crossings;
+    int64_t uses;
+    int64_t due_ps;     /* when its rates are next to be found; NEVER_PS if they are right */
+    bool was_contended; /* when they were last found, and never empty since */
+
+    /* While rates are being found. */
+    bool is_reached;
+    int64_t spare, rising, level;
+};
+
+struct message_end {
+    int64_t time_ps;
+    struct connection *connection;
+};
+
+typedef LIST_OF(struct connection *) connection_list;
+typedef LIST_OF(uint32_t) link_list;
+
+struct fair_network {
+    struct fair_link *links;
+    LIST_OF(struct message_end) ends; /* a heap */
+
+    connection_list changed; /* in this instant: begun, drained, or used by another lane */
+    connection_list reached;
+    link_list reached_links, full_links;
+    struct heap levels;
+
+    struct connection **buckets;
+    size_t bucket_count, connection_count;
+    LIST_OF(struct crossing) route;
+    struct connection *spare_connections[ROUTE_CLASSES];
+    struct queued_message *spare_messages;
+    struct arena arena;
+};
+
+/* Have the connection's first message end at that time, which may be NEVER_PS. */
+void ends_set(struct fair_network *network, struct connection *connection, int64_t time_ps);
+
+static inline int64_t ends_next_ps(const struct fair_network *network) {
+    return network->ends.count ? network->ends.at[0].time_ps : NEVER_PS;
+}
+
+/* Collective. */
+void rates_prepare(struct engine *engine);
+
+/* Bring the links of the changed connections up to date, and find the rates that are due. */
+void rates_settle(struct engine *engine, int64_t now_ps);
+void rates_fall_due(struct engine *engine, uint32_t slot, const struct event *timer);
+
+/* The rate may be the old one. */
+void connection_set_rate(struct engine *engine, struct connection *connection, int64_t rate,
+                         int64_t now_ps);
+void connection_recycle(struct fair_network *network, struct connection *connection);
+
+#endif
