@@ -24,7 +24,7 @@ const struct item *family_find(struct arena *arena, const char *type) {
 
 /* A key is judged by the words between its underscores. These name a kind of layer. */
 static const char structural_words[] =
-    "expert experts moe mamba ssm hybrid linear lora index indexer cross conv sparse sparsity "
+    "expert experts moe mamba ssm hybrid linear lora indexer cross conv sparse sparsity "
     "blocksparse shared recurrent recurrence rwkv delta latent compress mla cla topk engram altup "
     "laurel configs pattern indices idxs types loop loops hc";
 
@@ -40,7 +40,7 @@ static const char harmless_words[] =
     "multipliers id ids token init initializer rope rotary theta act activation norm layernorm ln "
     "bias softcapping softmax dtype fp32 impl implementation kernel kernels jitter func flash "
     "temperature output capacity overlap fusion fused mtp nextn vision image video audio mm "
-    "checkpointing dispatcher";
+    "checkpointing dispatcher beam cache nope";
 
 static const char harmless_keys[] =
     "chunk_size_feed_forward mamba_chunk_size use_grouped_topk moe_renormalize moe_gate "
@@ -49,7 +49,7 @@ static const char harmless_keys[] =
     "moe_layer_freq first_k_dense_replace topk_method topk_group n_group mamba_expand qk_head_dim "
     "head_dim num_key_value_heads moe_grouped_gemm expert_parallel_size mamba_use_mlp "
     "mamba_time_step_min mamba_time_step_max mamba_time_step_floor mamba_time_step_limit "
-    "cross_attention_hidden_size attn_layer_indices index_topk_freq index_skip_topk_offset";
+    "cross_attention_hidden_size shared_moe_mode d_conv ssm_cfg dim_model_base attn_layer_indices index_topk_freq index_skip_topk_offset";
 
 static bool has_any_word(struct arena *arena, const char *key, const char *words) {
     size_t count = 0;
@@ -69,10 +69,10 @@ static bool shapes_model(const struct hugging_face_config *config, const struct 
     struct arena *arena = config->arena;
     const char *key = item->key;
     if (is_off(item) || has_word(harmless_keys, key) ||
-        (has_any_word(arena, key, harmless_words) && !strstr(key, "conv_kernel")) ||
+        (has_any_word(arena, key, harmless_words) && !strstr(key, "conv_kernel") && !strstr(key, "conv_L")) ||
         (config->dense && has_any_word(arena, key, "expert experts moe")))
         return false;
-    return has_any_word(arena, key, structural_words) || strstr(key, "per_layer") ||
+    return has_any_word(arena, key, structural_words) || strstr(key, "per_layer") || starts_with(key, "index_") ||
            (!config->known && has_any_word(arena, key, sizing_words));
 }
 
