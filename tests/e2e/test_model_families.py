@@ -27,7 +27,7 @@ def served(podsim, model, options="--system h100:1"):
 
 
 def step_flops(podsim, model, options):
-    result = podsim.one("train --system h100:1 --batch 1 --set chip.flops.bf16=1e15 --model", model, options)
+    result = podsim.one("train --system h100:1 --batch 1 --set chip.flops.bf16=1PFLOP/s --model", model, options)
     return result["mfu"] * result["time_s"] * 1e15
 
 

@@ -78,7 +78,8 @@ SEEDS = {
         b"plan --model gpt2 --start 2027-01-04T10:00+01:00 --deadline 15-March -- 2027-03")],
     "http": lambda: [b"/api/runs/12/explain\nlocalhost:80\nhttp://localhost:80\nsecret"],
     "native": lambda: read("examples/traces/*.yaml"),
-    "model": lambda: read("workloads/models/presets/*.yaml") + [
+    "model": lambda: read("workloads/models/presets/*.yaml") + read("tests/cases/quant-*.json")
+    + read("tests/cases/hybrid-*.json") + read("tests/cases/moe-*.json") + [
         b'{"model_type": "qwen2_moe", "num_hidden_layers": 2, "hidden_size": 8, "vocab_size": 9,'
         b'"num_attention_heads": 2, "intermediate_size": 4, "num_experts": 2, "sliding_window": 3,'
         b'"num_experts_per_tok": 1, "mlp_only_layers": [0], "layer_types": ["attention", "attention"]}'],

@@ -7,11 +7,19 @@
 
 #define FAMILIES_PATH "workloads/models/readers/families.yaml"
 
+static bool line_names(struct arena *arena, const char *line, const char *type) {
+    size_t count = 0;
+    const char **name = arena_split(arena, arena_trim(arena, line, strcspn(line, ":")), " ", &count);
+    while (*name && !same_name(*name, type))
+        name++;
+    return *name;
+}
+
 /* Only the family's own entry is parsed: from its line of names to the next such line. */
 const struct item *family_find(struct arena *arena, const char *type) {
     const char *text = embedded_find(FAMILIES_PATH)->data;
     for (const char *line = text, *end; *type && (end = strchr(line, '\n')); line = end + 1) {
-        if (strchr("# \n", *line) || !has_word(arena_trim(arena, line, strcspn(line, ":")), type))
+        if (strchr("# \n", *line) || !line_names(arena, line, type))
             continue;
         while (end[1] == ' ')
             end = strchr(end + 1, '\n');
