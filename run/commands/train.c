@@ -75,12 +75,20 @@ static bool check_types(const struct machine *machine, enum dtype dtype, struct 
     return dtype_check(chip, dtype, warnings, err);
 }
 
+/* Small images come so many together that a chip has about the tokens of a usual sequence. */
+static uint32_t default_micro_batch(const struct model *model) {
+    uint32_t tokens = model->transformer.sample_tokens;
+    if (model->kind == MODEL_RECOMMENDER)
+        return DEFAULT_SAMPLES_PER_CHIP;
+    return tokens ? 1U << floor_log2(max_u32(DEFAULT_SEQ_LEN / tokens, 1)) : 1;
+}
+
 /* One micro-batch for every chip, which suits any degrees. */
 static uint32_t default_batch(const struct layout *layout, const struct model *model,
                               uint32_t chips) {
     double each = layout->micro_batch;
     if (each == 0)
-        each = model->kind == MODEL_RECOMMENDER ? DEFAULT_SAMPLES_PER_CHIP : 1;
+        each = default_micro_batch(model);
     if (layout->schedule == SCHEDULE_DUALPIPE) /* it needs two for each stage */
         each *= 2;
     return (uint32_t)fmin(each * chips, MAX_BATCH);
