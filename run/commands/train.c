@@ -8,7 +8,7 @@
 #include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 #include "workloads/models/readers/load.h"
-#include "workloads/models/uses.h"
+#include "workloads/models/readers/uses.h"
 #include "workloads/training/mesh.h"
 #include "workloads/training/search/search.h"
 #include "workloads/training/step.h"

@@ -5,7 +5,7 @@
 #include "hardware/kernels/dtype.h"
 #include "hardware/system.h"
 #include "workloads/models/readers/load.h"
-#include "workloads/models/uses.h"
+#include "workloads/models/readers/uses.h"
 
 #include <math.h>
 

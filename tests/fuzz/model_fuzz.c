@@ -1,7 +1,7 @@
 #include "tests/fuzz/support.h"
 #include "workloads/models/graph.h"
 #include "workloads/models/readers/load.h"
-#include "workloads/models/uses.h"
+#include "workloads/models/readers/uses.h"
 
 #include <assert.h>
 
@@ -13,7 +13,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
         struct model_totals totals = model_totals(model);
         assert(totals.parameters > 0);
         assert(model->kind != MODEL_TRANSFORMER || totals.active_parameters <= totals.parameters);
-        const struct model *trained = model_as_trained(&arena, model, model->vision != NULL, 1, &err);
+        const struct model *trained =
+            model_as_trained(&arena, model, model->vision != NULL, 1, &err);
         assert(!trained || model_totals(trained).parameters >= totals.parameters);
     }
     arena_free(&arena);

@@ -9,7 +9,8 @@
 
 static bool line_names(struct arena *arena, const char *line, const char *type) {
     size_t count = 0;
-    const char **name = arena_split(arena, arena_trim(arena, line, strcspn(line, ":")), " ", &count);
+    const char **name =
+        arena_split(arena, arena_trim(arena, line, strcspn(line, ":")), " ", &count);
     while (*name && !same_name(*name, type))
         name++;
     return *name;
@@ -57,7 +58,8 @@ static const char harmless_keys[] =
     "moe_layer_freq first_k_dense_replace topk_method topk_group n_group mamba_expand qk_head_dim "
     "head_dim num_key_value_heads moe_grouped_gemm expert_parallel_size mamba_use_mlp "
     "mamba_time_step_min mamba_time_step_max mamba_time_step_floor mamba_time_step_limit "
-    "cross_attention_hidden_size shared_moe_mode d_conv ssm_cfg dim_model_base attn_layer_indices index_topk_freq index_skip_topk_offset";
+    "cross_attention_hidden_size shared_moe_mode d_conv ssm_cfg dim_model_base attn_layer_indices "
+    "index_topk_freq index_skip_topk_offset";
 
 static bool has_any_word(struct arena *arena, const char *key, const char *words) {
     size_t count = 0;
@@ -77,11 +79,12 @@ static bool shapes_model(const struct hugging_face_config *config, const struct 
     struct arena *arena = config->arena;
     const char *key = item->key;
     if (is_off(item) || has_word(harmless_keys, key) ||
-        (has_any_word(arena, key, harmless_words) && !strstr(key, "conv_kernel") && !strstr(key, "conv_L")) ||
+        (has_any_word(arena, key, harmless_words) && !strstr(key, "conv_kernel") &&
+         !strstr(key, "conv_L")) ||
         (config->dense && has_any_word(arena, key, "expert experts moe")))
         return false;
-    return has_any_word(arena, key, structural_words) || strstr(key, "per_layer") || starts_with(key, "index_") ||
-           (!config->known && has_any_word(arena, key, sizing_words));
+    return has_any_word(arena, key, structural_words) || strstr(key, "per_layer") ||
+           starts_with(key, "index_") || (!config->known && has_any_word(arena, key, sizing_words));
 }
 
 bool config_check_unread(const struct hugging_face_config *config) {

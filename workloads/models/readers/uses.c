@@ -1,4 +1,4 @@
-#include "workloads/models/uses.h"
+#include "workloads/models/readers/uses.h"
 
 #include "workloads/models/blocks/blocks.h"
 

@@ -1,6 +1,6 @@
 /* uses.h - a model as one job runs it: with the parts that its count of parameters leaves out. */
-#ifndef PODSIM_WORKLOADS_MODELS_USES_H
-#define PODSIM_WORKLOADS_MODELS_USES_H
+#ifndef PODSIM_WORKLOADS_MODELS_READERS_USES_H
+#define PODSIM_WORKLOADS_MODELS_READERS_USES_H
 
 #include "workloads/models/model.h"
 
