@@ -13,11 +13,11 @@ struct planner {
     const struct machine *machine;
     struct arena *arena;
     struct numbering requests;
-    const struct schedule **schedules; /* by the request's number */
-    size_t capacity;
+    LIST_OF(void *) places; /* by the request's number */
 };
 
 enum request_kind {
+    REQUEST_GROUP,
     REQUEST_COLLECTIVE,
     REQUEST_ALONG,
     REQUEST_BETWEEN,
@@ -27,7 +27,7 @@ enum request_kind {
 static void release_planner(void *object) {
     struct planner *planner = object;
     numbering_free(&planner->requests);
-    free(planner->schedules);
+    free(planner->places.at);
 }
 
 struct planner *planner_new(const struct machine *machine, struct arena *arena) {
@@ -37,9 +37,9 @@ struct planner *planner_new(const struct machine *machine, struct arena *arena) 
     return planner;
 }
 
-/* Where the schedule for this request is kept: NULL there until it is made. `details` tell apart
- * requests of one kind. The place is good until the next call. */
-static const struct schedule **planner_place(struct planner *planner, enum request_kind kind,
+/* Where the answer to this request is kept: NULL there until it is made. `details` tell apart
+ * requests of one kind. */
+static void *planner_place(struct planner *planner, enum request_kind kind,
                                              const struct group *group, uint64_t bytes,
                                              int64_t details) {
     uint64_t head[] = {kind, bytes, (uint64_t)details, group->members != NULL};
@@ -50,15 +50,11 @@ static const struct schedule **planner_place(struct planner *planner, enum reque
     else
         text_add_bytes(&key, group->coordinates.at,
                        group->coordinates.count * sizeof(struct coordinate));
-    uint32_t known = planner->requests.count;
     uint32_t number = numbering_add(&planner->requests, key.data, key.length);
     text_free(&key);
-    if (number == known) {
-        planner->schedules = reserve(planner->schedules, &planner->capacity, (size_t)number + 1,
-                                     sizeof(struct schedule *));
-        planner->schedules[number] = NULL;
-    }
-    return &planner->schedules[number];
+    if (number == planner->places.count)
+        LIST_ADD(planner->places, arena_allocate(planner->arena, 1, sizeof(void *)));
+    return planner->places.at[number];
 }
 
 static struct library_costs library_costs(const struct machine *machine) {
@@ -75,7 +71,8 @@ static struct plan_input planner_input(struct planner *planner,
                                .arena = planner->arena,
                                .request = request,
                                .shape = shape_of(planner->machine, group),
-                               .costs = library_costs(planner->machine)};
+                               .costs = library_costs(planner->machine),
+.group_memo = planner_place(planner, REQUEST_GROUP, group, 0, 0)};
 }
 
 static struct collective *plan_alone(const struct plan_input *input) {
@@ -121,8 +118,7 @@ const struct collective *collective_plan(struct planner *planner,
                   format_bytes(request->size_bytes).text, format_bytes(MAX_COLLECTIVE_BYTES).text);
         return NULL;
     }
-    int64_t details =
-        ((int64_t)algorithm * COLLECTIVE_OP_COUNT + request->op) * 2 + request->frugal;
+    int64_t details = (int64_t)algorithm * COLLECTIVE_OP_COUNT + request->op;
     const struct schedule **place =
         planner_place(planner, REQUEST_COLLECTIVE, &request->group, request->size_bytes, details);
     if (!*place) {

@@ -16,6 +16,7 @@ struct words words_join(struct arena *arena, struct words first, struct words se
 }
 
 #define PRESET_FOLDER "hardware/presets/"
+#define NETWORK_FOLDER "hardware/networks/"
 
 enum {
     MAX_BASE_DEPTH = 16
@@ -150,10 +151,32 @@ static bool apply_override(struct system *system, struct arena *arena, const cha
     return system_set(system, arena, key, equals + 1, err) || FAIL_WITHIN(err, "--set");
 }
 
+/* The kind of network comes last, and gives only what no file and no --set has. */
+static bool fill_from_network_kind(struct system *system, struct arena *arena, struct error *err) {
+    const struct system_key *kind = system_key_named("network.kind");
+    if (!system_has_key(system, kind->path))
+        return true;
+    const char *path =
+        arena_format(arena, BUILTIN_PREFIX NETWORK_FOLDER "%s.yaml", kind->choices[system->network.kind]);
+    const struct item *root = document_load(arena, path, err);
+    const struct item **given = arena_allocate(arena, system_key_count, sizeof *given);
+    if (!root || !find_given(arena, root, "", given, err))
+        return false;
+    for (size_t i = 0; i < system_key_count; i++) {
+        if (!given[i] || system->settings[i])
+            continue;
+        if (!give_item(system, arena, &system_keys[i], given[i], err))
+            return false;
+        system->is_from_kind[i] = true;
+    }
+    return true;
+}
+
 struct system *system_load(struct arena *arena, const char *source, const char *const *overrides,
                            size_t override_count, struct error *err) {
     struct system *system = arena_allocate(arena, 1, sizeof *system);
     system->settings = arena_allocate(arena, system_key_count, sizeof *system->settings);
+    system->is_from_kind = arena_allocate(arena, system_key_count, sizeof *system->is_from_kind);
     const char *path = locate(arena, source, NULL, err);
     if (!path || !system_fill_defaults(system, arena, err) ||
         !read_file(system, arena, path, 0, err))
@@ -161,5 +184,5 @@ struct system *system_load(struct arena *arena, const char *source, const char *
     for (size_t i = 0; i < override_count; i++)
         if (!apply_override(system, arena, overrides[i], err))
             return NULL;
-    return system;
+    return fill_from_network_kind(system, arena, err) ? system : NULL;
 }

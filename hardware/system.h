@@ -34,6 +34,13 @@ enum multipath {
     MULTIPATH_ECMP
 };
 
+enum network_kind {
+    NETWORK_INFINIBAND,
+    NETWORK_ROCE,
+    NETWORK_EFA,
+    NETWORK_SLINGSHOT
+};
+
 struct counts {
     const uint32_t *at;
     size_t count;
@@ -96,7 +103,9 @@ struct system {
         double core_oversubscription;
         uint32_t switch_ports, rails;
         enum multipath multipath;
-        bool pxn;
+        bool pxn, sharp;
+        enum network_kind kind;
+        double congestion;
     } network;
 
     struct {
@@ -111,7 +120,7 @@ struct system {
     } collectives;
 
     struct {
-        double fill_s, network_step_s, network_efficiency;
+        double fill_s, network_step_s, network_efficiency, all_to_all_efficiency;
         double nvls_efficiency, nvls_tree_efficiency, nvls_latency_s;
     } nccl;
 
@@ -121,6 +130,7 @@ struct system {
     struct words assumed;
 
     const char **settings; /* by row of the keys: the text that was given, or NULL */
+    bool *is_from_kind;    /* likewise: whether network.kind gave it */
 };
 
 static inline bool system_is_grid(const struct system *system) {

@@ -90,6 +90,7 @@ bool system_key_give(struct system *system, struct arena *arena, const struct sy
     if (!fill_field(system, arena, key, text, err))
         return false;
     system->settings[key - system_keys] = text;
+    system->is_from_kind[key - system_keys] = false;
     return true;
 }
 

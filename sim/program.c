@@ -33,7 +33,6 @@ struct program {
     struct numbering labels; /* each key is the name, a zero byte and the group */
     uint64_t tag_count, op_count, dependency_count;
     struct symmetry symmetry;
-    bool has_estimates;
     struct arena arena;
 };
 
@@ -80,10 +79,6 @@ void program_set_role(struct program *program, uint32_t chip, uint32_t role) {
         program->symmetry.broken = true;
     }
     program->role_of_chip[chip] = role;
-}
-
-bool program_has_estimates(const struct program *program) {
-    return program->has_estimates;
 }
 
 uint32_t program_role_of(const struct program *program, uint32_t chip) {
@@ -212,7 +207,6 @@ static void survey_ops(struct program *program, struct role *role) {
         if (!op->schedule)
             continue;
         symmetry_meet(&program->symmetry, &op->schedule->symmetry);
-        program->has_estimates |= op->schedule->is_estimate;
         role->hops_per_chip += op->schedule->hops_per_chip;
         role->messages_at_once = fmax(role->messages_at_once, op->schedule->messages_at_once);
     }

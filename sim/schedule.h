@@ -79,7 +79,6 @@ struct schedule {
     uint32_t max_lanes;
     int64_t launch_ps; /* before the first phase */
     struct symmetry symmetry;
-    bool is_estimate; /* a cheaper stand-in for the real schedule, paced by a formula */
 
     /* For the flow fidelity. In a collective, whose members all wait for each other, `leader`
      * names the same chip for all of one group. It is NULL for sends, which wait for nobody. */

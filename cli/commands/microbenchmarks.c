@@ -22,7 +22,7 @@ static void print_title(const struct result *result, const char *sizes) {
 static void print_one(const struct result *result) {
     struct short_text size = format_bytes((uint64_t)result_number(result, "size_bytes"));
     print_title(result, short_printf(" of %s", size.text).text);
-    print_fields(result, "time_s algorithm paced_as protocol algbw_Bps busbw_Bps");
+    print_fields(result, "time_s algorithm protocol algbw_Bps busbw_Bps");
     print_line("bandwidth bound", "%s; the run reaches %s of that speed",
                result_figure(result, "bound_s").text, result_figure(result, "bound_fraction").text);
     print_fields(result, "link_bytes energy_j cost");
@@ -37,7 +37,7 @@ void print_collective(const struct view *view) {
     } else {
         print_title(view->results[0], "");
         print_results(view, "size_bytes time_s algbw_Bps busbw_Bps bound_fraction algorithm "
-                            "paced_as protocol verified");
+                            "protocol verified");
     }
     print_footer(view);
 }

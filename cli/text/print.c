@@ -156,21 +156,6 @@ static void describe_storage(const struct view *view, struct text *line) {
         text_printf(line, " Stored as run %.0f in %s.", last, path);
 }
 
-static void describe_estimates(const struct view *view, struct text *line) {
-    bool estimated = false;
-    for (size_t i = 0; i < view->count; i++)
-        estimated |= result_flag(view->results[i], "collectives_estimated");
-    for (size_t i = 0; i < view->count; i++)
-        if (same_text(result_text(view->results[i], "network"), "flow")) {
-            text_add(line, "This is an estimate, which takes transfers as flows; `--network chunk` "
-                           "simulates every message. ");
-            break;
-        }
-    if (estimated)
-        text_add(line, "Some collectives are estimates: a stand-in ran, paced to the time of "
-                       "NCCL's ring or tree. ");
-}
-
 void print_footer(const struct view *view) {
     if (!first_value(view, "engine"))
         return;
@@ -179,7 +164,6 @@ void print_footer(const struct view *view) {
     if (line.length)
         print_paragraph("\n%s", line.data);
     text_truncate(&line, 0);
-    describe_estimates(view, &line);
     describe_engine(view, &line);
     describe_storage(view, &line);
     print_paragraph("\n%s", line.data);

@@ -22,6 +22,7 @@ static const struct generic_method {
     {ALGORITHM_RECURSIVE_DOUBLING, plan_recursive_doubling, true},
     {ALGORITHM_DIRECT, plan_direct, true},
     {ALGORITHM_HALVING_DOUBLING, plan_halving_doubling, false},
+    {ALGORITHM_PAT, plan_pat, false},
     {ALGORITHM_TREE, plan_tree, false},
 };
 
@@ -35,7 +36,7 @@ static bool would_send_direct(const struct plan_input *input) {
     uint32_t members = input->request->group.size;
     if (input->machine->system->collectives.library != LIBRARY_IDEAL)
         return members <= MAX_DIRECT_MEMBERS && !shape_grid_axes(&input->shape);
-    return members <= (input->request->frugal ? MAX_DIRECT_MEMBERS : MAX_IDEAL_DIRECT_MEMBERS);
+    return members <= MAX_IDEAL_DIRECT_MEMBERS;
 }
 
 static bool is_candidate(const struct generic_method *method, const struct plan_input *input) {
@@ -46,7 +47,7 @@ static bool is_candidate(const struct generic_method *method, const struct plan_
         return !would_send_direct(input); /* which it never beats */
     if (method->algorithm == ALGORITHM_DIRECT)
         return would_send_direct(input);
-    return method->folds || (!request->frugal && !shape_grid_axes(&input->shape));
+    return method->folds || !shape_grid_axes(&input->shape);
 }
 
 /* Never NULL: `direct` does any all-to-all, and `ring` all else. */

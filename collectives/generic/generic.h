@@ -19,6 +19,13 @@ struct collective *plan_tree(const struct plan_input *input, struct error *err);
 struct collective *plan_hierarchical(const struct plan_input *input, struct error *err);
 struct collective *plan_halving_doubling(const struct plan_input *input, struct error *err);
 struct collective *plan_recursive_doubling(const struct plan_input *input, struct error *err);
+struct collective *plan_pat(const struct plan_input *input, struct error *err);
+
+/* PAT's parts, for a library with costs of its own: why it cannot apply, or NULL; its schedule, as
+ * from plan_new(); and the pieces in a message to the member `distance` ranks away. */
+const char *pat_refusal(enum collective_op op);
+struct plan *pat_new(const struct plan_input *input, size_t bytes);
+uint32_t pat_pieces(uint32_t members, uint32_t distance);
 
 /* A broadcast across slices. `inner` is one along all of the group's axes but its networks. Its
  * first phase must leave each member its own piece of every part, and its others must gather those.

@@ -110,7 +110,7 @@ static double crossings_s(const struct shape *shape) {
 }
 
 struct collective *plan_ring(const struct plan_input *input, struct error *err) {
-    static const struct ring_order order = {{ring_part_bytes, ring_own_piece, ring_payload},
+    static const struct ring_order order = {{equal_part_bytes, ring_own_piece, ring_payload},
                                             .next = ring_next};
     enum collective_op op = input->request->op;
     if (op == COLLECTIVE_ALL_TO_ALL)

@@ -48,16 +48,17 @@ static struct rounds tree_rounds(const struct schedule *schedule, struct step at
     struct tree_member branch = branch_of(tree, at.chip);
     uint32_t chunks = tree->plan.collective.parts;
     uint32_t up_chunks = branch.reduces ? chunks : 0;
+    uint32_t larger = (uint32_t)(tree->plan.collective.size_bytes % chunks); /* by a byte */
+    bool sends_up = branch.reduces && !branch.is_root;
     struct round_span spans[] = {
         {branch.up_round - 1, up_chunks, .receives = branch.child_count},
-        {branch.up_round, up_chunks, .sends = !branch.is_root},
+        {branch.up_round, larger, .sends = sends_up},
+        {branch.up_round + larger, chunks - larger, .sends = sends_up},
         {branch.down_round - 1, chunks, .receives = !branch.is_root},
-        {branch.down_round, chunks, .sends = branch.child_count},
+        {branch.down_round, larger, .sends = branch.child_count},
+        {branch.down_round + larger, chunks - larger, .sends = branch.child_count},
     };
-    struct rounds rounds = rounds_of_spans(spans, COUNT_OF(spans), at.round);
-    if (rounds.sends)
-        rounds.count = 1; /* chunks can differ by a byte */
-    return rounds;
+    return rounds_of_spans(spans, COUNT_OF(spans), at.round);
 }
 
 /* What send `index` of a round carries, and to which rank: the parent first. */

@@ -7,20 +7,18 @@
 #ifndef PODSIM_COLLECTIVES_NCCL_CALL_H
 #define PODSIM_COLLECTIVES_NCCL_CALL_H
 
-#include "collectives/nccl/channels.h"
-
-#include "collectives/plan/algorithm.h"
+#include "collectives/nccl/communicator.h"
 
 struct nccl_protocol {
     const char *name;
     double payload;        /* the share of the bytes on the wire */
     double extra_launch_s; /* beyond collectives.launch */
     double steps;          /* a step within a node, in units of collectives.step */
-    double ring_steps;     /* a step of a ring across nodes, in units of nccl.network_step */
-    double tree_steps;     /* a step of a tree between nodes, likewise */
+    double crossing;       /* a step between nodes, in units of nccl.network_step */
+    double proxy_steps;    /* the least for any step of a ring across nodes, likewise */
     bool pipelined;        /* moves data in chunks, whose pipeline must fill */
-    bool needs_fast_links;
-    double network_cap_Bps; /* the most that a node's proxy threads pass; 0 for no limit */
+    bool needs_fast_links; /* and no CPU on the way to a NIC */
+    double window_bytes;   /* the most that a node passes in a nccl.network_step; 0 for no limit */
 };
 
 enum {
@@ -32,67 +30,54 @@ enum {
 
 extern const struct nccl_protocol nccl_protocols[PROTOCOL_COUNT];
 
-/* How long some messages keep the links of a healthy node busy, for the estimates. All nodes are
- * taken to do the same, so what leaves one also enters it. */
-struct link_demand {
-    double busy_s;    /* of the busiest link */
-    double latency_s; /* of the longest way */
-};
-
-struct node_demand {
-    struct link_demand local, network; /* messages within a node, and between nodes */
-    bool uses_pcie;                    /* between chips of one node */
-};
-
-struct node_probe {
-    const struct host *host;
-    double *link_bytes;
-    struct node_demand loads;
-};
-
-/* Begin, send from chip to chip as often as needed, and end, which releases the probe. */
-struct node_probe probe_begin(const struct host *host);
-void probe_send(struct node_probe *probe, uint32_t src, uint32_t dst, double bytes);
-struct node_demand probe_end(struct node_probe *probe);
-
 struct nccl_call {
     const struct plan_input *input; /* only while planning */
     const struct host *host;
     const struct system *system;
     enum collective_op op;
     uint64_t size_bytes, piece_bytes;
-    struct rank_map ranks;
-    struct channels channels;
-    struct node_demand ring; /* when the channels between them pass one byte to every next member */
+    struct communicator *communicator;
+    const struct rank_map *ranks; /* these three are the communicator's */
+    const struct channels *channels;
+    const struct node_demand *ring;
 };
 
 /* Lives in the input's arena. */
 const struct nccl_call *call_new(const struct plan_input *input);
-
-/* How many times longer than its payload a message takes on the wire. */
-struct wire_overhead {
-    double local, network;
-};
 
 /* The first member of the struct of each of NCCL's algorithms. */
 struct nccl_plan {
     struct plan base;
     const struct nccl_call *call;
     struct wire_overhead overhead;
-    double rating_s; /* what NCCL's tuner expects, which it may misjudge */
 };
 
 /* As plan_new(). */
 void *call_new_plan(const struct nccl_call *call, size_t bytes, const struct schedule_ops *ops,
                     const struct collective_data *data);
 
-/* The protocol's framing, and across nodes the limits of the library. */
+/* The protocol's framing, and what rings and trees lose of a NIC's rate. */
 struct wire_overhead call_overhead(const struct nccl_call *call,
-                                   const struct nccl_protocol *protocol, double network_efficiency);
+                                   const struct nccl_protocol *protocol);
+
+struct library_costs costs_of_overhead(struct wire_overhead overhead);
+
+/* Software's delay to a message between nodes. */
+static inline double call_crossing_s(const struct nccl_call *call,
+                                     const struct nccl_protocol *protocol) {
+    return call->system->nccl.network_step_s * protocol->crossing;
+}
+
+/* What the protocol's window adds to `wire_s`, in which a node sends `bytes`. */
+double call_stall_s(const struct nccl_call *call, const struct nccl_protocol *protocol,
+                    double bytes, double wire_s);
+
+/* What a chain of steps that takes `steps_s` adds to `wire_s`. */
+double call_exposed_s(const struct nccl_call *call, double steps_s, double wire_s);
 
 /* The time on the wire of one member's piece within a node. */
 static inline double call_piece_s(const struct nccl_call *call) {
-    return (double)call->piece_bytes * call->ring.local.busy_s;
+    return (double)call->piece_bytes * call->ring->local.busy_s;
 }
 
 /* The launch, and the wait for a pipeline to fill whose steps take `step_s` on the wire. */
@@ -106,11 +91,19 @@ void call_finish_plan(struct nccl_plan *plan, enum algorithm algorithm, const ch
 /* Let the switch sum the message with its fellows, or else copy it to the whole node. */
 void call_merge_in_switch(const struct nccl_call *call, bool adds, struct message *message);
 
+enum {
+    BOARD_GPUS = 8 /* on an HGX board */
+};
+
 /* Links that a message crosses, roughly. */
 enum {
     LOCAL_HOPS = 2,
     NETWORK_HOPS = 7
 };
+
+static inline bool call_has_nvls(const struct nccl_call *call) {
+    return call->system->node.wiring == NODE_SWITCH && call->system->nccl.nvls_efficiency > 0;
+}
 
 /* With NVLS a GPU's own share also goes up to the switch and back. Past a board's eight GPUs the
  * kernel, not the link, sets the pace. */
@@ -125,7 +118,8 @@ struct nccl_plan *nccl_nvls(const struct nccl_call *call, const struct nccl_prot
 struct nccl_plan *nccl_hierarchical(const struct nccl_call *call,
                                     const struct nccl_protocol *protocol);
 
-/* A hierarchical schedule that takes as long as `model`, in far fewer hops, and folds. */
-struct nccl_plan *nccl_stand_in(const struct nccl_plan *model);
+struct nccl_plan *nccl_sharp(const struct nccl_call *call, const struct nccl_protocol *protocol);
+struct nccl_plan *nccl_pat(const struct nccl_call *call, const struct nccl_protocol *protocol);
+struct collective *nccl_all_to_all(const struct nccl_call *call, struct error *err);
 
 #endif

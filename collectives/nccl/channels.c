@@ -140,12 +140,18 @@ static uint32_t direct_orders(uint16_t *orders, const struct host *host,
     return ranks->nodes > 1 ? turns_of_first_ring(orders, ranks->most) : count;
 }
 
+bool channels_hand_over(const struct host *host) {
+    return host->plan.system->network.pxn && host_count(host, PART_NVSWITCH);
+}
+
 struct channels channels_for(struct arena *arena, const struct host *host,
                              const struct rank_map *ranks) {
     enum node_wiring wiring = host->plan.system->node.wiring;
     uint32_t locals = ranks->most;
     struct channels channels = {.count = ranks->nodes > 1 ? min_u32(ranks->fewest, MAX_LANES) : 1};
     channels.lanes_are_positions = ranks->regular && ranks->nodes > 1 && channels.count == locals;
+    channels.alternates = ranks->regular && ranks->nodes > 1 && locals > 1 &&
+ host->plan.rails > 1 && !channels_hand_over(host);
     bool has_direct_links = wiring == NODE_MESH || wiring == NODE_MATRIX;
     bool order_matters = locals > 2;
     if (!has_direct_links || !order_matters || ranks->fewest != locals || locals > MAX_LANES)
@@ -163,12 +169,21 @@ struct channels channels_for(struct arena *arena, const struct host *host,
     return channels;
 }
 
+struct channels channels_as_chains(const struct channels *rings) {
+    struct channels chains = *rings;
+    chains.alternates = false;
+    chains.count = min_u32(rings->count, MAX_LANES / 2);
+    chains.lanes_are_positions &= chains.count == rings->count;
+    return chains;
+}
+
 struct lane_address channel_address(const struct channels *channels, const struct rank_map *ranks,
                                     uint32_t chip, uint32_t channel, uint32_t node,
                                     uint32_t position) {
     uint32_t locals = rank_map_locals(ranks, chip, node);
+    uint32_t forward = channels_run_back(channels, node) ? locals - 1 - position : position;
     return (struct lane_address){
-        rank_map_chip(ranks, chip, node, channel_member(channels, channel, position, locals)),
+        rank_map_chip(ranks, chip, node, channel_member(channels, channel, forward, locals)),
         channels->lanes_are_positions ? locals - 1 - position : channel};
 }
 

@@ -13,8 +13,11 @@
  * A part is a slice. A piece's number has a coordinate for each leg, the first highest.
  *
  * "hierarchical" is the pipeline as it stands. NVLS is the same within one node, with the switch
- * summing and copying. A *stand-in* replaces a flat ring or a tree, whose messages are too many for
- * a training step: it puts the same bytes through each NIC, and is paced to take the same time. */
+ * summing and copying.
+ *
+ * With SHARP the network's switches sum along each rail, and copy the sum back: every link of their
+ * tree carries a slice once up and once down. A message from each node to the next, being a tour of
+ * that tree, loads just those links, and a barrier after the last makes all wait for the slowest. */
 #include "collectives/nccl/call.h"
 
 #include <assert.h>
@@ -25,6 +28,7 @@ struct tier_leg {
     uint32_t members;
     uint32_t block; /* pieces in one message */
     bool at_once, remote;
+    bool in_network; /* summed by SHARP: a leg that leaves the blocks as they are */
 };
 
 /* Legs `first` to `end` as a scatter, then back as a gather; either may be left out. */
@@ -34,7 +38,8 @@ struct tier_stage {
 };
 
 enum {
-    MAX_STAGES = 3
+    MAX_STAGES = 3,
+    BARRIER_RADIX = 8, /* a member signals 7 others in each round */
 };
 
 struct tiers {
@@ -46,8 +51,22 @@ struct tiers {
     uint32_t leg_count, stage_count;
 };
 
+static uint32_t barrier_rounds(uint32_t members) {
+    uint32_t rounds = 0;
+    for (uint64_t reach = 1; reach < members; reach *= BARRIER_RADIX)
+        rounds++;
+    return rounds;
+}
+
+static uint32_t barrier_distance(uint32_t round) {
+    uint32_t distance = 1;
+    while (round--)
+        distance *= BARRIER_RADIX;
+    return distance;
+}
+
 static uint32_t leg_rounds(const struct tier_leg *leg) {
-    return leg->at_once ? 1 : leg->members - 1;
+    return leg->at_once || leg->in_network ? 1 : leg->members - 1;
 }
 
 static struct coordinates coordinates_of_leg(const struct tiers *tiers,
@@ -61,6 +80,11 @@ static struct coordinates coordinates_of_leg(const struct tiers *tiers,
 /* The member `offset` further along the leg. */
 static uint32_t tiers_peer(const struct tiers *tiers, const struct tier_leg *leg, uint32_t chip,
                            uint32_t offset) {
+    if (leg->in_network) {
+        const struct coordinates *nodes = &tiers->plan.call->ranks->remote;
+        return coordinates_with_index(nodes, chip,
+                                      (coordinates_index(nodes, chip) + offset) % leg->members);
+    }
     if (leg->coordinates == 1)
         return coordinate_shift(tiers->coordinates.at[leg->first_coordinate], chip, offset);
     struct coordinates coordinates = coordinates_of_leg(tiers, leg);
@@ -76,7 +100,7 @@ static uint32_t place_on_leg(const struct tiers *tiers, const struct tier_leg *l
 static uint32_t first_piece(const struct tiers *tiers, uint32_t legs, uint32_t chip) {
     uint32_t piece = 0;
     for (const struct tier_leg *leg = tiers->legs; leg < tiers->legs + legs; leg++)
-        piece += place_on_leg(tiers, leg, chip) * leg->block;
+        piece += leg->in_network ? 0 : place_on_leg(tiers, leg, chip) * leg->block;
     return piece;
 }
 
@@ -99,7 +123,8 @@ static struct tier_progress progress_at(const struct tiers *tiers, struct step a
         progress.adds = i < legs;
         const struct tier_leg *leg =
             &tiers->legs[stage->first + (progress.adds ? i : 2 * legs - 1 - i)];
-        if (progress.round < leg_rounds(leg)) {
+        bool ends_sum = leg->in_network && progress.slice + 1 == tiers->plan.base.collective.parts;
+        if (progress.round < leg_rounds(leg) + (ends_sum ? barrier_rounds(leg->members) : 0)) {
             progress.leg = leg;
             break;
         }
@@ -112,6 +137,11 @@ static struct rounds tiers_rounds(const struct schedule *schedule, struct step a
     struct tier_progress progress = progress_at((const struct tiers *)schedule, at);
     if (!progress.leg)
         return (struct rounds){0};
+    if (progress.leg->in_network && progress.round) {
+        uint32_t signals = min_u32(BARRIER_RADIX - 1, (progress.leg->members - 1) /
+                                                          barrier_distance(progress.round - 1));
+        return (struct rounds){1, signals, signals};
+    }
     uint32_t messages = progress.leg->at_once ? progress.leg->members - 1 : 1;
     return (struct rounds){leg_rounds(progress.leg) - progress.round, messages, messages};
 }
@@ -124,7 +154,12 @@ static void tiers_message(const struct schedule *schedule, struct step at, uint3
     assert(progress.leg);
     uint64_t slice_bytes =
         even_part(call->piece_bytes, tiers->plan.base.collective.parts, progress.slice);
-    struct lane_address to = {tiers_peer(tiers, progress.leg, at.chip, index + 1), at.lane};
+    uint32_t offset = index + 1;
+    if (progress.leg->in_network && progress.round) {
+        offset *= barrier_distance(progress.round - 1);
+        slice_bytes = 0;
+    }
+    struct lane_address to = {tiers_peer(tiers, progress.leg, at.chip, offset), at.lane};
     plan_address(&tiers->plan.base, at.chip, to, slice_bytes * progress.leg->block, message);
     if (tiers->in_switch && !progress.leg->remote)
         call_merge_in_switch(call, progress.adds, message);
@@ -142,6 +177,11 @@ static uint32_t tiers_payload(const struct collective *collective, struct step a
     struct tier_progress progress = progress_at(tiers, at);
     const struct tier_leg *leg = progress.leg;
     assert(leg);
+    if (leg->in_network) {
+        payload[0] = (struct payload){progress.slice, first_piece(tiers, tiers->leg_count, at.chip),
+                                      leg->block, .summed_in_network = true};
+        return !progress.round;
+    }
     /* Of the member whose block this is: at once, the receiver's or its own; else as on a ring. */
     uint32_t offset =
         leg->at_once ? (index + 1) * progress.adds : leg->members - progress.round - progress.adds;
@@ -171,6 +211,15 @@ static void add_leg(struct tiers *tiers, const struct coordinate *coordinates, u
         tiers->legs[tiers->leg_count++] = leg;
 }
 
+static void add_network_leg(struct tiers *tiers) {
+    const struct rank_map *ranks = tiers->plan.call->ranks;
+    struct group nodes = group_of_coordinates(&ranks->remote);
+    group_cycle_ranks(&nodes, &tiers->plan.base.collective.schedule.symmetry);
+    tiers->legs[tiers->leg_count++] = (struct tier_leg){
+        .members = ranks->nodes, .block = ranks->nodes, .remote = true, .in_network = true};
+    tiers->plan.base.collective.reduces_in_switches = true;
+}
+
 static void add_prime_rings(struct tiers *tiers, struct coordinate coordinate, bool remote) {
     struct coordinates primes =
         prime_coordinates(tiers->plan.call->input->machine->fabric, coordinate);
@@ -180,9 +229,9 @@ static void add_prime_rings(struct tiers *tiers, struct coordinate coordinate, b
 
 static void add_local_legs(struct tiers *tiers) {
     const struct nccl_call *call = tiers->plan.call;
-    const struct coordinates *local = &call->ranks.local;
+    const struct coordinates *local = &call->ranks->local;
     bool switched = call->system->node.wiring == NODE_SWITCH;
-    if (tiers->in_switch || (!switched && !call->ring.uses_pcie)) {
+    if (tiers->in_switch || (!switched && !call->ring->uses_pcie)) {
         add_leg(tiers, local->at, local->count, true, false);
         return;
     }
@@ -208,12 +257,12 @@ static void tiers_set_slices(struct tiers *tiers, uint32_t slices) {
         tiers->stage_count * (tiers->legs[0].at_once ? tiers->legs[0].members : 1);
     schedule->hops_per_chip = 0;
     for (const struct tier_leg *leg = tiers->legs; leg < tiers->legs + tiers->leg_count; leg++)
-        schedule->hops_per_chip += (double)halves_of(collective->op) * slices * (leg->members - 1) *
+        schedule->hops_per_chip += slices * (leg->in_network ? 1.0 : halves_of(collective->op) * (leg->members - 1.0)) *
                                    (leg->remote ? NETWORK_HOPS : LOCAL_HOPS);
 }
 
 /* With one slice, no overhead and no name. The rank map must be regular. */
-static struct tiers *tiers_new(const struct nccl_call *call, bool in_switch) {
+static struct tiers *tiers_new(const struct nccl_call *call, bool in_switch, bool in_network) {
     static const struct schedule_ops ops = {plan_all_lanes, tiers_rounds, tiers_message,
                                             plan_involves};
     static const struct collective_data data = {NULL, tiers_own_piece, tiers_payload};
@@ -222,13 +271,15 @@ static struct tiers *tiers_new(const struct nccl_call *call, bool in_switch) {
     tiers->plan.overhead = (struct wire_overhead){1, 1};
     add_local_legs(tiers);
     uint32_t local_legs = tiers->leg_count;
-    for (uint32_t i = 0; i < call->ranks.remote.count; i++)
-        add_prime_rings(tiers, call->ranks.remote.at[i], true);
+    if (in_network)
+ add_network_leg(tiers);
+    for (uint32_t i = 0; !in_network && i < call->ranks->remote.count; i++)
+        add_prime_rings(tiers, call->ranks->remote.at[i], true);
 
     bool scatters = call->op != COLLECTIVE_ALL_GATHER;
     bool gathers = call->op != COLLECTIVE_REDUCE_SCATTER;
     add_stage(tiers, (struct tier_stage){0, local_legs, .scatters = scatters});
-    add_stage(tiers, (struct tier_stage){local_legs, tiers->leg_count, scatters, gathers});
+    add_stage(tiers, (struct tier_stage){local_legs, tiers->leg_count, scatters, gathers && !in_network});
     add_stage(tiers, (struct tier_stage){0, local_legs, .gathers = gathers});
     tiers_set_slices(tiers, 1);
     return tiers;
@@ -236,8 +287,7 @@ static struct tiers *tiers_new(const struct nccl_call *call, bool in_switch) {
 
 /* More slices fill the pipeline sooner, but each takes its own hops. */
 enum {
-    MAX_SLICES = 32,
-    MAX_FRUGAL_SLICES = 8
+    MAX_SLICES = 32
 };
 
 /* One half of the collective, a scatter or a gather, of the whole buffer and without overhead. */
@@ -250,12 +300,21 @@ static struct node_demand probe_leg(const struct tiers *tiers, const struct tier
     const struct nccl_call *call = tiers->plan.call;
     struct node_probe probe = probe_begin(call->host);
     double bytes = (double)call->piece_bytes * leg->block;
-    for (uint32_t local = 0; local < call->ranks.most; local++) {
-        uint32_t chip = rank_map_chip(&call->ranks, call->ranks.sample, 0, local);
-        for (uint32_t offset = 1; offset < (leg->at_once ? leg->members : 2); offset++)
-            probe_send(&probe, chip, tiers_peer(tiers, leg, chip, offset), bytes);
+    /* Through a switch, it is all one to which peers a member sends. */
+    uint32_t peers = leg->at_once ? leg->members - 1 : 1;
+    uint32_t probed = call->system->node.wiring == NODE_SWITCH ? 1 : peers;
+    for (uint32_t chip = 0; chip < call->host->plan.chips; chip++)
+        for (uint32_t offset = 1; offset <= probed; offset++)
+            probe_send(&probe, chip, tiers_peer(tiers, leg, chip, offset), bytes * peers / probed);
+    struct node_demand demand = probe_end(&probe);
+    for (uint32_t i = 0; leg->remote && i < call->communicator->tier_count; i++) {
+        const struct network_tier *tier = &call->communicator->tiers[i];
+        double leaving = leg->in_network ? 1 / tier->nodes
+                                         : tiers_peer(tiers, leg, 0, 1) >= tier->block_chips;
+        demand.network.busy_s = fmax(demand.network.busy_s, leaving * bytes / tier->rate_Bps);
+        demand.network.latency_s += leaving * tier->added_latency_s;
     }
-    return probe_end(&probe);
+    return demand;
 }
 
 static struct half measure_half(const struct tiers *tiers) {
@@ -297,7 +356,8 @@ static double phase_s(const struct tiers *tiers, const struct half *half, uint32
 }
 
 static double wire_s(const struct tiers *tiers, const struct half *half) {
-    double total_s = 0;
+    const struct tier_leg *last = &tiers->legs[tiers->leg_count - 1];
+    double total_s = last->in_network ? barrier_rounds(last->members) * half->network.latency_s : 0;
     for (uint32_t phase = 0; phase < tiers->plan.base.collective.schedule.phases; phase++)
         total_s += phase_s(tiers, half, phase);
     return total_s;
@@ -305,10 +365,9 @@ static double wire_s(const struct tiers *tiers, const struct half *half) {
 
 /* Take the fewest slices that need no more than `enough_s`, or else the quickest number. */
 static double choose_slices(struct tiers *tiers, const struct half *half, double enough_s) {
-    uint32_t most = tiers->plan.call->input->request->frugal ? MAX_FRUGAL_SLICES : MAX_SLICES;
     uint32_t best = 1;
     double best_s = wire_s(tiers, half);
-    for (uint32_t slices = 2; slices <= most && best_s > enough_s && tiers->stage_count > 1;
+    for (uint32_t slices = 2; slices <= MAX_SLICES && best_s > enough_s && tiers->stage_count > 1;
          slices++) {
         tiers_set_slices(tiers, slices);
         double time_s = wire_s(tiers, half);
@@ -324,7 +383,7 @@ static double choose_slices(struct tiers *tiers, const struct half *half, double
 /* Make the tiers take `total_s`, of which at least `launch_s` is software's. The real library cuts
  * far finer slices than these, and what these lose to filling their pipeline is taken off the
  * `overhead` of their messages. No link ever runs faster than its rate. */
-static void pace(struct tiers *tiers, enum algorithm algorithm, const char *protocol,
+static void fit_slices(struct tiers *tiers, enum algorithm algorithm, const char *protocol,
                  struct wire_overhead overhead, double total_s) {
     struct half half = measure_half(tiers);
     double launch_s = tiers->plan.call->system->collectives.launch_s,
@@ -341,37 +400,53 @@ static void pace(struct tiers *tiers, enum algorithm algorithm, const char *prot
     call_finish_plan(&tiers->plan, algorithm, protocol, fmax(launch_s, total_s - time_s), time_s);
 }
 
-struct nccl_plan *nccl_stand_in(const struct nccl_plan *model) {
-    const struct collective *collective = &model->base.collective;
-    struct tiers *tiers = tiers_new(model->call, collective->reduces_in_switches);
-    pace(tiers, ALGORITHM_HIERARCHICAL, collective->protocol, model->overhead,
-         collective->estimate_s);
-    tiers->plan.base.collective.paced_as = collective->algorithm;
-    tiers->plan.base.collective.schedule.is_estimate = true;
+struct nccl_plan *nccl_nvls(const struct nccl_call *call, const struct nccl_protocol *protocol) {
+    struct tiers *tiers = tiers_new(call, true, false);
+    struct wire_overhead overhead = {call_nvls_overhead(call), 1};
+    double piece_s = call_piece_s(call);
+    double busy_s = piece_s * call->ranks->most *
+                    (call->op == COLLECTIVE_ALL_REDUCE ? overhead.local
+                                                       : 1 / call->system->nccl.nvls_efficiency);
+    fit_slices(tiers, ALGORITHM_NVLS, protocol->name, overhead,
+         call_start_s(call, protocol, piece_s) + call->system->nccl.nvls_latency_s + busy_s);
     return &tiers->plan;
 }
 
-struct nccl_plan *nccl_nvls(const struct nccl_call *call, const struct nccl_protocol *protocol) {
-    struct tiers *tiers = tiers_new(call, true);
-    struct wire_overhead overhead = {call_nvls_overhead(call), 1};
-    double piece_s = call_piece_s(call);
-    double busy_s = piece_s * call->ranks.most *
-                    (call->op == COLLECTIVE_ALL_REDUCE ? overhead.local
-                                                       : 1 / call->system->nccl.nvls_efficiency);
-    pace(tiers, ALGORITHM_NVLS, protocol->name, overhead,
-         call_start_s(call, protocol, piece_s) + call->system->nccl.nvls_latency_s + busy_s);
+/* Of a NIC's payload rate, what SHARP reaches: 95% of the link on HDR InfiniBand
+ * (doi:10.1007/978-3-030-50743-5_3), whose payload is 97.5%. */
+#define SHARP_EFFICIENCY (0.95 / 0.975)
+
+struct nccl_plan *nccl_sharp(const struct nccl_call *call, const struct nccl_protocol *protocol) {
+    bool in_switch =
+        call_has_nvls(call) && call->ranks->most > 1 && call->input->asked != ALGORITHM_NO_NVLS;
+    struct tiers *tiers = tiers_new(call, in_switch, true);
+    struct wire_overhead overhead = {in_switch ? call_nvls_overhead(call) : 1,
+                                     1 / SHARP_EFFICIENCY};
+    struct half half = measure_half(tiers);
+    double locals = call->ranks->most;
+    double local_s = half.local.busy_s * (in_switch ? locals / (locals - 1) : 2) * overhead.local;
+    double steps_s =
+        in_switch ? call->system->nccl.nvls_latency_s
+                  : 2 * half.local_rounds * call->system->collectives.step_s * protocol->steps;
+    fit_slices(tiers, ALGORITHM_SHARP, protocol->name, overhead,
+               call_start_s(call, protocol, call_piece_s(call)) + steps_s +
+                   call_crossing_s(call, protocol) +
+                   fmax(local_s, half.network.busy_s * overhead.network));
     return &tiers->plan;
 }
 
 struct nccl_plan *nccl_hierarchical(const struct nccl_call *call,
                                     const struct nccl_protocol *protocol) {
-    struct tiers *tiers = tiers_new(call, false);
-    tiers->plan.overhead = call_overhead(call, protocol, 1);
+    struct tiers *tiers = tiers_new(call, false, false);
+    tiers->plan.overhead = (struct wire_overhead){1 / protocol->payload, 1 / protocol->payload};
     struct half half = measure_half(tiers);
     double steps_s = half.local_rounds * call->system->collectives.step_s * protocol->steps +
-                     half.network_rounds * call->system->nccl.network_step_s * protocol->tree_steps;
+                     half.network_rounds * call_crossing_s(call, protocol);
     double start_s = call_start_s(call, protocol, call_piece_s(call));
+    double time_s = choose_slices(tiers, &half, 0);
+    double stall_s =
+        call_stall_s(call, protocol, halves_of(call->op) * (double)call->size_bytes, time_s);
     call_finish_plan(&tiers->plan, ALGORITHM_HIERARCHICAL, protocol->name,
-                     start_s + halves_of(call->op) * steps_s, choose_slices(tiers, &half, 0));
+                     start_s + halves_of(call->op) * steps_s + stall_s, time_s);
     return &tiers->plan;
 }

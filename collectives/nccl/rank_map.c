@@ -1,25 +1,21 @@
+/* An irregular group has a table of the ranks at which its nodes begin. Groups whose first members
+ * have the same place in their nodes lie alike, and share one table. */
 #include "collectives/nccl/rank_map.h"
 
 #include "base/integers.h"
 
 #include <stdlib.h>
 
-/* One group's members in one node. */
-struct node_run {
-    uint32_t first, count; /* in `members` */
-};
-
-struct mapped_rank {
-    uint32_t chip;                 /* first, for compare_chips() */
-    uint32_t run, first_run, runs; /* its own, and those of its group */
-    uint32_t local;
+struct node_starts {
+    uint32_t nodes;
+    const uint32_t *ranks; /* one more than there are nodes: the last is the group's size */
 };
 
 struct rank_table {
-    uint32_t *chips; /* group by group, rising within each */
-    struct node_run *runs;
-    struct mapped_rank *members; /* by chip */
-    uint32_t count, run_count;
+    uint32_t node_chips;
+    struct coordinates coordinates; /* rising, so that ranks rise with chips */
+    const uint32_t *members;        /* of a list, rising */
+    struct node_starts *starts;     /* by the first member's place in its node */
 };
 
 static bool split_coordinates(struct rank_map *ranks, const struct machine *machine) {
@@ -45,50 +41,79 @@ static bool split_coordinates(struct rank_map *ranks, const struct machine *mach
     return true;
 }
 
-static void add_group(struct rank_map *ranks, const struct machine *machine, uint32_t chip) {
-    struct rank_table *table = ranks->table;
-    uint32_t size = ranks->group.size, first_run = table->run_count;
-    uint32_t *chips = table->chips + table->count;
-    for (uint32_t rank = 0; rank < size; rank++)
-        chips[rank] = group_chip_at(&ranks->group, chip, rank);
-    qsort(chips, size, sizeof *chips, compare_chips);
-    for (uint32_t i = 0; i < size; i++) {
-        if (!i || chips[i] / machine->host->plan.chips != chips[i - 1] / machine->host->plan.chips)
-            table->runs[table->run_count++].first = table->count + i;
-        uint32_t run = table->run_count - 1;
-        table->members[table->count + i] = (struct mapped_rank){.chip = chips[i],
-                                                                .run = run,
-                                                                .first_run = first_run,
-                                                                .local = table->runs[run].count++};
+static uint32_t member_at(const struct rank_table *table, uint32_t chip, uint32_t rank) {
+    return table->members ? table->members[rank]
+                          : coordinates_with_index(&table->coordinates, chip, rank);
+}
+
+/* Members from `rank` on, which is `chip`, that surely share its node: a run at equal steps. */
+static uint32_t run_in_node(const struct rank_table *table, uint32_t chip, uint32_t rank) {
+    if (table->members)
+        return 1;
+    struct coordinate lowest = table->coordinates.at[0];
+    uint32_t room = table->node_chips - chip % table->node_chips;
+    return min_u32(lowest.size - rank % lowest.size, (uint32_t)divide_up(room, lowest.stride));
+}
+
+/* `scratch` has room for an entry more than the group has members. */
+static void add_starts(struct rank_map *ranks, struct arena *arena, uint32_t first,
+                       uint32_t *scratch) {
+    const struct rank_table *table = ranks->table;
+    uint32_t nodes = 0, last_node = UINT32_MAX;
+    for (uint32_t rank = 0; rank < ranks->group.size;) {
+        uint32_t chip = member_at(table, first, rank);
+        if (chip / table->node_chips != last_node)
+            scratch[nodes++] = rank;
+        last_node = chip / table->node_chips;
+        rank += run_in_node(table, chip, rank);
     }
-    uint32_t runs = table->run_count - first_run;
-    for (uint32_t i = 0; i < size; i++)
-        table->members[table->count++].runs = runs;
-    if (runs > ranks->nodes) {
-        ranks->nodes = runs;
-        ranks->sample = chips[0];
+    scratch[nodes] = ranks->group.size;
+    table->starts[first % table->node_chips] =
+        (struct node_starts){nodes, arena_copy(arena, scratch, nodes + 1, sizeof *scratch)};
+    if (nodes > ranks->nodes) {
+        ranks->nodes = nodes;
+        ranks->sample = first;
     }
+    for (uint32_t node = 0; node < nodes; node++) {
+        uint32_t locals = scratch[node + 1] - scratch[node];
+        if (locals < ranks->fewest) {
+            ranks->fewest = locals;
+            ranks->loneliest = member_at(table, first, scratch[node]);
+        }
+        ranks->most = max_u32(ranks->most, locals);
+    }
+}
+
+/* The first member of the next group after that of `first`. */
+static uint32_t next_group(const struct coordinates *rising, uint32_t first) {
+    first++;
+    for (uint32_t i = 0; i < rising->count; i++)
+        if (coordinate_value(rising->at[i], first))
+            first += coordinate_end(rising->at[i]) - first % coordinate_end(rising->at[i]);
+    return first;
 }
 
 static void fill_table(struct rank_map *ranks, struct arena *arena, const struct machine *machine) {
     const struct group *group = &ranks->group;
-    uint32_t chips = machine->chips, room = group->members ? group->size : chips;
+    uint32_t node_chips = machine->host->plan.chips;
     struct rank_table *table = ranks->table = arena_allocate(arena, 1, sizeof *table);
-    table->chips = arena_allocate(arena, room, sizeof *table->chips);
-    table->runs = arena_allocate(arena, room, sizeof *table->runs);
-    table->members = arena_allocate(arena, room, sizeof *table->members);
-    if (group->members)
-        add_group(ranks, machine, group->members[0]);
-    else
-        for (uint32_t chip = 0; chip < chips; chip++)
-            if (group_begins_at(group, chip, chips))
-                add_group(ranks, machine, chip);
-    qsort(table->members, table->count, sizeof *table->members, compare_chips);
-    ranks->fewest = group->size;
-    for (uint32_t run = 0; run < table->run_count; run++) {
-        ranks->fewest = min_u32(ranks->fewest, table->runs[run].count);
-        ranks->most = max_u32(ranks->most, table->runs[run].count);
+    *table = (struct rank_table){node_chips, coordinates_sorted(&group->coordinates),
+                                 .starts = arena_allocate(arena, node_chips, sizeof *table->starts)};
+    uint32_t *scratch = allocate((size_t)group->size + 1, sizeof *scratch);
+    ranks->fewest = UINT32_MAX;
+    if (group->members) {
+        uint32_t *members = arena_copy(arena, group->members, group->size, sizeof *members);
+        qsort(members, group->size, sizeof *members, compare_chips);
+        table->members = members;
+        add_starts(ranks, arena, members[0], scratch);
+    } else {
+        uint32_t span = member_at(table, 0, group->size - 1);
+        for (uint32_t first = 0; first + span < machine->chips;
+             first = next_group(&table->coordinates, first))
+            if (!table->starts[first % node_chips].nodes)
+                add_starts(ranks, arena, first, scratch);
     }
+    free(scratch);
 }
 
 struct rank_map rank_map_of(struct arena *arena, const struct machine *machine,
@@ -100,8 +125,24 @@ struct rank_map rank_map_of(struct arena *arena, const struct machine *machine,
     return ranks;
 }
 
-static const struct mapped_rank *member_of(const struct rank_table *table, uint32_t chip) {
-    return bsearch(&chip, table->members, table->count, sizeof *table->members, compare_chips);
+/* The index of the last of `count` rising values that is at most `value`, or 0. */
+static uint32_t last_up_to(const uint32_t *rising, uint32_t count, uint32_t value) {
+    uint32_t low = 0;
+    for (; count > 1; count -= count / 2)
+        if (rising[low + count / 2] <= value)
+            low += count / 2;
+    return low;
+}
+
+static const struct node_starts *starts_of(const struct rank_table *table, uint32_t chip) {
+    return &table->starts[member_at(table, chip, 0) % table->node_chips];
+}
+
+bool rank_map_has(const struct rank_map *ranks, uint32_t chip, uint32_t chips) {
+    const struct group *group = &ranks->group;
+    if (!group->members)
+        return group_chip_at(group, chip, group->size - 1) < chips;
+    return ranks->table->members[last_up_to(ranks->table->members, group->size, chip)] == chip;
 }
 
 struct rank_position rank_map_find(const struct rank_map *ranks, uint32_t chip) {
@@ -113,29 +154,30 @@ struct rank_position rank_map_find(const struct rank_map *ranks, uint32_t chip) 
                                       .locals = ranks->most,
                                       .before = node * ranks->most};
     }
-    const struct mapped_rank *member = member_of(ranks->table, chip);
-    const struct node_run *runs = ranks->table->runs;
-    return (struct rank_position){.node = member->run - member->first_run,
-                                  .nodes = member->runs,
-                                  .local = member->local,
-                                  .locals = runs[member->run].count,
-                                  .before =
-                                      runs[member->run].first - runs[member->first_run].first};
-}
-
-static struct node_run run_of(const struct rank_table *table, uint32_t chip, uint32_t node) {
-    return table->runs[member_of(table, chip)->first_run + node];
+    const struct rank_table *table = ranks->table;
+    const struct node_starts *starts = starts_of(table, chip);
+    uint32_t rank = table->members ? last_up_to(table->members, ranks->group.size, chip)
+                                   : coordinates_index(&table->coordinates, chip);
+    uint32_t node = last_up_to(starts->ranks, starts->nodes, rank);
+    return (struct rank_position){.node = node,
+                                  .nodes = starts->nodes,
+                                  .local = rank - starts->ranks[node],
+                                  .locals = starts->ranks[node + 1] - starts->ranks[node],
+                                  .before = starts->ranks[node]};
 }
 
 uint32_t rank_map_locals(const struct rank_map *ranks, uint32_t chip, uint32_t node) {
-    return ranks->regular ? ranks->most : run_of(ranks->table, chip, node).count;
+    if (ranks->regular)
+        return ranks->most;
+    const uint32_t *starts = starts_of(ranks->table, chip)->ranks;
+    return starts[node + 1] - starts[node];
 }
 
 uint32_t rank_map_chip(const struct rank_map *ranks, uint32_t chip, uint32_t node, uint32_t local) {
     if (ranks->regular)
         return coordinates_with_index(&ranks->local,
                                       coordinates_with_index(&ranks->remote, chip, node), local);
-    return ranks->table->chips[run_of(ranks->table, chip, node).first + local];
+    return member_at(ranks->table, chip, starts_of(ranks->table, chip)->ranks[node] + local);
 }
 
 static void add_ranks(const struct coordinates *coordinates, bool cycles,

@@ -12,6 +12,7 @@ struct rank_map {
     uint32_t sample;       /* a member of a group with the most nodes */
     uint32_t nodes;        /* of that group */
     uint32_t fewest, most; /* members in one node */
+    uint32_t loneliest;    /* a member in a node with the fewest */
 
     /* A regular rank map is one whose coordinates lie wholly within nodes or across them. */
     bool regular;
@@ -30,6 +31,9 @@ struct rank_position {
 /* The group must outlive the rank map. */
 struct rank_map rank_map_of(struct arena *arena, const struct machine *machine,
                             const struct group *group);
+
+/* Whether `chip` is in a group that lies wholly within a machine of `chips`. */
+bool rank_map_has(const struct rank_map *ranks, uint32_t chip, uint32_t chips);
 
 struct rank_position rank_map_find(const struct rank_map *ranks, uint32_t chip);
 

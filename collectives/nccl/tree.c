@@ -17,20 +17,21 @@
 #include <math.h>
 
 enum {
-    TREES = 2,
+    TREES = DOUBLE_TREE,
     MAX_SLICES = 256,
+    SLICES_PER_STEP = 8, /* the counts that are tried grow by an eighth */
     MAX_FLOWS = 2 + MAX_CHILDREN + 1, /* two in the node, the children and the parent */
 };
 
-/* NCCL's tuner expects a tree to reach this share of half the rings' bandwidth. */
-#define TUNER_TREE_SHARE 0.92
+/* Of what rings reach of a NIC, a tree's share (NCCL's tuner). */
+#define TREE_EFFICIENCY 0.92
 
 /* Of the wire's rate, what the kernels of a chain reach (NCCL's tuner, for LL128). */
 #define CHAIN_EFFICIENCY (7.0 / 9)
 
 /* Between two nodes a tree sends half as much as among more, but its kernels are little quicker
  * for it, and use only this share of the NICs. Fitted. */
-#define TWO_NODE_EFFICIENCY 0.6
+#define TWO_NODE_EFFICIENCY 0.55
 
 struct double_tree {
     struct nccl_plan plan;
@@ -54,19 +55,6 @@ struct tree_flows {
     struct tree_flow at[MAX_FLOWS];
 };
 
-/* The second tree is the first mirrored, or for an odd count shifted by one. */
-static uint32_t place_in_tree(uint32_t tree, uint32_t node, uint32_t nodes) {
-    if (tree == 0)
-        return node;
-    return nodes % 2 ? (node + nodes - 1) % nodes : nodes - 1 - node;
-}
-
-static uint32_t node_at_place(uint32_t tree, uint32_t place, uint32_t nodes) {
-    if (tree == 0)
-        return place;
-    return nodes % 2 ? (place + 1) % nodes : nodes - 1 - place;
-}
-
 static uint32_t last_level(const struct double_tree *tree) {
     return 2 * (tree->chain + tree->height) - 1;
 }
@@ -84,13 +72,13 @@ static void add_edge(const struct double_tree *tree, struct tree_flows *flows,
 static void add_tree_edge(const struct double_tree *tree, struct tree_flows *flows, uint32_t to,
                           uint32_t child) {
     struct tree_flow flow = {.adds = to != child,
-                             .node = node_at_place(flows->which, to, flows->where.nodes)};
+                             .node = double_tree_member(flows->which, to, flows->where.nodes)};
     add_edge(tree, flows, flow, tree->chain + binary_tree_level(child));
 }
 
 static void add_tree_edges(const struct double_tree *tree, struct tree_flows *flows) {
     uint32_t nodes = flows->where.nodes;
-    uint32_t place = place_in_tree(flows->which, flows->where.node, nodes);
+    uint32_t place = double_tree_place(flows->which, flows->where.node, nodes);
     uint32_t children[MAX_CHILDREN];
     uint32_t child_count = binary_tree_children(place, nodes, children);
     for (uint32_t i = 0; i < child_count; i++)
@@ -120,7 +108,7 @@ static void add_chain_edges(const struct double_tree *tree, struct tree_flows *f
 }
 
 static struct tree_flows find_flows(const struct double_tree *tree, struct step at) {
-    struct rank_position where = rank_map_find(&tree->plan.call->ranks, at.chip);
+    struct rank_position where = rank_map_find(tree->plan.call->ranks, at.chip);
     struct tree_flows flows = {.where = where, .which = at.lane % TREES, .channel = where.local};
     uint32_t position = 0;
     if (tree->in_switch) {
@@ -142,18 +130,20 @@ static uint32_t messages_of(const struct tree_flows *flows, const struct tree_fl
 static struct rounds tree_rounds(const struct schedule *schedule, struct step at) {
     const struct double_tree *tree = (const struct double_tree *)schedule;
     struct tree_flows flows = find_flows(tree, at);
-    struct round_span spans[2 * MAX_FLOWS];
+    const struct collective *collective = &tree->plan.base.collective;
+    uint64_t larger_parts = collective_piece_bytes(collective) % collective->parts;
+    uint32_t larger = (uint32_t)(larger_parts + TREES - 1 - flows.which) / TREES; /* by a byte */
+    struct round_span spans[3 * MAX_FLOWS];
     size_t count = 0;
     for (const struct tree_flow *flow = flows.at; flow < flows.at + flows.count; flow++) {
         spans[count++] =
-            (struct round_span){flow->send_round, tree->slices, .sends = messages_of(&flows, flow)};
+            (struct round_span){flow->send_round, larger, .sends = messages_of(&flows, flow)};
+        spans[count++] = (struct round_span){flow->send_round + larger, tree->slices - larger,
+                                             .sends = messages_of(&flows, flow)};
         spans[count++] = (struct round_span){flow->receive_round, tree->slices,
                                              .receives = messages_of(&flows, flow)};
     }
-    struct rounds rounds = rounds_of_spans(spans, count, at.round);
-    if (rounds.sends)
-        rounds.count = 1; /* slices may differ by a byte */
-    return rounds;
+    return rounds_of_spans(spans, count, at.round);
 }
 
 struct tree_send {
@@ -163,7 +153,7 @@ struct tree_send {
 };
 
 static struct tree_send find_send(const struct double_tree *tree, struct step at, uint32_t index) {
-    const struct rank_map *ranks = &tree->plan.call->ranks;
+    const struct rank_map *ranks = tree->plan.call->ranks;
     struct tree_flows flows = find_flows(tree, at);
     const struct tree_flow *flow = flows.at;
     for (;; flow++) {
@@ -209,44 +199,72 @@ static uint32_t tree_payload(const struct collective *collective, struct step at
     return 1;
 }
 
-/* The time on the wire, without latency, of the whole buffer. */
+/* The times of the whole buffer on the wire. */
 struct tree_timing {
-    double steady_s; /* on the busiest link */
-    double alone_s;  /* from end to end as one slice */
+    double steady_s;  /* on the busiest link */
+    double alone_s;   /* from end to end as one slice, without latency */
+    double latency_s; /* from end to end */
+    double round_s;   /* the latency of the longest edge */
 };
-
-static double one_step_s_per_byte(const struct nccl_call *call) {
-    struct node_probe probe = probe_begin(call->host);
-    probe_send(&probe, call->ranks.sample,
-               channel_next(&call->channels, &call->ranks, call->ranks.sample, 0).chip, 1);
-    return probe_end(&probe).local.busy_s;
-}
 
 static struct tree_timing measure_pipeline(const struct double_tree *tree) {
     const struct nccl_call *call = tree->plan.call;
-    double bytes = (double)call->size_bytes, locals = call->ranks.most;
-    double framed_bytes = bytes * tree->plan.overhead.local;
-    double both_ways_s = 2 * (locals - 1) / locals * framed_bytes * call->ring.local.busy_s;
-    double local_s = tree->in_switch ? framed_bytes * call->ring.local.busy_s : both_ways_s;
-    double chain_s = 2 * tree->chain * framed_bytes / tree->plan.base.collective.pieces *
-                     one_step_s_per_byte(call);
-    double channel_s = bytes * call->ring.network.busy_s * tree->plan.overhead.network;
+    const struct communicator *communicator = call->communicator;
+    const struct node_demand *node = tree->in_switch ? &communicator->heads : &communicator->chains;
+    struct wire_overhead overhead = tree->plan.overhead;
+    double bytes = (double)call->size_bytes, locals = call->ranks->most;
+    double local_s = bytes * overhead.local * call->ring->local_path.s_per_byte;
+    double chain_s = tree->in_switch
+                         ? 2 * (locals - 1) / locals * local_s
+                         : 2 * tree->chain * local_s / tree->plan.base.collective.pieces;
+    struct tree_timing timing = {
+        .steady_s = fmax(tree->in_switch ? local_s : 0, bytes * demand_busy_s(node, overhead)),
+        .latency_s = 2 * tree->chain * call->ring->local_path.latency_s,
+        .round_s = tree->height ? node->network.latency_s : node->local.latency_s};
+    timing.alone_s = fmax(chain_s, bytes * overhead.local * node->local.busy_s);
+    if (!tree->height)
+        return timing;
+
     /* A level takes half a channel's share up and as much down. Two children that share their
      * parent's NIC take longer: half as long again, it is assumed, in all but the top levels. */
-    double levels_s = fmax(tree->height, 1.5 * tree->height - 1) * channel_s;
-    return (struct tree_timing){.steady_s = fmax(local_s, (tree->height > 1 ? 2 : 1) * channel_s),
-                                .alone_s = fmax(both_ways_s, chain_s) + levels_s};
+    double share_s =
+        bytes * node->network.busy_s * overhead.network / communicator_tree_bytes(communicator);
+    double levels = fmax(tree->height, 1.5 * tree->height - 1), top_s = share_s;
+    timing.alone_s += levels * share_s;
+    timing.latency_s += 2 * tree->height * node->network.latency_s;
+    for (uint32_t i = 0; i < communicator->tier_count; i++) {
+        const struct network_tier *tier = &communicator->tiers[i];
+        double tier_s = bytes * tier->s_per_byte * overhead.network;
+        double crossings = fmin(tree->height, tree->height - floor(log2(tier->nodes)) + 1);
+        timing.steady_s = fmax(timing.steady_s, tier->tree_bytes * tier_s);
+        timing.alone_s += crossings * fmax(0, tier_s - top_s);
+        top_s = fmax(top_s, tier_s);
+        timing.latency_s += 2 * crossings * tier->added_latency_s;
+        timing.round_s += tier->added_latency_s;
+    }
+    return timing;
 }
 
-/* More slices shorten the filling of the pipeline, but each round waits for a link's latency. */
-static double choose_slices(struct double_tree *tree, struct tree_timing pipeline) {
-    const struct node_demand *ring = &tree->plan.call->ring;
-    double fill_s = fmax(0, pipeline.alone_s - pipeline.steady_s);
-    double round_s = tree->height ? ring->network.latency_s : ring->local.latency_s;
-    double best = round(sqrt(fill_s / fmax(round_s, 1 / PS_PER_S)));
-    tree->slices = (uint32_t)fmin(fmax(best, 1), MAX_SLICES);
-    return pipeline.steady_s + fill_s / tree->slices + (tree->slices - 1) * round_s +
-           2 * (tree->chain * ring->local.latency_s + tree->height * ring->network.latency_s);
+/* Each slice follows the last by its time on the busiest link or, while that idles, by a round
+ * of its own tree. */
+static double pipeline_s(struct tree_timing timing, uint32_t slices) {
+    double slice_s = timing.steady_s / slices;
+    return timing.latency_s + fmax(timing.alone_s, timing.steady_s) / slices +
+           (slices - 1) * fmax(slice_s, timing.round_s + slice_s / TREES);
+}
+
+/* More slices shorten the filling of the pipeline, but software spends `slice_s` on each. */
+static uint32_t best_slices(struct tree_timing timing, double slice_s) {
+    uint32_t best = 1;
+    double best_s = INFINITY;
+    for (uint32_t slices = 1; slices <= MAX_SLICES; slices += 1 + slices / SLICES_PER_STEP) {
+        double time_s = pipeline_s(timing, slices) + slices * slice_s;
+        if (time_s >= best_s)
+            break;
+        best_s = time_s;
+        best = slices;
+    }
+    return best;
 }
 
 static struct double_tree *new_tree(const struct nccl_call *call, uint32_t pieces, uint32_t lanes) {
@@ -254,18 +272,21 @@ static struct double_tree *new_tree(const struct nccl_call *call, uint32_t piece
                                             plan_involves};
     static const struct collective_data data = {.payload = tree_payload};
     struct double_tree *tree = call_new_plan(call, sizeof *tree, &ops, &data);
-    tree->height = binary_tree_height(call->ranks.nodes);
+    tree->height = binary_tree_height(call->ranks->nodes);
     tree->plan.base.collective.pieces = pieces;
     tree->plan.base.collective.schedule.max_lanes = TREES * lanes;
     return tree;
 }
 
-/* NCCL's tuner takes a tree's bandwidth to be `tuner_share` of half the rings', unless 0. */
 static void finish_tree(struct double_tree *tree, const struct nccl_protocol *protocol,
-                        double local_steps_s, double tuner_share) {
+ double local_steps_s) {
     const struct nccl_call *call = tree->plan.call;
-    struct tree_timing pipeline = measure_pipeline(tree);
-    double wire_s = choose_slices(tree, pipeline);
+    communicator_probe_trees(call->communicator);
+    struct tree_timing timing = measure_pipeline(tree);
+    double slice_s = tree->height ? call_crossing_s(call, &nccl_protocols[PROTOCOL_LL])
+                                  : call->system->collectives.step_s;
+    tree->slices = best_slices(timing, slice_s);
+    double wire_s = pipeline_s(timing, tree->slices);
     struct collective *collective = &tree->plan.base.collective;
     collective->reduces_in_switches = tree->in_switch;
     collective->parts = TREES * tree->slices;
@@ -273,44 +294,38 @@ static void finish_tree(struct double_tree *tree, const struct nccl_protocol *pr
     collective->schedule.hops_per_chip =
         collective->parts * (local_messages * LOCAL_HOPS + network_messages * NETWORK_HOPS);
     collective->schedule.messages_at_once = TREES * (local_messages + network_messages);
-    rank_map_symmetry(&call->ranks, tree->in_switch || tree->channels.lanes_are_positions, false,
+    rank_map_symmetry(call->ranks, tree->in_switch || tree->channels.lanes_are_positions, false,
                       &collective->schedule.symmetry);
 
     double software_s = call_start_s(call, protocol, call_piece_s(call)) + local_steps_s +
-                        2 * tree->height * call->system->nccl.network_step_s * protocol->tree_steps;
+                        2 * tree->height * call_crossing_s(call, protocol) +
+                        (tree->slices - 1) * slice_s +
+ call_stall_s(call, protocol, (double)call->size_bytes, timing.steady_s);
     call_finish_plan(&tree->plan, tree->in_switch ? ALGORITHM_NVLS_TREE : ALGORITHM_TREE,
                      protocol->name, software_s, wire_s);
-    double ring_s = 2 * (double)call->size_bytes *
-                    fmax(call->ring.local.busy_s,
-                         call->ring.network.busy_s / call->system->nccl.network_efficiency);
-    if (tuner_share > 0)
-        tree->plan.rating_s += fmax(0, ring_s / tuner_share - pipeline.steady_s);
 }
 
 struct nccl_plan *nccl_tree(const struct nccl_call *call, const struct nccl_protocol *protocol) {
-    struct channels channels = call->channels;
-    channels.count = min_u32(channels.count, MAX_LANES / TREES);
-    channels.lanes_are_positions &= channels.count == call->channels.count;
+    struct channels channels = channels_as_chains(call->channels);
     struct double_tree *tree = new_tree(call, channels.count, channels.count);
     tree->channels = channels;
-    tree->chain = call->ranks.most - 1;
-    tree->plan.overhead = call_overhead(call, protocol, call->system->nccl.network_efficiency);
-    if (call->ranks.nodes == 2 && call->ranks.most > 1 && protocol->pipelined)
-        tree->plan.overhead.network /= TWO_NODE_EFFICIENCY;
+    tree->chain = call->ranks->most - 1;
+    tree->plan.overhead = call_overhead(call, protocol);
+    bool is_pair = call->ranks->nodes == 2 && protocol->pipelined;
+    tree->plan.overhead.network /= is_pair ? TWO_NODE_EFFICIENCY : TREE_EFFICIENCY;
     tree->plan.overhead.local = fmax(tree->plan.overhead.local, 1 / CHAIN_EFFICIENCY);
     finish_tree(tree, protocol,
-                2 * tree->chain * call->system->collectives.step_s * protocol->steps,
-                TUNER_TREE_SHARE);
+                2 * tree->chain * call->system->collectives.step_s * protocol->steps);
     return &tree->plan;
 }
 
 struct nccl_plan *nccl_nvls_tree(const struct nccl_call *call,
                                  const struct nccl_protocol *protocol) {
-    struct double_tree *tree = new_tree(call, call->ranks.most, 1);
+    struct double_tree *tree = new_tree(call, call->ranks->most, 1);
     tree->in_switch = true;
     tree->chain = 1;
-    tree->plan.overhead = call_overhead(call, protocol, 1);
+    tree->plan.overhead = call_overhead(call, protocol);
     tree->plan.overhead.local = call_nvls_overhead(call) / call->system->nccl.nvls_tree_efficiency;
-    finish_tree(tree, protocol, call->system->nccl.nvls_latency_s, call->ranks.nodes > 2 ? 1 : 0);
+    finish_tree(tree, protocol, call->system->nccl.nvls_latency_s);
     return &tree->plan;
 }

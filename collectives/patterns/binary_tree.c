@@ -31,3 +31,15 @@ uint32_t binary_tree_children(uint32_t place, uint32_t size, uint32_t children[M
         children[count++] = place + reach;
     return count;
 }
+
+uint32_t double_tree_place(uint32_t tree, uint32_t member, uint32_t size) {
+    if (tree == 0)
+        return member;
+    return size % 2 ? wrap_below(member + size - 1, size) : size - 1 - member;
+}
+
+uint32_t double_tree_member(uint32_t tree, uint32_t place, uint32_t size) {
+    if (tree == 0)
+        return place;
+    return size % 2 ? wrap_below(place + 1, size) : size - 1 - place;
+}

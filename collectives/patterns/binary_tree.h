@@ -12,7 +12,8 @@
 #include <stdint.h>
 
 enum {
-    MAX_CHILDREN = 2
+    MAX_CHILDREN = 2,
+    DOUBLE_TREE = 2, /* trees */
 };
 
 /* The edges from the root to the deepest place. */
@@ -24,5 +25,10 @@ uint32_t binary_tree_parent(uint32_t place, uint32_t size);
 
 /* Fill in the children, the lower first, and return how many. */
 uint32_t binary_tree_children(uint32_t place, uint32_t size, uint32_t children[MAX_CHILDREN]);
+
+/* In a double tree, the second is the first mirrored, or for an odd size shifted by one, so that
+ * the leaves of each are the inner places of the other. */
+uint32_t double_tree_place(uint32_t tree, uint32_t member, uint32_t size);
+uint32_t double_tree_member(uint32_t tree, uint32_t place, uint32_t size);
 
 #endif

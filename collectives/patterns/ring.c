@@ -27,17 +27,12 @@ static struct rounds ring_rounds(const struct schedule *schedule, struct step at
     return (struct rounds){steps - at.round, 1, 1};
 }
 
-uint64_t ring_part_bytes(const struct collective *collective, uint32_t part) {
-    (void)part;
-    return divide_up(collective_piece_bytes(collective), collective->parts);
-}
-
 static void ring_message(const struct schedule *schedule, struct step at, uint32_t index,
                          struct message *message) {
     (void)index;
     const struct collective *ring = (const struct collective *)schedule;
     plan_address((const struct plan *)ring, at.chip, order_of(ring)->next(ring, at),
-                 ring_part_bytes(ring, 0), message);
+                 equal_part_bytes(ring, 0), message);
     message->streamed = ring->op == COLLECTIVE_BROADCAST;
 }
 

@@ -20,7 +20,6 @@ struct ring_order {
 extern const struct schedule_ops ring_schedule_ops;
 
 /* For the order's data. */
-uint64_t ring_part_bytes(const struct collective *collective, uint32_t part);
 uint32_t ring_payload(const struct collective *collective, struct step at, uint32_t index,
                       struct payload payload[MAX_PAYLOADS]);
 

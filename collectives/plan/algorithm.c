@@ -42,6 +42,11 @@ bool plan_involves(const struct schedule *schedule, uint32_t chip, uint32_t othe
     return group_joins(&((const struct collective *)schedule)->group, chip, other);
 }
 
+uint64_t equal_part_bytes(const struct collective *collective, uint32_t part) {
+    (void)part;
+    return divide_up(collective_piece_bytes(collective), collective->parts);
+}
+
 void plan_charge(const struct plan *plan, uint32_t from, bool adds, struct message *message) {
     bool is_across = max_u32(from, message->to) >= plan->domain_chips &&
                      from / plan->domain_chips != message->to / plan->domain_chips;

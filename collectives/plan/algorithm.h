@@ -27,6 +27,7 @@ struct plan_input {
     enum algorithm asked;
     struct shape shape;
     struct library_costs costs;
+    void **group_memo; /* where the library may keep what serves all requests for this group */
 };
 
 /* The first member of each algorithm's own struct. */
@@ -45,6 +46,9 @@ void *plan_new(const struct plan_input *input, size_t bytes, const struct schedu
 /* For schedule_ops. */
 uint32_t plan_all_lanes(const struct schedule *schedule, uint32_t chip, uint32_t phase);
 bool plan_involves(const struct schedule *schedule, uint32_t chip, uint32_t other);
+
+/* For collective_data: parts of one size, so that their rounds are alike. */
+uint64_t equal_part_bytes(const struct collective *collective, uint32_t part);
 
 /* Add the library's costs to a message whose receiver is set. */
 void plan_charge(const struct plan *plan, uint32_t from, bool adds, struct message *message);

@@ -32,10 +32,6 @@ struct collective_request {
     struct group group;    /* its members are copied */
     uint64_t size_bytes;   /* as in nccl-tests: the whole buffer on one chip */
     const char *algorithm; /* NULL is "auto" */
-
-    /* For the many collectives of a step: let "auto" pass over schedules that fold badly or take
-     * far more hops than another of about the same time. */
-    bool frugal;
 };
 
 struct collective;
@@ -47,6 +43,11 @@ struct collective;
 struct payload {
     uint32_t part, first, count;
     bool adds; /* the receiver adds it to what it holds; otherwise it replaces that */
+    uint32_t gap; /* pieces left out after each, counting round */
+
+    /* The switches add it to the same piece of the round's other such messages, and each receiver
+     * gets that sum. */
+    bool summed_in_network;
 };
 
 enum {
@@ -74,7 +75,6 @@ struct collective {
     uint64_t size_bytes;
     const char *algorithm; /* the one chosen */
     const char *protocol;  /* NULL where the library has only one */
-    const char *paced_as;  /* the algorithm whose estimated time it was made to take, or NULL */
     double estimate_s;     /* on an idle, healthy fabric; what "auto" compares */
     bool reduces_in_switches;
     uint32_t pieces, parts;

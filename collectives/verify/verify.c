@@ -30,7 +30,7 @@ struct cell {
 struct delivery {
     uint32_t cell, value;
     uint8_t lane;
-    bool adds;
+    bool adds, summed_in_network;
 };
 
 struct walked_message {
@@ -49,6 +49,7 @@ struct proof {
     size_t sum_count, sum_capacity;
     struct delivery *deliveries; /* of the round in hand */
     size_t delivery_count, delivery_capacity;
+    uint32_t *network_sums; /* of that round, by column of the batch */
 };
 
 static uint32_t chip_of(const struct proof *proof, uint32_t rank) {
@@ -79,13 +80,20 @@ static bool touch(struct proof *proof, uint32_t index, uint32_t phase, uint8_t l
 static bool load_payload(struct proof *proof, const struct walked_message *sent,
                          struct payload payload, struct error *err) {
     const struct collective *collective = proof->collective;
-    if (payload.part >= collective->parts || payload.first + payload.count > collective->pieces)
+    uint32_t pieces = collective->pieces, base = payload.part * pieces;
+    if (payload.part >= collective->parts ||
+        (payload.gap ? payload.count : payload.first + payload.count) > pieces)
         return FAIL_RUN(err, "chip%u sends data from outside the buffer", sent->at.chip);
-    uint32_t first = payload.part * collective->pieces + payload.first;
-    uint32_t end = min_u32(first + payload.count, proof->first_column + proof->columns);
     proof->deliveries = reserve(proof->deliveries, &proof->delivery_capacity,
                                 proof->delivery_count + payload.count, sizeof *proof->deliveries);
-    for (uint32_t column = max_u32(first, proof->first_column); column < end; column++) {
+    uint32_t batch_end = proof->first_column + proof->columns, first = base + payload.first;
+    uint32_t skipped = payload.gap ? 0 : max_u32(first, proof->first_column) - first;
+    for (uint32_t i = skipped; i < payload.count; i++) {
+        uint32_t column = base + wrap_below(payload.first + i * (payload.gap + 1), pieces);
+        if (column >= batch_end && !payload.gap)
+            break;
+        if (column < proof->first_column || column >= batch_end)
+            continue;
         uint32_t from = sent->from_rank * proof->columns + column - proof->first_column;
         if (proof->cells[from].value == NOTHING)
             return FAIL_RUN(err, "chip%u sends piece %u before it has it", sent->at.chip,
@@ -94,7 +102,7 @@ static bool load_payload(struct proof *proof, const struct walked_message *sent,
             return false;
         proof->deliveries[proof->delivery_count++] =
             (struct delivery){sent->to_rank * proof->columns + column - proof->first_column,
-                              proof->cells[from].value, (uint8_t)sent->message.lane, payload.adds};
+                              proof->cells[from].value, (uint8_t)sent->message.lane, payload.adds, payload.summed_in_network};
     }
     return true;
 }
@@ -116,20 +124,40 @@ static bool see_message(struct proof *proof, const struct walked_message *sent, 
            FAIL_RUN(err, "chip%u sends a message that is too small for its data", sent->at.chip);
 }
 
+/* There must be room for one more sum. */
+static uint32_t sum_of(struct proof *proof, uint32_t held, uint32_t value) {
+    if (held == NOTHING)
+        return value;
+    proof->sums[proof->sum_count][0] = held;
+    proof->sums[proof->sum_count++][1] = value;
+    return proof->size + (uint32_t)proof->sum_count;
+}
+
+static uint32_t *network_sum_of(const struct proof *proof, const struct delivery *delivery) {
+    return delivery->summed_in_network ? &proof->network_sums[delivery->cell % proof->columns]
+                                       : NULL;
+}
+
 static bool end_round(struct proof *proof, uint32_t phase, struct error *err) {
     proof->sums = reserve(proof->sums, &proof->sum_capacity,
-                          proof->sum_count + proof->delivery_count, sizeof *proof->sums);
+                          proof->sum_count + 2 * proof->delivery_count, sizeof *proof->sums);
     for (size_t i = 0; i < proof->delivery_count; i++) {
-        struct delivery delivery = proof->deliveries[i];
-        uint32_t *value = &proof->cells[delivery.cell].value;
-        if (!touch(proof, delivery.cell, phase, delivery.lane, true, err))
+        uint32_t *sum = network_sum_of(proof, &proof->deliveries[i]);
+        if (sum)
+            *sum = sum_of(proof, *sum, proof->deliveries[i].value);
+    }
+    for (size_t i = 0; i < proof->delivery_count; i++) {
+        const struct delivery *delivery = &proof->deliveries[i];
+        const uint32_t *sum = network_sum_of(proof, delivery);
+        uint32_t *value = &proof->cells[delivery->cell].value;
+        if (!touch(proof, delivery->cell, phase, delivery->lane, true, err))
             return false;
-        if (delivery.adds && *value != NOTHING) {
-            proof->sums[proof->sum_count][0] = *value;
-            proof->sums[proof->sum_count++][1] = delivery.value;
-            delivery.value = proof->size + (uint32_t)proof->sum_count;
-        }
-        *value = delivery.value;
+        *value = sum_of(proof, delivery->adds ? *value : NOTHING, sum ? *sum : delivery->value);
+    }
+    for (size_t i = 0; i < proof->delivery_count; i++) {
+        uint32_t *sum = network_sum_of(proof, &proof->deliveries[i]);
+        if (sum)
+            *sum = NOTHING;
     }
     proof->delivery_count = 0;
     return true;
@@ -326,6 +354,7 @@ static bool prove_group(const struct collective *collective, uint32_t chip, stru
     uint32_t batch_columns = min_u32(all_columns, BATCH_CELLS / proof.size);
     uint32_t *owners = allocate(all_columns, sizeof *owners);
     proof.cells = allocate(proof.size, batch_columns * sizeof *proof.cells);
+    proof.network_sums = allocate(batch_columns, sizeof *proof.network_sums);
     bool ok = find_owners(&proof, owners, err);
     for (; ok && proof.first_column < all_columns; proof.first_column += proof.columns) {
         proof.columns = min_u32(batch_columns, all_columns - proof.first_column);
@@ -334,6 +363,7 @@ static bool prove_group(const struct collective *collective, uint32_t chip, stru
     free(owners);
     free(proof.cells);
     free(proof.sums);
+    free(proof.network_sums);
     free(proof.deliveries);
     return ok;
 }

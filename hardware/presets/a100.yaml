@@ -2,7 +2,6 @@
 # Peaks are dense and bandwidths are one way. "Fitted" is to measurements/collectives.csv.
 # [ML] Stas Bekman, ml-engineering, compute/accelerator and network. [NV] NVIDIA's product pages.
 # [SG] "How to Scale Your Model", gpus.md. [NC] NCCL 2.30, src/graph.
-# [DS] "Insights into DeepSeek-V3", ISCA 2025, Table 5.
 version: 1
 name: a100
 description: NVIDIA A100 SXM 80 GB, 8 to a node on NVSwitch, 200 Gb/s InfiniBand each
@@ -29,7 +28,7 @@ chip: # [ML]
 link:
   kind: nvlink
   bandwidth: 25GB/s # [ML]
-  efficiency: 78.7% # fitted; NCCL plans with 80% [NC]
+  efficiency: 78.9% # fitted; NCCL plans with 80% [NC]
   latency: 0.25us # assumed; the rest of a step is in collectives.step
 node:
   chips: 8
@@ -47,18 +46,16 @@ pcie:
 nic:
   count: 8 # assumed from the DGX A100's design
   bandwidth: 200Gb/s
-  efficiency: 94.2% # fitted
-  latency: 0.45us # of one switch and cable [DS]
 network:
-  latency: 0.45us # [DS]
+  kind: infiniband
   switch_ports: 64 # assumed, so that units are the size of the H100's
 collectives:
   library: nccl
-  launch: 7.9us # fitted
-  step: 0.683us # fitted
+  launch: 8.22us # fitted
+  step: 0.64us # fitted
 nccl: # fitted
-  fill: 70.3us # fitted
-  network_step: 3.08us # fitted
+  fill: 72us # fitted
+  network_efficiency: 97% # assumed; read from one cluster
 cost:
   chip_hour: 3.43 # AWS p4de.24xlarge: 27.45 for 8
   committed_chip_hour: 2.40 # assumed: 30% off, as TPUs are

@@ -28,19 +28,17 @@ chip: # [ML]
   kernel_latency: 2.07us # fitted to measurements/matmul.csv
 link:
   bandwidth: 50GB/s # [ML]
-  efficiency: 77.1% # fitted; NCCL plans with 80% [NC]
+  efficiency: 76.6% # fitted; NCCL plans with 80% [NC]
 node:
   links: [9, 9] # [SG]
-nic:
-  efficiency: 95.5% # four nodes reach 382 of 400 GB/s [ML]
 collectives:
-  launch: 8.63us # fitted
-  step: 0.817us # fitted
+  launch: 8.55us # fitted
+  step: 0.831us # fitted
 nccl:
-  fill: 35.2us # fitted
-  network_efficiency: 100% # in nic.efficiency
-  nvls_efficiency: 76.7% # fitted
-  nvls_latency: 109us # fitted
+  fill: 32.4us # fitted
+  nvls_efficiency: 74.3% # fitted
+  nvls_latency: 82.1us # fitted
+  network_efficiency: 98% # four nodes reach 382 of 400 GB/s [ML]
 cost:
   chip_hour: 14.24 # AWS p6-b200.48xlarge: 113.93 for 8
   committed_chip_hour: 9.97 # assumed: 30% off, as TPUs are

@@ -50,10 +50,8 @@ pcie:
 nic:
   count: 4 # [NV]
   bandwidth: 100Gb/s
-  efficiency: 95% # assumed
-  latency: 0.45us # assumed
 network:
-  latency: 0.45us # assumed
+  kind: infiniband
   switch_ports: 36 # EDR InfiniBand [NV]
 collectives:
   library: nccl
@@ -61,7 +59,6 @@ collectives:
   step: 0.6us
 nccl:
   fill: 55us
-  network_step: 3us
 cost:
   chip_hour: 3.90 # AWS p3dn.24xlarge: 31.21 for 8 of 32 GB
   committed_chip_hour: 2.73 # assumed: 30% off, as TPUs are

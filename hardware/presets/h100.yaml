@@ -2,7 +2,6 @@
 # Peaks are dense and bandwidths are one way. "Fitted" is to measurements/collectives.csv.
 # [ML] Stas Bekman, ml-engineering, compute/accelerator and network. [NV] NVIDIA's product pages.
 # [SG] "How to Scale Your Model", gpus.md. [NC] NCCL 2.30, src/graph.
-# [DS] "Insights into DeepSeek-V3", ISCA 2025, Table 5.
 version: 1
 name: h100
 description: NVIDIA H100 SXM, 8 to a node on NVSwitch, 400 Gb/s InfiniBand each
@@ -30,7 +29,7 @@ chip: # [ML]
 link:
   kind: nvlink
   bandwidth: 25GB/s # [ML]
-  efficiency: 81.4% # fitted; NCCL plans with 82% [NC]
+  efficiency: 81.2% # fitted; NCCL plans with 82% [NC]
   latency: 0.25us # assumed; the rest of a step is in collectives.step
 node:
   chips: 8
@@ -46,22 +45,19 @@ pcie:
 nic:
   count: 8 # [ML]
   bandwidth: 400Gb/s
-  efficiency: 94.2% # fitted
-  latency: 0.45us # of one switch and cable [DS]
 network:
-  latency: 0.45us # [DS]
+  kind: infiniband
   switch_ports: 64 # Quantum-2 [ML]
 collectives:
   library: nccl
-  launch: 5.38us # fitted
-  step: 0.281us # fitted
+  launch: 5.63us # fitted
+  step: 0.213us # fitted
 nccl: # fitted
-  fill: 26.7us # fitted
-  network_step: 2.22us # fitted
-  network_efficiency: 85.7% # fitted
-  nvls_efficiency: 84.6% # fitted
-  nvls_tree_efficiency: 92.9% # fitted
-  nvls_latency: 51.2us # fitted
+  fill: 27.4us # fitted
+  nvls_efficiency: 84.9% # fitted
+  nvls_tree_efficiency: 100% # fitted
+  nvls_latency: 43.9us # fitted
+  network_efficiency: 86.8% # fitted
 cost:
   chip_hour: 6.88 # AWS p5.48xlarge: 55.04 for 8
   committed_chip_hour: 4.82 # assumed: 30% off, as TPUs are

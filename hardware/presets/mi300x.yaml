@@ -1,7 +1,6 @@
 # AMD Instinct MI300X platforms. RCCL is modelled as NCCL, from which it descends.
 # Peaks are dense and bandwidths are one way. "Fitted" is to measurements/collectives.csv.
 # [ML] Stas Bekman, ml-engineering, compute/accelerator and network.
-# [DS] "Insights into DeepSeek-V3", ISCA 2025, Table 5.
 version: 1
 name: mi300x
 description: AMD MI300X, 8 to a node in a full mesh, 400 Gb/s each
@@ -29,7 +28,7 @@ chip: # [ML]
 link:
   kind: xgmi
   bandwidth: 64GB/s # [ML]
-  efficiency: 71.3% # assumed from one source
+  efficiency: 71.2% # fitted
   latency: 0.3us # assumed; the rest of a step is in collectives.step
 node:
   chips: 8
@@ -45,17 +44,15 @@ pcie:
 nic: # assumed as on the H100
   count: 8
   bandwidth: 400Gb/s
-  efficiency: 92%
-  latency: 0.45us # of one switch and cable [DS]
 network:
-  latency: 0.45us # [DS]
+  kind: infiniband
 collectives:
   library: nccl
   launch: 7us # fitted
-  step: 0.2us # assumed from one source
+  step: 0.301us # fitted
 nccl:
   fill: 30us # fitted
-  network_step: 3us # assumed
+  network_efficiency: 95% # assumed; read from one cluster
 cost:
   chip_hour: 6.00 # Azure ND96is_MI300X_v5: 48.00 for 8; AWS has none
   committed_chip_hour: 4.20 # assumed: 30% off, as TPUs are

@@ -37,7 +37,7 @@ chip:
   kernel_latency: 1.55us # assumed from one source
 link:
   bandwidth: 100GB/s # 1200 GB/s per chip both ways, over 2 and over 6 links [GC]
-  efficiency: 89.8% # assumed from one source
+  efficiency: 89.1% # fitted
   latency: 1us # [SB]
 node:
   chips: 4 # [GC]
@@ -52,7 +52,7 @@ network:
   latency: 5us # assumed
 collectives:
   library: xla
-  launch: 11us # assumed from one source
+  launch: 11.1us # fitted
   step: 0.25us # assumed, as on v5e and v5p
   reduce_traffic: 3 # assumed: two operands read, their sum written
 cost:

@@ -108,8 +108,6 @@ static void report_bandwidths(struct result *result, const struct collective *pl
     double bound_s = collective_bound_s(result->machine, plan);
     result_set_text(result, "op", collective_op_names[plan->op]);
     result_set_text(result, "algorithm", plan->algorithm);
-    if (plan->paced_as)
-        result_set_text(result, "paced_as", plan->paced_as);
     if (plan->protocol)
         result_set_text(result, "protocol", plan->protocol);
     result_set_whole(result, "group_size", plan->group.size);

@@ -59,7 +59,6 @@ const struct field field_table[] = {
     {"busbw_Bps", "bus bandwidth", BANDWIDTH},
     {"bound_s", "bound", SECONDS},
     {"bound_fraction", "of the bound", FRACTION},
-    {"paced_as", "as an estimate of", FIELD_TEXT},
     {"protocol", "protocol", FIELD_TEXT},
     {"group_size", "chips in a group", COUNT},
     {"verified", "verified", FIELD_FLAG},

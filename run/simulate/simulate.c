@@ -154,7 +154,6 @@ void result_take_run(struct result *result, struct program *program, struct run 
     result_set_json(result, "link_bytes", whole_to_json(totals->link_bytes));
     result_set_number(result, "max_link_utilization", totals->max_link_utilization);
     result_set_json(result, "busiest_links", busiest_links(result));
-    result_set_flag(result, "collectives_estimated", program_has_estimates(program));
     const struct engine_stats *engine = &totals->engine;
     result_set_json(result, "engine",
                     json_pack("{sI sb sI sI}", "ranks", (json_int_t)engine->ranks, "folded",

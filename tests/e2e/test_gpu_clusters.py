@@ -54,6 +54,7 @@ def test_ranks_agree(podsim, arguments):
 def test_oversubscription_slows_what_crosses_it(podsim):
     """Of 64 GPUs in units and pods of 16, each sends 56 pieces out and 48 through the core."""
     tree = "--set network.switch_ports=4 --set network.rails=8 --set nic.efficiency=100%"
+    tree += " --set nccl.all_to_all_efficiency=100% --set network.congestion=0"
     piece_s = 1e9 / 50e9
     assert time_of(podsim, "all-to-all", "h100:64", "64GB", tree) == pytest.approx(
         56 * piece_s, rel=0.02)
@@ -81,6 +82,13 @@ def test_ecmp_collides_by_its_seed(podsim):
     assert min(hashed) > 1.9 * time_of(podsim, *shift)
 
 
+# Round figures in place of the fitted ones.
+ROUND = " ".join(f"--set {setting}" for setting in (
+    "collectives.step=0.4us", "nccl.fill=24us", "nccl.nvls_latency=42us", "nccl.network_step=2us",
+    "nccl.nvls_efficiency=85%", "nccl.nvls_tree_efficiency=93%", "nccl.network_efficiency=90%",
+    "nic.efficiency=92%"))
+
+
 @pytest.mark.parametrize("system, op, size, override, ratio", [
     ("h100:8", "all-gather", "64GB", "link.bandwidth=50GB/s", 0.5),
     ("h100:8", "all-gather", "64GB", "node.links=[9]", 2),
@@ -95,19 +103,19 @@ def test_ecmp_collides_by_its_seed(podsim):
     ("l40s:8", "all-gather", "64GB", "pcie.sockets=[8]", 16 / (31.5 * 0.595)),
 ])
 def test_a_key_scales_the_time(podsim, system, op, size, override, ratio):
-    changed = time_of(podsim, op, system, size, f"--set {override}")
-    assert changed == pytest.approx(ratio * time_of(podsim, op, system, size), rel=0.02)
+    changed = time_of(podsim, op, system, size, ROUND, f"--set {override}")
+    assert changed == pytest.approx(ratio * time_of(podsim, op, system, size, ROUND), rel=0.02)
 
 
 @pytest.mark.parametrize("system, op, size, override, more_s", [
     ("h100:8", "all-reduce", "8", "collectives.step=1.4us", 14 * 1e-6),
-    ("h100:16", "all-gather", "16", "nccl.network_step=3us", 15 * 1e-6),
+    ("h100:16", "send-recv --to 8", "16", "nccl.network_step=3us", 3.2 * 1e-6),
     ("h100:8", "all-reduce", "1GiB", "nccl.nvls_latency=52us", 10e-6),
     ("h100:2", "all-gather", "7.353GB", "nccl.fill=96us", (24e-6 * 0.01) ** 0.5),
 ])
 def test_a_delay_adds_to_the_time(podsim, system, op, size, override, more_s):
-    changed = time_of(podsim, op, system, size, f"--set {override}")
-    assert changed - time_of(podsim, op, system, size) == pytest.approx(more_s, rel=0.01)
+    changed = time_of(podsim, op, system, size, ROUND, f"--set {override}")
+    assert changed - time_of(podsim, op, system, size, ROUND) == pytest.approx(more_s, rel=0.01)
 
 
 def test_the_longest_delay_of_a_message_is_not_cut_short(podsim):
@@ -120,12 +128,6 @@ def test_the_longest_delay_of_a_message_is_not_cut_short(podsim):
 def test_pcie_holds_a_faster_nic_back_unless_it_grows_too(podsim):
     send = ("send-recv", "h100:16", "50.4GB", "--to 8 --set nic.bandwidth=800Gb/s")
     assert time_of(podsim, *send, "--set pcie.sized_for=800Gb/s") == pytest.approx(1, rel=0.001)
-
-
-def test_a_vast_collective_says_that_it_is_an_estimate(podsim):
-    result = podsim.one("collective all-reduce --system h100:32768 --size 1GiB --no-db")
-    assert (result["algorithm"], result["paced_as"]) == ("hierarchical", "nvls-tree")
-    assert result["engine"]["hops"] < 2000
 
 
 def test_traffic_goes_round_a_dead_nic(podsim):

@@ -234,8 +234,6 @@ def test_tensor_traffic_across_nodes_is_exposed_and_an_estimate(podsim, train):
     inside, across = run(8), run(16)
     assert inside["exposed_comm_s"] < 0.9 * sum(row["time_s"] for row in inside["traffic"])
     assert across["exposed_comm_s"] == approx(sum(row["time_s"] for row in across["traffic"]), rel=0.01)
-    assert across["collectives_estimated"] and not inside["collectives_estimated"]
-    assert "estimates" in podsim.run("train --model gpt2 --system h100:16 --dp 16").stdout
 
 
 IDEAL_STACK = dict(sequence_parallel="false", shards_optimizer="false", overlaps_tensor="false",

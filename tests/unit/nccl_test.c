@@ -78,15 +78,14 @@ static void check_request(const struct rig *rig, struct collective_request reque
 }
 
 static void check_every_algorithm(const char *system, const char *override, struct group group) {
-    static const char *const algorithms[] = {"auto", "ring", "tree", "nvls", "hierarchical"};
+    static const char *const algorithms[] = {"auto", "ring", "tree", "nvls", "hierarchical", "pat", "sharp"};
     struct rig rig = rig_open(system, override);
     for (enum collective_op op = 0; op < COLLECTIVE_SEND_RECV; op++)
         for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
             /* Enough for several slices; a broadcast's are the smallest. */
             uint64_t large_bytes = op == COLLECTIVE_BROADCAST ? MIB / 8 + 1 : 4 * MIB + 1;
             check_request(&rig, (struct collective_request){op, group, 1001, algorithms[i]});
-            check_request(&rig, (struct collective_request){op, group, large_bytes, algorithms[i],
-                                                            .frugal = true});
+            check_request(&rig, (struct collective_request){op, group, large_bytes, algorithms[i]});
         }
     rig_close(&rig, NULL);
 }
@@ -111,7 +110,7 @@ TEST(every_kind_of_network) {
     static const char *const overrides[] = {"nic.count=1",       "nic.count=4",
                                             "nic.count=16",      "node.chips=2",
                                             "network.rails=2",   "network.multipath=ecmp",
-                                            "network.pxn=false", "network.switch_ports=4"};
+                                            "network.pxn=false", "network.switch_ports=4", "network.sharp=true"};
     for (size_t i = 0; i < COUNT_OF(overrides); i++)
         check_every_algorithm("h100:32", overrides[i], (struct group){0});
     check_every_algorithm("gb200-nvl72:24", "node.chips=12", (struct group){0});
@@ -184,25 +183,6 @@ TEST(rings_fill_direct_links) {
             2 * (cases[i].gpus - 1) / cases[i].gpus * 1e12 / cases[i].bandwidth_Bps, 0.002);
 }
 
-TEST(a_stand_in_takes_the_time_of_what_it_replaces_in_few_hops) {
-    static const char *const systems[] = {"h100:16",  "h100:256",  "a100:64",
-                                          "mi300x:8", "mi300x:32", "gb200-nvl72:144"};
-    for (size_t i = 0; i < COUNT_OF(systems); i++) {
-        struct rig rig = rig_open(systems[i], NULL);
-        for (enum collective_op op = 0; op <= COLLECTIVE_ALL_GATHER; op++)
-            for (uint64_t bytes = 16 * MIB; bytes <= 4096 * MIB; bytes *= 16) {
-                struct trial trial = {{op, .size_bytes = bytes}, .folds = true};
-                struct outcome real = simulate(&rig, trial);
-                trial.request.frugal = true;
-                struct outcome stand_in = simulate(&rig, trial);
-                assert_near(stand_in.time_s, real.time_s,
-                            starts_with(systems[i], "mi300x:32") ? 0.16 : 0.06);
-                assert_true(stand_in.folded && stand_in.hops < real.hops);
-            }
-        rig_close(&rig, NULL);
-    }
-}
-
 TEST(time_never_falls_as_size_grows) {
     static const char *const systems[] = {"h100:8",   "h100:32", "a100:16", "b200:8",
                                           "mi300x:8", "l40s:8",  "h100:12"};
@@ -241,7 +221,6 @@ int main(void) {
         cmocka_unit_test(rings_fill_direct_links),
         cmocka_unit_test(time_never_falls_as_size_grows),
         cmocka_unit_test(hierarchical_phases_overlap),
-        cmocka_unit_test(a_stand_in_takes_the_time_of_what_it_replaces_in_few_hops),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,9 +12,6 @@
 
 enum {
     BARRIER_BYTES = 4, /* libraries all-reduce one number */
-
-    /* With more collectives than this, times chips, the planner prefers schedules of few hops. */
-    FRUGAL_ABOVE = 1 << 16,
 };
 
 /* A collective with a root takes as long as the one that moves as much through that root. */
@@ -52,7 +49,6 @@ struct lowering {
     LIST_OF(const struct schedule *) plans;
     uint32_t first_tag;
     size_t next_transfer;
-    bool is_frugal;
 };
 
 static const struct group *chips_of(struct lowering *lowering, const struct match *match) {
@@ -85,7 +81,6 @@ static const struct schedule *plan_collective(struct lowering *lowering, const s
         .size_bytes = op->action == ACTION_BARRIER ? BARRIER_BYTES : bytes,
         .algorithm = op->algorithm ? numbering_text(&lowering->trace->names, op->algorithm)
                                    : lowering->options->algorithm,
-        .frugal = lowering->is_frugal,
     };
     const struct collective *collective = collective_plan(lowering->planner, &request, err);
     return collective ? &collective->schedule : NULL;
@@ -209,8 +204,6 @@ static bool write_program(struct lowering *lowering, struct error *err) {
     lowering->planner = planner_new(lowering->machine, program_arena(lowering->program));
     lowering->chips_of_channel = allocate(matching->channel_count, sizeof(struct group));
     lowering->first_tag = program_new_tags(lowering->program, (uint32_t)matching->matches.count);
-    lowering->is_frugal =
-        matching->match_of.count * mapping->rank_count / mapping->role_count > FRUGAL_ABOVE;
     assign_roles(lowering);
     for (uint32_t role = 0; role < mapping->role_count; role++)
         if (!lower_role(lowering, role, err))

@@ -162,7 +162,6 @@ static void append_collective(struct serving_builder *builder,
         .op = transfer->op[FORWARD],
         .group = group_of_coordinates(&coordinates),
         .size_bytes = transfer_bytes(builder, transfer),
-        .frugal = true,
     };
     const struct collective *collective = collective_plan(builder->planner, &request, builder->err);
     if (!collective) {

@@ -220,7 +220,7 @@ bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct group_tr
         return true;
     }
     struct collective_request request = {
-        .op = transfer.op, .group = *group, .size_bytes = transfer.bytes, .frugal = true};
+        .op = transfer.op, .group = *group, .size_bytes = transfer.bytes};
     const struct collective *collective = collective_plan(planner, &request, err);
     if (!collective)
         return FAIL_WITHIN(err, "the %s of %s", collective_op_names[transfer.op],

@@ -1,0 +1,10 @@
+# What network.kind: efa, Amazon's Elastic Fabric Adapter, gives the keys that a system leaves out.
+nic:
+  efficiency: 97.5% # assumed; as on InfiniBand
+  latency: 2us # assumed; the rest of a step is in nccl.network_step
+network:
+  latency: 1us # assumed; as on RoCE
+  congestion: 4% # assumed; as on Slingshot
+nccl:
+  network_step: 4us # assumed; read from one cluster
+  all_to_all_efficiency: 87% # assumed; read from one cluster

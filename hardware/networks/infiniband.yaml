@@ -1,0 +1,11 @@
+# What network.kind: infiniband gives the keys that a system leaves out.
+# [DS] "Insights into DeepSeek-V3", ISCA 2025, Table 5.
+nic:
+  efficiency: 97.5% # assumed; the headers of 4 KiB packets and their acknowledgements take the rest
+  latency: 0.45us # of one switch and cable [DS]
+network:
+  latency: 0.45us # [DS]
+  congestion: 4% # assumed; as on Slingshot
+nccl:
+  network_step: 2.78us # fitted
+  all_to_all_efficiency: 94% # assumed; read from one cluster

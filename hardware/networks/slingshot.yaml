@@ -1,0 +1,10 @@
+# What network.kind: slingshot gives the keys that a system leaves out.
+nic:
+  efficiency: 95% # assumed
+  latency: 0.6us # assumed; the rest of a step is in nccl.network_step
+network:
+  latency: 0.45us # assumed; as on InfiniBand
+  congestion: 4% # assumed; read from one cluster
+nccl:
+  network_step: 9us # assumed; read from one cluster
+  all_to_all_efficiency: 52% # assumed; read from one cluster
