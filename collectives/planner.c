@@ -40,8 +40,7 @@ struct planner *planner_new(const struct machine *machine, struct arena *arena) 
 /* Where the answer to this request is kept: NULL there until it is made. `details` tell apart
  * requests of one kind. */
 static void *planner_place(struct planner *planner, enum request_kind kind,
-                                             const struct group *group, uint64_t bytes,
-                                             int64_t details) {
+                           const struct group *group, uint64_t bytes, int64_t details) {
     uint64_t head[] = {kind, bytes, (uint64_t)details, group->members != NULL};
     struct text key = {0};
     text_add_bytes(&key, head, sizeof head);
@@ -72,7 +71,7 @@ static struct plan_input planner_input(struct planner *planner,
                                .request = request,
                                .shape = shape_of(planner->machine, group),
                                .costs = library_costs(planner->machine),
-.group_memo = planner_place(planner, REQUEST_GROUP, group, 0, 0)};
+                               .group_memo = planner_place(planner, REQUEST_GROUP, group, 0, 0)};
 }
 
 static struct collective *plan_alone(const struct plan_input *input) {

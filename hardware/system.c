@@ -156,8 +156,8 @@ static bool fill_from_network_kind(struct system *system, struct arena *arena, s
     const struct system_key *kind = system_key_named("network.kind");
     if (!system_has_key(system, kind->path))
         return true;
-    const char *path =
-        arena_format(arena, BUILTIN_PREFIX NETWORK_FOLDER "%s.yaml", kind->choices[system->network.kind]);
+    const char *path = arena_format(arena, BUILTIN_PREFIX NETWORK_FOLDER "%s.yaml",
+                                    kind->choices[system->network.kind]);
     const struct item *root = document_load(arena, path, err);
     const struct item **given = arena_allocate(arena, system_key_count, sizeof *given);
     if (!root || !find_given(arena, root, "", given, err))

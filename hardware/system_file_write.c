@@ -62,8 +62,8 @@ static int open_sections(const char *previous, const char **path, struct text *y
 }
 
 /* A key with no value is shown as a comment, and so is one that `follows` network.kind. */
-static void write_key(const struct system_key *key, const char *value, bool follows, const char *previous,
-                      struct text *yaml) {
+static void write_key(const struct system_key *key, const char *value, bool follows,
+                      const char *previous, struct text *yaml) {
     const char *name = key->path;
     int indent = open_sections(previous, &name, yaml);
     size_t line_start = yaml->length;
@@ -89,7 +89,8 @@ void system_file_write(const struct system *system, struct text *yaml) {
         const struct system_key *key = &system_keys[i];
         if (!system_key_applies(key, system))
             continue;
-        write_key(key, system->settings[i] ? system->settings[i] : key->fallback, system->is_from_kind[i], previous, yaml);
+        write_key(key, system->settings[i] ? system->settings[i] : key->fallback,
+                  system->is_from_kind[i], previous, yaml);
         previous = key->path;
     }
 }

@@ -74,7 +74,6 @@ void program_after(struct program *program, uint32_t role, uint32_t op, uint32_t
 /* Call once, before running. Fails on a dependency cycle or a limit. */
 bool program_finish(struct program *program, struct error *err);
 
-
 uint32_t program_role_of(const struct program *program, uint32_t chip);
 uint32_t program_label_count(const struct program *program);
 const char *program_label_name(const struct program *program, uint32_t label);

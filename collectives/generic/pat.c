@@ -1,5 +1,5 @@
-/* pat.c - parallel aggregated trees (Jeaugey, arXiv:2506.20252): every piece spreads down a binomial
- * tree from its owner, and the trees' edges of one length share a message.
+/* pat.c - parallel aggregated trees (Jeaugey, arXiv:2506.20252): every piece spreads down a
+ * binomial tree from its owner, and the trees' edges of one length share a message.
  *
  *   all-gather through a switch   ceil(log2 n) h + S (n - 1) / nw, for any n
  *

@@ -7,20 +7,26 @@
 /* Payloads, launches and steps within a node are those of NCCL's tuner (src/graph/tuning.cc), the
  * times relative to LL. The figures between nodes are fitted. */
 const struct nccl_protocol nccl_protocols[PROTOCOL_COUNT] = {
-    [PROTOCOL_LL] =
-        {.name = "LL", .payload = 0.5, .steps = 1, .crossing = 3.2, .proxy_steps = 0.8, .window_bytes = 20e3},
+    [PROTOCOL_LL] = {.name = "LL",
+                     .payload = 0.5,
+                     .steps = 1,
+                     .crossing = 3.2,
+                     .proxy_steps = 0.8,
+                     .window_bytes = 20e3},
     [PROTOCOL_LL128] = {.name = "LL128",
                         .payload = 120.0 / 128,
                         .extra_launch_s = 7.4e-6,
                         .steps = 1.9 / 0.6,
-                        .crossing = 8, .proxy_steps = 2.8,
+                        .crossing = 8,
+                        .proxy_steps = 2.8,
                         .pipelined = true,
                         .needs_fast_links = true},
     [PROTOCOL_SIMPLE] = {.name = "Simple",
                          .payload = 1,
                          .extra_launch_s = 1.8e-6,
                          .steps = 3.4 / 0.6,
-                         .crossing = 13, .proxy_steps = 3.3,
+                         .crossing = 13,
+                         .proxy_steps = 3.3,
                          .pipelined = true},
 };
 
@@ -77,7 +83,8 @@ double call_stall_s(const struct nccl_call *call, const struct nccl_protocol *pr
 double call_exposed_s(const struct nccl_call *call, double steps_s, double wire_s) {
     if (call->ranks->nodes == 1)
         return steps_s;
-    double both_s = pow(pow(steps_s, OVERLAP_POWER) + pow(wire_s, OVERLAP_POWER), 1 / OVERLAP_POWER);
+    double both_s =
+        pow(pow(steps_s, OVERLAP_POWER) + pow(wire_s, OVERLAP_POWER), 1 / OVERLAP_POWER);
     return fmax(0, both_s - wire_s);
 }
 

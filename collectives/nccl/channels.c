@@ -151,7 +151,7 @@ struct channels channels_for(struct arena *arena, const struct host *host,
     struct channels channels = {.count = ranks->nodes > 1 ? min_u32(ranks->fewest, MAX_LANES) : 1};
     channels.lanes_are_positions = ranks->regular && ranks->nodes > 1 && channels.count == locals;
     channels.alternates = ranks->regular && ranks->nodes > 1 && locals > 1 &&
- host->plan.rails > 1 && !channels_hand_over(host);
+                          host->plan.rails > 1 && !channels_hand_over(host);
     bool has_direct_links = wiring == NODE_MESH || wiring == NODE_MATRIX;
     bool order_matters = locals > 2;
     if (!has_direct_links || !order_matters || ranks->fewest != locals || locals > MAX_LANES)

@@ -31,8 +31,8 @@ enum {
 struct node_demand {
     struct link_demand local, network; /* fast links count as local, even on the way out */
     struct mean_path local_path, network_path;
-    bool uses_pcie;                    /* between chips of one node */
-    bool passes_cpu;                   /* on the way to a NIC */
+    bool uses_pcie;  /* between chips of one node */
+    bool passes_cpu; /* on the way to a NIC */
 
     /* The links that some overhead makes the busiest, with their time for each kind of message. */
     uint32_t bottleneck_count;

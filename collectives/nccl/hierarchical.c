@@ -17,7 +17,8 @@
  *
  * With SHARP the network's switches sum along each rail, and copy the sum back: every link of their
  * tree carries a slice once up and once down. A message from each node to the next, being a tour of
- * that tree, loads just those links, and a barrier after the last makes all wait for the slowest. */
+ * that tree, loads just those links, and a barrier after the last makes all wait for the slowest.
+ */
 #include "collectives/nccl/call.h"
 
 #include <assert.h>
@@ -257,8 +258,9 @@ static void tiers_set_slices(struct tiers *tiers, uint32_t slices) {
         tiers->stage_count * (tiers->legs[0].at_once ? tiers->legs[0].members : 1);
     schedule->hops_per_chip = 0;
     for (const struct tier_leg *leg = tiers->legs; leg < tiers->legs + tiers->leg_count; leg++)
-        schedule->hops_per_chip += slices * (leg->in_network ? 1.0 : halves_of(collective->op) * (leg->members - 1.0)) *
-                                   (leg->remote ? NETWORK_HOPS : LOCAL_HOPS);
+        schedule->hops_per_chip +=
+            slices * (leg->in_network ? 1.0 : halves_of(collective->op) * (leg->members - 1.0)) *
+            (leg->remote ? NETWORK_HOPS : LOCAL_HOPS);
 }
 
 /* With one slice, no overhead and no name. The rank map must be regular. */
@@ -272,14 +274,15 @@ static struct tiers *tiers_new(const struct nccl_call *call, bool in_switch, boo
     add_local_legs(tiers);
     uint32_t local_legs = tiers->leg_count;
     if (in_network)
- add_network_leg(tiers);
+        add_network_leg(tiers);
     for (uint32_t i = 0; !in_network && i < call->ranks->remote.count; i++)
         add_prime_rings(tiers, call->ranks->remote.at[i], true);
 
     bool scatters = call->op != COLLECTIVE_ALL_GATHER;
     bool gathers = call->op != COLLECTIVE_REDUCE_SCATTER;
     add_stage(tiers, (struct tier_stage){0, local_legs, .scatters = scatters});
-    add_stage(tiers, (struct tier_stage){local_legs, tiers->leg_count, scatters, gathers && !in_network});
+    add_stage(tiers,
+              (struct tier_stage){local_legs, tiers->leg_count, scatters, gathers && !in_network});
     add_stage(tiers, (struct tier_stage){0, local_legs, .gathers = gathers});
     tiers_set_slices(tiers, 1);
     return tiers;
@@ -309,8 +312,8 @@ static struct node_demand probe_leg(const struct tiers *tiers, const struct tier
     struct node_demand demand = probe_end(&probe);
     for (uint32_t i = 0; leg->remote && i < call->communicator->tier_count; i++) {
         const struct network_tier *tier = &call->communicator->tiers[i];
-        double leaving = leg->in_network ? 1 / tier->nodes
-                                         : tiers_peer(tiers, leg, 0, 1) >= tier->block_chips;
+        double leaving =
+            leg->in_network ? 1 / tier->nodes : tiers_peer(tiers, leg, 0, 1) >= tier->block_chips;
         demand.network.busy_s = fmax(demand.network.busy_s, leaving * bytes / tier->rate_Bps);
         demand.network.latency_s += leaving * tier->added_latency_s;
     }
@@ -384,7 +387,7 @@ static double choose_slices(struct tiers *tiers, const struct half *half, double
  * far finer slices than these, and what these lose to filling their pipeline is taken off the
  * `overhead` of their messages. No link ever runs faster than its rate. */
 static void fit_slices(struct tiers *tiers, enum algorithm algorithm, const char *protocol,
-                 struct wire_overhead overhead, double total_s) {
+                       struct wire_overhead overhead, double total_s) {
     struct half half = measure_half(tiers);
     double launch_s = tiers->plan.call->system->collectives.launch_s,
            allowed_s = total_s - launch_s;
@@ -408,7 +411,7 @@ struct nccl_plan *nccl_nvls(const struct nccl_call *call, const struct nccl_prot
                     (call->op == COLLECTIVE_ALL_REDUCE ? overhead.local
                                                        : 1 / call->system->nccl.nvls_efficiency);
     fit_slices(tiers, ALGORITHM_NVLS, protocol->name, overhead,
-         call_start_s(call, protocol, piece_s) + call->system->nccl.nvls_latency_s + busy_s);
+               call_start_s(call, protocol, piece_s) + call->system->nccl.nvls_latency_s + busy_s);
     return &tiers->plan;
 }
 

@@ -18,8 +18,10 @@ bool runs_nccl(const struct machine *machine) {
 struct library_costs nccl_costs(const struct system *system) {
     return (struct library_costs){
         .launch_ps = ps_from_s(system->collectives.launch_s),
-        .inside.delay_ps = (uint32_t)ps_from_s(system->collectives.step_s * nccl_protocols[PROTOCOL_SIMPLE].steps),
-        .across.delay_ps = (uint32_t)ps_from_s(system->nccl.network_step_s * nccl_protocols[PROTOCOL_LL].crossing),
+        .inside.delay_ps =
+            (uint32_t)ps_from_s(system->collectives.step_s * nccl_protocols[PROTOCOL_SIMPLE].steps),
+        .across.delay_ps =
+            (uint32_t)ps_from_s(system->nccl.network_step_s * nccl_protocols[PROTOCOL_LL].crossing),
     };
 }
 

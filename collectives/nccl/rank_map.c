@@ -97,8 +97,9 @@ static void fill_table(struct rank_map *ranks, struct arena *arena, const struct
     const struct group *group = &ranks->group;
     uint32_t node_chips = machine->host->plan.chips;
     struct rank_table *table = ranks->table = arena_allocate(arena, 1, sizeof *table);
-    *table = (struct rank_table){node_chips, coordinates_sorted(&group->coordinates),
-                                 .starts = arena_allocate(arena, node_chips, sizeof *table->starts)};
+    *table =
+        (struct rank_table){node_chips, coordinates_sorted(&group->coordinates),
+                            .starts = arena_allocate(arena, node_chips, sizeof *table->starts)};
     uint32_t *scratch = allocate((size_t)group->size + 1, sizeof *scratch);
     ranks->fewest = UINT32_MAX;
     if (group->members) {

@@ -62,8 +62,8 @@ static double crossing_latency_s(const struct nccl_call *call) {
 
 static double ring_latency_s(const struct nccl_call *call, uint32_t steps) {
     double crossings = crossing_share(call);
-    return steps *
-           (crossings * crossing_latency_s(call) + (1 - crossings) * call->ring->local_path.latency_s);
+    return steps * (crossings * crossing_latency_s(call) +
+                    (1 - crossings) * call->ring->local_path.latency_s);
 }
 
 /* The time on the busiest link when the channels between them pass on `bytes`. */
@@ -90,7 +90,7 @@ static void plan_broadcast(struct nccl_plan *plan, const struct nccl_protocol *p
     call_finish_plan(plan, ALGORITHM_RING, protocol->name,
                      call_start_s(call, protocol, wire_s / steps) +
                          ring_steps_s(call, protocol, steps) +
- call_stall_s(call, protocol, (double)call->size_bytes, wire_s),
+                         call_stall_s(call, protocol, (double)call->size_bytes, wire_s),
                      wire_s + ring_latency_s(call, steps));
 }
 
@@ -126,12 +126,12 @@ static void plan_laps(struct nccl_plan *plan, const struct nccl_protocol *protoc
 
     double step_bytes = (double)equal_part_bytes(collective, 0) * channels->count;
     double wire_s = laps_s(plan, steps, step_bytes);
-    double stall_s = call_stall_s(call, protocol, steps * step_bytes, steps * busy_s(plan, step_bytes));
-    call_finish_plan(
-        plan, ALGORITHM_RING, protocol->name,
-        call_start_s(call, protocol, busy_s(plan, step_bytes)) + stall_s +
-            call_exposed_s(call, ring_steps_s(call, protocol, steps), wire_s),
-        wire_s);
+    double stall_s =
+        call_stall_s(call, protocol, steps * step_bytes, steps * busy_s(plan, step_bytes));
+    call_finish_plan(plan, ALGORITHM_RING, protocol->name,
+                     call_start_s(call, protocol, busy_s(plan, step_bytes)) + stall_s +
+                         call_exposed_s(call, ring_steps_s(call, protocol, steps), wire_s),
+                     wire_s);
 }
 
 struct nccl_plan *nccl_ring(const struct nccl_call *call, const struct nccl_protocol *protocol) {

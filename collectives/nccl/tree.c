@@ -19,7 +19,7 @@
 enum {
     TREES = DOUBLE_TREE,
     MAX_SLICES = 256,
-    SLICES_PER_STEP = 8, /* the counts that are tried grow by an eighth */
+    SLICES_PER_STEP = 8,              /* the counts that are tried grow by an eighth */
     MAX_FLOWS = 2 + MAX_CHILDREN + 1, /* two in the node, the children and the parent */
 };
 
@@ -31,7 +31,7 @@ enum {
 
 /* Between two nodes a tree sends half as much as among more, but its kernels are little quicker
  * for it, and use only this share of the NICs. Fitted. */
-#define TWO_NODE_EFFICIENCY 0.55
+#define TWO_NODE_EFFICIENCY 0.5
 
 struct double_tree {
     struct nccl_plan plan;
@@ -279,7 +279,7 @@ static struct double_tree *new_tree(const struct nccl_call *call, uint32_t piece
 }
 
 static void finish_tree(struct double_tree *tree, const struct nccl_protocol *protocol,
- double local_steps_s) {
+                        double local_steps_s) {
     const struct nccl_call *call = tree->plan.call;
     communicator_probe_trees(call->communicator);
     struct tree_timing timing = measure_pipeline(tree);
@@ -300,7 +300,7 @@ static void finish_tree(struct double_tree *tree, const struct nccl_protocol *pr
     double software_s = call_start_s(call, protocol, call_piece_s(call)) + local_steps_s +
                         2 * tree->height * call_crossing_s(call, protocol) +
                         (tree->slices - 1) * slice_s +
- call_stall_s(call, protocol, (double)call->size_bytes, timing.steady_s);
+                        call_stall_s(call, protocol, (double)call->size_bytes, timing.steady_s);
     call_finish_plan(&tree->plan, tree->in_switch ? ALGORITHM_NVLS_TREE : ALGORITHM_TREE,
                      protocol->name, software_s, wire_s);
 }

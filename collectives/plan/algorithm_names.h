@@ -13,8 +13,8 @@
     X(ALGORITHM_RECURSIVE_DOUBLING, "recursive-doubling")                                          \
     X(ALGORITHM_NVLS, "nvls")                                                                      \
     X(ALGORITHM_NVLS_TREE, "nvls-tree")                                                            \
-    X(ALGORITHM_PAT, "pat") \
-    X(ALGORITHM_SHARP, "sharp") \
+    X(ALGORITHM_PAT, "pat")                                                                        \
+    X(ALGORITHM_SHARP, "sharp")                                                                    \
     X(ALGORITHM_NO_NVLS, "no-nvls")
 
 #define AS_ENUMERATOR(id, name) id,

@@ -42,7 +42,7 @@ struct collective;
  * the members' pieces apart may take the whole buffer as one piece. */
 struct payload {
     uint32_t part, first, count;
-    bool adds; /* the receiver adds it to what it holds; otherwise it replaces that */
+    bool adds;    /* the receiver adds it to what it holds; otherwise it replaces that */
     uint32_t gap; /* pieces left out after each, counting round */
 
     /* The switches add it to the same piece of the round's other such messages, and each receiver

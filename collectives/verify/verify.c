@@ -100,9 +100,9 @@ static bool load_payload(struct proof *proof, const struct walked_message *sent,
                             column % collective->pieces);
         if (!touch(proof, from, sent->at.phase, (uint8_t)sent->at.lane, false, err))
             return false;
-        proof->deliveries[proof->delivery_count++] =
-            (struct delivery){sent->to_rank * proof->columns + column - proof->first_column,
-                              proof->cells[from].value, (uint8_t)sent->message.lane, payload.adds, payload.summed_in_network};
+        proof->deliveries[proof->delivery_count++] = (struct delivery){
+            sent->to_rank * proof->columns + column - proof->first_column, proof->cells[from].value,
+            (uint8_t)sent->message.lane, payload.adds, payload.summed_in_network};
     }
     return true;
 }

@@ -78,7 +78,8 @@ static void check_request(const struct rig *rig, struct collective_request reque
 }
 
 static void check_every_algorithm(const char *system, const char *override, struct group group) {
-    static const char *const algorithms[] = {"auto", "ring", "tree", "nvls", "hierarchical", "pat", "sharp"};
+    static const char *const algorithms[] = {"auto",         "ring", "tree", "nvls",
+                                             "hierarchical", "pat",  "sharp"};
     struct rig rig = rig_open(system, override);
     for (enum collective_op op = 0; op < COLLECTIVE_SEND_RECV; op++)
         for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
@@ -110,7 +111,8 @@ TEST(every_kind_of_network) {
     static const char *const overrides[] = {"nic.count=1",       "nic.count=4",
                                             "nic.count=16",      "node.chips=2",
                                             "network.rails=2",   "network.multipath=ecmp",
-                                            "network.pxn=false", "network.switch_ports=4", "network.sharp=true"};
+                                            "network.pxn=false", "network.switch_ports=4",
+                                            "network.sharp=true"};
     for (size_t i = 0; i < COUNT_OF(overrides); i++)
         check_every_algorithm("h100:32", overrides[i], (struct group){0});
     check_every_algorithm("gb200-nvl72:24", "node.chips=12", (struct group){0});
