@@ -33,6 +33,10 @@ enum {
  * for it, and use only this share of the NICs. Fitted. */
 #define TWO_NODE_EFFICIENCY 0.5
 
+/* While the pipeline fills, later slices hold the first up: by this share of a full round's time.
+ * Read from simulations. */
+#define FILL_CROWDING 0.15
+
 struct double_tree {
     struct nccl_plan plan;
     bool in_switch;
@@ -204,6 +208,7 @@ struct tree_timing {
     double steady_s;  /* on the busiest link */
     double alone_s;   /* from end to end as one slice, without latency */
     double latency_s; /* from end to end */
+    double rounds;    /* in which the first slice may be held up */
     double round_s;   /* the latency of the longest edge */
 };
 
@@ -220,6 +225,7 @@ static struct tree_timing measure_pipeline(const struct double_tree *tree) {
     struct tree_timing timing = {
         .steady_s = fmax(tree->in_switch ? local_s : 0, bytes * demand_busy_s(node, overhead)),
         .latency_s = 2 * tree->chain * call->ring->local_path.latency_s,
+        .rounds = tree->height ? 2 * (min_u32(tree->chain, BOARD_GPUS) + tree->height) : 0,
         .round_s = tree->height ? node->network.latency_s : node->local.latency_s};
     timing.alone_s = fmax(chain_s, bytes * overhead.local * node->local.busy_s);
     if (!tree->height)
@@ -249,7 +255,10 @@ static struct tree_timing measure_pipeline(const struct double_tree *tree) {
  * of its own tree. */
 static double pipeline_s(struct tree_timing timing, uint32_t slices) {
     double slice_s = timing.steady_s / slices;
-    return timing.latency_s + fmax(timing.alone_s, timing.steady_s) / slices +
+    double alone_s = fmax(timing.alone_s, timing.steady_s);
+    double crowded_s = fmax(0, timing.rounds * timing.steady_s - alone_s);
+    double crowding = FILL_CROWDING * (slices - 1) / (slices - 1 + timing.rounds / 2);
+    return timing.latency_s + (alone_s + crowding * crowded_s) / slices +
            (slices - 1) * fmax(slice_s, timing.round_s + slice_s / TREES);
 }
 

@@ -85,8 +85,8 @@ static const struct schedule *random_schedule(struct rig *rig, uint64_t *dice,
     if (op == COLLECTIVE_SEND_RECV)
         return transfer_along(rig->planner, &group, (int32_t)draw(dice, 5) - 2, SIDE_BOTH, bytes);
     for (;;) {
-        struct collective_request request = {
-            op, group, bytes, algorithm_names[draw(dice, ALGORITHM_COUNT)], draw(dice, 2)};
+        struct collective_request request = {op, group, bytes,
+                                             algorithm_names[draw(dice, ALGORITHM_COUNT)]};
         const struct collective *plan = collective_plan(rig->planner, &request, &rig->err);
         if (plan)
             return &plan->schedule;
