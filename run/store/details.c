@@ -1,29 +1,18 @@
 #include "run/store/details.h"
 
 #include "run/result/cables.h"
+#include "run/store/link_spans.h"
 
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
-    KIND_BYTES = 16,
     LABEL_BYTES = 256
-};
-enum {
-    LINK_TABLE,
-    CHIP_TABLE,
-    SAMPLE_TABLE,
-    OPERATION_TABLE
-};
-
-struct link_row {
-    uint64_t link_id, bytes, max_queue_bytes;
-    double bandwidth_Bps, busy_s, utilization, wait_s;
-    char src[NODE_NAME_BYTES], dst[NODE_NAME_BYTES], kind[KIND_BYTES], tier[KIND_BYTES];
 };
 
 struct chip_row {
-    uint64_t chip;
+    uint64_t first_chip, reach;
     double compute_s, exposed_comm_s, idle_s, finish_s;
 };
 
@@ -44,16 +33,15 @@ struct operation_row {
 /* clang-format on */
 
 const struct detail_table detail_tables[DETAIL_TABLES] = {
-    [LINK_TABLE] = {"link_stats",
-                    sizeof(struct link_row),
-                    {COLUMN(link_row, link_id), COLUMN(link_row, src), COLUMN(link_row, dst),
-                     COLUMN(link_row, kind), COLUMN(link_row, bandwidth_Bps),
-                     COLUMN(link_row, bytes), COLUMN(link_row, busy_s),
-                     COLUMN(link_row, utilization), COLUMN(link_row, wait_s),
-                     COLUMN(link_row, max_queue_bytes), COLUMN(link_row, tier)}},
-    [CHIP_TABLE] = {"chip_stats",
+    [CABLE_SET_TABLE] = {"run_cable_sets", sizeof(struct cable_set_row),
+        {COLUMN(cable_set_row, cable_set), COLUMN(cable_set_row, time_ps), COLUMN(cable_set_row, reach), COLUMN(cable_set_row, jitter), COLUMN(cable_set_row, cubic), COLUMN(cable_set_row, square), COLUMN(cable_set_row, linear), COLUMN(cable_set_row, constant)}},
+    [LINK_SPAN_TABLE] = {"link_spans", sizeof(struct link_span_row),
+        {COLUMN(link_span_row, cable_set), COLUMN(link_span_row, first_id), COLUMN(link_span_row, reach), COLUMN(link_span_row, bandwidth_Bps), COLUMN(link_span_row, bytes), COLUMN(link_span_row, spare_bytes), COLUMN(link_span_row, sending_s), COLUMN(link_span_row, busy_ps), COLUMN(link_span_row, wait_s), COLUMN(link_span_row, max_queue_bytes)}},
+    [CABLE_TABLE] = {"cables", sizeof(struct cable_row),
+        {COLUMN(cable_row, cable_set), COLUMN(cable_row, link_id), COLUMN(cable_row, place), COLUMN(cable_row, src), COLUMN(cable_row, dst)}},
+    [CHIP_TABLE] = {"chip_spans",
                     sizeof(struct chip_row),
-                    {COLUMN(chip_row, chip), COLUMN(chip_row, compute_s),
+                    {COLUMN(chip_row, first_chip), COLUMN(chip_row, reach), COLUMN(chip_row, compute_s),
                      COLUMN(chip_row, exposed_comm_s), COLUMN(chip_row, idle_s),
                      COLUMN(chip_row, finish_s)}},
     [SAMPLE_TABLE] = {"link_samples",
@@ -69,9 +57,10 @@ const struct detail_table detail_tables[DETAIL_TABLES] = {
 
 struct row_walk {
     const struct result *result;
-    int64_t time_ps, sample_start_ps;
-    visit_row *visit;
-    void *context;
+    const struct row_reader *reader;
+    struct chip_row chips; /* the span in hand */
+    bool has_chips;
+    struct bundle bundle, earlier;
 };
 
 /* `field` is zeroed. */
@@ -80,49 +69,45 @@ static void fill_text(char *field, size_t field_bytes, const char *text) {
         memcpy(field, text, strnlen(text, field_bytes - 1));
 }
 
-static void visit_cable(void *context, const struct cable_stats *stats) {
-    const struct row_walk *walk = context;
-    const struct cable *cable = stats->cable;
-    struct link_row row = {.link_id = cable->id,
-                           .bytes = stats->bytes,
-                           .max_queue_bytes = stats->max_queue_bytes,
-                           .bandwidth_Bps = cable->bandwidth_Bps,
-                           .busy_s = stats->busy_s,
-                           .utilization = stats->utilization,
-                           .wait_s = stats->wait_s};
-    fill_text(row.src, sizeof row.src, cable->src);
-    fill_text(row.dst, sizeof row.dst, cable->dst);
-    fill_text(row.kind, sizeof row.kind, cable->kind);
-    fill_text(row.tier, sizeof row.tier, cable->tier);
-    walk->visit(walk->context, LINK_TABLE, &row);
-}
-
-static void visit_link(void *context, const struct link_stats *link) {
-    struct row_walk *walk = context;
-    each_cable_stats(walk->result->machine, link, walk->time_ps, visit_cable, walk);
+static void emit(const struct row_walk *walk, unsigned table, const void *row) {
+    walk->reader->visit(walk->reader->context, table, row);
 }
 
 static void visit_chip(void *context, const struct chip_stats *chip) {
-    const struct row_walk *walk = context;
-    struct chip_row row = {.chip = chip->chip,
+    struct row_walk *walk = context;
+    struct chip_row *span = &walk->chips;
+    struct chip_row row = {.first_chip = chip->chip,
                            .compute_s = s_from_ps(chip->compute_ps),
                            .exposed_comm_s = s_from_ps(chip->exposed_comm_ps),
                            .idle_s = s_from_ps(chip->idle_ps),
                            .finish_s = s_from_ps(chip->finish_ps)};
-    walk->visit(walk->context, CHIP_TABLE, &row);
+    if (walk->has_chips && chip->chip == span->first_chip + span->reach + 1 &&
+        chip->chip % SPAN_IDS && row.compute_s == span->compute_s &&
+        row.exposed_comm_s == span->exposed_comm_s && row.idle_s == span->idle_s &&
+        row.finish_s == span->finish_s) {
+        span->reach++;
+        return;
+    }
+    if (walk->has_chips)
+        emit(walk, CHIP_TABLE, span);
+    *span = row;
+    walk->has_chips = true;
 }
 
-static void visit_cable_sample(void *context, const struct cable_stats *stats) {
-    const struct row_walk *walk = context;
-    struct sample_row row = {stats->cable->id, stats->bytes, s_from_ps(walk->sample_start_ps)};
-    if (row.bytes)
-        walk->visit(walk->context, SAMPLE_TABLE, &row);
-}
-
+/* The difference of two running totals, so that a cable's samples add up to exactly its bytes. */
 static void visit_sample(void *context, const struct link_sample *sample) {
     struct row_walk *walk = context;
-    walk->sample_start_ps = sample->start_ps;
-    each_cable_sample(walk->result->machine, sample, visit_cable_sample, walk);
+    bundle_load(&walk->earlier, walk->result->machine, sample->name);
+    bundle_load(&walk->bundle, walk->result->machine, sample->name);
+    bundle_share(&walk->earlier, sample->earlier_bytes);
+    bundle_share(&walk->bundle, sample->earlier_bytes + sample->bytes);
+    for (size_t i = 0; i < walk->bundle.cables.count; i++) {
+        const struct bundled_cable *cable = &walk->bundle.cables.at[i];
+        struct sample_row row = {cable->wire.id, cable->bytes - walk->earlier.cables.at[i].bytes,
+                                 s_from_ps(sample->start_ps)};
+        if (row.bytes)
+            emit(walk, SAMPLE_TABLE, &row);
+    }
 }
 
 static void visit_operations(const struct row_walk *walk) {
@@ -138,26 +123,27 @@ static void visit_operations(const struct row_walk *walk) {
         fill_text(row.name, sizeof row.name, program_label_name(result->program, label));
         fill_text(row.axis, sizeof row.axis, program_label_group(result->program, label));
         if (stats->duration_ps || stats->sent_bytes || (stats->count && *row.name))
-            walk->visit(walk->context, OPERATION_TABLE, &row);
+            emit(walk, OPERATION_TABLE, &row);
     }
 }
 
-void result_each_row(const struct result *result, visit_row *visit, void *context) {
+void result_each_row(const struct result *result, const struct row_reader *reader) {
     const struct text *packed = &result->packed_rows;
     for (size_t at = 0; at < packed->length;) {
         unsigned table = (unsigned char)packed->data[at++];
-        visit(context, table, packed->data + at);
+        reader->visit(reader->context, table, packed->data + at);
         at += detail_tables[table].row_bytes;
     }
     if (!result->run)
         return;
-    struct row_walk walk = {.result = result,
-                            .time_ps = run_totals(result->run)->time_ps,
-                            .visit = visit,
-                            .context = context};
-    run_each_link(result->run, visit_link, &walk);
+    struct row_walk walk = {result, reader};
+    each_link_row(result, reader);
     run_each_chip(result->run, visit_chip, &walk);
+    if (walk.has_chips)
+        emit(&walk, CHIP_TABLE, &walk.chips);
     run_each_sample(result->run, visit_sample, &walk);
+    free(walk.bundle.cables.at);
+    free(walk.earlier.cables.at);
     visit_operations(&walk);
 }
 
@@ -167,7 +153,7 @@ static void pack_row(void *packed, unsigned table, const void *row) {
 }
 
 void result_add_rows(const struct result *result, struct text *packed) {
-    result_each_row(result, pack_row, packed);
+    result_each_row(result, &(struct row_reader){pack_row, .context = packed});
 }
 
 void result_pack_rows(struct result *result) {

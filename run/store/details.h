@@ -17,8 +17,18 @@ struct column {
     size_t offset;
 };
 
+/* The first three are those of link_spans.h. */
 enum {
-    DETAIL_TABLES = 4,
+    CABLE_SET_TABLE,
+    LINK_SPAN_TABLE,
+    CABLE_TABLE, /* it alone has no run_id */
+    CHIP_TABLE,
+    SAMPLE_TABLE,
+    OPERATION_TABLE,
+    DETAIL_TABLES
+};
+
+enum {
     MAX_COLUMNS = 11
 };
 
@@ -30,11 +40,17 @@ struct detail_table {
 
 extern const struct detail_table detail_tables[DETAIL_TABLES];
 
-/* `table` indexes detail_tables. The row need not be aligned. */
-typedef void visit_row(void *context, unsigned table, const void *row);
+struct row_reader {
+    /* `table` indexes detail_tables. The row need not be aligned. */
+    void (*visit)(void *context, unsigned table, const void *row);
+
+    /* Optional, and asked after the set's own row. Cables that are not wanted may still come. */
+    bool (*wants_cables)(void *context, uint64_t cable_set);
+    void *context;
+};
 
 /* Collective over the ranks that made result->run; only rank 0 sees rows. */
-void result_each_row(const struct result *result, visit_row *visit, void *context);
+void result_each_row(const struct result *result, const struct row_reader *reader);
 
 /* For a run made on one rank: add its rows as `packed_rows` holds them, or put them in place of its
  * details. */

@@ -52,7 +52,8 @@ bool store_migrate(struct store *store, struct error *err) {
     uint32_t version;
     if (!read_version(store, &version, err))
         return false;
-    if (version == newest_version())
+    /* Queries read every schema alike, so a reader need not write, and may have no right to. */
+    if (version == newest_version() || (version && store->mode == STORE_READ))
         return true;
     /* Asked again under the lock, since another process may have got there first. */
     bool ok = store_begin(store, err) && read_version(store, &version, err);

@@ -1,10 +1,12 @@
 """The database: what it holds, and that nothing spoils it."""
 
+import gzip
 import json
 import resource
 import signal
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from pytest import approx
@@ -35,7 +37,7 @@ def test_a_run_is_stored_with_every_link_and_chip(podsim):
         (approx(result["time_s"]),)] * 8
     assert podsim.query("SELECT name, count, bytes FROM operation_stats") == [
         ("all-reduce", 8, 8 * 1.4e9)]
-    assert podsim.query("PRAGMA user_version") == [(1,)]
+    assert podsim.query("PRAGMA user_version") == [(2,)]
 
 
 def test_cables_and_samples_add_up_at_any_rank_count(podsim):
@@ -160,3 +162,76 @@ def test_a_run_from_a_file_whose_name_is_not_utf8_can_be_repeated(podsim):
     swept = podsim.json("sweep", again, "--size 1MB,2MB", ranks=2)
     assert [run["digest"] for run in swept][:1] == [first["digest"]] and len(swept) == 2
     podsim.run("explain 1")
+
+
+def test_later_runs_on_a_system_store_little(podsim):
+    line = "collective all-reduce --system h100:1024 --size 1MiB"
+    sizes = []
+    for more in ("", "--size 3MiB", "--fault nic3=down --network flow"):
+        podsim.run(line, more)
+        sizes.append((podsim.folder / "podsim.db").stat().st_size)
+    links = 2 * 1024 * (18 + 4)  # NVLinks, two of PCIe, the NIC's and an uplink
+    assert podsim.query("SELECT count(DISTINCT link_id) FROM link_stats GROUP BY run_id")[:3] == [(links,)] * 3
+    assert sizes[-1] - sizes[0] < 3 * links * 2
+    podsim.run("merge podsim.db --db copy.db")
+    for table, key in (("link_stats", "link_id"), ("chip_stats", "chip")):
+        rows = f"SELECT * FROM {table} WHERE run_id = 3 ORDER BY {key}"
+        assert podsim.query(rows, db="copy.db") == podsim.query(rows)
+
+
+@pytest.mark.parametrize("damage", ["--jitter 20%", "--fault chip0-nvswitch1=30% --fault nvswitch2=down",
+                                    "--jitter 1% --fault random-links=5"])
+def test_unlike_cables_share_a_link_by_bandwidth(podsim, damage):
+    result = podsim.one("collective all-to-all --system h100:16 --size 100000001 --sample 100us"
+                        " --network chunk", damage)
+    assert podsim.query("SELECT sum(bytes) FROM link_stats") == [(result["link_bytes"],)]
+    assert podsim.query("SELECT link_id, bytes FROM link_stats WHERE bytes ORDER BY 1") == podsim.query(
+        "SELECT link_id, sum(bytes) FROM link_samples GROUP BY 1 ORDER BY 1")
+    times = [time for time, in podsim.query("SELECT bytes / bandwidth_Bps FROM link_stats"
+                                            " WHERE src = 'chip0' AND kind = 'nvlink' AND bandwidth_Bps")]
+    assert len(times) > 10 and times == approx([times[0]] * len(times), rel=1e-5)
+
+
+def test_a_flow_run_has_no_waits(podsim):
+    podsim.run(RING, "--network flow")
+    assert podsim.query("SELECT DISTINCT wait_s, max_queue_bytes FROM link_stats") == [(None, None)]
+    assert podsim.query("SELECT wait_s FROM tier_load") == [(None,)]
+    podsim.run("explain 1")
+    podsim.run("report")
+
+
+def test_a_deleted_run_takes_its_rows_along(podsim):
+    podsim.run(RING, "--system torus:4x4")
+    with closing(sqlite3.connect(podsim.folder / "podsim.db")) as database:
+        database.executescript("DELETE FROM runs")
+    podsim.run(RING)
+    assert_only_the_ring_is_stored(podsim)
+
+
+def test_a_released_file_is_read_as_it_is_and_migrates_whole(podsim):
+    released = gzip.decompress((Path(__file__).parents[1] / "compat/1.0/podsim.db.gz").read_bytes())
+    for name in ("old.db", "podsim.db"):
+        (podsim.folder / name).write_bytes(released)
+    with closing(sqlite3.connect(podsim.folder / "podsim.db")) as database:
+        database.executescript("CREATE VIEW mine AS SELECT * FROM link_stats")
+    last = len(podsim.json("runs --db old.db"))
+    podsim.run("explain 1 --db old.db")
+    podsim.run("merge old.db --db merged.db")
+    assert (podsim.folder / "old.db").read_bytes() == released
+    writers = [podsim.start(RING, "--quiet") for _ in range(4)]
+    assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [("", 0)] * 4
+    for table in ("link_stats", "chip_stats", "link_samples", "operation_stats"):
+        rows = f"SELECT * FROM {table} WHERE run_id <= {last} ORDER BY 1, 2, 3"
+        before = repr(podsim.query(rows, db="old.db"))
+        assert repr(podsim.query(rows)) == before == repr(podsim.query(rows, db="merged.db"))
+    assert podsim.query("SELECT count(*) FROM mine") == podsim.query("SELECT count(*) FROM link_stats")
+
+
+def test_one_link_is_found_without_reading_its_run(podsim):
+    podsim.run("collective all-reduce --system torus:16x16x16 --size 1MiB --jitter 1% --network flow")
+    with closing(sqlite3.connect(podsim.folder / "podsim.db")) as database:
+        steps = []
+        database.set_progress_handler(lambda: steps.append(1), 100)
+        assert len(database.execute(
+            "SELECT * FROM link_stats WHERE run_id = 1 AND link_id = 20001").fetchall()) == 1
+    assert len(steps) < 10
