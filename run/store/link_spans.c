@@ -82,8 +82,8 @@ static void add_link(void *context, const struct link_stats *link) {
             span.bytes = cable->bytes;
         span.first_id = wire->id;
         struct cable_set *set = set_of(maker, wire);
-        set->fingerprint += hash_add(hash_add(wire->id, place),
-                                     (uint64_t)wire->src.index << 32 | wire->dst.index);
+        set->fingerprint +=
+            hash_add(hash_add(wire->id, place), (uint64_t)wire->src.index << 32 | wire->dst.index);
         struct link_span_row *last = set->spans.count ? &set->spans.at[set->spans.count - 1] : NULL;
         if (!last || last->first_id + last->reach + 2 != wire->id || !join(last, &span))
             LIST_ADD(set->spans, span);

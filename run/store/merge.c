@@ -27,43 +27,65 @@ static const char begin_and_copy_runs[] =
     "DELETE FROM main.failed_points WHERE identity IN (SELECT identity FROM main.runs);";
 
 #define OF_NEW_RUNS(table) " FROM ids CROSS JOIN source." table " ON run_id = ids.old"
-#define LINK_STATS_COLUMNS "link_id, src, dst, kind, bandwidth_Bps, bytes, busy_s, utilization, wait_s, max_queue_bytes, tier"
+#define LINK_STATS_COLUMNS                                                                         \
+    "link_id, src, dst, kind, bandwidth_Bps, bytes, busy_s, utilization, wait_s, "                 \
+    "max_queue_bytes, tier"
 
 static const char copy_samples_and_operations[] =
     "INSERT INTO main.link_samples (run_id, link_id, start_s, bytes)"
-    "  SELECT new, link_id, start_s, bytes" OF_NEW_RUNS("link_samples") ";"
-    "INSERT INTO main.operation_stats (run_id, name, axis, count, time_s, bytes, finish_s)"
-    "  SELECT new, name, axis, count, time_s, bytes, finish_s" OF_NEW_RUNS("operation_stats");
+    "  SELECT new, link_id, start_s, bytes" OF_NEW_RUNS(
+        "link_samples") ";"
+                        "INSERT INTO main.operation_stats (run_id, name, axis, count, time_s, "
+                        "bytes, finish_s)"
+                        "  SELECT new, name, axis, count, time_s, bytes, finish_s" OF_NEW_RUNS(
+                            "operation_stats");
 
 /* From schema 1. */
 static const char copy_single_rows[] =
-    "INSERT INTO main.link_stats SELECT new, " LINK_STATS_COLUMNS OF_NEW_RUNS("link_stats") ";"
-    "INSERT INTO main.chip_stats"
-    "  SELECT new, chip, compute_s, exposed_comm_s, idle_s, finish_s" OF_NEW_RUNS("chip_stats");
+    "INSERT INTO main.link_stats SELECT new, " LINK_STATS_COLUMNS OF_NEW_RUNS(
+        "link_stats") ";"
+                      "INSERT INTO main.chip_stats"
+                      "  SELECT new, chip, compute_s, exposed_comm_s, idle_s, finish_s" OF_NEW_RUNS(
+                          "chip_stats");
 
 static const char copy_spans[] =
     "CREATE TEMP TABLE set_ids (old INTEGER PRIMARY KEY, new INTEGER);"
-    "INSERT INTO set_ids SELECT id, (SELECT id FROM main.cable_sets WHERE fingerprint = s.fingerprint)"
+    "INSERT INTO set_ids SELECT id, (SELECT id FROM main.cable_sets WHERE fingerprint = "
+    "s.fingerprint)"
     "  FROM source.cable_sets AS s"
-    "  WHERE id IN (SELECT cable_set" OF_NEW_RUNS("run_cable_sets") ");"
-    "INSERT INTO main.cable_sets (fingerprint, kind, tier) SELECT fingerprint, kind, tier"
-    "  FROM set_ids JOIN source.cable_sets ON id = old WHERE new IS NULL;"
-    "CREATE TEMP TABLE added_sets AS SELECT old, here.id AS new FROM set_ids"
-    "  JOIN source.cable_sets AS there ON there.id = old"
-    "  JOIN main.cable_sets AS here USING (fingerprint) WHERE set_ids.new IS NULL;"
-    "REPLACE INTO set_ids SELECT * FROM added_sets;"
-    "INSERT INTO main.cables SELECT new, link_id, place, src, dst"
-    "  FROM added_sets CROSS JOIN source.cables ON cable_set = old;"
-    "INSERT INTO main.run_cable_sets"
-    "  SELECT ids.new, set_ids.new, time_ps, reach, jitter, cubic, square, linear, constant"
-    OF_NEW_RUNS("run_cable_sets") " CROSS JOIN set_ids ON cable_set = set_ids.old;"
-    "INSERT INTO main.link_spans SELECT ids.new, set_ids.new, first_id, reach, bandwidth_Bps, bytes,"
-    "  spare_bytes, sending_s, busy_ps, wait_s, max_queue_bytes, busy_s, utilization"
-    OF_NEW_RUNS("link_spans") " CROSS JOIN set_ids ON cable_set = set_ids.old;"
-    "INSERT INTO main.chip_spans"
-    "  SELECT new, first_chip, reach, compute_s, exposed_comm_s, idle_s, finish_s"
-    OF_NEW_RUNS("chip_spans") ";"
-    "DROP TABLE set_ids; DROP TABLE added_sets;";
+    "  WHERE id IN (SELECT cable_set" OF_NEW_RUNS(
+        "run_cable_sets") ");"
+                          "INSERT INTO main.cable_sets (fingerprint, kind, tier) SELECT "
+                          "fingerprint, kind, tier"
+                          "  FROM set_ids JOIN source.cable_sets ON id = old WHERE new IS NULL;"
+                          "CREATE TEMP TABLE added_sets AS SELECT old, here.id AS new FROM set_ids"
+                          "  JOIN source.cable_sets AS there ON there.id = old"
+                          "  JOIN main.cable_sets AS here USING (fingerprint) WHERE set_ids.new IS "
+                          "NULL;"
+                          "REPLACE INTO set_ids SELECT * FROM added_sets;"
+                          "INSERT INTO main.cables SELECT new, link_id, place, src, dst"
+                          "  FROM added_sets CROSS JOIN source.cables ON cable_set = old;"
+                          "INSERT INTO main.run_cable_sets"
+                          "  SELECT ids.new, set_ids.new, time_ps, reach, jitter, cubic, square, "
+                          "linear, constant" OF_NEW_RUNS(
+                              "run_cable_sets") " CROSS JOIN set_ids ON cable_set = set_ids.old;"
+                                                "INSERT INTO main.link_spans SELECT ids.new, "
+                                                "set_ids.new, first_id, reach, bandwidth_Bps, "
+                                                "bytes,"
+                                                "  spare_bytes, sending_s, busy_ps, wait_s, "
+                                                "max_queue_bytes, busy_s, utilization" OF_NEW_RUNS(
+                                                    "link_spans") " CROSS JOIN set_ids ON "
+                                                                  "cable_set = set_ids.old;"
+                                                                  "INSERT INTO main.chip_spans"
+                                                                  "  SELECT new, first_chip, "
+                                                                  "reach, compute_s, "
+                                                                  "exposed_comm_s, idle_s, "
+                                                                  "finish_s" OF_NEW_RUNS(
+                                                                      "chip_spans") ";"
+                                                                                    "DROP TABLE "
+                                                                                    "set_ids; DROP "
+                                                                                    "TABLE "
+                                                                                    "added_sets;";
 
 static bool copy_attached(struct store *store, struct merge_counts *counts, struct error *err) {
     int64_t version = 0;
