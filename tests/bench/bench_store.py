@@ -20,4 +20,4 @@ def run(bench: Bench) -> None:
                        - bench.podsim(f"{line} --no-db").wall_s)
     bench.report("100 stored runs on 16,384 GPUs", database.stat().st_size / 1e6, "MB", at_most=200)
     kinds = [statistics.median(extra_s[kind::len(WHAT_IFS)]) for kind in range(len(WHAT_IFS))]
-    bench.report("storing one, of the slowest kind", max(kinds) / bench.yardstick_s, "T", at_most=1 / 30)
+    bench.report("storing one, of the slowest kind", max(kinds) / bench.simgrid.wall_s, "T", at_most=1 / 30)

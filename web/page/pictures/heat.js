@@ -53,9 +53,15 @@ export class HeatScale {
     }
 }
 
-/** @param {(measure: Measure) => void} onChange */
-export function measureChooser(onChange) {
-    const measures = /** @type {Measure[]} */ (Object.keys(MEASURES));
+/**
+ * A flow run has no waits to colour by.
+ * @param {Heat[]} maps
+ * @param {(measure: Measure) => void} onChange
+ */
+export function measureChooser(maps, onChange) {
+    const measures = /** @type {Measure[]} */ (Object.keys(MEASURES)).filter((key) =>
+        maps.some((map) => map[key].some((value) => value !== null)),
+    );
     return chooser(
         "Colour by",
         measures.map((key) => [MEASURES[key].label, key]),
@@ -68,8 +74,7 @@ export function measureChooser(onChange) {
  * @param {number} index
  */
 export function describeHeat(map, index) {
-    return (
-        `${format(map.utilization[index], "fraction")} busy, ` +
-        `${format(map.wait_s[index], "seconds")} of waiting`
-    );
+    const busy = `${format(map.utilization[index], "fraction")} busy`;
+    const wait_s = map.wait_s[index];
+    return wait_s === null ? busy : `${busy}, ${format(wait_s, "seconds")} of waiting`;
 }

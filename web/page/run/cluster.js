@@ -137,7 +137,7 @@ export function clusterCard(run) {
     show("utilization");
     return wideCard(
         "Network by node and tier",
-        controls(measureChooser(show), legend),
+        controls(measureChooser(maps, show), legend),
         holder,
         note(
             "A square shows the busiest of a device's links in that tier. ",

@@ -174,7 +174,9 @@ export function torusCards(run) {
     const whole = card(
         torus.axes.some(({ wraps }) => wraps) ? "Torus" : "Mesh",
         controls(
-            measureChooser((measure) => change({ scale: new HeatScale([torus], measure) })),
+            measureChooser([torus], (measure) =>
+                change({ scale: new HeatScale([torus], measure) }),
+            ),
             slices.length > 1 &&
                 chooser("Show", slices, (slice) => change({ lattice: new Lattice(torus, slice) })),
             floorSlider((floor) => change({ floor })),

@@ -14,13 +14,14 @@ struct heat heat_new(size_t count) {
     return (struct heat){count, allocate(count, sizeof(struct heat_cell))};
 }
 
-void heat_add(struct heat *heat, size_t cell, double utilization, double wait_s) {
+void heat_add(struct heat *heat, size_t cell, double utilization, sqlite3_value *wait) {
     if (cell >= heat->count)
         return; /* a row that SQL has changed */
     struct heat_cell *at = &heat->cells[cell];
+    double wait_s = sqlite3_value_type(wait) == SQLITE_NULL ? NAN : sqlite3_value_double(wait);
     *at = (struct heat_cell){.has_links = true,
                              .utilization = fmax(at->utilization, utilization),
-                             .wait_s = fmax(at->wait_s, wait_s)};
+                             .wait_s = at->has_links ? fmax(at->wait_s, wait_s) : wait_s};
 }
 
 json_t *rounded_json(double value) {
@@ -34,7 +35,8 @@ void heat_finish(struct heat *heat, json_t *object) {
     for (const struct heat_cell *at = heat->cells; at < heat->cells + heat->count; at++) {
         json_array_append_new(utilizations,
                               at->has_links ? rounded_json(at->utilization) : json_null());
-        json_array_append_new(waits, at->has_links ? rounded_json(at->wait_s) : json_null());
+        json_array_append_new(waits, at->has_links && !isnan(at->wait_s) ? rounded_json(at->wait_s)
+                                                                         : json_null());
     }
     json_object_set_new(object, "utilization", utilizations);
     json_object_set_new(object, "wait_s", waits);

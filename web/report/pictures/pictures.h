@@ -31,10 +31,10 @@ struct heat {
 };
 
 struct heat heat_new(size_t count);
-void heat_add(struct heat *heat, size_t cell, double utilization, double wait_s);
+void heat_add(struct heat *heat, size_t cell, double utilization, sqlite3_value *wait);
 
-/* Give `object` the arrays "utilization" and "wait_s", with null for a cell without links, and
- * free the heat. */
+/* Give `object` the arrays "utilization" and "wait_s", with null for a cell without links or for
+ * waits that are not known, and free the heat. */
 void heat_finish(struct heat *heat, json_t *object);
 
 /* To the four figures that a picture can use, which keeps a page small. */

@@ -73,7 +73,7 @@ static void add_link(void *maps, sqlite3_stmt *row) {
         map->devices = max_u32(map->devices, lower.index + 1);
     else
         heat_add(&map->heat, lower.index / map->block, sqlite3_column_double(row, 4),
-                 sqlite3_column_double(row, 5));
+                 sqlite3_column_value(row, 5));
 }
 
 static bool add_links(const struct evidence *evidence, struct tier_maps *maps, struct error *err) {

@@ -95,7 +95,7 @@ static void add_link(void *context, sqlite3_stmt *row) {
     struct torus_map *map = context;
     size_t cell = cell_of(map->axes, (uint32_t)sqlite3_column_int64(row, 1));
     heat_add(&map->heat, cell * SPACE_AXES + (size_t)sqlite3_column_int(row, 0),
-             sqlite3_column_double(row, 2), sqlite3_column_double(row, 3));
+             sqlite3_column_double(row, 2), sqlite3_column_value(row, 3));
 }
 
 bool add_torus_map(const struct evidence *evidence, json_t *detail, struct error *err) {
