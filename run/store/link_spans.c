@@ -163,10 +163,13 @@ void each_link_row(const struct result *result, const struct row_reader *reader)
     struct span_maker maker = {result->machine};
     run_each_link(result->run, add_link, &maker);
     struct cable_set *sets = maker.sets.at;
+    if (!sets) { /* not on rank 0, or a lone chip */
+        free(maker.bundle.cables.at);
+        return;
+    }
     for (size_t i = 0; i < maker.sets.count; i++)
         join_spans(&sets[i]);
-    if (sets)
-        qsort(sets, maker.sets.count, sizeof *sets, by_first_span);
+    qsort(sets, maker.sets.count, sizeof *sets, by_first_span);
     bool wants_any = false;
     for (size_t i = 0; i < maker.sets.count; i++) {
         struct cable_set_row row = set_row(result, &sets[i]);

@@ -231,7 +231,7 @@ static uint32_t mend_anywhere(struct detours *detours, const struct route_reques
             memcpy(routes, others, found * sizeof *routes);
             return found;
         }
-        routes[i] = others[i % found];
+        routes[i] = others[i % max_u32(found, 1)];
     }
     return count;
 }
