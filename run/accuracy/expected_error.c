@@ -19,8 +19,8 @@ enum {
 #define LONG_KERNEL_S 30e-6 /* ten times a kernel's latency */
 
 void likeness_note_model(struct result *result, const struct model *model) {
-    const char *class = model->kind == MODEL_RECOMMENDER ? "recommender" : "other";
-    if (model->kind == MODEL_TRANSFORMER)
+    const char *class = model->kind == MODEL_RECOMMENDER ? "recommender" : "images";
+    if (model->kind == MODEL_TRANSFORMER && !model->transformer.sample_tokens)
         class = model->transformer.experts > 1 ? "language/experts" : "language/dense";
     json_object_set_new(result->notes, "model_class", json_string(class));
 }

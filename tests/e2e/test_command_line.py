@@ -15,7 +15,8 @@ from harness import ROOT, ring_all_reduce_s
 
 RING = "collective all-reduce --system torus:8 --algorithm ring"
 # A minute of work, which is always interrupted.
-LONG = "collective all-reduce --system torus:4096 --algorithm ring --size 1MiB..1TiB --jitter 1%"
+LONG = ("collective all-reduce --system torus:4096 --algorithm ring --size 1MiB..1TiB "
+        "--jitter 1% --network chunk")
 SCENARIO = """command: collective
 op: all-reduce
 system: torus:8

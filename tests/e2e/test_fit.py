@@ -151,6 +151,10 @@ def test_an_answer_says_that_nothing_like_it_was_measured(podsim, system):
     assert "Nothing like this run was measured" in podsim.run(ALL_REDUCE, system).stdout
 
 
+def test_language_models_say_nothing_of_image_models(podsim):
+    assert podsim.one("train --model vit-b16 --system h100:8")["expected_error"] is None
+
+
 def test_small_messages_and_unmeasured_chips_are_less_sure(podsim):
     small, large = podsim.json("collective all-reduce --size 1KiB,1GiB --system h100:8")
     assert small["expected_error"]["p90"] > large["expected_error"]["p90"]
