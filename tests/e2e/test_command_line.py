@@ -186,7 +186,8 @@ def test_a_signal_ends_the_run_with_exit_1(podsim, stop):
 
 def test_a_signal_during_the_healthy_run_keeps_the_faulty_one(podsim):
     with podsim.start("collective all-reduce --system torus:16x16x16 --size 1GiB --algorithm ring",
-                      "--fold off --fault chip0=50% --progress json", ranks=2) as process:
+                      "--network chunk --fold off --fault chip0=50% --progress json",
+                      ranks=2) as process:
         next(line for line in process.stderr if '"progress": 1' in line)
         process.send_signal(signal.SIGUSR1)
         text, message = process.communicate()

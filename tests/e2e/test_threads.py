@@ -33,7 +33,7 @@ def test_the_answer_is_the_same_at_any_count(podsim, command):
     podsim.run("collective all-reduce --system tpu-v5p:4x4x4 --size 1GiB --fault chip0-chip1=50%")
     answers = []
     for threads in (1, 5):
-        done = podsim.run(command.format(threads), "--json --threads", threads, code=None)
+        done = podsim.run(command.format(threads), "--json --quiet --threads", threads, code=None)
         results = without_clocks([json.loads(line) for line in done.stdout.splitlines()])
         links = "{}" in command and podsim.query("SELECT * FROM link_stats", db=f"{threads}.db")
         answers.append((results, done.stderr, done.returncode, links))
