@@ -86,7 +86,7 @@ static const char *outcome_unpack(const char *bytes, struct outcome *outcome) {
 enum {
     IDLE_PAUSE_NS = 200 * 1000,
     /* For each thread, past the oldest run that is not yet collected. */
-    RUNS_AHEAD = 64,
+    RUNS_AHEAD = 16,
     RUNS_AHEAD_OF_THE_STORE = 4
 };
 

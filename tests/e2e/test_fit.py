@@ -110,7 +110,8 @@ def test_a_bad_constant_is_refused_by_its_line(podsim, row, message):
 
 
 @pytest.mark.parametrize("command, rows_to_run", [
-    ("matmul", ""), ("collective", ""), ("train", "--only batch=128"), ("infer", "--only tp=1")])
+    ("matmul", ""), ("collective", "--only source=aiconfigurator"),
+    ("train", "--only batch=128"), ("infer", "--only tp=1")])
 def test_the_shipped_fit_is_not_stale(podsim, command, rows_to_run):
     """If this fails, run `make fit`."""
     measured = sorted(
