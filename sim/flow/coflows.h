@@ -38,13 +38,13 @@ struct coflow {
 struct link_load {
     uint32_t link;
     float busy_ps;
+    float connections; /* each is one lane to one receiver, and has a fair share of its own */
     uint64_t bytes;
 };
 
 struct coflow_stage {
     size_t first_load, load_count;
-    double busy_ps;          /* of the busiest link in each of its phases, added up */
-    double connection_bytes; /* of one lane to one receiver: what a fair share of a link moves */
+    double busy_ps; /* of the busiest link in each of its phases, added up */
 };
 
 struct coflows {

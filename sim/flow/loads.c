@@ -30,11 +30,15 @@ static double end_phase(struct coflow_loader *loader, struct coflow_stage *stage
             if (*place >= stage->load_count ||
                 coflows->loads.at[stage->first_load + *place].link != link) {
                 *place = (uint32_t)stage->load_count++;
-                LIST_ADD(coflows->loads, (struct link_load){link});
+                LIST_ADD(coflows->loads, ((struct link_load){link}));
                 LIST_ADD(loader->busy_ps, 0);
             }
             double busy_ps = tally->wire_bytes * walker->engine->block.links[link].ps_per_byte;
-            coflows->loads.at[stage->first_load + *place].bytes += tally->bytes;
+            struct link_load *load = &coflows->loads.at[stage->first_load + *place];
+            load->bytes += tally->bytes;
+            load->connections +=
+                (tally->connections - load->connections) *
+                ((float)tally->bytes / (float)load->bytes); /* the mean, by bytes */
             loader->busy_ps.at[*place] += busy_ps;
             busiest_ps = busy_ps > busiest_ps ? busy_ps : busiest_ps;
         }
@@ -103,7 +107,6 @@ static void load_coflow(struct coflow_loader *loader, struct transfer_pattern *p
             end_stage(loader, coflow, &stage, pattern->uses);
         double busy_ps = end_phase(loader, &stage);
         stage.busy_ps += busy_ps;
-        stage.connection_bytes += time.connection_bytes;
         if (!time.lanes)
             continue;
         coflow->lag_ps += time.latency_ps;

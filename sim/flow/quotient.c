@@ -90,7 +90,6 @@ static void take_in(struct coflow_merger *merger, const struct coflow *coflow, u
     for (uint32_t i = 0; i < quotient->coflows->patterns.at[merged->pattern].stage_count; i++) {
         struct flow_kind *kind = &quotient->stages.at[merged->first_stage + i];
         kind->alone_ps = fmax(kind->alone_ps, stages[i].busy_ps);
-        kind->connection_bytes = fmax(kind->connection_bytes, stages[i].connection_bytes);
         time_ps += stages[i].busy_ps;
     }
     double *total_ps =

@@ -44,7 +44,7 @@ struct link_users {
     size_t *first; /* by link, and one more */
     struct link_user {
         uint32_t stage;
-        float busy_ps;
+        float busy_ps, connections;
     } * at;
     uint64_t *bytes; /* beside `at`, in a run that takes samples */
 };

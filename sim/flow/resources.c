@@ -41,7 +41,7 @@ static void count_user(struct link_users *users, uint32_t stage, const struct li
 
 static void place_user(struct link_users *users, uint32_t stage, const struct link_load *load) {
     size_t place = --users->first[load->link];
-    users->at[place] = (struct link_user){stage, load->busy_ps};
+    users->at[place] = (struct link_user){stage, load->busy_ps, load->connections};
     if (users->bytes)
         users->bytes[place] = load->bytes;
 }
@@ -61,12 +61,12 @@ static void list_users(struct quotient *quotient, size_t links) {
 /* The resources that one set of stages loads. */
 struct resource_set {
     uint32_t stage_count, count;
-    double *loads_ps; /* resource by resource */
+    struct demand *loads; /* resource by resource */
 };
 
 struct resource_finder {
     struct quotient *quotient;
-    double *load_of_stage_ps; /* on the link in hand */
+    struct demand *load_of_stage; /* on the link in hand */
     LIST_OF(uint32_t) stages;
     struct numbering keys; /* the sets of stages */
     LIST_OF(struct resource_set) sets;
@@ -77,7 +77,7 @@ static void gather_stages(struct resource_finder *finder, size_t link) {
     finder->stages.count = 0;
     for (size_t i = users->first[link + 1]; i-- > users->first[link];) {
         struct link_user user = users->at[i];
-        if (user.busy_ps > 0 && finder->load_of_stage_ps[user.stage] == 0) {
+        if (user.busy_ps > 0 && finder->load_of_stage[user.stage].busy_ps == 0) {
             LIST_ADD(finder->stages, user.stage);
             uint32_t *stages = finder->stages.at;
             size_t place = finder->stages.count - 1;
@@ -85,19 +85,27 @@ static void gather_stages(struct resource_finder *finder, size_t link) {
                 stages[place] = stages[place - 1];
             stages[place] = user.stage;
         }
-        finder->load_of_stage_ps[user.stage] += user.busy_ps;
+        if (user.busy_ps > 0) {
+            finder->load_of_stage[user.stage].busy_ps += user.busy_ps;
+            finder->load_of_stage[user.stage].connections += user.connections;
+        }
     }
 }
 
-/* The most by which one of the link's loads outdoes the resource's, or the other way round. */
-static double excess_of(const struct resource_finder *finder, const double *loads_ps,
-                        bool of_link) {
-    double excess = 0;
+/* 1 if the link or the resource outdoes the other in every load, with as many connections.
+ * Otherwise the factor by which that is missed. */
+static double distance_to(const struct resource_finder *finder, const struct demand *loads) {
+    double above = 0, below = 0, unlike = 1;
     for (size_t i = 0; i < finder->stages.count; i++) {
-        double link_ps = finder->load_of_stage_ps[finder->stages.at[i]];
-        excess = fmax(excess, of_link ? link_ps / loads_ps[i] : loads_ps[i] / link_ps);
+        struct demand link = finder->load_of_stage[finder->stages.at[i]];
+        double ratio = link.busy_ps / loads[i].busy_ps,
+               more = link.connections / loads[i].connections;
+        above = ratio > above ? ratio : above;
+        below = 1 / ratio > below ? 1 / ratio : below;
+        more = more < 1 ? 1 / more : more;
+        unlike = more > unlike ? more : unlike;
     }
-    return excess;
+    return fmax(fmin(above, below), unlike);
 }
 
 static void take_link(struct resource_finder *finder) {
@@ -106,21 +114,21 @@ static void take_link(struct resource_finder *finder) {
     if (number == finder->sets.count)
         LIST_ADD(finder->sets, (struct resource_set){(uint32_t)stages});
     struct resource_set *set = &finder->sets.at[number];
-    double *nearest_ps = NULL, least_excess = INFINITY;
-    for (uint32_t i = 0; i < set->count && least_excess > NEARLY; i++) {
-        double *loads_ps = set->loads_ps + i * stages;
-        double excess = fmin(excess_of(finder, loads_ps, true), excess_of(finder, loads_ps, false));
-        nearest_ps = excess < least_excess ? loads_ps : nearest_ps;
-        least_excess = fmin(least_excess, excess);
+    struct demand *nearest = NULL;
+    double least = INFINITY;
+    for (uint32_t i = 0; i < set->count && least > NEARLY; i++) {
+        double distance = distance_to(finder, set->loads + i * stages);
+        nearest = distance < least ? set->loads + i * stages : nearest;
+        least = fmin(least, distance);
     }
-    bool is_new = !nearest_ps || (least_excess > NEARLY && set->count < MAX_RESOURCES_OF_A_SET);
+    bool is_new = !nearest || (least > NEARLY && set->count < MAX_RESOURCES_OF_A_SET);
     if (is_new) {
-        set->loads_ps = reallocate(set->loads_ps, (set->count + 1) * stages, sizeof(double));
-        nearest_ps = set->loads_ps + set->count++ * stages;
+        set->loads = reallocate(set->loads, (set->count + 1) * stages, sizeof *set->loads);
+        nearest = set->loads + set->count++ * stages;
     }
     for (size_t i = 0; i < stages; i++)
-        nearest_ps[i] =
-            fmax(is_new ? 0 : nearest_ps[i], finder->load_of_stage_ps[finder->stages.at[i]]);
+        if (is_new || nearest[i].busy_ps < finder->load_of_stage[finder->stages.at[i]].busy_ps)
+            nearest[i] = finder->load_of_stage[finder->stages.at[i]];
 }
 
 /* Coflows that were merged may share a link among themselves. Returns whether the link would be
@@ -129,7 +137,7 @@ static bool slow_stages_to_link(const struct resource_finder *finder) {
     double asked = 0;
     for (size_t i = 0; i < finder->stages.count; i++) {
         struct flow_kind *kind = &finder->quotient->stages.at[finder->stages.at[i]];
-        double load_ps = finder->load_of_stage_ps[finder->stages.at[i]];
+        double load_ps = finder->load_of_stage[finder->stages.at[i]].busy_ps;
         if (load_ps > kind->alone_ps * (1 + NEGLIGIBLE_SHARE))
             kind->alone_ps = load_ps;
         asked += load_ps / kind->alone_ps;
@@ -148,7 +156,8 @@ static void hand_out_demands(const struct resource_finder *finder, bool places) 
             struct flow_kind *kind = &quotient->stages.at[stages[i % set->stage_count]];
             uint32_t resource = quotient->resource_count + (uint32_t)(i / set->stage_count);
             if (places)
-                kind->demands[kind->demand_count] = (struct demand){resource, set->loads_ps[i]};
+                kind->demands[kind->demand_count] =
+                    (struct demand){set->loads[i].busy_ps, set->loads[i].connections, resource};
             kind->demand_count++;
         }
         quotient->resource_count += set->count;
@@ -158,13 +167,14 @@ static void hand_out_demands(const struct resource_finder *finder, bool places) 
 void quotient_find_resources(struct quotient *quotient) {
     size_t links = block_link_count(&quotient->coflows->engine->block);
     list_users(quotient, links);
-    struct resource_finder finder = {quotient, allocate(quotient->stages.count, sizeof(double))};
+    struct resource_finder finder = {quotient,
+                                     allocate(quotient->stages.count, sizeof(struct demand))};
     for (size_t link = 0; link < links; link++) {
         gather_stages(&finder, link);
         if (slow_stages_to_link(&finder))
             take_link(&finder);
         for (size_t i = 0; i < finder.stages.count; i++)
-            finder.load_of_stage_ps[finder.stages.at[i]] = 0;
+            finder.load_of_stage[finder.stages.at[i]] = (struct demand){0};
     }
 
     /* Each stage also has a resource of its own, which holds its runs together to its full speed.
@@ -174,16 +184,16 @@ void quotient_find_resources(struct quotient *quotient) {
         struct flow_kind *kind = &quotient->stages.at[i];
         kind->demands =
             arena_allocate(&quotient->arena, kind->demand_count + 1, sizeof(struct demand));
-        kind->demands[0] = (struct demand){quotient->resource_count + i, kind->alone_ps};
+        kind->demands[0] = (struct demand){kind->alone_ps, 1, quotient->resource_count + i};
         kind->demand_count = 1;
     }
     hand_out_demands(&finder, true);
     quotient->resource_count += (uint32_t)quotient->stages.count;
 
     for (size_t i = 0; i < finder.sets.count; i++)
-        free(finder.sets.at[i].loads_ps);
+        free(finder.sets.at[i].loads);
     free(finder.sets.at);
     numbering_free(&finder.keys);
     free(finder.stages.at);
-    free(finder.load_of_stage_ps);
+    free(finder.load_of_stage);
 }

@@ -1,8 +1,10 @@
 #include "sim/flow/routes.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 enum {
+    KNOWN_RECEIVERS = 16,
     POLL_EVERY_WORK = 1 << 16,    /* messages */
     LEAST_MESSAGES_TO_FOLD = 256, /* from each chip at once, as in a large all-to-all */
 };
@@ -34,8 +36,8 @@ void walker_free(struct route_walker *walker) {
 
 static struct link_tally *open_tally(struct route_walker *walker, size_t link) {
     struct link_tally *tally = &walker->tallies[link];
-    if (RARELY(!tally->is_listed)) {
-        tally->is_listed = true;
+    if (RARELY(tally->connections == 0)) {
+        tally->connections = FLT_MIN;
         LIST_ADD(walker->listed, (uint32_t)link);
     }
     return tally;
@@ -44,8 +46,9 @@ static struct link_tally *open_tally(struct route_walker *walker, size_t link) {
 /* One run of rounds of one lane, and the most that any of its messages takes. */
 struct lane_run {
     struct step at;
-    int64_t count; /* negative to take back what was tallied */
-    uint64_t sent_bytes, piece_bytes;
+    int64_t count;     /* negative to take back what was tallied */
+    float connections; /* that the message in hand adds to each of its links */
+    uint64_t sent_bytes;
     double transit_ps; /* its route's latency, and its time on the slowest link */
     double latency_ps; /* the least */
 };
@@ -64,9 +67,13 @@ static void follow_route(struct route_walker *walker, struct lane_run *run,
         struct link_tally *tally =
             open_tally(walker, first_link[node] + next_port(fabric, node, dst, &route));
         int64_t bytes = (int64_t)piece_bytes;
+        float connections = run->connections;
         if (RARELY(message->merge_kind != MERGE_NONE) &&
-            (message->merge_kind == MERGE_FIRST_LINK ? node == src : tally->to == dst))
+            (message->merge_kind == MERGE_FIRST_LINK ? node == src : tally->to == dst)) {
             bytes = (int64_t)divide_up(piece_bytes, message->merge);
+            connections /= message->merge;
+        }
+        tally->connections += connections;
         run->sent_bytes += node == src ? bytes : 0;
         tally->bytes += (uint64_t)bytes * (uint64_t)run->count;
         tally->wire_bytes += (double)bytes * times;
@@ -79,7 +86,6 @@ static void follow_route(struct route_walker *walker, struct lane_run *run,
     double transit_ps = latency_ps + longest_ps * stretch;
     run->latency_ps = latency_ps < run->latency_ps ? latency_ps : run->latency_ps;
     run->transit_ps = transit_ps > run->transit_ps ? transit_ps : run->transit_ps;
-    run->piece_bytes = piece_bytes > run->piece_bytes ? piece_bytes : run->piece_bytes;
 }
 
 struct route_list {
@@ -145,7 +151,8 @@ static void follow_message(struct route_walker *walker, const struct phase_walk 
     follow_routes(walker, run, message, &routes);
     if (walk->kind == WALK_DETOURS) {
         find_routes(fabric, fabric->healthy_ops, run->at, message, &routes);
-        follow_routes(walker, &(struct lane_run){run->at, -run->count}, message, &routes);
+        follow_routes(walker, &(struct lane_run){run->at, -run->count, -run->connections}, message,
+                      &routes);
     }
     if (walk->kind != WALK_ALL)
         return;
@@ -155,10 +162,19 @@ static void follow_message(struct route_walker *walker, const struct phase_walk 
         add_receiver(walker->coflows, walk->coflow, message->to);
 }
 
+/* Whether the lane has not lately sent to `chip`. Notes that it now has. */
+static bool is_new(uint32_t receivers[KNOWN_RECEIVERS], uint32_t *count, uint32_t chip) {
+    for (uint32_t i = 0; i < min_u32(*count, KNOWN_RECEIVERS); i++)
+        if (receivers[i] == chip)
+            return false;
+    receivers[(*count)++ % KNOWN_RECEIVERS] = chip;
+    return true;
+}
+
 static void follow_lane(struct route_walker *walker, struct phase_walk *walk, const struct op *op,
                         struct step at) {
     const struct schedule *schedule = op->schedule;
-    double connection_bytes = 0;
+    uint32_t receivers[KNOWN_RECEIVERS], receiver_count = 0;
     bool sends = false;
     for (struct rounds rounds; (rounds = schedule->ops->rounds(schedule, at)).count;
          at.round += rounds.count) {
@@ -166,6 +182,8 @@ static void follow_lane(struct route_walker *walker, struct phase_walk *walk, co
         for (uint32_t index = 0; index < rounds.sends; index++) {
             struct message message = {0};
             schedule->ops->message(schedule, at, index, &message);
+            run.connections =
+                rounds.sends > KNOWN_RECEIVERS || is_new(receivers, &receiver_count, message.to);
             follow_message(walker, walk, &run, &message);
         }
         int64_t awaited = walk->kind == WALK_ALL ? run.count * rounds.receives : 0;
@@ -180,12 +198,9 @@ static void follow_lane(struct route_walker *walker, struct phase_walk *walk, co
         if (rounds.sends)
             walk->time.chains_ps +=
                 rounds.count * (run.transit_ps - (rounds.receives ? 0 : run.latency_ps));
-        connection_bytes += rounds.count * (double)run.piece_bytes;
         sends |= rounds.sends > 0;
     }
     walk->time.lanes += sends;
-    if (connection_bytes > walk->time.connection_bytes)
-        walk->time.connection_bytes = connection_bytes;
 }
 
 /* Of the senders whose `folded` coordinates are zero. */
@@ -224,8 +239,11 @@ static void unfold_tallies(struct route_walker *walker, const struct coordinates
                 struct link_tally *tally = open_tally(walker, real->first_link[node] + port);
                 if (gives) {
                     tally->bytes = sums[index].bytes * classes.link_weights[index];
+                    tally->connections =
+                        FLT_MIN + sums[index].connections * (float)classes.link_weights[index];
                     tally->wire_bytes = sums[index].wire_bytes * classes.link_weights[index];
                 } else {
+                    sums[index].connections += tally->connections;
                     sums[index].bytes += tally->bytes;
                     sums[index].wire_bytes += tally->wire_bytes;
                 }

@@ -9,7 +9,7 @@
 struct link_tally {
     uint32_t to;
     float latency_ps, ps_per_byte;
-    bool is_listed;
+    float connections; /* 0 while the link is not listed */
     uint64_t bytes;
     double wire_bytes; /* with the protocol's framing */
 };
@@ -30,10 +30,9 @@ struct route_walker {
 
 /* Of a phase, over its chips and lanes. */
 struct phase_time {
-    double latency_ps;       /* the least of any message; infinite if there is none */
-    double connection_bytes; /* the most of any lane */
-    double chains_ps;        /* the sum over lanes of their rounds, end to end */
-    uint32_t lanes;          /* that send */
+    double latency_ps; /* the least of any message; infinite if there is none */
+    double chains_ps;  /* the sum over lanes of their rounds, end to end */
+    uint32_t lanes;    /* that send */
 };
 
 struct route_walker walker_new(struct coflows *coflows);

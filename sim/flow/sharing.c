@@ -5,28 +5,36 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Rates and levels that differ by less than this share are the same, but for rounding. */
+/* Rates that differ by less than this share are the same, but for rounding. */
 #define ROUNDING 1e-9
 
+enum {
+    /* Of one resource in one instant. After that its offers only fall, which must come to an end.
+     */
+    MAX_REVISIONS = 64
+};
+
+/* Rates are shares of the whole flow, for each picosecond. */
 struct fluid_flow {
     const struct flow_kind *kind;
-    double left, rate; /* shares of the whole; the rate is for each picosecond, 0 until settled */
+    LIST_OF(double) offers;   /* by demand */
+    double least, next_least; /* of those */
+    uint32_t bottleneck;      /* the demand with the least */
+    bool is_changed;
+    double left, rate; /* as last settled */
     int64_t updated_ps;
-    bool is_reached; /* by the change in hand, and still without its new rate */
 };
 
 struct resource_user {
-    uint32_t flow;
-    double busy_ps;
+    uint32_t flow, demand;
+    double busy_ps, connections;
+    double wanted; /* while revising: the share of the resource that it could use */
 };
 
 struct resource {
     LIST_OF(struct resource_user) users;
-    bool is_reached;
-
-    /* While filling. A level is the rate of one connection, in bytes a picosecond. */
-    double free_share, share_per_level;
-    uint32_t unfrozen;
+    uint32_t revisions;
+    bool is_due;
 };
 
 struct link_sharing {
@@ -35,7 +43,7 @@ struct link_sharing {
     struct resource *resources;
     uint32_t resource_count;
     LIST_OF(struct fluid_flow) flows;
-    LIST_OF(uint32_t) reached; /* resources: those that changed, and then all that they reach */
+    LIST_OF(uint32_t) due, changed; /* resources to revise, and flows whose least offer moved */
     int64_t sample_ps;
     progress_list *progress; /* by kind */
     size_t progress_count;
@@ -58,10 +66,13 @@ void sharing_free(struct link_sharing *sharing) {
         free(sharing->resources[i].users.at);
     for (size_t i = 0; i < sharing->kind_count; i++)
         free(sharing->progress[i].at);
+    for (size_t i = 0; i < sharing->flows.count; i++)
+        free(sharing->flows.at[i].offers.at);
     free(sharing->resources);
     free(sharing->progress);
     free(sharing->flows.at);
-    free(sharing->reached.at);
+    free(sharing->due.at);
+    free(sharing->changed.at);
     free(sharing);
 }
 
@@ -93,109 +104,148 @@ static void advance(struct link_sharing *sharing, struct fluid_flow *flow, int64
     flow->updated_ps = now_ps;
 }
 
-static void reach(struct link_sharing *sharing, uint32_t resource) {
-    if (!sharing->resources[resource].is_reached)
-        LIST_ADD(sharing->reached, resource);
-    sharing->resources[resource].is_reached = true;
+static void make_due(struct link_sharing *sharing, uint32_t resource) {
+    if (!sharing->resources[resource].is_due)
+        LIST_ADD(sharing->due, resource);
+    sharing->resources[resource].is_due = true;
 }
 
-void sharing_start(struct link_sharing *sharing, uint32_t flow, uint32_t kind, int64_t now_ps) {
-    while (sharing->flows.count <= flow)
+static void note_change(struct link_sharing *sharing, uint32_t number) {
+    if (!sharing->flows.at[number].is_changed)
+        LIST_ADD(sharing->changed, number);
+    sharing->flows.at[number].is_changed = true;
+}
+
+void sharing_start(struct link_sharing *sharing, uint32_t number, uint32_t kind, int64_t now_ps) {
+    while (sharing->flows.count <= number)
         LIST_ADD(sharing->flows, (struct fluid_flow){0});
     const struct flow_kind *own = &sharing->kinds[kind];
-    sharing->flows.at[flow] = (struct fluid_flow){.kind = own, .left = 1, .updated_ps = now_ps};
-    for (const struct demand *d = own->demands; d < own->demands + own->demand_count; d++)
-        LIST_ADD(sharing->resources[d->resource].users, ((struct resource_user){flow, d->busy_ps}));
-    reach(sharing, own->demands->resource);
+    struct fluid_flow *flow = &sharing->flows.at[number];
+    *flow = (struct fluid_flow){.kind = own,
+                                .offers = {flow->offers.at, 0, flow->offers.capacity},
+                                .least = 1 / own->alone_ps,
+                                .next_least = INFINITY,
+                                .is_changed = flow->is_changed,
+                                .left = 1,
+                                .updated_ps = now_ps};
+    for (uint32_t i = 0; i < own->demand_count; i++) {
+        struct demand demand = own->demands[i];
+        struct resource *resource = &sharing->resources[demand.resource];
+        LIST_ADD(flow->offers, i ? INFINITY : flow->least);
+        LIST_ADD(resource->users,
+                 ((struct resource_user){number, i, demand.busy_ps, demand.connections}));
+        if (resource->users.count > 1)
+            make_due(sharing, demand.resource);
+    }
+    note_change(sharing, number);
 }
 
-void sharing_stop(struct link_sharing *sharing, uint32_t flow, int64_t now_ps) {
-    const struct flow_kind *kind = sharing->flows.at[flow].kind;
-    advance(sharing, &sharing->flows.at[flow], now_ps);
+void sharing_stop(struct link_sharing *sharing, uint32_t number, int64_t now_ps) {
+    struct fluid_flow *flow = &sharing->flows.at[number];
+    const struct flow_kind *kind = flow->kind;
+    advance(sharing, flow, now_ps);
+    flow->kind = NULL;
     for (const struct demand *d = kind->demands; d < kind->demands + kind->demand_count; d++) {
         struct resource *resource = &sharing->resources[d->resource];
         struct resource_user *user = resource->users.at;
-        while (user->flow != flow)
+        while (user->flow != number)
             user++;
         *user = resource->users.at[--resource->users.count];
         if (resource->users.count)
-            reach(sharing, d->resource);
+            make_due(sharing, d->resource);
     }
 }
 
-/* Extend the reached resources to all that their flows use, and get each ready for filling. */
-static void reach_all(struct link_sharing *sharing) {
-    for (size_t i = 0; i < sharing->reached.count; i++) {
-        struct resource *resource = &sharing->resources[sharing->reached.at[i]];
-        resource->free_share = 1;
-        resource->share_per_level = 0;
-        resource->unfrozen = (uint32_t)resource->users.count;
-        for (size_t k = 0; k < resource->users.count; k++) {
-            struct fluid_flow *flow = &sharing->flows.at[resource->users.at[k].flow];
-            const struct flow_kind *kind = flow->kind;
-            resource->share_per_level += resource->users.at[k].busy_ps / kind->connection_bytes;
-            for (uint32_t d = 0; !flow->is_reached && d < kind->demand_count; d++)
-                reach(sharing, kind->demands[d].resource);
-            flow->is_reached = true;
+static bool differ(double a, double b) {
+    return a > b * (1 + ROUNDING) || b > a * (1 + ROUNDING);
+}
+
+/* Give the flow a new offer, and have the resources that it bears on revise theirs. */
+static void offer(struct link_sharing *sharing, const struct resource_user *user, double rate) {
+    struct fluid_flow *flow = &sharing->flows.at[user->flow];
+    double before = flow->offers.at[user->demand], least = flow->least,
+           next_least = flow->next_least;
+    uint32_t bottleneck = flow->bottleneck;
+    flow->offers.at[user->demand] = rate;
+    if (rate > next_least && before > next_least)
+        return;
+    flow->least = flow->next_least = INFINITY;
+    for (uint32_t i = 0; i < flow->offers.count; i++) {
+        double offered = flow->offers.at[i];
+        if (offered < flow->next_least)
+            flow->next_least = offered < flow->least ? flow->least : offered;
+        if (offered < flow->least) {
+            flow->least = offered;
+            flow->bottleneck = i;
         }
     }
-}
-
-static double level_of(const struct resource *resource) {
-    return resource->free_share / resource->share_per_level;
-}
-
-/* Drop the resources whose flows all have their rates, and return the lowest level left. */
-static double lowest_level(struct link_sharing *sharing) {
-    double lowest = INFINITY;
-    size_t kept = 0;
-    for (size_t i = 0; i < sharing->reached.count; i++) {
-        struct resource *resource = &sharing->resources[sharing->reached.at[i]];
-        resource->is_reached = resource->unfrozen > 0;
-        if (!resource->unfrozen)
-            continue;
-        sharing->reached.at[kept++] = sharing->reached.at[i];
-        double level = level_of(resource);
-        lowest = level < lowest && level > 0 ? level : lowest;
+    note_change(sharing, user->flow);
+    for (uint32_t i = 0; i < flow->offers.count; i++) {
+        uint32_t resource = flow->kind->demands[i].resource;
+        if (i != user->demand && sharing->resources[resource].users.count > 1 &&
+            differ(i == bottleneck ? next_least : least,
+                   i == flow->bottleneck ? flow->next_least : flow->least))
+            make_due(sharing, resource);
     }
-    sharing->reached.count = kept;
-    return lowest;
 }
 
-/* Fix the flow's rate. True if that moves its end. */
-static bool freeze(struct link_sharing *sharing, struct fluid_flow *flow, double level,
-                   int64_t now_ps) {
-    const struct flow_kind *kind = flow->kind;
-    double rate = fmin(level / kind->connection_bytes, 1 / kind->alone_ps);
-    flow->is_reached = false;
-    for (const struct demand *d = kind->demands; d < kind->demands + kind->demand_count; d++) {
-        struct resource *resource = &sharing->resources[d->resource];
-        resource->free_share -= rate * d->busy_ps;
-        resource->share_per_level -= d->busy_ps / kind->connection_bytes;
-        resource->unfrozen--;
+/* The share of the resource for each connection that wants more; infinite if all are satisfied. */
+static double fair_share(const struct resource *resource) {
+    for (double share = 0;;) {
+        double spare = 1, connections = 0;
+        for (size_t i = 0; i < resource->users.count; i++) {
+            const struct resource_user *user = &resource->users.at[i];
+            if (user->wanted <= share * user->connections)
+                spare -= user->wanted;
+            else
+                connections += user->connections;
+        }
+        if (connections == 0)
+            return INFINITY;
+        if (spare / connections <= share)
+            return share;
+        share = spare / connections;
     }
-    if (fabs(rate - flow->rate) <= ROUNDING * rate)
-        return false;
-    advance(sharing, flow, now_ps);
-    flow->rate = rate;
-    return true;
+}
+
+static void revise(struct link_sharing *sharing, struct resource *resource) {
+    struct resource_user *users = resource->users.at, *end = users + resource->users.count;
+    for (struct resource_user *user = users; user < end; user++) {
+        const struct fluid_flow *flow = &sharing->flows.at[user->flow];
+        user->wanted =
+            user->busy_ps * (user->demand == flow->bottleneck ? flow->next_least : flow->least);
+    }
+    double share = fair_share(resource);
+    bool may_rise = ++resource->revisions <= MAX_REVISIONS;
+    for (struct resource_user *user = users; user < end; user++) {
+        const struct fluid_flow *flow = &sharing->flows.at[user->flow];
+        double rate = share * user->connections / user->busy_ps,
+               before = flow->offers.at[user->demand];
+        if (!user->demand)
+            rate = fmin(rate, 1 / flow->kind->alone_ps);
+        if (differ(rate, before) && (may_rise || rate < before))
+            offer(sharing, user, rate);
+    }
 }
 
 void sharing_settle(struct link_sharing *sharing, int64_t now_ps,
                     void (*ends_at)(void *context, uint32_t flow, double end_ps), void *context) {
-    reach_all(sharing);
-    for (double level = lowest_level(sharing); sharing->reached.count;
-         level = lowest_level(sharing)) {
-        for (size_t i = 0; i < sharing->reached.count; i++) {
-            const struct resource *resource = &sharing->resources[sharing->reached.at[i]];
-            if (!resource->unfrozen || level_of(resource) > level * (1 + ROUNDING))
-                continue;
-            for (size_t k = 0; k < resource->users.count; k++) {
-                uint32_t number = resource->users.at[k].flow;
-                struct fluid_flow *flow = &sharing->flows.at[number];
-                if (flow->is_reached && freeze(sharing, flow, level, now_ps))
-                    ends_at(context, number, (double)now_ps + flow->left / flow->rate);
-            }
-        }
+    for (size_t i = 0; i < sharing->due.count; i++) {
+        struct resource *resource = &sharing->resources[sharing->due.at[i]];
+        resource->is_due = false;
+        if (resource->users.count)
+            revise(sharing, resource);
     }
+    while (sharing->due.count)
+        sharing->resources[sharing->due.at[--sharing->due.count]].revisions = 0;
+    for (size_t i = 0; i < sharing->changed.count; i++) {
+        struct fluid_flow *flow = &sharing->flows.at[sharing->changed.at[i]];
+        flow->is_changed = false;
+        if (!flow->kind || !differ(flow->least, flow->rate))
+            continue;
+        advance(sharing, flow, now_ps);
+        flow->rate = flow->least;
+        ends_at(context, sharing->changed.at[i], (double)now_ps + flow->left / flow->rate);
+    }
+    sharing->changed.count = 0;
 }

@@ -1,8 +1,9 @@
 /* sharing.h - shares resources max-min fairly among the flows that are under way.
  *
- * A flow moves on all its resources in step. Fairness is among connections: flows that one resource
- * holds back move as many bytes a second on each of theirs. Rates are found by progressive filling
- * (Bertsekas and Gallager, 1992, 6.5.2), and only for the flows that a change can reach. */
+ * A flow moves on all its resources in step. Each resource is fair to connections, of which a flow
+ * may have more on one than on another. A resource offers each of its flows a rate, given what
+ * they can get elsewhere, and a flow takes its least offer. Offers are revised until none changes
+ * (after Charny, Clark and Jain, 1995), so work spreads only as far as a change is felt. */
 #ifndef PODSIM_SIM_FLOW_SHARING_H
 #define PODSIM_SIM_FLOW_SHARING_H
 
@@ -11,14 +12,14 @@
 #include <stdint.h>
 
 struct demand {
-    uint32_t resource;
     double busy_ps; /* of the resource, for the whole flow; positive */
+    double connections;
+    uint32_t resource;
 };
 
 struct flow_kind {
     double alone_ps;
-    double connection_bytes;
-    struct demand *demands;
+    struct demand *demands; /* the first keeps it from going faster than alone */
     uint32_t demand_count;
 };
 
@@ -38,8 +39,8 @@ struct link_sharing *sharing_new(const struct flow_kind *kinds, size_t kind_coun
 void sharing_free(struct link_sharing *sharing);
 
 /* The caller numbers flows, densely, and may use a number again once its flow has stopped. */
-void sharing_start(struct link_sharing *sharing, uint32_t flow, uint32_t kind, int64_t now_ps);
-void sharing_stop(struct link_sharing *sharing, uint32_t flow, int64_t now_ps);
+void sharing_start(struct link_sharing *sharing, uint32_t number, uint32_t kind, int64_t now_ps);
+void sharing_stop(struct link_sharing *sharing, uint32_t number, int64_t now_ps);
 
 /* After the starts and stops of one instant: tell of each flow whose end has moved. */
 void sharing_settle(struct link_sharing *sharing, int64_t now_ps,
