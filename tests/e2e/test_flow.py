@@ -68,7 +68,8 @@ def test_every_link_carries_what_it_does_among_chunks(podsim, question):
 
 
 def test_auto_goes_by_the_scenario_alone(podsim):
-    assert podsim.one(LARGE_STEP, "--no-db")["network"] == "chunk"
+    folds = "collective all-to-all --size 1GiB --system tpu-v5p:8x8x16 --no-db"
+    assert [podsim.one(folds, option)["network"] for option in ("", "--jitter 1%")] == ["chunk", "flow"]
     faulted = f"{LARGE_STEP} --fault chip7=80% --no-db"
     runs = [podsim.one(faulted), podsim.one(faulted, "--fold off"), podsim.one(faulted, ranks=2),
             podsim.one(faulted, "--timeline t.json")]
