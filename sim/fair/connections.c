@@ -271,12 +271,12 @@ static void send_message(struct engine *engine, struct transfer *transfer, const
                                        .sent_ps = now_ps,
                                        .wire_excess = lane->chunk.wire_excess,
                                        .delay_ps = lane->chunk.delay_ps,
-                                       .round_sends = lane->sends,
                                        .share = lane->chunk.share,
                                        .streamed = lane->chunk.streamed,
                                        .holds_lane = !lane->receives};
     if (message->holds_lane)
         streams_open(engine, transfer->slot, lane->key);
+    connection->round_sends = lane->sends;
     count_lane(network, connection, transfer, key_lane(lane->key));
     if (connection->first) {
         connection->last = connection->last->next = message;

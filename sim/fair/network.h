@@ -33,7 +33,6 @@ struct queued_message {
     int64_t sent_ps;
     float wire_excess;
     uint32_t delay_ps;
-    uint32_t round_sends; /* the messages that were sent with it */
     uint8_t share;
     bool streamed, holds_lane;
 };
@@ -60,6 +59,7 @@ struct connection {
     uint16_t merge;
     uint8_t merge_kind, phase;
 
+    uint32_t round_sends; /* the messages of the round that last used it */
     uint32_t lanes;
     uint64_t lane_bits[MAX_LANES / WORD_BITS];
     struct queued_message *first, *last;

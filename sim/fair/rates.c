@@ -10,7 +10,8 @@
 #include <math.h>
 
 enum {
-    CROWD = 6,            /* connections on one link */
+    CROWD = 48,           /* connections on one link */
+    CROWD_OF_A_BURST = 8, /* fewer will do where a round sends as many: they tie many links together */
     TICKS_TO_BEGIN = 256, /* in a message's time: at least so many, and under twice as many */
     TICKS_TO_END = 64,    /* the others lose only what the one that ended had */
     ROUNDING_BITS = 40,   /* a bundle that just carries its cables' traffic is not contended */
@@ -91,7 +92,7 @@ static int64_t next_tick_ps(const struct connection *connection, int64_t crowd, 
     uint64_t most_ps = (uint64_t)connection->lasted_ps / TICKS_TO_END;
     if (connection->first) {
         double message_ps =
-            connection->alone_ps * (double)min_i64(crowd, connection->first->round_sends);
+            connection->alone_ps * (double)min_i64(crowd, connection->round_sends);
         most_ps = (uint64_t)fmin(message_ps, (double)TIME_LIMIT_PS) / TICKS_TO_BEGIN;
     }
     int64_t period_ps = INT64_C(1) << floor_log2(most_ps | 1);
@@ -115,7 +116,8 @@ static void announce(struct engine *engine, struct connection *connection, int64
         return;
     }
     int64_t crowd = uses / WHOLE_USE;
-    int64_t due_ps = crowd < CROWD ? now_ps : next_tick_ps(connection, crowd, now_ps);
+    bool waits = crowd >= (connection->round_sends < CROWD_OF_A_BURST ? CROWD : CROWD_OF_A_BURST);
+    int64_t due_ps = waits ? next_tick_ps(connection, crowd, now_ps) : now_ps;
     for (uint32_t i = 0; i < connection->crossing_count; i++) {
         uint32_t index = connection->crossings[i].link;
         struct fair_link *link = &network->links[index];
