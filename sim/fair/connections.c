@@ -190,7 +190,7 @@ static int64_t whole_ps(double time_ps) {
 
 static void plan_end(struct fair_network *network, struct connection *connection) {
     int64_t end_ps = connection->since_ps + whole_ps(connection->left_ps * connection->stretch);
-    ends_set(network, connection, min_i64(end_ps, TIME_LIMIT_PS));
+    ends_set(network, connection, min_i64(max_i64(end_ps, connection->together_ps), TIME_LIMIT_PS));
 }
 
 void connection_set_rate(struct engine *engine, struct connection *connection, int64_t rate,
@@ -226,6 +226,7 @@ static void begin_message(struct engine *engine, struct connection *connection, 
     connection->left_ps = connection->alone_ps = (double)(int64_t)message->bytes *
                                                  connection->ps_per_byte *
                                                  (1 + (double)message->wire_excess);
+    connection->together_ps = 0;
     connection->began_ps = connection->since_ps = now_ps;
     if (connection->rate)
         plan_end(engine->fair, connection);
@@ -327,12 +328,10 @@ static void end_message(struct engine *engine, struct connection *connection, in
     count_message(engine, connection, now_ps);
     connection->lasted_ps = now_ps - connection->began_ps;
     connection->first = message->next;
-    if (connection->first) {
+    if (connection->first)
         begin_message(engine, connection, now_ps);
-    } else {
-        ends_set(engine->fair, connection, NEVER_PS);
+    else
         note_change(engine->fair, connection);
-    }
     uint32_t slot = connection->transfer->slot;
     if (!streams_hold_message(engine, slot, message->lane_key, message))
         deliver(engine, slot, message, now_ps);
@@ -343,8 +342,9 @@ static int64_t next_end_ps(const struct engine *engine) {
 }
 
 static void end_messages(struct engine *engine, int64_t now_ps) {
-    while (ends_next_ps(engine->fair) == now_ps)
-        end_message(engine, engine->fair->ends.at[0].connection, now_ps);
+    ends_take(engine->fair, now_ps);
+    for (size_t i = 0; i < engine->fair->ending.count; i++)
+        end_message(engine, engine->fair->ending.at[i], now_ps);
 }
 
 void fair_prepare(struct engine *engine) {
@@ -368,6 +368,7 @@ void fair_free(struct fair_network *network) {
     free(network->links);
     free(network->ends.at);
     free(network->changed.at);
+    free(network->ending.at);
     free(network->reached.at);
     free(network->reached_links.at);
     free(network->full_links.at);

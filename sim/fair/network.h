@@ -22,6 +22,7 @@
 
 enum {
     WHOLE_USE = 1 << 20, /* of a link by a message that no switch merges there */
+    BURST = 8, /* messages of one round, which tie many links together */
     ROUTE_CLASSES = 32,  /* connections have room for a power of two of links */
 };
 
@@ -67,6 +68,7 @@ struct connection {
     /* The first message's progress, in the time that it would take alone. */
     double alone_ps, left_ps;
     int64_t began_ps, since_ps; /* left_ps was left at since_ps */
+    int64_t together_ps; /* when it ends with others; 0 if it has not waited for any */
     int64_t lasted_ps;          /* of the message that ended last */
     uint32_t place_in_ends;
 
@@ -87,6 +89,7 @@ struct fair_link {
     struct crossing *crossings;
     int64_t uses;
     int64_t due_ps;     /* when its rates are next to be found; NEVER_PS if they are right */
+    int64_t together_ps; /* when the messages that were last found to be nearly done all are */
     bool was_contended; /* when they were last found, and never empty since */
 
     /* While rates are being found. */
@@ -107,7 +110,7 @@ struct fair_network {
     LIST_OF(struct message_end) ends; /* a heap */
 
     connection_list changed; /* in this instant: begun, drained, or used by another lane */
-    connection_list reached;
+    connection_list ending, reached;
     link_list reached_links, full_links;
     struct heap levels;
 
@@ -125,6 +128,9 @@ void ends_set(struct fair_network *network, struct connection *connection, int64
 static inline int64_t ends_next_ps(const struct fair_network *network) {
     return network->ends.count ? network->ends.at[0].time_ps : NEVER_PS;
 }
+
+/* Fill network->ending with the connections whose messages end now. */
+void ends_take(struct fair_network *network, int64_t now_ps);
 
 /* Collective. */
 void rates_prepare(struct engine *engine);

@@ -10,8 +10,7 @@
 #include <math.h>
 
 enum {
-    CROWD = 48,           /* connections on one link */
-    CROWD_OF_A_BURST = 8, /* fewer will do where a round sends as many: they tie many links together */
+    CROWD = 48, /* connections on one link; of a BURST, as many as that are a crowd */
     TICKS_TO_BEGIN = 256, /* in a message's time: at least so many, and under twice as many */
     TICKS_TO_END = 64,    /* the others lose only what the one that ended had */
     ROUNDING_BITS = 40,   /* a bundle that just carries its cables' traffic is not contended */
@@ -116,7 +115,7 @@ static void announce(struct engine *engine, struct connection *connection, int64
         return;
     }
     int64_t crowd = uses / WHOLE_USE;
-    bool waits = crowd >= (connection->round_sends < CROWD_OF_A_BURST ? CROWD : CROWD_OF_A_BURST);
+    bool waits = crowd >= (connection->round_sends < BURST ? CROWD : BURST);
     int64_t due_ps = waits ? next_tick_ps(connection, crowd, now_ps) : now_ps;
     for (uint32_t i = 0; i < connection->crossing_count; i++) {
         uint32_t index = connection->crossings[i].link;
