@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     FIRST_BUCKETS = 64
@@ -234,23 +233,6 @@ static void begin_message(struct engine *engine, struct connection *connection, 
         arrive(engine, message, EVENT_STREAM_OPEN, now_ps);
 }
 
-static void count_lane(struct fair_network *network, struct connection *connection,
-                       const struct transfer *transfer, uint32_t lane) {
-    if (connection->phase != transfer->phases_begun) {
-        connection->phase = (uint8_t)transfer->phases_begun;
-        connection->lanes = 0;
-        memset(connection->lane_bits, 0, sizeof connection->lane_bits);
-    }
-    uint64_t *word = &connection->lane_bits[lane / WORD_BITS], bit = UINT64_C(1)
-                                                                     << lane % WORD_BITS;
-    if (*word & bit)
-        return;
-    *word |= bit;
-    connection->lanes++;
-    connection->has_new_lanes = true;
-    note_change(network, connection);
-}
-
 static void send_message(struct engine *engine, struct transfer *transfer, const struct lane *lane,
                          int64_t now_ps) {
     struct fair_network *network = engine->fair;
@@ -278,7 +260,6 @@ static void send_message(struct engine *engine, struct transfer *transfer, const
     if (message->holds_lane)
         streams_open(engine, transfer->slot, lane->key);
     connection->round_sends = lane->sends;
-    count_lane(network, connection, transfer, key_lane(lane->key));
     if (connection->first) {
         connection->last = connection->last->next = message;
         return;
@@ -370,7 +351,8 @@ void fair_free(struct fair_network *network) {
     free(network->changed.at);
     free(network->ending.at);
     free(network->reached.at);
-    free(network->reached_links.at);
+    free(network->open_links.at);
+    free(network->listed_links.at);
     free(network->full_links.at);
     heap_free(&network->levels);
     free(network->buckets);

@@ -2,7 +2,7 @@
  * links and schedules as queued chunks do, and only takes over the carrying of messages.
  *
  *   connections.c   puts messages on connections, and delivers and counts them
- *   rates.c         gives each connection its rate
+ *   rates.c         says when rates are due, and filling.c finds them
  *   ends.c          knows which message ends next */
 #ifndef PODSIM_SIM_FAIR_FAIR_H
 #define PODSIM_SIM_FAIR_FAIR_H

@@ -2,7 +2,7 @@
  *
  * A *connection* is what one transfer sends from one chip along one route. Its messages go one
  * after another, each on all links of the route at once, and arrive the route's latency after
- * their last byte has left. It counts once for each lane that has used it in this phase.
+ * their last byte has left.
  *
  * (1) A link is *contended* while its connections, each at the rate that it would have alone, want
  *     more than it has. No other link holds anything back, or costs any work.
@@ -22,7 +22,8 @@
 
 enum {
     WHOLE_USE = 1 << 20, /* of a link by a message that no switch merges there */
-    BURST = 8, /* messages of one round, which tie many links together */
+    BURST = 8,           /* messages of one round, which tie many links together */
+    ROUNDING_BITS = 32,  /* rates that agree in so many bits are taken to be equal */
     ROUTE_CLASSES = 32,  /* connections have room for a power of two of links */
 };
 
@@ -58,27 +59,26 @@ struct connection {
     uint64_t route;
     uint32_t dst, port;
     uint16_t merge;
-    uint8_t merge_kind, phase;
+    uint8_t merge_kind;
 
     uint32_t round_sends; /* the messages of the round that last used it */
-    uint32_t lanes;
-    uint64_t lane_bits[MAX_LANES / WORD_BITS];
     struct queued_message *first, *last;
 
     /* The first message's progress, in the time that it would take alone. */
     double alone_ps, left_ps;
     int64_t began_ps, since_ps; /* left_ps was left at since_ps */
-    int64_t together_ps; /* when it ends with others; 0 if it has not waited for any */
+    int64_t together_ps;        /* when it ends with others; 0 if it has not waited for any */
     int64_t lasted_ps;          /* of the message that ended last */
     uint32_t place_in_ends;
 
     int64_t rate, alone_rate, new_rate;
     double stretch; /* alone_rate over rate */
-    bool is_on_links, is_changed, has_new_lanes, is_reached;
+    bool is_on_links, is_changed, is_reached;
 
     double ps_per_byte; /* alone */
     int64_t latency_ps;
     uint32_t slowest, bottleneck; /* crossings: alone, and when it was last held back */
+    uint32_t new_bottleneck;
     uint32_t crossing_count;
     struct crossing crossings[];
 };
@@ -88,14 +88,19 @@ struct fair_link {
     int64_t capacity; /* its rate times WHOLE_USE */
     struct crossing *crossings;
     int64_t uses;
-    int64_t due_ps;     /* when its rates are next to be found; NEVER_PS if they are right */
+    int64_t due_ps;      /* when its rates are next to be found; NEVER_PS if they are right */
     int64_t together_ps; /* when the messages that were last found to be nearly done all are */
-    bool was_contended; /* when they were last found, and never empty since */
+    bool was_contended;  /* when they were last found, and never empty since */
 
-    /* While rates are being found. */
-    bool is_reached;
+    /* While rates are being found: for all its connections if it is open, else for some. */
+    bool is_open, is_listed, was_full;
     int64_t spare, rising, level;
+    int64_t others_rate; /* the greatest of those that stay as they are */
 };
+
+static inline bool link_is_contended(const struct fair_link *link) {
+    return link->demand > (uint64_t)(link->capacity + (link->capacity >> ROUNDING_BITS));
+}
 
 struct message_end {
     int64_t time_ps;
@@ -109,9 +114,9 @@ struct fair_network {
     struct fair_link *links;
     LIST_OF(struct message_end) ends; /* a heap */
 
-    connection_list changed; /* in this instant: begun, drained, or used by another lane */
+    connection_list changed; /* in this instant: begun or drained */
     connection_list ending, reached;
-    link_list reached_links, full_links;
+    link_list open_links, listed_links, full_links;
     struct heap levels;
 
     struct connection **buckets;
@@ -138,6 +143,10 @@ void rates_prepare(struct engine *engine);
 /* Bring the links of the changed connections up to date, and find the rates that are due. */
 void rates_settle(struct engine *engine, int64_t now_ps);
 void rates_fall_due(struct engine *engine, uint32_t slot, const struct event *timer);
+
+/* Find the rates of the connections on the opened links, and of all that those affect. */
+void filling_open(struct fair_network *network, uint32_t link);
+void filling_run(struct engine *engine, int64_t now_ps);
 
 /* The rate may be the old one. */
 void connection_set_rate(struct engine *engine, struct connection *connection, int64_t rate,

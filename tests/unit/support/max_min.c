@@ -11,7 +11,7 @@
 static size_t raise_rates(struct plain_fluid **rising, size_t count, double *used, double *growth) {
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < rising[i]->link_count; k++)
-            growth[rising[i]->links[k]] += rising[i]->weight * rising[i]->ps_per_byte[k];
+            growth[rising[i]->links[k]] += rising[i]->ps_per_byte[k];
     double step = INFINITY;
     for (size_t i = 0; i < count; i++)
         for (size_t k = 0; k < rising[i]->link_count; k++)
@@ -19,7 +19,7 @@ static size_t raise_rates(struct plain_fluid **rising, size_t count, double *use
     for (size_t i = count; i-- > 0;) {
         struct plain_fluid *fluid = rising[i];
         bool stops = false;
-        fluid->bytes_per_ps += step * fluid->weight;
+        fluid->bytes_per_ps += step;
         for (size_t k = 0; k < fluid->link_count; k++) {
             used[fluid->links[k]] += step * growth[fluid->links[k]];
             growth[fluid->links[k]] = 0;

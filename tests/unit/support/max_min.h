@@ -1,4 +1,4 @@
-/* max_min.h - weighted max-min fair rates, straight from the definition: all rates rise together,
+/* max_min.h - max-min fair rates, straight from the definition: all rates rise together,
  * and each stops when one of its links is full. It shares no code with the engine. */
 #ifndef PODSIM_TESTS_UNIT_SUPPORT_MAX_MIN_H
 #define PODSIM_TESTS_UNIT_SUPPORT_MAX_MIN_H
@@ -10,7 +10,6 @@ enum {
 };
 
 struct plain_fluid {
-    double weight;
     size_t link_count, links[MAX_FLUID_LINKS];
     double ps_per_byte[MAX_FLUID_LINKS]; /* that each link spends on it */
     double bytes_per_ps;                 /* the result */

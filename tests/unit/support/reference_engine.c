@@ -73,10 +73,10 @@ struct plain_chip {
 
 struct plain_connection {
     struct plain_fluid fluid;
-    uint32_t chip, op, phase;
+    uint32_t chip, op;
     uint64_t route;
     struct message message; /* its first */
-    bool has_lane[MAX_LANES], is_busy;
+    bool is_busy;
     int64_t latency_ps;
     struct reference_link *links[MAX_FLUID_LINKS];
     uint32_t merges[MAX_FLUID_LINKS];
@@ -212,13 +212,6 @@ static void pour(struct world *world, uint32_t number, struct step at, struct ha
     struct plain_op *state = &world->chips[at.chip].ops[number];
     struct plain_connection *connection =
         connect(world, number, at, chunk.message, chunk.order[ROUTE]);
-    if (connection->phase != at.phase) {
-        memset(connection->has_lane, 0, sizeof connection->has_lane);
-        connection->fluid.weight = 0;
-        connection->phase = at.phase;
-    }
-    connection->fluid.weight += !connection->has_lane[at.lane];
-    connection->has_lane[at.lane] = true;
     uint32_t tag = world->chips[at.chip].role->ops[number].tag;
     struct plain_message message = {connection, chunk, round_key(tag, at.phase, at.lane, at.round),
                                     (double)chunk.message.bytes *
