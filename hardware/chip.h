@@ -41,7 +41,8 @@ struct chip {
     double hbm_efficiency;       /* of the bandwidth, in a long stream */
     double decode_efficiency;    /* of the bandwidth, in attention over a paged cache */
     double training_efficiency;  /* of the first two, at the full power that training draws */
-    double kernel_latency_s;     /* what the smallest kernel takes */
+    double vector_efficiency; /* of the bandwidth, in training's vector work; 0 is hbm_efficiency */
+    double kernel_latency_s;  /* what the smallest kernel takes */
 };
 
 #endif

@@ -53,8 +53,8 @@ static struct holder *holder_named(struct constants *constants, const char *name
 /* `text` as a multiple of the constant's symbol, whatever unit it is written in. */
 static bool read_value(const struct constant *constant, const char *text, double *value,
                        struct error *err) {
-    static const enum unit units[] = {UNIT_FRACTION, UNIT_SECONDS, UNIT_BYTES_PER_S, UNIT_BYTES,
-                                      UNIT_NUMBER};
+    static const enum unit units[] = {UNIT_FRACTION, UNIT_SECONDS, UNIT_BYTES_PER_S,
+                                      UNIT_BYTES,    UNIT_NUMBER,  UNIT_FLOPS_PER_S};
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         double one;
         if (parse_quantity(short_printf("1%s", constant->symbol).text, units[i], &one, err) &&
@@ -67,17 +67,17 @@ static bool read_value(const struct constant *constant, const char *text, double
 }
 
 static bool find_in_holder(struct constants *constants, struct constant *constant,
-                           struct holder *holder, struct error *err) {
+                           struct holder *holder, const char *path, struct error *err) {
     const struct item *item = document_load(&constants->arena, holder->path, err);
     if (!item)
         return false;
     size_t depth;
-    const char **keys = arena_split(&constants->arena, constant->key, ".", &depth);
+    const char **keys = arena_split(&constants->arena, path, ".", &depth);
     for (size_t i = 0; i < depth; i++)
         item = item_find(item, keys[i]);
     if (!item || item->kind != ITEM_SCALAR)
         return FAIL_INPUT(err, "%s does not give %s; add it there, with any value", holder->path,
-                          constant->key);
+                          path);
     struct held_line *line = &holder->lines[item->line - 1];
     const char *key = strstr(line->text, item->key);
     const char *value = key ? strstr(key + strlen(item->key), item->text) : NULL;
@@ -134,8 +134,11 @@ static bool add_constant(struct constants *constants, const struct table *table,
     size_t count;
     const char **names = arena_split(arena, files, " ", &count);
     for (size_t i = 0; i < count; i++) {
-        struct holder *holder = holder_named(constants, names[i], err);
-        if (!holder || !find_in_holder(constants, constant, holder, err))
+        const char *own_key = strchr(names[i], '#');
+        struct holder *holder =
+            holder_named(constants, arena_trim(arena, names[i], strcspn(names[i], "#")), err);
+        if (!holder ||
+            !find_in_holder(constants, constant, holder, own_key ? own_key + 1 : key, err))
             return false;
     }
     return count || FAIL_INPUT(err, "name the files that hold %s", key);

@@ -12,7 +12,6 @@ chip: # [AC]
     fp4: 14000TFLOP/s
   hbm_capacity: 288GB
   hbm_bandwidth: 7750GB/s
-  attention_efficiency: 80% # assumed: its exponentials are twice as fast as B200's
 pcie:
   bandwidth: 126GB/s # Gen6 x16
   sized_for: 800Gb/s

@@ -10,7 +10,7 @@ chip: # [AC]
     int8: 165TFLOP/s
     fp4: 15000TFLOP/s
   hbm_capacity: 284208MiB
-  attention_efficiency: 80% # assumed: its exponentials are twice as fast as GB200's
+  training_efficiency: 100% # fitted to measurements/training.csv
 pcie:
   bandwidth: 126GB/s # Gen6 x16
   sized_for: 800Gb/s

@@ -31,7 +31,7 @@ chip:
   block: 34MB # assumed from one source
   compute_efficiency: 82% # assumed from one source
   attention_efficiency: 80% # assumed
-  training_efficiency: 98.4% # fitted to measurements/training.csv
+  training_efficiency: 92.1% # fitted to measurements/training.csv
   hbm_efficiency: 85% # assumed
   decode_efficiency: 10% # assumed from one source; v6e reaches 45%
   kernel_latency: 1.55us # assumed from one source

@@ -107,6 +107,7 @@ bool question_training_job(const struct question *question, const struct machine
         .lora_rank = asked->lora_rank,
         .naive_attention = asked->naive_attention,
         .expert_skew = asked->expert_skew,
+        .node_chips = machine->system->node.chips,
         .placement = asked->placement};
     if (!job->model || !model_check_skew(job->model, job->expert_skew, err) ||
         !check_types(machine, job->dtype, warnings, err) ||

@@ -208,7 +208,7 @@ def test_the_digest_is_the_same_folded_unfolded_and_across_ranks(train, system):
     assert folded["engine"]["folded"]
     assert folded["compute_s"] + folded["exposed_comm_s"] + folded["bubble_s"] == approx(folded["time_s"])
     for other in train(f"{options} --fold off", **shape), train(f"{options} --fold off", ranks=3, **shape):
-        assert {**other, "engine": None} == {**folded, "engine": None}
+        assert {**other, "engine": None, "warnings": None} == {**folded, "engine": None, "warnings": None}
 
 
 def test_one_slow_chip_or_cable_slows_the_step(train):
@@ -318,10 +318,10 @@ def test_the_host_takes_the_excess_of_the_fullest_stage(podsim, train):
 
 
 def test_a_step_on_a_large_switch_reduces_in_few_steps(train):
-    """By factors 2, 2, 2, 5, 5 and 5, each half of a reduction takes 15 steps, and a ring 999."""
+    """Each half of a reduction takes one step, straight to every other chip, where a ring takes 999."""
     result = train("--system switch:1000 --dp 1000 --batch 1000")
     [reductions] = result["traffic"]
-    latencies_s = reductions["count"] * 2 * 15 * 2e-6
+    latencies_s = reductions["count"] * 2 * 2e-6
     assert reductions["time_s"] == approx(latencies_s + reductions["sent_bytes"] / 100e9, rel=1e-3)
 
 

@@ -111,6 +111,8 @@ struct training_footprint work_footprint(const struct step_work *work) {
     fullest.total_bytes += cached_bytes;
     fullest.fits = need_bytes <= capacity_bytes;
     fullest.leaves_room = need_bytes <= PICKED_SHARE * capacity_bytes;
+    fullest.state_fills_room =
+        need_bytes - fullest.activations_bytes > PICKED_SHARE * capacity_bytes;
     return fullest;
 }
 

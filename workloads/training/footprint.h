@@ -11,7 +11,8 @@ struct training_footprint {
     double total_bytes;     /* of those five */
     double offloaded_bytes; /* more activations, in the host's memory */
     bool fits;
-    bool leaves_room; /* it fits with enough to spare for podsim to pick it */
+    bool leaves_room;      /* it fits with enough to spare for podsim to pick it */
+    bool state_fills_room; /* it would not even without its activations */
 };
 
 struct step_work;

@@ -166,11 +166,12 @@ static double multiply_adds(const struct training_job *job, const struct kernel_
            (matmuls * inputs * outputs + TRAINED_MATMULS * adapters);
 }
 
-double training_flops(const struct training_job *job) {
+/* Of the layers from position `first` up to but not including `end`. */
+static double flops_between(const struct training_job *job, uint32_t first, uint32_t end) {
     const struct model *model = job->model;
     struct arena arena = {0};
     struct layer_counts counts = {0};
-    model_count_layers(model, 0, model->positions, &counts);
+    model_count_layers(model, first, end, &counts);
     struct graph_options options = unsharded_graph(true);
     options.context = job->seq_len;
     const struct layer_graph *graphs = model_graphs(&arena, model, options);
@@ -182,4 +183,13 @@ double training_flops(const struct training_job *job) {
                        multiply_adds(job, call);
     arena_free(&arena);
     return 2 * sum * job->batch * job->seq_len;
+}
+
+double training_flops(const struct training_job *job) {
+    return flops_between(job, 0, job->model->positions);
+}
+
+double output_in_layers(const struct training_job *job) {
+    uint32_t output = job->model->positions - 1;
+    return flops_between(job, output, output + 1) / (flops_between(job, 1, output) / (output - 1));
 }

@@ -19,6 +19,7 @@ struct training_job {
     uint32_t seq_len;   /* 1 for a recommender */
     uint32_t lora_rank; /* 0 trains every weight */
     bool naive_attention;
+    uint32_t node_chips;   /* that the system's nodes hold, whatever its size */
     double expert_skew;    /* see graph.h */
     const char *placement; /* the user's override for workloads/placement/placement.h, or NULL */
 };
@@ -115,5 +116,8 @@ static inline double job_gradient_bytes(const struct training_job *job) {
 /* Of one step, as MFU counts them: the matmuls of both passes, with causal attention and
  * without recomputation. */
 double training_flops(const struct training_job *job);
+
+/* Those of the output, over those of the mean layer. */
+double output_in_layers(const struct training_job *job);
 
 #endif

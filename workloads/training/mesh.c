@@ -91,14 +91,18 @@ uint32_t group_size(const struct layout *layout, enum parallel_group group) {
     }
 }
 
-struct group_transfer transfer_in(const struct layout *layout, enum parallel_group group,
-                                  enum collective_op op, double bytes) {
-    if (bytes == 0)
+struct group_transfer transfer_among(uint32_t members, enum parallel_group group,
+                                     enum collective_op op, double bytes) {
+    if (bytes == 0 || members == 1)
         return (struct group_transfer){op, group, 0};
     /* Capped just past the limit, which the planner then reports. */
-    double capped_bytes = fmin(ceil(bytes), (double)(MAX_COLLECTIVE_BYTES + 1));
     return (struct group_transfer){op, group,
-                                   group_size(layout, group) > 1 ? (uint64_t)capped_bytes : 0};
+                                   (uint64_t)fmin(ceil(bytes), (double)(MAX_COLLECTIVE_BYTES + 1))};
+}
+
+struct group_transfer transfer_in(const struct layout *layout, enum parallel_group group,
+                                  enum collective_op op, double bytes) {
+    return transfer_among(group_size(layout, group), group, op, bytes);
 }
 
 /* Part a group at the edge of a node, unless its chips lie unevenly across that edge. */

@@ -22,6 +22,10 @@ struct group_transfer {
 struct group_transfer transfer_in(const struct layout *layout, enum parallel_group group,
                                   enum collective_op op, double bytes);
 
+/* The same, where the group's size is known. */
+struct group_transfer transfer_among(uint32_t members, enum parallel_group group,
+                                     enum collective_op op, double bytes);
+
 enum {
     MESH_AXES = 5
 };

@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Assumed: enough for 61 layers to take 64 chunks. */
@@ -18,6 +19,13 @@ static uint32_t chunk_start(uint32_t layers, uint32_t chunks, uint32_t chunk) {
     /* The first chunk is spared an extra layer if the last can be too. */
     uint32_t first_long = long_chunks + 1 < chunks ? 1 : 0;
     return 1 + chunk * (layers / chunks) + min_u32(chunk - first_long, long_chunks);
+}
+
+/* The last chunk has what the output leaves of an equal share, and the others share the rest. */
+static uint32_t balanced_start(uint32_t layers, double output_layers, uint32_t chunks,
+                               uint32_t chunk) {
+    double last = fmax(round((layers + output_layers) / chunks - output_layers), 0);
+    return 1 + (uint32_t)((uint64_t)(layers - last) * chunk / (chunks - 1));
 }
 
 uint32_t partition_chunk(const struct layer_partition *partition, uint32_t stage, uint32_t index) {
@@ -44,14 +52,17 @@ static void count_stage(struct layer_partition *partition, const struct model *m
 }
 
 const struct layer_partition *partition_layers(struct arena *arena, const struct model *model,
-                                               uint32_t stages, uint32_t vpp, bool mirrored) {
+                                               uint32_t stages, uint32_t vpp, bool mirrored,
+                                               double output_layers) {
     struct layer_partition *partition = arena_allocate(arena, 1, sizeof *partition);
     uint32_t chunks = stages * vpp;
     *partition = (struct layer_partition){stages, chunks, mirrored};
     partition->starts = arena_allocate(arena, chunks + 1, sizeof *partition->starts);
     partition->stages = arena_allocate(arena, stages, sizeof *partition->stages);
     for (uint32_t chunk = 1; chunk < chunks; chunk++)
-        partition->starts[chunk] = chunk_start(model->positions - 2, chunks, chunk);
+        partition->starts[chunk] =
+            output_layers > 0 ? balanced_start(model->positions - 2, output_layers, chunks, chunk)
+                              : chunk_start(model->positions - 2, chunks, chunk);
     partition->starts[chunks] = model->positions;
     model_count_layers(model, 0, model->positions, &partition->all);
     for (uint32_t stage = 0; stage < stages; stage++)

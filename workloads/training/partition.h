@@ -20,8 +20,11 @@ struct layer_partition {
     struct stage_layers *stages;
 };
 
+/* To balance the stages, the output counts as `output_layers` layers; 0 goes by their number alone.
+ */
 const struct layer_partition *partition_layers(struct arena *arena, const struct model *model,
-                                               uint32_t stages, uint32_t vpp, bool mirrored);
+                                               uint32_t stages, uint32_t vpp, bool mirrored,
+                                               double output_layers);
 
 /* A stage's chunks, in the order in which it first needs them. */
 uint32_t partition_chunk(const struct layer_partition *partition, uint32_t stage, uint32_t index);

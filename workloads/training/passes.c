@@ -7,16 +7,16 @@
  * half the size. */
 #define CAST_TRAFFIC 2.0
 
-/* Values moved for each weight when its gradient joins the step's sum: two read, one written. */
-#define ACCUMULATE_TRAFFIC 3.0
+/* Values moved for each that is added to another in a kernel of its own: two read, one written. */
+#define ADD_TRAFFIC 3.0
 
 /* Values moved for each that a collective sends, which passes through a buffer at both ends: read,
  * written and read again, and as much for what comes in. */
 #define TRANSFER_TRAFFIC 6.0
 
 /* Values moved in each round of a context group's ring for each that attention yields, {forward,
- * backward}: its partial results are merged into a sum in fp32, and so are the gradients. */
-static const double MERGE_TRAFFIC[] = {5, 8};
+ * backward}: partial results are added up, and so are the gradients of queries, keys and values. */
+static const double MERGE_TRAFFIC[] = {ADD_TRAFFIC, ADD_TRAFFIC + 1};
 
 enum {
     BACKWARD_KERNELS = 2,        /* assumed, for each forward one */
@@ -37,6 +37,7 @@ struct operator_cost {
     const struct graph_op *op;
     double compute_s[DIRECTIONS], weight_gradient_s; /* which is part of the backward time */
     uint32_t kernels;                                /* going forward */
+    double routing_launch_s;                         /* likewise */
 };
 
 const struct layer_graph *training_graphs(struct arena *arena, const struct training_job *job,
@@ -62,7 +63,10 @@ const struct layer_graph *training_graphs(struct arena *arena, const struct trai
 }
 
 double vector_s(const struct training_job *job, const struct chip *chip, double values) {
-    return vector_kernel(chip, values * job_value_bytes(job) * job->stack.vector_traffic).time_s;
+    double slowdown =
+        chip->vector_efficiency > 0 ? chip->hbm_efficiency / chip->vector_efficiency : 1;
+    return vector_kernel(chip, values * job_value_bytes(job) * job->stack.vector_traffic * slowdown)
+        .time_s;
 }
 
 double interference_s(const struct training_job *job, const struct chip *chip,
@@ -72,6 +76,14 @@ double interference_s(const struct training_job *job, const struct chip *chip,
     double sent_bytes = (double)transfer.bytes *
                         collective_bus_factor(transfer.op, group_size(layout, transfer.group));
     return job->stack.interference * stream_s(chip, TRANSFER_TRAFFIC * sent_bytes);
+}
+
+/* The host then launches nothing but the whole step. A recommender's shapes never change, so its
+ * step is a graph wherever the stack can make one. */
+static bool runs_as_graph(const struct training_job *job) {
+    double least_chips = job->stack.graph_node_chips;
+    return least_chips > 0 &&
+           (job->node_chips >= least_chips || job->model->kind == MODEL_RECOMMENDER);
 }
 
 /* Each of the ep * etp chips that share the experts brings its tp share of a micro-batch. */
@@ -103,8 +115,9 @@ static double weight_gradient_s(const struct layer_pricing *pricing, struct matm
     if (forward.dtype == DTYPE_INT8)
         forward.dtype = dtype_of_activations(forward.dtype);
     double weights = (double)forward.batch * (double)forward.k * (double)forward.n;
+    /* The step's sum of gradients is read and written. */
     return matmul_s(pricing, matmul_weight_gradient(forward)) +
-           vector_s(pricing->job, pricing->chip, ACCUMULATE_TRAFFIC * weights);
+           stream_s(pricing->chip, 2 * weights * job_gradient_bytes(pricing->job));
 }
 
 static void charge_matmul(const struct layer_pricing *pricing, struct operator_cost *cost,
@@ -114,12 +127,21 @@ static void charge_matmul(const struct layer_pricing *pricing, struct operator_c
     double weight_s = trained ? weight_gradient_s(pricing, matmul) / speed : 0;
     cost->weight_gradient_s += weight_s;
     charge(cost, matmul_s(pricing, matmul) / speed,
-           matmul_s(pricing, matmul_input_gradient(matmul)) / speed + weight_s,
-           (uint32_t)matmul.batch);
+           matmul_s(pricing, matmul_input_gradient(matmul)) / speed + weight_s, 1);
     double cast = CAST_TRAFFIC * job->stack.cast_traffic * (double)matmul.batch * (double)matmul.m;
     if (matmul.dtype != dtype_of_activations(matmul.dtype))
         charge(cost, vector_s(job, pricing->chip, cast * (double)matmul.k),
                vector_s(job, pricing->chip, cast * (double)matmul.n), 1);
+}
+
+/* A grouped matmul cannot add its experts' biases itself, or apply what follows them. */
+static void charge_bias(const struct layer_pricing *pricing, struct operator_cost *cost,
+                        struct matmul matmul) {
+    const struct stack *stack = &pricing->job->stack;
+    double values = (double)matmul.batch * (double)matmul.m * (double)matmul.n;
+    double each_s = vector_s(pricing->job, pricing->chip,
+                             stack->bias_traffic * stack->routing_traffic * values);
+    charge(cost, each_s, each_s, 1);
 }
 
 static void charge_linear(struct layer_pricing *pricing, struct operator_cost *cost,
@@ -130,12 +152,29 @@ static void charge_linear(struct layer_pricing *pricing, struct operator_cost *c
     charge_matmul(pricing, cost, matmul, rank == 0 && !linear->weightless);
     if (linear->weightless) /* the other operand's gradient */
         charge(cost, 0, matmul_s(pricing, matmul_input_gradient(matmul)), 0);
+    if (rows == ROWS_ROUTED && pricing->graph->shape->minor.mlp_bias)
+        charge_bias(pricing, cost, matmul);
     if (rank == 0 || !linear->adaptable)
         return;
     enum dtype dtype = dtype_of_activations(matmul.dtype);
     charge_matmul(pricing, cost, (struct matmul){1, matmul.m, matmul.k, rank, dtype}, true);
     charge_matmul(pricing, cost, (struct matmul){1, matmul.m, rank, matmul.n, dtype}, true);
+    double added =
+        ADD_TRAFFIC * (double)matmul.m; /* to the outputs, and to the inputs' gradients */
+    charge(cost, vector_s(pricing->job, pricing->chip, added * (double)matmul.n),
+           vector_s(pricing->job, pricing->chip, added * (double)matmul.k), 0);
     pricing->adapter_parameters += (double)rank * (double)(matmul.k + matmul.n);
+}
+
+static double attention_speed(const struct training_job *job, const struct chip *chip, bool naive) {
+    const struct stack *stack = &job->stack;
+    bool of_images = job->model->transformer.sample_tokens > 0 && stack->image_attention_speed > 0;
+    double speed = chip->training_efficiency *
+                   (of_images ? stack->image_attention_speed : stack->attention_speed);
+    if (naive || stack->attention_limit_flops_per_s == 0)
+        return speed;
+    return fmin(speed, stack->attention_limit_flops_per_s /
+                           (chip_peak_flops_per_s(chip, DTYPE_BF16) * chip->attention_efficiency));
 }
 
 /* Each round of a context group's ring is a kernel of its own, with an equal share of the work. */
@@ -145,7 +184,7 @@ static void charge_attention(const struct layer_pricing *pricing, struct operato
     uint32_t cp = pricing->layout->cp;
     attention.sequences = (double)pricing->layout->micro_batch / cp / cp;
     attention.queries = attention.keys = pricing->job->seq_len;
-    double scale = cp / (chip->training_efficiency * pricing->job->stack.attention_speed);
+    double scale = cp / attention_speed(pricing->job, chip, attention.naive);
     charge(cost, attention_forward(chip, &attention).time_s * scale,
            attention_backward(chip, &attention).time_s * scale,
            cp * (attention.naive ? NAIVE_ATTENTION_KERNELS : 1));
@@ -171,7 +210,8 @@ static struct operator_cost cost_of(struct layer_pricing *pricing, const struct 
             charge(&cost, vector_s(job, chip, traffic * call->values[FORWARD]),
                    vector_s(job, chip, traffic * call->values[BACKWARD]), 1);
             if (call->kind == KERNEL_ROUTING) /* a pass has two: to dispatch and to combine */
-                charge(&cost, job->stack.routing_stall_s / 2, job->stack.routing_stall_s / 2, 0);
+                cost.routing_launch_s =
+                    job->stack.routing_launch_s * job->model->transformer.experts / 2;
             break;
         case KERNEL_ATTENTION:
             charge_attention(pricing, &cost, call->prefill);
@@ -231,12 +271,18 @@ static void run_operator(const struct layer_pricing *pricing, const struct opera
     pass_add(pass, transfer_first ? together : alone);
     pass_add(pass, transfer_first ? alone : together);
 
-    uint32_t kernels = cost->kernels * (direction == BACKWARD ? BACKWARD_KERNELS : 1);
-    pass->host_s += share * kernels * stack->launch_s;
+    double host_s =
+        runs_as_graph(pricing->job) ? 0 : cost->kernels * stack->launch_s + cost->routing_launch_s;
+    pass->host_s += share * host_s * (direction == BACKWARD ? BACKWARD_KERNELS : 1);
 }
 
 static bool starts_with_matmul(const struct graph_op *op) {
     return op && op->kernels && op->kernels->kind == KERNEL_MATMUL;
+}
+
+static bool is_fused_attention(const struct graph_op *op) {
+    return op && op->kernels && op->kernels->kind == KERNEL_ATTENTION &&
+           !op->kernels->prefill.naive;
 }
 
 /* The share of an operator that runs again before the backward pass. */
@@ -247,7 +293,7 @@ static double redone_share(const struct stack *stack, const struct graph_op *op,
     if (recompute != RECOMPUTE_SELECTIVE)
         return 0;
     if (op->selective == SELECTIVE_RECOMPUTES)
-        return 1;
+        return !(stack->keeps_attention && is_fused_attention(op));
     return starts_with_matmul(op) && op->saved_values > 0 ? stack->selective_matmuls : 0;
 }
 
@@ -283,6 +329,10 @@ static void write_passes(struct arena *arena, struct layer_pricing *pricing,
                          &work->passes[BACKWARD]);
         double bytes = saved_bytes(pricing, op), dropped = redone;
         if (recompute == RECOMPUTE_FULL && op == graph->ops)
+            dropped = 0;
+        /* The operator before attention stands for its result. */
+        if (recompute == RECOMPUTE_SELECTIVE && pricing->job->stack.keeps_attention &&
+            is_fused_attention(op->next))
             dropped = 0;
         work->working_bytes += dropped * bytes;
         if (recompute == RECOMPUTE_SELECTIVE && op->selective == SELECTIVE_NEEDS_NONE)

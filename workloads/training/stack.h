@@ -22,9 +22,13 @@ struct stack {
     bool quantizes_dispatch;   /* see graph.h */
     bool shards_over_cp;       /* FSDP shards weights over the context group too */
     bool fp32_gradients, fp32_reduction; /* as they are held; as they are sent */
-    bool stores_quantized;               /* see job_matmul_bytes() */
+    bool keeps_attention; /* selective recomputation does not redo a fused attention kernel */
+    bool balances_stages; /* see partition.h */
+    bool reduces_before_sharding; /* a sharded optimiser still all-reduces the gradients, in fp32 */
+    bool stores_quantized;        /* see job_matmul_bytes() */
 
-    double offload_bytes; /* of layers' inputs that a chip can keep in its host's memory */
+    double bucket_parameters; /* for each replica: see work_bucket_parameters() */
+    double offload_bytes;     /* of layers' inputs that a chip can keep in its host's memory */
     double runtime_bytes; /* of the driver, the collective library and the kernels' workspaces */
     double fragmentation; /* what the allocator keeps in hand where it can, over what is in use */
     double logit_bytes;   /* that the loss holds for each logit, at its peak */
@@ -37,9 +41,14 @@ struct stack {
     double routing_traffic; /* a further factor on that, for sorting tokens by expert */
     double cast_traffic;    /* and on casting a matmul's operands to 8 bits or fewer */
     double image_traffic;   /* further passes over a layer's input, in a model of images or video */
-    double routing_stall_s; /* of a pass through experts, while the host sizes their matmuls */
-    double launch_s;        /* the host's time to start one kernel */
-    double interference;    /* see interference_s() in passes.h */
+    double bias_traffic;    /* values moved for each that an expert adds a bias to, under
+                               routing_traffic */
+    double image_attention_speed;       /* in a model of images or video; 0 is attention_speed */
+    double attention_limit_flops_per_s; /* of kernels written for an older chip; 0 is none */
+    double routing_launch_s; /* the host's time for a pass through experts, beside its kernels' */
+    double graph_node_chips; /* in NVLink domains of so many, a step is one graph; 0 is never */
+    double launch_s;         /* the host's time to start one kernel */
+    double interference;     /* see interference_s() in passes.h */
 
     /* The share of compute time spent waiting for the slowest replica, for each doubling of the
      * replicas that a network joins. */

@@ -27,8 +27,12 @@ struct piece_transfers {
 
 struct layer_transfers {
     struct piece_transfers *pieces[DIRECTIONS];
-    struct op weights[WEIGHT_MOVES][WEIGHT_SETS];
     double move_loss_s[WEIGHT_MOVES];
+};
+
+/* Of the layer at one position. A bucket's transfers go with its first layer. */
+struct weight_transfers {
+    struct op of[WEIGHT_MOVES][WEIGHT_SETS];
 };
 
 /* The transfers that a layer's weights or gradients are waiting for. */
@@ -48,6 +52,7 @@ struct step_builder {
     uint32_t pass_labels[DIRECTIONS];
     uint32_t boundary_tags, opposite_tags;
     struct layer_transfers layers[MAX_LAYER_TYPES];
+    struct weight_transfers *moves_at; /* by position */
     struct op boundary_gather, offload;
     double offload_loss_s;
 
@@ -94,13 +99,39 @@ static bool plan_layer(struct step_builder *builder, uint32_t type, struct error
                             err))
                 return false;
     }
-    for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
+    for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
         transfers->move_loss_s[move] = work_move_loss_s(&builder->work, type, move);
-        for (uint32_t set = 0; set < WEIGHT_SETS; set++)
-            if (!plan_transfer(builder, work_weight_transfer(&builder->work, type, set, move),
-                               &transfers->weights[move][set], err))
-                return false;
+    return true;
+}
+
+/* Buckets fill in the order of the backward pass. */
+static bool plan_moves(struct step_builder *builder, uint32_t chunk, enum weight_move move,
+                       enum weight_set set, struct error *err) {
+    const struct step_work *work = &builder->work;
+    const uint32_t *starts = &work->partition->starts[chunk];
+    double enough = move_is_bucketed(move) ? work_bucket_parameters(work, set) : 0, parameters = 0;
+    uint64_t bytes = 0;
+    for (uint32_t position = starts[1]; position-- > starts[0];) {
+        uint32_t type = work->job->model->type_at[position];
+        struct group_transfer transfer = work_weight_transfer(work, type, set, move);
+        transfer.bytes = bytes += transfer.bytes;
+        parameters += work->layers[type].trained[set];
+        if (parameters < enough && position > starts[0])
+            continue;
+        if (!plan_transfer(builder, transfer, &builder->moves_at[position].of[move][set], err))
+            return false;
+        bytes = 0;
+        parameters = 0;
     }
+    return true;
+}
+
+static bool plan_weights(struct step_builder *builder, struct error *err) {
+    for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
+        for (uint32_t set = 0; set < WEIGHT_SETS; set++)
+            for (uint32_t chunk = 0; chunk < builder->work.partition->chunks; chunk++)
+                if (!plan_moves(builder, chunk, move, set, err))
+                    return false;
     return true;
 }
 
@@ -129,10 +160,9 @@ static uint32_t start_transfer(struct step_builder *builder, const struct op *tr
 
 static struct weight_arrival move_weights(struct step_builder *builder, uint32_t position,
                                           enum weight_move move, struct weight_arrival after) {
-    const struct layer_transfers *layer =
-        &builder->layers[builder->work.job->model->type_at[position]];
+    const struct weight_transfers *moves = &builder->moves_at[position];
     for (uint32_t set = 0; set < WEIGHT_SETS; set++)
-        after.of_set[set] = start_transfer(builder, &layer->weights[move][set], after.of_set[set]);
+        after.of_set[set] = start_transfer(builder, &moves->of[move][set], after.of_set[set]);
     return after;
 }
 
@@ -343,10 +373,10 @@ static void start_step(struct step_builder *builder, uint32_t stage) {
     const struct layer_partition *partition = builder->work.partition;
     for (uint32_t index = 0; index < builder->pipeline.chunks_per_stage; index++) {
         uint32_t chunk = partition_chunk(partition, stage, index);
+        struct weight_arrival published = ARRIVED;
         for (uint32_t position = partition->starts[chunk]; position < partition->starts[chunk + 1];
              position++) {
-            struct weight_arrival published =
-                move_weights(builder, position, MOVE_PUBLISH, ARRIVED);
+            published = move_weights(builder, position, MOVE_PUBLISH, published);
             builder->weights_at[position] =
                 reshards ? published : move_weights(builder, position, MOVE_GATHER, published);
         }
@@ -428,7 +458,8 @@ static bool write_step(struct step_builder *builder, struct error *err) {
     for (uint32_t type = 1; type < output; type++)
         if (!plan_layer(builder, type, err))
             return false;
-    if (!plan_layer(builder, 0, err) || !plan_layer(builder, output, err))
+    if (!plan_layer(builder, 0, err) || !plan_layer(builder, output, err) ||
+        !plan_weights(builder, err))
         return false;
     if (!plan_transfer(builder, work_boundary_gather(&builder->work), &builder->boundary_gather,
                        err))
@@ -447,6 +478,8 @@ struct program *training_program(const struct training_job *job, const struct ma
                                    .planner = planner_new(machine, program_arena(program))};
     builder.work = work_new(&builder.arena, job, &machine->system->chip, layout);
     builder.pipeline = work_pipeline(&builder.work);
+    builder.moves_at =
+        arena_allocate(&builder.arena, job->model->positions, sizeof *builder.moves_at);
     builder.weights_at =
         arena_allocate(&builder.arena, job->model->positions, sizeof *builder.weights_at);
     bool written =

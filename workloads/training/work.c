@@ -4,10 +4,11 @@
 
 #include <math.h>
 
-const struct layer_partition *layout_partition(struct arena *arena, const struct model *model,
+const struct layer_partition *layout_partition(struct arena *arena, const struct training_job *job,
                                                const struct layout *layout) {
-    return partition_layers(arena, model, layout->pp, layout->vpp,
-                            layout->schedule == SCHEDULE_DUALPIPE);
+    return partition_layers(
+        arena, job->model, layout->pp, layout->vpp, layout->schedule == SCHEDULE_DUALPIPE,
+        job->stack.balances_stages && layout->pp > 1 ? output_in_layers(job) : 0);
 }
 
 double layout_recomputed_share(const struct layout *layout,
@@ -17,13 +18,30 @@ double layout_recomputed_share(const struct layout *layout,
                : 1;
 }
 
+static enum parallel_group shards_of(enum weight_set set) {
+    return set == EXPERT_WEIGHTS ? GROUP_EXPERT_SHARDS : GROUP_SHARDS;
+}
+
+static enum parallel_group replicas_of(enum weight_set set) {
+    return set == EXPERT_WEIGHTS ? GROUP_EXPERT_REPLICAS : GROUP_REPLICAS;
+}
+
+void work_size_groups(struct step_work *work) {
+    for (uint32_t set = 0; set < WEIGHT_SETS; set++) {
+        work->shards[set] = group_size(work->layout, shards_of(set));
+        work->replicas[set] = group_size(work->layout, replicas_of(set));
+    }
+}
+
 struct step_work work_new(struct arena *arena, const struct training_job *job,
                           const struct chip *chip, const struct layout *layout) {
-    const struct layer_partition *partition = layout_partition(arena, job->model, layout);
+    const struct layer_partition *partition = layout_partition(arena, job, layout);
     const struct layer_work *layers =
         layers_work(arena, training_graphs(arena, job, layout), job, chip, layout,
                     layout_recomputed_share(layout, partition));
-    return (struct step_work){job, chip, layout, layers, partition};
+    struct step_work work = {job, chip, layout, layers, partition};
+    work_size_groups(&work);
+    return work;
 }
 
 double work_compute_s(const struct step_work *work, uint32_t stage) {
@@ -78,14 +96,6 @@ struct group_transfer work_boundary_gather(const struct step_work *work) {
  * twice more to find its norm and to clip it. */
 #define OPTIMIZER_TRAFFIC_BYTES 34.0
 
-static enum parallel_group shards_of(enum weight_set set) {
-    return set == EXPERT_WEIGHTS ? GROUP_EXPERT_SHARDS : GROUP_SHARDS;
-}
-
-static enum parallel_group replicas_of(enum weight_set set) {
-    return set == EXPERT_WEIGHTS ? GROUP_EXPERT_REPLICAS : GROUP_REPLICAS;
-}
-
 static double copied_parameters(const struct step_work *work, uint32_t type) {
     return work->layout->pp > 1 && !work->partition->mirrored ? work->layers[type].tied_parameters
                                                               : 0;
@@ -96,9 +106,8 @@ struct weight_shard work_weights(const struct step_work *work, uint32_t type, en
     double copied = set == COMMON_WEIGHTS ? copied_parameters(work, type) : 0;
     if (layer->parameters[set] == 0)
         return (struct weight_shard){.shards = 1, .optimizer_shards = 1};
-    uint32_t shards = group_size(work->layout, shards_of(set));
-    uint32_t replicas =
-        group_size(work->layout, replicas_of(set)) * (work->partition->mirrored ? 2 : 1);
+    uint32_t shards = work->shards[set];
+    uint32_t replicas = work->replicas[set] * (work->partition->mirrored ? 2 : 1);
     return (struct weight_shard){
         .parameters = layer->parameters[set] + copied,
         .trained = layer->trained[set] + (work->job->lora_rank > 0 ? 0 : copied),
@@ -139,19 +148,26 @@ struct group_transfer work_weight_transfer(const struct step_work *work, uint32_
     bool sharded = layout->shard_optimizer == SWITCH_ON;
     switch (move) {
     case MOVE_PUBLISH:
-        return transfer_in(layout, replicas_of(set), COLLECTIVE_ALL_GATHER,
-                           sharded ? own * weight_bytes : 0);
+        return transfer_among(work->replicas[set], replicas_of(set), COLLECTIVE_ALL_GATHER,
+                              sharded ? own * weight_bytes : 0);
     case MOVE_GATHER:
-        return transfer_in(layout, shards_of(set), COLLECTIVE_ALL_GATHER,
-                           weights.parameters * weight_bytes);
+        return transfer_among(work->shards[set], shards_of(set), COLLECTIVE_ALL_GATHER,
+                              weights.parameters * weight_bytes);
     case MOVE_SCATTER:
-        return transfer_in(layout, shards_of(set), COLLECTIVE_REDUCE_SCATTER,
-                           weights.trained * gradient_bytes);
+        return transfer_among(work->shards[set], shards_of(set), COLLECTIVE_REDUCE_SCATTER,
+                              weights.trained * gradient_bytes);
     default:
-        return transfer_in(layout, replicas_of(set),
-                           sharded ? COLLECTIVE_REDUCE_SCATTER : COLLECTIVE_ALL_REDUCE,
-                           own * gradient_bytes);
+        if (sharded && work->job->stack.reduces_before_sharding)
+            return transfer_among(work->replicas[set], replicas_of(set), COLLECTIVE_ALL_REDUCE,
+                                  own * dtype_bytes(DTYPE_FP32));
+        return transfer_among(work->replicas[set], replicas_of(set),
+                              sharded ? COLLECTIVE_REDUCE_SCATTER : COLLECTIVE_ALL_REDUCE,
+                              own * gradient_bytes);
     }
+}
+
+double work_bucket_parameters(const struct step_work *work, enum weight_set set) {
+    return work->job->stack.bucket_parameters * work->replicas[set] * work->shards[set];
 }
 
 double work_move_loss_s(const struct step_work *work, uint32_t type, enum weight_move move) {

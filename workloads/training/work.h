@@ -12,13 +12,17 @@ struct step_work {
     const struct layer_work *layers; /* by type */
     const struct layer_partition *partition;
     double offloaded_bytes; /* see footprint.h; work_new() leaves it 0 */
+    uint32_t shards[WEIGHT_SETS], replicas[WEIGHT_SETS]; /* the sizes of those groups */
 };
+
+/* For a search, which changes the layout in place. */
+void work_size_groups(struct step_work *work);
 
 /* It lives in `arena`. The job and the layout must outlive it. */
 struct step_work work_new(struct arena *arena, const struct training_job *job,
                           const struct chip *chip, const struct layout *layout);
 
-const struct layer_partition *layout_partition(struct arena *arena, const struct model *model,
+const struct layer_partition *layout_partition(struct arena *arena, const struct training_job *job,
                                                const struct layout *layout);
 
 /* For layers_work(). */
@@ -47,7 +51,7 @@ bool work_check_size(const struct step_work *work, struct error *err);
 
 /* Whether FSDP moves weights and gradients for every micro-batch, rather than once a step. */
 static inline bool work_reshards(const struct step_work *work) {
-    return work->layout->pp == 1 && group_size(work->layout, GROUP_SHARDS) > 1;
+    return work->layout->pp == 1 && work->shards[COMMON_WEIGHTS] > 1;
 }
 
 /* Whether a paired pass (pipeline.h) hides its dispatches. Two micro-batches then take turns, one
@@ -99,6 +103,15 @@ static inline bool work_moves_with(const struct step_work *work, enum weight_mov
 
 struct group_transfer work_weight_transfer(const struct step_work *work, uint32_t type,
                                            enum weight_set set, enum weight_move move);
+
+/* Replicas reduce and publish the weights of neighbouring layers together, until a *bucket* has
+ * this many, so that a ring of many replicas is not bound by latency. No bucket spans two chunks.
+ */
+double work_bucket_parameters(const struct step_work *work, enum weight_set set);
+
+static inline bool move_is_bucketed(enum weight_move move) {
+    return move == MOVE_PUBLISH || move == MOVE_SYNC;
+}
 
 /* All of a stage's MOVE_SYNC as one transfer, for software that does not overlap them. */
 struct group_transfer work_stage_sync(const struct step_work *work, uint32_t stage,

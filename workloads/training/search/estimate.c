@@ -81,6 +81,20 @@ static bool group_runs(enum parallel_group group, enum collective_op op) {
            op == COLLECTIVE_ALL_GATHER;
 }
 
+/* For each byte of an all-to-all, what must leave a node by its senders' NICs. Unlike the bounds of
+ * collectives/, this holds for a group that lies unevenly over its nodes. */
+static double leaving_s_per_byte(const struct machine *machine, const struct group *group) {
+    uint32_t domain = machine_domain_chips(machine);
+    if (!machine->host || domain >= machine->chips)
+        return 0;
+    double in_node = 1;
+    for (uint32_t i = 0; i < group->coordinates.count; i++)
+        in_node *= min_u32(group->coordinates.at[i].size,
+                           (domain - 1) / group->coordinates.at[i].stride + 2);
+    double leaving = 1 - fmin(in_node, domain) / group->size;
+    return leaving / fabric_survey_route(machine->fabric, 0, domain).slowest_Bps;
+}
+
 /* Bounds leave out latency, and so are in proportion to the size. */
 void transfer_bounds_find(struct transfer_bounds *bounds, const struct mesh *mesh) {
     *bounds = (struct transfer_bounds){0};
@@ -89,9 +103,10 @@ void transfer_bounds_find(struct transfer_bounds *bounds, const struct mesh *mes
         .reduces_in_switches = mesh->machine->system->collectives.library == LIBRARY_NCCL,
     };
     for (uint32_t group = 0; group < GROUP_COUNT; group++) {
-        bounds->sharers[group] = groups_sharing(mesh->machine, &mesh->groups[group]);
+        bounds->sharers[group] = 1;
         if (mesh->groups[group].size == 1)
             continue;
+        bounds->sharers[group] = groups_sharing(mesh->machine, &mesh->groups[group]);
         collective.group = mesh->groups[group];
         double leeway = bound_leeway(mesh, &collective.group);
         for (collective.op = 0; collective.op < COLLECTIVE_OP_COUNT; collective.op++)
@@ -99,6 +114,8 @@ void transfer_bounds_find(struct transfer_bounds *bounds, const struct mesh *mes
                 bounds->s_per_byte[group][collective.op] =
                     collective_bound_s(mesh->machine, &collective) / leeway;
     }
+    double *dispatch = &bounds->s_per_byte[GROUP_EXPERT][COLLECTIVE_ALL_TO_ALL];
+    *dispatch = fmax(*dispatch, leaving_s_per_byte(mesh->machine, &mesh->groups[GROUP_EXPERT]));
 }
 
 /* What the transfers of all groups take of their links' time. It bounds only a whole step's sum. */
@@ -162,6 +179,23 @@ static void price_pass(const struct step_pricer *pricer, const struct layer_pass
     times->weight_gradient_s += pass->weight_gradient_s;
 }
 
+/* A layer's share of its bucket's time. */
+static double move_s(const struct step_pricer *pricer, uint32_t type, enum weight_set set,
+                     enum weight_move move) {
+    const struct step_work *work = pricer->work;
+    struct group_transfer transfer = work_weight_transfer(work, type, set, move);
+    double layers = 1;
+    if (move_is_bucketed(move) && transfer.bytes > 0 && work->partition->all.of_type[type] > 1) {
+        double in_chunk = ceil((double)work->partition->most_layers / work->layout->vpp);
+        layers =
+            fmax(fmin(ceil(work_bucket_parameters(work, set) / work->layers[type].trained[set]),
+                      in_chunk),
+                 1);
+    }
+    transfer.bytes *= (uint64_t)layers;
+    return transfer_s(pricer, transfer) / layers;
+}
+
 /* Bounds count the moves of weights apart, in busiest_group_s(). */
 static void price_layers(struct step_pricer *pricer) {
     const struct step_work *work = pricer->work;
@@ -173,8 +207,7 @@ static void price_layers(struct step_pricer *pricer) {
         for (uint32_t move = 0; move < WEIGHT_MOVES && !pricer->bounds; move++) {
             times->move_loss_s[move] = work_move_loss_s(work, type, move);
             for (uint32_t set = 0; set < WEIGHT_SETS; set++)
-                times->move_s[move] +=
-                    transfer_s(pricer, work_weight_transfer(work, type, set, move));
+                times->move_s[move] += move_s(pricer, type, set, move);
         }
     }
 }
@@ -383,17 +416,32 @@ static double edge_s(const struct step_pricer *pricer, const struct pass_times *
            steady_s(pricer, times, EXPOSED, direction);
 }
 
-/* Nothing hides the moves of the input layer. */
+/* The share of the first stage's weights that is in the bucket with the input. */
+static double first_bucket_share(const struct step_work *work) {
+    const struct stage_layers *stage = &work->partition->stages[0];
+    double all = 0, in_chunk = 0;
+    for (uint32_t type = 0; type < work->job->model->type_count; type++) {
+        all += stage->all.of_type[type] * work->layers[type].trained[COMMON_WEIGHTS];
+        in_chunk += stage->first_chunk.of_type[type] * work->layers[type].trained[COMMON_WEIGHTS];
+    }
+    return all > 0 ? fmin(work_bucket_parameters(work, COMMON_WEIGHTS), in_chunk) / all : 0;
+}
+
+/* Nothing hides the moves of the input layer, or of its bucket. */
 static double first_and_last_s(const struct step_pricer *pricer) {
     const struct step_work *work = pricer->work;
     struct pass_times times = times_of(pricer, &work->partition->stages[0].all);
     const double *input_s = pricer->of_type[work->job->model->type_at[0]].move_s;
-    double sum_s = edge_s(pricer, &times, FORWARD) + edge_s(pricer, &times, BACKWARD);
-    for (uint32_t move = 0; move < WEIGHT_MOVES; move++)
+    double sum_s = transfer_s(pricer, work_opposite_send(work, 0));
+    for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
+        double bucket_s =
+            move_is_bucketed(move) ? first_bucket_share(work) * times.move_s[move] : 0;
+        times.move_s[move] -= bucket_s;
         if (work_moves_with(work, move, FORWARD, true) ||
             work_moves_with(work, move, BACKWARD, true))
-            sum_s += input_s[move];
-    return sum_s + transfer_s(pricer, work_opposite_send(work, 0));
+            sum_s += fmax(input_s[move], bucket_s);
+    }
+    return sum_s + edge_s(pricer, &times, FORWARD) + edge_s(pricer, &times, BACKWARD);
 }
 
 static double total_s(struct stage_times times) {

@@ -135,7 +135,11 @@ void list_replications(const struct layout_lister *lister, struct layout pipelin
     uint32_t replicas = pipeline.dp;
     list->count = 0;
     LIST_ADD(*list, pipeline);
-    for (uint32_t f = 1; f < divisors->count && !lister->fixed; f++) {
+    /* In a pipeline FSDP holds a stage's weights whole, and so saves no more than a sharded
+     * optimiser. */
+    if (lister->fixed || (pipeline.pp > 1 && pipeline.shard_optimizer == SWITCH_ON))
+        return;
+    for (uint32_t f = 1; f < divisors->count; f++) {
         pipeline.fsdp = divisors->at[f];
         pipeline.dp = replicas / pipeline.fsdp;
         if (replicas % pipeline.fsdp == 0)

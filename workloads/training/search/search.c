@@ -1,6 +1,5 @@
 #include "workloads/training/search/search.h"
 
-#include "base/numbering.h"
 #include "hardware/system.h"
 #include "workloads/training/search/estimate.h"
 #include "workloads/training/search/listing.h"
@@ -17,28 +16,24 @@ enum {
     AMPLE_TOKENS = 1 << 17, /* of a micro-batch on one chip: more are no faster for each */
 };
 
-/* Objects that live in its arena, by key. */
-struct search_cache {
-    struct arena arena;
-    struct numbering keys;
-    LIST_OF(const void *) objects;
+struct cached_object {
+    uint32_t first, second, third;
+    const void *object;
 };
 
-/* NULL is there until the caller fills it. The slot is good until the next call. */
-static const void **cache_slot(struct search_cache *cache, uint32_t first, uint32_t second,
-                               uint32_t third) {
-    const uint32_t key[] = {first, second, third};
-    uint32_t number = numbering_add(&cache->keys, key, sizeof key);
-    if (number == cache->objects.count)
-        LIST_ADD(cache->objects, NULL);
-    return &cache->objects.at[number];
-}
+/* Few enough to look through. */
+typedef LIST_OF(struct cached_object) search_cache;
 
-static void cache_clear(struct search_cache *cache) {
-    arena_free(&cache->arena);
-    free(cache->objects.at);
-    numbering_free(&cache->keys);
-    *cache = (struct search_cache){0};
+/* NULL is there until the caller fills it. The slot is good until the next call. */
+static const void **cache_slot(search_cache *cache, uint32_t first, uint32_t second,
+                               uint32_t third) {
+    for (size_t i = cache->count; i-- > 0;) {
+        struct cached_object *entry = &cache->at[i];
+        if (entry->first == first && entry->second == second && entry->third == third)
+            return &entry->object;
+    }
+    LIST_ADD(*cache, ((struct cached_object){first, second, third}));
+    return &cache->at[cache->count - 1].object;
 }
 
 struct placed_mesh {
@@ -58,7 +53,7 @@ struct layout_search {
     const struct machine *machine;
     const struct layout_lister *lister;
     struct arena arena;
-    struct search_cache partitions;
+    search_cache partitions;
     struct error refusal; /* of the last layout that was passed over */
     bool any_valid;
 
@@ -69,8 +64,9 @@ struct layout_search {
 
     /* Of the sharding in hand. */
     struct sharding sharding;
-    const struct layer_graph *graphs; /* which live with `layers` */
-    struct search_cache layers, meshes, floors;
+    struct arena sharding_arena;
+    const struct layer_graph *graphs;
+    search_cache layers, meshes, floors;
     layout_list pipelines, replications;
 
     /* Of the layout in hand. */
@@ -80,29 +76,29 @@ struct layout_search {
 };
 
 static void take_sharding(struct layout_search *search, struct sharding sharding) {
-    cache_clear(&search->layers);
-    cache_clear(&search->meshes);
-    cache_clear(&search->floors);
+    arena_clear(&search->sharding_arena);
+    search->layers.count = search->meshes.count = search->floors.count = 0;
     search->sharding = sharding;
     struct layout layout = layout_on_stack(sharding.layout, &search->work.job->stack);
-    search->graphs = training_graphs(&search->layers.arena, search->work.job, &layout);
+    search->graphs = training_graphs(&search->sharding_arena, search->work.job, &layout);
 }
 
 static void take_layout(struct layout_search *search, struct layout taken) {
     const struct layout *layout = &search->candidate.layout;
     struct step_work *work = &search->work;
     search->candidate.layout = taken;
+    work_size_groups(work);
     const void **partition =
         cache_slot(&search->partitions, layout->pp, layout->vpp, layout->schedule);
     if (!*partition)
-        *partition = layout_partition(&search->partitions.arena, work->job->model, layout);
+        *partition = layout_partition(&search->arena, work->job, layout);
     work->partition = *partition;
     double share = layout_recomputed_share(layout, work->partition);
     const void **layers = cache_slot(&search->layers, layout->micro_batch, layout->recompute,
                                      share < 1 ? work->partition->most_layers : 0);
     if (!*layers)
-        *layers = layers_work(&search->layers.arena, search->graphs, work->job, work->chip, layout,
-                              share);
+        *layers = layers_work(&search->sharding_arena, search->graphs, work->job, work->chip,
+                              layout, share);
     work->layers = *layers;
 }
 
@@ -110,7 +106,7 @@ static const struct placed_mesh *place(struct layout_search *search) {
     const struct layout *layout = &search->candidate.layout;
     const void **slot = cache_slot(&search->meshes, layout->pp, layout->fsdp, 0);
     if (!*slot) {
-        struct placed_mesh *made = arena_allocate(&search->meshes.arena, 1, sizeof *made);
+        struct placed_mesh *made = arena_allocate(&search->sharding_arena, 1, sizeof *made);
         made->placed =
             mesh_place(&made->mesh, search->work.job, search->machine, layout, &search->refusal);
         if (made->placed)
@@ -136,7 +132,7 @@ static double busy_floor_s(struct layout_search *search, uint32_t micro_batch) {
         double floor_s =
             placed->placed ? layers_floor_s(&search->work, &placed->mesh, &placed->bounds) : 0;
         floor_s *= (double)search->work.job->batch / micro_batch / layout.dp;
-        *slot = arena_copy(&search->floors.arena, &floor_s, 1, sizeof floor_s);
+        *slot = arena_copy(&search->sharding_arena, &floor_s, 1, sizeof floor_s);
     }
     return *(const double *)*slot;
 }
@@ -158,7 +154,9 @@ static void weigh(struct layout_search *search, struct layout layout, enum recom
     for (layout.recompute = is_open ? least : layout.recompute;; layout.recompute++) {
         take_layout(search, layout);
         search->candidate.footprint = work_footprint(&search->work);
-        if (search->candidate.footprint.leaves_room || !can_recompute ||
+        /* Once some layout leaves room, it no longer matters which is the smallest. */
+        bool in_vain = isfinite(search->best) && search->candidate.footprint.state_fills_room;
+        if (search->candidate.footprint.leaves_room || in_vain || !can_recompute ||
             layout.recompute == RECOMPUTE_FULL)
             return;
     }
@@ -167,6 +165,8 @@ static void weigh(struct layout_search *search, struct layout layout, enum recom
 /* Visits the layout in hand, unless it has to be refused. */
 static bool offer_layout(struct layout_search *search) {
     struct candidate *candidate = &search->candidate;
+    if (isfinite(search->best) && !candidate->footprint.leaves_room)
+        return true;
     if (!work_check_size(&search->work, &search->refusal))
         return false;
     if (candidate->footprint.fits || search->work.job->placement) {
@@ -192,7 +192,8 @@ static void walk_micro_batches(struct layout_search *search, struct layout layou
             continue;
         weigh(search, layout, least);
         bool offered = offer_layout(search);
-        if (layout.vpp == 1 && offered && !search->candidate.footprint.fits)
+        const struct training_footprint *footprint = &search->candidate.footprint;
+        if (offered && !footprint->fits && (layout.vpp == 1 || footprint->state_fills_room))
             return;
         least = layout.vpp == 1 ? search->candidate.layout.recompute : RECOMPUTE_NONE;
     }
@@ -247,10 +248,11 @@ static void explain_search(const struct layout_search *search, const struct layo
 }
 
 static void search_end(struct layout_search *search) {
-    struct search_cache *caches[] = {&search->partitions, &search->layers, &search->meshes,
-                                     &search->floors};
+    search_cache *caches[] = {&search->partitions, &search->layers, &search->meshes,
+                              &search->floors};
     for (size_t i = 0; i < COUNT_OF(caches); i++)
-        cache_clear(caches[i]);
+        free(caches[i]->at);
+    arena_free(&search->sharding_arena);
     free(search->pipelines.at);
     free(search->replications.at);
     arena_free(&search->arena);

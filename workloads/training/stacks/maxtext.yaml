@@ -1,26 +1,28 @@
 # MaxText on JAX and XLA.
+# "Fitted" is to measurements/training.csv.
 sequence_parallel: true
 shards_optimizer: false
+shards_over_cp: true
 overlaps_tensor: true
 overlaps_gradients: true
 overlaps_pipeline: true
-prunes_recomputation: true
-shards_over_cp: true
 overlaps_context: false # it gathers the keys and values first
-stores_quantized: true
+prunes_recomputation: true
 
+stores_quantized: true
 offload: 64GiB # assumed
 runtime: 512MiB # assumed; XLA plans the rest, so nothing fragments
 logit_bytes: 6 # in 16 bits, and once in fp32
 logit_tile: 4GiB # assumed: num_vocab_tiling is raised as far as is needed
 
-# "Fitted" is to measurements/training.csv.
 matmul_speed: 100% # the chips' training_efficiency takes it in
-attention_speed: 108% # fitted
-expert_speed: 73% # fitted
-vector_traffic: 0.90 # fitted
-routing_traffic: 4.9 # assumed: as nemo
-cast_traffic: 1 # fitted
+attention_speed: 157% # fitted
+image_attention_speed: 75.2% # fitted; that is MaxDiffusion
+expert_speed: 91.5% # fitted
+vector_traffic: 1.55 # fitted
+routing_traffic: 5.16 # fitted
+bias_traffic: 4.5 # fitted
+cast_traffic: 0.493 # fitted
 launch: 0us # the step is compiled whole
-interference: 53% # fitted
-noise: 2.2% # fitted
+interference: 89.8% # fitted
+noise: 0.756% # fitted

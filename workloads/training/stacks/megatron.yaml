@@ -1,23 +1,27 @@
-# Megatron-LM of 2021 to 2023.
+# Megatron-LM of 2021 to 2023, alone or with DeepSpeed.
+# "Fitted" is to measurements/training.csv.
 sequence_parallel: false
 shards_optimizer: false
+reduces_before_sharding: true
 overlaps_tensor: false
 overlaps_gradients: false
 overlaps_pipeline: false
 prunes_recomputation: false
 
 runtime: 2GiB # assumed
-fragmentation: 25% # fitted
+fragmentation: 26.4% # fitted
 logit_bytes: 6 # in 16 bits, and once in fp32
 
-# "Fitted" is to measurements/training.csv.
-matmul_speed: 92% # fitted
-attention_speed: 78% # fitted
+matmul_speed: 90.7% # fitted
+attention_speed: 100% # assumed: as nemo
+attention_limit: 239TFLOP/s # fitted; FlashAttention 2 is written for the A100
 expert_speed: 85% # assumed
-vector_traffic: 0.95 # fitted
-routing_traffic: 5 # assumed: as nemo before 2025-07
-routing_stall: 1ms # assumed, likewise
-image_traffic: 220 # assumed: as nemo
-launch: 127us # fitted
+vector_traffic: 1.11 # fitted
+routing_traffic: 5.16 # fitted
+bias_traffic: 4.5 # fitted
+cast_traffic: 0.493 # fitted
+image_traffic: 194 # fitted
+launch: 152us # fitted
+routing_launch: 21.7us # fitted
 interference: 0% # nothing overlaps
-noise: 1.2% # fitted
+noise: 0.756% # fitted

@@ -9,33 +9,35 @@ overlaps_experts: true
 relays_tokens: true # DeepEP and HybridEP
 quantizes_dispatch: true
 prunes_recomputation: false
+keeps_attention: true
+bucket: 1M # the default of Megatron-Core
+graphs_from: 16 # the recipes for NVL72 racks use CUDA graphs
+
 fp32_gradients: true
 stores_quantized: true
-
 runtime: 3GiB # assumed
 fragmentation: 5% # assumed: its buffers are laid out once
 logit_bytes: 6 # in 16 bits, and once in fp32
 
-matmul_speed: 98% # fitted
-attention_speed: 104% # fitted
-expert_speed: 85% # fitted
-vector_traffic: 1.16 # fitted
-routing_traffic: 2 # fitted
-image_traffic: 220 # fitted
-cast_traffic: 1 # fitted
-routing_stall: 0us # the step is one CUDA graph
-launch: 5us # assumed, likewise
-interference: 20% # fitted
-noise: 0.8% # fitted
+matmul_speed: 100% # the chips' training_efficiency takes it in
+attention_speed: 100% # likewise
+expert_speed: 100% # assumed: a grouped matmul is as fast as its shapes
+vector_traffic: 1.11 # fitted
+routing_traffic: 1.83 # fitted
+bias_traffic: 4.5 # fitted
+cast_traffic: 0.493 # fitted
+image_traffic: 194 # fitted
+launch: 29.2us # fitted
+routing_launch: 21.7us # fitted
+interference: 89.8% # fitted
+noise: 0.756% # fitted
 
 before:
   2026-05:
     overlaps_experts: false
     quantizes_dispatch: false
-    routing_traffic: 3 # fitted
-    routing_stall: 500us # fitted
-    launch: 30us # fitted
+    routing_traffic: 5.16 # fitted
   2025-07:
     relays_tokens: false
-    routing_traffic: 5 # fitted
-    routing_stall: 1ms # fitted
+    graphs_from: 0
+    routing_launch: 38us # assumed from one source

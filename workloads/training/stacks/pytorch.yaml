@@ -1,23 +1,28 @@
-# Eager PyTorch with FSDP.
+# Eager PyTorch: FSDP, or a framework such as nanotron.
+# "Fitted" is to measurements/training.csv.
 sequence_parallel: true
 shards_optimizer: false
+reduces_before_sharding: true
 overlaps_tensor: false
 overlaps_gradients: true
 overlaps_pipeline: true
+balances_stages: true
 prunes_recomputation: true
 
 runtime: 2GiB # assumed
-fragmentation: 25% # assumed: as torchtitan
+fragmentation: 26.4% # fitted
 logit_bytes: 10 # in 16 bits, and twice in fp32
 
-# "Fitted" is to measurements/training.csv.
-matmul_speed: 91% # fitted
-attention_speed: 58% # fitted
+matmul_speed: 90.7% # fitted
+attention_speed: 100% # assumed: as nemo
+attention_limit: 239TFLOP/s # fitted; FlashAttention 2 is written for the A100
 expert_speed: 85% # assumed
-vector_traffic: 1.83 # fitted
-routing_traffic: 5 # assumed: as nemo before 2025-07
-routing_stall: 1ms # assumed, likewise
-image_traffic: 220 # assumed: as nemo
-launch: 30us # assumed
-interference: 44% # fitted
-noise: 0.4% # fitted
+vector_traffic: 1.89 # fitted
+routing_traffic: 5.16 # fitted
+bias_traffic: 4.5 # fitted
+cast_traffic: 0.493 # fitted
+image_traffic: 194 # fitted
+launch: 152us # fitted
+routing_launch: 21.7us # fitted
+interference: 89.8% # fitted
+noise: 0.756% # fitted

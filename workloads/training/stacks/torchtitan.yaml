@@ -7,23 +7,26 @@ overlaps_tensor: true # async TP
 overlaps_gradients: true
 overlaps_pipeline: true
 prunes_recomputation: true
+keeps_attention: true
 selective_matmuls: 33% # every other matmul: k and one of the MLP's two, in Llama 3
+
 fp32_gradients: true
 fp32_reduction: true
 stores_quantized: true
-
 runtime: 2GiB # assumed
-fragmentation: 25% # fitted
+fragmentation: 26.4% # fitted
 logit_bytes: 10 # in 16 bits, and twice in fp32
 
-matmul_speed: 91% # fitted
-attention_speed: 60% # fitted
-expert_speed: 70% # assumed
-vector_traffic: 1.2 # fitted
-routing_traffic: 5 # assumed: as nemo before 2025-07
-routing_stall: 1ms # assumed, likewise
-cast_traffic: 2 # fitted
-image_traffic: 220 # assumed: as nemo
+matmul_speed: 90.7% # fitted
+attention_speed: 100% # assumed: as nemo
+attention_limit: 239TFLOP/s # fitted; FlashAttention 2 is written for the A100
+expert_speed: 85% # assumed
+vector_traffic: 1.89 # fitted
+routing_traffic: 5.16 # fitted
+bias_traffic: 4.5 # fitted
+cast_traffic: 0.493 # fitted
+image_traffic: 194 # fitted
 launch: 30us # assumed
-interference: 30% # fitted
-noise: 0.8% # fitted
+routing_launch: 21.7us # fitted
+interference: 89.8% # fitted
+noise: 0.756% # fitted
