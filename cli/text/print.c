@@ -156,6 +156,15 @@ static void describe_storage(const struct view *view, struct text *line) {
         text_printf(line, " Stored as run %.0f in %s.", last, path);
 }
 
+static void describe_fidelity(const struct view *view, struct text *line) {
+    bool has_flows = false;
+    for (size_t i = 0; i < view->count; i++)
+        has_flows |= same_text(result_text(view->results[i], "network"), "flow");
+    if (has_flows)
+        text_add(line, "This is an estimate, which takes transfers as flows; `--network chunk` "
+                       "simulates every message. ");
+}
+
 void print_footer(const struct view *view) {
     if (!first_value(view, "engine"))
         return;
@@ -164,6 +173,7 @@ void print_footer(const struct view *view) {
     if (line.length)
         print_paragraph("\n%s", line.data);
     text_truncate(&line, 0);
+    describe_fidelity(view, &line);
     describe_engine(view, &line);
     describe_storage(view, &line);
     print_paragraph("\n%s", line.data);
