@@ -5,6 +5,8 @@
 #include "hardware/system.h"
 #include "hardware/system_name.h"
 #include "run/simulate/simulate.h"
+#include "topology/import/import.h"
+#include "topology/network/network.h"
 #include "topology/nvidia_smi/topo_matrix.h"
 
 #include <string.h>
@@ -47,6 +49,12 @@ static void show_figures(const struct session *session, const struct machine *ma
     result_set_whole(result, "links", machine->links);
     result_set_whole(result, "diameter", machine_diameter(machine));
     result_set_number(result, "bisection_Bps", machine_bisection_Bps(machine));
+    if (machine->wiring->network) {
+        struct network_parts parts = network_count_parts(machine->wiring->network);
+        result_set_whole(result, "switches", parts.switches);
+        result_set_whole(result, "network_cables", parts.cables);
+        result_set_whole(result, "transceivers", parts.transceivers);
+    }
     result_set_whole(result, "hbm_bytes", system->chip.hbm_capacity_bytes);
     result_set_number(result, "hbm_Bps", system->chip.hbm_bandwidth_Bps);
     result_set_json(result, "chip_flops_per_s", list_peaks(&system->chip));
@@ -108,7 +116,7 @@ static bool add_topo(struct machine_request *request, struct arena *arena, const
     const struct system *base = system_load(arena, name.source, NULL, 0, err);
     if (!base)
         return false;
-    if (base->fabric != FABRIC_CLUSTER)
+    if (!system_has_nodes(base))
         return FAIL_INPUT(
             err,
             "--topo describes a node of GPUs, and %s has none; name a GPU system, such as h100",
@@ -120,12 +128,32 @@ static bool add_topo(struct machine_request *request, struct arena *arena, const
     return true;
 }
 
+/* The user's own overrides shape what is assumed, and have the last word. */
+static bool add_import(struct machine_request *request, struct arena *arena, const char *path,
+                       struct warnings *warnings, struct error *err) {
+    struct system_name name;
+    struct imported_network imported;
+    if (!system_name_parse(arena, request->system, &name, err) ||
+        !input_check_rereadable(name.source, err))
+        return false;
+    const struct system *base =
+        system_load(arena, name.source, request->overrides, request->override_count, err);
+    if (!base || !network_import(&imported, arena, path, base, warnings, err))
+        return false;
+    struct words all = words_join(arena, imported.overrides,
+                                  (struct words){request->overrides, request->override_count});
+    request->graph = imported.graph;
+    request->overrides = all.at;
+    request->override_count = all.count;
+    return true;
+}
+
 static bool names_one_system(const struct scenario *scenario) {
     return scenario_has(scenario, "system") || scenario_has(scenario, "topo");
 }
 
 static bool check_options(const struct scenario *scenario, struct error *err) {
-    static const char *const of_one_system[] = {"yaml", "set", "slices"};
+    static const char *const of_one_system[] = {"import", "yaml", "set", "slices"};
     static const char *const not_in_a_file[] = {"json", "csv", "slices"};
     for (size_t i = 0; i < COUNT_OF(of_one_system); i++)
         if (scenario_has(scenario, of_one_system[i]) && !names_one_system(scenario))
@@ -147,8 +175,9 @@ bool execute_systems(struct session *session, const struct scenario *scenario, s
         return show_presets(session, err);
     struct machine_request request = scenario_machine_request(scenario);
     struct arena arena = {0};
-    const char *topo = scenario_text(scenario, "topo");
+    const char *topo = scenario_text(scenario, "topo"), *import = scenario_text(scenario, "import");
     bool ok = (!topo || add_topo(&request, &arena, topo, session->warnings, err)) &&
+              (!import || add_import(&request, &arena, import, session->warnings, err)) &&
               show_system(session, &request, scenario_switch(scenario, "yaml"), err);
     arena_free(&arena);
     return ok;

@@ -9,11 +9,14 @@
 #include <string.h>
 
 enum {
-    SHAPES_SUGGESTED = 4
+    SHAPES_SUGGESTED = 4,
+    DRAGONFLY_AXES = 3
 };
 
 /* Of a shape that is asked for by its chip count. */
 static uint32_t usual_axes(const struct system *system) {
+    if (system->fabric == FABRIC_DRAGONFLY)
+        return DRAGONFLY_AXES;
     return system_is_grid(system) && system->slice.axes ? system->slice.axes : 1;
 }
 
@@ -243,6 +246,10 @@ static void append_shapes(const struct system *system, uint32_t chips, size_t mo
 static bool refuse_shape(const struct system *system, const struct slice_shape *shape,
                          struct error *err) {
     uint32_t chips = shape_chips(shape);
+    if (chips > system->max_chips && system->graph)
+        return FAIL_INPUT(
+            err, "the graph of %s has %s chips, not %s; leave the size out to take them all",
+            system->name, format_count(system->max_chips).text, format_count(chips).text);
     if (chips > system->max_chips) {
         return FAIL_INPUT(err, "%s has at most %s chip%s, not %s; %sraise max_chips with --set",
                           system->name, format_count(system->max_chips).text,
@@ -295,7 +302,12 @@ bool shape_read(const struct system *system, const char *text, struct slice_shap
     struct slice_shape asked;
     if (!parse_shape(text, &asked, err) || (system_is_grid(system) && !check_rules(system, err)))
         return false;
-    if (!system_is_grid(system) && asked.axes > 1)
+    if (system->fabric == FABRIC_DRAGONFLY && asked.axes > 1 && asked.axes != DRAGONFLY_AXES)
+        return FAIL_INPUT(
+            err,
+            "a dragonfly takes its chips a router, routers a group and groups, as in %s:4x8x33",
+            system->name);
+    if (!system_is_grid(system) && asked.axes > usual_axes(system))
         return FAIL_INPUT(err, "%s takes a chip count, not a shape; try %s:%u", system->name,
                           system->name, shape_chips(&asked));
     bool twisted = asked.twisted;

@@ -5,6 +5,7 @@
 #include "base/files/embedded.h"
 #include "base/files/input.h"
 #include "hardware/system_keys.h"
+#include "sim/fabric.h"
 
 #include <string.h>
 
@@ -23,7 +24,7 @@ enum {
 };
 
 static bool is_file_header(const char *path) {
-    return same_text(path, "version") || same_text(path, "base");
+    return has_word("version base graph", path);
 }
 
 /* Note the item of each key under `map` in `given`, by row. */
@@ -120,6 +121,42 @@ static bool read_base(struct system *system, struct arena *arena, const struct i
     return read_file(system, arena, path, depth + 1, err);
 }
 
+/* A graph has a size of its own, whatever its base had. */
+static bool take_graph(struct system *system, struct arena *arena, const struct cabling *graph,
+                       struct error *err) {
+    system->graph = graph;
+    return graph && system_set(system, arena, "fabric", "graph", err) &&
+           system_set(system, arena, "size", "", err);
+}
+
+static bool read_graph(struct system *system, struct arena *arena, const struct item *root,
+                       struct error *err) {
+    const struct item *graph = item_find(root, "graph"), *fabric = item_find(root, "fabric");
+    if (graph && fabric && !same_name(fabric->text, "graph"))
+        return FAIL_AT(fabric, err, "the file lists a graph, so give `fabric: graph`");
+    return !graph || take_graph(system, arena, cabling_read(arena, graph, err), err);
+}
+
+static bool size_graph(struct system *system, struct arena *arena, struct error *err) {
+    const struct cabling *graph = system->graph =
+        system->fabric == FABRIC_GRAPH ? system->graph : NULL;
+    if (!graph)
+        return system->fabric != FABRIC_GRAPH ||
+               FAIL_INPUT(err,
+                          "%s: `fabric: graph` needs a section `graph` with its chips, switches "
+                          "and links; `podsim systems NAME --import FILE --yaml` prints one",
+                          system->name);
+    uint64_t chips = graph->nodes ? (uint64_t)graph->nodes * system->node.chips
+                                  : graph->kinds[ENDPOINT_KIND].count;
+    if (chips > MAX_CHIPS)
+        return FAIL_INPUT(err, "%s:%u: its %s chips are past podsim's limit of %s", graph->file,
+                          graph->line, format_count(chips).text, format_count(MAX_CHIPS).text);
+    system->max_chips = (uint32_t)chips;
+    if (!*system->size)
+        system->size = arena_format(arena, "%u", system->max_chips);
+    return true;
+}
+
 static bool read_file(struct system *system, struct arena *arena, const char *path, int depth,
                       struct error *err) {
     const struct item *root = document_load(arena, path, err);
@@ -132,7 +169,7 @@ static bool read_file(struct system *system, struct arena *arena, const char *pa
                           path);
     const struct item **given = arena_allocate(arena, system_key_count, sizeof *given);
     if (!check_version(root, err) || !find_given(arena, root, "", given, err) ||
-        !read_base(system, arena, root, depth, err))
+        !read_base(system, arena, root, depth, err) || !read_graph(system, arena, root, err))
         return false;
     system->name = arena_format(arena, "%s", path);
     /* In the table's order, so that the fabric is known before the keys that depend on it. */
@@ -163,7 +200,7 @@ static bool fill_from_network_kind(struct system *system, struct arena *arena, s
     if (!root || !find_given(arena, root, "", given, err))
         return false;
     for (size_t i = 0; i < system_key_count; i++) {
-        if (!given[i] || system->settings[i])
+        if (!given[i] || system->settings[i] || !system_key_applies(&system_keys[i], system))
             continue;
         if (!give_item(system, arena, &system_keys[i], given[i], err))
             return false;
@@ -174,15 +211,23 @@ static bool fill_from_network_kind(struct system *system, struct arena *arena, s
 
 struct system *system_load(struct arena *arena, const char *source, const char *const *overrides,
                            size_t override_count, struct error *err) {
+    return system_load_with_graph(arena, source, NULL, overrides, override_count, err);
+}
+
+struct system *system_load_with_graph(struct arena *arena, const char *source,
+                                      const struct cabling *graph, const char *const *overrides,
+                                      size_t override_count, struct error *err) {
     struct system *system = arena_allocate(arena, 1, sizeof *system);
     system->settings = arena_allocate(arena, system_key_count, sizeof *system->settings);
     system->is_from_kind = arena_allocate(arena, system_key_count, sizeof *system->is_from_kind);
     const char *path = locate(arena, source, NULL, err);
     if (!path || !system_fill_defaults(system, arena, err) ||
-        !read_file(system, arena, path, 0, err))
+        !read_file(system, arena, path, 0, err) ||
+        (graph && !take_graph(system, arena, graph, err)))
         return NULL;
     for (size_t i = 0; i < override_count; i++)
         if (!apply_override(system, arena, overrides[i], err))
             return NULL;
-    return fill_from_network_kind(system, arena, err) ? system : NULL;
+    return fill_from_network_kind(system, arena, err) && size_graph(system, arena, err) ? system
+                                                                                        : NULL;
 }

@@ -6,6 +6,7 @@
 #define PODSIM_HARDWARE_SYSTEM_H
 
 #include "base/memory.h"
+#include "hardware/cabling.h"
 #include "hardware/chip.h"
 #include "hardware/operation.h"
 
@@ -13,7 +14,20 @@ enum fabric_kind {
     FABRIC_TORUS,
     FABRIC_MESH,
     FABRIC_SWITCH,
-    FABRIC_CLUSTER
+    FABRIC_CLUSTER,
+    FABRIC_DRAGONFLY,
+    FABRIC_GRAPH
+};
+
+enum network_topology {
+    NETWORK_FAT_TREE,
+    NETWORK_RAIL_ONLY,
+    NETWORK_DRAGONFLY
+};
+
+enum dragonfly_routing {
+    ROUTING_MINIMAL,
+    ROUTING_VALIANT
 };
 
 enum collective_library {
@@ -77,6 +91,7 @@ struct system {
     const char *size; /* taken when the user gives none; "" if there is none */
     uint32_t max_chips;
     struct slice_rules slice;
+    const struct cabling *graph; /* of FABRIC_GRAPH */
 
     struct chip chip;
 
@@ -106,6 +121,11 @@ struct system {
         bool pxn, sharp;
         enum network_kind kind;
         double congestion;
+        enum network_topology topology;
+        uint32_t planes;
+        uint32_t router_nics, group_routers,
+            group_cables; /* of a dragonfly; 0 for its own choice */
+        enum dragonfly_routing routing;
     } network;
 
     struct {
@@ -137,10 +157,24 @@ static inline bool system_is_grid(const struct system *system) {
     return system->fabric == FABRIC_TORUS || system->fabric == FABRIC_MESH;
 }
 
+/* Whether its chips are GPUs in nodes, which a network joins. */
+static inline bool system_has_nodes(const struct system *system) {
+    return system->fabric == FABRIC_CLUSTER || (system->graph && system->graph->nodes);
+}
+
+static inline bool system_has_slices(const struct system *system) {
+    return system_is_grid(system) || system->fabric == FABRIC_SWITCH;
+}
+
 /* `source` is a preset's name or a file's path. Each override is KEY=VALUE. Text fields are never
  * NULL. The system lives in `arena`. */
 struct system *system_load(struct arena *arena, const char *source, const char *const *overrides,
                            size_t override_count, struct error *err);
+
+/* The same, with a graph in place of the source's own fabric. It must outlive the system. */
+struct system *system_load_with_graph(struct arena *arena, const char *source,
+                                      const struct cabling *graph, const char *const *overrides,
+                                      size_t override_count, struct error *err);
 
 /* Change one key, as --set does. */
 bool system_set(struct system *system, struct arena *arena, const char *key, const char *value,

@@ -79,6 +79,13 @@ static void write_key(const struct system_key *key, const char *value, bool foll
     text_add(yaml, "\n");
 }
 
+static bool graph_decides(const struct system_key *key, const struct system *system) {
+    if (system->graph && same_text(key->path, "size"))
+        return same_text(system->size, short_printf("%u", system->max_chips).text);
+    return system->graph &&
+           (same_text(key->path, "max_chips") || has_word(KEYS_OF_BUILT_NETWORKS, key->path));
+}
+
 void system_file_write(const struct system *system, struct text *yaml) {
     IN_C_LOCALE;
     text_printf(yaml,
@@ -87,10 +94,12 @@ void system_file_write(const struct system *system, struct text *yaml) {
     const char *previous = "";
     for (size_t i = 0; i < system_key_count; i++) {
         const struct system_key *key = &system_keys[i];
-        if (!system_key_applies(key, system))
+        if (!system_key_applies(key, system) || graph_decides(key, system))
             continue;
         write_key(key, system->settings[i] ? system->settings[i] : key->fallback,
                   system->is_from_kind[i], previous, yaml);
         previous = key->path;
     }
+    if (system->graph)
+        cabling_write(system->graph, yaml);
 }

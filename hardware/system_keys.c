@@ -35,7 +35,7 @@
 const struct system_key system_keys[] = {
     {"name", TEXT(name), IS(NULL, "what results call it")},
     {"description", TEXT(description), IS(NULL, "one line about it")},
-    {"fabric", CHOICE(fabric, "torus", "mesh", "switch", "cluster"),
+    {"fabric", CHOICE(fabric, "torus", "mesh", "switch", "cluster", "dragonfly", "graph"),
      IS("torus", "how the chips are wired")},
     {"size", TEXT(size), IS(NULL, "the shape or chip count when --system gives none")},
     {"max_chips", COUNT(max_chips, 1, MAX_CHIPS), IS("16777216", "in the largest slice or cluster")},
@@ -137,13 +137,26 @@ const struct system_key system_keys[] = {
     {"network.rails", COUNT(network.rails, 0, 1024),
      IS("0", "leaf switches that a node is cabled to; 0 for one per NIC", FOR_CLUSTERS)},
     {"network.multipath", CHOICE(network.multipath, "spray", "ecmp"),
-     IS("spray", "spread a flow over all uplinks, or hash it onto one", FOR_CLUSTERS)},
+     IS("spray", "spread a flow over all uplinks, or hash it onto one", FOR_NETWORKS)},
     {"network.congestion", REAL(network.congestion, UNIT_FRACTION, 0, 1),
      IS("0", "added to an all-to-all for each doubling of its nodes past one switch", FOR_CLUSTERS)},
     {"network.sharp", SWITCH(network.sharp),
      IS("false", "whether the switches sum all-reduces, as InfiniBand's SHARP does", FOR_CLUSTERS)},
     {"network.pxn", SWITCH(network.pxn),
      IS("true", "change rails through the NVSwitch, not at the spine", FOR_CLUSTERS)},
+    {"network.topology", CHOICE(network.topology, "fat-tree", "rail-only", "dragonfly"),
+     IS("fat-tree", "how the nodes are joined", FOR_CLUSTERS)},
+    {"network.planes", COUNT(network.planes, 1, 1024),
+     IS("1", "fat trees that nothing joins, over which a node's rails are dealt", FOR_CLUSTERS)},
+    {"network.router_nics", COUNT(network.router_nics, 0, 4096),
+     IS("0", "NICs on one router of a dragonfly; 0 for a quarter of its ports", FOR_CLUSTERS)},
+    {"network.group_routers", COUNT(network.group_routers, 0, 4096),
+     IS("0", "routers in one group of a dragonfly; 0 for half a router's ports", FOR_CLUSTERS)},
+    {"network.group_cables", COUNT(network.group_cables, 0, 65536),
+     IS("0", "cables between two groups; 0 for as many as network.oversubscription allows",
+        FOR_CLUSTERS)},
+    {"network.routing", CHOICE(network.routing, "minimal", "valiant"),
+     IS("minimal", "on a dragonfly; valiant goes by way of a random group", FOR_NETWORKS)},
 
     {"packet.size", BYTES(packet.bytes, 1, MAX_PACKET_BYTES), IS("4KiB", "the payload of a packet, in packet mode")},
     {"packet.buffer", BYTES(packet.buffer_bytes, 1, 0x1p32),
@@ -218,8 +231,15 @@ const struct system_key system_keys[] = {
 
 const size_t system_key_count = COUNT_OF(system_keys);
 
+static bool is_about_shapes(const struct system_key *key) {
+    return starts_with(key->path, "slice.") && !ends_with(key->path, "_per_chip");
+}
+
 bool system_key_applies(const struct system_key *key, const struct system *system) {
     if (key->scope == FOR_GRIDS)
-        return system_is_grid(system);
-    return key->scope == FOR_ALL || system->fabric == FABRIC_CLUSTER;
+        return system_is_grid(system) ||
+               (system->graph && !system->graph->nodes && !is_about_shapes(key));
+    if (key->scope == FOR_NETWORKS)
+        return !system_has_slices(system);
+    return key->scope == FOR_ALL || system_has_nodes(system);
 }

@@ -26,7 +26,8 @@ enum key_type {
 enum key_scope {
     FOR_ALL,
     FOR_GRIDS,
-    FOR_CLUSTERS
+    FOR_CLUSTERS,
+    FOR_NETWORKS /* clusters, dragonflies and graphs */
 };
 
 struct system_key {

@@ -83,9 +83,11 @@ static bool fill_field(struct system *system, struct arena *arena, const struct 
 
 bool system_key_give(struct system *system, struct arena *arena, const struct system_key *key,
                      const char *text, struct error *err) {
+    static const char *const scopes[] = {[FOR_GRIDS] = "a torus or a mesh",
+                                         [FOR_CLUSTERS] = "a GPU cluster",
+                                         [FOR_NETWORKS] = "a GPU cluster, a dragonfly or a graph"};
     if (!system_key_applies(key, system))
-        return FAIL_INPUT(err, "only %s has this key",
-                          key->scope == FOR_GRIDS ? "a torus or a mesh" : "a GPU cluster");
+        return FAIL_INPUT(err, "only %s has this key", scopes[key->scope]);
     text = arena_trim(arena, text, strlen(text));
     if (!fill_field(system, arena, key, text, err))
         return false;

@@ -32,6 +32,10 @@ struct traffic {
 
     bool sprays; /* every packet is a flow of its own, for fabrics that hash flows */
     bool adapts; /* at every chip, take the emptiest link that starts a shortest route */
+
+    /* Optional, for UGAL. True if a packet may choose here between a minimal route and a longer. */
+    bool (*choices)(const struct traffic *traffic, uint32_t node, uint32_t dst, uint64_t route,
+                    uint64_t routes[2]);
 };
 
 /* The measurement is the time from warm_ps to end_ps. */

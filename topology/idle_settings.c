@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "topology/cluster/cluster.h"
+#include "topology/network/dragonfly.h"
 
 #include <string.h>
 
@@ -26,8 +27,16 @@ static const char *why_idle_in_cluster(const struct machine *machine, const char
 static const char *why_idle(const struct machine *machine, const char *key, bool faulty) {
     if (machine->chips == 1 && (starts_with(key, "link.") || is_about_scale_out(key)))
         return "it is a single chip";
+    if (machine->system->graph && has_word(KEYS_OF_BUILT_NETWORKS, key))
+        return "its file lists the cables; edit them, or import it again with this setting";
+    if (has_word(KEYS_OF_DRAGONFLIES, key) && !dragonfly_group_chips(machine->wiring->network))
+        return "its network is no dragonfly; see network.topology";
     if (machine->host)
         return why_idle_in_cluster(machine, key, faulty);
+    if (!system_has_slices(machine->system) && is_about_scale_out(key))
+        return has_word("network.multipath network.routing", key)
+                   ? NULL
+                   : "it has no NICs; see link.bandwidth and link.latency";
     if (machine->slices == 1 && is_about_scale_out(key))
         return "only traffic between --slices crosses NICs and the network";
     return NULL;

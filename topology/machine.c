@@ -4,6 +4,8 @@
 #include "hardware/system_name.h"
 #include "topology/cluster/cluster.h"
 #include "topology/faults/damage.h"
+#include "topology/graph/graphs.h"
+#include "topology/network/dragonfly.h"
 #include "topology/network/fat_tree.h"
 #include "topology/pod/pod.h"
 
@@ -49,12 +51,36 @@ static bool read_size(struct arena *arena, const struct system *system,
     return shape_read(system, size, shape, err);
 }
 
-static struct wiring *wire_slice(struct arena *arena, const struct system *system,
+static struct wiring *wire_dragonfly(struct arena *arena, struct system *system,
+                                     const struct slice_shape *shape, uint64_t seed,
+                                     struct error *err) {
+    system->network.router_nics = shape->sides[0];
+    system->network.group_routers = shape->sides[1];
+    system->network.group_cables = 1;
+    return bare_cluster_wire(arena, system, shape_chips(shape), dragonfly_build, seed, err);
+}
+
+static struct wiring *wire_graph(struct arena *arena, struct system *system, uint32_t chips,
+                                 uint64_t seed, struct error *err) {
+    if (!system_has_nodes(system))
+        return graph_wire_chips(arena, system, chips, seed, err);
+    graph_find_rails(system);
+    return cluster_wire(arena, system, chips, graph_network_build, seed, err);
+}
+
+static struct wiring *wire_slice(struct arena *arena, struct system *system,
                                  const struct slice_shape *shape, uint64_t seed,
                                  struct error *err) {
     switch (system->fabric) {
     case FABRIC_CLUSTER:
-        return cluster_wire(arena, system, shape_chips(shape), fat_tree_build, seed, err);
+        return cluster_wire(arena, system, shape_chips(shape),
+                            system->network.topology == NETWORK_DRAGONFLY ? dragonfly_build
+                                                                          : fat_tree_build,
+                            seed, err);
+    case FABRIC_DRAGONFLY:
+        return wire_dragonfly(arena, system, shape, seed, err);
+    case FABRIC_GRAPH:
+        return wire_graph(arena, system, shape_chips(shape), seed, err);
     case FABRIC_SWITCH:
         return star_wire(arena, system, shape_chips(shape));
     default:
@@ -70,14 +96,17 @@ static bool join_slices(struct machine_parts *parts, struct error *err) {
                           "%s:%llu",
                           machine->system->name,
                           (unsigned long long)machine->slices * parts->wiring->fabric.chips);
+    if (!system_has_slices(machine->system))
+        return FAIL_INPUT(err,
+                          "only a torus, a mesh or a switch comes in slices; %s is one network",
+                          machine->system->name);
     parts->wiring =
         multislice_wire(&parts->arena, machine->system, parts->wiring, machine->slices, err);
     return parts->wiring != NULL;
 }
 
-static bool wire_one_slice(struct machine_parts *parts, const struct system_name *name,
-                           uint64_t seed, struct error *err) {
-    const struct system *system = parts->machine.system;
+static bool wire_one_slice(struct machine_parts *parts, struct system *system,
+                           const struct system_name *name, uint64_t seed, struct error *err) {
     if (!read_size(&parts->arena, system, name, &parts->shape, err))
         return false;
     parts->wiring = wire_slice(&parts->arena, system, &parts->shape, seed, err);
@@ -91,12 +120,15 @@ static bool wire_machine(struct machine_parts *parts, const struct machine_reque
     struct system_name name;
     if (!system_name_parse(arena, request->system, &name, err))
         return FAIL_WITHIN(err, "--system %s", request->system);
-    struct system *system =
-        system_load(arena, name.source, request->overrides, request->override_count, err);
+    struct system *system = system_load_with_graph(
+        arena, name.source, request->graph, request->overrides, request->override_count, err);
     machine->system = system;
     if (!system || !check_packets(system, err))
         return false;
-    if (!wire_one_slice(parts, &name, request->seed, err))
+    if (request->routing && !system_has_slices(system) &&
+        !system_set(system, arena, "network.routing", request->routing, err))
+        return false;
+    if (!wire_one_slice(parts, system, &name, request->seed, err))
         return FAIL_WITHIN(err, "--system %s", request->system);
 
     /* So that the system, written as a file, has this size. */

@@ -9,6 +9,7 @@
 
 #include <stddef.h>
 
+struct cabling;
 struct host;
 struct system;
 struct wiring;
@@ -36,6 +37,8 @@ struct machine_request {
     uint32_t slices; /* 0 is 1 */
     double jitter;   /* a fraction */
     uint64_t seed;
+    const char *routing;         /* if given, its network.routing, where it has that key */
+    const struct cabling *graph; /* one that was imported, in place of the system's own fabric */
 };
 
 /* Bad input fails before memory is taken; faults that cut chips off fail as ERROR_RUN. */

@@ -72,7 +72,7 @@ static bool take_system(struct bench *bench, const char *system, struct error *e
     struct machine *machine = machine_build(&request, err);
     if (!machine)
         return false;
-    bool has_gpus = machine->system->fabric == FABRIC_CLUSTER;
+    bool has_gpus = system_has_nodes(machine->system);
     uint32_t chips = machine->chips;
     machine_free(machine);
     if (!has_gpus)

@@ -168,7 +168,7 @@ static bool load_tables(struct measurements *measurements, const struct scenario
 }
 
 static const char *family_of(const struct machine *machine) {
-    if (machine && machine->system->fabric == FABRIC_CLUSTER)
+    if (machine && system_has_nodes(machine->system))
         return "gpu";
     return machine && machine->system->collectives.library != LIBRARY_IDEAL ? "tpu" : "ideal";
 }

@@ -48,7 +48,8 @@ static void print_dimensions(const json_t *dimensions) {
 static void print_system(const struct result *result) {
     const char *description = result_text(result, "description"), *dtype;
     print_heading("%s%s%s", result_text(result, "system"), *description ? ": " : "", description);
-    print_fields(result, "chips links diameter bisection_Bps hbm_bytes hbm_Bps");
+    print_fields(result, "chips links diameter bisection_Bps switches network_cables transceivers "
+                         "hbm_bytes hbm_Bps");
     json_t *peak;
     json_object_foreach((json_t *)result_json(result, "chip_flops_per_s"), dtype, peak)
         print_line(short_printf("%s peak a chip", dtype).text, "%s",

@@ -47,6 +47,17 @@ static bool report_traffic(struct result *result, const struct pattern_traffic *
     return saturated;
 }
 
+/* A dragonfly's routes are the machine's own. UGAL starts from Valiant's. */
+static bool build_routed_machine(struct session *session, const struct question *question,
+                                 enum pattern_routing routing, struct result *result,
+                                 struct error *err) {
+    struct question routed = *question;
+    routed.machine.routing = routing >= ROUTE_BY_VALIANT  ? "valiant"
+                             : routing == ROUTE_MINIMALLY ? "minimal"
+                                                          : NULL;
+    return build_machine(session, &routed, result, err);
+}
+
 bool evaluate_traffic(struct session *session, const struct question *question,
                       struct result *result, struct error *err) {
     const struct scenario *scenario = question->scenario;
@@ -55,17 +66,17 @@ bool evaluate_traffic(struct session *session, const struct question *question,
     struct pattern_request request = {
         .pattern = (enum pattern)scenario_choice(scenario, "pattern"),
         .load = scenario_number(scenario, "load"),
-        .adaptive = scenario_is(scenario, "routing", "adaptive"),
+        .routing = (enum pattern_routing)scenario_choice(scenario, "routing"),
         .warmup_s = seconds_if_given(scenario, "warmup"),
         .measured_s = seconds_if_given(scenario, "duration"),
         .seed = scenario_whole(scenario, "seed"),
     };
     struct pattern_traffic plan;
-    if (!build_machine(session, question, result, err) ||
+    if (!build_routed_machine(session, question, request.routing, result, err) ||
         !pattern_traffic_plan(&plan, result->machine, &request, err) ||
         !run_traffic(session, result, &plan.traffic, err))
         return false;
-    if (request.adaptive && !plan.traffic.adapts)
+    if (request.routing == ROUTE_ADAPTIVELY && !plan.traffic.adapts)
         warnings_add(session->warnings,
                      "%s is no torus or mesh: --routing adaptive only spreads "
                      "packets over the paths that ECMP would hash flows to",

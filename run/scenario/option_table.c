@@ -26,6 +26,8 @@ const struct option option_table[] = {
      .flags = OPTION_ARGUMENT},
     {"systems", "topo", OPTION_INPUT, "FILE",
      "take the node's wiring from saved `nvidia-smi topo -m` output"},
+    {"systems", "import", OPTION_INPUT, "FILE",
+     "take the network from ASTRA-sim, SimAI, Slurm's topology.conf or ibnetdiscover"},
     {"systems", "yaml", SWITCH("print the system as a file to edit")},
 
     /* collective */
@@ -45,13 +47,15 @@ const struct option option_table[] = {
 
     /* traffic */
     {"traffic", "pattern", OPTION_CHOICE,
-     "uniform|tornado|neighbor|bit-complement|transpose|hotspot",
+     "uniform|tornado|neighbor|bit-complement|transpose|hotspot|group-shift",
      "where each chip sends its packets", .flags = OPTION_ARGUMENT | OPTION_REQUIRED},
     {"traffic", "load",
      FRACTION("offered by each chip, as a fraction of one link: one value or a list"),
      .flags = OPTION_SERIES | OPTION_POSITIVE, .fallback = "0.5", .maximum = MAX_LOAD},
-    {"traffic", "routing", OPTION_CHOICE, "dimension-order|adaptive",
-     "adaptive takes the emptiest link that is on a shortest path", .fallback = "dimension-order"},
+    {"traffic", "routing", OPTION_CHOICE, "dimension-order|adaptive|minimal|valiant|ugal",
+     "adaptive takes the emptiest link that is on a shortest path; the last three are for "
+     "dragonflies",
+     .fallback = "dimension-order"},
     {"traffic", "warmup", TIME("before measuring; by default long enough to fill the buffers")},
     {"traffic", "duration",
      TIME("of the measurement; by default as long, or longer at a light load"),

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    AXIS_ORDERS = 3, /* the rotations that a fabric's routes tell apart */
+    AXIS_ORDERS = 3,        /* the rotations that a fabric's routes tell apart */
+    UGAL_BIAS_PACKETS = 30, /* towards the minimal route, as in BookSim 2 */
 };
 
 /* A packet's way out of its node. */
@@ -177,10 +178,34 @@ static void wait_for_credit(struct engine *engine, const struct exit *exit,
     line_add(&exit->channel->waiting, waiter);
 }
 
+/* What is queued for a route's next link or is still in its far buffers, as credits tell. */
+static uint64_t backlog_bytes(const struct engine *engine, uint32_t slot,
+                              const struct event *packet, uint64_t route) {
+    const struct fabric *fabric = engine->fabric;
+    const struct port *port =
+        port_at(engine, slot, fabric->ops->next_port(fabric, packet->node, packet->dst, &route));
+    uint64_t bytes = port->waiting_bytes;
+    for (uint32_t i = 0; i < port->channel_count; i++)
+        bytes += port->channels[i].used_bytes;
+    return bytes;
+}
+
+/* UGAL (Singh, 2005): the minimal route, unless its backlog outweighs the other's double length. */
+static uint64_t choose_route(const struct engine *engine, uint32_t slot,
+                             const struct event *packet) {
+    const struct traffic *traffic = engine->options->traffic;
+    uint64_t routes[2], bias_bytes = (uint64_t)UGAL_BIAS_PACKETS * engine->fabric->packet_bytes;
+    if (!traffic->choices(traffic, packet->node, packet->dst, packet->route, routes))
+        return packet->route;
+    return routes[backlog_bytes(engine, slot, packet, routes[0]) >
+                  2 * backlog_bytes(engine, slot, packet, routes[1]) + bias_bytes];
+}
+
 static void forward(struct engine *engine, uint32_t slot, const struct event *packet) {
     const struct fabric *fabric = engine->fabric;
     const struct traffic *traffic = engine->options->traffic;
-    uint64_t route = packet->route;
+    uint64_t route =
+        traffic && traffic->choices ? choose_route(engine, slot, packet) : packet->route;
     uint32_t port = traffic && traffic->adapts && packet->node < fabric->chips
                         ? router_emptiest_port(engine, slot, packet, &route)
                         : fabric->ops->next_port(fabric, packet->node, packet->dst, &route);

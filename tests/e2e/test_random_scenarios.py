@@ -12,6 +12,8 @@ import re
 
 import pytest
 
+from harness import ROOT
+
 FIRST_SEED, _, END_SEED = os.environ.get("PODSIM_SEEDS", "16").rpartition("..")
 SEEDS = range(int(FIRST_SEED or 0), int(END_SEED))
 ODD_SHARE = 0.15  # of the options that a scenario may leave out
@@ -20,12 +22,13 @@ TEXT_SHARE = 0.25  # these are also run for text, as are all that then make a ba
 
 PODS = ["torus:1", "torus:2", "torus:5", "torus:4x2", "torus:2x1x3", "mesh:4", "mesh:3x3", "switch:6",
         "tpu-v1", "tpu-v2:2x2", "tpu-v3:4", "tpu-v4:2x2x4", "v5e-8", "tpu-v5p:1", "tpu-v5p:4", "v6e-16",
-        "tpu-v7x:2x2x1"]
+        "tpu-v7x:2x2x1", "dragonfly:2x2x3", "dragonfly:1x1x4", str(ROOT / "examples/graph.yaml"),
+        str(ROOT / "tests/cases/graph-lattice.yaml"), str(ROOT / "tests/cases/graph-tree.yaml")]
 CLUSTERS = ["dgx1-v100:8", "dgx1-v100:5", "a100:16", "a100-40gb:3", "a100-pcie:4",
             "h100:1", "h100:16", "h100:24", "h100-pcie:8", "h100-nvl:4", "h200:2", "b200:8", "gb200-nvl72:8",
-            "l40s:16", "mi300x:16"]
+            "l40s:16", "mi300x:16", str(ROOT / "tests/cases/graph-nodes.yaml")]
 SLICES = ["tpu-v5p:2x2x1", "v5e-4,tpu-v6e:2x4", "torus:2,h100:8", "mesh:1"]
-FAMILIES = ["torus", "tpu-v5p,h100", "tpu-v6e,l40s", "mesh,switch", "mi300x,gb200-nvl72"]
+FAMILIES = ["torus", "tpu-v5p,h100", "tpu-v6e,l40s", "mesh,switch", "dragonfly", "mi300x,gb200-nvl72"]
 MODELS = ["gpt2", "gpt2", "llama3-8b", "qwen3-30b-a3b", "dlrm"]
 DEGREES = [1, 2, 2, 3, 4]
 DTYPES = ["fp32", "fp8", "int8"]
@@ -42,7 +45,8 @@ SETTINGS = ["link.bandwidth=1MB/s", "link.bandwidth=1e6TB/s", "link.latency=0s",
             "chip.flops.bf16=1FLOP/s", "chip.flops.bf16=1e9TFLOP/s", "cost.chip_hour=0",
             "power.chip_busy=0W", "failures.mtbf=1s", "collectives.launch=0s"]
 CLUSTER_SETTINGS = ["network.switch_ports=4", "network.multipath=ecmp", "network.rails=1",
-                    "network.pxn=false"]
+                    "network.pxn=false", "network.topology=rail-only", "network.topology=dragonfly",
+                    "network.planes=2", "network.routing=valiant"]
 COMMON = {"seed": [0, 2**53], "pricing": ["on-demand", "spot", "owned"]}
 OF_LINKS = {"jitter": ["0%", "1%", "100%"], "fold": ["off"], "sample": ["1h"]}
 TRAINING = {"tokens": [1, "1T"], "seq-len": [1, 127], "lora-rank": [8], "dtype": DTYPES,
@@ -64,9 +68,10 @@ KINDS = {
                     "verify": [True], "to": [0, 3, 99]}),
     "collective packets": ({"op": OPERATIONS, "size": [0, 1, 100003], "network": ["packet"]},
                            {"algorithm": ALGORITHMS, "sample": ["1ps", "1s"]}),
-    "traffic": ({"pattern": ["uniform", "tornado", "neighbor", "bit-complement", "transpose", "hotspot"],
+    "traffic": ({"pattern": ["uniform", "tornado", "neighbor", "bit-complement", "transpose", "hotspot",
+                             "group-shift"],
                  "load": [1e-6, 0.05, 1], "warmup": ["0s", "2us"], "duration": ["1ps", "5us"]},
-                {"routing": ["adaptive"]}),
+                {"routing": ["adaptive", "valiant", "ugal"]}),
     "matmul": ({side: [1, 127, 8192, "1M"] for side in "mkn"}, {"dtype": DTYPES}),
     "train": ({"model": MODELS, "batch": [1, 48, 48, 96]},
               {**{axis: DEGREES for axis in ("dp", "fsdp", "tp", "pp", "vpp", "cp", "ep")}, **TRAINING,

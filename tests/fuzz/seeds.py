@@ -6,8 +6,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "e2e"))
 
+import network_files  # noqa: E402
 import trace_files as files  # noqa: E402
 
+SMALL_TREE = network_files.rail_fat_tree(3, rails=2, down=2, uplinks=1)
 NEXT_FILE = b"\n~~~~\n"  # parts the files of several ranks, as in support.h
 
 
@@ -87,6 +89,12 @@ SEEDS = {
         b"TIMESTAMP;ContextTokens;GeneratedTokens\n16.11.2023 18:15:46,68;374;44\n",
         b'{"timestamp": 5, "input_length": 7, "output_length": 2}\n'],
     "topo": lambda: read("examples/topo.txt") + [b"GPU0 GPU1\nGPU0 X NV18\nGPU1 NV18 X"],
+    "import": lambda: read("examples/topology.conf") + [text.encode() for text in (
+        "BlockName=a Nodes=n[1-2]\nBlockName=b Nodes=r[1-2]n[03,5]\nBlockSizes=2", network_files.torus([2, 3]),
+        "topology: [Switch, Ring, FullyConnected]\nnpus_count: [2, 3, 4]\nbandwidth: [1, 2, 3]\nlatency: [1, 1, 1]",
+        network_files.simai(SMALL_TREE, 2), network_files.ibnetdiscover(SMALL_TREE, 2),
+        network_files.ibnetdiscover(SMALL_TREE, 2, short=True))],
+    "graph": lambda: read("examples/graph.yaml") + read("tests/cases/graph-*.yaml"),
     "nccl_log": lambda: read("examples/nccl-tests.log"),
     "document": lambda: read("hardware/presets/*.yaml") + [b'a: &x [1, {"b": 2}]\nc: {<<: *x}'],
     "system": lambda: read("hardware/presets/*.yaml"),

@@ -39,6 +39,14 @@ static const struct {
     {"dgx1-v100:16"},
     {"h100-nvl:8"},
     {"l40s:16"},
+    {"dragonfly:2x2x4"},
+    {"dragonfly:1x3x4", 1, "network.routing=valiant"},
+    {"h100:16", 1, "network.topology=rail-only"},
+    {"mi300x:16", 1, "network.planes=2"},
+    {"examples/graph.yaml"},
+    {"tests/cases/graph-lattice.yaml"},
+    {"tests/cases/graph-nodes.yaml"},
+    {"tests/cases/graph-tree.yaml"},
     /* From here on, too large for the reference engine. */
     {"tpu-v4:4x4x8:twisted"},
     {"tpu-v4:4x8x8:twisted"},
@@ -48,10 +56,11 @@ static const struct {
     {"h100:128", 1, "node.chips=2"},
     {"gb200-nvl72:144"},
     {"h100:512"},
+    {"h100:512", 1, "network.planes=4"},
 };
 
 enum {
-    SMALL_MACHINES = 21
+    SMALL_MACHINES = 29
 };
 
 static uint32_t draw(uint64_t *dice, uint32_t sides) {

@@ -24,6 +24,10 @@ static const struct machine_request pods[] = {
     {"mesh:5"},
     {"mesh:3x2x4"},
     {"switch:6"},
+    {"examples/graph.yaml"},
+    {"tests/cases/graph-lattice.yaml"},
+    {"tests/cases/graph-tree.yaml"},
+    {"tests/cases/graph-tree.yaml:7"},
     {"tpu-v5e:8x16"},
     {"torus:2x2x4:twisted"},
     {"torus:2x4x4:twisted"},
@@ -40,6 +44,10 @@ static const struct machine_request larger_networks[] = {
     {"v5p-128", .slices = 2},
     {"h100:20"},
     {"dgx1-v100:16"},
+    {"tests/cases/graph-nodes.yaml"},
+    {"tests/cases/graph-nodes.yaml:5"},
+    {"dragonfly:2x4x9"},
+    {"dragonfly:1x5x3"},
 };
 
 static struct machine *build(struct machine_request request) {
@@ -183,12 +191,21 @@ TEST(clusters_of_every_wiring_have_their_cables_and_routes) {
         "network.switch_ports=4",
         "network.switch_ports=8 network.rails=1 network.multipath=ecmp",
         "network.switch_ports=8 network.multipath=ecmp network.core_oversubscription=2",
-        "pcie.switches=3,1 pcie.sockets=3"};
+        "pcie.switches=3,1 pcie.sockets=3",
+        "network.topology=dragonfly network.switch_ports=16",
+        "network.topology=dragonfly network.switch_ports=8 network.rails=1 network.routing=valiant",
+        "network.topology=rail-only network.switch_ports=4",
+        "nic.count=4 network.planes=2 network.switch_ports=4",
+        "nic.count=4 network.planes=2 network.switch_ports=8 network.multipath=ecmp"};
     static const uint32_t sizes[] = {1, 2, 5, 8, 9, 16, 43, 72};
     struct arena arena = {0};
     for (size_t p = 0; p < COUNT_OF(presets); p++)
         for (size_t v = 0; v < COUNT_OF(variants); v++)
             for (size_t s = 0; s < COUNT_OF(sizes); s++) {
+                bool needs_whole_nodes =
+                    strstr(variants[v], "rail-only") || strstr(variants[v], "planes");
+                if (needs_whole_nodes && sizes[s] % 8)
+                    continue;
                 struct machine_request request = {
                     arena_format(&arena, "%s:%u", presets[p], sizes[s])};
                 request.overrides = arena_split(&arena, variants[v], " ", &request.override_count);

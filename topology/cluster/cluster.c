@@ -1,5 +1,7 @@
 #include "topology/cluster/cluster.h"
 
+#include "base/text.h"
+
 struct cluster {
     struct wiring wiring;
     const struct system *system;
@@ -50,6 +52,14 @@ static uint32_t port_count(const struct fabric *fabric, uint32_t node) {
     return at.host->vertices[at.vertex].ports;
 }
 
+static const struct cable_type *adapter_cable(const struct cluster *cluster, struct host_node at) {
+    const struct network *network = cluster->network;
+    return network->ops->adapter_cable
+               ? network->ops->adapter_cable(network, at.host_index,
+                                             at.vertex - at.host->first[PART_NIC])
+               : &cluster->system->nic;
+}
+
 static struct link_spec link_at(const struct fabric *fabric, uint32_t node, uint32_t port) {
     const struct cluster *cluster = cluster_of(fabric);
     const struct network *network = cluster->network;
@@ -57,11 +67,13 @@ static struct link_spec link_at(const struct fabric *fabric, uint32_t node, uint
         return network->ops->link(network, node, port);
     struct host_node at = locate(cluster, node);
     const struct host_link *link = host_link(at.host, at.vertex, port);
-    uint32_t to =
-        link->to != NO_VERTEX
-            ? node_at(cluster, at.host_index, link->to)
-            : network->ops->switch_of(network, at.host_index, at.vertex - at.host->first[PART_NIC]);
-    return (struct link_spec){to, link->rate_Bps, link->latency_ps};
+    if (link->to != NO_VERTEX)
+        return (struct link_spec){node_at(cluster, at.host_index, link->to), link->rate_Bps,
+                                  link->latency_ps};
+    struct link_spec uplink = link_of_cables(adapter_cable(cluster, at), link->cables);
+    uplink.to =
+        network->ops->switch_of(network, at.host_index, at.vertex - at.host->first[PART_NIC]);
+    return uplink;
 }
 
 static uint32_t routes(const struct fabric *fabric, uint32_t src, uint32_t dst, uint32_t rotation,
@@ -152,6 +164,7 @@ static struct wire wire_at(const struct wiring *wiring, uint32_t node, uint32_t 
         wire.tier = host_count(at.host, PART_NVSWITCH) ? "nvswitch" : "gpu";
     } else if (link->to == NO_VERTEX) {
         wire.kind = "nic";
+        wire.bandwidth_Bps = adapter_cable(cluster, at)->bandwidth_Bps;
         wire.tier = wiring->device_types[wire.dst.type].name;
     } else if (wire.src.type == PART_CPU && wire.dst.type == PART_CPU) {
         wire.kind = wire.tier = "socket";
@@ -187,6 +200,8 @@ const char *cluster_why_idle(const struct wiring *wiring, const char *key, bool 
     const struct network *network = cluster->network;
     bool keeps_to_rails = cluster->system->network.pxn && cluster->last_host == cluster->host &&
                           host_count(cluster->host, PART_NVSWITCH) && !faulty;
+    if (network->edge.planes > 1 && same_text(key, "network.pxn"))
+        return "no switch joins its rails or planes, so data always changes rails within a node";
     return network->ops->why_idle ? network->ops->why_idle(network, key, keeps_to_rails) : NULL;
 }
 
@@ -207,6 +222,11 @@ static bool build_hosts(struct cluster *cluster, struct arena *arena, uint32_t c
     if (!host_plan(&plan, system, cluster->host_chips, cluster->hosts > 1, err))
         return false;
     uint32_t rest = chips % cluster->host_chips;
+    if (rest && plan.planes > 1)
+        return FAIL_INPUT(err,
+                          "no switch joins this network's rails or planes, so each node needs all "
+                          "its %u GPUs and their NICs; give %u or %u GPUs",
+                          plan.chips, chips - rest, chips - rest + plan.chips);
     plan.has_cpus |= rest && !host_fast_links_join(system, rest);
     cluster->host = host_build(arena, &plan, plan.chips);
     cluster->last_host = rest ? host_build(arena, &plan, rest) : cluster->host;
@@ -247,7 +267,7 @@ static void add_dimensions(struct cluster *cluster) {
     const struct host_plan *plan = &cluster->host->plan;
     bool hosts_are_alike = cluster->last_host == cluster->host;
     host_add_dimensions(cluster->host, &cluster->wiring);
-    if (hosts_are_alike && cluster->network->folds)
+    if (hosts_are_alike && cluster->network->rails_are_alike)
         host_add_symmetries(cluster->host, &cluster->wiring);
     if (cluster->hosts == 1)
         return;
@@ -274,7 +294,9 @@ struct wiring *cluster_wire(struct arena *arena, const struct system *system, ui
                                 .rails = plan->rails,
                                 .nics_per_adapter = plan->nics_per_adapter,
                                 .first_adapter = cluster->wiring.first_node[PART_NIC],
-                                .seed = seed};
+                                .seed = seed,
+                                .planes = plan->planes,
+                                .host_chips = plan->chips};
     cluster->network = build_network(arena, &cluster->wiring, &edge, err);
     if (!cluster->network)
         return NULL;

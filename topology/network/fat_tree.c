@@ -7,6 +7,9 @@
  * A node has its ports down first, in the order of what lies below, then those up. Cables are
  * numbered by leaf and uplink, then by spine and uplink.
  *
+ * Each *plane* is such a tree over its own rails. Within a tier the planes' nodes alternate, so a
+ * node's number there is its *place* in its plane x the planes + its plane.
+ *
  * A route goes up until the destination lies below, then down. Its word is 0 where traffic is
  * sprayed. With ECMP it is the flow's hash, of which each choice of a cable uses up a part. */
 #include "topology/network/fat_tree.h"
@@ -45,7 +48,8 @@ struct fat_tree {
     struct network network;
     const char *cable_kind;
     uint32_t leaf_type; /* of device */
-    uint32_t adapters_per_rail, hosts_per_unit, units, leaves_per_pod, pods;
+    uint32_t adapters_per_rail, hosts_per_unit, units, pods;
+    uint32_t leaves_per_pod; /* in one plane */
     bool hashed;
     struct switch_tier tiers[TIERS];
 };
@@ -56,6 +60,17 @@ static const struct fat_tree *tree_of(const struct network *network) {
 
 static uint32_t tier_of(const struct fat_tree *tree, uint32_t node) {
     return (node >= tree->tiers[SPINE].first_node) + (node >= tree->tiers[CORE].first_node);
+}
+
+static uint32_t place_of(const struct fat_tree *tree, uint32_t index) {
+    uint32_t planes = tree->network.edge.planes;
+    return planes == 1 ? index : index / planes;
+}
+
+/* The number within a tier of the node at `place`, in the same plane as node `index` of any. */
+static uint32_t in_plane_of(const struct fat_tree *tree, uint32_t index, uint32_t place) {
+    uint32_t planes = tree->network.edge.planes;
+    return planes == 1 ? place : place * planes + index % planes;
 }
 
 static uint32_t leaf_of(const struct fat_tree *tree, uint32_t host, uint32_t adapter) {
@@ -90,9 +105,11 @@ static struct link_spec link_at(const struct network *network, uint32_t node, ui
     uint32_t index = node - tier->first_node, spines_per_pod = tree->tiers[LEAF].parents;
     if (port >= tier->down_ports) {
         struct link_spec link = tier->uplink;
-        link.to = tier[1].first_node +
-                  family_of(tree, level, index, spines_per_pod) * tier->parents +
-                  (port - tier->down_ports) / tier->ports_per_parent;
+        uint32_t family = family_of(tree, level, place_of(tree, index), spines_per_pod);
+        link.to =
+            tier[1].first_node + in_plane_of(tree, index,
+                                             family * tier->parents + (port - tier->down_ports) /
+                                                                          tier->ports_per_parent);
         return link;
     }
     if (level == LEAF)
@@ -100,10 +117,13 @@ static struct link_spec link_at(const struct network *network, uint32_t node, ui
             network, index / rails * tree->hosts_per_unit + port / tree->adapters_per_rail,
             port % tree->adapters_per_rail * rails + index % rails);
     const struct switch_tier *below = tier - 1;
-    uint32_t family = index / below->parents, sibling = port / below->ports_per_parent;
+    uint32_t family = place_of(tree, index) / below->parents,
+             sibling = port / below->ports_per_parent;
     struct link_spec link = below->uplink;
-    link.to = below->first_node + (level == SPINE ? family * tree->leaves_per_pod + sibling
-                                                  : sibling * spines_per_pod + family);
+    link.to =
+        below->first_node + in_plane_of(tree, index,
+                                        level == SPINE ? family * tree->leaves_per_pod + sibling
+                                                       : sibling * spines_per_pod + family);
     return link.to < tier->first_node ? link : (struct link_spec){.to = NO_NODE};
 }
 
@@ -132,10 +152,11 @@ static uint32_t next_port(const struct network *network, uint32_t node, uint32_t
         return node - leaves->first_node == leaf
                    ? leaf_port(tree, host, adapter)
                    : leaves->down_ports + pick(route, leaves->up_ports);
+    leaf = place_of(tree, leaf);
     uint32_t pod = leaf / tree->leaves_per_pod;
     if (node >= tree->tiers[CORE].first_node)
         return pod * spines->ports_per_parent + pick(route, spines->ports_per_parent);
-    if (pod != (node - spines->first_node) / leaves->parents)
+    if (pod != place_of(tree, node - spines->first_node) / leaves->parents)
         return spines->down_ports + pick(route, spines->up_ports);
     return leaf % tree->leaves_per_pod * leaves->ports_per_parent +
            pick(route, leaves->ports_per_parent);
@@ -153,8 +174,15 @@ static struct wire wire_up(const struct fat_tree *tree, uint32_t level, uint32_t
     uint64_t link = (uint64_t)(node - tier->first_node) * tier->up_ports + up_port;
     uint64_t cable = link * tier->cables_per_link + index;
     uint32_t lower = (uint32_t)(cable / up->count);
-    uint32_t upper = family_of(tree, level, lower, tree->tiers[LEAF].up.parents) * up->parents +
-                     (uint32_t)(cable % up->count) / up->cables;
+    const struct device_type *types = &tree->network.wiring->device_types[tree->leaf_type + level];
+    uint32_t lower_place =
+        place_of(tree, node - tier->first_node) * types[0].per_node + lower % types[0].per_node;
+    uint32_t upper_place =
+        family_of(tree, level, lower_place, tree->tiers[LEAF].up.parents) * up->parents +
+        (uint32_t)(cable % up->count) / up->cables;
+    uint32_t upper = in_plane_of(tree, node - tier->first_node, upper_place / types[1].per_node) *
+                         types[1].per_node +
+                     upper_place % types[1].per_node;
     return (struct wire){.id = 2 * (tier->first_cable + cable),
                          .src = {tree->leaf_type + level, lower},
                          .dst = {tree->leaf_type + level + 1, upper},
@@ -171,13 +199,14 @@ static struct wire wire_at(const struct network *network, uint32_t node, uint32_
     if (port >= tier->down_ports)
         return wire_up(tree, level, node, port - tier->down_ports, index);
     uint32_t bundle = tier[-1].ports_per_parent;
-    uint32_t port_back = (node - tier->first_node) % tier[-1].parents * bundle + port % bundle;
+    uint32_t port_back =
+        place_of(tree, node - tier->first_node) % tier[-1].parents * bundle + port % bundle;
     return wire_reversed(
         wire_up(tree, level - 1, link_at(network, node, port).to, port_back, index));
 }
 
 static uint32_t diameter(const struct network *network) {
-    return 2 * ((tree_of(network)->tiers[LEAF].nodes > 1) + (tree_of(network)->pods > 1));
+    return 2 * ((tree_of(network)->tiers[LEAF].up.count > 0) + (tree_of(network)->pods > 1));
 }
 
 static double oversubscription(const struct network *network) {
@@ -200,7 +229,7 @@ static uint32_t fold_link_down(const struct network *network, const struct coord
         return switch_of(network, host, adapter);
     }
     const struct switch_tier *tier = &tree->tiers[tier_of(tree, lower)];
-    *port = (lower - tier->first_node) % tier[1].down_ports;
+    *port = place_of(tree, lower - tier->first_node) % tier[1].down_ports;
     return link_at(network, lower, tier->down_ports).to;
 }
 
@@ -226,22 +255,25 @@ static const char *why_idle(const struct network *network, const char *key, bool
         return NULL;
     if (tree->tiers[LEAF].nodes == 1)
         return "all its nodes are under one leaf switch";
+    if (!tree->tiers[LEAF].up.count)
+        return "each plane fits under one leaf switch";
     if (tree->units == 1 && keeps_to_rails)
         return "each rail fits under one leaf switch, so no traffic goes up to the spines; use "
                "more nodes, a lower network.switch_ports or network.pxn=false";
     return NULL;
 }
 
-static struct fat_tree *new_tree(struct arena *arena, const struct wiring *wiring,
+static struct fat_tree *new_tree(struct arena *arena, struct wiring *wiring,
                                  const struct network_edge *edge, const char *cable_kind,
                                  bool hashed) {
     static const struct network_ops ops = {switch_of,        port_count, link_at,   route_of,
                                            next_port,        wire_count, wire_at,   diameter,
                                            oversubscription, fold_node,  fold_port, why_idle};
     struct fat_tree *tree = arena_allocate(arena, 1, sizeof *tree);
-    *tree = (struct fat_tree){network_on(wiring, edge, &ops), cable_kind, wiring->device_type_count,
-                              .hashed = hashed};
-    tree->network.folds = !hashed;
+    *tree = (struct fat_tree){
+        .cable_kind = cable_kind, .leaf_type = wiring->device_type_count, .hashed = hashed};
+    network_begin(&tree->network, wiring, edge, &ops);
+    tree->network.rails_are_alike = !hashed;
     return tree;
 }
 
@@ -269,18 +301,24 @@ static void add_tier(struct fat_tree *tree, struct wiring *wiring, uint32_t leve
 
 static void add_tiers(struct fat_tree *tree, struct wiring *wiring) {
     const struct switch_tier *leaves = &tree->tiers[LEAF], *spines = &tree->tiers[SPINE];
+    uint32_t planes = tree->network.edge.planes;
     add_tier(tree, wiring, LEAF, tree->units * tree->network.edge.rails, 1,
              tree->hosts_per_unit * tree->adapters_per_rail);
-    add_tier(tree, wiring, SPINE, tree->pods * leaves->parents,
+    add_tier(tree, wiring, SPINE, planes * tree->pods * leaves->parents,
              tree->hashed ? 1 : leaves->up.parents,
              tree->leaves_per_pod * leaves->ports_per_parent);
-    add_tier(tree, wiring, CORE, leaves->parents * spines->parents,
+    add_tier(tree, wiring, CORE, planes * leaves->parents * spines->parents,
              tree->hashed ? 1 : leaves->up.parents * spines->up.parents,
              tree->pods * spines->ports_per_parent);
 }
 
+/* Groups can trade places only if those within them can. */
 static void add_level(struct fat_tree *tree, struct network_level level) {
-    tree->network.levels[tree->network.level_count++] = level;
+    struct network *network = &tree->network;
+    level.is_symmetric &= network->level_count
+                              ? network->levels[network->level_count - 1].is_symmetric
+                              : !tree->hashed;
+    network_add_level(network, level);
 }
 
 /* How many of `count` go into each group of at most `room`. Groups are made equal where that
@@ -314,13 +352,17 @@ static void size_for_radix(struct fat_tree *tree) {
     uint32_t radix = system->network.switch_ports, down_ports = radix / 2;
     tree->adapters_per_rail = edge->adapters / edge->rails;
     uint32_t nics_per_rail = tree->adapters_per_rail * edge->nics_per_adapter;
-    tree->hosts_per_unit = group_size(edge->hosts, down_ports / nics_per_rail);
+    uint32_t rails = edge->rails / edge->planes; /* of one plane */
+    bool plane_is_one_switch =
+        edge->planes > 1 && rails == 1 && edge->hosts <= radix / nics_per_rail;
+    tree->hosts_per_unit =
+        plane_is_one_switch ? edge->hosts : group_size(edge->hosts, down_ports / nics_per_rail);
     tree->units = (uint32_t)divide_up(edge->hosts, tree->hosts_per_unit);
-    uint32_t leaves = tree->units * edge->rails;
+    uint32_t leaves = tree->units * rails;
     uint32_t units_per_pod =
-        leaves <= radix ? tree->units : group_size(tree->units, down_ports / edge->rails);
+        leaves <= radix ? tree->units : group_size(tree->units, down_ports / rails);
     tree->pods = (uint32_t)divide_up(tree->units, units_per_pod);
-    tree->leaves_per_pod = units_per_pod * edge->rails;
+    tree->leaves_per_pod = units_per_pod * rails;
 
     struct uplinks *leaf = &tree->tiers[LEAF].up;
     if (leaves > 1)

@@ -4,7 +4,8 @@
 
 #include "topology/network/network.h"
 
-/* Rail-optimised, and as small as switches of `network.switch_ports` allow. */
+/* Rail-optimised, and as small as switches of `network.switch_ports` allow. Each of the edge's
+ * planes is a tree of its own. */
 network_builder fat_tree_build;
 
 /* One leaf for each slice, with an uplink for each NIC, under one spine. Traffic is sprayed. */

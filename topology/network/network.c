@@ -2,10 +2,43 @@
 
 #include <math.h>
 
+void network_begin(struct network *network, struct wiring *wiring, const struct network_edge *edge,
+                   const struct network_ops *ops) {
+    *network = (struct network){ops, wiring, *edge, .first_switch = wiring->fabric.nodes,
+                                .first_cable = wiring->cables};
+    network->edge.planes = max_u32(edge->planes, 1);
+    wiring->network = network;
+}
+
+struct cable_type network_edge_cable(const struct network_edge *edge) {
+    return edge->is_bare ? edge->system->link : edge->system->nic;
+}
+
+struct cable_type network_trunk_cable(const struct network_edge *edge) {
+    struct cable_type cable = network_edge_cable(edge);
+    if (!edge->is_bare)
+        cable.latency_s = edge->system->network.latency_s;
+    return cable;
+}
+
+struct network_parts network_count_parts(const struct network *network) {
+    const struct wiring *wiring = network->wiring;
+    const struct network_edge *edge = &network->edge;
+    uint64_t adapters = network->first_switch - edge->first_adapter;
+    struct network_parts parts = {.cables = adapters * edge->nics_per_adapter + wiring->cables -
+                                            network->first_cable};
+    for (uint32_t type = 0; type < wiring->device_type_count; type++)
+        if (wiring->first_node[type] >= network->first_switch)
+            parts.switches += wiring->device_types[type].count;
+    parts.transceivers = 2 * (parts.cables - network->copper_cables);
+    return parts;
+}
+
 struct link_spec network_link_to_adapter(const struct network *network, uint32_t host,
                                          uint32_t adapter) {
     const struct network_edge *edge = &network->edge;
-    struct link_spec link = link_of_cables(&edge->system->nic, edge->nics_per_adapter);
+    struct cable_type cable = network_edge_cable(edge);
+    struct link_spec link = link_of_cables(&cable, edge->nics_per_adapter);
     link.to = edge->first_adapter + host * edge->adapters + adapter;
     return link.to < network->first_switch ? link : (struct link_spec){.to = NO_NODE};
 }
@@ -37,7 +70,6 @@ void network_add_dimensions(const struct network *network, struct wiring *wiring
                             struct dimension inner, double nic_Bps, bool hosts_are_alike) {
     struct dimension dimension = inner;
     dimension.kind = DIMENSION_NETWORK;
-    bool is_symmetric = hosts_are_alike && network->folds;
     for (uint32_t i = 0; i < network->level_count; i++) {
         const struct network_level *level = &network->levels[i];
         nic_Bps /= level->oversubscription;
@@ -47,8 +79,7 @@ void network_add_dimensions(const struct network *network, struct wiring *wiring
         dimension.rate_Bps = fmin(dimension.rate_Bps, nic_Bps);
         dimension.latency_s += level->added_latency_s;
         wiring_add_dimension(wiring, dimension);
-        is_symmetric &= level->is_symmetric;
-        if (is_symmetric)
-            wiring_add_symmetry(wiring, dimension.coordinate, false);
+        if (hosts_are_alike && level->is_symmetric)
+            wiring_add_symmetry(wiring, dimension.coordinate, level->only_as_a_whole);
     }
 }

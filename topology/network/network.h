@@ -21,6 +21,11 @@ struct network_edge {
     uint32_t nics_per_adapter;
     uint32_t first_adapter; /* its node */
     uint64_t seed;
+
+    uint32_t planes; /* rail r is in plane r % planes, and no switch joins two planes; 0 is 1 */
+    uint32_t host_chips;
+    bool is_bare; /* each host is one chip and its own adapter, and all cables are the system's
+                     `link` */
 };
 
 /* One step of the hierarchy that placement and collectives see, from the hosts outward: `size`
@@ -31,6 +36,7 @@ struct network_level {
     double oversubscription; /* beyond that of the level before */
     double added_latency_s;  /* from end to end, likewise */
     bool is_symmetric;       /* its groups can trade places without changing links or routes */
+    bool only_as_a_whole;    /* but only by turning all of them, as on a ring */
 };
 
 enum {
@@ -61,7 +67,8 @@ struct network_ops {
     uint32_t (*diameter)(const struct network *network);
     double (*oversubscription)(const struct network *network);
 
-    /* Only if it `folds`. The wiring's own fold_node() gives the representative of an adapter. */
+    /* Only if it has symmetry. The wiring's own fold_node() gives the representative of an adapter.
+     */
     uint32_t (*fold_node)(const struct network *network, const struct coordinates *folded,
                           uint32_t node);
     uint32_t (*fold_port)(const struct network *network, const struct coordinates *folded,
@@ -69,6 +76,10 @@ struct network_ops {
 
     /* Optional. Why a system key changes nothing here, or NULL if it may. */
     const char *(*why_idle)(const struct network *network, const char *key, bool keeps_to_rails);
+
+    /* Optional. An adapter's cables, where they may differ from the system's NICs. */
+    const struct cable_type *(*adapter_cable)(const struct network *network, uint32_t host,
+                                              uint32_t adapter);
 };
 
 /* The first member of each kind's own struct. */
@@ -77,7 +88,9 @@ struct network {
     const struct wiring *wiring;
     struct network_edge edge;
     uint32_t first_switch;
-    bool folds; /* it treats all rails, and all adapters of a rail, alike */
+    uint64_t first_cable;   /* of those between its switches, which are the wiring's last */
+    uint64_t copper_cables; /* of all that it has; the others are optical */
+    bool rails_are_alike;   /* and so are all adapters of a rail */
     uint32_t level_count;
     struct network_level levels[MAX_NETWORK_LEVELS];
 };
@@ -87,11 +100,24 @@ typedef const struct network *network_builder(struct arena *arena, struct wiring
                                               const struct network_edge *edge, struct error *err);
 
 /* For a builder, before it adds devices. */
-static inline struct network network_on(const struct wiring *wiring,
-                                        const struct network_edge *edge,
-                                        const struct network_ops *ops) {
-    return (struct network){ops, wiring, *edge, .first_switch = wiring->fabric.nodes};
+void network_begin(struct network *network, struct wiring *wiring, const struct network_edge *edge,
+                   const struct network_ops *ops);
+
+static inline void network_add_level(struct network *network, struct network_level level) {
+    network->levels[network->level_count++] = level;
 }
+
+/* The usual cable from an adapter to its switch, and from one switch to another. */
+struct cable_type network_edge_cable(const struct network_edge *edge);
+struct cable_type network_trunk_cable(const struct network_edge *edge);
+
+/* What there is to buy and to power. The cables include those of the NICs, and an optical cable has
+ * a transceiver at each end. */
+struct network_parts {
+    uint64_t switches, cables, transceivers;
+};
+
+struct network_parts network_count_parts(const struct network *network);
 
 /* A switch's link down to an adapter, which leads nowhere if the cluster ends before that. */
 struct link_spec network_link_to_adapter(const struct network *network, uint32_t host,

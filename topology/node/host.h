@@ -38,6 +38,8 @@ struct host_plan {
     uint32_t chips_per_adapter; /* adapter a serves the a-th run of this many chips */
     uint32_t nics_per_adapter;
     uint32_t rails; /* adapter a is on rail a % rails */
+    uint32_t
+        planes; /* with more than one, data must leave by the NIC that matches its receiver's */
     bool has_cpus;
 };
 

@@ -90,6 +90,19 @@ static bool check_links(const struct system *system, struct error *err) {
                       "to each switch, such as [5, 4, 4, 5]");
 }
 
+static bool plan_planes(struct host_plan *plan, struct error *err) {
+    const struct system *system = plan->system;
+    plan->planes =
+        system->network.topology == NETWORK_RAIL_ONLY ? plan->rails : system->network.planes;
+    if (plan->rails % plan->planes)
+        return FAIL_INPUT(
+            err,
+            "a node has NICs on %u rail%s, which cannot be spread evenly over %u planes; set "
+            "network.planes to a divisor of %u",
+            plan->rails, plan->rails == 1 ? "" : "s", plan->planes, plan->rails);
+    return true;
+}
+
 static bool plan_adapters(struct host_plan *plan, struct error *err) {
     const struct system *system = plan->system;
     if (!system->nic_count)
@@ -112,7 +125,7 @@ static bool plan_adapters(struct host_plan *plan, struct error *err) {
                           "a node's NICs cannot be spread evenly over %u rails; set "
                           "network.rails to a divisor of %u",
                           plan->rails, plan->adapters);
-    return true;
+    return plan_planes(plan, err);
 }
 
 bool host_plan(struct host_plan *plan, const struct system *system, uint32_t chips, bool networked,
@@ -122,7 +135,7 @@ bool host_plan(struct host_plan *plan, const struct system *system, uint32_t chi
                           MAX_HOST_CHIPS);
     if (!check_links(system, err))
         return false;
-    *plan = (struct host_plan){.system = system, .chips = chips};
+    *plan = (struct host_plan){.system = system, .chips = chips, .planes = 1};
     plan->has_cpus = !host_fast_links_join(system, chips);
     return !networked || plan_adapters(plan, err);
 }

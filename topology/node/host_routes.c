@@ -2,7 +2,9 @@
  *
  * Between chips: the shortest way over fast links, the widest among equals; without one, PCIe.
  * To another host: out by the chip's own adapter. With PXN a chip on another rail than the
- * destination first hands the data, through the NVSwitch, to the local twin of the destination. */
+ * destination first hands the data, through the NVSwitch, to the local twin of the destination.
+ * Where no switch joins the planes, data always goes to the twin's adapter, by whatever link there
+ * is. */
 #include "topology/node/host.h"
 
 #include <math.h>
@@ -69,11 +71,22 @@ static bool hands_over(const struct host *host, uint32_t from, uint32_t chip) {
            chip / plan->chips_per_adapter % plan->rails;
 }
 
+static uint32_t port_to_twin_adapter(const struct host *host, uint32_t from, uint32_t chip) {
+    uint32_t adapter = chip / host->plan.chips_per_adapter;
+    enum host_part part = host->vertices[from].part;
+    if (part == PART_NVSWITCH ||
+        (part == PART_CHIP && from / host->plan.chips_per_adapter != adapter))
+        return host->inward[from * host->plan.chips + chip];
+    return pcie_port(host, from, host->first[PART_NIC] + adapter);
+}
+
 /* Where several adapters hang on one vertex, the destination's own place picks among them. */
 static uint32_t outward_port(const struct host *host, uint32_t from, uint32_t chip) {
     const struct host_vertex *vertex = &host->vertices[from];
     if (vertex->part == PART_NIC)
         return vertex->ports - 1;
+    if (host->plan.planes > 1)
+        return port_to_twin_adapter(host, from, chip);
     if (vertex->part == PART_NVSWITCH ||
         (vertex->part == PART_CHIP && hands_over(host, from, chip)))
         return host->inward[from * host->plan.chips + chip];

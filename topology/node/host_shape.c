@@ -1,8 +1,8 @@
 /* host_shape.c - a host's dimensions and its symmetry.
  *
  * The chip id is cut wherever chips begin to share something: an adapter, a PCIe switch, a CPU, a
- * bridge, a rail. Each coordinate between two cuts is cyclic, if all that it tells apart is wired
- * alike. */
+ * bridge, a rail, a plane. Each coordinate between two cuts is cyclic, if all that it tells apart
+ * is wired alike. */
 #include "topology/node/host.h"
 
 static double fast_rate_Bps(const struct host *host) {
@@ -52,6 +52,7 @@ enum {
     CUT_CPU,
     CUT_ADAPTER,
     CUT_RAILS,
+    CUT_PLANES,
     CUT_BRIDGE,
     CUT_COUNT
 };
@@ -88,6 +89,7 @@ static bool find_cuts(const struct host *host, uint32_t cuts[CUT_COUNT]) {
     cuts[CUT_CPU] = even_span(host, PART_CPU);
     cuts[CUT_ADAPTER] = even_span(host, PART_NIC);
     cuts[CUT_RAILS] = plan->adapters ? plan->rails * plan->chips_per_adapter : plan->chips;
+    cuts[CUT_PLANES] = plan->planes > 1 ? plan->planes * plan->chips_per_adapter : plan->chips;
     cuts[CUT_BRIDGE] = bridged ? min_u32(host_matrix_side(plan->system), plan->chips) : plan->chips;
     bool switch_spans_cpus = host_count(host, PART_PCIE) && cuts[CUT_SWITCH] > cuts[CUT_CPU];
     return cuts_nest(cuts, plan->chips) && chips_are_alike(host) && !switch_spans_cpus;

@@ -25,6 +25,10 @@ struct device_type {
     const char *name; /* "chip", "nvswitch", "leaf": letters only */
     uint32_t count;   /* may be 0 */
     uint32_t per_node;
+
+    /* Where nodes stand for unequal numbers of devices: each device's node, and each node's first
+     * device, both counted within the type. NULL otherwise. */
+    const uint32_t *node_of, *first_of;
 };
 
 /* Named by its type and index: "leaf3". */
@@ -71,8 +75,9 @@ struct wiring {
     /* Chips first, and in the order of their nodes. After the last type's comes the count. */
     uint32_t device_type_count, first_node[MAX_DEVICE_TYPES + 1];
     struct device_type device_types[MAX_DEVICE_TYPES];
-    const struct host *host;      /* of a GPU cluster */
-    const struct chip_grid *grid; /* of a mesh or a torus: one slice */
+    const struct host *host;       /* of a GPU cluster */
+    const struct chip_grid *grid;  /* of a mesh or a torus: one slice */
+    const struct network *network; /* that joins its hosts or slices, if it has one */
 
     uint32_t dimension_count;
     struct dimension dimensions[MAX_DIMENSIONS];
@@ -112,14 +117,16 @@ static inline uint32_t wiring_type_of(const struct wiring *wiring, uint32_t node
 }
 
 static inline struct device first_device_of(const struct wiring *wiring, uint32_t node) {
-    uint32_t type = wiring_type_of(wiring, node);
+    uint32_t type = wiring_type_of(wiring, node), index = node - wiring->first_node[type];
+    const struct device_type *known = &wiring->device_types[type];
     return (struct device){type,
-                           (node - wiring->first_node[type]) * wiring->device_types[type].per_node};
+                           known->first_of ? known->first_of[index] : index * known->per_node};
 }
 
 static inline uint32_t device_node(const struct wiring *wiring, struct device device) {
+    const struct device_type *known = &wiring->device_types[device.type];
     return wiring->first_node[device.type] +
-           device.index / wiring->device_types[device.type].per_node;
+           (known->node_of ? known->node_of[device.index] : device.index / known->per_node);
 }
 
 static inline bool same_device(struct device a, struct device b) {

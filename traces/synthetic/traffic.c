@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/integers.h"
 #include "base/text.h"
-#include "topology/wiring/wiring.h"
+#include "topology/network/dragonfly.h"
 
 #include <math.h>
 
@@ -54,6 +54,32 @@ static uint32_t transposed(const struct machine *machine, uint32_t chip) {
     return other;
 }
 
+static uint32_t chip_of_next_group(const struct machine *machine, uint32_t chip, uint64_t draw) {
+    uint32_t group_chips = dragonfly_group_chips(machine->wiring->network);
+    uint32_t first = chip - chip % group_chips + group_chips;
+    first = first < machine->chips ? first : 0;
+    return first + (uint32_t)(draw % min_u32(group_chips, machine->chips - first));
+}
+
+static bool is_open(const struct fabric *fabric, uint32_t node, uint32_t dst, uint64_t route) {
+    while (node != dst) {
+        struct link_spec link =
+            fabric->ops->link(fabric, node, fabric->ops->next_port(fabric, node, dst, &route));
+        if (link.rate_Bps == 0)
+            return false;
+        node = link.to;
+    }
+    return true;
+}
+
+static bool ugal_choices(const struct traffic *traffic, uint32_t node, uint32_t dst, uint64_t route,
+                         uint64_t routes[2]) {
+    const struct machine *machine = ((const struct pattern_traffic *)traffic)->machine;
+    return dragonfly_choices(machine->wiring->network, node, dst, route, routes) &&
+           (!machine->wiring->damage || (is_open(machine->fabric, node, dst, routes[0]) &&
+                                         is_open(machine->fabric, node, dst, routes[1])));
+}
+
 static uint32_t destination(const struct traffic *traffic, uint32_t chip, uint64_t draw) {
     const struct pattern_traffic *plan = (const struct pattern_traffic *)traffic;
     const struct machine *machine = plan->machine;
@@ -66,6 +92,8 @@ static uint32_t destination(const struct traffic *traffic, uint32_t chip, uint64
                    : any_other_chip(machine, chip, draw);
     case PATTERN_BIT_COMPLEMENT:
         return machine->chips - 1 - chip;
+    case PATTERN_GROUP_SHIFT:
+        return chip_of_next_group(machine, chip, draw);
     case PATTERN_TRANSPOSE:
         return transposed(machine, chip);
     default:
@@ -86,6 +114,13 @@ static bool refuse_shape(const struct machine *machine, const char *need, struct
 static bool check_pattern(const struct machine *machine, enum pattern pattern, struct error *err) {
     if (machine->chips < 2)
         return FAIL_INPUT(err, "traffic needs at least two chips, and %s has one", machine->name);
+    uint32_t group_chips = dragonfly_group_chips(machine->wiring->network);
+    if (pattern == PATTERN_GROUP_SHIFT)
+        return (group_chips && group_chips < machine->chips) ||
+               FAIL_INPUT(err,
+                          "group-shift needs a dragonfly of two groups or more, such as "
+                          "dragonfly:4x8x33, and %s is none",
+                          machine->name);
     if (pattern == PATTERN_UNIFORM || pattern == PATTERN_HOTSPOT ||
         pattern == PATTERN_BIT_COMPLEMENT)
         return true;
@@ -133,6 +168,12 @@ bool pattern_traffic_plan(struct pattern_traffic *plan, const struct machine *ma
                           const struct pattern_request *request, struct error *err) {
     if (!check_pattern(machine, request->pattern, err))
         return false;
+    if (request->routing >= ROUTE_BY_VALIANT && !dragonfly_group_chips(machine->wiring->network))
+        return FAIL_INPUT(err,
+                          "--routing: valiant and ugal need a dragonfly, such as dragonfly:4x8x33, "
+                          "and %s is none",
+                          machine->name);
+    bool adapts = request->routing == ROUTE_ADAPTIVELY;
     double link_Bps = chip_link_Bps(machine), packet_bytes = (double)machine->system->packet.bytes;
     double interval_s = packet_bytes / (request->load * link_Bps);
     uint32_t diameter = machine_diameter(machine);
@@ -151,8 +192,9 @@ bool pattern_traffic_plan(struct pattern_traffic *plan, const struct machine *ma
                     .mean_hops = request->pattern == PATTERN_NEIGHBOR && is_grid(machine)
                                      ? machine->dimension_count
                                      : (diameter + 1) / 2.0,
-                    .sprays = request->adaptive,
-                    .adapts = request->adaptive && is_grid(machine)},
+                    .sprays = adapts || dragonfly_group_chips(machine->wiring->network),
+                    .adapts = adapts && is_grid(machine),
+                    .choices = request->routing == ROUTE_BY_UGAL ? ugal_choices : NULL},
         .machine = machine,
         .pattern = request->pattern,
         .link_Bps = link_Bps,
@@ -166,13 +208,14 @@ bool pattern_traffic_plan(struct pattern_traffic *plan, const struct machine *ma
 }
 
 /* While buffers far from a bottleneck are still filling, more gets through than can be kept up.
- * The busiest link's time for all the packets of the run sets the limit. */
+ * The busiest link's time for all the packets of the run sets the limit, unless packets shun
+ * that link once its queue is long. */
 double pattern_accepted(const struct pattern_traffic *plan, const struct run_totals *totals) {
     const struct traffic_stats *stats = &totals->traffic;
     double measured_s = s_from_ps(plan->traffic.end_ps - plan->traffic.warm_ps);
     double packets_per_s = (double)stats->delivered / measured_s;
     double busiest_s = totals->max_link_utilization * s_from_ps(totals->time_ps);
-    if (busiest_s > 0)
+    if (busiest_s > 0 && !plan->traffic.choices)
         packets_per_s = fmin(packets_per_s, (double)stats->carried / busiest_s);
     return packets_per_s * plan->machine->fabric->packet_bytes / stats->senders / plan->link_Bps;
 }

@@ -18,13 +18,23 @@ enum pattern {
     PATTERN_BIT_COMPLEMENT,
     PATTERN_TRANSPOSE,
     PATTERN_HOTSPOT,
+    PATTERN_GROUP_SHIFT,
+};
+
+/* Likewise. */
+enum pattern_routing {
+    ROUTE_IN_DIMENSION_ORDER,
+    ROUTE_ADAPTIVELY,
+    ROUTE_MINIMALLY,
+    ROUTE_BY_VALIANT,
+    ROUTE_BY_UGAL,
 };
 
 struct pattern_request {
     enum pattern pattern;
-    double load; /* of each chip, as a fraction of one link */
-    bool adaptive;
-    double warmup_s, measured_s; /* negative for as long as the machine needs */
+    double load;                  /* of each chip, as a fraction of one link */
+    enum pattern_routing routing; /* on a dragonfly, its network.routing must agree */
+    double warmup_s, measured_s;  /* negative for as long as the machine needs */
     uint64_t seed;
 };
 
