@@ -49,7 +49,7 @@ EXTRA_DATA :=
 
 # pkg-config is asked once, on first use, since `make deps` may only just have installed it.
 once = $(eval $(1) := $(2))$($(1))
-PACKAGES := sqlite3 libevent jansson yaml-0.1 zlib libprotobuf-c yajl libmagic
+PACKAGES := sqlite3 libevent jansson yaml-0.1 zlib libprotobuf-c yajl libmagic expat
 MPI_PACKAGE ?= $(call once,MPI_PACKAGE,$(shell for name in ompi-c mpich mpi-c; do \
     $(PKG_CONFIG) --exists $$name && echo $$name && break; done))
 ask_about = $(if $(1),$(shell $(PKG_CONFIG) $(2) $(1))$(if $(filter-out 0,$(.SHELLSTATUS)), \

@@ -16,3 +16,4 @@ dependencies:
   - libmagic
   - protobuf-c
   - yajl
+  - expat

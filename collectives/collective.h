@@ -14,6 +14,9 @@
 /* The planner and its plans live in `arena`, and equal requests get the same plan. */
 struct planner *planner_new(const struct machine *machine, struct arena *arena);
 
+/* Whether a user's word for an algorithm is the path of a file, and not a name. */
+bool algorithm_is_file(const char *word);
+
 /* Fails when the algorithm is unknown or cannot apply, or the size is past the limit. A group of
  * one gets a schedule that ends at once. */
 const struct collective *collective_plan(struct planner *planner,

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "collectives/generic/generic.h"
+#include "collectives/msccl/msccl.h"
 #include "collectives/nccl/nccl.h"
 #include "collectives/point_to_point.h"
 
@@ -12,8 +13,9 @@
 struct planner {
     const struct machine *machine;
     struct arena *arena;
-    struct numbering requests;
-    LIST_OF(void *) places; /* by the request's number */
+    struct numbering requests, paths;
+    LIST_OF(const struct msccl_file *) files; /* by the path's number; NULL until read */
+    LIST_OF(void *) places;                   /* by the request's number */
 };
 
 enum request_kind {
@@ -27,6 +29,8 @@ enum request_kind {
 static void release_planner(void *object) {
     struct planner *planner = object;
     numbering_free(&planner->requests);
+    numbering_free(&planner->paths);
+    free(planner->files.at);
     free(planner->places.at);
 }
 
@@ -105,12 +109,44 @@ static void append_valid_names(struct plan_input input, struct error *err) {
     }
 }
 
+bool algorithm_is_file(const char *word) {
+    return word && strpbrk(word, "./");
+}
+
+/* The number of the file at `path`, which is read once; NO_NUMBER if that fails. */
+static uint32_t planner_file(struct planner *planner, const char *path, struct error *err) {
+    uint32_t number = numbering_add_text(&planner->paths, path);
+    if (number == planner->files.count)
+        LIST_ADD(planner->files, NULL);
+    if (!planner->files.at[number])
+        planner->files.at[number] = msccl_read(planner->arena, path, err);
+    return planner->files.at[number] ? number : NO_NUMBER;
+}
+
+/* Files are numbered after the built-in algorithms. */
+static bool find_algorithm(struct planner *planner, const struct collective_request *request,
+                           size_t *algorithm, struct error *err) {
+    if (request->algorithm_file) {
+        uint32_t file = planner_file(planner, request->algorithm_file, err);
+        if (file == NO_NUMBER)
+            return false;
+        struct error passed_over;
+        *algorithm = ALGORITHM_COUNT + file;
+        if (msccl_serves(planner->files.at[file], request, request->algorithm ? &passed_over : err))
+            return true;
+        if (!request->algorithm)
+            return false;
+    }
+    *algorithm = ALGORITHM_AUTO;
+    return !request->algorithm || find_name("algorithm", request->algorithm, algorithm_names,
+                                            ALGORITHM_COUNT, algorithm, err);
+}
+
 const struct collective *collective_plan(struct planner *planner,
                                          const struct collective_request *request,
                                          struct error *err) {
     size_t algorithm = ALGORITHM_AUTO;
-    if (request->algorithm && !find_name("algorithm", request->algorithm, algorithm_names,
-                                         ALGORITHM_COUNT, &algorithm, err))
+    if (!find_algorithm(planner, request, &algorithm, err))
         return NULL;
     if (request->size_bytes > MAX_COLLECTIVE_BYTES) {
         error_set(err, ERROR_INPUT, "a size of %s is past the limit of %s for one collective",
@@ -123,8 +159,11 @@ const struct collective *collective_plan(struct planner *planner,
     if (!*place) {
         struct collective_request own = *request;
         struct plan_input input = planner_input(planner, &own);
-        input.asked = (enum algorithm)algorithm;
-        struct collective *plan = plan_as_asked(&input, err);
+        bool is_file = algorithm >= ALGORITHM_COUNT;
+        input.asked = is_file ? ALGORITHM_AUTO : (enum algorithm)algorithm;
+        struct collective *plan =
+            is_file ? plan_msccl(&input, planner->files.at[algorithm - ALGORITHM_COUNT])
+                    : plan_as_asked(&input, err);
         if (plan)
             plan->schedule.healthy_ps = ps_from_s(plan->estimate_s);
         else

@@ -10,6 +10,50 @@
 
 #include <math.h>
 
+/* With more members, a grid's longest route and its busiest link differ, and their times overlap.
+ */
+enum {
+    CROWDED_MEMBERS = 60
+};
+
+/* Division of 24-bit numbers as a multiplication, since it is done for every pair of chips. */
+enum {
+    RECIPROCAL_BITS = 63
+};
+
+struct direct {
+    struct plan plan;
+    bool is_plain; /* neither a list nor twisted */
+    struct {
+        uint64_t stride, size;
+    } reciprocals[MAX_COORDINATES]; /* by axis */
+};
+
+static uint64_t reciprocal_of(uint32_t divisor) {
+    return (UINT64_C(1) << RECIPROCAL_BITS) / divisor + 1;
+}
+
+static inline uint32_t quotient(uint32_t dividend, uint64_t reciprocal) {
+    return (uint32_t)((uint128)dividend * reciprocal >> RECIPROCAL_BITS);
+}
+
+/* As shape_at_offset(). */
+static uint32_t peer_at(const struct direct *direct, uint32_t chip, uint32_t offset) {
+    if (!direct->is_plain)
+        return shape_at_offset(&direct->plan.shape, chip, offset);
+    uint32_t peer = chip;
+    for (uint32_t i = 0; offset; i++) {
+        struct coordinate axis = direct->plan.shape.axes[i].coordinate;
+        uint32_t rest = quotient(offset, direct->reciprocals[i].size);
+        uint32_t above = quotient(chip, direct->reciprocals[i].stride);
+        uint32_t value = above - quotient(above, direct->reciprocals[i].size) * axis.size;
+        uint32_t steps = offset - rest * axis.size;
+        peer += (value + steps < axis.size ? steps : steps - axis.size) * axis.stride;
+        offset = rest;
+    }
+    return peer;
+}
+
 static bool is_broadcast(const struct plan *plan) {
     return plan->collective.op == COLLECTIVE_BROADCAST;
 }
@@ -26,7 +70,7 @@ static struct rounds direct_rounds(const struct schedule *schedule, struct step 
 static void direct_message(const struct schedule *schedule, struct step at, uint32_t index,
                            struct message *message) {
     const struct plan *plan = (const struct plan *)schedule;
-    message->to = shape_at_offset(&plan->shape, at.chip, index + 1);
+    message->to = peer_at((const struct direct *)plan, at.chip, index + 1);
     message->bytes = collective_piece_bytes(&plan->collective);
     message->path = EVERY_PATH;
     message->rotation = index + 1;
@@ -42,32 +86,75 @@ static uint32_t direct_payload(const struct collective *collective, struct step 
     return 1;
 }
 
+/* What leaves a slice takes no link of its grid, and no route in a twisted torus is longer than the
+ * machine's diameter. */
+static double longest_latency_s(const struct shape *shape) {
+    double inside_s = 0, across_s = 0;
+    for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
+        uint32_t size = axis->coordinate.size;
+        double far_s = axis_path(axis, axis->kind == AXIS_LINE ? size - 1 : size / 2).latency_s;
+        inside_s += axis_is_on_grid(axis) ? far_s : 0;
+        across_s = fmax(across_s, axis_is_on_grid(axis) ? 0 : far_s);
+    }
+    if (shape->axes->twists)
+        inside_s =
+            fmin(inside_s, machine_diameter(shape->machine) * shape->axes->dimension->latency_s);
+    return fmax(inside_s, across_s);
+}
+
+/* The root's copies leave by all its links on a grid, and by its host's NICs to other slices. */
+static double broadcast_s(const struct shape *shape, uint64_t size_bytes) {
+    double links = 0, inside = 1, grid_Bps = INFINITY;
+    for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
+        if (axis_is_network(axis))
+            continue;
+        links += axis->kind == AXIS_RING ? 2 : 1;
+        inside *= axis->coordinate.size;
+        grid_Bps = fmin(grid_Bps, axis_path(axis, 1).rate_Bps);
+    }
+    return (double)size_bytes * fmax((inside - 1) / fmax(links, 1) / grid_Bps,
+                                     (shape->group->size - inside) / shape_lone_rate_Bps(shape));
+}
+
 struct collective *plan_direct(const struct plan_input *input, struct error *err) {
     static const struct schedule_ops ops = {plan_all_lanes, direct_rounds, direct_message,
                                             plan_involves};
     static const struct collective_data data = {.payload = direct_payload};
     (void)err;
-    struct plan *plan = plan_new(input, sizeof *plan, &ops, &data);
+    struct direct *direct = plan_new(input, sizeof *direct, &ops, &data);
+    struct plan *plan = &direct->plan;
     struct collective *collective = &plan->collective;
     struct schedule *schedule = &collective->schedule;
     const struct shape *shape = &plan->shape;
     collective->algorithm = algorithm_names[ALGORITHM_DIRECT];
     schedule->phases = halves_of(collective->op);
-    for (uint32_t i = 0; i < shape->count; i++)
+    direct->is_plain = !collective->group.members;
+    for (uint32_t i = 0; i < shape->count; i++) {
         axis_cycle(shape, &shape->axes[i], &schedule->symmetry);
+        direct->is_plain &= !shape->axes[i].twists;
+        direct->reciprocals[i].stride = reciprocal_of(shape->axes[i].coordinate.stride);
+        direct->reciprocals[i].size = reciprocal_of(shape->axes[i].coordinate.size);
+    }
 
     struct path_estimate path = shape_path(shape);
+    path.latency_s = longest_latency_s(shape);
     double others = collective->group.size - 1.0;
     double wire_s = all_to_all_bound_s(shape, collective->size_bytes);
     schedule->messages_at_once = others;
     if (is_broadcast(plan)) {
         group_pin_ranks(&collective->group, &schedule->symmetry);
         collective->pieces = 1;
-        wire_s = others * (double)collective->size_bytes / path.rate_Bps;
+        wire_s = broadcast_s(shape, collective->size_bytes);
         schedule->messages_at_once = 1;
     }
-    /* On a grid the longest route and the busiest link are not the same, so their times overlap. */
-    bool overlaps = shape_grid_axes(shape) && !is_broadcast(plan);
+    /* A chip issues its messages one by one. An all-to-all has a kernel of its own for that. */
+    if (collective->op != COLLECTIVE_ALL_TO_ALL) {
+        schedule->launch_ps +=
+            (int64_t)(schedule->phases * (others - 1) * plan->costs.inside.delay_ps);
+        collective->estimate_s = s_from_ps(schedule->launch_ps);
+    }
+    bool overlaps =
+        shape_grid_axes(shape) == shape->count && others >= CROWDED_MEMBERS && !is_broadcast(plan);
     double hidden_s = overlaps ? fmin(path.latency_s, wire_s) / 2 : 0;
     collective->estimate_s += schedule->phases * (plan_step_s(plan, path, 0) + wire_s - hidden_s);
     double mean_hops = shape_grid_axes(shape) ? path.hops / 2 : path.hops;

@@ -6,24 +6,23 @@
  * on large buffers, where all are equally near the bound. */
 #define WORTHWHILE_GAIN 0.005
 
+/* Libraries connect no more members each to each; assumed. */
 enum {
-    MAX_DIRECT_MEMBERS = 64,         /* libraries connect no more members each to each; assumed */
-    MAX_IDEAL_DIRECT_MEMBERS = 1024, /* the ideal one has no limit, but the hops grow as n^2 */
+    MAX_DIRECT_MEMBERS = 1024
 };
 
 static const struct generic_method {
     enum algorithm algorithm;
     struct collective *(*plan)(const struct plan_input *input, struct error *err);
-    bool folds;
 } methods[] = {
-    {ALGORITHM_TORUS, plan_torus, true},
-    {ALGORITHM_RING, plan_ring, true},
-    {ALGORITHM_HIERARCHICAL, plan_hierarchical, true},
-    {ALGORITHM_RECURSIVE_DOUBLING, plan_recursive_doubling, true},
-    {ALGORITHM_DIRECT, plan_direct, true},
-    {ALGORITHM_HALVING_DOUBLING, plan_halving_doubling, false},
-    {ALGORITHM_PAT, plan_pat, false},
-    {ALGORITHM_TREE, plan_tree, false},
+    {ALGORITHM_TORUS, plan_torus},
+    {ALGORITHM_RING, plan_ring},
+    {ALGORITHM_HIERARCHICAL, plan_hierarchical},
+    {ALGORITHM_RECURSIVE_DOUBLING, plan_recursive_doubling},
+    {ALGORITHM_DIRECT, plan_direct},
+    {ALGORITHM_HALVING_DOUBLING, plan_halving_doubling},
+    {ALGORITHM_PAT, plan_pat},
+    {ALGORITHM_TREE, plan_tree},
 };
 
 struct library_costs generic_costs(const struct system *system) {
@@ -33,10 +32,7 @@ struct library_costs generic_costs(const struct system *system) {
 }
 
 static bool would_send_direct(const struct plan_input *input) {
-    uint32_t members = input->request->group.size;
-    if (input->machine->system->collectives.library != LIBRARY_IDEAL)
-        return members <= MAX_DIRECT_MEMBERS && !shape_grid_axes(&input->shape);
-    return members <= MAX_IDEAL_DIRECT_MEMBERS;
+    return input->request->group.size <= MAX_DIRECT_MEMBERS;
 }
 
 static bool is_candidate(const struct generic_method *method, const struct plan_input *input) {
@@ -45,9 +41,7 @@ static bool is_candidate(const struct generic_method *method, const struct plan_
         return true;
     if (method->algorithm == ALGORITHM_HIERARCHICAL && shape_is_one_switch(&input->shape))
         return !would_send_direct(input); /* which it never beats */
-    if (method->algorithm == ALGORITHM_DIRECT)
-        return would_send_direct(input);
-    return method->folds || !shape_grid_axes(&input->shape);
+    return method->algorithm != ALGORITHM_DIRECT || would_send_direct(input);
 }
 
 /* Never NULL: `direct` does any all-to-all, and `ring` all else. */

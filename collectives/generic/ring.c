@@ -129,7 +129,7 @@ struct collective *plan_ring(const struct plan_input *input, struct error *err) 
     pin_twisted_axes(input->machine, &schedule->symmetry);
 
     struct path_estimate path = axis_path(&input->shape.axes[0], 1);
-    path.rate_Bps = shape_path(&input->shape).rate_Bps;
+    path.rate_Bps = shape_lone_rate_Bps(&input->shape);
     double steps = halves_of(op) * (collective->group.size - 1.0);
     collective->pieces = is_chain ? 1 : collective->pieces;
     double step_bytes = (double)collective_piece_bytes(collective) / (is_chain ? steps : 1);

@@ -9,7 +9,8 @@
  *   all-gather on a cube of N chips that wraps   S (N - 1) / (2 d N w) + h times the diameter
  *
  * Axes that are not on the grid (a switch, the network between slices) come last, where the data
- * is smallest. A switch alone has an axis for each prime factor of its members.
+ * is smallest. Across a network, whose latency is long, all members exchange at once. A switch
+ * alone has an axis for each prime factor of its members.
  *
  * A broadcast scatters the pieces straight from the root, then gathers them; across
  * slices, relay.c comes between the two. */
@@ -54,7 +55,8 @@ static struct axis_pass pass_along(const struct torus_leg *leg, bool adds) {
                                              [AXIS_LINE] = PASS_LINE,
                                              [AXIS_SWITCHED] = PASS_ONE_WAY,
                                              [AXIS_IRREGULAR] = PASS_ONE_WAY};
-    return (struct axis_pass){styles[leg->axis->kind], leg->size, adds};
+    return (struct axis_pass){axis_is_network(leg->axis) ? PASS_AT_ONCE : styles[leg->axis->kind],
+                              leg->size, adds};
 }
 
 static bool is_scatter(const struct torus *torus, struct step at) {
@@ -151,7 +153,8 @@ static void torus_message(const struct schedule *schedule, struct step at, uint3
     }
     struct torus_lane place = place_of(torus, at);
     const struct torus_leg *leg = &colour->legs[place.leg];
-    message->to = axis_step(&torus->plan.shape, leg->axis, at.chip, place.direction ? -1 : 1);
+    message->to = axis_step(&torus->plan.shape, leg->axis, at.chip,
+                            place.direction ? -1 : (int32_t)index + 1);
     message->path = (int32_t)place.direction;
     message->bytes = leg->pieces * (pass_sends_half(place.pass, at.round)
                                         ? even_part(colour->bytes, HALVES, place.direction)
@@ -174,7 +177,7 @@ static uint32_t torus_payload(const struct collective *collective, struct step a
         own_half.count = colour->legs[place.leg].pieces;
         own_half.first =
             first_piece(torus, place.colour, place.leg, at.chip) +
-            pass_block(place.pass, position, place.direction, at.round) * own_half.count;
+            pass_block(place.pass, position, place.direction, at.round + index) * own_half.count;
         own_half.adds = place.pass.adds;
         is_half = pass_sends_half(place.pass, at.round);
     }
@@ -260,11 +263,16 @@ static void estimate(struct torus *torus) {
             const struct torus_leg *leg = &c->legs[i];
             struct axis_pass pass = pass_along(leg, false);
             struct path_estimate path = axis_path(leg->axis, 1);
-            double sharers = axis_is_on_grid(leg->axis) ? 1 : torus->colour_count;
-            double step_bytes =
-                sharers * pass_load(pass) * leg->pieces * (double)c->bytes / pass_steps(pass);
-            longest_s =
-                fmax(longest_s, pass_steps(pass) * plan_step_s(&torus->plan, path, step_bytes));
+            double bytes =
+                (double)(axis_is_on_grid(leg->axis) ? c->bytes
+                                                    : collective_piece_bytes(collective));
+            double step_bytes = pass_load(pass) * leg->pieces * bytes / pass_steps(pass);
+            double pass_s = pass_steps(pass) * plan_step_s(&torus->plan, path, step_bytes);
+            longest_s = fmax(longest_s, pass_s);
+            /* A broadcast's scatter goes straight through a switch. */
+            if (collective->op == COLLECTIVE_BROADCAST && leg->axis->kind == AXIS_SWITCHED)
+                collective->estimate_s -=
+                    (pass_steps(pass) - !i) * plan_step_s(&torus->plan, path, 0);
             collective->schedule.hops_per_chip += halves * path.hops * leg->size;
         }
         collective->estimate_s += halves * longest_s;
@@ -306,6 +314,8 @@ static struct collective *plan_passes(const struct plan_input *input, enum algor
     schedule->phases = halves_of(op) * shape->count + (op == COLLECTIVE_BROADCAST);
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
         axis_cycle(shape, axis, &schedule->symmetry);
+        if (axis_is_network(axis))
+            schedule->messages_at_once += torus->colour_count * (axis->coordinate.size - 1.0);
         if (axis->kind == AXIS_LINE || op == COLLECTIVE_BROADCAST)
             symmetry_pin(&schedule->symmetry, axis->coordinate);
     }

@@ -90,6 +90,23 @@ static uint32_t tree_payload(const struct collective *collective, struct step at
     return 1;
 }
 
+/* The latency from the root to the first leaf or the last, and that of the longest edge there. */
+static double longest_branch_s(const struct single_tree *tree, double *edge_s) {
+    uint32_t size = tree->plan.collective.group.size;
+    double longest_s = 0;
+    for (uint32_t side = 0; side < 2; side++) {
+        double branch_s = 0;
+        for (uint32_t rank = side ? size - 1 : 1; rank; rank = binary_tree_parent(rank, size)) {
+            struct path_estimate edge =
+                shape_lone_path(&tree->plan.shape, rank, binary_tree_parent(rank, size));
+            *edge_s = fmax(*edge_s, edge.latency_s);
+            branch_s += plan_step_s(&tree->plan, edge, 0);
+        }
+        longest_s = fmax(longest_s, branch_s);
+    }
+    return longest_s;
+}
+
 struct collective *plan_tree(const struct plan_input *input, struct error *err) {
     static const struct schedule_ops ops = {plan_all_lanes, tree_rounds, tree_message,
                                             plan_involves};
@@ -104,16 +121,24 @@ struct collective *plan_tree(const struct plan_input *input, struct error *err) 
     collective->pieces = 1;
     group_pin_ranks(&collective->group, &collective->schedule.symmetry);
 
-    /* Edges on a grid are long and share links; take a round to be as long as the longest. */
-    struct path_estimate path = shape_path(&tree->plan.shape);
+    /* The edges' latencies add up along the longest branch, and the pipeline keeps time with the
+     * longest edge. */
+    struct path_estimate path = {.rate_Bps = shape_lone_rate_Bps(&tree->plan.shape)};
+    double branch_s = longest_branch_s(tree, &path.latency_s);
     double sharers = MAX_CHILDREN + (op == COLLECTIVE_ALL_REDUCE);
     double load_bytes = sharers * (double)collective->size_bytes;
     double fill_rounds = halves_of(op) * tree->height - 1.0;
     double best_chunks =
         sqrt(fill_rounds * load_bytes / path.rate_Bps / plan_step_s(&tree->plan, path, 0));
     collective->parts = (uint32_t)fmin(MAX_CHUNKS, fmax(1, best_chunks));
-    collective->estimate_s += (fill_rounds + collective->parts) *
-                              plan_step_s(&tree->plan, path, load_bytes / collective->parts);
+    double chunk_s = load_bytes / collective->parts / path.rate_Bps;
+    /* While the pipeline fills, only about two thirds of a link's sharers are there. */
+    collective->estimate_s +=
+        halves_of(op) * branch_s + (1 + fill_rounds * 2 / 3) * chunk_s +
+        (collective->parts - 1) *
+            (op == COLLECTIVE_BROADCAST
+                 ? chunk_s
+                 : fmax(chunk_s, plan_step_s(&tree->plan, path, 0) + chunk_s / sharers));
     collective->schedule.hops_per_chip =
         halves_of(op) * collective->parts * axis_path(tree->plan.shape.axes, 1).hops;
     return collective;

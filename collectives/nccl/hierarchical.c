@@ -305,9 +305,11 @@ static struct node_demand probe_leg(const struct tiers *tiers, const struct tier
     double bytes = (double)call->piece_bytes * leg->block;
     /* Through a switch, it is all one to which peers a member sends. */
     uint32_t peers = leg->at_once ? leg->members - 1 : 1;
+    uint32_t chips = call->communicator->machine->chips;
     uint32_t probed = call->system->node.wiring == NODE_SWITCH ? 1 : peers;
     for (uint32_t chip = 0; chip < call->host->plan.chips; chip++)
-        for (uint32_t offset = 1; offset <= probed; offset++)
+        for (uint32_t offset = 1; offset <= probed && rank_map_has(call->ranks, chip, chips);
+             offset++)
             probe_send(&probe, chip, tiers_peer(tiers, leg, chip, offset), bytes * peers / probed);
     struct node_demand demand = probe_end(&probe);
     for (uint32_t i = 0; leg->remote && i < call->communicator->tier_count; i++) {

@@ -1,6 +1,7 @@
 /* nccl.c - where each of NCCL's algorithms applies, and the choice among them. */
 #include "collectives/nccl/nccl.h"
 
+#include "base/text.h"
 #include "collectives/generic/generic.h"
 #include "collectives/nccl/call.h"
 
@@ -9,6 +10,12 @@
 /* With fewer in a node, NCCL's tuner rates NVLS below the rings at every size. */
 enum {
     LEAST_NVLS_GPUS = 5
+};
+
+/* Among more than two nodes it rates trees 5% below the rings in bandwidth. On H100 that outweighs
+ * the rings' latency from about this much for each GPU. */
+enum {
+    MOST_TREE_PIECE_BYTES = 40 << 20
 };
 
 bool runs_nccl(const struct machine *machine) {
@@ -23,6 +30,19 @@ struct library_costs nccl_costs(const struct system *system) {
         .across.delay_ps =
             (uint32_t)ps_from_s(system->nccl.network_step_s * nccl_protocols[PROTOCOL_LL].crossing),
     };
+}
+
+struct library_costs nccl_protocol_costs(const struct system *system, const char *name) {
+    const struct nccl_protocol *protocol = nccl_protocols;
+    while (!same_text(protocol->name, name))
+        protocol++;
+    struct library_costs costs =
+        costs_of_overhead((struct wire_overhead){1 / protocol->payload, 1 / protocol->payload});
+    costs.launch_ps = ps_from_s(system->collectives.launch_s + protocol->extra_launch_s);
+    costs.inside.delay_ps = (uint32_t)ps_from_s(system->collectives.step_s * protocol->steps);
+    costs.across.delay_ps =
+        (uint32_t)min_i64(UINT32_MAX, ps_from_s(system->nccl.network_step_s * protocol->crossing));
+    return costs;
 }
 
 /* Each refusal is NULL where its algorithm applies, and otherwise says why not. */
@@ -100,13 +120,14 @@ static bool is_candidate(enum algorithm algorithm, const struct nccl_call *call)
     enum algorithm asked = call->input->asked;
     if (!is_automatic(asked))
         return algorithm == asked || (algorithm == ALGORITHM_NVLS_TREE && asked == ALGORITHM_NVLS);
+    bool may_be_tree = call->ranks->nodes <= 2 || call->piece_bytes < MOST_TREE_PIECE_BYTES;
     switch (algorithm) {
     case ALGORITHM_NVLS:
         return asked == ALGORITHM_AUTO && call->ranks->most >= LEAST_NVLS_GPUS;
     case ALGORITHM_NVLS_TREE:
-        return asked == ALGORITHM_AUTO;
+        return asked == ALGORITHM_AUTO && may_be_tree;
     case ALGORITHM_TREE:
-        return call->ranks->nodes > 1;
+        return call->ranks->nodes > 1 && may_be_tree;
     case ALGORITHM_PAT:
         return call->ranks->most == 1;
     default:

@@ -13,4 +13,7 @@ struct collective *plan_nccl(const struct plan_input *input, struct error *err);
 /* Of a send and its receive. */
 struct library_costs nccl_costs(const struct system *system);
 
+/* Of any step with the protocol of that name. */
+struct library_costs nccl_protocol_costs(const struct system *system, const char *name);
+
 #endif

@@ -137,11 +137,12 @@ static void plan_laps(struct nccl_plan *plan, const struct nccl_protocol *protoc
 
     double step_bytes = (double)equal_part_bytes(collective, 0) * channels->count;
     double wire_s = laps_s(plan, steps, step_bytes);
-    double stall_s =
-        call_stall_s(call, protocol, steps * step_bytes, steps * busy_s(plan, step_bytes));
+    double steps_s = ring_steps_s(call, protocol, steps);
+    double flowing_s = fmax(0, wire_s - ring_latency_s(call, steps));
     call_finish_plan(plan, ALGORITHM_RING, protocol->name,
-                     call_start_s(call, protocol, busy_s(plan, step_bytes)) + stall_s +
-                         call_exposed_s(call, ring_steps_s(call, protocol, steps), wire_s),
+                     call_start_s(call, protocol, busy_s(plan, step_bytes)) +
+                         call_stall_s(call, protocol, steps * step_bytes, flowing_s) +
+                         (protocol->pipelined ? call_exposed_s(call, steps_s, wire_s) : steps_s),
                      wire_s);
 }
 

@@ -35,7 +35,10 @@ enum {
 
 /* While the pipeline fills, later slices hold the first up: by this share of a full round's time.
  * Read from simulations. */
-#define FILL_CROWDING 0.15
+#define FILL_CROWDING 0.12
+
+/* Two children share their parent's NIC, and their level takes so many times as long. Likewise. */
+#define SHARED_LEVEL 1.85
 
 struct double_tree {
     struct nccl_plan plan;
@@ -219,9 +222,10 @@ static struct tree_timing measure_pipeline(const struct double_tree *tree) {
     struct wire_overhead overhead = tree->plan.overhead;
     double bytes = (double)call->size_bytes, locals = call->ranks->most;
     double local_s = bytes * overhead.local * call->ring->local_path.s_per_byte;
-    double chain_s = tree->in_switch
-                         ? 2 * (locals - 1) / locals * local_s
-                         : 2 * tree->chain * local_s / tree->plan.base.collective.pieces;
+    /* Along a chain, one tree's half follows a step behind the other's. */
+    double chain_s = tree->in_switch ? 2 * (locals - 1) / locals * local_s
+                                     : (tree->chain + (tree->chain > 0)) * local_s /
+                                           tree->plan.base.collective.pieces;
     struct tree_timing timing = {
         .steady_s = fmax(tree->in_switch ? local_s : 0, bytes * demand_busy_s(node, overhead)),
         .latency_s = 2 * tree->chain * call->ring->local_path.latency_s,
@@ -231,11 +235,13 @@ static struct tree_timing measure_pipeline(const struct double_tree *tree) {
     if (!tree->height)
         return timing;
 
-    /* A level takes half a channel's share up and as much down. Two children that share their
-     * parent's NIC take longer: half as long again, it is assumed, in all but the top levels. */
+    /* A level takes half a channel's share up and as much down. */
     double share_s =
         bytes * node->network.busy_s * overhead.network / communicator_tree_bytes(communicator);
-    double levels = fmax(tree->height, 1.5 * tree->height - 1), top_s = share_s;
+    double levels = (tree->height > 1 ? (tree->height - 1) * SHARED_LEVEL +
+                                            communicator_tree_bytes(communicator) - 1
+                                      : 1),
+           top_s = share_s;
     timing.alone_s += levels * share_s;
     timing.latency_s += 2 * tree->height * node->network.latency_s;
     for (uint32_t i = 0; i < communicator->tier_count; i++) {
@@ -268,10 +274,10 @@ static uint32_t best_slices(struct tree_timing timing, double slice_s) {
     double best_s = INFINITY;
     for (uint32_t slices = 1; slices <= MAX_SLICES; slices += 1 + slices / SLICES_PER_STEP) {
         double time_s = pipeline_s(timing, slices) + slices * slice_s;
-        if (time_s >= best_s)
-            break;
-        best_s = time_s;
-        best = slices;
+        if (time_s < best_s) {
+            best_s = time_s;
+            best = slices;
+        }
     }
     return best;
 }
@@ -294,7 +300,7 @@ static void finish_tree(struct double_tree *tree, const struct nccl_protocol *pr
     struct tree_timing timing = measure_pipeline(tree);
     double slice_s = tree->height ? call_crossing_s(call, &nccl_protocols[PROTOCOL_LL])
                                   : call->system->collectives.step_s;
-    tree->slices = best_slices(timing, slice_s);
+    tree->slices = protocol->pipelined ? best_slices(timing, slice_s) : 1;
     double wire_s = pipeline_s(timing, tree->slices);
     struct collective *collective = &tree->plan.base.collective;
     collective->reduces_in_switches = tree->in_switch;
@@ -306,10 +312,10 @@ static void finish_tree(struct double_tree *tree, const struct nccl_protocol *pr
     rank_map_symmetry(call->ranks, tree->in_switch || tree->channels.lanes_are_positions, false,
                       &collective->schedule.symmetry);
 
-    double software_s = call_start_s(call, protocol, call_piece_s(call)) + local_steps_s +
-                        2 * tree->height * call_crossing_s(call, protocol) +
-                        (tree->slices - 1) * slice_s +
-                        call_stall_s(call, protocol, (double)call->size_bytes, timing.steady_s);
+    double software_s =
+        call_start_s(call, protocol, call_piece_s(call)) + local_steps_s +
+        2 * tree->height * call_crossing_s(call, protocol) + (tree->slices - 1) * slice_s +
+        call_stall_s(call, protocol, (double)call->size_bytes, wire_s - timing.latency_s);
     call_finish_plan(&tree->plan, tree->in_switch ? ALGORITHM_NVLS_TREE : ALGORITHM_TREE,
                      protocol->name, software_s, wire_s);
 }

@@ -20,6 +20,8 @@ struct rounds pass_line_rounds(struct axis_pass pass, uint32_t position, uint32_
 }
 
 uint32_t pass_block(struct axis_pass pass, uint32_t position, uint32_t lane, uint32_t round) {
+    if (pass.style == PASS_AT_ONCE)
+        return (position + (pass.adds ? round + 1 : 0)) % pass.size;
     uint32_t ahead = pass.adds ? pass_steps(pass) - round : pass.size - round;
     return (position + (lane ? pass.size - ahead : ahead)) % pass.size;
 }

@@ -32,6 +32,10 @@ struct collective_request {
     struct group group;    /* its members are copied */
     uint64_t size_bytes;   /* as in nccl-tests: the whole buffer on one chip */
     const char *algorithm; /* NULL is "auto" */
+
+    /* An MSCCL file, or NULL. It must serve the request, unless there is also an `algorithm` to
+     * fall back on. */
+    const char *algorithm_file;
 };
 
 struct collective;
@@ -65,6 +69,9 @@ struct collective_data {
      * of an all-to-all, where a message is what its sender has for its receiver. */
     uint32_t (*payload)(const struct collective *collective, struct step at, uint32_t index,
                         struct payload payload[MAX_PAYLOADS]);
+
+    /* In place of all these: the proof of an algorithm that has buffers of its own. */
+    bool (*prove)(const struct collective *collective, struct error *err);
 };
 
 /* The first member of each algorithm's own struct. */

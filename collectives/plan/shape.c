@@ -1,6 +1,8 @@
 #include "collectives/plan/shape.h"
 
 #include "base/integers.h"
+#include "sim/time.h"
+#include "topology/wiring/wiring.h"
 
 #include <math.h>
 
@@ -236,4 +238,34 @@ struct path_estimate shape_path(const struct shape *shape) {
         whole.rate_Bps = fmin(whole.rate_Bps, axis_path(axis, 1).rate_Bps);
     }
     return whole;
+}
+
+struct path_estimate shape_lone_path(const struct shape *shape, uint32_t from, uint32_t to) {
+    const struct fabric *fabric = &shape->machine->wiring->fabric;
+    uint32_t node = group_chip_at(shape->group, 0, from), end = group_chip_at(shape->group, 0, to);
+    struct path_estimate path = {.rate_Bps = INFINITY};
+    uint64_t routes[MAX_ROUTES];
+    if (node != end)
+        fabric->ops->routes(fabric, node, end, 0, 0, routes);
+    for (; node != end; path.hops++) {
+        struct link_spec link =
+            fabric->ops->link(fabric, node, fabric->ops->next_port(fabric, node, end, routes));
+        path.rate_Bps = fmin(path.rate_Bps, link.rate_Bps);
+        path.latency_s += s_from_ps(link.latency_ps);
+        node = link.to;
+    }
+    return path;
+}
+
+double shape_lone_rate_Bps(const struct shape *shape) {
+    double rate_Bps = INFINITY;
+    uint32_t inner = 1;
+    for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
+        double each_Bps = axis_path(axis, 1).rate_Bps;
+        if (axis_is_network(axis) && inner > 1)
+            each_Bps = fmin(inner * each_Bps, shape_lone_path(shape, 0, inner).rate_Bps);
+        rate_Bps = fmin(rate_Bps, each_Bps);
+        inner *= axis->coordinate.size;
+    }
+    return rate_Bps;
 }

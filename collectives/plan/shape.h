@@ -81,4 +81,11 @@ struct path_estimate axis_path(const struct axis *axis, uint32_t steps);
 /* Likewise between the farthest members, with the slowest axis's rate between neighbours. */
 struct path_estimate shape_path(const struct shape *shape);
 
+/* Of a message that is alone on the healthy machine, between the members of those ranks. */
+struct path_estimate shape_lone_path(const struct shape *shape, uint32_t from, uint32_t to);
+
+/* The slowest axis's rate when a group sends only one message out of each slice, which then has
+ * the NICs of its host to itself. */
+double shape_lone_rate_Bps(const struct shape *shape);
+
 #endif

@@ -92,6 +92,10 @@ static const struct collective *write_program(const struct scenario *scenario,
     struct collective_request request = {.op = (enum collective_op)scenario_choice(scenario, "op"),
                                          .size_bytes = scenario_whole(scenario, "size"),
                                          .algorithm = scenario_text(scenario, "algorithm")};
+    if (algorithm_is_file(request.algorithm)) {
+        request.algorithm_file = request.algorithm;
+        request.algorithm = NULL;
+    }
     if (!read_group(scenario, machine, &request, pair, err))
         return NULL;
     const struct collective *plan =

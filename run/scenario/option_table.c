@@ -37,8 +37,8 @@ const struct option option_table[] = {
     {"collective", "size",
      SIZE("the whole buffer on one chip: one size, a list, or a range such as 1KiB..1GiB"),
      .flags = OPTION_REQUIRED | OPTION_SERIES, .maximum = MAX_COLLECTIVE_BYTES},
-    {"collective", "algorithm", OPTION_TEXT, "NAME", "one of " ALGORITHM_NAMES_TEXT,
-     .fallback = "auto"},
+    {"collective", "algorithm", OPTION_PRESET, "NAME",
+     "an MSCCL file, or one of " ALGORITHM_NAMES_TEXT, .fallback = "auto"},
     {"collective", "axes", OPTION_TEXT, "AXES",
      "run side by side in every group along these axes, such as x,y", .flags = OPTION_LIST},
     {"collective", "from", COUNT("the chip that sends, in send-recv"), .fallback = "0"},
@@ -175,7 +175,7 @@ const struct option option_table[] = {
     {"replay", "inspect", SWITCH("only read the trace, and summarise it")},
     {"replay", "recorded-on", OPTION_PRESET, "SYSTEM",
      "the hardware whose kernel times the trace holds; by default as the trace says"},
-    {"replay", "algorithm", OPTION_TEXT, "NAME",
+    {"replay", "algorithm", OPTION_PRESET, "NAME",
      "for all collectives that name none, as in `podsim collective`", .fallback = "auto"},
 
     /* compare and plan */

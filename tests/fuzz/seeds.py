@@ -95,6 +95,7 @@ SEEDS = {
         network_files.simai(SMALL_TREE, 2), network_files.ibnetdiscover(SMALL_TREE, 2),
         network_files.ibnetdiscover(SMALL_TREE, 2, short=True))],
     "graph": lambda: read("examples/graph.yaml") + read("tests/cases/graph-*.yaml"),
+    "msccl": lambda: read("examples/ring.xml"),
     "nccl_log": lambda: read("examples/nccl-tests.log"),
     "document": lambda: read("hardware/presets/*.yaml") + [b'a: &x [1, {"b": 2}]\nc: {<<: *x}'],
     "system": lambda: read("hardware/presets/*.yaml"),

@@ -82,6 +82,10 @@ static const struct schedule *plan_collective(struct lowering *lowering, const s
         .algorithm = op->algorithm ? numbering_text(&lowering->trace->names, op->algorithm)
                                    : lowering->options->algorithm,
     };
+    if (!op->algorithm && algorithm_is_file(request.algorithm)) {
+        request.algorithm_file = request.algorithm;
+        request.algorithm = algorithm_names[ALGORITHM_AUTO];
+    }
     const struct collective *collective = collective_plan(lowering->planner, &request, err);
     return collective ? &collective->schedule : NULL;
 }
