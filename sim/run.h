@@ -139,6 +139,9 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
                          const struct run_options *options, struct error *err);
 void run_free(struct run *run);
 
+/* What FIDELITY_AUTO takes. */
+enum fidelity run_auto_fidelity(const struct fabric *fabric, const struct program *program);
+
 /* About how many hops run_simulate would take by default, or the like in other work. */
 double run_estimate_hops(const struct fabric *fabric, const struct program *program);
 

@@ -25,7 +25,7 @@ static double arrival_rate_per_s(const struct question *question, struct request
         return INFINITY;
     if (!asked->count)
         return asked->rate_per_s / LEAST_DEFAULT_SPAN;
-    requests_generate(list, list->at[0], asked->count, asked->burstiness, question->machine.seed);
+    requests_generate(list, asked->count, asked->burstiness, question->machine.seed);
     return (double)list->count * asked->rate_per_s / requests_span_s(list);
 }
 
@@ -83,7 +83,7 @@ static void list_deployments(struct offer *offer, const struct machine *machine,
     struct session silent = {0};
     struct inference infer = {.session = &silent, .question = &offer->question};
     if (inference_set_up(&infer, machine, obstacle)) {
-        const struct serving_job *job = &infer.deployment.job;
+        const struct serving_job *job = &inference_deployment(&infer)->job;
         size_t before = offer->trials.count;
         note_load(offer, &infer.requests);
         if (given.tp || given.pp || given.ep)

@@ -1,8 +1,29 @@
 /* from_json.c - JSON objects, one a line or in a list, or an object of lists, as a table. */
 #include "base/table/readers.h"
 
+#include "base/text.h"
+
 #include <jansson.h>
+#include <math.h>
 #include <string.h>
+
+/* "[1, 2, 3]", or NULL if it holds anything but numbers. */
+static const char *list_of_numbers(struct arena *arena, const json_t *list) {
+    struct text text = {0};
+    size_t count = 0;
+    for (; json_is_number(json_array_get(list, count)); count++) {
+        double number = json_number_value(json_array_get(list, count));
+        const char *comma = count ? ", " : "";
+        /* Whole numbers print several times as fast. */
+        if (fabs(number) < 0x1p53 && number == floor(number))
+            text_printf(&text, "%s%lld", comma, (long long)number);
+        else
+            text_printf(&text, "%s%.17g", comma, number);
+    }
+    const char *cell = count == json_array_size(list) ? arena_format(arena, "[%s]", text_string(&text)) : NULL;
+    text_free(&text);
+    return cell;
+}
 
 /* What is no number or text still shows what it is, for the error of a reader who wants one. */
 static const char *cell_of(struct arena *arena, const json_t *value) {
@@ -12,7 +33,10 @@ static const char *cell_of(struct arena *arena, const json_t *value) {
         return arena_format(arena, "%.17g", json_number_value(value));
     if (json_is_boolean(value))
         return json_is_true(value) ? "true" : "false";
-    return json_is_null(value) ? "" : json_is_array(value) ? "[...]" : "{...}";
+    if (!json_is_array(value))
+        return json_is_null(value) ? "" : "{...}";
+    const char *numbers = list_of_numbers(arena, value);
+    return numbers ? numbers : "[...]";
 }
 
 /* The rows so far move apart, the last cell first, to make room for it. */

@@ -13,17 +13,39 @@ static bool is_of_queries(const struct result *result) {
 
 static void print_deployment(const struct result *result) {
     double replicas = result_number(result, "layout.replicas");
-    print_line("layout", "%s replica%s of %s", result_figure(result, "layout.replicas").text,
-               replicas == 1 ? "" : "s", result_text(result, "layout_options"));
+    if (result_has(result, "prefill_layout"))
+        print_line("layout", "%s prefill and %s decode replicas: %s",
+                   result_figure(result, "prefill_layout.replicas").text,
+                   result_figure(result, "layout.replicas").text,
+                   result_text(result, "layout_options"));
+    else
+        print_line("layout", "%s replica%s of %s", result_figure(result, "layout.replicas").text,
+                   replicas == 1 ? "" : "s", result_text(result, "layout_options"));
     if (*result_text(result, "placement"))
         print_fields(result, "placement");
+    if (result_has(result, "stack"))
+        print_fields(result, "stack");
     print_line("batching", "%s", member_text(result->notes, "batching"));
+    if (result_has(result, "draft_tokens"))
+        print_line("speculation", "%s tokens drafted and %s gained in a step",
+                   result_figure(result, "draft_tokens").text,
+                   result_figure(result, "accepted_tokens").text);
     print_line("load", "%s", member_text(result->notes, "load"));
 }
 
 static void print_verdict(const struct result *result) {
     print_line("capacity", "%s requests/s%s", result_figure(result, "capacity_per_s").text,
                result_flag(result, "overloaded") ? ": overloaded, so the queue keeps growing" : "");
+    if (result_has(result, "binding_pool")) {
+        print_line("bound by", "%s; alone, prefill carries %s requests/s, decode %s and transfer %s",
+                   result_text(result, "binding_pool"),
+                   result_figure(result, "prefill_capacity_per_s").text,
+                   result_figure(result, "decode_capacity_per_s").text,
+                   result_figure(result, "transfer_capacity_per_s").text);
+        print_line("KV cache transfer", "%s a request, in %s",
+                   result_figure(result, "cache_transfer_bytes").text,
+                   result_figure(result, "cache_transfer_s").text);
+    }
     print_fields(result, "meets_targets max_rate_per_s");
 }
 
@@ -56,6 +78,10 @@ static void print_use(const struct result *result) {
                    result_figure(result, "cache_capacity_bytes").text,
                    result_figure(result, "cache_use").text,
                    result_figure(result, "cache_use_peak").text);
+    if (result_number(result, "prefix_hit") > 0)
+        print_fields(result, "prefix_hit");
+    if (result_number(result, "preemptions") > 0)
+        print_fields(result, "preemptions");
     print_line(
         "typical step", "%s for %s %s; the estimate for it is within %s",
         result_figure(result, "step_s").text, result_figure(result, "step_tokens").text,

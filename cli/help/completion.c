@@ -2,6 +2,7 @@
 #include "cli/help/help.h"
 #include "collectives/plan/algorithm_names.h"
 #include "hardware/system.h"
+#include "workloads/inference/stack.h"
 #include "workloads/models/readers/load.h"
 #include "workloads/training/stack.h"
 
@@ -16,6 +17,11 @@ static void put_presets(const struct option *option) {
                                    : system_preset_names(&arena, &count);
     for (size_t i = 0; i < count; i++)
         printf("%s ", names[i]);
+    if (same_text(option->name, "stack")) {
+        names = serving_stack_names(&arena, &count);
+        for (size_t i = 0; i < count; i++)
+            printf("%s ", names[i]);
+    }
     arena_free(&arena);
 }
 

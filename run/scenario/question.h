@@ -27,22 +27,28 @@ struct latency_targets {
 };
 
 enum batching {
-    BATCHING_DEFAULT,       /* as the serving software usual on the chip does */
+    BATCHING_DEFAULT,       /* as the stack does */
     BATCHING_MIXED,         /* continuous: chunks of prompts join the steps that decode */
     BATCHING_PREFILL_FIRST, /* continuous: decoding waits while any prompt can be worked on */
     BATCHING_STATIC,        /* whole prompts at once, and no new batch until this one has ended */
 };
 
 struct serving_question {
-    const char *model, *placement;
+    const char *model, *stack, *placement;
     enum dtype dtype, kv_dtype;
-    double memory_fraction;
+    double memory_fraction, expert_skew;
+    uint32_t prefill_chips;
+    struct serving_layout prefill_layout;
+    uint32_t draft_tokens;
+    double accepted_tokens;
 
     /* The load: a log, open arrivals at a rate, or a closed loop of clients. */
     const char *log;
     double speedup, rate_per_s, burstiness;
     size_t concurrency, count;
-    uint32_t input_tokens, output_tokens, query_samples;
+    uint32_t input_tokens, output_tokens, query_samples, block_tokens;
+    double length_spread;
+    double prefix_hit; /* NAN if not given */
     struct latency_targets targets;
 
     enum batching batching;

@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 #include "base/statistics.h"
+#include "run/serving/cache_links.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -55,7 +56,7 @@ static bool tail_is_within(const struct service *service, const struct offered_l
 
 bool meets_targets(const struct service *service, const struct offered_load *load,
                    struct latency_targets targets) {
-    return tail_is_within(service, load, WAIT_FIRST_TOKEN, targets.ttft_s) &&
+    return !service->gave_up && tail_is_within(service, load, WAIT_FIRST_TOKEN, targets.ttft_s) &&
            tail_is_within(service, load, WAIT_PER_TOKEN, targets.tpot_s);
 }
 
@@ -66,8 +67,10 @@ enum {
     WARM_UP_WAVES = 2,
     MEASURED_WAVES = 2,
     UNEVEN_MEASURED_WAVES = 6,    /* where replicas or requests differ, and so fall out of step */
+    LARGE_WAVE_REQUESTS = 2048, /* unless so many even that out */
     LEAST_MEASURED_CHUNKS = 2000, /* of prompts */
     MOST_WAVE_REQUESTS = 1 << 20,
+    MOVES_A_GROUP = 64, /* that measure the links between pools */
 };
 
 /* The search for the highest rate. */
@@ -81,60 +84,144 @@ enum {
 };
 
 static size_t wave_size(const struct server *server, const struct request_list *requests) {
-    const struct deployment *deployment = server->deployment;
+    const struct serving_pool *pool = &server->pools[POOL_MAIN];
     const struct batching_policy *policy = &server->policy;
     double input_tokens = 0, output_tokens = 0, count = (double)requests->count;
     for (size_t i = 0; i < requests->count; i++) {
-        input_tokens += requests->at[i].input_tokens;
+        input_tokens += requests->at[i].input_tokens * (1 - requests->prefixes.shared);
         output_tokens += requests->at[i].output_tokens;
     }
-    double batch = policy->max_batch;
+    double batch = policy->max_batch, computed_tokens = input_tokens * (1 - policy->prefix_hit);
     bool only_prompts = output_tokens == count; /* which a step's tokens limit */
     if (only_prompts && policy->batching != BATCHING_STATIC)
-        batch = fmin(batch, ceil(policy->step_tokens * count / input_tokens) + 1);
-    double held =
-        deployment_requests_held(deployment, (uint64_t)((input_tokens + output_tokens) / count));
-    double in_group = fmax(1, fmin(held, batch * deployment->job.layout.pp));
-    return (size_t)fmin(in_group * deployment->groups * server->replicas, MOST_WAVE_REQUESTS);
+        batch = fmin(batch, ceil(policy->step_tokens * count / computed_tokens) + 1);
+    /* A request holds half of its output on average, and room is kept for part of the rest. */
+    double held_tokens = input_tokens + output_tokens * (1 + policy->reserved_output) / 2;
+    double held = deployment_requests_held(pool->deployment, (uint64_t)ceil(held_tokens / count));
+    double in_group = fmax(1, fmin(held, batch * pool->deployment->job.layout.pp));
+    return (size_t)fmin(in_group * pool->deployment->groups * pool->replicas, MOST_WAVE_REQUESTS);
 }
 
-/* Whole waves, or whole repeats of a log, since requests can leave in bunches. */
+/* Whole waves, since requests can leave in bunches, or whole repeats of a list. */
 static size_t measured_requests(const struct server *server, const struct request_list *requests,
                                 size_t wave) {
     size_t period = requests->count > 1 ? requests->count : wave;
-    double waves =
-        server->is_healthy && requests->count == 1 ? MEASURED_WAVES : UNEVEN_MEASURED_WAVES;
+    double waves = server->is_healthy && (requests->count == 1 || wave >= LARGE_WAVE_REQUESTS)
+                       ? MEASURED_WAVES
+                       : UNEVEN_MEASURED_WAVES;
     double chunks = (double)divide_up(requests->at[0].input_tokens, server->policy.step_tokens);
     size_t least = (size_t)fmax(waves * (double)wave, LEAST_MEASURED_CHUNKS / chunks);
     return divide_up(least, period) * period;
 }
 
-/* In a closed loop, the arrivals past the first are the departures in order. */
-bool capacity_measure(const struct server *server, const struct request_list *requests,
-                      const struct session *session, struct capacity *capacity, struct error *err) {
+/* Of a server with one pool. In a closed loop, the arrivals past the first are the departures in
+ * order. Replicas whose caches a router fills are not independent, so all of those run. */
+static bool measure_pool(const struct server *server, const struct request_list *requests,
+                         const struct session *session, struct capacity *capacity,
+                         struct error *err) {
     struct server sample = *server;
-    sample.replicas = server->is_healthy ? 1 : min_u32(server->replicas, SAMPLED_REPLICAS);
+    uint32_t replicas = server->pools[POOL_MAIN].replicas;
+    if (!requests->prefixes.count)
+        sample.pools[POOL_MAIN].replicas = server->is_healthy ? 1 : min_u32(replicas, SAMPLED_REPLICAS);
     size_t wave = wave_size(&sample, requests),
            measured = measured_requests(server, requests, wave);
     size_t first = (OFFERED_WAVES + WARM_UP_WAVES) * wave - 1, last = first + measured;
 
+    struct prefix_tree prefixes = prefix_tree_repeat(&requests->prefixes, last / requests->count + 1);
     struct request *repeated = allocate(last + 1, sizeof *repeated);
-    for (size_t i = 0; i <= last; i++)
+    for (size_t i = 0; i <= last; i++) {
         repeated[i] = requests->at[i % requests->count];
-    struct offered_load load = {.requests = repeated,
-                                .count = last + 1,
-                                .concurrency = OFFERED_WAVES * wave,
+        if (repeated[i].prefix != NO_PREFIX)
+            repeated[i].prefix += (uint32_t)(i / requests->count * requests->prefixes.count);
+    }
+    struct offered_load load = {repeated, last + 1, &prefixes, .concurrency = OFFERED_WAVES * wave,
                                 .ends_at_last_arrival = true};
     struct service service;
     bool ok = service_simulate(&service, &sample, &load, session, err);
     if (ok) {
         double span_s = service.timings[last].arrival_s - service.timings[first].arrival_s;
-        capacity->rate_per_s = (double)measured / span_s * server->replicas / sample.replicas;
-        capacity->running = (double)service.peak_running * server->replicas;
+        capacity->rate_per_s = (double)measured / span_s * replicas / sample.pools[POOL_MAIN].replicas;
+        capacity->running = (double)service.pools[POOL_MAIN].peak_running * replicas;
     }
     service_free(&service);
     free(repeated);
+    free(prefixes.at);
     return ok;
+}
+
+/* One pool of a split server, as a server of its own with just its part of each request. */
+static bool measure_split_pool(const struct server *server, enum pool_role role,
+                               const struct request_list *requests, const struct session *session,
+                               struct capacity *capacity, struct error *err) {
+    struct server alone = *server;
+    alone.pools[POOL_MAIN] = server->pools[role];
+    alone.pools[POOL_PREFILL].replicas = 0;
+    struct request_list parts = {.at = allocate(requests->count, sizeof *parts.at), requests->count};
+    if (role == POOL_PREFILL)
+        parts.prefixes = requests->prefixes;
+    else
+        alone.policy.prefix_hit = 1;
+    for (size_t i = 0; i < parts.count; i++) {
+        parts.at[i] = requests->at[i];
+        if (role == POOL_PREFILL) {
+            parts.at[i].output_tokens = 1;
+        } else {
+            parts.at[i].output_tokens = max_u32(1, parts.at[i].output_tokens - 1);
+            parts.at[i].prefix = NO_PREFIX;
+        }
+    }
+    bool ok = measure_pool(&alone, &parts, session, capacity, err);
+    free(parts.at);
+    return ok;
+}
+
+/* With the groups of both pools taking turns, and each meeting many of the other's. */
+static double links_capacity_per_s(const struct server *server,
+                                   const struct request_list *requests) {
+    const struct deployment *from = server->pools[POOL_PREFILL].deployment;
+    const struct deployment *to = server->pools[POOL_MAIN].deployment;
+    uint32_t senders = from->replicas * from->groups, receivers = to->replicas * to->groups;
+    double tokens = 0;
+    for (size_t i = 0; i < requests->count; i++)
+        tokens += requests->at[i].input_tokens;
+    tokens = round(tokens / (double)requests->count);
+
+    struct arena arena = {0};
+    struct cache_links *links = cache_links_new(&arena);
+    uint32_t most = max_u32(senders, receivers), moves = MOVES_A_GROUP * most;
+    for (uint32_t i = 0; i < moves; i++) {
+        uint32_t turn = i % most, other = (uint32_t)((turn + (uint64_t)(i / most) * most / MOVES_A_GROUP));
+        struct cache_move move = {from, to, senders == most ? turn : other % senders,
+                                  senders == most ? other % receivers : turn};
+        cache_links_carry(links, move, (uint64_t)tokens, 0);
+    }
+    double rate_per_s = moves / cache_links_free_s(links);
+    arena_free(&arena);
+    return rate_per_s;
+}
+
+bool capacity_measure(const struct server *server, const struct request_list *requests,
+                      const struct session *session, struct capacity *capacity, struct error *err) {
+    /* A queue that never empties is past the front end. */
+    struct server full = *server;
+    full.policy.host.front_end_s = full.policy.host.front_end_token_s = 0;
+    if (!server_is_split(server))
+        return measure_pool(&full, requests, session, capacity, err);
+    struct capacity prefill;
+    if (!measure_split_pool(&full, POOL_PREFILL, requests, session, &prefill, err) ||
+        !measure_split_pool(&full, POOL_MAIN, requests, session, capacity, err))
+        return false;
+    double *rates = capacity->part_per_s;
+    rates[PART_DECODE_POOL] = capacity->rate_per_s;
+    rates[PART_PREFILL_POOL] = prefill.rate_per_s;
+    rates[PART_CACHE_LINKS] = links_capacity_per_s(server, requests);
+    capacity->binding = 0;
+    for (enum service_part part = 0; part < SERVICE_PARTS; part++)
+        if (rates[part] < rates[capacity->binding])
+            capacity->binding = part;
+    capacity->rate_per_s = rates[capacity->binding];
+    capacity->running = capacity->running * capacity->rate_per_s / rates[PART_DECODE_POOL] + prefill.running;
+    return true;
 }
 
 bool highest_rate(const struct server *server, const struct request_list *requests,
@@ -146,7 +233,7 @@ bool highest_rate(const struct server *server, const struct request_list *reques
         double rate = halves ? (good + bad) / 2 : bad / STEEP_DESCENT;
         struct offered_load load = {.requests = requests->at,
                                     .count = requests->count,
-                                    .time_scale = mean_rate_per_s / rate};
+                                    .prefixes = &requests->prefixes, .time_scale = mean_rate_per_s / rate, .gives_up_past = targets};
         struct session part =
             session_part(session, min_u32(trial, USUAL_BISECTIONS - 1), USUAL_BISECTIONS);
         struct service service;

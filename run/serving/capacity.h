@@ -15,7 +15,6 @@ enum wait {
 
 enum {
     MEDIAN = 50,
-    TAIL_PERCENTILE = 99,
     PERCENTILES = 101
 };
 
@@ -32,9 +31,21 @@ struct distribution wait_distribution(const struct service *service,
 bool meets_targets(const struct service *service, const struct offered_load *load,
                    struct latency_targets targets);
 
+/* What a request passes through where prompts have a pool of their own. */
+enum service_part {
+    PART_DECODE_POOL = POOL_MAIN,
+    PART_PREFILL_POOL = POOL_PREFILL,
+    PART_CACHE_LINKS,
+    SERVICE_PARTS
+};
+
 struct capacity {
     double rate_per_s; /* at which a queue that never empties is served */
     double running;    /* the most requests that are then in progress, over all replicas */
+
+    /* Of a split server: each part's rate by itself, and the part with the least. */
+    double part_per_s[SERVICE_PARTS];
+    enum service_part binding;
 };
 
 /* For `requests` repeated without end. Of many replicas, a few stand for all. */

@@ -7,7 +7,9 @@
 /* Default counts. A *round* is as many requests as are in progress at once. The start and the end
  * of a run each disturb about one, and in a closed loop the first must stay out of the tail. */
 static const double CLOSED_LOOP_ROUNDS = 128, OPEN_LOOP_ROUNDS = 20, LEAST_ROUNDS = 8;
-static const double MOST_CLOSED_REQUESTS = 2e5; /* unless that is below LEAST_ROUNDS */
+/* Unless they are below LEAST_ROUNDS. With no target on the tail, a loop of many clients is about
+ * as short as published benchmarks are. */
+static const double MOST_CLOSED_REQUESTS = 1e4, MOST_CLOSED_REQUESTS_FOR_TARGETS = 2e5;
 static const double LEAST_OPEN_REQUESTS = 2e4, MOST_OPEN_REQUESTS = 1e6;
 static const double REQUESTS_PER_SQUARED_BURSTINESS = 5000;
 
@@ -17,7 +19,8 @@ static const double NEAR_CAPACITY = 0.95;
 static size_t closed_count(const struct inference *infer, double concurrency) {
     if (infer->asked->count > 0)
         return infer->asked->count;
-    double rounds = fmin(CLOSED_LOOP_ROUNDS, floor(MOST_CLOSED_REQUESTS / concurrency));
+    double most = serving_has_targets(infer->asked) ? MOST_CLOSED_REQUESTS_FOR_TARGETS : MOST_CLOSED_REQUESTS;
+    double rounds = fmin(CLOSED_LOOP_ROUNDS, floor(most / concurrency));
     return (size_t)(concurrency * fmax(LEAST_ROUNDS, rounds));
 }
 
@@ -35,7 +38,7 @@ static size_t open_count(const struct inference *infer) {
 }
 
 static void generate(struct inference *infer, size_t count, double burstiness) {
-    requests_generate(&infer->requests, infer->requests.at[0], count, burstiness,
+    requests_generate(&infer->requests, count, burstiness,
                       infer->question->machine.seed);
 }
 
@@ -114,7 +117,7 @@ static bool offer_timed_load(struct inference *infer, struct error *err) {
                           infer->kind == LOAD_LOG ? "check the log's times and --speedup"
                                                   : "raise --rate or lower --count");
     infer->load = (struct offered_load){
-        .requests = infer->requests.at, .count = infer->requests.count, .time_scale = time_scale};
+        .requests = infer->requests.at, .count = infer->requests.count, .prefixes = &infer->requests.prefixes, .time_scale = time_scale};
     judge_rate(infer);
     return true;
 }

@@ -17,7 +17,7 @@ struct inference {
     const struct serving_question *asked; /* of that */
     struct arena arena;
     const struct model *model;
-    struct deployment deployment;
+    struct serving_stack stack;
     struct server server;
 
     enum load_kind kind;
@@ -32,18 +32,25 @@ struct inference {
     struct service service;
 };
 
+static inline const struct deployment *inference_deployment(const struct inference *infer) {
+    return infer->server.pools[POOL_MAIN].deployment;
+}
+
 static inline bool inference_is_of_queries(const struct inference *infer) {
     return infer->model->kind == MODEL_RECOMMENDER;
 }
 
 /* infer_options.c: from `question` to `server`, `kind` and `requests`, which holds a
- * log's requests or else one pattern. */
+ * log's requests or else a sample of the made-up ones. */
 bool inference_set_up(struct inference *infer, const struct machine *machine, struct error *err);
 
 /* All that it holds, after a failure too. */
 void inference_free(struct inference *infer);
 
-/* infer_result.c: simulate the typical step, and set every key of the result. */
+/* typical_step.c: run the mean step of each pool whole, as the run whose links are stored. */
+bool inference_simulate_step(struct inference *infer, struct result *result, struct error *err);
+
+/* infer_result.c: do that, and set every key of the result. */
 bool inference_report(struct inference *infer, struct result *result, struct error *err);
 
 bool evaluate_infer(struct session *session, const struct question *question, struct result *result,

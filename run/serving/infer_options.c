@@ -9,24 +9,12 @@
 
 #include <math.h>
 
-/* GPUs follow vLLM and TensorRT-LLM, TPUs SGLang-JAX. The overheads are fitted to
- * measurements/serving.csv. */
-static const struct batching_policy policies[] = {
-    [CHIP_IDEAL] = {BATCHING_MIXED},
-    [CHIP_SYSTOLIC] = {BATCHING_PREFILL_FIRST, .step_overhead_s = 1e-3},
-    [CHIP_GPU] = {BATCHING_MIXED, .step_overhead_s = 1e-3, .prompt_overhead_s = 2.5e-3},
-};
-
 /* Assumed: a recommender's server has no KV cache to manage and no tokens to sample. */
 static const double RECOMMENDER_STEP_OVERHEAD_S = 100e-6;
 
-/* That of the software which is usual on such a chip, with the limits left at 0. */
-static struct batching_policy usual_policy(const struct chip *chip, const struct model *model) {
-    if (model->kind == MODEL_RECOMMENDER && chip->kind != CHIP_IDEAL)
-        return (struct batching_policy){BATCHING_MIXED,
-                                        .step_overhead_s = RECOMMENDER_STEP_OVERHEAD_S};
-    return policies[chip->kind];
-}
+enum {
+    SPREAD_SAMPLE_REQUESTS = 256 /* that stand for all, when capacity is measured */
+};
 
 /* Options that would do nothing beside another. */
 static const struct {
@@ -34,11 +22,25 @@ static const struct {
 } exclusions[] = {
     {"concurrency", "rate"},    {"concurrency", "requests"}, {"rate", "requests"},
     {"input-len", "requests"},  {"output-len", "requests"},  {"burstiness", "requests"},
-    {"query-size", "requests"},
+    {"query-size", "requests"},  {"length-spread", "requests"}, {"placement", "prefill-chips"},
+    {"block-tokens", "prefix-hit"},
 };
 
-static const char *const transformer_options[] = {"input-len", "output-len", "kv-dtype", "tpot"};
-static const char *const continuous_options[] = {"prefill", "step-tokens"};
+/* And those that would do nothing without another. */
+static const struct {
+    const char *option, *other, *what;
+} requirements[] = {
+    {"speedup", "requests", "a log"},
+    {"time-unit", "requests", "a log"},
+    {"log-column", "requests", "a log"},
+    {"block-tokens", "requests", "a log"},
+    {"prefill-tp", "prefill-chips", "a pool for prompts"},
+    {"prefill-ep", "prefill-chips", "a pool for prompts"},
+    {"accepted-tokens", "draft-tokens", "speculation"},
+};
+
+static const char *const transformer_options[] = {"input-len", "output-len", "kv-dtype", "tpot", "stack", "prefill-chips", "prefix-hit", "draft-tokens", "length-spread"};
+static const char *const continuous_options[] = {"prefill", "step-tokens", "prefill-chips"};
 
 static bool refuse_any(const struct scenario *scenario, const char *const *options, size_t count,
                        const char *why, struct error *err) {
@@ -55,10 +57,10 @@ static bool check_options(const struct inference *infer, struct error *err) {
             scenario_has(scenario, exclusions[i].other))
             return FAIL_INPUT(err, "give either --%s or --%s", exclusions[i].option,
                               exclusions[i].other);
-    static const char *const of_logs[] = {"speedup", "time-unit", "log-column"};
-    for (size_t i = 0; i < COUNT_OF(of_logs); i++)
-        if (scenario_has(scenario, of_logs[i]) && !scenario_has(scenario, "requests"))
-            return FAIL_INPUT(err, "--%s needs a log; give --requests", of_logs[i]);
+    for (size_t i = 0; i < COUNT_OF(requirements); i++)
+        if (scenario_has(scenario, requirements[i].option) && !scenario_has(scenario, requirements[i].other))
+            return FAIL_INPUT(err, "--%s needs %s; give --%s", requirements[i].option,
+                              requirements[i].what, requirements[i].other);
     if (scenario_has(scenario, "burstiness") && !scenario_has(scenario, "rate") &&
         !scenario_has(scenario, "ttft") && !scenario_has(scenario, "tpot"))
         return FAIL_INPUT(err, "--burstiness needs open arrivals; give --rate");
@@ -70,6 +72,20 @@ static bool check_options(const struct inference *infer, struct error *err) {
         return refuse_any(scenario, transformer_options, COUNT_OF(transformer_options),
                           "a recommender", err);
     return refuse_any(scenario, (const char *const[]){"query-size"}, 1, "a language model", err);
+}
+
+static bool check_speculation(const struct serving_question *asked, struct error *err) {
+    if (asked->accepted_tokens > asked->draft_tokens + 1)
+        return FAIL_INPUT(err,
+                          "--accepted-tokens %g is more than a step can gain: the %u of "
+                          "--draft-tokens and the model's own token make %u",
+                          asked->accepted_tokens, asked->draft_tokens, asked->draft_tokens + 1);
+    if (asked->accepted_tokens > 0 && asked->accepted_tokens < 1)
+        return FAIL_INPUT(err,
+                          "--accepted-tokens %g is below 1: it is no rate of acceptance, but the "
+                          "tokens that a step gains, the model's own included",
+                          asked->accepted_tokens);
+    return true;
 }
 
 static enum load_kind load_kind_of(const struct serving_question *asked) {
@@ -89,13 +105,18 @@ static bool take_pattern(struct inference *infer, struct error *err) {
                               .output_tokens = infer->asked->output_tokens};
     if (inference_is_of_queries(infer))
         pattern = (struct request){.input_tokens = infer->asked->query_samples, .output_tokens = 1};
-    if (request_tokens(&pattern) > context_tokens(infer))
+    struct request_list *list = &infer->requests;
+    list->pattern = pattern;
+    list->length_spread = infer->asked->length_spread;
+    struct request longest = requests_longest(list);
+    if (request_tokens(&longest) > context_tokens(infer))
         return FAIL_INPUT(err,
                           "the requests are too long to serve: --input-len and --output-len "
-                          "make %s tokens, and the context of %s is %s",
-                          format_count(request_tokens(&pattern)).text, infer->model->name,
+                          "make %s%s tokens, and the context of %s is %s",
+                          list->length_spread > 0 ? "with --length-spread up to " : "",
+                          format_count(request_tokens(&longest)).text, infer->model->name,
                           format_count(context_tokens(infer)).text);
-    requests_generate(&infer->requests, pattern, 1, 0, 0);
+    requests_generate(list, list->length_spread > 0 ? SPREAD_SAMPLE_REQUESTS : 1, 0, 0);
     return true;
 }
 
@@ -105,7 +126,8 @@ static bool take_log(struct inference *infer, struct error *err) {
     const struct scenario *scenario = infer->question->scenario;
     struct log_hints hints = {.time_unit = scenario_text(scenario, "time-unit")};
     hints.columns = scenario_texts(scenario, "log-column", &hints.column_count);
-    if (!requests_read(log, path, &hints, infer->session->warnings, err))
+    struct hash_hints hashes = {!isnan(infer->asked->prefix_hit), infer->asked->block_tokens};
+    if (!requests_read(log, path, &hints, hashes, infer->session->warnings, err))
         return false;
     uint64_t count = infer->asked->count;
     if (count > log->count)
@@ -124,6 +146,11 @@ static bool take_log(struct inference *infer, struct error *err) {
 
 /* The shortest and the longest request within the model's context; the context if there is none. */
 static void find_lengths(const struct inference *infer, struct serving_job *job) {
+    if (infer->kind != LOAD_LOG) {
+        struct request longest = requests_longest(&infer->requests);
+        job->needed_tokens = job->longest_tokens = request_tokens(&longest);
+        return;
+    }
     job->needed_tokens = context_tokens(infer);
     for (size_t i = 0; i < infer->requests.count; i++) {
         uint64_t tokens = request_tokens(&infer->requests.at[i]);
@@ -132,6 +159,14 @@ static void find_lengths(const struct inference *infer, struct serving_job *job)
         if (tokens > job->longest_tokens && tokens <= context_tokens(infer))
             job->longest_tokens = tokens;
     }
+}
+
+static bool load_stack(struct inference *infer, const struct system *system, struct error *err) {
+    if (!inference_is_of_queries(infer))
+        return serving_stack_load(&infer->arena, infer->asked->stack, system, &infer->stack, err);
+    bool ok = serving_stack_load(&infer->arena, "ideal", system, &infer->stack, err);
+    infer->stack.host.step_s = system->chip.kind == CHIP_IDEAL ? 0 : RECOMMENDER_STEP_OVERHEAD_S;
+    return ok;
 }
 
 static bool deploy(struct inference *infer, const struct machine *machine, struct error *err) {
@@ -143,14 +178,16 @@ static bool deploy(struct inference *infer, const struct machine *machine, struc
         .machine = machine,
         .model = infer->model,
         .memory_fraction = infer->asked->memory_fraction,
-        .layout = infer->question->layout.serving,
+        .stack = &infer->stack,
+        .expert_skew = infer->asked->expert_skew,
+        .draft_tokens = infer->asked->draft_tokens,
         .dtype = precision->dtype,
         .kv_dtype = precision->kv_dtype,
         .precision = precision,
         .placement = infer->asked->placement,
     };
     find_lengths(infer, &job);
-    return deployment_plan(&infer->deployment, &infer->arena, &job, err);
+    return load_stack(infer, machine->system, err) && server_open(&infer->server, &infer->arena, &job, infer->question, infer->session, err);
 }
 
 static bool drop_too_long(struct inference *infer, struct error *err) {
@@ -160,7 +197,7 @@ static bool drop_too_long(struct inference *infer, struct error *err) {
         uint64_t tokens = request_tokens(&log->at[i]);
         if (tokens > context_tokens(infer))
             past_context++;
-        else if (deployment_requests_held(&infer->deployment, tokens) >= 1)
+        else if (server_holds(&infer->server, log->at[i].input_tokens, log->at[i].output_tokens))
             log->at[kept++] = log->at[i];
     }
     infer->too_long = log->count - kept;
@@ -180,21 +217,6 @@ static bool drop_too_long(struct inference *infer, struct error *err) {
     return true;
 }
 
-static struct batching_policy policy_of(const struct inference *infer) {
-    struct batching_policy policy = usual_policy(infer->deployment.chip, infer->model);
-    if (infer->asked->batching != BATCHING_DEFAULT)
-        policy.batching = infer->asked->batching;
-    policy.max_batch = infer->asked->max_batch;
-    policy.step_tokens = infer->asked->step_tokens;
-    if (policy.batching != BATCHING_STATIC)
-        policy.max_batch = min_u32(policy.max_batch, policy.step_tokens);
-    if (!isnan(infer->asked->step_overhead_s)) {
-        policy.step_overhead_s = infer->asked->step_overhead_s;
-        policy.prompt_overhead_s = 0;
-    }
-    return policy;
-}
-
 bool inference_set_up(struct inference *infer, const struct machine *machine, struct error *err) {
     const struct question *question = infer->question;
     infer->asked = &question->serving;
@@ -202,24 +224,15 @@ bool inference_set_up(struct inference *infer, const struct machine *machine, st
     infer->model = model_as_served(
         &infer->arena,
         model_load(&infer->arena, infer->asked->model, infer->session->warnings, err), err);
-    if (!infer->model || !check_options(infer, err))
+    if (!infer->model || !check_options(infer, err) || !check_speculation(infer->asked, err) || !model_check_skew(infer->model, infer->asked->expert_skew, err))
         return false;
     bool has_requests = infer->kind == LOAD_LOG ? take_log(infer, err) : take_pattern(infer, err);
-    if (!has_requests || !deploy(infer, machine, err) || !drop_too_long(infer, err))
-        return false;
-    infer->server = (struct server){
-        .deployment = &infer->deployment,
-        .policy = policy_of(infer),
-        .times = step_times_new(&infer->deployment, infer->session, question->scenario),
-        .replicas = infer->deployment.replicas,
-        .is_healthy = question->machine.fault_count == 0 && question->machine.jitter == 0,
-    };
-    return true;
+    return has_requests && deploy(infer, machine, err) && drop_too_long(infer, err);
 }
 
 void inference_free(struct inference *infer) {
     service_free(&infer->service);
-    step_times_free(infer->server.times);
+    server_close(&infer->server);
     requests_free(&infer->requests);
     arena_free(&infer->arena);
 }

@@ -3,8 +3,6 @@
 
 #include "hardware/kernels/dtype.h"
 #include "run/accuracy/expected_error.h"
-#include "run/simulate/simulate.h"
-#include "workloads/inference/batch.h"
 
 #include <math.h>
 
@@ -21,55 +19,10 @@ static const struct {
     [WAIT_WHOLE] = {"latency_s", "latency_p50_s", "latency_p99_s"},
 };
 
-/* The mean step, in whole tokens. */
-static struct serving_step typical_step(const struct service *service) {
-    struct serving_step mean = {0};
-    serving_step_accumulate(&mean, &service->step_sum, 1 / service->steps);
-    struct serving_step step = mean;
-    step.tokens = round(mean.tokens);
-    step.all_tokens = round(mean.all_tokens);
-    step.sampled = fmax(1, round(mean.sampled));
-    step.decodes = round(mean.decodes);
-    for (enum attention_span span = 0; span < SPANS; span++)
-        step.decode_keys[span] *= step.decodes > 0 ? step.decodes / mean.decodes : 0;
-    return step;
-}
-
-/* What the requests' simulation takes the step to last on the slowest replica. */
-static bool estimate_step(struct inference *infer, const struct serving_step *step, double *time_s,
-                          struct error *err) {
-    uint32_t count = infer->deployment.job.layout.pp;
-    struct stage_time *stages = arena_allocate(&infer->arena, count, sizeof *stages);
-    *time_s = 0;
-    for (uint32_t replica = 0; replica < infer->deployment.replicas; replica++) {
-        if (!step_times_of(infer->server.times, replica, step, stages, err))
-            return false;
-        double sum_s = 0;
-        for (uint32_t stage = 0; stage < count; stage++)
-            sum_s += stages[stage].compute_s + stages[stage].transfer_s;
-        *time_s = fmax(*time_s, sum_s);
-    }
-    return true;
-}
-
-static bool simulate_typical_step(struct inference *infer, struct result *result,
-                                  struct error *err) {
-    struct serving_step step = typical_step(&infer->service);
-    double estimate_s;
-    if (!estimate_step(infer, &step, &estimate_s, err))
-        return false;
-    struct program *program = serving_step_program(&infer->deployment, &step, err);
-    if (!program || !simulate(infer->session, result, program, err))
-        return false;
-    double step_s = result->metrics.time_s;
-    result_set_number(result, "step_s", step_s);
-    result_set_number(result, "step_error", step_s > 0 ? fabs(estimate_s - step_s) / step_s : 0);
-    result_set_whole(result, "step_tokens", (uint64_t)step.all_tokens);
-    json_object_del(result->values, "time_ps");
-    json_object_set_new(
-        json_object_get(result->values, "engine"), "hops",
-        whole_to_json(run_totals(result->run)->engine.hops + step_times_hops(infer->server.times)));
-    return true;
+static json_t *layout_json(const struct deployment *deployment) {
+    struct serving_layout layout = deployment->job.layout;
+    return json_pack("{sisisisi}", "tp", (int)layout.tp, "pp", (int)layout.pp, "ep", (int)layout.ep,
+                     "replicas", (int)deployment->replicas);
 }
 
 static void report_deployment(const struct inference *infer, struct result *result) {
@@ -78,27 +31,35 @@ static void report_deployment(const struct inference *infer, struct result *resu
         [BATCHING_PREFILL_FIRST] = "continuous, prompts first",
         [BATCHING_STATIC] = "static",
     };
-    const struct deployment *deployment = &infer->deployment;
-    struct serving_layout layout = deployment->job.layout;
-    struct text placement = {0};
-    placement_describe(deployment->job.machine, deployment->axes, SERVING_AXES, &placement);
+    const struct deployment *deployment = inference_deployment(infer);
+    const struct deployment *prefill = infer->server.pools[POOL_PREFILL].deployment;
+    struct text placement = {0}, flags = {0};
+    if (!prefill)
+        placement_describe(deployment->job.machine, deployment->axes, SERVING_AXES, &placement);
     result_set_text(result, "model", infer->model->name);
     likeness_note_model(result, infer->model);
     result_set_text(result, "dtype", dtype_names[deployment->job.dtype]);
     if (!inference_is_of_queries(infer))
         result_set_text(result, "kv_dtype", dtype_names[deployment->job.kv_dtype]);
-    result_set_json(result, "layout",
-                    json_pack("{sisisisi}", "tp", (int)layout.tp, "pp", (int)layout.pp, "ep",
-                              (int)layout.ep, "replicas", (int)deployment->replicas));
-    result_set_text(result, "layout_options", serving_layout_flags(layout).text);
+    if (!inference_is_of_queries(infer))
+        result_set_text(result, "stack", infer->stack.name);
+    result_set_json(result, "layout", layout_json(deployment));
+    text_add(&flags, serving_layout_flags(deployment->job.layout).text);
+    if (prefill) {
+        result_set_json(result, "prefill_layout", layout_json(prefill));
+        text_printf(&flags, " --prefill-chips %u %s", prefill->job.chips,
+                    prefill_layout_flags(prefill->job.layout).text);
+    }
+    result_set_text(result, "layout_options", text_string(&flags));
     result_set_text(result, "placement", text_string(&placement));
     json_object_set_new(result->notes, "batching",
                         json_string(batching_names[infer->server.policy.batching]));
     text_free(&placement);
+    text_free(&flags);
 }
 
 static void describe_load(const struct inference *infer, struct result *result) {
-    const struct request *pattern = infer->requests.at;
+    const struct request *pattern = &infer->requests.pattern;
     struct text text = {0};
     if (infer->kind == LOAD_CLOSED)
         text_printf(&text, "%s at a time", format_count(infer->load.concurrency).text);
@@ -115,6 +76,8 @@ static void describe_load(const struct inference *infer, struct result *result) 
     else
         text_printf(&text, ", each %u tokens in and %u out", pattern->input_tokens,
                     pattern->output_tokens);
+    if (infer->requests.length_spread > 0)
+        text_printf(&text, ", give or take %s", format_percent(infer->requests.length_spread).text);
     json_object_set_new(result->notes, "load", text_to_json(text.data));
     text_free(&text);
 }
@@ -173,6 +136,12 @@ static void report_throughput(const struct inference *infer, struct result *resu
         result_set_number(result, "input_tokens_per_s", input_tokens / time_s);
         metrics->tokens_per_s = output_tokens / time_s;
         result_set_number(result, "output_tokens_per_s", metrics->tokens_per_s);
+        result_set_number(result, "prefix_hit", infer->service.hit_tokens / input_tokens);
+        result_set_whole(result, "preemptions", infer->service.preemptions);
+    }
+    if (infer->asked->draft_tokens) {
+        result_set_whole(result, "draft_tokens", infer->asked->draft_tokens);
+        result_set_number(result, "accepted_tokens", infer->server.policy.accepted_tokens);
     }
 }
 
@@ -194,29 +163,47 @@ static void report_limits(const struct inference *infer, struct result *result) 
     result_set_number(result, "max_rate_per_s", infer->max_rate_per_s);
 }
 
+static void report_pools(const struct inference *infer, struct result *result) {
+    static const struct {
+        const char *name, *key;
+    } parts[SERVICE_PARTS] = {
+        [PART_DECODE_POOL] = {"decode", "decode_capacity_per_s"},
+        [PART_PREFILL_POOL] = {"prefill", "prefill_capacity_per_s"},
+        [PART_CACHE_LINKS] = {"transfer", "transfer_capacity_per_s"},
+    };
+    const struct service *service = &infer->service;
+    result_set_text(result, "binding_pool", parts[infer->capacity.binding].name);
+    for (enum service_part part = 0; part < SERVICE_PARTS; part++)
+        result_set_number(result, parts[part].key, infer->capacity.part_per_s[part]);
+    result_set_number(result, "cache_transfer_bytes", service->moved_bytes / (double)service->count);
+    result_set_number(result, "cache_transfer_s", service->move_s / (double)service->count);
+}
+
 static void report_chip_time(const struct inference *infer, struct result *result) {
     const struct service *service = &infer->service;
-    double workers = (double)infer->deployment.replicas * infer->deployment.job.layout.pp;
-    double compute_s = service->compute_s / workers, transfer_s = service->transfer_s / workers;
+    const struct pool_service *decode = &service->pools[POOL_MAIN];
+    double compute_s = 0, transfer_s = 0;
+    for (enum pool_role role = 0; role < server_pool_count(&infer->server); role++) {
+        const struct deployment *pool = infer->server.pools[role].deployment;
+        double share = (double)deployment_stage_chips(pool) / pool->job.machine->chips;
+        compute_s += share * service->pools[role].compute_s;
+        transfer_s += share * service->pools[role].transfer_s;
+    }
     result_set_number(result, "compute_s", compute_s);
     result_set_number(result, "exposed_comm_s", transfer_s);
     result_set_number(result, "idle_s", fmax(0, service->time_s - compute_s - transfer_s));
     result_set_number(result, "utilization", fmin(1, (compute_s + transfer_s) / service->time_s));
     result->metrics.computing = fmin(1, compute_s / service->time_s);
     result_set_number(result, "busy", result->metrics.computing);
-    result_set_number(result, "mean_batch", service->step_sum.sampled / service->steps);
-    result_set_whole(result, "peak_running", service->peak_running);
+    result_set_number(result, "mean_batch", decode->steps > 0 ? decode->step_sum.answered / decode->steps : 0);
+    result_set_whole(result, "peak_running", decode->peak_running);
 }
 
 static void report_memory(const struct inference *infer, struct result *result) {
-    const struct deployment *deployment = &infer->deployment;
-    const struct service *service = &infer->service;
-    const struct serving_stage *stage =
-        deployment_fullest_stage(deployment, deployment->job.longest_tokens);
-    double held_byte_s = 0, peak_bytes = round(service->peak_cache_share * stage->cache_room_bytes);
-    for (size_t i = 0; i < service->count; i++)
-        held_byte_s += (service->timings[i].done_s - service->timings[i].admitted_s) *
-                       stage_cache_bytes(stage, request_tokens(&infer->load.requests[i]));
+    const struct deployment *deployment = inference_deployment(infer);
+    const struct pool_service *service = &infer->service.pools[POOL_MAIN];
+    const struct serving_stage *stage = deployment->cache_stage;
+    double peak_bytes = round(fmin(service->peak_cache_bytes, stage->cache_room_bytes));
     result_set_whole(result, "memory_bytes", (uint64_t)(stage->weights_bytes + peak_bytes));
     result_set_whole(result, "weights_bytes", (uint64_t)stage->weights_bytes);
     json_object_set_new(result->notes, "memory",
@@ -227,8 +214,8 @@ static void report_memory(const struct inference *infer, struct result *result) 
         return;
     double all_room_bytes = stage->cache_room_bytes * deployment->replicas * deployment->groups;
     result_set_whole(result, "cache_capacity_bytes", (uint64_t)stage->cache_room_bytes);
-    result_set_number(result, "cache_use", held_byte_s / all_room_bytes / service->time_s);
-    result_set_number(result, "cache_use_peak", service->peak_cache_share);
+    result_set_number(result, "cache_use", service->cache_byte_s / all_room_bytes / infer->service.time_s);
+    result_set_number(result, "cache_use_peak", peak_bytes / stage->cache_room_bytes);
 }
 
 /* One request more or fewer from `place`, in intervals, on: in part for its own interval, and in
@@ -269,11 +256,13 @@ static json_t *occupancy_json(const struct service *service) {
 bool inference_report(struct inference *infer, struct result *result, struct error *err) {
     report_deployment(infer, result);
     describe_load(infer, result);
-    if (!simulate_typical_step(infer, result, err))
+    if (!inference_simulate_step(infer, result, err))
         return false;
     report_throughput(infer, result);
     report_waits(infer, result);
     report_limits(infer, result);
+    if (server_is_split(&infer->server))
+        report_pools(infer, result);
     report_chip_time(infer, result);
     report_memory(infer, result);
     json_object_set_new(result->notes, "occupancy", occupancy_json(&infer->service));

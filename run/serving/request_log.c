@@ -3,6 +3,7 @@
 #include "run/serving/requests.h"
 
 #include "base/seconds.h"
+#include "run/serving/block_hashes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,7 +34,7 @@ static const struct log_format request_format = {{
     [TIME] = {NULL, "time@"},
     /* Marks of the formats that count seconds: Bailian's, BurstGPT's, Vidur's and vLLM's. */
     [IN_SECONDS] = {NULL, "chat_id|Request tokens|arrived_at|start_times"},
-    [BLOCK_HASHES] = {NULL, "hash_ids"},
+    [BLOCK_HASHES] = {"hashes", "hash_ids|block_hashes"},
 }};
 
 /* Assumed: few logs have under one request in 100 s, or over one in 5 ms. */
@@ -76,7 +77,7 @@ static bool find_arrival(struct timed_log *log, struct error *err) {
 }
 
 static bool read_request(const struct timed_log *log, size_t row, double arrival_s,
-                         struct request_list *list, struct error *err) {
+                         struct request_list *list, struct block_hashes *hashes, struct error *err) {
     const struct table *table = &log->table;
     double input_tokens, output_tokens;
     if (isnan(arrival_s))
@@ -92,14 +93,15 @@ static bool read_request(const struct timed_log *log, size_t row, double arrival
     struct request request = {.arrival_s = arrival_s,
                               .input_tokens = (uint32_t)fmin(input_tokens, MAX_REQUEST_TOKENS),
                               .output_tokens = (uint32_t)fmin(output_tokens, MAX_REQUEST_TOKENS)};
-    if (input_tokens == 0 || output_tokens == 0)
+    if (input_tokens == 0 || output_tokens == 0) {
         list->empty++;
-    else
-        LIST_ADD(*list, request);
-    return true;
+        return true;
+    }
+    LIST_ADD(*list, request);
+    return block_hashes_read(hashes, row, request.input_tokens, err);
 }
 
-static bool read_requests(struct timed_log *log, struct request_list *list, struct error *err) {
+static bool read_requests(struct timed_log *log, struct request_list *list, struct block_hashes *hashes, struct error *err) {
     if (log->columns[ARRIVAL] == NO_COLUMN && table_column(&log->table, "input_lens") != NO_COLUMN)
         return FAIL_INPUT(
             err,
@@ -112,10 +114,10 @@ static bool read_requests(struct timed_log *log, struct request_list *list, stru
     const double *times_s = timed_log_times(
         log, ARRIVAL, log->columns[IN_SECONDS] != NO_COLUMN ? "s" : NULL, guess_unit, err);
     for (size_t row = 0; times_s && row < log->table.row_count; row++)
-        if (!read_request(log, row, times_s[row], list, err))
+        if (!read_request(log, row, times_s[row], list, hashes, err))
             return false;
     list->legend = timed_log_legend(log);
-    return times_s != NULL;
+    return times_s && block_hashes_share(hashes, list, err);
 }
 
 /* A spreadsheet saves dates as it shows them, which is often without their seconds. */
@@ -133,15 +135,20 @@ static int by_arrival(const void *left, const void *right) {
         return a->arrival_s < b->arrival_s ? -1 : 1;
     if (a->input_tokens != b->input_tokens)
         return a->input_tokens < b->input_tokens ? -1 : 1;
-    return (a->output_tokens > b->output_tokens) - (a->output_tokens < b->output_tokens);
+    if (a->output_tokens != b->output_tokens)
+        return a->output_tokens < b->output_tokens ? -1 : 1;
+    return (a->prefix > b->prefix) - (a->prefix < b->prefix);
 }
 
 bool requests_read(struct request_list *list, const char *path, const struct log_hints *hints,
-                   struct warnings *warnings, struct error *err) {
+                   struct hash_hints hash_hints, struct warnings *warnings, struct error *err) {
     struct timed_log log;
     if (!timed_log_open(&log, path, &request_format, hints, err))
         return false;
-    bool ok = read_requests(&log, list, err);
+    struct block_hashes hashes = {&log.table, hash_hints.ignored ? NO_COLUMN : log.columns[BLOCK_HASHES],
+                                  hash_hints.block_tokens};
+    bool ok = read_requests(&log, list, &hashes, err);
+    block_hashes_free(&hashes);
     table_free(&log.table);
     if (!ok)
         return false;

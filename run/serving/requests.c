@@ -34,14 +34,36 @@ static double draw_gamma(uint64_t *state, double shape) {
     }
 }
 
-void requests_generate(struct request_list *list, struct request pattern, size_t count,
-                       double burstiness, uint64_t seed) {
+/* `place` is from -1, the shortest, to 1. */
+static uint32_t spread_length(uint32_t mean, double spread, double place) {
+    return (uint32_t)fmax(1, mean + round(mean * spread * place));
+}
+
+struct request requests_longest(const struct request_list *list) {
+    return (struct request){
+        .input_tokens = spread_length(list->pattern.input_tokens, list->length_spread, 1),
+        .output_tokens = spread_length(list->pattern.output_tokens, list->length_spread, 1)};
+}
+
+/* Each pair of requests lies either side of the means, so that even a few have those. */
+static struct request draw_lengths(const struct request_list *list, size_t index, uint64_t seed) {
+    struct request request = list->pattern;
+    uint32_t *lengths[] = {&request.input_tokens, &request.output_tokens};
+    uint64_t state = hash_add(~seed, index / 2);
+    for (size_t i = 0; list->length_spread > 0 && i < COUNT_OF(lengths); i++) {
+        double place = 2 * hash_fraction(next_draw(&state)) - 1;
+        *lengths[i] = spread_length(*lengths[i], list->length_spread, index % 2 ? -place : place);
+    }
+    return request;
+}
+
+void requests_generate(struct request_list *list, size_t count, double burstiness, uint64_t seed) {
     list->at = reserve(list->at, &list->capacity, count, sizeof *list->at);
     list->count = count;
     double time = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t state = hash_add(seed, i);
-        list->at[i] = pattern;
+        list->at[i] = draw_lengths(list, i, seed);
         list->at[i].arrival_s = time;
         time +=
             burstiness < LEAST_BURSTINESS ? 1 : draw_gamma(&state, 1 / (burstiness * burstiness));
@@ -52,5 +74,6 @@ void requests_generate(struct request_list *list, struct request pattern, size_t
 
 void requests_free(struct request_list *list) {
     free(list->at);
+    free(list->prefixes.at);
     *list = (struct request_list){0};
 }

@@ -1,229 +1,528 @@
 #include "run/serving/scheduler.h"
 
+#include "base/heap.h"
 #include "base/integers.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-#define NO_GROUP UINT32_MAX
+/* Sums of fractional tokens drift by far less than this share of the room. */
+static const double ROOM_TOLERANCE = 1e-12;
+
+struct sequence_list {
+    uint32_t first, last, count;
+};
+
+/* Sizes are those on one chip of the deployment's `cache_stage`. */
+struct group_cache {
+    struct sequence_list queue;
+    uint32_t running;
+    double used_bytes;    /* idle prefixes aside */
+    double to_come_bytes; /* more, when all that are running have reached their ends */
+    double growth_bytes;  /* in one step of every lane */
+};
+
+/* One group's part of a lane's batch. A *context* is the keys that a decode reads next. */
+struct group_batch {
+    struct sequence_list prompts, fetched, decoding;
+    uint32_t members; /* those, and the ones whose caches are on their way */
+    bool decodes;     /* in the present run */
+    uint64_t steps;   /* of decoding, so far */
+    struct heap milestones;     /* by step: a sequence above its version */
+    double keys[MAX_SPANS];     /* the contexts together, each cut to the span */
+    uint32_t inside[MAX_SPANS]; /* contexts that are shorter than it */
+    double growth_bytes;        /* in one step */
+};
+
+static inline struct sequence *sequence_at(const struct scheduler *scheduler, uint32_t index) {
+    return &scheduler->sequences->at[index];
+}
+
+/* Before `next`, or with 0 at the end. */
+static void list_insert(struct scheduler *scheduler, struct sequence_list *list, uint32_t index,
+                        uint32_t next) {
+    struct sequence *all = scheduler->sequences->at;
+    uint32_t *before_next = next ? &all[next].previous : &list->last, previous = *before_next;
+    all[index].previous = previous;
+    all[index].next = next;
+    *before_next = *(previous ? &all[previous].next : &list->first) = index;
+    list->count++;
+}
+
+static void list_remove(struct scheduler *scheduler, struct sequence_list *list, uint32_t index) {
+    struct sequence *all = scheduler->sequences->at;
+    uint32_t previous = all[index].previous, next = all[index].next;
+    *(previous ? &all[previous].next : &list->first) = next;
+    *(next ? &all[next].previous : &list->last) = previous;
+    list->count--;
+}
+
+static size_t batch_count(const struct scheduler *scheduler) {
+    const struct deployment *deployment = scheduler->deployment;
+    return (size_t)scheduler->replicas * deployment->job.layout.pp * deployment->groups;
+}
+
+static void release_scheduler(void *object) {
+    struct scheduler *scheduler = object;
+    for (size_t i = 0; i < batch_count(scheduler); i++)
+        heap_free(&scheduler->batches[i].milestones);
+    free(scheduler->outbox.at);
+}
+
+struct scheduler *scheduler_new(struct arena *arena, const struct server *server,
+                                enum pool_role role, const struct offered_load *load,
+                                struct sequence_table *sequences, struct service *service) {
+    const struct serving_pool *pool = &server->pools[role];
+    uint32_t caches = pool->replicas * pool->deployment->groups;
+    struct scheduler *scheduler = arena_allocate(arena, 1, sizeof *scheduler);
+    *scheduler = (struct scheduler){
+        .deployment = pool->deployment,
+        .replicas = pool->replicas,
+        .pending = arena_allocate(arena, pool->replicas, sizeof(uint32_t)),
+        .policy = &server->policy,
+        .load = load,
+        .service = service,
+        .stats = &service->pools[role],
+        .sequences = sequences,
+        .only_prefills = role == POOL_PREFILL,
+        .fetches_caches = role == POOL_MAIN && server_is_split(server),
+        .running = arena_allocate(arena, pool->replicas, sizeof(uint32_t)),
+        .caches = arena_allocate(arena, caches, sizeof(struct group_cache)),
+    };
+    scheduler->batches = arena_allocate(arena, batch_count(scheduler), sizeof(struct group_batch));
+    if (load->prefixes && load->prefixes->count && !scheduler->fetches_caches)
+        scheduler->prefixes = prefix_caches_new(arena, load->prefixes, caches);
+    arena_adopt(arena, scheduler, release_scheduler);
+    return scheduler;
+}
+
+static uint32_t prefix_of(const struct scheduler *scheduler, const struct sequence *sequence) {
+    return scheduler->load->requests[sequence->request].prefix;
+}
+
+/* Before `next`, as in list_insert(). */
+static void join_queue(struct scheduler *scheduler, uint32_t index, uint32_t next) {
+    const struct sequence *sequence = sequence_at(scheduler, index);
+    list_insert(scheduler, &scheduler->caches[sequence->cache].queue, index, next);
+    scheduler->pending[sequence->cache % scheduler->replicas]++;
+    if (scheduler->prefixes && sequence->was_preempted)
+        prefix_cache_expect(scheduler->prefixes, sequence->cache, prefix_of(scheduler, sequence));
+}
+
+void scheduler_enqueue(struct scheduler *scheduler, uint32_t sequence) {
+    join_queue(scheduler, sequence, 0);
+}
+
+/* The KV cache. */
+
+/* What a sequence holds with such a context, and will add to that. */
+struct cache_claim {
+    double bytes, to_come_bytes;
+};
+
+/* `own_tokens` of its prefix are no other running request's. Only the layers that keep every token
+ * can share it. */
+static struct cache_claim claim_of(const struct scheduler *scheduler,
+                                   const struct sequence *sequence, double context,
+                                   uint32_t own_tokens) {
+    const struct serving_stage *stage = scheduler->deployment->cache_stage;
+    double bytes = stage_cache_bytes(stage, context);
+    double last = (double)sequence->prompt_tokens + sequence->left_tokens;
+    struct cache_claim claim = {bytes,
+                                scheduler->only_prefills ? 0 : stage_cache_bytes(stage, last) - bytes};
+    if (scheduler->prefixes)
+        claim.bytes -=
+            (scheduler->load->prefixes->at[prefix_of(scheduler, sequence)].end_tokens - own_tokens) *
+            stage->token_bytes;
+    return claim;
+}
+
+static double free_bytes(const struct scheduler *scheduler, const struct group_cache *cache) {
+    return scheduler->deployment->cache_stage->cache_room_bytes * (1 + ROOM_TOLERANCE) -
+           cache->used_bytes;
+}
+
+static void grow_cache(struct scheduler *scheduler, uint32_t index, double bytes,
+                       double to_come_bytes) {
+    struct group_cache *cache = &scheduler->caches[index];
+    cache->used_bytes += bytes;
+    cache->to_come_bytes += to_come_bytes;
+    if (cache->used_bytes > scheduler->stats->peak_cache_bytes)
+        scheduler->stats->peak_cache_bytes = cache->used_bytes;
+    if (scheduler->prefixes)
+        prefix_cache_evict(scheduler->prefixes, index,
+                           free_bytes(scheduler, cache) /
+                               scheduler->deployment->cache_stage->token_bytes);
+}
+
+static void release_cache(struct scheduler *scheduler, uint32_t index,
+                          const struct sequence *sequence, double context) {
+    struct group_cache *cache = &scheduler->caches[index];
+    uint32_t idle_tokens =
+        scheduler->prefixes
+            ? prefix_cache_unpin(scheduler->prefixes, index, prefix_of(scheduler, sequence))
+            : 0;
+    struct cache_claim claim = claim_of(scheduler, sequence, context, idle_tokens);
+    cache->used_bytes -= claim.bytes;
+    cache->to_come_bytes -= claim.to_come_bytes;
+    scheduler->running[index % scheduler->replicas]--;
+    if (!--cache->running)
+        cache->used_bytes = cache->to_come_bytes = cache->growth_bytes = 0;
+}
+
+/* Decoding. */
+
+static double first_context(const struct sequence *sequence) {
+    return sequence->prompt_tokens + 1.0;
+}
+
+static double tokens_decoded(const struct scheduler *scheduler, const struct group_batch *batch,
+                             const struct sequence *sequence) {
+    return (double)(batch->steps - sequence->first_step) * scheduler->policy->accepted_tokens;
+}
+
+static void set_milestone(struct scheduler *scheduler, struct group_batch *batch, uint32_t index) {
+    struct sequence *sequence = sequence_at(scheduler, index);
+    double to_window = scheduler->deployment->spans[sequence->span].tokens - first_context(sequence);
+    double tokens = fmin(to_window, sequence->left_tokens - 1);
+    double step = (double)sequence->first_step + ceil(tokens / scheduler->policy->accepted_tokens);
+    heap_push(&batch->milestones, fmax(step, (double)batch->steps + 1),
+              (uint64_t)index << 32 | ++sequence->version);
+}
+
+/* A context starts or stops growing within a span. */
+static void count_inside(struct scheduler *scheduler, struct group_batch *batch, uint32_t cache,
+                         uint32_t span, int sign) {
+    double bytes =
+        sign * scheduler->policy->accepted_tokens * scheduler->deployment->spans[span].token_bytes;
+    batch->inside[span] += (uint32_t)sign;
+    batch->growth_bytes += bytes;
+    scheduler->caches[cache].growth_bytes += bytes;
+}
+
+static void count_decode(struct scheduler *scheduler, struct group_batch *batch,
+                         const struct sequence *sequence, double context, int sign) {
+    const struct deployment *deployment = scheduler->deployment;
+    for (uint32_t span = 0; span < deployment->span_count; span++) {
+        batch->keys[span] += sign * (span < sequence->span ? deployment->spans[span].tokens : context);
+        if (span >= sequence->span)
+            count_inside(scheduler, batch, sequence->cache, span, sign);
+    }
+}
+
+static void start_decoding(struct scheduler *scheduler, struct group_batch *batch, uint32_t index) {
+    struct sequence *sequence = sequence_at(scheduler, index);
+    sequence->first_step = batch->steps;
+    sequence->span = 0;
+    while (scheduler->deployment->spans[sequence->span].tokens <= first_context(sequence))
+        sequence->span++;
+    count_decode(scheduler, batch, sequence, first_context(sequence), 1);
+    list_insert(scheduler, &batch->decoding, index, 0);
+    set_milestone(scheduler, batch, index);
+}
+
+static void stop_decoding(struct scheduler *scheduler, struct group_batch *batch, uint32_t index) {
+    struct sequence *sequence = sequence_at(scheduler, index);
+    double context = first_context(sequence) + tokens_decoded(scheduler, batch, sequence);
+    count_decode(scheduler, batch, sequence, context, -1);
+    list_remove(scheduler, &batch->decoding, index);
+    release_cache(scheduler, sequence->cache, sequence, context);
+    sequence->version++;
+    batch->members--;
+}
+
+/* The last step may have taken the context past a window, beyond which nothing counts. */
+static void leave_outgrown_spans(struct scheduler *scheduler, struct group_batch *batch,
+                                 struct sequence *sequence, double context) {
+    const struct context_span *spans = scheduler->deployment->spans;
+    for (; spans[sequence->span].tokens <= context; sequence->span++) {
+        double excess = context - spans[sequence->span].tokens;
+        double bytes = excess * spans[sequence->span].token_bytes;
+        batch->keys[sequence->span] -= excess;
+        grow_cache(scheduler, sequence->cache, -bytes, bytes);
+        count_inside(scheduler, batch, sequence->cache, sequence->span, -1);
+    }
+}
+
+static void pass_milestones(struct scheduler *scheduler, struct group_batch *batch) {
+    while (heap_least_key(&batch->milestones) <= (double)batch->steps) {
+        uint64_t value = heap_pop(&batch->milestones).value;
+        uint32_t index = (uint32_t)(value >> 32);
+        struct sequence *sequence = sequence_at(scheduler, index);
+        if (sequence->version != (uint32_t)value)
+            continue;
+        double decoded = tokens_decoded(scheduler, batch, sequence);
+        leave_outgrown_spans(scheduler, batch, sequence, first_context(sequence) + decoded);
+        if (decoded < sequence->left_tokens - 1) {
+            set_milestone(scheduler, batch, index);
+        } else {
+            stop_decoding(scheduler, batch, index);
+            LIST_ADD(scheduler->outbox, index);
+        }
+    }
+}
+
+static void preempt_latest(struct scheduler *scheduler, struct group_batch *batch) {
+    uint32_t index = batch->decoding.last;
+    struct sequence *sequence = sequence_at(scheduler, index);
+    uint32_t given_tokens = 1 + (uint32_t)tokens_decoded(scheduler, batch, sequence);
+    stop_decoding(scheduler, batch, index);
+    sequence->prompt_tokens += given_tokens;
+    sequence->left_tokens -= given_tokens;
+    sequence->was_preempted = true;
+    join_queue(scheduler, index, scheduler->caches[sequence->cache].queue.first);
+    scheduler->service->preemptions++;
+}
+
+/* Planning. */
 
 /* One group's part of the step that is being planned. */
 struct group_plan {
+    struct scheduler *scheduler;
+    struct group_batch *batch;
+    uint32_t lane, cache;
+    double now_s;
+
     struct serving_step step;
-    uint32_t members, decoding;
-    uint32_t inside_window; /* decoding requests whose context is still shorter than it */
     uint32_t tokens_left;
     bool holds_decodes; /* its prompts have the step to themselves */
 };
 
-struct scheduler scheduler_new(struct arena *arena, const struct server *server,
-                               const struct request *requests, struct service *service) {
-    return (struct scheduler){
-        .server = server,
-        .requests = requests,
-        .service = service,
-        .next_in_queue = arena_allocate(arena, service->count, sizeof(uint32_t)),
-        .plans = arena_allocate(arena, server->deployment->groups, sizeof(struct group_plan)),
-    };
-}
-
-struct replica replica_new(struct arena *arena, const struct deployment *deployment) {
-    size_t count = (size_t)deployment->groups * deployment->job.layout.pp;
-    return (struct replica){.cache_bytes = arena_allocate(arena, count, sizeof(double))};
-}
-
-void replica_enqueue(struct scheduler *scheduler, struct replica *replica, uint32_t request) {
-    if (replica->waiting)
-        scheduler->next_in_queue[replica->queue_tail] = request;
-    else
-        replica->queue_head = request;
-    replica->waiting++;
-    replica->queue_tail = request;
-}
-
-/* How full the group's fullest chip would be with `tokens` more; past 1 if they do not fit. */
-static double cache_share(const struct deployment *deployment, const struct replica *replica,
-                          uint32_t group, uint64_t tokens) {
-    uint32_t stages = deployment->job.layout.pp;
-    double share = 0;
-    for (uint32_t index = 0; index < stages; index++) {
-        const struct serving_stage *stage = &deployment->stages[index];
-        double bytes =
-            replica->cache_bytes[group * stages + index] + stage_cache_bytes(stage, tokens);
-        if (bytes > 0)
-            share = fmax(share, bytes / stage->cache_room_bytes);
-    }
-    return share;
-}
-
-static void change_cache(const struct scheduler *scheduler, struct replica *replica,
-                         const struct running_request *member, double sign) {
-    const struct deployment *deployment = scheduler->server->deployment;
-    uint32_t stages = deployment->job.layout.pp;
-    uint64_t tokens = request_tokens(&scheduler->requests[member->request]);
-    for (uint32_t index = 0; index < stages; index++)
-        replica->cache_bytes[member->group * stages + index] +=
-            sign * stage_cache_bytes(&deployment->stages[index], tokens);
-}
-
-/* Of the groups with room for the first waiting request, the one with the fewest members. */
-static uint32_t choose_group(const struct scheduler *scheduler, const struct replica *replica) {
-    const struct server *server = scheduler->server;
-    uint64_t tokens = request_tokens(&scheduler->requests[replica->queue_head]);
-    uint32_t best = NO_GROUP, fewest = server->policy.max_batch;
-    for (uint32_t group = 0; group < server->deployment->groups; group++) {
-        const struct group_plan *plan = &scheduler->plans[group];
-        if (plan->members < fewest && plan->tokens_left &&
-            cache_share(server->deployment, replica, group, tokens) <= 1) {
-            best = group;
-            fewest = plan->members;
-        }
-    }
-    return best;
-}
-
-static void plan_prompt(struct scheduler *scheduler, struct running_request *member) {
-    struct group_plan *plan = &scheduler->plans[member->group];
-    member->advance = member->prompt - member->cached;
-    if (scheduler->server->policy.batching != BATCHING_STATIC) {
-        member->advance = min_u32(member->advance, plan->tokens_left);
-        plan->tokens_left -= member->advance;
-    }
-    if (!member->advance)
+/* A prompt that is wholly in the cache gets its first token as a decode does. */
+static void plan_prompt(struct group_plan *plan, struct sequence *sequence) {
+    const struct deployment *deployment = plan->scheduler->deployment;
+    enum batching batching = plan->scheduler->policy->batching;
+    sequence->advance = sequence->prompt_tokens - sequence->computed;
+    if (!sequence->advance) {
+        double keys[MAX_SPANS];
+        for (uint32_t span = 0; span < deployment->span_count; span++)
+            keys[span] = fmin(sequence->prompt_tokens, deployment->spans[span].tokens);
+        serving_step_add_decodes(&plan->step, deployment, 1, keys);
         return;
-    plan->holds_decodes = scheduler->server->policy.batching != BATCHING_MIXED;
-    serving_step_add_prompt(&plan->step, scheduler->server->deployment, member->cached,
-                            member->advance);
-    plan->step.sampled += member->cached + member->advance == member->prompt;
+    }
+    if (batching != BATCHING_STATIC) {
+        sequence->advance = min_u32(sequence->advance, plan->tokens_left);
+        plan->tokens_left -= sequence->advance;
+    }
+    if (!sequence->advance)
+        return;
+    plan->holds_decodes = batching != BATCHING_MIXED;
+    serving_step_add_prompt(&plan->step, deployment, sequence->computed, sequence->advance);
+    bool ends = sequence->computed + sequence->advance == sequence->prompt_tokens;
+    plan->step.sampled += ends;
+    plan->step.answered += ends;
 }
 
-static void admit(struct scheduler *scheduler, struct replica *replica, struct batch_lane *lane,
-                  uint32_t group, double now_s) {
-    uint32_t index = replica->queue_head;
-    const struct request *request = &scheduler->requests[index];
-    replica->queue_head = scheduler->next_in_queue[index];
-    replica->waiting--;
-    replica->running++;
-
-    lane->members = reserve(lane->members, &lane->capacity, lane->count + 1, sizeof *lane->members);
-    struct running_request *member = &lane->members[lane->count++];
-    *member = (struct running_request){.request = index,
-                                       .group = group,
-                                       .prompt = request->input_tokens,
-                                       .last = (uint32_t)(request_tokens(request) - 1)};
-    scheduler->plans[group].members++;
-    change_cache(scheduler, replica, member, 1);
-    plan_prompt(scheduler, member);
-
-    struct service *service = scheduler->service;
-    service->timings[index].admitted_s = now_s;
-    service->peak_running = max_u32(service->peak_running, replica->running);
-    service->peak_cache_share = fmax(service->peak_cache_share,
-                                     cache_share(scheduler->server->deployment, replica, group, 0));
+/* Short of a stated hit of 100%, the last token is computed again for its logits. */
+static void look_up_prompt(struct scheduler *scheduler, struct sequence *sequence) {
+    double hit = scheduler->policy->prefix_hit;
+    double found_tokens = hit * scheduler->load->requests[sequence->request].input_tokens;
+    if (scheduler->prefixes)
+        found_tokens =
+            prefix_cache_pin(scheduler->prefixes, sequence->cache, prefix_of(scheduler, sequence));
+    sequence->computed = min_u32((uint32_t)(found_tokens + 0.5), sequence->prompt_tokens - (hit < 1));
+    if (!sequence->was_preempted)
+        scheduler->service->hit_tokens += found_tokens;
 }
 
-static void admit_waiting(struct scheduler *scheduler, struct replica *replica,
-                          struct batch_lane *lane, double now_s) {
-    uint32_t lanes = scheduler->server->deployment->job.layout.pp;
-    uint64_t fair_share = divide_up(replica->waiting + replica->running, lanes);
-    while (replica->waiting && lane->count < fair_share) {
-        uint32_t group = choose_group(scheduler, replica);
-        if (group == NO_GROUP)
+static void admit(struct group_plan *plan, uint32_t index, struct cache_claim claim) {
+    struct scheduler *scheduler = plan->scheduler;
+    struct sequence *sequence = sequence_at(scheduler, index);
+    struct group_cache *cache = &scheduler->caches[plan->cache];
+    uint32_t replica = plan->cache % scheduler->replicas;
+    list_remove(scheduler, &cache->queue, index);
+    scheduler->pending[replica]--;
+    cache->running++;
+    plan->batch->members++;
+    sequence->lane = plan->lane;
+    scheduler->stats->peak_running =
+        max_u32(scheduler->stats->peak_running, ++scheduler->running[replica]);
+
+    if (scheduler->fetches_caches && !sequence->was_preempted) {
+        LIST_ADD(scheduler->outbox, index);
+    } else {
+        if (!sequence->was_preempted)
+            scheduler->service->timings[sequence->request].admitted_s = plan->now_s;
+        look_up_prompt(scheduler, sequence);
+        list_insert(scheduler, &plan->batch->prompts, index, 0);
+        plan_prompt(plan, sequence);
+    }
+    grow_cache(scheduler, plan->cache, claim.bytes, claim.to_come_bytes);
+}
+
+static void admit_waiting(struct group_plan *plan) {
+    struct scheduler *scheduler = plan->scheduler;
+    const struct batching_policy *policy = scheduler->policy;
+    const struct group_cache *cache = &scheduler->caches[plan->cache];
+    uint32_t fair_share = (uint32_t)divide_up(cache->queue.count + cache->running,
+                                              scheduler->deployment->job.layout.pp);
+    while (cache->queue.count && plan->tokens_left &&
+           plan->batch->members < min_u32(fair_share, policy->max_batch)) {
+        const struct sequence *sequence = sequence_at(scheduler, cache->queue.first);
+        uint32_t own_tokens = scheduler->prefixes
+                                  ? prefix_cache_unpinned(scheduler->prefixes, plan->cache,
+                                                          prefix_of(scheduler, sequence))
+                                  : 0;
+        struct cache_claim claim = claim_of(scheduler, sequence, first_context(sequence), own_tokens);
+        double kept_bytes = fmax(cache->growth_bytes, policy->reserved_output *
+                                                          (cache->to_come_bytes + claim.to_come_bytes));
+        if (cache->running && claim.bytes + kept_bytes > free_bytes(scheduler, cache))
             return;
-        admit(scheduler, replica, lane, group, now_s);
+        admit(plan, cache->queue.first, claim);
     }
 }
 
-static void start_plans(struct scheduler *scheduler, const struct batch_lane *lane) {
-    const struct batching_policy *policy = &scheduler->server->policy;
-    uint32_t groups = scheduler->server->deployment->groups;
-    for (uint32_t group = 0; group < groups; group++)
-        scheduler->plans[group] = (struct group_plan){.tokens_left = policy->step_tokens};
-    for (size_t i = 0; i < lane->count; i++) {
-        const struct running_request *member = &lane->members[i];
-        scheduler->plans[member->group].members++;
-        scheduler->plans[member->group].decoding += member->cached >= member->prompt;
-    }
-    if (policy->batching != BATCHING_MIXED)
-        return;
-    for (struct group_plan *plan = scheduler->plans; plan < scheduler->plans + groups; plan++)
-        plan->tokens_left -= min_u32(plan->decoding, plan->tokens_left);
+/* Returns whether any was preempted. A request that is alone fits by itself. */
+static bool make_room(struct group_plan *plan) {
+    struct scheduler *scheduler = plan->scheduler;
+    const struct group_cache *cache = &scheduler->caches[plan->cache];
+    uint32_t decoding = plan->batch->decoding.count;
+    while (plan->batch->decoding.count && cache->running > 1 &&
+           fmin(cache->growth_bytes, cache->to_come_bytes) > free_bytes(scheduler, cache))
+        preempt_latest(scheduler, plan->batch);
+    return plan->batch->decoding.count < decoding;
 }
 
-/* Returns for how many steps the same requests can go on decoding at a steadily growing cost. */
-static uint32_t plan_decodes(struct scheduler *scheduler, struct batch_lane *lane) {
-    uint32_t window = scheduler->server->deployment->job.model->transformer.window;
-    uint32_t steps = UINT32_MAX;
-    for (size_t i = 0; i < lane->count; i++) {
-        struct running_request *member = &lane->members[i];
-        struct group_plan *plan = &scheduler->plans[member->group];
-        if (member->cached < member->prompt || plan->holds_decodes)
-            continue;
-        member->advance = 1;
-        serving_step_add_decode(&plan->step, member->cached + 1, window);
-        steps = min_u32(steps, member->last - member->cached);
-        if (member->cached < window) {
-            plan->inside_window++;
-            steps = min_u32(steps, window - member->cached);
-        }
-    }
+static void plan_prompts(struct group_plan *plan, bool admits) {
+    struct scheduler *scheduler = plan->scheduler;
+    const struct batching_policy *policy = scheduler->policy;
+    struct group_batch *batch = plan->batch;
+    plan->tokens_left = policy->step_tokens;
+    if (policy->batching == BATCHING_MIXED)
+        plan->tokens_left -= min_u32(
+            batch->decoding.count * (1 + scheduler->deployment->job.draft_tokens), plan->tokens_left);
+    for (uint32_t index = batch->prompts.first; index; index = sequence_at(scheduler, index)->next)
+        plan_prompt(plan, sequence_at(scheduler, index));
+    if (admits)
+        admit_waiting(plan);
+}
+
+/* For how many steps the same requests can go on decoding at a steadily growing cost. */
+static double steady_steps(const struct scheduler *scheduler, const struct group_cache *cache,
+                           const struct group_batch *batch) {
+    double steps = batch->milestones.entries->key - (double)batch->steps;
+    double room_bytes = free_bytes(scheduler, cache);
+    if (steps * cache->growth_bytes > room_bytes && cache->to_come_bytes > room_bytes)
+        return fmax(1, floor(room_bytes / cache->growth_bytes));
     return steps;
 }
 
-static struct step_run join_plans(const struct scheduler *scheduler, uint32_t steps) {
-    struct step_run run = {.steps = steps};
-    for (uint32_t group = 0; group < scheduler->server->deployment->groups; group++) {
-        const struct group_plan *plan = &scheduler->plans[group];
-        serving_step_join(&run.first, &plan->step);
-        serving_step_join(
-            &run.growth,
-            &(struct serving_step){.decode_keys = {plan->step.decodes, plan->inside_window}});
+static void plan_group(struct group_plan *plan, bool admits, struct step_run *run) {
+    struct scheduler *scheduler = plan->scheduler;
+    const struct deployment *deployment = scheduler->deployment;
+    const struct group_cache *cache = &scheduler->caches[plan->cache];
+    struct group_batch *batch = plan->batch;
+    while (batch->fetched.count) {
+        uint32_t index = batch->fetched.first;
+        list_remove(scheduler, &batch->fetched, index);
+        scheduler->pending[plan->cache % scheduler->replicas]--;
+        start_decoding(scheduler, batch, index);
     }
-    return run;
+    if (cache->growth_bytes > free_bytes(scheduler, cache) && make_room(plan))
+        admits = false;
+    if (batch->prompts.count || cache->queue.count)
+        plan_prompts(plan, admits);
+
+    batch->decodes = batch->decoding.count && !plan->holds_decodes;
+    if (batch->prompts.count)
+        run->steps = 1;
+    if (batch->decodes) {
+        serving_step_add_decodes(&plan->step, deployment, batch->decoding.count, batch->keys);
+        double steps = steady_steps(scheduler, cache, batch);
+        run->steps = steps < run->steps ? (uint32_t)steps : run->steps;
+        for (uint32_t span = 0; span < deployment->span_count; span++)
+            if (plan->step.decode_keys[span] > run->first.decode_keys[span])
+                run->key_growth[span] = batch->inside[span] * scheduler->policy->accepted_tokens;
+    }
+    serving_step_join(&run->first, &plan->step);
 }
 
-struct step_run lane_plan(struct scheduler *scheduler, struct replica *replica,
-                          struct batch_lane *lane, double now_s) {
-    enum batching batching = scheduler->server->policy.batching;
-    if (!lane->count && !replica->waiting)
-        return (struct step_run){0};
-    start_plans(scheduler, lane);
-    size_t old_count = lane->count, prompts = 0;
-    for (size_t i = 0; i < old_count; i++) {
-        struct running_request *member = &lane->members[i];
-        member->advance = 0;
-        if (member->cached < member->prompt) {
-            plan_prompt(scheduler, member);
-            prompts++;
-        }
+void lane_plan(struct scheduler *scheduler, uint32_t lane, double now_s, struct step_run *run) {
+    uint32_t groups = scheduler->deployment->groups;
+    struct group_batch *batches = &scheduler->batches[(size_t)lane * groups];
+    bool admits = true;
+    for (uint32_t group = 0; scheduler->policy->batching == BATCHING_STATIC && group < groups; group++)
+        admits &= !batches[group].members;
+    *run = (struct step_run){.steps = UINT32_MAX};
+    uint32_t cache = lane / scheduler->deployment->job.layout.pp;
+    for (uint32_t group = 0; group < groups; group++, cache += scheduler->replicas) {
+        batches[group].decodes = false;
+        if (batches[group].members || scheduler->caches[cache].queue.count)
+            plan_group(&(struct group_plan){scheduler, &batches[group], lane, cache, now_s}, admits,
+                       run);
     }
-    if (batching != BATCHING_STATIC || !old_count)
-        admit_waiting(scheduler, replica, lane, now_s);
-    prompts += lane->count - old_count;
-
-    uint32_t steps = plan_decodes(scheduler, lane);
-    if (prompts)
-        steps = 1;
-    return join_plans(scheduler, lane->count ? steps : 0);
+    if (run->first.tokens == 0)
+        run->steps = 0;
 }
 
-uint32_t lane_advance(struct scheduler *scheduler, struct replica *replica, struct batch_lane *lane,
-                      uint32_t steps, double now_s) {
-    size_t kept = 0;
-    for (size_t i = 0; i < lane->count; i++) {
-        struct running_request member = lane->members[i];
-        bool in_prompt = member.cached < member.prompt;
-        member.cached += member.advance * steps;
-        if (in_prompt && member.cached == member.prompt)
-            scheduler->service->timings[member.request].first_token_s = now_s;
-        if (member.cached < member.last) {
-            lane->members[kept++] = member;
-        } else {
-            scheduler->service->timings[member.request].done_s = now_s;
-            change_cache(scheduler, replica, &member, -1);
+/* Advancing. */
+
+static void end_prompt(struct scheduler *scheduler, struct group_batch *batch, uint32_t index,
+                       double now_s) {
+    const struct sequence *sequence = sequence_at(scheduler, index);
+    list_remove(scheduler, &batch->prompts, index);
+    if (!sequence->was_preempted)
+        scheduler->service->timings[sequence->request].first_token_s = now_s;
+    if (!scheduler->only_prefills && sequence->left_tokens > 1) {
+        start_decoding(scheduler, batch, index);
+        return;
+    }
+    if (!scheduler->only_prefills)
+        release_cache(scheduler, sequence->cache, sequence, first_context(sequence));
+    batch->members--;
+    LIST_ADD(scheduler->outbox, index);
+}
+
+static void advance_decodes(struct scheduler *scheduler, struct group_batch *batch, uint32_t cache,
+                            uint32_t steps) {
+    double tokens = steps * scheduler->policy->accepted_tokens, bytes = steps * batch->growth_bytes;
+    batch->steps += steps;
+    for (uint32_t span = 0; span < scheduler->deployment->span_count; span++)
+        batch->keys[span] += tokens * batch->inside[span];
+    grow_cache(scheduler, cache, bytes, -bytes);
+    if (batch->milestones.entries->key <= (double)batch->steps)
+        pass_milestones(scheduler, batch);
+}
+
+void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, double start_s,
+                  double now_s) {
+    uint32_t groups = scheduler->deployment->groups, lanes = scheduler->deployment->job.layout.pp;
+    struct group_batch *batch = &scheduler->batches[(size_t)lane * groups];
+    double held_bytes = 0;
+    for (uint32_t group = 0, cache = lane / lanes; group < groups;
+         group++, batch++, cache += scheduler->replicas) {
+        if (!batch->members)
+            continue;
+        const struct group_cache *held = &scheduler->caches[cache];
+        held_bytes += held->used_bytes * batch->members / held->running;
+        if (batch->decodes) {
+            held_bytes += steps * batch->growth_bytes / 2;
+            advance_decodes(scheduler, batch, cache, steps);
+        }
+        for (uint32_t index = batch->prompts.first, next; index; index = next) {
+            struct sequence *sequence = sequence_at(scheduler, index);
+            next = sequence->next;
+            sequence->computed += sequence->advance;
+            if (sequence->computed == sequence->prompt_tokens)
+                end_prompt(scheduler, batch, index, now_s);
         }
     }
-    uint32_t done = (uint32_t)(lane->count - kept);
-    lane->count = kept;
-    replica->running -= done;
-    return done;
+    scheduler->stats->cache_byte_s += held_bytes * (now_s - start_s);
+}
+
+bool schedulers_hand_over(struct scheduler *prefill, struct scheduler *decode, uint32_t index,
+                          double now_s) {
+    const struct sequence *sequence = sequence_at(decode, index);
+    struct group_batch *batch = &decode->batches[(size_t)sequence->lane * decode->deployment->groups +
+                                                 sequence->cache / decode->replicas];
+    release_cache(prefill, sequence->prefill_cache, sequence, first_context(sequence));
+    decode->service->timings[sequence->request].first_token_s = now_s;
+    if (sequence->left_tokens == 1) {
+        release_cache(decode, sequence->cache, sequence, first_context(sequence));
+        batch->members--;
+        return true;
+    }
+    list_insert(decode, &batch->fetched, index, 0);
+    decode->pending[sequence->cache % decode->replicas]++;
+    return false;
 }

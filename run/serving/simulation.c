@@ -1,53 +1,33 @@
-/* simulation.c - the event loop: arrivals, and the ends of the lanes' runs.
+/* simulation.c - the event loop: arrivals, KV caches between pools, and the ends of the lanes' runs.
  *
- * (1) Arrivals at one moment all come before any run that ends then, and so can share a batch.
- * (2) The cost of a run's steps rises evenly from the first to the last. An arrival cuts the run
- *     short at the end of the step in progress.
+ * (1) Whatever reaches a replica at one moment comes before any run that ends then, and so can
+ *     share a batch.
+ * (2) The cost of a run's steps rises evenly from the first to the last. What reaches the replica
+ *     cuts the run short at the end of the step in progress.
  * (3) A stage works on one batch at a time, in the order in which they set out. Lanes get in each
  *     other's way there, so in a pipeline every step of a run is an event. */
 #include "run/serving/simulation.h"
 
 #include "base/heap.h"
+#include "base/statistics.h"
+#include "run/serving/cache_links.h"
+#include "run/serving/router.h"
 #include "run/serving/scheduler.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-/* Finds the replica with the fewest unfinished requests; of equals, the first. A tournament: node i
- * holds the lesser of nodes 2i and 2i + 1, and replica r is node `leaves` + r. An entry is a
- * replica's load above its number. */
-struct balancer {
-    uint64_t *nodes;
-    uint32_t leaves;
+enum {
+    EVENTS_PER_PROGRESS = 1 << 12,
+    KIND_SHIFT = 62,
+    SUBJECT_SHIFT = 32,
 };
 
-static inline uint32_t balancer_choose(const struct balancer *balancer) {
-    return (uint32_t)balancer->nodes[1];
-}
-
-static void replay_match(uint64_t *nodes, size_t node) {
-    uint64_t left = nodes[2 * node], right = nodes[2 * node + 1];
-    nodes[node] = left < right ? left : right;
-}
-
-static struct balancer balancer_new(struct arena *arena, uint32_t replicas) {
-    uint64_t *nodes = arena_allocate(arena, 2 * (size_t)replicas, sizeof *nodes);
-    for (uint32_t replica = 0; replica < replicas; replica++)
-        nodes[replicas + replica] = replica;
-    for (size_t node = replicas; --node > 0;)
-        replay_match(nodes, node);
-    return (struct balancer){nodes, replicas};
-}
-
-static void balancer_set_load(struct balancer *balancer, uint32_t replica, uint32_t load) {
-    size_t node = balancer->leaves + replica;
-    balancer->nodes[node] = (uint64_t)load << 32 | replica;
-    while ((node /= 2) > 0)
-        replay_match(balancer->nodes, node);
-}
-
-enum {
-    EVENTS_PER_PROGRESS = 1 << 12
+/* An event's value is its kind, above a request and its sequence or a lane and its version. */
+enum serving_event {
+    EVENT_RECEIVED, /* by the front end */
+    EVENT_FETCHED,
+    EVENT_RUN, /* plus the pool's role */
 };
 
 /* Step i of a run takes first_s + i * growth_s. */
@@ -56,41 +36,53 @@ struct step_cost {
 };
 
 struct timed_lane {
-    struct batch_lane lane;
     struct step_run run;
     bool is_due;      /* an event is on its way */
     uint32_t version; /* of that event; others are stale */
     uint32_t steps;   /* of the run, that will have ended by then */
     double start_s;
-    struct step_cost *costs; /* by stage; the first has the host's overhead too */
+    struct step_cost *costs; /* by stage, with the host's part */
 
     struct step_cost compute; /* over all stages */
     double transfer_s;
+};
+
+struct timed_pool {
+    enum pool_role role;
+    uint32_t stages;
+    struct scheduler *scheduler;
+    struct request_router router;
+    struct timed_lane *lanes;                    /* by replica, then by lane */
+    double *stage_free_s;                        /* by replica, then by stage */
+    struct stage_time *first_times, *last_times; /* by stage, of the run being timed */
 };
 
 struct serving_simulation {
     const struct server *server;
     const struct offered_load *load;
     struct service *service;
-    struct scheduler scheduler;
-    struct balancer balancer;
+    struct timed_pool pools[POOLS], *entry;
+    struct cache_links *links;
+    struct sequence_table sequences;
+    LIST_OF(uint32_t) unused_sequences;
     struct heap events;
     struct arena arena;
     double now_s;
     size_t arrived, done;
-
-    uint32_t stages;
-    struct replica *replicas;
-    struct timed_lane *lanes;                    /* by replica, then by lane */
-    double *stage_free_s;                        /* by replica, then by stage */
-    struct stage_time *first_times, *last_times; /* by stage, of the run being timed */
+    size_t late_first_tokens, slow_answers; /* past the load's targets */
 };
 
-/* An event's value is its lane above its version. */
-static void set_due(struct serving_simulation *sim, uint32_t index, double time_s) {
-    struct timed_lane *lane = &sim->lanes[index];
+static void add_event(struct serving_simulation *sim, double time_s, uint32_t kind,
+                      uint32_t subject, uint32_t detail) {
+    heap_push(&sim->events, time_s,
+              (uint64_t)kind << KIND_SHIFT | (uint64_t)subject << SUBJECT_SHIFT | detail);
+}
+
+static void set_due(struct serving_simulation *sim, struct timed_pool *pool, uint32_t index,
+                    double time_s) {
+    struct timed_lane *lane = &pool->lanes[index];
     lane->is_due = true;
-    heap_push(&sim->events, time_s, (uint64_t)index << 32 | ++lane->version);
+    add_event(sim, time_s, EVENT_RUN + pool->role, index, ++lane->version);
 }
 
 /* 0 + 1 + ... + (steps - 1) */
@@ -103,8 +95,8 @@ static double end_of_steps_s(const struct timed_lane *lane, uint32_t steps) {
     return lane->start_s + steps * lane->costs->first_s + growths_in(steps) * lane->costs->growth_s;
 }
 
-static void cut_run_short(struct serving_simulation *sim, uint32_t index) {
-    struct timed_lane *lane = &sim->lanes[index];
+static void cut_run_short(struct serving_simulation *sim, struct timed_pool *pool, uint32_t index) {
+    struct timed_lane *lane = &pool->lanes[index];
     uint32_t too_few = 0, enough = lane->steps;
     while (enough - too_few > 1) {
         uint32_t middle = too_few + (enough - too_few) / 2;
@@ -115,175 +107,307 @@ static void cut_run_short(struct serving_simulation *sim, uint32_t index) {
     }
     if (enough < lane->steps) {
         lane->steps = enough;
-        set_due(sim, index, end_of_steps_s(lane, enough));
+        set_due(sim, pool, index, end_of_steps_s(lane, enough));
     }
 }
 
-static void note_load(struct serving_simulation *sim, uint32_t index) {
-    const struct replica *replica = &sim->replicas[index];
-    balancer_set_load(&sim->balancer, index, replica->waiting + replica->running);
+static uint32_t first_lane_of(const struct timed_pool *pool, uint32_t cache) {
+    return cache % pool->scheduler->replicas * pool->stages;
 }
 
-static void deliver_request(struct serving_simulation *sim) {
-    uint32_t request = (uint32_t)sim->arrived++, chosen = balancer_choose(&sim->balancer);
+/* Have the replica of that cache look at its batches again as soon as it can. */
+static void wake(struct serving_simulation *sim, struct timed_pool *pool, uint32_t cache) {
+    uint32_t first_lane = first_lane_of(pool, cache);
+    for (uint32_t index = first_lane; index < first_lane + pool->stages; index++)
+        if (!pool->lanes[index].is_due)
+            set_due(sim, pool, index, sim->now_s);
+        else if (pool->stages == 1)
+            cut_run_short(sim, pool, index);
+}
+
+static void enqueue(struct serving_simulation *sim, struct timed_pool *pool, uint32_t sequence) {
+    scheduler_enqueue(pool->scheduler, sequence);
+    wake(sim, pool, sim->sequences.at[sequence].cache);
+}
+
+static uint32_t new_sequence(struct serving_simulation *sim, uint32_t request) {
+    if (!sim->unused_sequences.count) {
+        LIST_ADD(sim->unused_sequences, (uint32_t)sim->sequences.count);
+        LIST_ADD(sim->sequences, (struct sequence){0});
+    }
+    uint32_t index = sim->unused_sequences.at[--sim->unused_sequences.count];
+    struct sequence *sequence = &sim->sequences.at[index];
+    *sequence = (struct sequence){.request = request,
+                                  .prompt_tokens = sim->load->requests[request].input_tokens,
+                                  .left_tokens = sim->load->requests[request].output_tokens,
+                                  .version = sequence->version};
+    return index;
+}
+
+/* A host that hides its work plans a step while the one before runs, and so a step too early for
+ * what arrives meanwhile. */
+static double front_end_s(const struct serving_simulation *sim, const struct sequence *sequence) {
+    const struct host_costs *host = &sim->server->policy.host;
+    const struct timed_lane *lane = &sim->entry->lanes[first_lane_of(sim->entry, sequence->cache)];
+    return host->front_end_s + (server_is_split(sim->server) ? host->handoff_s : 0) + host->front_end_token_s * sequence->prompt_tokens +
+           (host->hidden > 0 && lane->run.steps ? lane->costs->first_s : 0);
+}
+
+static void take_arrival(struct serving_simulation *sim) {
+    uint32_t request = (uint32_t)sim->arrived++, index = new_sequence(sim, request);
+    struct sequence *sequence = &sim->sequences.at[index];
+    struct prefix_caches *prefixes = sim->entry->scheduler->prefixes;
     sim->service->timings[request].arrival_s = sim->now_s;
-    replica_enqueue(&sim->scheduler, &sim->replicas[chosen], request);
-    note_load(sim, chosen);
-
-    uint32_t first_lane = chosen * sim->stages;
-    for (uint32_t index = first_lane; index < first_lane + sim->stages; index++)
-        if (!sim->lanes[index].is_due) {
-            set_due(sim, index, sim->now_s);
-            return;
-        }
-    if (sim->stages == 1 && sim->replicas[chosen].waiting == 1 &&
-        sim->server->policy.batching != BATCHING_STATIC)
-        cut_run_short(sim, first_lane);
+    sequence->cache = router_choose(&sim->entry->router, &sim->load->requests[request]);
+    if (prefixes)
+        prefix_cache_expect(prefixes, sequence->cache, sim->load->requests[request].prefix);
+    double delay_s = front_end_s(sim, sequence);
+    if (delay_s > 0)
+        add_event(sim, sim->now_s + delay_s, EVENT_RECEIVED, request, index);
+    else
+        enqueue(sim, sim->entry, index);
 }
 
-static void send_step_through_stages(struct serving_simulation *sim, uint32_t index) {
-    struct timed_lane *lane = &sim->lanes[index];
-    double *free_s = &sim->stage_free_s[index - index % sim->stages], time_s = sim->now_s;
-    for (uint32_t stage = 0; stage < sim->stages; stage++) {
+static void judge_request(struct serving_simulation *sim, uint32_t request) {
+    const struct offered_load *load = sim->load;
+    const struct request_timing *timing = &sim->service->timings[request];
+    struct latency_targets targets = load->gives_up_past;
+    uint32_t gaps = load->requests[request].output_tokens - 1;
+    size_t allowed = load->count - percentile_rank(load->count, TAIL_PERCENTILE);
+    sim->late_first_tokens +=
+        targets.ttft_s > 0 && timing->first_token_s - timing->arrival_s > targets.ttft_s;
+    sim->slow_answers += targets.tpot_s > 0 && gaps &&
+                         (timing->done_s - timing->first_token_s) / gaps > targets.tpot_s;
+    sim->service->gave_up = sim->late_first_tokens > allowed || sim->slow_answers > allowed;
+}
+
+static void finish(struct serving_simulation *sim, uint32_t index) {
+    const struct sequence *sequence = &sim->sequences.at[index];
+    sim->service->timings[sequence->request].done_s = sim->now_s;
+    judge_request(sim, sequence->request);
+    router_note_done(&sim->pools[POOL_MAIN].router, sequence->cache);
+    LIST_ADD(sim->unused_sequences, index);
+    sim->done++;
+}
+
+/* In a closed loop. */
+static void send_next_requests(struct serving_simulation *sim) {
+    const struct offered_load *load = sim->load;
+    while (load->concurrency && sim->arrived < load->count &&
+           sim->arrived < sim->done + load->concurrency)
+        take_arrival(sim);
+}
+
+static void pass_to_decode_pool(struct serving_simulation *sim, uint32_t index) {
+    struct sequence *sequence = &sim->sequences.at[index];
+    struct timed_pool *decode = &sim->pools[POOL_MAIN];
+    router_note_done(&sim->pools[POOL_PREFILL].router, sequence->cache);
+    sequence->prefill_cache = sequence->cache;
+    sequence->cache = router_choose(&decode->router, &sim->load->requests[sequence->request]);
+    enqueue(sim, decode, index);
+}
+
+static void fetch_cache(struct serving_simulation *sim, uint32_t index) {
+    const struct sequence *sequence = &sim->sequences.at[index];
+    const struct serving_pool *pools = sim->server->pools;
+    struct cache_move move = {pools[POOL_PREFILL].deployment, pools[POOL_MAIN].deployment,
+                              sequence->prefill_cache, sequence->cache};
+    double end_s = cache_links_carry(sim->links, move, sequence->prompt_tokens, sim->now_s);
+    sim->service->moved_bytes += deployment_moved_bytes(move.to, sequence->prompt_tokens);
+    sim->service->move_s += end_s - sim->now_s;
+    add_event(sim, end_s, EVENT_FETCHED, sequence->request, index);
+}
+
+static void take_fetched(struct serving_simulation *sim, uint32_t index) {
+    struct timed_pool *prefill = &sim->pools[POOL_PREFILL], *decode = &sim->pools[POOL_MAIN];
+    bool is_done = schedulers_hand_over(prefill->scheduler, decode->scheduler, index, sim->now_s);
+    wake(sim, prefill, sim->sequences.at[index].prefill_cache);
+    wake(sim, decode, sim->sequences.at[index].cache);
+    if (is_done) {
+        finish(sim, index);
+        send_next_requests(sim);
+    }
+}
+
+static void send_step_through_stages(struct serving_simulation *sim, struct timed_pool *pool,
+                                     uint32_t index) {
+    struct timed_lane *lane = &pool->lanes[index];
+    double *free_s = &pool->stage_free_s[index - index % pool->stages], time_s = sim->now_s;
+    for (uint32_t stage = 0; stage < pool->stages; stage++) {
         struct step_cost cost = lane->costs[stage];
         double start_s = time_s > free_s[stage] ? time_s : free_s[stage];
         free_s[stage] = time_s = start_s + cost.first_s + lane->steps * cost.growth_s;
     }
     lane->steps++;
-    set_due(sim, index, time_s);
+    set_due(sim, pool, index, time_s);
 }
 
-static bool time_first_and_last(struct serving_simulation *sim, uint32_t replica,
-                                const struct step_run *run, struct error *err) {
-    const struct server *server = sim->server;
-    uint32_t real = replica * (server->deployment->replicas / server->replicas); /* if sampled */
+static bool time_first_and_last(const struct serving_simulation *sim, struct timed_pool *pool,
+                                uint32_t replica, const struct step_run *run, struct error *err) {
+    const struct serving_pool *real = &sim->server->pools[pool->role];
+    replica *= real->deployment->replicas / real->replicas; /* if they are a sample */
+    bool halved;
+    if (!step_times_of(real->times, replica, &run->first, pool->first_times, &halved, err))
+        return false;
+    if (run->steps == 1)
+        return true;
     struct serving_step last = run->first;
-    serving_step_accumulate(&last, &run->growth, run->steps - 1);
-    return step_times_of(server->times, real, &run->first, sim->first_times, err) &&
-           (run->steps == 1 || step_times_of(server->times, real, &last, sim->last_times, err));
+    for (uint32_t span = 0; span < MAX_SPANS; span++)
+        last.decode_keys[span] += (run->steps - 1) * run->key_growth[span];
+    return step_times_of(real->times, replica, &last, pool->last_times, &halved, err);
 }
 
-static void set_costs(const struct serving_simulation *sim, struct timed_lane *lane) {
-    const struct batching_policy *policy = &sim->server->policy;
-    bool has_prompts = lane->run.first.prompt_attention_s[0] > 0;
+/* The chips wait for the host's part that is not hidden, and the longer of the two sets the pace of
+ * the rest. Only the first stage plans, but each launches its own kernels. */
+static double with_host_s(const struct serving_simulation *sim, const struct timed_pool *pool,
+                          const struct serving_step *step, uint32_t stage, struct stage_time time) {
+    const struct host_costs *host = &sim->server->policy.host;
+    double plan_s = stage == 0 ? host->step_s + host->request_s * step->answered : 0;
+    double beside_s = host->hidden * plan_s, chips_s = time.compute_s + time.transfer_s;
+    if (serving_step_has_prompts(step, pool->scheduler->deployment))
+        beside_s += host->launch_s * pool->scheduler->deployment->stages[stage].kernels;
+    return (1 - host->hidden) * plan_s + (chips_s > beside_s ? chips_s : beside_s);
+}
+
+static void set_costs(const struct serving_simulation *sim, const struct timed_pool *pool,
+                      struct timed_lane *lane) {
     uint32_t growths = lane->run.steps - 1;
-    double overhead_s = policy->step_overhead_s + (has_prompts ? policy->prompt_overhead_s : 0);
     lane->compute = (struct step_cost){0};
     lane->transfer_s = 0;
-    for (uint32_t stage = 0; stage < sim->stages; stage++) {
-        struct stage_time first = sim->first_times[stage];
-        double growth_s =
-            growths ? (sim->last_times[stage].compute_s - first.compute_s) / growths : 0;
-        lane->costs[stage] = (struct step_cost){first.compute_s + first.transfer_s, growth_s};
+    for (uint32_t stage = 0; stage < pool->stages; stage++) {
+        struct stage_time first = pool->first_times[stage], last = pool->last_times[stage];
+        struct step_cost *cost = &lane->costs[stage];
+        *cost = (struct step_cost){with_host_s(sim, pool, &lane->run.first, stage, first)};
         lane->compute.first_s += first.compute_s;
-        lane->compute.growth_s += growth_s;
         lane->transfer_s += first.transfer_s;
+        if (!growths)
+            continue;
+        cost->growth_s =
+            (with_host_s(sim, pool, &lane->run.first, stage, last) - cost->first_s) / growths;
+        lane->compute.growth_s +=
+            (last.compute_s + last.transfer_s - first.compute_s - first.transfer_s) / growths;
     }
-    lane->costs[0].first_s += overhead_s;
 }
 
-static bool start_run(struct serving_simulation *sim, uint32_t index, struct error *err) {
-    struct timed_lane *lane = &sim->lanes[index];
-    uint32_t replica = index / sim->stages;
-    lane->run = lane_plan(&sim->scheduler, &sim->replicas[replica], &lane->lane, sim->now_s);
+static bool start_run(struct serving_simulation *sim, struct timed_pool *pool, uint32_t index,
+                      struct error *err) {
+    struct timed_lane *lane = &pool->lanes[index];
+    struct scheduler *scheduler = pool->scheduler;
+    lane_plan(scheduler, index, sim->now_s, &lane->run);
+    for (size_t i = 0; i < scheduler->outbox.count; i++)
+        fetch_cache(sim, scheduler->outbox.at[i]);
+    scheduler->outbox.count = 0;
     if (!lane->run.steps)
         return true;
-    if (!time_first_and_last(sim, replica, &lane->run, err))
+    if (!time_first_and_last(sim, pool, index / pool->stages, &lane->run, err))
         return false;
-    set_costs(sim, lane);
+    set_costs(sim, pool, lane);
     lane->start_s = sim->now_s;
-    if (sim->stages > 1) {
-        send_step_through_stages(sim, index);
+    if (pool->stages > 1) {
+        send_step_through_stages(sim, pool, index);
     } else {
         lane->steps = lane->run.steps;
-        set_due(sim, index, end_of_steps_s(lane, lane->steps));
+        set_due(sim, pool, index, end_of_steps_s(lane, lane->steps));
     }
     return true;
 }
 
-static void count_run(struct service *service, const struct timed_lane *lane) {
+static void count_run(struct pool_service *stats, const struct timed_lane *lane) {
     uint32_t steps = lane->steps;
-    service->steps += steps;
-    service->compute_s +=
-        steps * lane->compute.first_s + growths_in(steps) * lane->compute.growth_s;
-    service->transfer_s += steps * lane->transfer_s;
-    serving_step_accumulate(&service->step_sum, &lane->run.first, steps);
-    serving_step_accumulate(&service->step_sum, &lane->run.growth, growths_in(steps));
+    stats->steps += steps;
+    stats->compute_s += steps * lane->compute.first_s + growths_in(steps) * lane->compute.growth_s;
+    stats->transfer_s += steps * lane->transfer_s;
+    serving_step_accumulate(&stats->step_sum, &lane->run.first, steps);
+    for (uint32_t span = 0; span < MAX_SPANS; span++)
+        stats->step_sum.decode_keys[span] += growths_in(steps) * lane->run.key_growth[span];
 }
 
-static bool end_run(struct serving_simulation *sim, uint32_t index, struct error *err) {
-    struct timed_lane *lane = &sim->lanes[index];
-    uint32_t replica = index / sim->stages, first_lane = replica * sim->stages;
-    count_run(sim->service, lane);
-    uint32_t done = lane_advance(&sim->scheduler, &sim->replicas[replica], &lane->lane, lane->steps,
-                                 sim->now_s);
+static bool end_run(struct serving_simulation *sim, struct timed_pool *pool, uint32_t index,
+                    struct error *err) {
+    struct timed_lane *lane = &pool->lanes[index];
+    struct scheduler *scheduler = pool->scheduler;
+    if (lane->steps) {
+        count_run(&sim->service->pools[pool->role], lane);
+        lane_advance(scheduler, index, lane->steps, lane->start_s, sim->now_s);
+    }
     lane->steps = lane->run.steps = 0;
-    if (done)
-        note_load(sim, replica);
-    sim->done += done;
-    uint32_t next_requests = sim->load->concurrency ? done : 0;
-    for (uint32_t i = 0; i < next_requests && sim->arrived < sim->load->count; i++)
-        deliver_request(sim);
+    for (size_t i = 0; i < scheduler->outbox.count; i++)
+        (pool->role == POOL_PREFILL ? pass_to_decode_pool : finish)(sim, scheduler->outbox.at[i]);
+    scheduler->outbox.count = 0;
+    send_next_requests(sim);
 
     lane->is_due = false;
-    for (uint32_t turn = 0; turn < sim->stages; turn++) {
-        uint32_t next = first_lane + (index + turn) % sim->stages;
-        if (!sim->lanes[next].is_due && !start_run(sim, next, err))
+    uint32_t first_lane = index - index % pool->stages;
+    for (uint32_t turn = 0; turn < pool->stages; turn++) {
+        uint32_t next = first_lane + (index + turn) % pool->stages;
+        if (!pool->lanes[next].is_due && !start_run(sim, pool, next, err))
             return false;
     }
     return true;
 }
 
+static bool handle_lane(struct serving_simulation *sim, struct timed_pool *pool, uint32_t index,
+                        struct error *err) {
+    const struct timed_lane *lane = &pool->lanes[index];
+    if (pool->stages == 1 || lane->steps == lane->run.steps ||
+        pool->scheduler->pending[index / pool->stages])
+        return end_run(sim, pool, index, err);
+    send_step_through_stages(sim, pool, index);
+    return true;
+}
+
 static double next_arrival_s(const struct serving_simulation *sim) {
     const struct offered_load *load = sim->load;
-    if (sim->arrived == load->count || (load->concurrency && sim->arrived >= load->concurrency))
+    if (sim->arrived == load->count || load->concurrency)
         return INFINITY;
-    return load->concurrency ? 0 : load->requests[sim->arrived].arrival_s * load->time_scale;
+    return load->requests[sim->arrived].arrival_s * load->time_scale;
 }
 
 static bool handle_event(struct serving_simulation *sim, struct error *err) {
     double arrival_s = next_arrival_s(sim);
-    if (arrival_s <= heap_least_key(&sim->events)) {
+    if (arrival_s < INFINITY && arrival_s <= heap_least_key(&sim->events)) {
         sim->now_s = arrival_s;
-        deliver_request(sim);
+        take_arrival(sim);
         return true;
     }
     struct heap_entry event = heap_pop(&sim->events);
-    uint32_t index = (uint32_t)(event.value >> 32);
-    if ((uint32_t)event.value != sim->lanes[index].version)
-        return true;
+    uint32_t kind = (uint32_t)(event.value >> KIND_SHIFT), detail = (uint32_t)event.value;
+    if (kind >= EVENT_RUN) {
+        struct timed_pool *pool = &sim->pools[kind - EVENT_RUN];
+        uint32_t index = (uint32_t)((event.value - ((uint64_t)kind << KIND_SHIFT)) >> SUBJECT_SHIFT);
+        if (detail != pool->lanes[index].version)
+            return true;
+        sim->now_s = event.key;
+        return handle_lane(sim, pool, index, err);
+    }
     sim->now_s = event.key;
-    const struct timed_lane *lane = &sim->lanes[index];
-    if (sim->stages == 1 || lane->steps == lane->run.steps ||
-        sim->replicas[index / sim->stages].waiting)
-        return end_run(sim, index, err);
-    send_step_through_stages(sim, index);
+    if (kind == EVENT_RECEIVED)
+        enqueue(sim, sim->entry, detail);
+    else
+        take_fetched(sim, detail);
     return true;
 }
 
-static void set_up(struct serving_simulation *sim) {
-    const struct deployment *deployment = sim->server->deployment;
+static void set_up_pool(struct serving_simulation *sim, enum pool_role role) {
+    const struct serving_pool *real = &sim->server->pools[role];
     struct arena *arena = &sim->arena;
-    sim->stages = deployment->job.layout.pp;
-    size_t lanes = (size_t)sim->server->replicas * sim->stages;
-    sim->scheduler = scheduler_new(arena, sim->server, sim->load->requests, sim->service);
-    sim->balancer = balancer_new(arena, sim->server->replicas);
-    sim->lanes = arena_allocate(arena, lanes, sizeof *sim->lanes);
-    sim->stage_free_s = arena_allocate(arena, lanes, sizeof *sim->stage_free_s);
-    sim->first_times = arena_allocate(arena, sim->stages, sizeof *sim->first_times);
-    sim->last_times = arena_allocate(arena, sim->stages, sizeof *sim->last_times);
+    uint32_t stages = real->deployment->job.layout.pp;
+    size_t lanes = (size_t)real->replicas * stages;
+    struct scheduler *scheduler =
+        scheduler_new(arena, sim->server, role, sim->load, &sim->sequences, sim->service);
+    struct timed_pool *pool = sim->entry = &sim->pools[role];
+    *pool = (struct timed_pool){
+        .role = role,
+        .stages = stages,
+        .scheduler = scheduler,
+        .router = router_new(arena, real->replicas * real->deployment->groups, scheduler->prefixes),
+        .lanes = arena_allocate(arena, lanes, sizeof *pool->lanes),
+        .stage_free_s = arena_allocate(arena, lanes, sizeof *pool->stage_free_s),
+        .first_times = arena_allocate(arena, stages, sizeof *pool->first_times),
+        .last_times = arena_allocate(arena, stages, sizeof *pool->last_times),
+    };
     for (size_t i = 0; i < lanes; i++)
-        sim->lanes[i].costs = arena_allocate(arena, sim->stages, sizeof(struct step_cost));
-    sim->replicas = arena_allocate(arena, sim->server->replicas, sizeof *sim->replicas);
-    for (uint32_t replica = 0; replica < sim->server->replicas; replica++)
-        sim->replicas[replica] = replica_new(arena, deployment);
-}
-
-static void tear_down(struct serving_simulation *sim) {
-    for (size_t i = 0; i < (size_t)sim->server->replicas * sim->stages; i++)
-        free(sim->lanes[i].lane.members);
-    heap_free(&sim->events);
-    arena_free(&sim->arena);
+        pool->lanes[i].costs = arena_allocate(arena, stages, sizeof(struct step_cost));
 }
 
 bool service_simulate(struct service *service, const struct server *server,
@@ -292,16 +416,25 @@ bool service_simulate(struct service *service, const struct server *server,
     *service = (struct service){.timings = allocate(load->count, sizeof *service->timings),
                                 .count = load->count};
     struct serving_simulation sim = {.server = server, .load = load, .service = service};
-    set_up(&sim);
+    LIST_ADD(sim.sequences, (struct sequence){0}); /* number 0 stands for none */
+    sim.links = cache_links_new(&sim.arena);
+    set_up_pool(&sim, POOL_MAIN);
+    if (server_is_split(server))
+        set_up_pool(&sim, POOL_PREFILL);
+    send_next_requests(&sim);
+
     bool ok = true;
     const size_t *finished = load->ends_at_last_arrival ? &sim.arrived : &sim.done;
-    for (uint64_t events = 1; ok && *finished < load->count; events++) {
+    for (uint64_t events = 1; ok && *finished < load->count && !service->gave_up; events++) {
         ok = handle_event(&sim, err);
         if (ok && events % EVENTS_PER_PROGRESS == 0)
             ok = session_progress(session, (double)sim.done / (double)load->count, err);
     }
     service->time_s = sim.now_s;
-    tear_down(&sim);
+    free(sim.sequences.at);
+    free(sim.unused_sequences.at);
+    heap_free(&sim.events);
+    arena_free(&sim.arena);
     return ok;
 }
 

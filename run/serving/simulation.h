@@ -1,58 +1,54 @@
-/* simulation.h - requests through a deployment, step by step. */
+/* simulation.h - requests through a server, step by step. */
 #ifndef PODSIM_RUN_SERVING_SIMULATION_H
 #define PODSIM_RUN_SERVING_SIMULATION_H
 
-#include "hardware/chip.h"
-#include "run/scenario/question.h"
 #include "run/serving/requests.h"
-#include "run/serving/step_times.h"
+#include "run/serving/server.h"
 
-/* How the serving software forms batches, and what it costs by itself. Limits are for each group of
- * the deployment. */
-struct batching_policy {
-    enum batching batching;
-    uint32_t max_batch;   /* requests in one batch */
-    uint32_t step_tokens; /* in one continuous step, prompts and decodes together */
-
-    /* The host's work between steps, during which the chips wait. */
-    double step_overhead_s;
-    double prompt_overhead_s; /* more for a step with prompts, which replays no recorded graph */
-};
-
-struct server {
-    const struct deployment *deployment;
-    struct batching_policy policy;
-    struct step_times *times;
-    uint32_t replicas; /* in use: all, or fewer, spread evenly over the deployment */
-    bool is_healthy;   /* so that any replica can stand for all */
+enum {
+    TAIL_PERCENTILE = 99 /* to which targets apply */
 };
 
 /* Each request must fit in an empty KV cache. */
 struct offered_load {
     const struct request *requests;
     size_t count;
+    const struct prefix_tree *prefixes; /* of the requests; NULL or empty if they share none */
     double time_scale;  /* multiplies the times of arrival; with 0 all are there at the start */
     size_t concurrency; /* if not 0, a closed loop: each request that ends sends the next */
-    bool ends_at_last_arrival; /* leaving the last timings unfinished */
+
+    /* Both leave the last timings unfinished. The second ends the run once more requests have
+     * missed one of these targets than its 99th percentile allows. */
+    bool ends_at_last_arrival;
+    struct latency_targets gives_up_past;
 };
 
 struct request_timing {
     double arrival_s, admitted_s, first_token_s, done_s;
 };
 
-struct service {
-    struct request_timing *timings; /* by request */
-    size_t count;
-    double time_s;
-
+struct pool_service {
     double compute_s, transfer_s; /* summed over every stage of every replica */
     double steps;
     struct serving_step step_sum;
     uint32_t peak_running;   /* requests that held KV cache at once, in one replica */
-    double peak_cache_share; /* of the room for it, on the fullest chip */
+    double peak_cache_bytes; /* on the fullest chip */
+    double cache_byte_s;     /* on one chip of each group, summed over groups and time */
 };
 
-/* Serve every request. `service` is to be freed in either case. */
+struct service {
+    struct request_timing *timings; /* by request */
+    size_t count;
+    double time_s;
+    bool gave_up;
+
+    struct pool_service pools[POOLS];
+    uint64_t preemptions;
+    double hit_tokens;          /* of prompts, found in a cache when first admitted */
+    double moved_bytes, move_s; /* of the KV caches that went from pool to pool, summed */
+};
+
+/* `service` is to be freed in either case. */
 bool service_simulate(struct service *service, const struct server *server,
                       const struct offered_load *load, const struct session *session,
                       struct error *err);

@@ -2,143 +2,157 @@
 #include "run/serving/step_times.h"
 
 #include "run/simulate/simulate.h"
+#include "workloads/inference/programs.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+/* The points of a grid are the counts of tokens with so many bits after their first. */
 enum {
-    REMEMBERED_SIZES = 1 << 14,
-    GRID_POINTS = 128, /* two for each bit of a count of tokens */
+    COMPUTE_GRID_BITS = 5,
+    TRANSFER_GRID_BITS = 1,
+    TOKEN_BITS = 64,
 };
 
-struct remembered_time {
-    uint64_t tokens;
-    double time_s;
+/* A count of tokens lies `along` the way from a point to the next. */
+struct grid_place {
+    uint32_t point;
+    double along;
 };
 
-/* The kernels of one type of layer that one kind of row scales, attention aside. */
-struct compute_term {
-    uint32_t type;
-    enum row_kind rows;
-    struct remembered_time *remembered;
-};
+static inline struct grid_place grid_place(uint64_t tokens, uint32_t bits) {
+    uint32_t shift = tokens >> bits ? floor_log2(tokens) - bits : 0;
+    uint64_t leading = tokens >> shift;
+    return (struct grid_place){(uint32_t)leading + (shift << bits),
+                               (double)(tokens - (leading << shift)) /
+                                   (double)(UINT64_C(1) << shift)};
+}
+
+static uint64_t point_tokens(uint32_t point, uint32_t bits) {
+    uint32_t shift = point >> bits ? (point >> bits) - 1 : 0;
+    return (uint64_t)(point - (shift << bits)) << shift;
+}
 
 /* All the transfers of one shape. */
 struct transfer_term {
     struct operator_transfer transfer;
-    uint32_t *repeats;            /* by stage */
-    double *times_s[GRID_POINTS]; /* by worker; NULL until simulated */
+    double *times_s[TOKEN_BITS << TRANSFER_GRID_BITS]; /* by worker; NULL until simulated */
+};
+
+struct transfer_use {
+    struct transfer_term *term;
+    uint32_t repeats;
+};
+
+/* One type of layer. */
+struct layer_terms {
+    /* The kernels that each kind of row scales, attention aside, by point; NULL if there are none,
+     * and 0 until priced. */
+    double *compute_s[ROW_KINDS];
+    uint32_t attentions[MAX_ATTENTION_SHAPES];
+    LIST_OF(struct transfer_use) transfers;
+    bool dispatches;
 };
 
 struct step_times {
     const struct deployment *deployment;
     struct session alone;
-    const struct scenario *scenario;
+    struct run_options options;
     struct arena arena;
     uint64_t hops;
 
-    double *slowdowns;                                   /* by worker */
-    uint32_t (*attention_repeats)[MAX_ATTENTION_SHAPES]; /* by stage */
-    LIST_OF(struct compute_term) computes;
-    LIST_OF(struct transfer_term) transfers;
+    double *slowdowns; /* by worker */
+    struct layer_terms layers[MAX_LAYER_TYPES];
+    LIST_OF(struct transfer_term *) transfers;
+    struct transfer_term *handover;
+    struct stage_time *halved_stages; /* NULL if no step is ever halved */
 };
 
 static uint32_t worker_count(const struct deployment *deployment) {
     return deployment->replicas * deployment->job.layout.pp;
 }
 
-static uint32_t worker_of(const struct deployment *deployment, uint32_t chip) {
-    return coordinates_index(&deployment->axes[SERVING_REPLICA].coordinates, chip) *
-               deployment->job.layout.pp +
-           coordinates_index(&deployment->axes[SERVING_STAGE].coordinates, chip);
-}
-
-/* The term's repeats. */
-static uint32_t *list_transfer(struct step_times *times, struct operator_transfer transfer) {
+static struct transfer_term *term_for(struct step_times *times, struct operator_transfer transfer) {
     for (size_t i = 0; i < times->transfers.count; i++) {
-        const struct operator_transfer *known = &times->transfers.at[i].transfer;
+        const struct operator_transfer *known = &times->transfers.at[i]->transfer;
         if (known->group == transfer.group && known->rows == transfer.rows &&
             known->op[FORWARD] == transfer.op[FORWARD] &&
             known->values[FORWARD] == transfer.values[FORWARD])
-            return times->transfers.at[i].repeats;
+            return times->transfers.at[i];
     }
-    uint32_t *repeats =
-        arena_allocate(&times->arena, times->deployment->job.layout.pp, sizeof *repeats);
-    LIST_ADD(times->transfers, ((struct transfer_term){transfer, repeats}));
-    return repeats;
+    struct transfer_term *term = arena_allocate(&times->arena, 1, sizeof *term);
+    term->transfer = transfer;
+    LIST_ADD(times->transfers, term); /* NOLINT(bugprone-sizeof-expression) */
+    return term;
+}
+
+static void use_transfer(struct layer_terms *layer, struct transfer_term *term) {
+    size_t i = 0;
+    while (i < layer->transfers.count && layer->transfers.at[i].term != term)
+        i++;
+    if (i == layer->transfers.count)
+        LIST_ADD(layer->transfers, ((struct transfer_use){term}));
+    layer->transfers.at[i].repeats++;
 }
 
 static void list_terms(struct step_times *times, uint32_t type) {
     const struct deployment *deployment = times->deployment;
-    bool listed[ROW_KINDS] = {0};
+    struct layer_terms *layer = &times->layers[type];
+    layer->dispatches = serving_dispatches(deployment, type);
     for (const struct graph_op *op = deployment->graphs[type].ops; op; op = op->next) {
-        if (!listed[op->rows]) {
-            struct remembered_time *remembered =
-                arena_allocate(&times->arena, REMEMBERED_SIZES, sizeof *remembered);
-            LIST_ADD(times->computes, ((struct compute_term){type, op->rows, remembered}));
-        }
-        listed[op->rows] = true;
-        for (uint32_t stage = 0; stage < deployment->job.layout.pp; stage++) {
-            uint32_t layers = deployment->stages[stage].layers.of_type[type];
-            if (serving_sends(deployment, &op->transfer))
-                list_transfer(times, op->transfer)[stage] += layers;
-            for (const struct kernel_call *call = op->kernels; call; call = call->next)
-                if (call->kind == KERNEL_ATTENTION)
-                    times->attention_repeats[stage][deployment_attention_index(deployment, call)] +=
-                        layers;
-        }
+        if (!layer->compute_s[op->rows])
+            layer->compute_s[op->rows] =
+                arena_allocate(&times->arena, TOKEN_BITS << COMPUTE_GRID_BITS, sizeof(double));
+        if (serving_sends(deployment, &op->transfer))
+            use_transfer(layer, term_for(times, op->transfer));
+        for (const struct kernel_call *call = op->kernels; call; call = call->next)
+            if (call->kind == KERNEL_ATTENTION)
+                layer->attentions[deployment_attention_index(deployment, call)]++;
     }
 }
 
 static double *find_slowdowns(struct arena *arena, const struct deployment *deployment) {
     const struct fabric *fabric = deployment->job.machine->fabric;
     double *slowdowns = arena_allocate(arena, worker_count(deployment), sizeof *slowdowns);
-    for (uint32_t chip = 0; chip < fabric->chips; chip++) {
-        double *slowest = &slowdowns[worker_of(deployment, chip)];
+    for (uint32_t index = 0; index < deployment->job.chips; index++) {
+        uint32_t chip = deployment->job.first_chip + index;
+        double *slowest = &slowdowns[deployment_worker_of(deployment, chip)];
         *slowest = fmax(*slowest, fabric->ops->compute_stretch(fabric, chip));
     }
     return slowdowns;
 }
 
 struct step_times *step_times_new(const struct deployment *deployment,
-                                  const struct session *session, const struct scenario *scenario) {
+                                  const struct session *session, const struct scenario *scenario, enum fidelity fidelity) {
     struct step_times *times = allocate(1, sizeof *times);
-    uint32_t stages = deployment->job.layout.pp;
     times->deployment = deployment;
     times->alone = session_alone(session);
-    times->scenario = scenario;
+    times->options = simulation_options(&times->alone, scenario);
+    times->options.sample_ps = 0;
+    times->options.fidelity = fidelity;
     times->slowdowns = find_slowdowns(&times->arena, deployment);
-    times->attention_repeats =
-        arena_allocate(&times->arena, stages, sizeof *times->attention_repeats);
     for (uint32_t type = 0; type < deployment->job.model->type_count; type++)
         list_terms(times, type);
-    for (uint32_t stage = 0; stage + 1 < stages; stage++)
-        list_transfer(times, serving_handover(deployment))[stage] = 1;
+    times->handover = term_for(times, serving_handover(deployment));
+    if (deployment->groups > 1 && deployment->job.stack->overlaps_experts)
+        times->halved_stages =
+            arena_allocate(&times->arena, deployment->job.layout.pp, sizeof(struct stage_time));
     return times;
 }
 
 void step_times_free(struct step_times *times) {
     if (!times)
         return;
-    free(times->computes.at);
-    free(times->transfers.at);
+    for (uint32_t type = 0; type < MAX_LAYER_TYPES; type++)
+        free(times->layers[type].transfers.at);
+    free((void *)times->transfers.at);
     arena_free(&times->arena);
     free(times);
 }
 
 uint64_t step_times_hops(const struct step_times *times) {
     return times->hops;
-}
-
-/* Point 2k is 2^k tokens and point 2k + 1 half as many again. Point 1 is never used. */
-static uint64_t point_tokens(uint32_t point) {
-    uint64_t power = UINT64_C(1) << point / 2;
-    return power + point % 2 * (power / 2);
-}
-
-static uint32_t point_at_or_below(uint64_t tokens) {
-    uint32_t point = 2 * floor_log2(tokens);
-    return point + (tokens > 1 && tokens >= point_tokens(point + 1));
 }
 
 struct finishes {
@@ -149,28 +163,28 @@ struct finishes {
 
 static void note_finish(void *context, const struct chip_stats *chip) {
     struct finishes *finishes = context;
-    uint32_t worker = worker_of(finishes->deployment, chip->chip);
+    const struct serving_job *job = &finishes->deployment->job;
+    if (chip->chip < job->first_chip || chip->chip >= job->first_chip + job->chips)
+        return;
+    uint32_t worker = deployment_worker_of(finishes->deployment, chip->chip);
     /* A handover is charged to its sender, and ends when the next stage has it. */
     if (finishes->group == GROUP_PIPELINE) {
-        if (worker % finishes->deployment->job.layout.pp == 0)
+        if (worker % job->layout.pp == 0)
             return;
         worker--;
     }
     finishes->times_s[worker] = fmax(finishes->times_s[worker], s_from_ps(chip->finish_ps));
 }
 
-static bool simulate_point(struct step_times *times, struct transfer_term *term, uint32_t point,
-                           struct error *err) {
-    if (term->times_s[point])
-        return true;
+/* By worker; NULL on failure. */
+static const double *simulate_point(struct step_times *times, struct transfer_term *term,
+                                    uint32_t point, struct error *err) {
     const struct deployment *deployment = times->deployment;
-    struct program *program =
-        serving_transfer_program(deployment, &term->transfer, point_tokens(point), err);
+    struct program *program = serving_transfer_program(
+        deployment, &term->transfer, point_tokens(point, TRANSFER_GRID_BITS), err);
     if (!program)
-        return false;
-    struct run_options options = simulation_options(&times->alone, times->scenario);
-    options.sample_ps = 0;
-    struct run *run = simulate_with(&times->alone, deployment->job.machine, program, &options, err);
+        return NULL;
+    struct run *run = simulate_with(&times->alone, deployment->job.machine, program, &times->options, err);
     if (run) {
         double *times_s = arena_allocate(&times->arena, worker_count(deployment), sizeof *times_s);
         run_each_chip(run, note_finish,
@@ -180,63 +194,165 @@ static bool simulate_point(struct step_times *times, struct transfer_term *term,
         run_free(run);
     }
     program_free(program);
-    return term->times_s[point] != NULL;
+    return term->times_s[point];
 }
 
-static bool add_transfer(struct step_times *times, struct transfer_term *term, uint64_t tokens,
-                         uint32_t first_worker, struct stage_time *stages, struct error *err) {
-    uint32_t below = point_at_or_below(tokens), above = below + (tokens > point_tokens(below));
-    if (!simulate_point(times, term, below, err) || !simulate_point(times, term, above, err))
-        return false;
-    double along = above == below ? 0
-                                  : (double)(tokens - point_tokens(below)) /
-                                        (double)(point_tokens(above) - point_tokens(below));
-    const double *low_s = term->times_s[below] + first_worker;
-    const double *high_s = term->times_s[above] + first_worker;
-    for (uint32_t stage = 0; stage < times->deployment->job.layout.pp; stage++)
-        stages[stage].transfer_s +=
-            term->repeats[stage] * (low_s[stage] + along * (high_s[stage] - low_s[stage]));
-    return true;
+/* One step while it is priced. */
+struct step_pricing {
+    struct step_times *times;
+    uint32_t first_worker;
+    bool failed;
+    struct error *err;
+};
+
+static inline double transfer_point_s(struct step_pricing *pricing, struct transfer_term *term,
+                                      uint32_t point, uint32_t stage) {
+    const double *times_s = term->times_s[point];
+    if (!times_s && !pricing->failed)
+        times_s = simulate_point(pricing->times, term, point, pricing->err);
+    pricing->failed |= !times_s;
+    return times_s ? times_s[pricing->first_worker + stage] : 0;
 }
 
-static double compute_s(const struct deployment *deployment, const struct compute_term *term,
-                        uint64_t tokens) {
-    const struct layer_graph *graph = &deployment->graphs[term->type];
-    struct remembered_time *known = &term->remembered[tokens % REMEMBERED_SIZES];
-    if (known->tokens == tokens)
-        return known->time_s;
-    *known = (struct remembered_time){tokens};
+static double transfer_s(struct step_pricing *pricing, struct transfer_term *term,
+                         const struct serving_step *step, uint32_t stage) {
+    uint64_t tokens = serving_step_tokens(step, term->transfer.rows);
+    if (!tokens)
+        return 0;
+    struct grid_place at = grid_place(tokens, TRANSFER_GRID_BITS);
+    double low_s = transfer_point_s(pricing, term, at.point, stage);
+    if (at.along == 0)
+        return low_s;
+    return low_s + at.along * (transfer_point_s(pricing, term, at.point + 1, stage) - low_s);
+}
+
+static double price_point(const struct deployment *deployment, uint32_t type, enum row_kind rows,
+                          uint32_t point) {
+    const struct layer_graph *graph = &deployment->graphs[type];
+    double time_s = 0;
     for (const struct graph_op *op = graph->ops; op; op = op->next)
-        if (op->rows == term->rows)
-            known->time_s += serving_operator_s(deployment, graph, op, tokens);
-    return known->time_s;
+        if (op->rows == rows)
+            time_s +=
+                serving_operator_s(deployment, graph, op, point_tokens(point, COMPUTE_GRID_BITS));
+    return time_s;
+}
+
+static inline double compute_point_s(const struct step_times *times, uint32_t type,
+                                     enum row_kind rows, uint32_t point) {
+    double *known_s = &times->layers[type].compute_s[rows][point];
+    return *known_s > 0 || !point ? *known_s
+                                  : (*known_s = price_point(times->deployment, type, rows, point));
+}
+
+/* A batch with the times of its attention, which layers of several types share. */
+struct priced_batch {
+    struct serving_step step;
+    double attention_s[MAX_ATTENTION_SHAPES];
+};
+
+static struct priced_batch price_batch(const struct deployment *deployment,
+                                       struct serving_step step) {
+    struct priced_batch batch = {step};
+    for (uint32_t i = 0; i < deployment->attention_count; i++)
+        batch.attention_s[i] = serving_attention_s(deployment, i, &step);
+    return batch;
+}
+
+static double compute_s(const struct step_times *times, uint32_t type,
+                        const struct priced_batch *batch) {
+    const struct layer_terms *layer = &times->layers[type];
+    double time_s = 0;
+    for (enum row_kind rows = 0; rows < ROW_KINDS; rows++) {
+        if (!layer->compute_s[rows])
+            continue;
+        struct grid_place at =
+            grid_place(serving_step_tokens(&batch->step, rows), COMPUTE_GRID_BITS);
+        double low_s = compute_point_s(times, type, rows, at.point);
+        time_s += low_s;
+        if (at.along > 0)
+            time_s += at.along * (compute_point_s(times, type, rows, at.point + 1) - low_s);
+    }
+    for (uint32_t i = 0; i < times->deployment->attention_count; i++)
+        time_s += layer->attentions[i] * batch->attention_s[i];
+    return time_s;
+}
+
+/* Add `count` passes through a layer that computes for `layer_s` on a healthy chip. */
+static void add_passes(struct step_pricing *pricing, uint32_t type, const struct serving_step *step,
+                       double layer_s, double count, bool overlaps, uint32_t stage,
+                       struct stage_time *sum) {
+    const struct layer_terms *layer = &pricing->times->layers[type];
+    double exposed_s = 0, beside_s = 0;
+    for (size_t i = 0; i < layer->transfers.count; i++) {
+        struct transfer_use use = layer->transfers.at[i];
+        *(overlaps && use.term->transfer.group == GROUP_EXPERT ? &beside_s : &exposed_s) +=
+            use.repeats * transfer_s(pricing, use.term, step, stage);
+    }
+    layer_s *= pricing->times->slowdowns[pricing->first_worker + stage];
+    sum->compute_s += count * layer_s;
+    sum->transfer_s += count * (beside_s - layer_s > exposed_s ? beside_s - layer_s : exposed_s);
+}
+
+/* Add all the layers that dispatch tokens, or all the others. */
+static void add_layers(struct step_pricing *pricing, const struct priced_batch *batch, bool dispatching,
+                       bool is_half, struct stage_time *stages) {
+    const struct step_times *times = pricing->times;
+    const struct deployment *deployment = times->deployment;
+    for (uint32_t type = 0; type < deployment->job.model->type_count; type++) {
+        if (times->layers[type].dispatches != dispatching)
+            continue;
+        double layer_s = compute_s(times, type, batch);
+        for (uint32_t stage = 0; stage < deployment->job.layout.pp; stage++) {
+            uint32_t count = deployment->stages[stage].layers.of_type[type];
+            if (count)
+                add_passes(pricing, type, &batch->step, layer_s, is_half ? 2 * count : count,
+                           is_half, stage, &stages[stage]);
+        }
+    }
+}
+
+static void add_drafts(struct step_pricing *pricing, const struct serving_step *step,
+                       struct stage_time *stages) {
+    const struct deployment *deployment = pricing->times->deployment;
+    struct priced_batch draft = price_batch(deployment, serving_step_draft(step, deployment));
+    uint32_t last = deployment->job.layout.pp - 1;
+    for (uint32_t layer = 0; draft.step.tokens > 0 && layer < DRAFT_LAYERS; layer++) {
+        uint32_t type = deployment_draft_types(deployment)[layer];
+        add_passes(pricing, type, &draft.step, compute_s(pricing->times, type, &draft),
+                   deployment->job.draft_tokens, false, last, &stages[last]);
+    }
+}
+
+static double total_s(const struct stage_time *stages, uint32_t count) {
+    double sum_s = 0;
+    for (uint32_t stage = 0; stage < count; stage++)
+        sum_s += stages[stage].compute_s + stages[stage].transfer_s;
+    return sum_s;
 }
 
 bool step_times_of(struct step_times *times, uint32_t replica, const struct serving_step *step,
-                   struct stage_time *stages, struct error *err) {
+                   struct stage_time *stages, bool *halved, struct error *err) {
     const struct deployment *deployment = times->deployment;
-    uint32_t count = deployment->job.layout.pp, first_worker = replica * count;
+    uint32_t count = deployment->job.layout.pp;
+    struct step_pricing pricing = {times, replica * count, .err = err};
+    struct priced_batch whole = price_batch(deployment, *step);
     for (uint32_t stage = 0; stage < count; stage++)
-        stages[stage] = (struct stage_time){0};
-    for (size_t i = 0; i < times->computes.count; i++) {
-        const struct compute_term *term = &times->computes.at[i];
-        double layer_s = compute_s(deployment, term, serving_step_tokens(step, term->rows));
-        for (uint32_t stage = 0; stage < count; stage++)
-            stages[stage].compute_s +=
-                deployment->stages[stage].layers.of_type[term->type] * layer_s;
+        stages[stage] = (struct stage_time){
+            .transfer_s = stage + 1 < count ? transfer_s(&pricing, times->handover, step, stage) : 0};
+    add_layers(&pricing, &whole, false, false, stages);
+    if (deployment->job.draft_tokens)
+        add_drafts(&pricing, step, stages);
+
+    *halved = times->halved_stages && step->tokens > 1;
+    if (*halved) {
+        struct priced_batch half = price_batch(deployment, serving_step_half(step));
+        memcpy(times->halved_stages, stages, count * sizeof *stages);
+        add_layers(&pricing, &half, true, true, times->halved_stages);
     }
-    for (uint32_t i = 0; i < deployment->attention_count; i++) {
-        double layer_s = serving_attention_s(deployment, i, step);
-        for (uint32_t stage = 0; stage < count; stage++)
-            stages[stage].compute_s += times->attention_repeats[stage][i] * layer_s;
-    }
-    for (uint32_t stage = 0; stage < count; stage++)
-        stages[stage].compute_s *= times->slowdowns[first_worker + stage];
-    for (size_t i = 0; i < times->transfers.count; i++) {
-        struct transfer_term *term = &times->transfers.at[i];
-        uint64_t tokens = serving_step_tokens(step, term->transfer.rows);
-        if (tokens && !add_transfer(times, term, tokens, first_worker, stages, err))
-            return false;
-    }
-    return true;
+    if (deployment->groups > 1)
+        add_layers(&pricing, &whole, true, false, stages);
+    *halved = *halved && total_s(times->halved_stages, count) < total_s(stages, count);
+    if (*halved)
+        memcpy(stages, times->halved_stages, count * sizeof *stages);
+    return !pricing.failed;
 }

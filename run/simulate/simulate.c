@@ -25,7 +25,7 @@ static bool keep_going(void *session, double fraction) {
     return session_progress(session, fraction, &ignored);
 }
 
-static enum fidelity asked_fidelity(const struct scenario *scenario) {
+enum fidelity asked_fidelity(const struct scenario *scenario) {
     enum fidelity fidelity = 0;
     while (fidelity < FIDELITY_AUTO && !scenario_is(scenario, "network", fidelity_names[fidelity]))
         fidelity++;
@@ -79,7 +79,13 @@ struct run *simulate_with(struct session *session, const struct machine *machine
 
 bool simulate(struct session *session, struct result *result, struct program *program,
               struct error *err) {
+    return simulate_at(session, result, program, asked_fidelity(result->scenario), err);
+}
+
+bool simulate_at(struct session *session, struct result *result, struct program *program,
+                 enum fidelity fidelity, struct error *err) {
     struct run_options options = simulation_options(session, result->scenario);
+    options.fidelity = fidelity;
     const char *timeline_path =
         session->is_trial ? NULL : scenario_text(result->scenario, "timeline");
     uint32_t timeline_chips[MAX_TIMELINE_CHIPS];

@@ -23,6 +23,11 @@ bool build_machine(struct session *session, const struct question *question, str
 bool simulate(struct session *session, struct result *result, struct program *program,
               struct error *err);
 
+/* Likewise, for a command that has settled what `--network auto` stands for. */
+enum fidelity asked_fidelity(const struct scenario *scenario);
+bool simulate_at(struct session *session, struct result *result, struct program *program,
+                 enum fidelity fidelity, struct error *err);
+
 /* For commands that make many runs. The options follow --fold, --sample and --network and
  * report progress to `session`, which must outlive the run. */
 struct run_options simulation_options(struct session *session, const struct scenario *scenario);

@@ -232,6 +232,11 @@ static enum fidelity choose_fidelity(const struct fabric *fabric, const struct p
     return FIDELITY_FLOW;
 }
 
+enum fidelity run_auto_fidelity(const struct fabric *fabric, const struct program *program) {
+    struct effort effort;
+    return choose_fidelity(fabric, program, &effort);
+}
+
 double run_estimate_hops(const struct fabric *fabric, const struct program *program) {
     struct effort effort;
     choose_fidelity(fabric, program, &effort);

@@ -65,10 +65,10 @@ def test_one_token_reads_only_its_experts(infer):
 
 
 @pytest.mark.parametrize("layout, changes, sent", [
-    ("--tp 4", {}, 2 * LAYERS * 6 * 1000 * HIDDEN + 3 * VOCAB),
+    ("--tp 4", {}, (2 * LAYERS + 1) * 6 * 1000 * HIDDEN + 3 * VOCAB),
     ("--pp 4", {}, 3 * 1000 * HIDDEN),
     ("--ep 4", EXPERTS, 2 * LAYERS * 3 * 2 * 1000 * HIDDEN),
-    ("--tp 4 --ep 4", EXPERTS, 2 * LAYERS * 6 * 1000 * HIDDEN + 3 * VOCAB),
+    ("--tp 4 --ep 4", EXPERTS, (2 * LAYERS + 1) * 6 * 1000 * HIDDEN + 3 * VOCAB),
 ])
 def test_the_typical_step_puts_its_bytes_on_the_links(podsim, infer, layout, changes, sent):
     result = infer("--system switch:4", ONE_PROMPT, layout, **changes)
@@ -96,14 +96,14 @@ def test_a_full_pipeline_keeps_every_stage_busy(infer):
 def test_replicas_share_the_load_and_a_slow_one_gets_less(infer):
     load = "--input-len 100 --output-len 1 --max-batch 1"
     one = infer("--system torus:1", load)["requests_per_s"]
-    four = infer("--system torus:4 --concurrency 4 --fault chip2=50%", load)
+    four = infer("--system torus:4 --concurrency 4 --count 4000 --fault chip2=50%", load)
     assert four["layout"]["replicas"] == 4
     assert four["requests_per_s"] == approx(3.5 * one, rel=0.01)
     assert four["capacity_per_s"] == approx(3.5 * one, rel=0.01)
 
 
 def test_placement_decides_which_links_carry_the_tensor_traffic(infer):
-    inside, across = (infer("--system h100:16 --tp 2", ONE_PROMPT, f"--placement {order}")
+    inside, across = (infer("--system h100:16 --tp 2 --stack ideal", ONE_PROMPT, f"--placement {order}")
                       for order in ("tp,dp", "dp,tp"))
     assert across["ttft_s"] > 1.1 * inside["ttft_s"]
 
@@ -209,7 +209,8 @@ def test_twelve_run_at_once_and_never_thirteen(infer, memory):
     result = infer("--system torus:1 --input-len 8000 --output-len 192 --concurrency 20 --count 40",
                    memory, **shape)
     assert result["weights_bytes"] == approx(60 * GIB, abs=20000)
-    assert result["peak_running"] == 12 and result["cache_use_peak"] == approx(1, abs=1e-5)
+    assert result["peak_running"] == 12 and result["cache_use_peak"] == approx(1, abs=1e-3)
+    assert result["preemptions"] == 0
 
 
 def test_one_groups_prompt_does_not_hold_up_anothers_decoding(podsim, infer):

@@ -7,8 +7,6 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     double rows = (double)shape->vocab + shape->minor.learned_positions;
     graph->part = PART_EMBEDDING;
     add_weights(graph, (rows * shape->hidden + shape->minor.unlisted) / graph->options.tp);
-    if (!graph->options.training)
-        return; /* a serving step's fitted overhead covers it */
     add_tensor_parallel(graph, ROW_PARALLEL);
     add_vector(graph, COPY_TRAFFIC * shape->hidden, COPY_TRAFFIC * shape->hidden);
 }

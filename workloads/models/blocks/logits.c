@@ -17,8 +17,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
         add_weights(graph, table);
 
     graph->rows = ROWS_SAMPLED;
-    if (graph->options.training) /* a serving step's fitted overhead covers it */
-        add_norm(graph);
+    add_norm(graph);
     add_tensor_parallel(graph, COLUMN_PARALLEL);
     struct linear *linear = add_matmul(graph, shape->hidden, tensor_share(graph, shape->vocab));
     struct graph_op *last = add_operator(graph);

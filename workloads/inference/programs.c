@@ -1,0 +1,353 @@
+/* programs.c - a deployment that has the whole machine has a role for each stage, and folds. One
+ * that is a pool has a role for each chip, numbered as the chip is. */
+#include "workloads/inference/programs.h"
+
+#include "collectives/point_to_point.h"
+#include "workloads/role_writer.h"
+
+#include <math.h>
+
+enum {
+    TRANSFER_STREAM = COMPUTE_STREAM + 1,
+    EXPERT_STREAM,
+
+    /* DeepEP's low-latency kernels send a token to each of its experts, and are meant for up to
+     * this many tokens a chip. Its others send it to each node once. */
+    LOW_LATENCY_TOKENS = 256,
+};
+
+bool serving_sends(const struct deployment *deployment, const struct operator_transfer *transfer) {
+    if (transfer->values[FORWARD] == 0 || transfer->group == GROUP_CONTEXT)
+        return false;
+    return transfer->group == GROUP_EXPERT || deployment->job.layout.tp > 1;
+}
+
+struct operator_transfer serving_handover(const struct deployment *deployment) {
+    return (struct operator_transfer){
+        GROUP_PIPELINE, {COLLECTIVE_SEND_RECV}, {deployment->job.model->transformer.hidden}};
+}
+
+static bool is_dispatch(const struct deployment *deployment, const struct graph_op *op) {
+    return op->transfer.group == GROUP_EXPERT && serving_sends(deployment, &op->transfer);
+}
+
+bool serving_dispatches(const struct deployment *deployment, uint32_t type) {
+    for (const struct graph_op *op = deployment->graphs[type].ops; op; op = op->next)
+        if (is_dispatch(deployment, op))
+            return true;
+    return false;
+}
+
+struct serving_builder {
+    const struct deployment *deployment;
+    struct program *program;
+    struct planner *library;
+    struct planner *peer_all_reduce, *peer_dispatch; /* NULL where the engine has no such kernel */
+    uint32_t first_handover_tag;                     /* stage s sends with this tag plus s */
+    bool failed;
+    struct error *err;
+
+    /* Of the role being written. */
+    struct role_writer writer;
+    uint32_t stage;
+    struct group tensor_group, expert_group;
+    bool repeats_tags; /* it is not the first role of its stage */
+    uint32_t first_tag, next_tag;
+};
+
+/* The engine's own kernels are direct sends on the same links, with none of the library's costs. */
+static struct planner *peer_planner(const struct machine *machine, struct arena *arena,
+                                    double latency_s) {
+    if (latency_s == 0 || machine->system->collectives.library != LIBRARY_NCCL)
+        return NULL;
+    struct system *system = arena_copy(arena, machine->system, 1, sizeof *system);
+    system->collectives.library = LIBRARY_IDEAL;
+    system->collectives.launch_s = latency_s;
+    system->collectives.step_s = 0;
+    struct machine *bare = arena_copy(arena, machine, 1, sizeof *bare);
+    bare->system = system;
+    return planner_new(bare, arena);
+}
+
+static struct serving_builder builder_new(struct program *program,
+                                          const struct deployment *deployment, struct error *err) {
+    const struct serving_job *job = &deployment->job;
+    struct arena *arena = program_arena(program);
+    if (!deployment_is_pool(deployment))
+        program_roles_by_coordinates(program, &deployment->axes[SERVING_STAGE].coordinates);
+    return (struct serving_builder){
+        .deployment = deployment,
+        .program = program,
+        .library = planner_new(job->machine, arena),
+        .peer_all_reduce = peer_planner(job->machine, arena, job->stack->all_reduce_latency_s),
+        .peer_dispatch = peer_planner(job->machine, arena, job->stack->dispatch_latency_s),
+        .first_handover_tag = program_new_tags(program, job->layout.pp),
+        .err = err,
+    };
+}
+
+static uint32_t role_count(const struct deployment *deployment) {
+    return deployment_is_pool(deployment) ? deployment->job.chips : deployment->job.layout.pp;
+}
+
+/* The run of `size` chips of a pool that holds the one at `offset`. */
+static struct group run_of_chips(struct serving_builder *builder, uint32_t offset, uint32_t size) {
+    uint32_t *members = arena_allocate(program_arena(builder->program), size, sizeof *members);
+    for (uint32_t rank = 0; rank < size; rank++)
+        members[rank] = builder->deployment->job.first_chip + offset / size * size + rank;
+    return group_of_members(members, size);
+}
+
+static void begin_role(struct serving_builder *builder, uint32_t index) {
+    const struct deployment *deployment = builder->deployment;
+    if (!deployment_is_pool(deployment)) {
+        const struct coordinates *tensor = &deployment->axes[SERVING_TENSOR].coordinates;
+        struct coordinates stage =
+            placement_join(tensor, &deployment->axes[SERVING_GROUP].coordinates);
+        builder->writer = role_begin(builder->program, builder->stage = index);
+        builder->tensor_group = group_of_coordinates(tensor);
+        builder->expert_group = group_of_coordinates(&stage);
+        return;
+    }
+    uint32_t chip = deployment->job.first_chip + index;
+    uint32_t stage_chips = deployment_stage_chips(deployment);
+    program_set_role(builder->program, chip, chip);
+    builder->writer = role_begin(builder->program, chip);
+    builder->stage = index / stage_chips % deployment->job.layout.pp;
+    builder->tensor_group = run_of_chips(builder, index, deployment->job.layout.tp);
+    builder->repeats_tags = index % stage_chips > 0;
+    if (!builder->repeats_tags) {
+        builder->expert_group = run_of_chips(builder, index, stage_chips);
+        builder->first_tag = program_new_tags(builder->program, 1) + 1;
+    }
+    builder->next_tag = builder->first_tag;
+}
+
+static uint32_t take_tag(struct serving_builder *builder) {
+    return builder->repeats_tags ? builder->next_tag++ : program_new_tags(builder->program, 1);
+}
+
+static double tokens_sent(const struct serving_builder *builder,
+                          const struct operator_transfer *transfer, uint64_t tokens) {
+    const struct serving_job *job = &builder->deployment->job;
+    uint32_t nodes = (uint32_t)divide_up(job->layout.ep, machine_domain_chips(job->machine));
+    if (transfer->group != GROUP_EXPERT || !builder->peer_dispatch || nodes == 1 ||
+        tokens <= LOW_LATENCY_TOKENS)
+        return (double)tokens;
+    const struct transformer *shape = &job->model->transformer;
+    return LOW_LATENCY_TOKENS + (double)(tokens - LOW_LATENCY_TOKENS) *
+                                    nodes_visited_per_token(shape, nodes) /
+                                    shape->experts_per_token;
+}
+
+static uint64_t transfer_bytes(const struct serving_builder *builder,
+                               const struct operator_transfer *transfer,
+                               const struct serving_step *step) {
+    double values = tokens_sent(builder, transfer, serving_step_tokens(step, transfer->rows)) *
+                    transfer->values[FORWARD];
+    double bytes = ceil(values * dtype_bytes(dtype_of_activations(builder->deployment->job.dtype)));
+    return (uint64_t)fmin(bytes, 2 * MAX_COLLECTIVE_BYTES); /* past the limit, but no overflow */
+}
+
+static const struct schedule *handover_schedule(struct serving_builder *builder,
+                                                enum transfer_side side, uint64_t bytes) {
+    const struct deployment *deployment = builder->deployment;
+    if (deployment_is_pool(deployment)) {
+        uint32_t apart = deployment_stage_chips(deployment);
+        uint32_t from = builder->writer.role - (side == SIDE_SEND ? 0 : apart);
+        return transfer_between(builder->library, from, from + apart, bytes);
+    }
+    struct group stages = group_of_coordinates(&deployment->axes[SERVING_STAGE].coordinates);
+    return transfer_along(builder->library, &stages, 1, side, bytes);
+}
+
+static void append_handover(struct serving_builder *builder, const struct serving_step *step,
+                            enum transfer_side side) {
+    struct operator_transfer handover = serving_handover(builder->deployment);
+    bool sends = side == SIDE_SEND;
+    if (builder->stage == (sends ? builder->deployment->job.layout.pp - 1 : 0))
+        return;
+    struct op op = {
+        .kind = sends ? OP_TRANSFER : OP_AWAIT,
+        .stream = TRANSFER_STREAM,
+        .label = program_label(builder->program, sends ? "send" : "receive", "pp"),
+        .tag = builder->first_handover_tag + builder->stage - !sends,
+        .schedule = handover_schedule(builder, side, transfer_bytes(builder, &handover, step)),
+    };
+    role_wait(&builder->writer, role_start(&builder->writer, op, NO_OP));
+}
+
+/* Whether every chip of the group can write to the memory of every other at full speed. */
+static bool are_peers(const struct serving_builder *builder, const struct group *group) {
+    const struct machine *machine = builder->deployment->job.machine;
+    uint32_t domain = machine_domain_chips(machine);
+    uint32_t chip = deployment_is_pool(builder->deployment) ? builder->writer.role : 0;
+    enum node_wiring wiring = machine->system->node.wiring;
+    return (group->size == 2 || wiring == NODE_SWITCH || wiring == NODE_MESH) &&
+           group_chip_at(group, chip, 0) / domain ==
+               group_chip_at(group, chip, group->size - 1) / domain;
+}
+
+static struct planner *own_kernel(const struct serving_builder *builder,
+                                  const struct operator_transfer *transfer,
+                                  const struct collective_request *request) {
+    if (transfer->group == GROUP_EXPERT)
+        return builder->peer_dispatch;
+    bool applies =
+        request->op == COLLECTIVE_ALL_REDUCE && are_peers(builder, &request->group) &&
+        (double)request->size_bytes <= builder->deployment->job.stack->all_reduce_limit_bytes;
+    return applies ? builder->peer_all_reduce : NULL;
+}
+
+/* An all-reduce goes by the engine's kernel only where the library's is no quicker. */
+static const struct collective *plan_transfer(struct serving_builder *builder,
+                                              const struct operator_transfer *transfer,
+                                              const struct serving_step *step) {
+    bool dispatches = transfer->group == GROUP_EXPERT;
+    struct collective_request request = {
+        .op = transfer->op[FORWARD],
+        .group = dispatches ? builder->expert_group : builder->tensor_group,
+        .size_bytes = transfer_bytes(builder, transfer, step),
+    };
+    struct planner *planner = own_kernel(builder, transfer, &request);
+    const struct collective *usual = NULL;
+    if (!planner || !dispatches)
+        usual = collective_plan(builder->library, &request, builder->err);
+    if (!planner)
+        return usual;
+    request.algorithm = algorithm_names[ALGORITHM_DIRECT];
+    const struct collective *own = collective_plan(planner, &request, builder->err);
+    return own && (!usual || own->estimate_s < usual->estimate_s) ? own : usual;
+}
+
+static uint32_t start_collective(struct serving_builder *builder,
+                                 const struct operator_transfer *transfer,
+                                 const struct serving_step *step) {
+    if (builder->failed || !serving_sends(builder->deployment, transfer) ||
+        !serving_step_tokens(step, transfer->rows))
+        return NO_OP;
+    const struct collective *collective = plan_transfer(builder, transfer, step);
+    if (!collective) {
+        builder->failed = true;
+        return NO_OP;
+    }
+    bool dispatches = transfer->group == GROUP_EXPERT;
+    struct op op = {
+        .kind = OP_TRANSFER,
+        .stream = dispatches ? EXPERT_STREAM : TRANSFER_STREAM,
+        .label = program_label(builder->program, collective_op_names[transfer->op[FORWARD]],
+                               dispatches ? "ep" : "tp"),
+        .tag = take_tag(builder),
+        .schedule = &collective->schedule,
+    };
+    return role_start(&builder->writer, op, NO_OP);
+}
+
+static void append_kernels(struct serving_builder *builder, const struct layer_graph *graph,
+                           const struct graph_op *op, const struct serving_step *step) {
+    const struct deployment *deployment = builder->deployment;
+    double time_s = serving_operator_s(deployment, graph, op, serving_step_tokens(step, op->rows));
+    for (const struct kernel_call *call = op->kernels; call; call = call->next)
+        if (call->kind == KERNEL_ATTENTION)
+            time_s +=
+                serving_attention_s(deployment, deployment_attention_index(deployment, call), step);
+    role_compute(&builder->writer, program_label(builder->program, op->label, ""), time_s);
+}
+
+/* With `overlaps`, the dispatch and the combine are the other half's, and run beside it all. */
+static void append_layer(struct serving_builder *builder, uint32_t type,
+                         const struct serving_step *step, bool overlaps) {
+    const struct deployment *deployment = builder->deployment;
+    const struct layer_graph *graph = &deployment->graphs[type];
+    uint32_t beside = NO_OP;
+    for (const struct graph_op *op = graph->ops; overlaps && op; op = op->next)
+        if (is_dispatch(deployment, op))
+            beside = start_collective(builder, &op->transfer, step);
+    for (const struct graph_op *op = graph->ops; op; op = op->next) {
+        if (!op->transfer.first)
+            append_kernels(builder, graph, op, step);
+        if (!overlaps || !is_dispatch(deployment, op))
+            role_wait(&builder->writer, start_collective(builder, &op->transfer, step));
+        if (op->transfer.first)
+            append_kernels(builder, graph, op, step);
+    }
+    role_wait(&builder->writer, beside);
+}
+
+static void append_stage(struct serving_builder *builder, const struct serving_step *step,
+                         bool halved) {
+    const struct deployment *deployment = builder->deployment;
+    const struct serving_stage *stage = &deployment->stages[builder->stage];
+    struct serving_step half = serving_step_half(step);
+    for (uint32_t position = stage->first; position < stage->end; position++) {
+        uint32_t type = deployment->job.model->type_at[position];
+        bool overlaps = halved && serving_dispatches(deployment, type);
+        for (int pass = 0; pass < (overlaps ? 2 : 1); pass++)
+            append_layer(builder, type, overlaps ? &half : step, overlaps);
+    }
+}
+
+static void append_drafts(struct serving_builder *builder, const struct serving_step *step) {
+    const struct deployment *deployment = builder->deployment;
+    struct serving_step draft = serving_step_draft(step, deployment);
+    for (uint32_t token = 0; draft.tokens > 0 && token < deployment->job.draft_tokens; token++)
+        for (uint32_t layer = 0; layer < DRAFT_LAYERS; layer++)
+            append_layer(builder, deployment_draft_types(deployment)[layer], &draft, false);
+}
+
+bool serving_add_step(struct program *program, const struct deployment *deployment,
+                      const struct serving_step *step, bool halved, uint32_t end_label,
+                      struct error *err) {
+    struct serving_builder builder = builder_new(program, deployment, err);
+    for (uint32_t index = 0; index < role_count(deployment); index++) {
+        begin_role(&builder, index);
+        append_handover(&builder, step, SIDE_RECEIVE);
+        append_stage(&builder, step, halved);
+        append_handover(&builder, step, SIDE_SEND);
+        if (builder.stage + 1 == deployment->job.layout.pp)
+            append_drafts(&builder, step);
+        if (end_label)
+            role_start(&builder.writer, (struct op){OP_DELAY, TRANSFER_STREAM, end_label}, NO_OP);
+        role_wait_all(&builder.writer);
+    }
+    return !builder.failed;
+}
+
+void serving_add_cache_move(struct program *program, struct cache_move move, uint64_t tokens) {
+    struct planner *planner = planner_new(move.from->job.machine, program_arena(program));
+    for (uint32_t index = 0; index < cache_move_pieces(move); index++) {
+        struct cache_piece piece = cache_move_piece(move, index, tokens);
+        struct op op = {
+            .kind = OP_TRANSFER,
+            .label = program_label(program, "send", "KV cache"),
+            .tag = program_new_tags(program, 1),
+            .schedule = transfer_between(planner, piece.from_chip, piece.to_chip,
+                                         (uint64_t)ceil(piece.bytes)),
+        };
+        program_add(program, piece.from_chip, op);
+        op.kind = OP_AWAIT;
+        op.label = program_label(program, "receive", "KV cache");
+        program_add(program, piece.to_chip, op);
+    }
+}
+
+struct program *serving_transfer_program(const struct deployment *deployment,
+                                         const struct operator_transfer *transfer, uint64_t tokens,
+                                         struct error *err) {
+    struct serving_step step = {.tokens = (double)tokens, .sampled = (double)tokens};
+    struct program *program = program_new(deployment->job.machine->chips);
+    struct serving_builder builder = builder_new(program, deployment, err);
+    for (uint32_t index = 0; index < role_count(deployment); index++) {
+        begin_role(&builder, index);
+        if (transfer->group == GROUP_PIPELINE) {
+            append_handover(&builder, &step, SIDE_SEND);
+            append_handover(&builder, &step, SIDE_RECEIVE);
+        } else {
+            start_collective(&builder, transfer, &step);
+        }
+    }
+    if (!builder.failed && program_finish(program, err))
+        return program;
+    program_free(program);
+    return NULL;
+}
