@@ -34,14 +34,14 @@ struct group_batch {
     double growth_bytes;        /* in one step */
 };
 
-static inline struct sequence *sequence_at(const struct scheduler *scheduler, uint32_t index) {
+static inline struct serving_sequence *sequence_at(const struct scheduler *scheduler, uint32_t index) {
     return &scheduler->sequences->at[index];
 }
 
 /* Before `next`, or with 0 at the end. */
 static void list_insert(struct scheduler *scheduler, struct sequence_list *list, uint32_t index,
                         uint32_t next) {
-    struct sequence *all = scheduler->sequences->at;
+    struct serving_sequence *all = scheduler->sequences->at;
     uint32_t *before_next = next ? &all[next].previous : &list->last, previous = *before_next;
     all[index].previous = previous;
     all[index].next = next;
@@ -50,7 +50,7 @@ static void list_insert(struct scheduler *scheduler, struct sequence_list *list,
 }
 
 static void list_remove(struct scheduler *scheduler, struct sequence_list *list, uint32_t index) {
-    struct sequence *all = scheduler->sequences->at;
+    struct serving_sequence *all = scheduler->sequences->at;
     uint32_t previous = all[index].previous, next = all[index].next;
     *(previous ? &all[previous].next : &list->first) = next;
     *(next ? &all[next].previous : &list->last) = previous;
@@ -96,13 +96,13 @@ struct scheduler *scheduler_new(struct arena *arena, const struct server *server
     return scheduler;
 }
 
-static uint32_t prefix_of(const struct scheduler *scheduler, const struct sequence *sequence) {
+static uint32_t prefix_of(const struct scheduler *scheduler, const struct serving_sequence *sequence) {
     return scheduler->load->requests[sequence->request].prefix;
 }
 
 /* Before `next`, as in list_insert(). */
 static void join_queue(struct scheduler *scheduler, uint32_t index, uint32_t next) {
-    const struct sequence *sequence = sequence_at(scheduler, index);
+    const struct serving_sequence *sequence = sequence_at(scheduler, index);
     list_insert(scheduler, &scheduler->caches[sequence->cache].queue, index, next);
     scheduler->pending[sequence->cache % scheduler->replicas]++;
     if (scheduler->prefixes && sequence->was_preempted)
@@ -123,7 +123,7 @@ struct cache_claim {
 /* `own_tokens` of its prefix are no other running request's. Only the layers that keep every token
  * can share it. */
 static struct cache_claim claim_of(const struct scheduler *scheduler,
-                                   const struct sequence *sequence, double context,
+                                   const struct serving_sequence *sequence, double context,
                                    uint32_t own_tokens) {
     const struct serving_stage *stage = scheduler->deployment->cache_stage;
     double bytes = stage_cache_bytes(stage, context);
@@ -156,7 +156,7 @@ static void grow_cache(struct scheduler *scheduler, uint32_t index, double bytes
 }
 
 static void release_cache(struct scheduler *scheduler, uint32_t index,
-                          const struct sequence *sequence, double context) {
+                          const struct serving_sequence *sequence, double context) {
     struct group_cache *cache = &scheduler->caches[index];
     uint32_t idle_tokens =
         scheduler->prefixes
@@ -172,17 +172,17 @@ static void release_cache(struct scheduler *scheduler, uint32_t index,
 
 /* Decoding. */
 
-static double first_context(const struct sequence *sequence) {
+static double first_context(const struct serving_sequence *sequence) {
     return sequence->prompt_tokens + 1.0;
 }
 
 static double tokens_decoded(const struct scheduler *scheduler, const struct group_batch *batch,
-                             const struct sequence *sequence) {
+                             const struct serving_sequence *sequence) {
     return (double)(batch->steps - sequence->first_step) * scheduler->policy->accepted_tokens;
 }
 
 static void set_milestone(struct scheduler *scheduler, struct group_batch *batch, uint32_t index) {
-    struct sequence *sequence = sequence_at(scheduler, index);
+    struct serving_sequence *sequence = sequence_at(scheduler, index);
     double to_window = scheduler->deployment->spans[sequence->span].tokens - first_context(sequence);
     double tokens = fmin(to_window, sequence->left_tokens - 1);
     double step = (double)sequence->first_step + ceil(tokens / scheduler->policy->accepted_tokens);
@@ -201,7 +201,7 @@ static void count_inside(struct scheduler *scheduler, struct group_batch *batch,
 }
 
 static void count_decode(struct scheduler *scheduler, struct group_batch *batch,
-                         const struct sequence *sequence, double context, int sign) {
+                         const struct serving_sequence *sequence, double context, int sign) {
     const struct deployment *deployment = scheduler->deployment;
     for (uint32_t span = 0; span < deployment->span_count; span++) {
         batch->keys[span] += sign * (span < sequence->span ? deployment->spans[span].tokens : context);
@@ -211,7 +211,7 @@ static void count_decode(struct scheduler *scheduler, struct group_batch *batch,
 }
 
 static void start_decoding(struct scheduler *scheduler, struct group_batch *batch, uint32_t index) {
-    struct sequence *sequence = sequence_at(scheduler, index);
+    struct serving_sequence *sequence = sequence_at(scheduler, index);
     sequence->first_step = batch->steps;
     sequence->span = 0;
     while (scheduler->deployment->spans[sequence->span].tokens <= first_context(sequence))
@@ -222,7 +222,7 @@ static void start_decoding(struct scheduler *scheduler, struct group_batch *batc
 }
 
 static void stop_decoding(struct scheduler *scheduler, struct group_batch *batch, uint32_t index) {
-    struct sequence *sequence = sequence_at(scheduler, index);
+    struct serving_sequence *sequence = sequence_at(scheduler, index);
     double context = first_context(sequence) + tokens_decoded(scheduler, batch, sequence);
     count_decode(scheduler, batch, sequence, context, -1);
     list_remove(scheduler, &batch->decoding, index);
@@ -233,7 +233,7 @@ static void stop_decoding(struct scheduler *scheduler, struct group_batch *batch
 
 /* The last step may have taken the context past a window, beyond which nothing counts. */
 static void leave_outgrown_spans(struct scheduler *scheduler, struct group_batch *batch,
-                                 struct sequence *sequence, double context) {
+                                 struct serving_sequence *sequence, double context) {
     const struct context_span *spans = scheduler->deployment->spans;
     for (; spans[sequence->span].tokens <= context; sequence->span++) {
         double excess = context - spans[sequence->span].tokens;
@@ -248,7 +248,7 @@ static void pass_milestones(struct scheduler *scheduler, struct group_batch *bat
     while (heap_least_key(&batch->milestones) <= (double)batch->steps) {
         uint64_t value = heap_pop(&batch->milestones).value;
         uint32_t index = (uint32_t)(value >> 32);
-        struct sequence *sequence = sequence_at(scheduler, index);
+        struct serving_sequence *sequence = sequence_at(scheduler, index);
         if (sequence->version != (uint32_t)value)
             continue;
         double decoded = tokens_decoded(scheduler, batch, sequence);
@@ -264,7 +264,7 @@ static void pass_milestones(struct scheduler *scheduler, struct group_batch *bat
 
 static void preempt_latest(struct scheduler *scheduler, struct group_batch *batch) {
     uint32_t index = batch->decoding.last;
-    struct sequence *sequence = sequence_at(scheduler, index);
+    struct serving_sequence *sequence = sequence_at(scheduler, index);
     uint32_t given_tokens = 1 + (uint32_t)tokens_decoded(scheduler, batch, sequence);
     stop_decoding(scheduler, batch, index);
     sequence->prompt_tokens += given_tokens;
@@ -289,7 +289,7 @@ struct group_plan {
 };
 
 /* A prompt that is wholly in the cache gets its first token as a decode does. */
-static void plan_prompt(struct group_plan *plan, struct sequence *sequence) {
+static void plan_prompt(struct group_plan *plan, struct serving_sequence *sequence) {
     const struct deployment *deployment = plan->scheduler->deployment;
     enum batching batching = plan->scheduler->policy->batching;
     sequence->advance = sequence->prompt_tokens - sequence->computed;
@@ -314,7 +314,7 @@ static void plan_prompt(struct group_plan *plan, struct sequence *sequence) {
 }
 
 /* Short of a stated hit of 100%, the last token is computed again for its logits. */
-static void look_up_prompt(struct scheduler *scheduler, struct sequence *sequence) {
+static void look_up_prompt(struct scheduler *scheduler, struct serving_sequence *sequence) {
     double hit = scheduler->policy->prefix_hit;
     double found_tokens = hit * scheduler->load->requests[sequence->request].input_tokens;
     if (scheduler->prefixes)
@@ -327,7 +327,7 @@ static void look_up_prompt(struct scheduler *scheduler, struct sequence *sequenc
 
 static void admit(struct group_plan *plan, uint32_t index, struct cache_claim claim) {
     struct scheduler *scheduler = plan->scheduler;
-    struct sequence *sequence = sequence_at(scheduler, index);
+    struct serving_sequence *sequence = sequence_at(scheduler, index);
     struct group_cache *cache = &scheduler->caches[plan->cache];
     uint32_t replica = plan->cache % scheduler->replicas;
     list_remove(scheduler, &cache->queue, index);
@@ -358,7 +358,7 @@ static void admit_waiting(struct group_plan *plan) {
                                               scheduler->deployment->job.layout.pp);
     while (cache->queue.count && plan->tokens_left &&
            plan->batch->members < min_u32(fair_share, policy->max_batch)) {
-        const struct sequence *sequence = sequence_at(scheduler, cache->queue.first);
+        const struct serving_sequence *sequence = sequence_at(scheduler, cache->queue.first);
         uint32_t own_tokens = scheduler->prefixes
                                   ? prefix_cache_unpinned(scheduler->prefixes, plan->cache,
                                                           prefix_of(scheduler, sequence))
@@ -459,7 +459,7 @@ void lane_plan(struct scheduler *scheduler, uint32_t lane, double now_s, struct 
 
 static void end_prompt(struct scheduler *scheduler, struct group_batch *batch, uint32_t index,
                        double now_s) {
-    const struct sequence *sequence = sequence_at(scheduler, index);
+    const struct serving_sequence *sequence = sequence_at(scheduler, index);
     list_remove(scheduler, &batch->prompts, index);
     if (!sequence->was_preempted)
         scheduler->service->timings[sequence->request].first_token_s = now_s;
@@ -500,7 +500,7 @@ void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, do
             advance_decodes(scheduler, batch, cache, steps);
         }
         for (uint32_t index = batch->prompts.first, next; index; index = next) {
-            struct sequence *sequence = sequence_at(scheduler, index);
+            struct serving_sequence *sequence = sequence_at(scheduler, index);
             next = sequence->next;
             sequence->computed += sequence->advance;
             if (sequence->computed == sequence->prompt_tokens)
@@ -512,7 +512,7 @@ void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, do
 
 bool schedulers_hand_over(struct scheduler *prefill, struct scheduler *decode, uint32_t index,
                           double now_s) {
-    const struct sequence *sequence = sequence_at(decode, index);
+    const struct serving_sequence *sequence = sequence_at(decode, index);
     struct group_batch *batch = &decode->batches[(size_t)sequence->lane * decode->deployment->groups +
                                                  sequence->cache / decode->replicas];
     release_cache(prefill, sequence->prefill_cache, sequence, first_context(sequence));

@@ -18,7 +18,7 @@
 #include "run/serving/simulation.h"
 
 /* A request from its arrival to its end. They are numbered from 1, and numbers are used again. */
-struct sequence {
+struct serving_sequence {
     uint32_t request;
     uint32_t cache, lane;   /* of the pool that has it */
     uint32_t prefill_cache; /* that holds its prompt until the decode pool has fetched it */
@@ -34,7 +34,7 @@ struct sequence {
 };
 
 struct sequence_table {
-    struct sequence *at;
+    struct serving_sequence *at;
     size_t count, capacity;
 };
 

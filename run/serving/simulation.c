@@ -133,11 +133,11 @@ static void enqueue(struct serving_simulation *sim, struct timed_pool *pool, uin
 static uint32_t new_sequence(struct serving_simulation *sim, uint32_t request) {
     if (!sim->unused_sequences.count) {
         LIST_ADD(sim->unused_sequences, (uint32_t)sim->sequences.count);
-        LIST_ADD(sim->sequences, (struct sequence){0});
+        LIST_ADD(sim->sequences, (struct serving_sequence){0});
     }
     uint32_t index = sim->unused_sequences.at[--sim->unused_sequences.count];
-    struct sequence *sequence = &sim->sequences.at[index];
-    *sequence = (struct sequence){.request = request,
+    struct serving_sequence *sequence = &sim->sequences.at[index];
+    *sequence = (struct serving_sequence){.request = request,
                                   .prompt_tokens = sim->load->requests[request].input_tokens,
                                   .left_tokens = sim->load->requests[request].output_tokens,
                                   .version = sequence->version};
@@ -146,7 +146,7 @@ static uint32_t new_sequence(struct serving_simulation *sim, uint32_t request) {
 
 /* A host that hides its work plans a step while the one before runs, and so a step too early for
  * what arrives meanwhile. */
-static double front_end_s(const struct serving_simulation *sim, const struct sequence *sequence) {
+static double front_end_s(const struct serving_simulation *sim, const struct serving_sequence *sequence) {
     const struct host_costs *host = &sim->server->policy.host;
     const struct timed_lane *lane = &sim->entry->lanes[first_lane_of(sim->entry, sequence->cache)];
     return host->front_end_s + (server_is_split(sim->server) ? host->handoff_s : 0) + host->front_end_token_s * sequence->prompt_tokens +
@@ -155,7 +155,7 @@ static double front_end_s(const struct serving_simulation *sim, const struct seq
 
 static void take_arrival(struct serving_simulation *sim) {
     uint32_t request = (uint32_t)sim->arrived++, index = new_sequence(sim, request);
-    struct sequence *sequence = &sim->sequences.at[index];
+    struct serving_sequence *sequence = &sim->sequences.at[index];
     struct prefix_caches *prefixes = sim->entry->scheduler->prefixes;
     sim->service->timings[request].arrival_s = sim->now_s;
     sequence->cache = router_choose(&sim->entry->router, &sim->load->requests[request]);
@@ -182,7 +182,7 @@ static void judge_request(struct serving_simulation *sim, uint32_t request) {
 }
 
 static void finish(struct serving_simulation *sim, uint32_t index) {
-    const struct sequence *sequence = &sim->sequences.at[index];
+    const struct serving_sequence *sequence = &sim->sequences.at[index];
     sim->service->timings[sequence->request].done_s = sim->now_s;
     judge_request(sim, sequence->request);
     router_note_done(&sim->pools[POOL_MAIN].router, sequence->cache);
@@ -199,7 +199,7 @@ static void send_next_requests(struct serving_simulation *sim) {
 }
 
 static void pass_to_decode_pool(struct serving_simulation *sim, uint32_t index) {
-    struct sequence *sequence = &sim->sequences.at[index];
+    struct serving_sequence *sequence = &sim->sequences.at[index];
     struct timed_pool *decode = &sim->pools[POOL_MAIN];
     router_note_done(&sim->pools[POOL_PREFILL].router, sequence->cache);
     sequence->prefill_cache = sequence->cache;
@@ -208,7 +208,7 @@ static void pass_to_decode_pool(struct serving_simulation *sim, uint32_t index) 
 }
 
 static void fetch_cache(struct serving_simulation *sim, uint32_t index) {
-    const struct sequence *sequence = &sim->sequences.at[index];
+    const struct serving_sequence *sequence = &sim->sequences.at[index];
     const struct serving_pool *pools = sim->server->pools;
     struct cache_move move = {pools[POOL_PREFILL].deployment, pools[POOL_MAIN].deployment,
                               sequence->prefill_cache, sequence->cache};
@@ -416,7 +416,7 @@ bool service_simulate(struct service *service, const struct server *server,
     *service = (struct service){.timings = allocate(load->count, sizeof *service->timings),
                                 .count = load->count};
     struct serving_simulation sim = {.server = server, .load = load, .service = service};
-    LIST_ADD(sim.sequences, (struct sequence){0}); /* number 0 stands for none */
+    LIST_ADD(sim.sequences, (struct serving_sequence){0}); /* number 0 stands for none */
     sim.links = cache_links_new(&sim.arena);
     set_up_pool(&sim, POOL_MAIN);
     if (server_is_split(server))
