@@ -59,8 +59,8 @@ static bool add_if_it_fits(struct offer *offer, struct serving_job job,
 
 static void add_depths(struct offer *offer, const struct serving_job *job, uint32_t tp, uint32_t ep,
                        struct trial site) {
-    uint32_t stage_chips = max_u32(tp, ep), stages = offer->chips / stage_chips, added = 0;
-    if (offer->chips % stage_chips)
+    uint32_t stage_chips = max_u32(tp, ep), stages = job->chips / stage_chips, added = 0;
+    if (job->chips % stage_chips)
         return;
     for (uint32_t pp = 1; pp <= stages && added < DEPTHS_TRIED; pp++)
         if (stages % pp == 0)

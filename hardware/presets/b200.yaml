@@ -24,7 +24,7 @@ chip: # [ML]
   attention_efficiency: 70% # assumed
   training_efficiency: 79.2% # fitted to measurements/training.csv
   hbm_efficiency: 69.2% # fitted to measurements/matmul.csv
-  decode_efficiency: 80% # assumed
+  decode_efficiency: 79.1% # fitted
   kernel_latency: 2.07us # fitted to measurements/matmul.csv
 link:
   bandwidth: 50GB/s # [ML]

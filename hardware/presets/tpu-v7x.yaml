@@ -33,7 +33,7 @@ chip:
   attention_efficiency: 80% # assumed
   training_efficiency: 92.1% # fitted to measurements/training.csv
   hbm_efficiency: 85% # assumed
-  decode_efficiency: 45% # fitted
+  decode_efficiency: 43.4% # fitted
   kernel_latency: 1.55us # assumed from one source
 link:
   bandwidth: 100GB/s # 1200 GB/s per chip both ways, over 2 and over 6 links [GC]

@@ -73,6 +73,11 @@ enum {
     MOVES_A_GROUP = 64, /* that measure the links between pools */
 };
 
+/* The default count of an open load. */
+static const double USUAL_ROUNDS = 20, MOST_USUAL_REQUESTS = 8e4; /* or else LEAST_ROUNDS */
+static const double LEAST_OPEN_REQUESTS = 2e4, MOST_OPEN_REQUESTS = 1e6;
+static const double REQUESTS_PER_SQUARED_BURSTINESS = 5000;
+
 /* The search for the highest rate. */
 static const double RATE_TOLERANCE = 0.01;
 static const double LEAST_SHARE_OF_CAPACITY = 1e-4;
@@ -224,21 +229,49 @@ bool capacity_measure(const struct server *server, const struct request_list *re
     return true;
 }
 
-bool highest_rate(const struct server *server, const struct request_list *requests,
-                  double mean_rate_per_s, double capacity_per_s, struct latency_targets targets,
+/* By Little's law. */
+double open_load_round(const struct open_load *open, double rate_per_s) {
+    const struct capacity *capacity = open->capacity;
+    double latency_s = capacity->running / capacity->rate_per_s;
+    if (open->targets.tpot_s > 0 && open->requests->pattern.output_tokens > 1)
+        latency_s = fmin(latency_s, open->targets.ttft_s +
+                                        open->targets.tpot_s * open->requests->pattern.output_tokens);
+    return fmin(rate_per_s, capacity->rate_per_s) * latency_s;
+}
+
+/* Counts come in steps, so that the last trials of a search differ in their rate alone. */
+static size_t steady_count(const struct open_load *open, double rate_per_s) {
+    double round = open_load_round(open, rate_per_s);
+    double count = fmax(fmin(USUAL_ROUNDS * round, MOST_USUAL_REQUESTS), LEAST_ROUNDS * round);
+    count = fmax(count, REQUESTS_PER_SQUARED_BURSTINESS * open->burstiness * open->burstiness);
+    double half_doublings = fmax(0, ceil(2 * log2(count / LEAST_OPEN_REQUESTS)));
+    return (size_t)fmin(LEAST_OPEN_REQUESTS * exp2(half_doublings / 2), MOST_OPEN_REQUESTS);
+}
+
+struct offered_load open_load_at(const struct open_load *open, double rate_per_s) {
+    struct request_list *list = open->requests;
+    bool is_log = open->log_rate_per_s > 0;
+    if (!is_log)
+        requests_generate(list, open->count ? open->count : steady_count(open, rate_per_s),
+                          open->burstiness, open->seed);
+    return (struct offered_load){list->at, list->count, &list->prefixes,
+                                 .time_scale = (is_log ? open->log_rate_per_s : 1) / rate_per_s};
+}
+
+bool highest_rate(const struct server *server, const struct open_load *open,
                   const struct session *session, double *rate_per_s, struct error *err) {
+    double capacity_per_s = open->capacity->rate_per_s;
     double good = 0, bad = capacity_per_s, least = LEAST_SHARE_OF_CAPACITY * capacity_per_s;
     for (uint32_t trial = 0; bad - good > RATE_TOLERANCE * good && bad > least; trial++) {
         bool halves = good > 0 || trial < HALVINGS_BEFORE_DESCENT;
         double rate = halves ? (good + bad) / 2 : bad / STEEP_DESCENT;
-        struct offered_load load = {.requests = requests->at,
-                                    .count = requests->count,
-                                    .prefixes = &requests->prefixes, .time_scale = mean_rate_per_s / rate, .gives_up_past = targets};
+        struct offered_load load = open_load_at(open, rate);
+        load.gives_up_past = open->targets;
         struct session part =
             session_part(session, min_u32(trial, USUAL_BISECTIONS - 1), USUAL_BISECTIONS);
         struct service service;
         bool ok = service_simulate(&service, server, &load, &part, err);
-        if (ok && meets_targets(&service, &load, targets))
+        if (ok && meets_targets(&service, &load, open->targets))
             good = rate;
         else
             bad = rate;

@@ -52,11 +52,32 @@ struct capacity {
 bool capacity_measure(const struct server *server, const struct request_list *requests,
                       const struct session *session, struct capacity *capacity, struct error *err);
 
-/* The highest mean rate, below `capacity_per_s` and to within 1%, at which `requests` meet the
- * targets when they are sped up or slowed down to it. 0 if there is none. They must not all
- * arrive at once. */
-bool highest_rate(const struct server *server, const struct request_list *requests,
-                  double mean_rate_per_s, double capacity_per_s, struct latency_targets targets,
+/* Arrivals that can be had at any rate: a log that is sped up or slowed down, or made-up ones. */
+struct open_load {
+    struct request_list *requests;/* made-up ones are made anew for each rate */
+    double log_rate_per_s;         /* 0 if they are made up */
+    size_t count;                  /* of made-up ones; 0 is enough for a steady state */
+    double burstiness;
+    uint64_t seed;
+    struct latency_targets targets;
+    const struct capacity *capacity;
+};
+
+/* It is good until the next call. The same rate always gives the same load. */
+struct offered_load open_load_at(const struct open_load *open, double rate_per_s);
+
+/* A *round* is as many requests as are in progress at once. The start and the end of a run each
+ * disturb about one, so a run of fewer than this many says little of the steady state. */
+enum {
+    LEAST_ROUNDS = 8
+};
+
+/* No less than a round at that rate, if the targets are met. */
+double open_load_round(const struct open_load *open, double rate_per_s);
+
+/* The highest mean rate, below the capacity and to within 1%, at which the load meets its targets.
+ * 0 if there is none. A log's requests must not all arrive at once. */
+bool highest_rate(const struct server *server, const struct open_load *open,
                   const struct session *session, double *rate_per_s, struct error *err);
 
 #endif

@@ -4,14 +4,11 @@
 
 #include <math.h>
 
-/* Default counts. A *round* is as many requests as are in progress at once. The start and the end
- * of a run each disturb about one, and in a closed loop the first must stay out of the tail. */
-static const double CLOSED_LOOP_ROUNDS = 128, OPEN_LOOP_ROUNDS = 20, LEAST_ROUNDS = 8;
+/* The default count of a closed loop, whose first round must stay out of the tail. */
+static const double CLOSED_LOOP_ROUNDS = 128;
 /* Unless they are below LEAST_ROUNDS. With no target on the tail, a loop of many clients is about
  * as short as published benchmarks are. */
 static const double MOST_CLOSED_REQUESTS = 1e4, MOST_CLOSED_REQUESTS_FOR_TARGETS = 2e5;
-static const double LEAST_OPEN_REQUESTS = 2e4, MOST_OPEN_REQUESTS = 1e6;
-static const double REQUESTS_PER_SQUARED_BURSTINESS = 5000;
 
 /* Past this share of the capacity, queues settle too slowly for a default count. */
 static const double NEAR_CAPACITY = 0.95;
@@ -24,49 +21,39 @@ static size_t closed_count(const struct inference *infer, double concurrency) {
     return (size_t)(concurrency * fmax(LEAST_ROUNDS, rounds));
 }
 
-/* With targets it does not depend on the rate, so the run at the highest rate is the search's. */
-static size_t open_count(const struct inference *infer) {
-    if (infer->asked->count > 0)
-        return infer->asked->count;
-    double burstiness = infer->asked->burstiness;
-    double running = infer->capacity.running;
-    if (!serving_has_targets(infer->asked))
-        running *= fmin(1, infer->asked->rate_per_s / infer->capacity.rate_per_s);
-    double count =
-        fmax(OPEN_LOOP_ROUNDS * running, REQUESTS_PER_SQUARED_BURSTINESS * burstiness * burstiness);
-    return (size_t)fmin(fmax(count, LEAST_OPEN_REQUESTS), MOST_OPEN_REQUESTS);
-}
-
-static void generate(struct inference *infer, size_t count, double burstiness) {
-    requests_generate(&infer->requests, count, burstiness,
-                      infer->question->machine.seed);
-}
-
-/* Of the requests as they stand. Infinite for a log of one moment. */
-static double own_rate_per_s(const struct inference *infer) {
-    if (infer->kind != LOAD_LOG)
-        return 1;
-    const struct request_list *log = &infer->requests;
+/* Infinite for a log of one moment. */
+static double log_rate_per_s(const struct request_list *log) {
     double span_s = requests_span_s(log) - log->at[0].arrival_s;
     return span_s > 0 ? (double)(log->count - 1) / span_s : INFINITY;
 }
 
+static struct open_load open_load_of(struct inference *infer) {
+    return (struct open_load){
+        .requests = &infer->requests,
+        .log_rate_per_s = infer->kind == LOAD_LOG ? log_rate_per_s(&infer->requests) : 0,
+        .count = infer->asked->count,
+        .burstiness = infer->asked->burstiness,
+        .seed = infer->question->machine.seed,
+        .targets = infer->asked->targets,
+        .capacity = &infer->capacity,
+    };
+}
+
 static bool seek_highest_rate(struct inference *infer, const struct session *session,
                               struct error *err) {
-    if (isinf(own_rate_per_s(infer))) {
+    struct open_load open = open_load_of(infer);
+    if (isinf(open.log_rate_per_s)) {
         warnings_add(session->warnings, "all requests arrive at once, so there is no highest rate");
         return true;
     }
-    if (!highest_rate(&infer->server, &infer->requests, own_rate_per_s(infer),
-                      infer->capacity.rate_per_s, infer->asked->targets, session,
-                      &infer->max_rate_per_s, err))
+    if (!highest_rate(&infer->server, &open, session, &infer->max_rate_per_s, err))
         return false;
-    if (infer->max_rate_per_s > 0 &&
-        (double)infer->requests.count < LEAST_ROUNDS * infer->capacity.running)
+    size_t count = infer->kind == LOAD_LOG ? infer->requests.count : open.count;
+    if (count && (double)count < LEAST_ROUNDS * open_load_round(&open, infer->max_rate_per_s))
         warnings_add(session->warnings,
                      "%s requests are too few for a queue to settle, so the highest rate may not "
                      "hold for longer; give more",
-                     format_count(infer->requests.count).text);
+                     format_count(count).text);
     if (infer->max_rate_per_s == 0)
         warnings_add(session->warnings, "no rate is low enough to meet the targets; relax them, or "
                                         "try more or faster chips in a replica");
@@ -75,7 +62,7 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
 
 static void offer_closed_load(struct inference *infer) {
     size_t concurrency = infer->asked->concurrency > 0 ? infer->asked->concurrency : 1;
-    generate(infer, closed_count(infer, (double)concurrency), 0);
+    requests_generate(&infer->requests, closed_count(infer, (double)concurrency), 0, infer->question->machine.seed);
     infer->load = (struct offered_load){
         .requests = infer->requests.at, .count = infer->requests.count, .concurrency = concurrency};
     if (infer->requests.count < concurrency)
@@ -102,22 +89,18 @@ static void judge_rate(struct inference *infer) {
 }
 
 static bool offer_timed_load(struct inference *infer, struct error *err) {
-    double time_scale;
-    if (infer->kind == LOAD_LOG) {
-        time_scale = 1 / infer->asked->speedup;
-        infer->rate_per_s = own_rate_per_s(infer) / time_scale;
-    } else {
-        infer->rate_per_s =
-            infer->asked->rate_per_s > 0 ? infer->asked->rate_per_s : infer->max_rate_per_s;
-        time_scale = 1 / infer->rate_per_s;
-    }
-    if (!(requests_span_s(&infer->requests) * time_scale <= MAX_ARRIVAL_S))
+    struct open_load open = open_load_of(infer);
+    infer->rate_per_s = infer->asked->rate_per_s > 0 ? infer->asked->rate_per_s : infer->max_rate_per_s;
+    if (infer->kind == LOAD_LOG)
+        infer->rate_per_s = open.log_rate_per_s * infer->asked->speedup;
+    infer->load = open_load_at(&open, infer->rate_per_s);
+    if (infer->kind == LOAD_LOG)
+        infer->load.time_scale = 1 / infer->asked->speedup;
+    if (!(requests_span_s(&infer->requests) * infer->load.time_scale <= MAX_ARRIVAL_S))
         return FAIL_INPUT(err, "the requests span more than %s; %s",
                           format_seconds(MAX_ARRIVAL_S).text,
                           infer->kind == LOAD_LOG ? "check the log's times and --speedup"
                                                   : "raise --rate or lower --count");
-    infer->load = (struct offered_load){
-        .requests = infer->requests.at, .count = infer->requests.count, .prefixes = &infer->requests.prefixes, .time_scale = time_scale};
     judge_rate(infer);
     return true;
 }
@@ -127,8 +110,6 @@ static bool serve(struct inference *infer, struct error *err) {
     if (!capacity_measure(&infer->server, &infer->requests, &quiet, &infer->capacity, err))
         return false;
     bool searches = serving_has_targets(infer->asked);
-    if (infer->kind == LOAD_OPEN || (infer->kind == LOAD_CLOSED && searches))
-        generate(infer, open_count(infer), infer->asked->burstiness);
     if (searches && !seek_highest_rate(infer, infer->session, err))
         return false;
     /* With targets that no rate meets and no load of the user's, show one request at a time. */

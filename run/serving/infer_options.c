@@ -217,6 +217,18 @@ static bool drop_too_long(struct inference *infer, struct error *err) {
     return true;
 }
 
+/* Only the layers that keep every token have blocks to share. */
+static void drop_useless_hashes(struct inference *infer) {
+    struct request_list *log = &infer->requests;
+    if (!log->prefixes.count || inference_deployment(infer)->cache_stage->token_bytes > 0)
+        return;
+    warnings_add(infer->session->warnings,
+                 "%s: the block hashes are not used, since no layer of %s keeps its whole context; "
+                 "give --prefix-hit instead", infer->asked->log, infer->model->name);
+    log->prefixes.count = 0;
+    log->prefixes.shared = 0;
+}
+
 bool inference_set_up(struct inference *infer, const struct machine *machine, struct error *err) {
     const struct question *question = infer->question;
     infer->asked = &question->serving;
@@ -227,7 +239,10 @@ bool inference_set_up(struct inference *infer, const struct machine *machine, st
     if (!infer->model || !check_options(infer, err) || !check_speculation(infer->asked, err) || !model_check_skew(infer->model, infer->asked->expert_skew, err))
         return false;
     bool has_requests = infer->kind == LOAD_LOG ? take_log(infer, err) : take_pattern(infer, err);
-    return has_requests && deploy(infer, machine, err) && drop_too_long(infer, err);
+    if (!has_requests || !deploy(infer, machine, err))
+        return false;
+    drop_useless_hashes(infer);
+    return drop_too_long(infer, err);
 }
 
 void inference_free(struct inference *infer) {

@@ -142,7 +142,7 @@ static double free_bytes(const struct scheduler *scheduler, const struct group_c
            cache->used_bytes;
 }
 
-static void grow_cache(struct scheduler *scheduler, uint32_t index, double bytes,
+static inline void grow_cache(struct scheduler *scheduler, uint32_t index, double bytes,
                        double to_come_bytes) {
     struct group_cache *cache = &scheduler->caches[index];
     cache->used_bytes += bytes;
@@ -398,7 +398,7 @@ static void plan_prompts(struct group_plan *plan, bool admits) {
 }
 
 /* For how many steps the same requests can go on decoding at a steadily growing cost. */
-static double steady_steps(const struct scheduler *scheduler, const struct group_cache *cache,
+static inline double steady_steps(const struct scheduler *scheduler, const struct group_cache *cache,
                            const struct group_batch *batch) {
     double steps = batch->milestones.entries->key - (double)batch->steps;
     double room_bytes = free_bytes(scheduler, cache);
@@ -409,7 +409,6 @@ static double steady_steps(const struct scheduler *scheduler, const struct group
 
 static void plan_group(struct group_plan *plan, bool admits, struct step_run *run) {
     struct scheduler *scheduler = plan->scheduler;
-    const struct deployment *deployment = scheduler->deployment;
     const struct group_cache *cache = &scheduler->caches[plan->cache];
     struct group_batch *batch = plan->batch;
     while (batch->fetched.count) {
@@ -422,19 +421,44 @@ static void plan_group(struct group_plan *plan, bool admits, struct step_run *ru
         admits = false;
     if (batch->prompts.count || cache->queue.count)
         plan_prompts(plan, admits);
-
-    batch->decodes = batch->decoding.count && !plan->holds_decodes;
-    if (batch->prompts.count)
-        run->steps = 1;
-    if (batch->decodes) {
-        serving_step_add_decodes(&plan->step, deployment, batch->decoding.count, batch->keys);
-        double steps = steady_steps(scheduler, cache, batch);
-        run->steps = steps < run->steps ? (uint32_t)steps : run->steps;
-        for (uint32_t span = 0; span < deployment->span_count; span++)
-            if (plan->step.decode_keys[span] > run->first.decode_keys[span])
-                run->key_growth[span] = batch->inside[span] * scheduler->policy->accepted_tokens;
-    }
+    if (!batch->prompts.count)
+        return;
+    if (!plan->holds_decodes)
+        serving_step_add_decodes(&plan->step, scheduler->deployment, batch->decoding.count, batch->keys);
     serving_step_join(&run->first, &plan->step);
+}
+
+/* Of the groups that only decode, as most do in most steps: the largest of each figure. */
+struct decode_extremes {
+    double steps; /* the fewest */
+    uint32_t decodes, all_decodes;
+    double keys[MAX_SPANS];
+    uint32_t inside[MAX_SPANS];
+};
+
+static inline void note_decodes(const struct scheduler *scheduler, const struct group_cache *cache,
+                                const struct group_batch *batch, struct decode_extremes *most) {
+    double steps = steady_steps(scheduler, cache, batch);
+    most->steps = steps < most->steps ? steps : most->steps;
+    most->decodes = max_u32(most->decodes, batch->decoding.count);
+    most->all_decodes += batch->decoding.count;
+    for (uint32_t span = 0; span < scheduler->deployment->span_count; span++) {
+        bool is_more = batch->keys[span] > most->keys[span];
+        most->keys[span] = is_more ? batch->keys[span] : most->keys[span];
+        most->inside[span] = is_more ? batch->inside[span] : most->inside[span];
+    }
+}
+
+static void finish_run(const struct scheduler *scheduler, const struct decode_extremes *most,
+                       struct step_run *run) {
+    const struct deployment *deployment = scheduler->deployment;
+    run->steps = run->first.tokens > 0 ? 1 : most->decodes ? (uint32_t)most->steps : 0;
+    struct serving_step decodes = {0};
+    serving_step_add_decodes(&decodes, deployment, most->decodes, most->keys);
+    decodes.all_tokens = (double)most->all_decodes * (1 + deployment->job.draft_tokens);
+    serving_step_join(&run->first, &decodes);
+    for (uint32_t span = 0; span < deployment->span_count; span++)
+        run->key_growth[span] = most->inside[span] * scheduler->policy->accepted_tokens;
 }
 
 void lane_plan(struct scheduler *scheduler, uint32_t lane, double now_s, struct step_run *run) {
@@ -443,16 +467,23 @@ void lane_plan(struct scheduler *scheduler, uint32_t lane, double now_s, struct 
     bool admits = true;
     for (uint32_t group = 0; scheduler->policy->batching == BATCHING_STATIC && group < groups; group++)
         admits &= !batches[group].members;
-    *run = (struct step_run){.steps = UINT32_MAX};
-    uint32_t cache = lane / scheduler->deployment->job.layout.pp;
-    for (uint32_t group = 0; group < groups; group++, cache += scheduler->replicas) {
-        batches[group].decodes = false;
-        if (batches[group].members || scheduler->caches[cache].queue.count)
-            plan_group(&(struct group_plan){scheduler, &batches[group], lane, cache, now_s}, admits,
-                       run);
+    *run = (struct step_run){0};
+    struct decode_extremes most = {INFINITY};
+    uint32_t index = lane / scheduler->deployment->job.layout.pp;
+    for (struct group_batch *batch = batches; batch < batches + groups; batch++, index += scheduler->replicas) {
+        const struct group_cache *cache = &scheduler->caches[index];
+        bool held = false;
+        if (cache->queue.count || batch->members > batch->decoding.count ||
+            cache->growth_bytes > free_bytes(scheduler, cache)) {
+            struct group_plan plan = {scheduler, batch, lane, index, now_s};
+            plan_group(&plan, admits, run);
+            held = plan.holds_decodes;
+        }
+        batch->decodes = batch->decoding.count && !held;
+        if (batch->decodes && !batch->prompts.count)
+            note_decodes(scheduler, cache, batch, &most);
     }
-    if (run->first.tokens == 0)
-        run->steps = 0;
+    finish_run(scheduler, &most, run);
 }
 
 /* Advancing. */
@@ -494,7 +525,7 @@ void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, do
         if (!batch->members)
             continue;
         const struct group_cache *held = &scheduler->caches[cache];
-        held_bytes += held->used_bytes * batch->members / held->running;
+        held_bytes += lanes == 1 ? held->used_bytes : held->used_bytes * batch->members / held->running;
         if (batch->decodes) {
             held_bytes += steps * batch->growth_bytes / 2;
             advance_decodes(scheduler, batch, cache, steps);

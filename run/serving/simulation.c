@@ -264,7 +264,7 @@ static double with_host_s(const struct serving_simulation *sim, const struct tim
     const struct host_costs *host = &sim->server->policy.host;
     double plan_s = stage == 0 ? host->step_s + host->request_s * step->answered : 0;
     double beside_s = host->hidden * plan_s, chips_s = time.compute_s + time.transfer_s;
-    if (serving_step_has_prompts(step, pool->scheduler->deployment))
+    if (step->tokens > host->graph_tokens && serving_step_has_prompts(step, pool->scheduler->deployment))
         beside_s += host->launch_s * pool->scheduler->deployment->stages[stage].kernels;
     return (1 - host->hidden) * plan_s + (chips_s > beside_s ? chips_s : beside_s);
 }

@@ -42,7 +42,8 @@ struct serving_builder {
     const struct deployment *deployment;
     struct program *program;
     struct planner *library;
-    struct planner *peer_all_reduce, *peer_dispatch; /* NULL where the engine has no such kernel */
+    struct planner *direct; /* for the engine's own kernels; NULL where it can have none */
+    double *direct_latency_s; /* that the next of its plans takes */
     uint32_t first_handover_tag;                     /* stage s sends with this tag plus s */
     bool failed;
     struct error *err;
@@ -56,17 +57,17 @@ struct serving_builder {
 };
 
 /* The engine's own kernels are direct sends on the same links, with none of the library's costs. */
-static struct planner *peer_planner(const struct machine *machine, struct arena *arena,
-                                    double latency_s) {
-    if (latency_s == 0 || machine->system->collectives.library != LIBRARY_NCCL)
-        return NULL;
+static void add_direct_planner(struct serving_builder *builder, struct arena *arena) {
+    const struct machine *machine = builder->deployment->job.machine;
+    if (machine->system->collectives.library != LIBRARY_NCCL)
+        return;
     struct system *system = arena_copy(arena, machine->system, 1, sizeof *system);
     system->collectives.library = LIBRARY_IDEAL;
-    system->collectives.launch_s = latency_s;
     system->collectives.step_s = 0;
+    builder->direct_latency_s = &system->collectives.launch_s;
     struct machine *bare = arena_copy(arena, machine, 1, sizeof *bare);
     bare->system = system;
-    return planner_new(bare, arena);
+    builder->direct = planner_new(bare, arena);
 }
 
 static struct serving_builder builder_new(struct program *program,
@@ -75,15 +76,15 @@ static struct serving_builder builder_new(struct program *program,
     struct arena *arena = program_arena(program);
     if (!deployment_is_pool(deployment))
         program_roles_by_coordinates(program, &deployment->axes[SERVING_STAGE].coordinates);
-    return (struct serving_builder){
+    struct serving_builder builder = {
         .deployment = deployment,
         .program = program,
         .library = planner_new(job->machine, arena),
-        .peer_all_reduce = peer_planner(job->machine, arena, job->stack->all_reduce_latency_s),
-        .peer_dispatch = peer_planner(job->machine, arena, job->stack->dispatch_latency_s),
         .first_handover_tag = program_new_tags(program, job->layout.pp),
         .err = err,
     };
+    add_direct_planner(&builder, arena);
+    return builder;
 }
 
 static uint32_t role_count(const struct deployment *deployment) {
@@ -95,6 +96,9 @@ static struct group run_of_chips(struct serving_builder *builder, uint32_t offse
     uint32_t *members = arena_allocate(program_arena(builder->program), size, sizeof *members);
     for (uint32_t rank = 0; rank < size; rank++)
         members[rank] = builder->deployment->job.first_chip + offset / size * size + rank;
+    /* Coordinates stand for groups all over the machine, so they must divide it. */
+    if (builder->deployment->job.machine->chips % size)
+        return (struct group){.size = size, .members = members};
     return group_of_members(members, size);
 }
 
@@ -131,7 +135,7 @@ static double tokens_sent(const struct serving_builder *builder,
                           const struct operator_transfer *transfer, uint64_t tokens) {
     const struct serving_job *job = &builder->deployment->job;
     uint32_t nodes = (uint32_t)divide_up(job->layout.ep, machine_domain_chips(job->machine));
-    if (transfer->group != GROUP_EXPERT || !builder->peer_dispatch || nodes == 1 ||
+    if (transfer->group != GROUP_EXPERT || !builder->direct || job->stack->dispatch_latency_s == 0 || nodes == 1 ||
         tokens <= LOW_LATENCY_TOKENS)
         return (double)tokens;
     const struct transformer *shape = &job->model->transformer;
@@ -188,15 +192,20 @@ static bool are_peers(const struct serving_builder *builder, const struct group 
                group_chip_at(group, chip, group->size - 1) / domain;
 }
 
-static struct planner *own_kernel(const struct serving_builder *builder,
-                                  const struct operator_transfer *transfer,
-                                  const struct collective_request *request) {
+/* What the engine's own kernel takes beyond the links; 0 if it has none for this. */
+static double own_kernel_s(const struct serving_builder *builder,
+                           const struct operator_transfer *transfer,
+                           const struct collective_request *request) {
+    const struct serving_stack *stack = builder->deployment->job.stack;
+    double bytes = (double)request->size_bytes;
+    if (!builder->direct)
+        return 0;
     if (transfer->group == GROUP_EXPERT)
-        return builder->peer_dispatch;
-    bool applies =
-        request->op == COLLECTIVE_ALL_REDUCE && are_peers(builder, &request->group) &&
-        (double)request->size_bytes <= builder->deployment->job.stack->all_reduce_limit_bytes;
-    return applies ? builder->peer_all_reduce : NULL;
+        return stack->dispatch_latency_s;
+    if (request->op != COLLECTIVE_ALL_REDUCE || stack->all_reduce_latency_s == 0 ||
+        bytes > stack->all_reduce_limit_bytes || !are_peers(builder, &request->group))
+        return 0;
+    return stack->all_reduce_latency_s + (stack->all_reduce_Bps > 0 ? bytes / stack->all_reduce_Bps : 0);
 }
 
 /* An all-reduce goes by the engine's kernel only where the library's is no quicker. */
@@ -209,14 +218,15 @@ static const struct collective *plan_transfer(struct serving_builder *builder,
         .group = dispatches ? builder->expert_group : builder->tensor_group,
         .size_bytes = transfer_bytes(builder, transfer, step),
     };
-    struct planner *planner = own_kernel(builder, transfer, &request);
+    double own_s = own_kernel_s(builder, transfer, &request);
     const struct collective *usual = NULL;
-    if (!planner || !dispatches)
+    if (own_s == 0 || !dispatches)
         usual = collective_plan(builder->library, &request, builder->err);
-    if (!planner)
+    if (own_s == 0)
         return usual;
+    *builder->direct_latency_s = own_s;
     request.algorithm = algorithm_names[ALGORITHM_DIRECT];
-    const struct collective *own = collective_plan(planner, &request, builder->err);
+    const struct collective *own = collective_plan(builder->direct, &request, builder->err);
     return own && (!usual || own->estimate_s < usual->estimate_s) ? own : usual;
 }
 
@@ -331,10 +341,27 @@ void serving_add_cache_move(struct program *program, struct cache_move move, uin
     }
 }
 
+/* A pool whose replicas line up with those of the whole machine does as that would, which folds. */
+static struct deployment widen_pool(const struct deployment *pool) {
+    const struct serving_job *job = &pool->job;
+    uint32_t replica_chips = job->chips / pool->replicas;
+    struct deployment whole = *pool;
+    if (!job->is_pool || machine_is_torus(job->machine) || job->machine->chips % replica_chips ||
+        job->first_chip % replica_chips)
+        return whole;
+    struct error impossible;
+    whole.job.is_pool = false;
+    whole.axes[SERVING_REPLICA].size = job->machine->chips / replica_chips;
+    placement_assign(job->machine, whole.axes, SERVING_AXES, NULL, &impossible);
+    return whole;
+}
+
 struct program *serving_transfer_program(const struct deployment *deployment,
                                          const struct operator_transfer *transfer, uint64_t tokens,
                                          struct error *err) {
     struct serving_step step = {.tokens = (double)tokens, .sampled = (double)tokens};
+    struct deployment widened = widen_pool(deployment);
+    deployment = &widened;
     struct program *program = program_new(deployment->job.machine->chips);
     struct serving_builder builder = builder_new(program, deployment, err);
     for (uint32_t index = 0; index < role_count(deployment); index++) {

@@ -11,7 +11,8 @@
 struct host_costs {
     double step_s, request_s; /* to plan a step: once, and for each request in it */
     double hidden;            /* the share of that which runs beside the step before */
-    double launch_s; /* for each kernel of a step with prompts, which replays no recorded graph */
+    double launch_s; /* for each kernel of a step that replays no recorded graph */
+    double graph_tokens; /* a step with prompts replays one only up to so many tokens */
     double front_end_s, front_end_token_s; /* to receive a request, and each token of its prompt */
     double handoff_s; /* to agree with the decode pool on a prompt's KV cache */
 };
@@ -27,6 +28,7 @@ struct serving_stack {
     /* Kernels that write straight into their peers' memory, without the collective library. A
      * latency of 0 means that there are none. */
     double all_reduce_latency_s, all_reduce_limit_bytes, dispatch_latency_s;
+    double all_reduce_Bps; /* of copying and adding, beside the time on the links; 0 is free */
     bool overlaps_experts; /* one half of a batch computes while the other's tokens travel */
 
     /* Against the chip's own figures. */

@@ -6,15 +6,15 @@ reserved_output: 40% # assumed, as in SGLang
 pays_for_drafts: true
 
 # "Fitted" is to measurements/serving.csv.
-host_step: 2ms # fitted
-host_request: 10us # fitted
+host_step: 2.35ms # fitted
+host_request: 8.84us # fitted
 host_hidden: 70% # assumed
-front_end: 10ms # fitted
-handoff: 100ms # fitted
+front_end: 2.83ms # fitted
+handoff: 102ms # fitted
 front_end_token: 4us # assumed: a tokenizer's 250,000 tokens a second
-matmul_speed: 90% # fitted
-expert_speed: 70% # fitted
-expert_stream_speed: 100% # fitted
-routing_traffic: 2 # fitted
-routing_latency: 3 # fitted
-routing_variety: 90% # fitted
+matmul_speed: 87% # fitted
+expert_speed: 35.6% # fitted
+expert_stream_speed: 73.8% # fitted
+routing_traffic: 2.14 # fitted
+routing_latency: 2.12 # fitted
+routing_variety: 77.1% # fitted

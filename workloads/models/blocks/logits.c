@@ -20,6 +20,7 @@ static void build(struct layer_graph *graph, const struct model_block *block) {
     add_norm(graph);
     add_tensor_parallel(graph, COLUMN_PARALLEL);
     struct linear *linear = add_matmul(graph, shape->hidden, tensor_share(graph, shape->vocab));
+    linear->casts_input = !graph->options.training;
     struct graph_op *last = add_operator(graph);
     if (graph->options.training) {
         double logits = (double)linear->outputs;
