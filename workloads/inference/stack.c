@@ -30,8 +30,6 @@ static const struct stack_key keys[] = {
     {"dispatch_latency", FIGURE(dispatch_latency_s, UNIT_SECONDS, 0, 1)},
     {"overlaps_experts", SWITCH(overlaps_experts)},
     {"matmul_speed", SPEED(matmul_speed)},
-    {"stream_speed", SPEED(stream_speed)},
-    {"decode_speed", SPEED(decode_speed)},
     {"tpu_decode_speed", SPEED(tpu_decode_speed)},
     {"expert_speed", SPEED(expert_speed)},
     {"expert_stream_speed", SPEED(expert_stream_speed)},
@@ -48,8 +46,6 @@ static const struct serving_stack ideal = {
     .max_batch = 8192,
     .step_tokens = 8192,
     .matmul_speed = 1,
-    .stream_speed = 1,
-    .decode_speed = 1,
     .tpu_decode_speed = 1,
     .kernel_latency = 1,
     .expert_speed = 1,
@@ -78,12 +74,10 @@ bool serving_stack_load(struct arena *arena, const char *name, const struct syst
 
 struct chip serving_stack_chip(const struct serving_stack *stack, const struct chip *chip) {
     struct chip driven = *chip;
-    double decode_speed =
-        chip->kind == CHIP_SYSTOLIC ? stack->tpu_decode_speed : stack->decode_speed;
     driven.compute_efficiency = fmin(1, chip->compute_efficiency * stack->matmul_speed);
     driven.attention_efficiency = fmin(1, chip->attention_efficiency * stack->matmul_speed);
-    driven.hbm_efficiency = fmin(1, chip->hbm_efficiency * stack->stream_speed);
-    driven.decode_efficiency = fmin(1, chip->decode_efficiency * decode_speed);
+    if (chip->kind == CHIP_SYSTOLIC)
+        driven.decode_efficiency = fmin(1, chip->decode_efficiency * stack->tpu_decode_speed);
     driven.kernel_latency_s *= stack->kernel_latency;
     return driven;
 }

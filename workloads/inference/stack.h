@@ -32,8 +32,8 @@ struct serving_stack {
     bool overlaps_experts; /* one half of a batch computes while the other's tokens travel */
 
     /* Against the chip's own figures. */
-    double matmul_speed, stream_speed, decode_speed, tpu_decode_speed, kernel_latency;
-    double expert_speed, expert_stream_speed; /* further factors in the matmuls of experts */
+    double matmul_speed, tpu_decode_speed, kernel_latency;
+    double expert_speed, expert_stream_speed; /* of arithmetic and memory, in experts alone */
     double routing_traffic, routing_latency; /* of sorting tokens by expert, against one copy */
 
     /* Tokens of one batch tend to choose alike: n of them touch as many experts as n to this power

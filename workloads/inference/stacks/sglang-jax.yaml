@@ -5,16 +5,16 @@ step_tokens: 8192
 reserved_output: 40% # assumed, as in SGLang
 pays_for_drafts: true
 
-# "Fitted" is to measurements/serving.csv.
-host_step: 2.35ms # fitted
-host_request: 8.84us # fitted
+# "Fitted" is to measurements/serving.csv, most of it for all engines together.
+host_step: 1.5ms # fitted
+host_request: 15us # fitted
 host_hidden: 70% # assumed
-front_end: 2.83ms # fitted
-handoff: 102ms # fitted
+front_end: 4ms # fitted
 front_end_token: 4us # assumed: a tokenizer's 250,000 tokens a second
-matmul_speed: 87% # fitted
-expert_speed: 35.6% # fitted
-expert_stream_speed: 73.8% # fitted
-routing_traffic: 2.14 # fitted
-routing_latency: 2.12 # fitted
-routing_variety: 77.1% # fitted
+handoff: 130ms # fitted
+matmul_speed: 80% # fitted
+expert_speed: 53% # fitted
+expert_stream_speed: 77% # fitted
+routing_variety: 80% # fitted
+routing_traffic: 2.2 # fitted
+routing_latency: 2.6 # fitted
