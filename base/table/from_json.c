@@ -20,7 +20,8 @@ static const char *list_of_numbers(struct arena *arena, const json_t *list) {
         else
             text_printf(&text, "%s%.17g", comma, number);
     }
-    const char *cell = count == json_array_size(list) ? arena_format(arena, "[%s]", text_string(&text)) : NULL;
+    const char *cell =
+        count == json_array_size(list) ? arena_format(arena, "[%s]", text_string(&text)) : NULL;
     text_free(&text);
     return cell;
 }

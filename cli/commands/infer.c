@@ -37,7 +37,8 @@ static void print_verdict(const struct result *result) {
     print_line("capacity", "%s requests/s%s", result_figure(result, "capacity_per_s").text,
                result_flag(result, "overloaded") ? ": overloaded, so the queue keeps growing" : "");
     if (result_has(result, "binding_pool")) {
-        print_line("bound by", "%s; alone, prefill carries %s requests/s, decode %s and transfer %s",
+        print_line("bound by",
+                   "%s; alone, prefill carries %s requests/s, decode %s and transfer %s",
                    result_text(result, "binding_pool"),
                    result_figure(result, "prefill_capacity_per_s").text,
                    result_figure(result, "decode_capacity_per_s").text,

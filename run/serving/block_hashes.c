@@ -58,7 +58,8 @@ static uint32_t likeliest_block_tokens(const struct block_hashes *hashes) {
 bool block_hashes_share(struct block_hashes *hashes, struct request_list *list, struct error *err) {
     if (!hashes->hashes.count)
         return true;
-    uint32_t block_tokens = hashes->block_tokens ? hashes->block_tokens : likeliest_block_tokens(hashes);
+    uint32_t block_tokens =
+        hashes->block_tokens ? hashes->block_tokens : likeliest_block_tokens(hashes);
     const double *next = hashes->hashes.at;
     for (size_t i = 0; i < hashes->prompts.count; i++) {
         struct hashed_prompt *prompt = &hashes->prompts.at[i];

@@ -19,7 +19,7 @@ struct cache_route {
 
 struct cache_links {
     struct numbering links, pairs;
-    LIST_OF(double) free_s; /* by link */
+    LIST_OF(double) free_s;             /* by link */
     LIST_OF(struct cache_route) routes; /* by pair */
     LIST_OF(struct link_share) shares;
 };

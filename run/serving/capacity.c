@@ -67,7 +67,7 @@ enum {
     WARM_UP_WAVES = 2,
     MEASURED_WAVES = 2,
     UNEVEN_MEASURED_WAVES = 6,    /* where replicas or requests differ, and so fall out of step */
-    LARGE_WAVE_REQUESTS = 2048, /* unless so many even that out */
+    LARGE_WAVE_REQUESTS = 2048,   /* unless so many even that out */
     LEAST_MEASURED_CHUNKS = 2000, /* of prompts */
     MOST_WAVE_REQUESTS = 1 << 20,
     MOVES_A_GROUP = 64, /* that measure the links between pools */
@@ -127,12 +127,14 @@ static bool measure_pool(const struct server *server, const struct request_list 
     struct server sample = *server;
     uint32_t replicas = server->pools[POOL_MAIN].replicas;
     if (!requests->prefixes.count)
-        sample.pools[POOL_MAIN].replicas = server->is_healthy ? 1 : min_u32(replicas, SAMPLED_REPLICAS);
+        sample.pools[POOL_MAIN].replicas =
+            server->is_healthy ? 1 : min_u32(replicas, SAMPLED_REPLICAS);
     size_t wave = wave_size(&sample, requests),
            measured = measured_requests(server, requests, wave);
     size_t first = (OFFERED_WAVES + WARM_UP_WAVES) * wave - 1, last = first + measured;
 
-    struct prefix_tree prefixes = prefix_tree_repeat(&requests->prefixes, last / requests->count + 1);
+    struct prefix_tree prefixes =
+        prefix_tree_repeat(&requests->prefixes, last / requests->count + 1);
     struct request *repeated = allocate(last + 1, sizeof *repeated);
     for (size_t i = 0; i <= last; i++) {
         repeated[i] = requests->at[i % requests->count];
@@ -145,7 +147,8 @@ static bool measure_pool(const struct server *server, const struct request_list 
     bool ok = service_simulate(&service, &sample, &load, session, err);
     if (ok) {
         double span_s = service.timings[last].arrival_s - service.timings[first].arrival_s;
-        capacity->rate_per_s = (double)measured / span_s * replicas / sample.pools[POOL_MAIN].replicas;
+        capacity->rate_per_s =
+            (double)measured / span_s * replicas / sample.pools[POOL_MAIN].replicas;
         capacity->running = (double)service.pools[POOL_MAIN].peak_running * replicas;
     }
     service_free(&service);
@@ -161,7 +164,8 @@ static bool measure_split_pool(const struct server *server, enum pool_role role,
     struct server alone = *server;
     alone.pools[POOL_MAIN] = server->pools[role];
     alone.pools[POOL_PREFILL].replicas = 0;
-    struct request_list parts = {.at = allocate(requests->count, sizeof *parts.at), requests->count};
+    struct request_list parts = {.at = allocate(requests->count, sizeof *parts.at),
+                                 requests->count};
     if (role == POOL_PREFILL)
         parts.prefixes = requests->prefixes;
     else
@@ -195,7 +199,8 @@ static double links_capacity_per_s(const struct server *server,
     struct cache_links *links = cache_links_new(&arena);
     uint32_t most = max_u32(senders, receivers), moves = MOVES_A_GROUP * most;
     for (uint32_t i = 0; i < moves; i++) {
-        uint32_t turn = i % most, other = (uint32_t)((turn + (uint64_t)(i / most) * most / MOVES_A_GROUP));
+        uint32_t turn = i % most,
+                 other = (uint32_t)((turn + (uint64_t)(i / most) * most / MOVES_A_GROUP));
         struct cache_move move = {from, to, senders == most ? turn : other % senders,
                                   senders == most ? other % receivers : turn};
         cache_links_carry(links, move, (uint64_t)tokens, 0);
@@ -225,7 +230,8 @@ bool capacity_measure(const struct server *server, const struct request_list *re
         if (rates[part] < rates[capacity->binding])
             capacity->binding = part;
     capacity->rate_per_s = rates[capacity->binding];
-    capacity->running = capacity->running * capacity->rate_per_s / rates[PART_DECODE_POOL] + prefill.running;
+    capacity->running =
+        capacity->running * capacity->rate_per_s / rates[PART_DECODE_POOL] + prefill.running;
     return true;
 }
 
@@ -234,8 +240,9 @@ double open_load_round(const struct open_load *open, double rate_per_s) {
     const struct capacity *capacity = open->capacity;
     double latency_s = capacity->running / capacity->rate_per_s;
     if (open->targets.tpot_s > 0 && open->requests->pattern.output_tokens > 1)
-        latency_s = fmin(latency_s, open->targets.ttft_s +
-                                        open->targets.tpot_s * open->requests->pattern.output_tokens);
+        latency_s =
+            fmin(latency_s, open->targets.ttft_s +
+                                open->targets.tpot_s * open->requests->pattern.output_tokens);
     return fmin(rate_per_s, capacity->rate_per_s) * latency_s;
 }
 

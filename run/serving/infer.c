@@ -16,7 +16,8 @@ static const double NEAR_CAPACITY = 0.95;
 static size_t closed_count(const struct inference *infer, double concurrency) {
     if (infer->asked->count > 0)
         return infer->asked->count;
-    double most = serving_has_targets(infer->asked) ? MOST_CLOSED_REQUESTS_FOR_TARGETS : MOST_CLOSED_REQUESTS;
+    double most =
+        serving_has_targets(infer->asked) ? MOST_CLOSED_REQUESTS_FOR_TARGETS : MOST_CLOSED_REQUESTS;
     double rounds = fmin(CLOSED_LOOP_ROUNDS, floor(most / concurrency));
     return (size_t)(concurrency * fmax(LEAST_ROUNDS, rounds));
 }
@@ -62,7 +63,8 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
 
 static void offer_closed_load(struct inference *infer) {
     size_t concurrency = infer->asked->concurrency > 0 ? infer->asked->concurrency : 1;
-    requests_generate(&infer->requests, closed_count(infer, (double)concurrency), 0, infer->question->machine.seed);
+    requests_generate(&infer->requests, closed_count(infer, (double)concurrency), 0,
+                      infer->question->machine.seed);
     infer->load = (struct offered_load){
         .requests = infer->requests.at, .count = infer->requests.count, .concurrency = concurrency};
     if (infer->requests.count < concurrency)
@@ -90,7 +92,8 @@ static void judge_rate(struct inference *infer) {
 
 static bool offer_timed_load(struct inference *infer, struct error *err) {
     struct open_load open = open_load_of(infer);
-    infer->rate_per_s = infer->asked->rate_per_s > 0 ? infer->asked->rate_per_s : infer->max_rate_per_s;
+    infer->rate_per_s =
+        infer->asked->rate_per_s > 0 ? infer->asked->rate_per_s : infer->max_rate_per_s;
     if (infer->kind == LOAD_LOG)
         infer->rate_per_s = open.log_rate_per_s * infer->asked->speedup;
     infer->load = open_load_at(&open, infer->rate_per_s);

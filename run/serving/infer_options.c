@@ -20,9 +20,9 @@ enum {
 static const struct {
     const char *option, *other;
 } exclusions[] = {
-    {"concurrency", "rate"},    {"concurrency", "requests"}, {"rate", "requests"},
-    {"input-len", "requests"},  {"output-len", "requests"},  {"burstiness", "requests"},
-    {"query-size", "requests"},  {"length-spread", "requests"}, {"placement", "prefill-chips"},
+    {"concurrency", "rate"},        {"concurrency", "requests"},   {"rate", "requests"},
+    {"input-len", "requests"},      {"output-len", "requests"},    {"burstiness", "requests"},
+    {"query-size", "requests"},     {"length-spread", "requests"}, {"placement", "prefill-chips"},
     {"block-tokens", "prefix-hit"},
 };
 
@@ -39,7 +39,9 @@ static const struct {
     {"accepted-tokens", "draft-tokens", "speculation"},
 };
 
-static const char *const transformer_options[] = {"input-len", "output-len", "kv-dtype", "tpot", "stack", "prefill-chips", "prefix-hit", "draft-tokens", "length-spread"};
+static const char *const transformer_options[] = {"input-len",  "output-len",   "kv-dtype",
+                                                  "tpot",       "stack",        "prefill-chips",
+                                                  "prefix-hit", "draft-tokens", "length-spread"};
 static const char *const continuous_options[] = {"prefill", "step-tokens", "prefill-chips"};
 
 static bool refuse_any(const struct scenario *scenario, const char *const *options, size_t count,
@@ -58,7 +60,8 @@ static bool check_options(const struct inference *infer, struct error *err) {
             return FAIL_INPUT(err, "give either --%s or --%s", exclusions[i].option,
                               exclusions[i].other);
     for (size_t i = 0; i < COUNT_OF(requirements); i++)
-        if (scenario_has(scenario, requirements[i].option) && !scenario_has(scenario, requirements[i].other))
+        if (scenario_has(scenario, requirements[i].option) &&
+            !scenario_has(scenario, requirements[i].other))
             return FAIL_INPUT(err, "--%s needs %s; give --%s", requirements[i].option,
                               requirements[i].what, requirements[i].other);
     if (scenario_has(scenario, "burstiness") && !scenario_has(scenario, "rate") &&
@@ -187,7 +190,8 @@ static bool deploy(struct inference *infer, const struct machine *machine, struc
         .placement = infer->asked->placement,
     };
     find_lengths(infer, &job);
-    return load_stack(infer, machine->system, err) && server_open(&infer->server, &infer->arena, &job, infer->question, infer->session, err);
+    return load_stack(infer, machine->system, err) &&
+           server_open(&infer->server, &infer->arena, &job, infer->question, infer->session, err);
 }
 
 static bool drop_too_long(struct inference *infer, struct error *err) {
@@ -224,7 +228,8 @@ static void drop_useless_hashes(struct inference *infer) {
         return;
     warnings_add(infer->session->warnings,
                  "%s: the block hashes are not used, since no layer of %s keeps its whole context; "
-                 "give --prefix-hit instead", infer->asked->log, infer->model->name);
+                 "give --prefix-hit instead",
+                 infer->asked->log, infer->model->name);
     log->prefixes.count = 0;
     log->prefixes.shared = 0;
 }
@@ -236,7 +241,8 @@ bool inference_set_up(struct inference *infer, const struct machine *machine, st
     infer->model = model_as_served(
         &infer->arena,
         model_load(&infer->arena, infer->asked->model, infer->session->warnings, err), err);
-    if (!infer->model || !check_options(infer, err) || !check_speculation(infer->asked, err) || !model_check_skew(infer->model, infer->asked->expert_skew, err))
+    if (!infer->model || !check_options(infer, err) || !check_speculation(infer->asked, err) ||
+        !model_check_skew(infer->model, infer->asked->expert_skew, err))
         return false;
     bool has_requests = infer->kind == LOAD_LOG ? take_log(infer, err) : take_pattern(infer, err);
     if (!has_requests || !deploy(infer, machine, err))

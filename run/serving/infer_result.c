@@ -175,7 +175,8 @@ static void report_pools(const struct inference *infer, struct result *result) {
     result_set_text(result, "binding_pool", parts[infer->capacity.binding].name);
     for (enum service_part part = 0; part < SERVICE_PARTS; part++)
         result_set_number(result, parts[part].key, infer->capacity.part_per_s[part]);
-    result_set_number(result, "cache_transfer_bytes", service->moved_bytes / (double)service->count);
+    result_set_number(result, "cache_transfer_bytes",
+                      service->moved_bytes / (double)service->count);
     result_set_number(result, "cache_transfer_s", service->move_s / (double)service->count);
 }
 
@@ -195,7 +196,8 @@ static void report_chip_time(const struct inference *infer, struct result *resul
     result_set_number(result, "utilization", fmin(1, (compute_s + transfer_s) / service->time_s));
     result->metrics.computing = fmin(1, compute_s / service->time_s);
     result_set_number(result, "busy", result->metrics.computing);
-    result_set_number(result, "mean_batch", decode->steps > 0 ? decode->step_sum.answered / decode->steps : 0);
+    result_set_number(result, "mean_batch",
+                      decode->steps > 0 ? decode->step_sum.answered / decode->steps : 0);
     result_set_whole(result, "peak_running", decode->peak_running);
 }
 
@@ -214,7 +216,8 @@ static void report_memory(const struct inference *infer, struct result *result) 
         return;
     double all_room_bytes = stage->cache_room_bytes * deployment->replicas * deployment->groups;
     result_set_whole(result, "cache_capacity_bytes", (uint64_t)stage->cache_room_bytes);
-    result_set_number(result, "cache_use", service->cache_byte_s / all_room_bytes / infer->service.time_s);
+    result_set_number(result, "cache_use",
+                      service->cache_byte_s / all_room_bytes / infer->service.time_s);
     result_set_number(result, "cache_use_peak", peak_bytes / stage->cache_room_bytes);
 }
 

@@ -58,7 +58,8 @@ struct prefix_tree prefix_tree_build(struct hashed_prompt *prompts, size_t count
     uint32_t prefix = NO_PREFIX;
     for (const struct hashed_prompt *prompt = prompts; prompt < prompts + count; prompt++) {
         uint32_t blocks = prompt > prompts ? common_blocks(prompt, prompt - 1) : 0;
-        uint32_t shared = min_u32(tokens_in(prompt, blocks, block_tokens), tree.at[prefix].end_tokens);
+        uint32_t shared =
+            min_u32(tokens_in(prompt, blocks, block_tokens), tree.at[prefix].end_tokens);
         uint32_t whole = tokens_in(prompt, prompt->blocks, block_tokens);
         prefix = cut_at(&tree, prefix, shared);
         if (whole > shared)

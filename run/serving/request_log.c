@@ -77,7 +77,8 @@ static bool find_arrival(struct timed_log *log, struct error *err) {
 }
 
 static bool read_request(const struct timed_log *log, size_t row, double arrival_s,
-                         struct request_list *list, struct block_hashes *hashes, struct error *err) {
+                         struct request_list *list, struct block_hashes *hashes,
+                         struct error *err) {
     const struct table *table = &log->table;
     double input_tokens, output_tokens;
     if (isnan(arrival_s))
@@ -101,7 +102,8 @@ static bool read_request(const struct timed_log *log, size_t row, double arrival
     return block_hashes_read(hashes, row, request.input_tokens, err);
 }
 
-static bool read_requests(struct timed_log *log, struct request_list *list, struct block_hashes *hashes, struct error *err) {
+static bool read_requests(struct timed_log *log, struct request_list *list,
+                          struct block_hashes *hashes, struct error *err) {
     if (log->columns[ARRIVAL] == NO_COLUMN && table_column(&log->table, "input_lens") != NO_COLUMN)
         return FAIL_INPUT(
             err,
@@ -145,7 +147,8 @@ bool requests_read(struct request_list *list, const char *path, const struct log
     struct timed_log log;
     if (!timed_log_open(&log, path, &request_format, hints, err))
         return false;
-    struct block_hashes hashes = {&log.table, hash_hints.ignored ? NO_COLUMN : log.columns[BLOCK_HASHES],
+    struct block_hashes hashes = {&log.table,
+                                  hash_hints.ignored ? NO_COLUMN : log.columns[BLOCK_HASHES],
                                   hash_hints.block_tokens};
     bool ok = read_requests(&log, list, &hashes, err);
     block_hashes_free(&hashes);

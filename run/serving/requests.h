@@ -21,8 +21,8 @@ struct request {
 struct request_list {
     struct request *at;
     size_t count, capacity;
-    size_t empty;             /* rows of a log with no input or no output, which are left out */
-    struct log_legend legend; /* of a log */
+    size_t empty;                /* rows of a log with no input or no output, which are left out */
+    struct log_legend legend;    /* of a log */
     struct prefix_tree prefixes; /* likewise */
 
     /* Made-up lengths are uniform within this share either side of the pattern's. */

@@ -25,16 +25,17 @@ struct group_cache {
 /* One group's part of a lane's batch. A *context* is the keys that a decode reads next. */
 struct group_batch {
     struct sequence_list prompts, fetched, decoding;
-    uint32_t members; /* those, and the ones whose caches are on their way */
-    bool decodes;     /* in the present run */
-    uint64_t steps;   /* of decoding, so far */
+    uint32_t members;           /* those, and the ones whose caches are on their way */
+    bool decodes;               /* in the present run */
+    uint64_t steps;             /* of decoding, so far */
     struct heap milestones;     /* by step: a sequence above its version */
     double keys[MAX_SPANS];     /* the contexts together, each cut to the span */
     uint32_t inside[MAX_SPANS]; /* contexts that are shorter than it */
     double growth_bytes;        /* in one step */
 };
 
-static inline struct serving_sequence *sequence_at(const struct scheduler *scheduler, uint32_t index) {
+static inline struct serving_sequence *sequence_at(const struct scheduler *scheduler,
+                                                   uint32_t index) {
     return &scheduler->sequences->at[index];
 }
 
@@ -96,7 +97,8 @@ struct scheduler *scheduler_new(struct arena *arena, const struct server *server
     return scheduler;
 }
 
-static uint32_t prefix_of(const struct scheduler *scheduler, const struct serving_sequence *sequence) {
+static uint32_t prefix_of(const struct scheduler *scheduler,
+                          const struct serving_sequence *sequence) {
     return scheduler->load->requests[sequence->request].prefix;
 }
 
@@ -128,12 +130,12 @@ static struct cache_claim claim_of(const struct scheduler *scheduler,
     const struct serving_stage *stage = scheduler->deployment->cache_stage;
     double bytes = stage_cache_bytes(stage, context);
     double last = (double)sequence->prompt_tokens + sequence->left_tokens;
-    struct cache_claim claim = {bytes,
-                                scheduler->only_prefills ? 0 : stage_cache_bytes(stage, last) - bytes};
+    struct cache_claim claim = {
+        bytes, scheduler->only_prefills ? 0 : stage_cache_bytes(stage, last) - bytes};
     if (scheduler->prefixes)
-        claim.bytes -=
-            (scheduler->load->prefixes->at[prefix_of(scheduler, sequence)].end_tokens - own_tokens) *
-            stage->token_bytes;
+        claim.bytes -= (scheduler->load->prefixes->at[prefix_of(scheduler, sequence)].end_tokens -
+                        own_tokens) *
+                       stage->token_bytes;
     return claim;
 }
 
@@ -143,7 +145,7 @@ static double free_bytes(const struct scheduler *scheduler, const struct group_c
 }
 
 static inline void grow_cache(struct scheduler *scheduler, uint32_t index, double bytes,
-                       double to_come_bytes) {
+                              double to_come_bytes) {
     struct group_cache *cache = &scheduler->caches[index];
     cache->used_bytes += bytes;
     cache->to_come_bytes += to_come_bytes;
@@ -158,10 +160,9 @@ static inline void grow_cache(struct scheduler *scheduler, uint32_t index, doubl
 static void release_cache(struct scheduler *scheduler, uint32_t index,
                           const struct serving_sequence *sequence, double context) {
     struct group_cache *cache = &scheduler->caches[index];
-    uint32_t idle_tokens =
-        scheduler->prefixes
-            ? prefix_cache_unpin(scheduler->prefixes, index, prefix_of(scheduler, sequence))
-            : 0;
+    uint32_t idle_tokens = scheduler->prefixes ? prefix_cache_unpin(scheduler->prefixes, index,
+                                                                    prefix_of(scheduler, sequence))
+                                               : 0;
     struct cache_claim claim = claim_of(scheduler, sequence, context, idle_tokens);
     cache->used_bytes -= claim.bytes;
     cache->to_come_bytes -= claim.to_come_bytes;
@@ -183,7 +184,8 @@ static double tokens_decoded(const struct scheduler *scheduler, const struct gro
 
 static void set_milestone(struct scheduler *scheduler, struct group_batch *batch, uint32_t index) {
     struct serving_sequence *sequence = sequence_at(scheduler, index);
-    double to_window = scheduler->deployment->spans[sequence->span].tokens - first_context(sequence);
+    double to_window =
+        scheduler->deployment->spans[sequence->span].tokens - first_context(sequence);
     double tokens = fmin(to_window, sequence->left_tokens - 1);
     double step = (double)sequence->first_step + ceil(tokens / scheduler->policy->accepted_tokens);
     heap_push(&batch->milestones, fmax(step, (double)batch->steps + 1),
@@ -204,7 +206,8 @@ static void count_decode(struct scheduler *scheduler, struct group_batch *batch,
                          const struct serving_sequence *sequence, double context, int sign) {
     const struct deployment *deployment = scheduler->deployment;
     for (uint32_t span = 0; span < deployment->span_count; span++) {
-        batch->keys[span] += sign * (span < sequence->span ? deployment->spans[span].tokens : context);
+        batch->keys[span] +=
+            sign * (span < sequence->span ? deployment->spans[span].tokens : context);
         if (span >= sequence->span)
             count_inside(scheduler, batch, sequence->cache, span, sign);
     }
@@ -320,7 +323,8 @@ static void look_up_prompt(struct scheduler *scheduler, struct serving_sequence 
     if (scheduler->prefixes)
         found_tokens =
             prefix_cache_pin(scheduler->prefixes, sequence->cache, prefix_of(scheduler, sequence));
-    sequence->computed = min_u32((uint32_t)(found_tokens + 0.5), sequence->prompt_tokens - (hit < 1));
+    sequence->computed =
+        min_u32((uint32_t)(found_tokens + 0.5), sequence->prompt_tokens - (hit < 1));
     if (!sequence->was_preempted)
         scheduler->service->hit_tokens += found_tokens;
 }
@@ -363,9 +367,11 @@ static void admit_waiting(struct group_plan *plan) {
                                   ? prefix_cache_unpinned(scheduler->prefixes, plan->cache,
                                                           prefix_of(scheduler, sequence))
                                   : 0;
-        struct cache_claim claim = claim_of(scheduler, sequence, first_context(sequence), own_tokens);
-        double kept_bytes = fmax(cache->growth_bytes, policy->reserved_output *
-                                                          (cache->to_come_bytes + claim.to_come_bytes));
+        struct cache_claim claim =
+            claim_of(scheduler, sequence, first_context(sequence), own_tokens);
+        double kept_bytes =
+            fmax(cache->growth_bytes,
+                 policy->reserved_output * (cache->to_come_bytes + claim.to_come_bytes));
         if (cache->running && claim.bytes + kept_bytes > free_bytes(scheduler, cache))
             return;
         admit(plan, cache->queue.first, claim);
@@ -389,8 +395,9 @@ static void plan_prompts(struct group_plan *plan, bool admits) {
     struct group_batch *batch = plan->batch;
     plan->tokens_left = policy->step_tokens;
     if (policy->batching == BATCHING_MIXED)
-        plan->tokens_left -= min_u32(
-            batch->decoding.count * (1 + scheduler->deployment->job.draft_tokens), plan->tokens_left);
+        plan->tokens_left -=
+            min_u32(batch->decoding.count * (1 + scheduler->deployment->job.draft_tokens),
+                    plan->tokens_left);
     for (uint32_t index = batch->prompts.first; index; index = sequence_at(scheduler, index)->next)
         plan_prompt(plan, sequence_at(scheduler, index));
     if (admits)
@@ -398,8 +405,9 @@ static void plan_prompts(struct group_plan *plan, bool admits) {
 }
 
 /* For how many steps the same requests can go on decoding at a steadily growing cost. */
-static inline double steady_steps(const struct scheduler *scheduler, const struct group_cache *cache,
-                           const struct group_batch *batch) {
+static inline double steady_steps(const struct scheduler *scheduler,
+                                  const struct group_cache *cache,
+                                  const struct group_batch *batch) {
     double steps = batch->milestones.entries->key - (double)batch->steps;
     double room_bytes = free_bytes(scheduler, cache);
     if (steps * cache->growth_bytes > room_bytes && cache->to_come_bytes > room_bytes)
@@ -424,7 +432,8 @@ static void plan_group(struct group_plan *plan, bool admits, struct step_run *ru
     if (!batch->prompts.count)
         return;
     if (!plan->holds_decodes)
-        serving_step_add_decodes(&plan->step, scheduler->deployment, batch->decoding.count, batch->keys);
+        serving_step_add_decodes(&plan->step, scheduler->deployment, batch->decoding.count,
+                                 batch->keys);
     serving_step_join(&run->first, &plan->step);
 }
 
@@ -465,12 +474,14 @@ void lane_plan(struct scheduler *scheduler, uint32_t lane, double now_s, struct 
     uint32_t groups = scheduler->deployment->groups;
     struct group_batch *batches = &scheduler->batches[(size_t)lane * groups];
     bool admits = true;
-    for (uint32_t group = 0; scheduler->policy->batching == BATCHING_STATIC && group < groups; group++)
+    for (uint32_t group = 0; scheduler->policy->batching == BATCHING_STATIC && group < groups;
+         group++)
         admits &= !batches[group].members;
     *run = (struct step_run){0};
     struct decode_extremes most = {INFINITY};
     uint32_t index = lane / scheduler->deployment->job.layout.pp;
-    for (struct group_batch *batch = batches; batch < batches + groups; batch++, index += scheduler->replicas) {
+    for (struct group_batch *batch = batches; batch < batches + groups;
+         batch++, index += scheduler->replicas) {
         const struct group_cache *cache = &scheduler->caches[index];
         bool held = false;
         if (cache->queue.count || batch->members > batch->decoding.count ||
@@ -525,7 +536,8 @@ void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, do
         if (!batch->members)
             continue;
         const struct group_cache *held = &scheduler->caches[cache];
-        held_bytes += lanes == 1 ? held->used_bytes : held->used_bytes * batch->members / held->running;
+        held_bytes +=
+            lanes == 1 ? held->used_bytes : held->used_bytes * batch->members / held->running;
         if (batch->decodes) {
             held_bytes += steps * batch->growth_bytes / 2;
             advance_decodes(scheduler, batch, cache, steps);
@@ -544,8 +556,9 @@ void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, do
 bool schedulers_hand_over(struct scheduler *prefill, struct scheduler *decode, uint32_t index,
                           double now_s) {
     const struct serving_sequence *sequence = sequence_at(decode, index);
-    struct group_batch *batch = &decode->batches[(size_t)sequence->lane * decode->deployment->groups +
-                                                 sequence->cache / decode->replicas];
+    struct group_batch *batch =
+        &decode->batches[(size_t)sequence->lane * decode->deployment->groups +
+                         sequence->cache / decode->replicas];
     release_cache(prefill, sequence->prefill_cache, sequence, first_context(sequence));
     decode->service->timings[sequence->request].first_token_s = now_s;
     if (sequence->left_tokens == 1) {

@@ -26,7 +26,7 @@ struct serving_sequence {
     bool was_preempted;
 
     /* Private. */
-    uint32_t previous, next; /* in the one list that it is in */
+    uint32_t previous, next;    /* in the one list that it is in */
     uint32_t computed, advance; /* tokens of the prompt: so far, and in the present step */
     uint32_t span;              /* the first that its context has not outgrown */
     uint32_t version;           /* of its entry among the batch's milestones */

@@ -77,7 +77,8 @@ static bool plan_pools(struct deployment *pools, struct arena *arena, struct ser
     return true;
 }
 
-/* One fidelity serves all the simulations of a server: the one that a step of decoding would get. */
+/* One fidelity serves all the simulations of a server: the one that a step of decoding would get.
+ */
 static bool choose_fidelity(const struct deployment *pools, enum fidelity *fidelity,
                             struct error *err) {
     const struct machine *machine = pools->job.machine;
@@ -111,7 +112,8 @@ bool server_open(struct server *server, struct arena *arena, const struct servin
         return false;
     for (enum pool_role role = 0; role < POOLS && pools[role].replicas; role++)
         server->pools[role] = (struct serving_pool){
-            &pools[role], step_times_new(&pools[role], session, question->scenario, server->fidelity),
+            &pools[role],
+            step_times_new(&pools[role], session, question->scenario, server->fidelity),
             pools[role].replicas};
     return true;
 }

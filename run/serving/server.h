@@ -35,7 +35,7 @@ struct server {
     struct serving_pool pools[POOLS];
     struct batching_policy policy;
     enum fidelity fidelity; /* of all its simulations; never FIDELITY_AUTO */
-    bool is_healthy; /* so that any replica can stand for all */
+    bool is_healthy;        /* so that any replica can stand for all */
 };
 
 static inline bool server_is_split(const struct server *server) {

@@ -1,4 +1,5 @@
-/* simulation.c - the event loop: arrivals, KV caches between pools, and the ends of the lanes' runs.
+/* simulation.c - the event loop: arrivals, KV caches between pools, and the ends of the lanes'
+ * runs.
  *
  * (1) Whatever reaches a replica at one moment comes before any run that ends then, and so can
  *     share a batch.
@@ -137,7 +138,8 @@ static uint32_t new_sequence(struct serving_simulation *sim, uint32_t request) {
     }
     uint32_t index = sim->unused_sequences.at[--sim->unused_sequences.count];
     struct serving_sequence *sequence = &sim->sequences.at[index];
-    *sequence = (struct serving_sequence){.request = request,
+    *sequence =
+        (struct serving_sequence){.request = request,
                                   .prompt_tokens = sim->load->requests[request].input_tokens,
                                   .left_tokens = sim->load->requests[request].output_tokens,
                                   .version = sequence->version};
@@ -146,10 +148,12 @@ static uint32_t new_sequence(struct serving_simulation *sim, uint32_t request) {
 
 /* A host that hides its work plans a step while the one before runs, and so a step too early for
  * what arrives meanwhile. */
-static double front_end_s(const struct serving_simulation *sim, const struct serving_sequence *sequence) {
+static double front_end_s(const struct serving_simulation *sim,
+                          const struct serving_sequence *sequence) {
     const struct host_costs *host = &sim->server->policy.host;
     const struct timed_lane *lane = &sim->entry->lanes[first_lane_of(sim->entry, sequence->cache)];
-    return host->front_end_s + (server_is_split(sim->server) ? host->handoff_s : 0) + host->front_end_token_s * sequence->prompt_tokens +
+    return host->front_end_s + (server_is_split(sim->server) ? host->handoff_s : 0) +
+           host->front_end_token_s * sequence->prompt_tokens +
            (host->hidden > 0 && lane->run.steps ? lane->costs->first_s : 0);
 }
 
@@ -264,8 +268,10 @@ static double with_host_s(const struct serving_simulation *sim, const struct tim
     const struct host_costs *host = &sim->server->policy.host;
     double plan_s = stage == 0 ? host->step_s + host->request_s * step->answered : 0;
     double beside_s = host->hidden * plan_s, chips_s = time.compute_s + time.transfer_s;
-    if (step->tokens > host->graph_tokens && serving_step_has_prompts(step, pool->scheduler->deployment))
-        beside_s += host->launch_s * pool->scheduler->deployment->stages[stage].kernels;
+    const struct deployment *deployment = pool->scheduler->deployment;
+    if (step->tokens > host->graph_tokens && serving_step_has_prompts(step, deployment))
+        beside_s += host->launch_s * deployment->stages[stage].kernels +
+                    host->expert_launch_s * deployment->stages[stage].expert_layers;
     return (1 - host->hidden) * plan_s + (chips_s > beside_s ? chips_s : beside_s);
 }
 
@@ -374,7 +380,8 @@ static bool handle_event(struct serving_simulation *sim, struct error *err) {
     uint32_t kind = (uint32_t)(event.value >> KIND_SHIFT), detail = (uint32_t)event.value;
     if (kind >= EVENT_RUN) {
         struct timed_pool *pool = &sim->pools[kind - EVENT_RUN];
-        uint32_t index = (uint32_t)((event.value - ((uint64_t)kind << KIND_SHIFT)) >> SUBJECT_SHIFT);
+        uint32_t index =
+            (uint32_t)((event.value - ((uint64_t)kind << KIND_SHIFT)) >> SUBJECT_SHIFT);
         if (detail != pool->lanes[index].version)
             return true;
         sim->now_s = event.key;

@@ -124,7 +124,8 @@ static double *find_slowdowns(struct arena *arena, const struct deployment *depl
 }
 
 struct step_times *step_times_new(const struct deployment *deployment,
-                                  const struct session *session, const struct scenario *scenario, enum fidelity fidelity) {
+                                  const struct session *session, const struct scenario *scenario,
+                                  enum fidelity fidelity) {
     struct step_times *times = allocate(1, sizeof *times);
     times->deployment = deployment;
     times->alone = session_alone(session);
@@ -184,7 +185,8 @@ static const double *simulate_point(struct step_times *times, struct transfer_te
         deployment, &term->transfer, point_tokens(point, TRANSFER_GRID_BITS), err);
     if (!program)
         return NULL;
-    struct run *run = simulate_with(&times->alone, deployment->job.machine, program, &times->options, err);
+    struct run *run =
+        simulate_with(&times->alone, deployment->job.machine, program, &times->options, err);
     if (run) {
         double *times_s = arena_allocate(&times->arena, worker_count(deployment), sizeof *times_s);
         run_each_chip(run, note_finish,
@@ -294,8 +296,8 @@ static void add_passes(struct step_pricing *pricing, uint32_t type, const struct
 }
 
 /* Add all the layers that dispatch tokens, or all the others. */
-static void add_layers(struct step_pricing *pricing, const struct priced_batch *batch, bool dispatching,
-                       bool is_half, struct stage_time *stages) {
+static void add_layers(struct step_pricing *pricing, const struct priced_batch *batch,
+                       bool dispatching, bool is_half, struct stage_time *stages) {
     const struct step_times *times = pricing->times;
     const struct deployment *deployment = times->deployment;
     for (uint32_t type = 0; type < deployment->job.model->type_count; type++) {
@@ -338,7 +340,8 @@ bool step_times_of(struct step_times *times, uint32_t replica, const struct serv
     struct priced_batch whole = price_batch(deployment, *step);
     for (uint32_t stage = 0; stage < count; stage++)
         stages[stage] = (struct stage_time){
-            .transfer_s = stage + 1 < count ? transfer_s(&pricing, times->handover, step, stage) : 0};
+            .transfer_s =
+                stage + 1 < count ? transfer_s(&pricing, times->handover, step, stage) : 0};
     add_layers(&pricing, &whole, false, false, stages);
     if (deployment->job.draft_tokens)
         add_drafts(&pricing, step, stages);

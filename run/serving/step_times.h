@@ -19,7 +19,8 @@ struct step_times;
 
 /* What is pointed to must outlive it. Transfers are simulated on this rank alone. */
 struct step_times *step_times_new(const struct deployment *deployment,
-                                  const struct session *session, const struct scenario *scenario, enum fidelity fidelity);
+                                  const struct session *session, const struct scenario *scenario,
+                                  enum fidelity fidelity);
 void step_times_free(struct step_times *times); /* NULL is fine */
 
 /* Fill in one time for each stage. An engine that can halve the step does if that is quicker, and

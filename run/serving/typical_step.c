@@ -89,12 +89,14 @@ bool inference_simulate_step(struct inference *infer, struct result *result, str
     if (!simulate_at(infer->session, result, program, server->fidelity, err))
         return false;
 
-    const struct pool_step *shown = &steps[steps[POOL_MAIN].step.tokens > 0 ? POOL_MAIN : POOL_PREFILL];
+    const struct pool_step *shown =
+        &steps[steps[POOL_MAIN].step.tokens > 0 ? POOL_MAIN : POOL_PREFILL];
     double step_s = shown->end_label
                         ? s_from_ps(run_label_stats(result->run, shown->end_label)->finish_ps)
                         : result->metrics.time_s;
     result_set_number(result, "step_s", step_s);
-    result_set_number(result, "step_error", step_s > 0 ? fabs(shown->estimate_s - step_s) / step_s : 0);
+    result_set_number(result, "step_error",
+                      step_s > 0 ? fabs(shown->estimate_s - step_s) / step_s : 0);
     result_set_whole(result, "step_tokens", (uint64_t)shown->step.all_tokens);
     json_object_del(result->values, "time_ps");
     json_object_set_new(json_object_get(result->values, "engine"), "hops",

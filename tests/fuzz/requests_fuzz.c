@@ -6,7 +6,8 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes) {
     struct request_list list = {0};
     struct error err;
-    if (requests_read(&list, fuzz_file(data, bytes), &(struct log_hints){0}, (struct hash_hints){0}, NULL, &err)) {
+    if (requests_read(&list, fuzz_file(data, bytes), &(struct log_hints){0}, (struct hash_hints){0},
+                      NULL, &err)) {
         assert(list.at[0].arrival_s == 0);
         for (size_t i = 0; i < list.count; i++) {
             assert(list.at[i].input_tokens > 0 && list.at[i].output_tokens > 0);

@@ -52,7 +52,12 @@ TEST(a_new_kind_is_counted_trained_and_served) {
     assert_near(choice.footprint.weights_bytes, 2 * parameters, 1e-12);
 
     struct deployment deployment;
-    struct serving_job served = {machine, &model, DTYPE_BF16, DTYPE_BF16, .memory_fraction = 1, .stack = &(struct serving_stack){0}};
+    struct serving_job served = {machine,
+                                 &model,
+                                 DTYPE_BF16,
+                                 DTYPE_BF16,
+                                 .memory_fraction = 1,
+                                 .stack = &(struct serving_stack){0}};
     assert_true(deployment_plan(&deployment, &arena, &served, &err));
     assert_near(deployment.stages[0].weights_bytes, 2 * parameters, 1e-12);
     assert_near(stage_cache_bytes(deployment.stages, TOKENS), 2 * LAYERS * TAPS * HIDDEN, 1e-12);

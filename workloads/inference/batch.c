@@ -50,8 +50,7 @@ static double experts_touched(const struct layer_graph *graph, double variety, u
     return fmax(1, fmin(held, held * hit + deviations * sqrt(held * hit * (1 - hit))));
 }
 
-static double matmul_s(const struct chip *chip, const struct linear *linear,
-                       struct matmul matmul) {
+static double matmul_s(const struct chip *chip, const struct linear *linear, struct matmul matmul) {
     return matmul_kernel(chip, matmul).time_s +
            (linear->casts_input ? cast_kernel(chip, matmul).time_s : 0);
 }

@@ -50,7 +50,8 @@ static const struct layer_graph *serving_graphs(struct arena *arena, const struc
     };
     /* Where the chips do not divide the experts, copies of some fill the spare places. */
     struct model *filled = arena_copy(arena, job->model, 1, sizeof *filled);
-    filled->transformer.experts = (uint32_t)divide_up(job->model->transformer.experts, layout.ep) * layout.ep;
+    filled->transformer.experts =
+        (uint32_t)divide_up(job->model->transformer.experts, layout.ep) * layout.ep;
     return model_graphs(arena, filled, options);
 }
 
@@ -91,6 +92,8 @@ static void fill_stage(struct serving_stage *stage, const struct serving_job *jo
         const struct layer_graph *graph = &graphs[type];
         double count = stage->layers.of_type[type] + holds_draft_layer(stage, job, type);
         stage->kernels += stage->layers.of_type[type] * count_kernels(graph);
+        if (graph->parameters[EXPERT_WEIGHTS] > 0)
+            stage->expert_layers += stage->layers.of_type[type];
         weights_bytes += count * graph_weights_bytes(graph, stage->first > 0);
         for (uint32_t i = 0; i < MAX_LAYER_BLOCKS; i++)
             hold_cache(stage, graph->kv_cache[i].window,
@@ -126,7 +129,8 @@ static bool layout_holds(const struct serving_job *job, struct serving_layout la
         stages_of(&arena, job, serving_graphs(&arena, job, layout), layout.pp);
     bool holds = true;
     for (uint32_t index = 0; index < layout.pp; index++)
-        holds &= stage_cache_bytes(&stages[index], (double)tokens) <= stages[index].cache_room_bytes;
+        holds &=
+            stage_cache_bytes(&stages[index], (double)tokens) <= stages[index].cache_room_bytes;
     arena_free(&arena);
     return holds;
 }
@@ -198,7 +202,8 @@ static bool refuse_for_memory(const struct serving_job *job, struct serving_layo
     if (!is_recommender(job))
         error_append(
             err, " and the KV cache of one request %s",
-            format_quantity(stage_cache_bytes(&whole, (double)job->needed_tokens), UNIT_BYTES).text);
+            format_quantity(stage_cache_bytes(&whole, (double)job->needed_tokens), UNIT_BYTES)
+                .text);
     arena_free(&arena);
     append_chips_needed(job, err);
     return false;
@@ -227,7 +232,8 @@ static bool check_replicas(const struct serving_job *job, struct serving_layout 
         return true;
     return FAIL_INPUT(err, "%s makes replicas of %s chips, which do not divide the %s of %s",
                       flags_of(job, layout).text, format_count(replica_chips(layout)).text,
-                      format_count(job->chips).text, job->is_pool ? "the pool" : job->machine->name);
+                      format_count(job->chips).text,
+                      job->is_pool ? "the pool" : job->machine->name);
 }
 
 static bool check_layout(const struct serving_job *job, struct serving_layout layout,
@@ -255,7 +261,8 @@ static bool settle_layout(struct serving_job *job, struct error *err) {
 
 static bool same_shape(const struct attention *a, const struct attention *b) {
     return a->heads == b->heads && a->kv_heads == b->kv_heads && a->key_dim == b->key_dim &&
-           a->value_dim == b->value_dim && a->window == b->window && a->causal == b->causal && a->chunked == b->chunked && a->recurrent == b->recurrent;
+           a->value_dim == b->value_dim && a->window == b->window && a->causal == b->causal &&
+           a->chunked == b->chunked && a->recurrent == b->recurrent;
 }
 
 uint32_t deployment_attention_index(const struct deployment *deployment,
@@ -329,7 +336,8 @@ static void list_spans(struct deployment *deployment) {
 bool deployment_plan(struct deployment *deployment, struct arena *arena,
                      const struct serving_job *job, struct error *err) {
     struct chip chip = serving_stack_chip(job->stack, &job->machine->system->chip);
-    *deployment = (struct deployment){.job = *job, .chip = arena_copy(arena, &chip, 1, sizeof chip)};
+    *deployment =
+        (struct deployment){.job = *job, .chip = arena_copy(arena, &chip, 1, sizeof chip)};
     if (!job->is_pool)
         deployment->job.chips = job->machine->chips;
     if (!settle_layout(&deployment->job, err))

@@ -48,7 +48,7 @@ struct serving_job {
 struct serving_stage {
     uint32_t first, end; /* positions of layers */
     struct layer_counts layers;
-    uint32_t kernels; /* in one step */
+    uint32_t kernels, expert_layers; /* in one step */
     double weights_bytes;
     double cache_room_bytes; /* negative if the weights do not fit */
     double token_bytes;      /* of KV cache, in the blocks that keep every token */
@@ -71,7 +71,7 @@ struct context_span {
 };
 
 struct deployment {
-    struct serving_job job; /* with its layout and its chips complete */
+    struct serving_job job;  /* with its layout and its chips complete */
     const struct chip *chip; /* as the stack drives it */
     uint32_t groups, replicas;
     struct mesh_axis axes[SERVING_AXES]; /* a pool's have no coordinates */

@@ -42,9 +42,9 @@ struct serving_builder {
     const struct deployment *deployment;
     struct program *program;
     struct planner *library;
-    struct planner *direct; /* for the engine's own kernels; NULL where it can have none */
-    double *direct_latency_s; /* that the next of its plans takes */
-    uint32_t first_handover_tag;                     /* stage s sends with this tag plus s */
+    struct planner *direct;      /* for the engine's own kernels; NULL where it can have none */
+    double *direct_latency_s;    /* that the next of its plans takes */
+    uint32_t first_handover_tag; /* stage s sends with this tag plus s */
     bool failed;
     struct error *err;
 
@@ -135,8 +135,8 @@ static double tokens_sent(const struct serving_builder *builder,
                           const struct operator_transfer *transfer, uint64_t tokens) {
     const struct serving_job *job = &builder->deployment->job;
     uint32_t nodes = (uint32_t)divide_up(job->layout.ep, machine_domain_chips(job->machine));
-    if (transfer->group != GROUP_EXPERT || !builder->direct || job->stack->dispatch_latency_s == 0 || nodes == 1 ||
-        tokens <= LOW_LATENCY_TOKENS)
+    if (transfer->group != GROUP_EXPERT || !builder->direct ||
+        job->stack->dispatch_latency_s == 0 || nodes == 1 || tokens <= LOW_LATENCY_TOKENS)
         return (double)tokens;
     const struct transformer *shape = &job->model->transformer;
     return LOW_LATENCY_TOKENS + (double)(tokens - LOW_LATENCY_TOKENS) *
@@ -205,7 +205,8 @@ static double own_kernel_s(const struct serving_builder *builder,
     if (request->op != COLLECTIVE_ALL_REDUCE || stack->all_reduce_latency_s == 0 ||
         bytes > stack->all_reduce_limit_bytes || !are_peers(builder, &request->group))
         return 0;
-    return stack->all_reduce_latency_s + (stack->all_reduce_Bps > 0 ? bytes / stack->all_reduce_Bps : 0);
+    return stack->all_reduce_latency_s +
+           (stack->all_reduce_Bps > 0 ? bytes / stack->all_reduce_Bps : 0);
 }
 
 /* An all-reduce goes by the engine's kernel only where the library's is no quicker. */

@@ -20,6 +20,7 @@ static const struct stack_key keys[] = {
     {"host_request", TIME(host.request_s)},
     {"host_hidden", FIGURE(host.hidden, UNIT_FRACTION, 0, 1)},
     {"launch", TIME(host.launch_s)},
+    {"expert_launch", TIME(host.expert_launch_s)},
     {"graph_tokens", FIGURE(host.graph_tokens, UNIT_COUNT, 0, 1 << 30)},
     {"front_end", TIME(host.front_end_s)},
     {"front_end_token", TIME(host.front_end_token_s)},

@@ -11,8 +11,9 @@
 struct host_costs {
     double step_s, request_s; /* to plan a step: once, and for each request in it */
     double hidden;            /* the share of that which runs beside the step before */
-    double launch_s; /* for each kernel of a step that replays no recorded graph */
-    double graph_tokens; /* a step with prompts replays one only up to so many tokens */
+    double launch_s;          /* for each kernel of a step that replays no recorded graph */
+    double expert_launch_s;   /* more, for each layer with experts */
+    double graph_tokens;      /* a step with prompts replays one only up to so many tokens */
     double front_end_s, front_end_token_s; /* to receive a request, and each token of its prompt */
     double handoff_s; /* to agree with the decode pool on a prompt's KV cache */
 };
@@ -34,7 +35,7 @@ struct serving_stack {
     /* Against the chip's own figures. */
     double matmul_speed, tpu_decode_speed, kernel_latency;
     double expert_speed, expert_stream_speed; /* of arithmetic and memory, in experts alone */
-    double routing_traffic, routing_latency; /* of sorting tokens by expert, against one copy */
+    double routing_traffic, routing_latency;  /* of sorting tokens by expert, against one copy */
 
     /* Tokens of one batch tend to choose alike: n of them touch as many experts as n to this power
      * would if they chose independently. */

@@ -20,7 +20,8 @@ routing_variety: 80% # fitted
 routing_traffic: 2.2 # fitted
 routing_latency: 2.6 # fitted
 kernel_latency: 0.95 # fitted
-launch: 88us # fitted
+launch: 55us # fitted
+expert_launch: 0.8ms # fitted
 all_reduce_latency: 5.5us # fitted
 all_reduce_bandwidth: 270GB/s # fitted
 all_reduce_limit: 8MiB # assumed, after the default of vLLM's custom all-reduce
