@@ -1,8 +1,9 @@
-#define _GNU_SOURCE /* for strptime() and timegm() */
+#define _GNU_SOURCE /* for strptime(), strcasestr() and timegm() */
 #include "base/dates.h"
 
 #include "base/c_locale.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 #include <time.h>
@@ -103,6 +104,10 @@ static bool read_as(const char *at, const char *day_format, int64_t *time_ns) {
 
 bool parse_date(const char *text, enum date_order order, int64_t *time_ns) {
     IN_C_LOCALE;
+    const char *sept = strcasestr(text, "sept"); /* strptime() knows only Sep and September */
+    if (sept && !isalpha((unsigned char)sept[4]))
+        return parse_date(short_printf("%.*sSep%s", (int)(sept - text), text, sept + 4).text, order,
+                          time_ns);
     size_t digits = strspn(text, DIGITS);
     if (digits == COMPACT_DAY_DIGITS) /* with fewer, strptime() would find a day in any number */
         return read_as(text, "%Y%m%d", time_ns);
@@ -115,14 +120,6 @@ bool parse_date(const char *text, enum date_order order, int64_t *time_ns) {
         if (read_as(text, day_formats[i], time_ns))
             return true;
     return false;
-}
-
-double epoch_unit_s(double count) {
-    const double year_5138_s = 1e11;
-    double units_per_s = 1;
-    while (count / units_per_s >= year_5138_s)
-        units_per_s *= 1000;
-    return 1 / units_per_s;
 }
 
 struct short_text format_date(int64_t time_s) {

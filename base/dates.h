@@ -21,10 +21,6 @@ enum date_order {
  * 1900 to 2199 in that order. */
 bool parse_date(const char *text, enum date_order order, int64_t *time_ns);
 
-/* The seconds in one unit of a count since 1970, which shows by its size whether it is of seconds,
- * milliseconds or a finer thousandth. */
-double epoch_unit_s(double count);
-
 /* "2024-03-05T14:07:09Z" */
 struct short_text format_date(int64_t time_s);
 

@@ -3,4 +3,6 @@
 
 #define PODSIM_VERSION "1.0.0"
 
+extern const char podsim_build_id[]; /* from mk/build_id.mk */
+
 #endif

@@ -72,6 +72,21 @@ static bool is_first_in_task(void) {
     return is_first;
 }
 
+/* Open MPI aborts under `srun --mpi=pmi2` unless a site built it with that component. */
+static bool speaks_to_launcher(void) {
+#ifdef OPEN_MPI
+    int unused;
+    if (getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK"))
+        return true;
+    return getenv("PMI_RANK") &&
+           (!same_text(getenv("SLURM_MPI_TYPE"), "pmi2") ||
+            (MPI_T_init_thread(MPI_THREAD_SINGLE, &unused) == MPI_SUCCESS &&
+             MPI_T_cvar_get_index("pmix_s2_priority", &unused) == MPI_SUCCESS));
+#else
+    return !getenv("OMPI_COMM_WORLD_SIZE") && (getenv("PMIX_RANK") || getenv("PMI_RANK"));
+#endif
+}
+
 static bool refuse_launcher(long tasks, struct error *err) {
     return FAIL_INPUT(
         err,
@@ -100,15 +115,11 @@ bool ranks_start(struct ranks **ranks, struct error *err) {
     if (mode && *mode && !has_word("auto off always", mode))
         return FAIL_INPUT(err, MODE_VARIABLE " is '%s'; choose auto, off or always", mode);
     long tasks = launched_tasks();
-    bool has_pmi = getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK");
     int by_host = 0, provided = 0; /* other threads may exist, but never call MPI */
     MPI_Initialized(&by_host);
-    if (same_text(mode, "off") || (!by_host && (tasks == 1 || (!tasks && !has_pmi))))
+    if (same_text(mode, "off") || (!by_host && (tasks == 1 || !ranks_under_launcher())))
         return true;
-#ifndef OPEN_MPI
-    has_pmi = has_pmi && !getenv("OMPI_COMM_WORLD_SIZE");
-#endif
-    if (!by_host && !has_pmi)
+    if (!by_host && !speaks_to_launcher())
         return refuse_launcher(tasks, err);
     if (!by_host && !is_first_in_task())
         return FAIL_INPUT(

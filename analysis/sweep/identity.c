@@ -134,10 +134,7 @@ uint64_t point_identity(const struct points *points, size_t index, struct file_h
                              : hash_json(hash_json(0, scenario_to_json(points->fixed)),
                                          point_values(points, index));
     scenario_free(scenario);
-    if (!known->program)
-        known->program =
-            hash_content(hash_bytes(0, PODSIM_VERSION, sizeof PODSIM_VERSION), "/proc/self/exe");
-    return hash_add(hash, known->program) | 1;
+    return hash_bytes(hash, podsim_build_id, strlen(podsim_build_id)) | 1;
 }
 
 uint64_t sweep_identity(const struct points *points, struct file_hashes *known) {

@@ -7,14 +7,13 @@
 
 /* So that each file is read once for all points, unless it changes. A zeroed struct is empty. */
 struct file_hashes {
-    uint64_t program;
     struct numbering keys;
     LIST_OF(struct hashed_input) inputs;
     struct arena arena;
 };
 
-/* A hash of all that decides the point's result, the content of its files and this very
- * program with its presets included, and so the same in any sweep that holds the point. Never 0. */
+/* A hash of all that decides the point's result, the content of its files and podsim's own
+ * sources and presets included, and so the same in any sweep that holds the point. Never 0. */
 uint64_t point_identity(const struct points *points, size_t index, struct file_hashes *known);
 
 /* Likewise for the whole sweep: the same in each of its shards. */

@@ -158,19 +158,31 @@ static bool is_ascii(const char block[static BLOCK_BYTES]) {
     return bits < 0x80;
 }
 
-static bool choose_encoding(struct input *input, struct error *err) {
+/* libmagic knows UTF-16 only by its byte-order mark. Without one, every other byte of the first
+ * two letters is zero. */
+static const char *unmarked_utf16(const char *start) {
+    if (!start[0] == !start[1] || !start[0] != !start[2] || !start[1] != !start[3])
+        return NULL;
+    return start[0] ? "UTF-16LE" : "UTF-16BE";
+}
+
+static const char *encoding_by_magic(const struct input *input) {
     magic_t magic = magic_open(MAGIC_MIME_ENCODING | MAGIC_NO_CHECK_SOFT | MAGIC_NO_CHECK_TEXT);
     /* Encodings need no database of file types. */
     const char *name = magic && magic_load(magic, "/dev/null") == 0
                            ? magic_buffer(magic, input->block, input->block_bytes)
                            : NULL;
-    input->encoding = "UTF-8";
+    const char *encoding = "UTF-8";
     for (size_t i = 0; i < COUNT_OF(encodings); i++)
-        if (same_text(name, encodings[i][0])) {
-            input->encoding = encodings[i][1];
-            input->converter = iconv_open("UTF-8", input->encoding);
-        }
+        if (same_text(name, encodings[i][0]))
+            encoding = encodings[i][1];
     magic_close(magic);
+    return encoding;
+}
+
+static bool set_encoding(struct input *input, const char *encoding, struct error *err) {
+    input->encoding = encoding;
+    input->converter = same_text(encoding, "UTF-8") ? NULL : iconv_open("UTF-8", encoding);
     if ((intptr_t)input->converter != -1)
         return true;
     input->converter = NULL;
@@ -189,7 +201,7 @@ static bool decode_block(struct input *input, struct error *err) {
         /* libmagic must see the first such character whole. */
         if (!input->ended && left - ascii < LONGEST_CHARACTER_BYTES)
             left = ascii;
-        else if (!choose_encoding(input, err))
+        else if (!set_encoding(input, encoding_by_magic(input), err))
             return false;
     }
     if (!input->converter) {
@@ -238,7 +250,10 @@ static bool refill(struct input *input, struct error *err) {
     input->taken = 0;
     size_t before = ready->length;
     bool is_first = !input->started;
-    if (!read_block(input, err) || !decode_block(input, err))
+    if (!read_block(input, err))
+        return false;
+    const char *utf16 = is_first && input->mode == INPUT_TEXT ? unmarked_utf16(input->block) : NULL;
+    if ((utf16 && !set_encoding(input, utf16, err)) || !decode_block(input, err))
         return false;
     if (input->mode == INPUT_BINARY)
         return true;
@@ -249,7 +264,7 @@ static bool refill(struct input *input, struct error *err) {
         return FAIL_INPUT(err, "%s: is not a text file%s", input->path,
                           starts_with(ready->data, "PK")
                               ? ", but a workbook or a zip archive; save it as CSV, or unpack it"
-                              : ", or is UTF-16 without a byte-order mark; save it as UTF-8");
+                              : "; save it as UTF-8");
     return true;
 }
 

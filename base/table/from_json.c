@@ -163,8 +163,24 @@ static json_t *take_object(const struct table *table, struct json_cursor *cursor
     return NULL;
 }
 
-bool table_read_json(struct table *table, const char *text, const char *const *known,
+/* Python writes NaN and Infinity, which JSON lacks. They become empty texts, and no byte moves. */
+static void blank_python_floats(char *at) {
+    for (bool in_text = false; *(at += strcspn(at, in_text ? "\"\\" : "\"NI-")); at++) {
+        in_text ^= *at == '"';
+        if (in_text) {
+            at += *at == '\\' && at[1];
+        } else if (starts_with(at, "NaN") || starts_with(at + (*at == '-'), "Infinity")) {
+            size_t length = strspn(at, "-NaInfity");
+            memset(at, ' ', length);
+            at[0] = at[1] = '"';
+            at += length - 1;
+        }
+    }
+}
+
+bool table_read_json(struct table *table, char *text, const char *const *known,
                      struct error *err) {
+    blank_python_floats(text);
     struct json_cursor cursor = {text, text + strlen(text), 1};
     bool in_list = take_mark(&cursor, '[');
     while (!take_mark(&cursor, '\0')) {

@@ -72,7 +72,9 @@ static const struct log_format job_format = {
 struct job_log {
     struct timed_log events;
     const double *times_s[END + 1]; /* of the roles that are times */
+    double last_s;                  /* the latest of them all */
     double duration_unit_s;
+    size_t without_end;
     bool has_tres, in_percent, has_billing;
 };
 
@@ -117,6 +119,8 @@ static bool read_times(struct job_log *log, struct error *err) {
         const char *unit = same_text(events->units[ARRIVAL], "s") ? "s" : NULL;
         if (!(log->times_s[roles[i]] = timed_log_times(events, roles[i], unit, NULL, err)))
             return false;
+        for (size_t row = 0; row < events->table.row_count; row++)
+            log->last_s = fmax(log->last_s, log->times_s[roles[i]][row]);
     }
     if (events->columns[DURATION] == NO_COLUMN)
         return true;
@@ -166,13 +170,17 @@ static bool read_chips(const struct job_log *log, size_t row, double *chips, str
     return true;
 }
 
-static bool read_work(const struct job_log *log, size_t row, double *work_s, struct error *err) {
+static bool read_work(struct job_log *log, size_t row, double *work_s, struct error *err) {
     const struct timed_log *events = &log->events;
     const struct table *table = &events->table;
     int column = events->columns[DURATION];
     const char *cell = table_cell(table, row, column);
     if (column == NO_COLUMN) {
-        double span_s = log->times_s[END][row] - log->times_s[START][row];
+        /* So sacct ends a job that still runs. An empty cell may as well be a lost record. */
+        bool is_running = same_text(timed_log_cell(events, row, END), "Unknown");
+        double start_s = log->times_s[START][row];
+        double span_s = (is_running ? log->last_s : log->times_s[END][row]) - start_s;
+        log->without_end += isnan(span_s) && !isnan(start_s);
         *work_s = isnan(span_s) ? 0 : span_s;
         return *work_s >= 0 ||
                FAIL_IN_CELL(table, row, events->columns[END], err,
@@ -271,6 +279,9 @@ bool jobs_read(const char *path, const struct log_hints *hints, struct job_list 
     if (!list->count)
         return FAIL_INPUT(err, "%s: no job ran on any chip (%zu never ran, %zu had no GPU)", path,
                           list->never_ran, list->without_chips);
+    if (log.without_end)
+        warnings_add(warnings, "%s: jobs with a start but no end (%s) are left out as never run",
+                     path, format_count(log.without_end).text);
     if (log.has_tres && !log.has_billing && columns[ID] == NO_COLUMN &&
         columns[NAME] == NO_COLUMN && columns[OWNER] == NO_COLUMN)
         warnings_add(warnings,

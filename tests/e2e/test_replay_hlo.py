@@ -96,6 +96,8 @@ def test_a_fusion_moves_only_its_own_operands_and_only_the_slice_it_reads(podsim
     assert result["time_s"] == approx(2 * 50e6 / 1e12)
     on_chip = "y = bf16[5000,5000]{1,0:T(8,128)(2,1)S(1)} fusion(w), calls=f"
     assert replay(podsim, stack + on_chip, computations=fused)["time_s"] == approx(50e6 / 1e12)
+    of_a_gpu = on_chip.replace("T(8,128)(2,1)", "")
+    assert replay(podsim, stack + of_a_gpu, computations=fused)["time_s"] == approx(2 * 50e6 / 1e12)
 
 
 def test_a_fusion_counts_the_multiplies_of_what_it_calls(podsim):

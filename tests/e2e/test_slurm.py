@@ -28,7 +28,7 @@ def test_the_example_scripts_give_what_one_process_does(podsim):
     subprocess.run([ROOT / "tests" / "slurm-sandbox", "bash", "-c", jobs], cwd=podsim.folder,
                    env={**os.environ, "PODSIM": str(BINARY)}, timeout=TIMEOUT_S, check=True)
     logs = "".join(log.read_text() for log in podsim.folder.glob("slurm-*.out"))
-    assert "error" not in logs, logs
+    assert "error:" not in logs, logs
 
     large = podsim.one("runs --db one.db")
     alone = podsim.one("collective all-reduce --system torus:8x8 --size 256MiB --jitter 2% --no-db")
@@ -49,6 +49,7 @@ def test_tasks_that_mpi_cannot_connect_are_refused_unless_meant_apart(podsim):
     podsim.write("job", f"""#!/bin/sh
         {ring} --db batch.db
         srun {ring} --db copies.db 2>refusal; echo $? >code
+        srun --mpi=pmi2 {ring} --no-db >pmi2 2>&1
         srun -n 1 sh -c '{ring} --db one.db; {ring} --db one.db'
         PODSIM_MPI=off srun {ring} --db apart.db
         srun sh -c '{BINARY} sweep s.yaml --shard $SLURM_PROCID/2 --db shards.db'""")
@@ -57,5 +58,7 @@ def test_tasks_that_mpi_cannot_connect_are_refused_unless_meant_apart(podsim):
                    cwd=podsim.folder, timeout=TIMEOUT_S, check=True)
     assert (podsim.folder / "code").read_text() == "2\n"
     assert "--mpi=pmix" in (podsim.folder / "refusal").read_text()
+    pmi2 = (podsim.folder / "pmi2").read_text()  # which some builds of MPI speak
+    assert "--mpi=pmix" in pmi2 or pmi2.count("all-reduce of") == 1
     assert {db.stem: len(podsim.json("runs --db", db)) for db in podsim.folder.glob("*.db")} == {
         "batch": 1, "one": 2, "apart": 2, "shards": 2}

@@ -2,13 +2,16 @@
 
 import csv
 import json
+import os
+import re
+import shutil
 import signal
 import subprocess
 
 import pytest
 from pytest import approx
 
-from harness import BINARY, plain_build_only, ring_all_reduce_s
+from harness import BINARY, ROOT, plain_build_only, ring_all_reduce_s
 from trace_files import chakra, collective
 
 RING = "command: collective\nop: all-reduce\nalgorithm: ring\n"
@@ -177,15 +180,27 @@ def test_a_study_is_one_sweep_however_it_comes_into_the_file(podsim):
 
 
 @plain_build_only
-@pytest.mark.parametrize("old, new, done", [(b"", b"", 0), (b"podsim 1.", b"podsim 9.", 1),
-                                            (b"NVIDIA", b"Nvidia", 1)])
-def test_the_points_of_another_build_are_run_again(podsim, old, new, done):
+@pytest.mark.parametrize("new_id, done", [(rb"\g<0>", 0), (b"sources " + 32 * b"0", 1)])
+def test_the_points_of_another_build_are_run_again(podsim, new_id, done):
     podsim.write("s.yaml", RING + "system: torus:2\nsize: [1]")
     podsim.run("sweep s.yaml")
-    other = podsim.write("other", BINARY.read_bytes().replace(old, new, 1))
+    other = podsim.write("other", re.sub(b"sources [0-9a-f]{32}", new_id, BINARY.read_bytes()) + b"padding")
     other.chmod(0o755)
     assert f"Ran {done} of 1" in subprocess.check_output([other, "sweep", "s.yaml"], text=True,
                                                          cwd=podsim.folder)
+
+
+def test_any_change_to_sources_or_presets_makes_another_build(tmp_path):
+    for folder in "mk", "base", "hardware":
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    ids = []
+    for changed in "base/version.h", "base/units.c", "hardware/presets/h100.yaml":
+        with open(tmp_path / changed, "a") as file:
+            file.write("\n")
+        subprocess.run(["make", "-sBf", ROOT / "Makefile", "BUILD=out", "out/generated/build_id.c"],
+                       cwd=tmp_path, env={"PATH": os.environ["PATH"]}, check=True)
+        ids.append((tmp_path / "out/generated/build_id.c").read_text())
+    assert len(set(ids)) == 3
 
 
 @plain_build_only

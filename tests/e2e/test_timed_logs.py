@@ -1,6 +1,7 @@
 """Request and job logs: which columns are read, and in which unit."""
 
 import json
+from math import inf, nan
 
 import pytest
 from harness import ROOT
@@ -33,6 +34,8 @@ FLAT = [{"arrivalMs": t, "isl": 9, "osl": 2} for t in (0, 250)]
     (requests("Time (µs)", [0, 125000]), "", 8, "Time (µs) (us)"),
     (requests("timestamp", [0, 500]), "--time-unit ms", 2, "timestamp (ms)"),
     (requests("sent", [45246.5, 45246.75]), "--time-unit d --log-column arrival=sent", 1 / 21600, "sent (d)"),
+    (json.dumps({"note": 'a "NaN\\', "burstiness": inf, "itls": [[nan], [-inf, -1]], "start_times": [5, 7],
+                 "input_lens": [9, 9], "output_lens": [2, 2]}, indent=1), "", 0.5, "start_times (s)"),
     ("\n".join(map(json.dumps, ROWS)), "", 0.5, "created (s)"),
     (json.dumps({"name": "a", "requests": FLAT}, indent=1), "", 4, "arrivalMs (ms)"),
 ], ids=lambda value: str(value)[:20])
@@ -51,6 +54,12 @@ SACCT = """JobID         Partition              Submit    Elapsed          Alloc
 SWF = "; Note: submit time; run time; processors\n" + "".join(
     f"{job} {job} 0 {run} {held} -1 -1 {asked} -1 -1 {status} 1 1 -1 1 -1 -1 -1\n"
     for job, run, held, asked, status in [(1, 100, -1, 8, 1), (1, 60, 8, 8, 2), (2, -1, -1, 8, 5), (3, 10, 4, 8, 0)])
+RUNNING = """JobID|Submit|Start|End|AllocTRES|
+7+0|2026-03-01T10:00:00|2026-03-01T10:00:00|Unknown|gres/gpu:a100=2,gres/gpu=2,gres/gpumem=80G|
+8_1|2026-03-01T10:00:00|2026-03-01T10:01:00|2026-03-01T10:01:40|gres/gpu=1|
+8_[2-9%1]|2026-03-01T10:00:00|Unknown|Unknown||
+9|2026-03-01T10:00:00|None|2026-03-01T10:00:30||
+"""
 PAI = """a,worker,4.0,Terminated,1000.0,1100.0,600.0,29.3,50.0,V100
 a,ps,1.0,Terminated,1000.0,1100.0,600.0,29.3,,
 b,worker,2.0,Failed,1200.0,1210.0,600.0,29.3,800.0,V100
@@ -64,6 +73,7 @@ c,worker,1.0,Running,1300.0,,600.0,29.3,100.0,T4
     ("jobs-workload.swf", "", 2, 115200), (SACCT, "", 1, 4000), (SWF, "", 2, 840), (PAI, "", 2, 360),
     ("\033[1m" + SACCT.replace(" ", "\u00a0"), "", 1, 4000),
     (SACCT + "7 gpu 2026-03-01T10:00:09 00:00:10 gres/gpu=1\n```\n", "", 2, 4010),
+    (RUNNING, "", 2, 2 * 100 + 40),
     ("submit  gpus  duration_min\n0  2  1.5\n", "", 1, 180),
     ("| submit | gpus | duration |\n|---|---|---|\n| 0 | 2 | 1500 |\n", "--time-unit ms", 1, 3),
     ("t,nodes,each,len\n0,4,8,10\n", "--log-column arrival=t --log-column workers=nodes "
@@ -72,6 +82,10 @@ c,worker,1.0,Running,1300.0,,600.0,29.3,100.0,T4
 def test_jobs(podsim, text, options, jobs, work_chip_s):
     result = podsim.one(FLEET, log_of(podsim, text), options)
     assert (result["jobs"], result["work_chip_s"]) == (jobs, approx(work_chip_s))
+
+
+def test_jobs_without_an_end_are_told_of(podsim):
+    assert "a start but no end (1)" in podsim.run(FLEET, log_of(podsim, PAI)).stderr
 
 
 def test_the_text_says_what_was_read(podsim):

@@ -56,8 +56,12 @@ TEST(encodings_and_line_ends_read_alike) {
     assert_loads_as("\xf0\x9f\x98\x80");
     SAVE("\xff\xfe\x3d\xd8z\0y");
     assert_refused(100, "save it as UTF-8"); /* half a pair, and half a unit */
-    SAVE("a\0b\0");
-    assert_refused(100, "without a byte-order mark");
+    SAVE("1\0\xb5\0s\0\n\0b\0\n\0");
+    assert_loads_as(expected);
+    SAVE("\0a\0b");
+    assert_loads_as("ab");
+    SAVE("a\0\0\0b\0\0\0");
+    assert_refused(100, "not a text file");
     SAVE("\x80 caf\xe9");
     assert_loads_as("\xe2\x82\xac caf\xc3\xa9");
     SAVE("PK\3\4\0\0");
@@ -260,6 +264,11 @@ TEST(dates_follow_the_calendar) {
     assert_int_equal(time_ns, (30 * 365 + 7 + 31 + 29) * (86400 * NANOSECONDS_PER_S));
     assert_true(parse_date("31.12.1969", DATE_MONTH_FIRST, &time_ns));
     assert_int_equal(time_ns, -86400 * NANOSECONDS_PER_S);
+    static const char *const september[] = {"1 Sept 1970", "Sept. 1, 1970", "1 September 1970"};
+    for (size_t i = 0; i < COUNT_OF(september); i++) {
+        assert_true(parse_date(september[i], DATE_MONTH_FIRST, &time_ns));
+        assert_int_equal(time_ns, (365 - 30 - 31 - 30 - 31) * (86400 * NANOSECONDS_PER_S));
+    }
     static const char *const no_days[] = {"2100-02-29", "2024-04-31", "2024-13-01", "2024-01-00"};
     for (size_t i = 0; i < COUNT_OF(no_days); i++)
         assert_false(parse_date(no_days[i], DATE_MONTH_FIRST, &time_ns));
