@@ -178,8 +178,7 @@ static void blank_python_floats(char *at) {
     }
 }
 
-bool table_read_json(struct table *table, char *text, const char *const *known,
-                     struct error *err) {
+bool table_read_json(struct table *table, char *text, const char *const *known, struct error *err) {
     blank_python_floats(text);
     struct json_cursor cursor = {text, text + strlen(text), 1};
     bool in_list = take_mark(&cursor, '[');

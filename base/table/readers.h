@@ -7,8 +7,7 @@
 /* Each leaves the table without columns if the text has none that is known. */
 bool table_read_csv(struct table *table, const char *text, const char *const *known,
                     implied_header *header_of, struct error *err);
-bool table_read_json(struct table *table, char *text, const char *const *known,
-                     struct error *err);
+bool table_read_json(struct table *table, char *text, const char *const *known, struct error *err);
 
 /* The one of `known` that `name` spells, or NULL. */
 const char *table_known_as(const char *const *known, const char *name);

@@ -116,7 +116,8 @@ static bool finish_array(struct parser *parser, struct hlo_shape *shape) {
     const char *layout = text_string(&parser->value); /* S(n) is its memory space */
     if (strstr(layout, "S(5)"))
         shape->host_bytes += bytes;
-    /* S(1) is on the chip only on a TPU, whose layouts are tiled. A GPU's is HBM for collectives. */
+    /* S(1) is on the chip only on a TPU, whose layouts are tiled. A GPU's is HBM for collectives.
+     */
     else if (!strstr(layout, "S(1)") || !strstr(layout, "T("))
         shape->hbm_bytes += bytes;
     if (!shape->dims) {
