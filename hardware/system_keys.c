@@ -82,6 +82,8 @@ const struct system_key system_keys[] = {
      IS("100%", "of those two rates, in training, which keeps the chip at full power")},
     {"chip.hbm_efficiency", EFFICIENCY(chip.hbm_efficiency),
      IS("100%", "of the memory's bandwidth, in a long stream")},
+    {"chip.vector_efficiency", EFFICIENCY(chip.vector_efficiency),
+     IS(NULL, "the same, in training's elementwise kernels; by default hbm_efficiency")},
     {"chip.decode_efficiency", EFFICIENCY(chip.decode_efficiency),
      IS("100%", "of the memory's bandwidth, in attention over a paged cache")},
     {"chip.kernel_latency", LATENCY(chip.kernel_latency_s), IS("0", "of the smallest kernel")},

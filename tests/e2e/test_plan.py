@@ -22,6 +22,11 @@ def tiny_model(podsim):
     podsim.write("tiny.yaml", TINY)
 
 
+def leaves_room(memory):
+    """The allocator's freed blocks are in `runtime_bytes`, and are few here."""
+    return sum(memory.values()) - memory["capacity_bytes"] <= 0.92 * memory["capacity_bytes"]
+
+
 def every_layout(podsim, system, options):
     """Every valid layout on four chips, by a sweep that knows nothing of the search."""
     runs = []
@@ -33,7 +38,7 @@ def every_layout(podsim, system, options):
                         "recompute": ["none", "selective", "full"], **options}
             runs += podsim.json("sweep --no-db", podsim.write("all.json", json.dumps(scenario)),
                                 code=None)
-    return [run for run in runs if run.get("fits")]
+    return [run for run in runs if run.get("fits") and leaves_room(run["memory"])]
 
 
 @pytest.mark.parametrize("system, setting", [

@@ -299,6 +299,8 @@ static double redone_share(const struct stack *stack, const struct graph_op *op,
 
 static double saved_bytes(const struct layer_pricing *pricing, const struct graph_op *op) {
     const struct training_job *job = pricing->job;
+    if (op->selective == SELECTIVE_NEEDS_NONE && job->stack.drops_expert_results)
+        return 0;
     double rows = rows_of(pricing, op->rows),
            logit_bytes = rows * op->logits * job->stack.logit_bytes;
     bool feeds_matmul = !starts_with_matmul(op) && starts_with_matmul(op->next) &&

@@ -51,6 +51,7 @@ static const struct stack_key stack_keys[] = {
     {"image_attention_speed", FIELD(image_attention_speed), UNIT_FRACTION, 0.01, 2,
      .optional = true},
     {"bucket", FIELD(bucket_parameters), UNIT_NUMBER, 0, 1e12, .optional = true},
+    {"drops_expert_results", FIELD(drops_expert_results), .is_switch = true, .optional = true},
     {"offload", FIELD(offload_bytes), UNIT_BYTES, 0, 0x1p50, .optional = true},
     {"matmul_speed", FIELD(matmul_speed), UNIT_FRACTION, 0.01, 1},
     {"attention_speed", FIELD(attention_speed), UNIT_FRACTION, 0.01, 2},

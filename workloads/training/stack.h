@@ -23,7 +23,9 @@ struct stack {
     bool shards_over_cp;       /* FSDP shards weights over the context group too */
     bool fp32_gradients, fp32_reduction; /* as they are held; as they are sent */
     bool keeps_attention; /* selective recomputation does not redo a fused attention kernel */
-    bool balances_stages; /* see partition.h */
+    bool
+        drops_expert_results; /* the router's weights are applied before the experts' last matmul */
+    bool balances_stages;     /* see partition.h */
     bool reduces_before_sharding; /* a sharded optimiser still all-reduces the gradients, in fp32 */
     bool stores_quantized;        /* see job_matmul_bytes() */
 

@@ -16,13 +16,13 @@ logit_bytes: 6 # in 16 bits, and once in fp32
 logit_tile: 4GiB # assumed: num_vocab_tiling is raised as far as is needed
 
 matmul_speed: 100% # the chips' training_efficiency takes it in
-attention_speed: 157% # fitted
-image_attention_speed: 75.2% # fitted; that is MaxDiffusion
-expert_speed: 91.5% # fitted
-vector_traffic: 1.55 # fitted
-routing_traffic: 5.16 # fitted
-bias_traffic: 4.5 # fitted
-cast_traffic: 0.493 # fitted
+attention_speed: 155% # fitted
+image_attention_speed: 74.7% # fitted; that is MaxDiffusion
+expert_speed: 93.3% # fitted
+vector_traffic: 1.28 # fitted
+routing_traffic: 5.52 # fitted
+bias_traffic: 4.53 # fitted
+cast_traffic: 0.46 # fitted
 launch: 0us # the step is compiled whole
-interference: 89.8% # fitted
-noise: 0.756% # fitted
+interference: 90.4% # fitted
+noise: 0.684% # fitted

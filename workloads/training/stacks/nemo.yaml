@@ -15,6 +15,7 @@ graphs_from: 16 # the recipes for NVL72 racks use CUDA graphs
 
 fp32_gradients: true
 stores_quantized: true
+drops_expert_results: true
 runtime: 3GiB # assumed
 fragmentation: 5% # assumed: its buffers are laid out once
 logit_bytes: 6 # in 16 bits, and once in fp32
@@ -22,21 +23,21 @@ logit_bytes: 6 # in 16 bits, and once in fp32
 matmul_speed: 100% # the chips' training_efficiency takes it in
 attention_speed: 100% # likewise
 expert_speed: 100% # assumed: a grouped matmul is as fast as its shapes
-vector_traffic: 1.11 # fitted
-routing_traffic: 1.83 # fitted
-bias_traffic: 4.5 # fitted
-cast_traffic: 0.493 # fitted
-image_traffic: 194 # fitted
-launch: 29.2us # fitted
-routing_launch: 21.7us # fitted
-interference: 89.8% # fitted
-noise: 0.756% # fitted
+vector_traffic: 1.3 # fitted
+routing_traffic: 2.18 # fitted
+bias_traffic: 4.53 # fitted
+cast_traffic: 0.46 # fitted
+image_traffic: 182 # fitted
+launch: 25.7us # fitted
+routing_launch: 22.5us # fitted
+interference: 90.4% # fitted
+noise: 0.684% # fitted
 
 before:
   2026-05:
     overlaps_experts: false
     quantizes_dispatch: false
-    routing_traffic: 5.16 # fitted
+    routing_traffic: 5.52 # fitted
   2025-07:
     relays_tokens: false
     graphs_from: 0

@@ -17,16 +17,16 @@ runtime: 2GiB # assumed
 fragmentation: 26.4% # fitted
 logit_bytes: 10 # in 16 bits, and twice in fp32
 
-matmul_speed: 90.7% # fitted
+matmul_speed: 89% # fitted
 attention_speed: 100% # assumed: as nemo
-attention_limit: 239TFLOP/s # fitted; FlashAttention 2 is written for the A100
+attention_limit: 241TFLOP/s # fitted; FlashAttention 2 is written for the A100
 expert_speed: 85% # assumed
-vector_traffic: 1.89 # fitted
-routing_traffic: 5.16 # fitted
-bias_traffic: 4.5 # fitted
-cast_traffic: 0.493 # fitted
-image_traffic: 194 # fitted
+vector_traffic: 1.94 # fitted
+routing_traffic: 5.52 # fitted
+bias_traffic: 4.53 # fitted
+cast_traffic: 0.46 # fitted
+image_traffic: 182 # fitted
 launch: 30us # assumed
-routing_launch: 21.7us # fitted
-interference: 89.8% # fitted
-noise: 0.756% # fitted
+routing_launch: 22.5us # fitted
+interference: 90.4% # fitted
+noise: 0.684% # fitted
