@@ -155,6 +155,22 @@ def test_a_pipeline_needs_all_its_ranks(podsim):
     assert "single rank of a pipeline" in podsim.error("replay run/1.json --system torus:4")
 
 
+def test_a_batch_of_sends_and_receives_runs_side_by_side(podsim):
+    for rank in range(4):
+        profile = Profile(rank, 4)
+        for start in 0, 100:
+            for at, op, key, peer in (1, "send", "Dst Rank", rank + 1), (5, "recv", "Src Rank", rank - 1):
+                profile.span("cpu_op", "record_param_comms", start + at, 3, **{
+                    "Collective name": op, "In msg nelems": 10**8, "dtype": "Float", key: peer % 4,
+                    "Process Group Name": "0", "Process Group Ranks": "[0, 1, 2, 3]"})
+                profile.span("user_annotation", f"nccl:{op}", start + at + 1, 1)
+            profile.kernel("ncclDevKernel_SendRecv", start + 10, start + 10, 50, stream=20)
+        podsim.write(f"run/{rank}.json", profile.text())
+    result = podsim.one("replay run --system torus:4")
+    assert result["link_bytes"] == 2 * 4 * 4e8 and result["time_s"] == approx(2 * 4e-3, rel=0.02)
+    assert podsim.one("replay run/1.json --system torus:4")["unsized_transfers"] == 2
+
+
 @pytest.mark.parametrize("pipelines", [[[0, 1, 2, 3], [4, 5, 6, 7]], [[0, 2, 4, 6], [1, 3, 5, 7]]])
 @pytest.mark.parametrize("stated", ["peer and ranks", "peer", "index and ranks"])
 def test_peers_are_global_ranks(podsim, pipelines, stated):

@@ -247,6 +247,28 @@ static struct trace_op op_of_work(const struct graph_builder *builder, const str
                              .name = work->kind == WORK_KERNEL ? name : builder->copy_name};
 }
 
+/* A batch's parts run side by side, between two joins on the kernel's stream. */
+static uint32_t add_op(struct graph_builder *builder, const struct work *work, struct trace_op op) {
+    const struct transfer_facts *facts =
+        work->kind == WORK_NCCL ? &builder->profile->transfers.at[work->transfer] : NULL;
+    if (!facts || !facts->batch_count)
+        return trace_add(builder->trace, builder->sequence, op);
+    struct trace_op join = {ACTION_WAIT, op.stream, .lead_ps = op.lead_ps, .place = op.place};
+    uint32_t start = trace_add(builder->trace, builder->sequence, join);
+    for (uint32_t i = 0; i < facts->batch_count; i++) {
+        struct trace_op part = builder->transfers[facts->batch_first + i];
+        part.stream = NO_STREAM;
+        part.duration_ps = op.duration_ps;
+        part.place = op.place;
+        sequence_after(builder->sequence, start);
+        trace_add(builder->trace, builder->sequence, part);
+    }
+    for (uint32_t i = 0; i < facts->batch_count; i++)
+        sequence_after(builder->sequence, start + 1 + i);
+    join.lead_ps = 0;
+    return trace_add(builder->trace, builder->sequence, join);
+}
+
 static void add_work(struct graph_builder *builder, uint32_t number) {
     const struct work *work = &builder->profile->work.at[number];
     const struct call *launch = NULL;
@@ -267,8 +289,8 @@ static void add_work(struct graph_builder *builder, uint32_t number) {
     op.lead_ps = ps_between(ready_ns, start_ns);
     op.duration_ps = ps_between(start_ns, work->span.end_ns);
     op.place = work->event;
-    struct placed placed = {max_i64(start_ns, work->span.end_ns),
-                            trace_add(builder->trace, builder->sequence, op), number};
+    struct placed placed = {max_i64(start_ns, work->span.end_ns), add_op(builder, work, op),
+                            number};
     LIST_ADD(stream->placed, placed);
     if (!launch)
         return;

@@ -78,8 +78,7 @@ static uint32_t find_peer(const struct trace *trace, const struct profile *profi
 }
 
 static bool make_transfer(struct trace *trace, struct profile *profile, const struct work *work,
-                          struct trace_op *op, struct error *err) {
-    struct transfer_facts *facts = &profile->transfers.at[work->transfer];
+                          struct transfer_facts *facts, struct trace_op *op, struct error *err) {
     bool is_pairwise = has_peer(facts->action);
     *op = (struct trace_op){ACTION_UNSIZED};
     if (is_pairwise)
@@ -108,6 +107,21 @@ static bool make_transfer(struct trace *trace, struct profile *profile, const st
     return true;
 }
 
+/* A batch stays one unsized kernel unless all its parts are known, and their peers' files read. */
+static bool make_transfers(struct trace *trace, struct profile *profile, const struct work *work,
+                           struct trace_op *ops, struct error *err) {
+    struct transfer_facts *all = profile->transfers.at, *kernel = &all[work->transfer];
+    if (trace->file_count == 1)
+        kernel->batch_count = 0;
+    for (uint32_t i = kernel->batch_first; i < kernel->batch_first + kernel->batch_count; i++) {
+        if (!make_transfer(trace, profile, work, &all[i], &ops[i], err))
+            return false;
+        if (ops[i].action == ACTION_UNSIZED)
+            kernel->batch_count = 0;
+    }
+    return make_transfer(trace, profile, work, kernel, &ops[work->transfer], err);
+}
+
 static bool add_rank(struct recording *recording, struct profile *profile, uint32_t index,
                      struct error *err) {
     struct trace *trace = recording->trace;
@@ -125,7 +139,7 @@ static bool add_rank(struct recording *recording, struct profile *profile, uint3
         if (work->kind != WORK_NCCL)
             continue;
         struct trace_op *op = &transfers[work->transfer];
-        ok = make_transfer(trace, profile, work, op, err);
+        ok = make_transfers(trace, profile, work, transfers, err);
         if (times->sync_ns == NEVER && is_collective(op->action) &&
             trace->groups.at[op->group].kind == GROUP_EVERYONE)
             times->sync_ns = work->span.end_ns - window.start_ns;

@@ -115,22 +115,59 @@ static void complete_facts(struct transfer_facts *facts, const struct transfer_f
         facts->peer_index = host->peer_index;
 }
 
-static void consult_annotations(const struct profile *profile, struct transfer_facts *facts,
-                                const struct call *launch) {
-    const struct transfer_facts *annotations = profile->annotations.at;
+static size_t count_annotations_begun(const struct profile *profile, int64_t time_ns) {
     size_t low = 0, high = profile->annotations.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (annotations[middle].span.start_ns <= launch->span.start_ns)
+        if (profile->annotations.at[middle].span.start_ns <= time_ns)
             low = middle + 1;
         else
             high = middle;
     }
+    return low;
+}
+
+static void consult_annotations(const struct profile *profile, struct transfer_facts *facts,
+                                const struct call *launch) {
+    const struct transfer_facts *annotations = profile->annotations.at;
+    size_t low = count_annotations_begun(profile, launch->span.start_ns);
     /* Outermost first: the operator has the group, and the annotation within it only a shape. */
     for (size_t i = low > ANNOTATIONS_SEARCHED ? low - ANNOTATIONS_SEARCHED : 0; i < low; i++)
         if (annotations[i].thread == launch->thread &&
             annotations[i].span.end_ns >= launch->span.start_ns)
             complete_facts(facts, &annotations[i]);
+}
+
+/* batch_isend_irecv launches one kernel once the operators of its sends and receives have ended.
+ * They are those of its thread from `first` on, which have launched nothing themselves. */
+static void find_batch(struct profile *profile, uint32_t kernel, const struct call *launch,
+                       size_t first) {
+    uint32_t batch_first = (uint32_t)profile->transfers.count;
+    for (size_t end = count_annotations_begun(profile, launch->span.start_ns); first < end;
+         first++) {
+        const struct transfer_facts *host = &profile->annotations.at[first];
+        if (host->thread == launch->thread && has_peer(host->action) && host->group != NO_INDEX)
+            LIST_ADD(profile->transfers, *host);
+    }
+    profile->transfers.at[kernel].batch_first = batch_first;
+    profile->transfers.at[kernel].batch_count = (uint32_t)profile->transfers.count - batch_first;
+}
+
+static void complete_transfers(struct profile *profile) {
+    size_t *unlaunched = allocate(profile->threads.count, sizeof *unlaunched);
+    for (size_t i = 0; i < profile->work.count; i++) {
+        const struct work *work = &profile->work.at[i];
+        if (work->kind != WORK_NCCL || work->launch == NO_INDEX)
+            continue;
+        const struct call *launch = &profile->calls.at[work->launch];
+        consult_annotations(profile, &profile->transfers.at[work->transfer], launch);
+        if (profile->transfers.at[work->transfer].action == ACTION_WAIT)
+            find_batch(profile, work->transfer, launch, unlaunched[launch->thread]);
+        size_t begun = count_annotations_begun(profile, launch->span.start_ns);
+        if (begun > unlaunched[launch->thread])
+            unlaunched[launch->thread] = begun;
+    }
+    free(unlaunched);
 }
 
 /* NULL unless it is an NCCL kernel. */
@@ -167,11 +204,6 @@ void profile_link(struct profile *profile) {
     SORT(profile->waits, compare_waits);
     find_launches(profile);
     order_by_launch(profile);
-    for (size_t i = 0; i < profile->work.count; i++) {
-        const struct work *work = &profile->work.at[i];
-        if (work->kind == WORK_NCCL && work->launch != NO_INDEX)
-            consult_annotations(profile, &profile->transfers.at[work->transfer],
-                                &profile->calls.at[work->launch]);
-    }
+    complete_transfers(profile);
     inherit_groups(profile);
 }

@@ -66,12 +66,13 @@ struct stream_wait {
 struct transfer_facts {
     struct span span;
     uint32_t thread;
-    enum action action;      /* ACTION_WAIT if unknown */
-    uint64_t bytes;          /* or UNKNOWN_BYTES */
-    uint64_t received_bytes; /* as in a trace_op */
-    uint32_t group;          /* or NO_INDEX */
-    uint32_t peer;           /* its global rank, or NO_RANK */
-    uint32_t peer_index;     /* in the group, or NO_RANK */
+    enum action action;                /* ACTION_WAIT if unknown */
+    uint64_t bytes;                    /* or UNKNOWN_BYTES */
+    uint64_t received_bytes;           /* as in a trace_op */
+    uint32_t group;                    /* or NO_INDEX */
+    uint32_t peer;                     /* its global rank, or NO_RANK */
+    uint32_t peer_index;               /* in the group, or NO_RANK */
+    uint32_t batch_first, batch_count; /* the transfers that one kernel makes side by side */
 };
 
 struct profile_group {
