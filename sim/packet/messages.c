@@ -1,22 +1,37 @@
 /* messages.c - the messages at a port take turns, a packet each, as credit allows. Those of one
  * lane for one receiver are a connection, and go one after another.
  *
+ * A message leaves no faster than the slowest link of its route could carry it, as a NIC paces it.
+ * Otherwise it would fill the buffers at once, ahead of any that came a picosecond later.
+ *
  * A message is delivered by its last packet, which it keeps back while streams.h holds it. A
  * streamed one is delivered by its first. */
 #include "sim/engine/hop.h"
 #include "sim/engine/streams.h"
 #include "sim/packet/network.h"
 
+#include <math.h>
+
+enum {
+    BURST_BYTES = 32 * 1024 /* leave back to back, or one packet if that is larger; assumed */
+};
+
 static struct line *messages_at(const struct engine *engine, uint32_t slot, uint32_t port) {
     return &port_channel(port_at(engine, slot, port), 0)->waiting;
+}
+
+static void wake_port(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps,
+                      int64_t wake_ps) {
+    port_at(engine, slot, port)->wake_ps = wake_ps;
+    timer_set(engine, engine->block.node_of_slot[slot], EVENT_INJECT, port, now_ps, wake_ps);
 }
 
 /* Packets start by a timer, so that all the messages of this instant take turns from the first. */
 static void queue_at_port(struct engine *engine, uint32_t slot, struct waiter *message,
                           int64_t now_ps) {
     struct line *line = messages_at(engine, slot, message->port);
-    if (!line->last)
-        timer_set(engine, message->event.node, EVENT_INJECT, message->port, now_ps, now_ps);
+    if (!line->last || port_at(engine, slot, message->port)->wake_ps > now_ps)
+        wake_port(engine, slot, message->port, now_ps, now_ps);
     line_add(line, message);
 }
 
@@ -33,16 +48,27 @@ static struct waiter *message_ahead(struct line line, const struct waiter *messa
     return NULL;
 }
 
-/* Take the first message off a port's line; the one behind it takes its place. */
+/* Take the first message off a port's line; the one behind it goes on at its pace. */
 static struct waiter *leave_line(struct line *line) {
-    struct waiter *message = line_take(line);
-    if (message->behind.last) {
-        struct waiter *next = line_take(&message->behind);
-        next->behind = message->behind;
-        message->behind.last = NULL;
-        line_add(line, next);
+    struct waiter *message = line_first(*line);
+    if (message->behind.last)
+        line_first(message->behind)->due_ps = message->due_ps;
+    return line_take_turn(line);
+}
+
+static void set_pace(const struct fabric *fabric, struct waiter *message) {
+    const struct event *chunk = &message->event;
+    if (chunk->bytes <= BURST_BYTES || chunk->merge_kind != MERGE_NONE)
+        return;
+    struct link_spec link = fabric->ops->link(fabric, chunk->node, message->port);
+    double slowest_Bps = link.rate_Bps;
+    for (uint64_t route = chunk->route; link.to != chunk->dst;) {
+        uint32_t port = fabric->ops->next_port(fabric, link.to, chunk->dst, &route);
+        link = fabric->ops->link(fabric, link.to, port);
+        slowest_Bps = fmin(slowest_Bps, link.rate_Bps);
     }
-    return message;
+    message->ps_per_byte = PS_PER_S / slowest_Bps * (1 + (double)chunk->wire_excess);
+    message->burst_ps = ps_from_s(BURST_BYTES / slowest_Bps);
 }
 
 void messages_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
@@ -54,6 +80,7 @@ void messages_send(struct engine *engine, struct transfer *transfer, const struc
                                .transfer = transfer,
                                .port = lane->port,
                                .holds_lane = !lane->receives};
+    set_pace(engine->fabric, message);
     if (message->holds_lane)
         streams_open(engine, transfer->slot, lane->key);
     transfer->unsent++;
@@ -87,9 +114,27 @@ static void end_message(struct engine *engine, struct waiter *message, int64_t l
     waiter_release(engine->packets, message);
 }
 
+/* Turn the line to the first message that may send. If none may, wake the port when one can. */
+static bool find_turn(struct engine *engine, uint32_t slot, uint32_t port, struct line *line,
+                      int64_t now_ps) {
+    int64_t due_ps = INT64_MAX;
+    const struct waiter *last = line->last;
+    do {
+        struct waiter *message = line_first(*line);
+        if (message->due_ps <= now_ps + message->burst_ps)
+            return true;
+        due_ps = min_i64(due_ps, message->due_ps);
+        line->last = message;
+    } while (line->last != last);
+    int64_t wake_ps = port_at(engine, slot, port)->wake_ps;
+    if (wake_ps <= now_ps || wake_ps > due_ps)
+        wake_port(engine, slot, port, now_ps, due_ps);
+    return false;
+}
+
 void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps) {
     struct line *line = messages_at(engine, slot, port);
-    while (line->last) {
+    while (line->last && find_turn(engine, slot, port, line, now_ps)) {
         struct waiter *message = line_first(*line);
         struct event packet = next_packet(message, engine->fabric->packet_bytes, now_ps);
         bool is_last = packet.bytes & PACKET_IS_LAST;
@@ -101,6 +146,8 @@ void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_
         if (!router_inject(engine, slot, port, &packet, &departure))
             return;
         message->bytes_left -= packet_bytes(&packet);
+        message->due_ps = max_i64(message->due_ps, now_ps) +
+                          (int64_t)fmin(packet_bytes(&packet) * message->ps_per_byte, TIME_LIMIT_PS);
         message->transfer->sent_bytes += departure.bytes;
         if (is_last)
             end_message(engine, leave_line(line), departure.tail_ps, now_ps);

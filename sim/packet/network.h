@@ -50,7 +50,10 @@ struct waiter {
     uint64_t bytes_left;       /* of a message */
     uint64_t lane_key;         /* of a message */
     struct transfer *transfer; /* of a message */
-    struct line behind;        /* of a message: its lane's later ones for the same receiver */
+    struct line behind;        /* the later ones of its connection */
+    double ps_per_byte;        /* of a message: on the slowest link of its route; 0 if not paced */
+    int64_t due_ps;            /* when all that it has sent would have crossed that link */
+    int64_t burst_ps;          /* how far it may run ahead of that */
     uint32_t port;
     bool holds_lane;
 };
@@ -74,6 +77,18 @@ static inline struct waiter *line_take(struct line *line) {
     return first;
 }
 
+/* Take the first; the one behind it goes to the end of the line. */
+static inline struct waiter *line_take_turn(struct line *line) {
+    struct waiter *first = line_take(line);
+    if (first->behind.last) {
+        struct waiter *next = line_take(&first->behind);
+        next->behind = first->behind;
+        first->behind.last = NULL;
+        line_add(line, next);
+    }
+    return first;
+}
+
 /* Room that has been freed but not yet reported, and when the report could arrive. */
 struct debt {
     uint64_t bytes;
@@ -94,6 +109,7 @@ struct port {
     uint64_t buffer_bytes;
     uint64_t credit_bytes;  /* the least that a credit reports */
     uint64_t waiting_bytes; /* for credit, over all channels */
+    int64_t wake_ps;        /* when a paced message was last to go on */
     uint32_t back_port;     /* at the far end */
 };
 

@@ -165,6 +165,15 @@ uint32_t router_emptiest_port(const struct engine *engine, uint32_t slot,
     return best_port;
 }
 
+/* Lanes take turns at a channel, and each one's packets wait behind its first. */
+static struct line *line_to_join(struct line *line, const struct event *packet) {
+    for (struct waiter *first = line_first(*line); first;
+         first = first == line->last ? NULL : first->next)
+        if (keys_share_lane(first->event.key, packet->key))
+            return &first->behind;
+    return line;
+}
+
 /* The link's longest wait stands for its longest queue, so it counts only the bytes ahead. */
 static void wait_for_credit(struct engine *engine, const struct exit *exit,
                             const struct event *packet, uint64_t route) {
@@ -175,7 +184,9 @@ static void wait_for_credit(struct engine *engine, const struct exit *exit,
     struct waiter *waiter = waiter_new(engine->packets);
     waiter->event = *packet;
     waiter->event.route = route;
-    line_add(&exit->channel->waiting, waiter);
+    waiter->behind.last = NULL;
+    struct line *line = &exit->channel->waiting;
+    line_add(engine->packets->sources ? line : line_to_join(line, packet), waiter);
 }
 
 /* What is queued for a route's next link or is still in its far buffers, as credits tell. */
@@ -239,7 +250,7 @@ static void release_waiting(struct engine *engine, uint32_t slot, uint32_t port,
         struct exit exit = exit_by(engine, slot, port, packet);
         if (!has_credit(&exit))
             return;
-        line_take(&exit.channel->waiting);
+        line_take_turn(&exit.channel->waiting);
         link_add_wait(exit.link, now_ps - packet->time_ps);
         exit.port->waiting_bytes -= exit.bytes;
         packet->time_ps = now_ps;
