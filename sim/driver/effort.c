@@ -10,6 +10,12 @@
 #define MAX_BYTES_PER_RANK 16e9
 #define BYTES_PER_GB 1e9
 
+/* Of fair links, measured. A cost is in hops, for each hop of a transfer that sends bursts. */
+#define BYTES_PER_CONNECTION 500
+#define BURST_MESSAGES 24
+#define BURST_HOP_COST 4
+#define BURST_HOP_COST_ON_A_GRID 20
+
 /* A lone transfer with so many messages of each chip under way, as in a large all-to-all, ends
  * when its busiest link has carried all, in whatever order. Measured: the order of ties then moves
  * it by under 1%. */
@@ -117,6 +123,23 @@ static void add_traffic(struct effort *effort, const struct fabric *fabric,
     effort->memory_bytes += held * sizeof(struct event);
 }
 
+/* Rates change often where many chips are simulated that each send a burst. */
+static void add_sharing(struct effort *effort, const struct fabric *fabric,
+                        const struct program *program, uint32_t class_size) {
+    double burst_cost = fabric->nodes > fabric->chips ? BURST_HOP_COST : BURST_HOP_COST_ON_A_GRID;
+    if (class_size > 1)
+        burst_cost = 0; /* most chips are then in step */
+    for (uint32_t i = 0; i < program_role_count(program); i++) {
+        const struct role *role = program_role(program, i);
+        double chips = (double)role->chips / class_size;
+        effort->memory_bytes += chips * role->messages_at_once * BYTES_PER_CONNECTION;
+        for (const struct op *op = role->ops; burst_cost > 0 && op < role->ops + role->op_count;
+             op++)
+            if (op->schedule && op->schedule->messages_at_once >= BURST_MESSAGES)
+                effort->sharing_hops += chips * op->schedule->hops_per_chip * burst_cost;
+    }
+}
+
 struct effort effort_of(const struct fabric *fabric, const struct program *program,
                         const struct run_options *options, uint32_t class_size) {
     if (options->fidelity == FIDELITY_FLOW)
@@ -133,6 +156,9 @@ struct effort effort_of(const struct fabric *fabric, const struct program *progr
                                         role->messages_at_once * sizeof(struct event) +
                                         (double)role->join_count * sizeof(uint32_t));
     }
+    if (options->fidelity == FIDELITY_CHUNK &&
+        link_rule_for(fabric, program, options) == LINKS_FAIR)
+        add_sharing(&effort, fabric, program, class_size);
     if (options->traffic)
         add_traffic(&effort, fabric, options->traffic);
     else if (options->fidelity == FIDELITY_PACKET)

@@ -8,6 +8,7 @@
 /* Of the simulated chips of all ranks together. */
 struct effort {
     double hops, ops, memory_bytes;
+    double sharing_hops; /* as many more would take as long as finding fair rates in crowds does */
 };
 
 /* `class_size` is the number of chips that each simulated one stands for. */

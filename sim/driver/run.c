@@ -222,11 +222,11 @@ static enum fidelity choose_fidelity(const struct fabric *fabric, const struct p
                                      struct effort *effort) {
     struct coordinates folded = choose_fold(fabric, program, true);
     *effort = effort_of(fabric, program, &(struct run_options){0}, coordinates_size(&folded));
-    if (effort->hops + effort->ops <= QUICK_HOPS)
+    if (effort->hops + effort->sharing_hops + effort->ops <= QUICK_HOPS)
         return FIDELITY_CHUNK;
     struct effort flows =
         effort_of(fabric, program, &(struct run_options){.fidelity = FIDELITY_FLOW}, 1);
-    if (flows.hops + flows.ops >= effort->hops + effort->ops)
+    if (flows.hops + flows.ops >= effort->hops + effort->sharing_hops + effort->ops)
         return FIDELITY_CHUNK; /* as where a million chips fold to one */
     *effort = flows;
     return FIDELITY_FLOW;

@@ -1,8 +1,9 @@
 /* messages.c - the messages at a port take turns, a packet each, as credit allows. Those of one
  * lane for one receiver are a connection, and go one after another.
  *
- * A message leaves no faster than the slowest link of its route could carry it, as a NIC paces it.
- * Otherwise it would fill the buffers at once, ahead of any that came a picosecond later.
+ * A message leaves no faster than its first link can carry it or, where there are switches, than
+ * the slowest of its route, as a NIC paces it. Otherwise it would fill the buffers at once, ahead
+ * of any that came a picosecond later.
  *
  * A message is delivered by its last packet, which it keeps back while streams.h holds it. A
  * streamed one is delivered by its first. */
@@ -62,7 +63,7 @@ static void set_pace(const struct fabric *fabric, struct waiter *message) {
         return;
     struct link_spec link = fabric->ops->link(fabric, chunk->node, message->port);
     double slowest_Bps = link.rate_Bps;
-    for (uint64_t route = chunk->route; link.to != chunk->dst;) {
+    for (uint64_t route = chunk->route; fabric->nodes > fabric->chips && link.to != chunk->dst;) {
         uint32_t port = fabric->ops->next_port(fabric, link.to, chunk->dst, &route);
         link = fabric->ops->link(fabric, link.to, port);
         slowest_Bps = fmin(slowest_Bps, link.rate_Bps);
@@ -146,8 +147,9 @@ void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_
         if (!router_inject(engine, slot, port, &packet, &departure))
             return;
         message->bytes_left -= packet_bytes(&packet);
-        message->due_ps = max_i64(message->due_ps, now_ps) +
-                          (int64_t)fmin(packet_bytes(&packet) * message->ps_per_byte, TIME_LIMIT_PS);
+        message->due_ps =
+            max_i64(message->due_ps, now_ps) +
+            (int64_t)fmin(packet_bytes(&packet) * message->ps_per_byte, TIME_LIMIT_PS);
         message->transfer->sent_bytes += departure.bytes;
         if (is_last)
             end_message(engine, leave_line(line), departure.tail_ps, now_ps);

@@ -5,9 +5,9 @@
  *
  * (1) A packet's n-th link is taken on channel n. It thus waits only for packets on higher
  *     channels, and receivers never refuse, so no route can deadlock (Gopal's hop scheme, 1985).
- * (2) Packets that have credit share a link first come, first served, as chunks do.
- * (3) Packets on one route stay in order.
- * (4) Credit goes back in batches, as in hardware. What is never reported leaves room for a packet.
+ * (2) Lanes take turns for credit, and packets that have it leave in the order in which they got
+ * it. (3) Packets on one route stay in order. (4) Credit goes back in batches, as in hardware. What
+ * is never reported leaves room for a packet.
  */
 #ifndef PODSIM_SIM_PACKET_NETWORK_H
 #define PODSIM_SIM_PACKET_NETWORK_H
@@ -51,7 +51,7 @@ struct waiter {
     uint64_t lane_key;         /* of a message */
     struct transfer *transfer; /* of a message */
     struct line behind;        /* the later ones of its connection */
-    double ps_per_byte;        /* of a message: on the slowest link of its route; 0 if not paced */
+    double ps_per_byte;        /* of a message: on the link that paces it; 0 if none does */
     int64_t due_ps;            /* when all that it has sent would have crossed that link */
     int64_t burst_ps;          /* how far it may run ahead of that */
     uint32_t port;
