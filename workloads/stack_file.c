@@ -31,9 +31,14 @@ static bool parse_month(const char *text, long month_of_year, long *month, struc
     return true;
 }
 
+/* With no `stack`, only checks it. */
 static bool read_key(const struct item *item, const struct stack_key *key, void *stack,
                      struct error *err) {
-    void *field = (char *)stack + key->offset;
+    union {
+        bool is_on;
+        double value;
+    } unused;
+    void *field = stack ? (char *)stack + key->offset : (void *)&unused;
     if (key->is_switch)
         return item_switch(item, field, err);
     double *value = field;
@@ -77,7 +82,7 @@ static bool read_older(struct arena *arena, const struct stack_format *format,
             return FAIL_WITHIN_ITEM(item, err);
         if (end >= newer)
             return FAIL_AT(item, err, "list the generations from the newest to the oldest");
-        if (month < end && !read_generation(arena, format, item, false, stack, err))
+        if (!read_generation(arena, format, item, false, month < end ? stack : NULL, err))
             return false;
         newer = end;
     }

@@ -185,6 +185,8 @@ def test_a_date_takes_the_generation_in_force(podsim, train):
     assert 1.5 < slowdown("2025-06") == slowdown("2024-01") < 1.99
     assert slowdown("2023") == approx(2, rel=1e-3)
     assert train("--system h100:1 --stack NeMo:2025-04")["stack"] == "nemo:2025-04"
+    write_stack(podsim, before="{2024: {noise: 200%}}")
+    assert "is not between" in train("--system torus:1 --stack stack.yaml", refused=True)
     write_stack(podsim, before="{2026: {noise: 0%}, 2025: {noise: 0%}, 2024: {noise: 0%}}")
     assert "at most 3 generations" in train("--system torus:1 --stack stack.yaml", refused=True)
 

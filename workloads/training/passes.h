@@ -5,7 +5,7 @@
 #ifndef PODSIM_WORKLOADS_TRAINING_PASSES_H
 #define PODSIM_WORKLOADS_TRAINING_PASSES_H
 
-#include "workloads/training/mesh.h"
+#include "workloads/training/operator_cost.h"
 
 /* The compute and the transfer start together, and what follows waits for both. */
 struct pass_piece {
@@ -48,13 +48,5 @@ const struct layer_graph *training_graphs(struct arena *arena, const struct trai
 const struct layer_work *layers_work(struct arena *arena, const struct layer_graph *graphs,
                                      const struct training_job *job, const struct chip *chip,
                                      const struct layout *layout, double recomputed_share);
-
-/* The time for which a transfer takes the chip's memory from whatever runs beside it. It follows
- * from the bytes alone, so that no link's speed changes it. */
-double interference_s(const struct training_job *job, const struct chip *chip,
-                      const struct layout *layout, struct group_transfer transfer);
-
-/* The time of vector work that reads and writes this many values. */
-double vector_s(const struct training_job *job, const struct chip *chip, double values);
 
 #endif

@@ -7,54 +7,59 @@
 #include "base/memory.h"
 #include "hardware/chip.h"
 
+/* docs/training.md says more of each. */
 struct stack {
     const char *name;
 
-    bool sequence_parallel;    /* unless the user says otherwise */
-    bool shards_optimizer;     /* over the data-parallel replicas */
-    bool overlaps_tensor;      /* tensor-parallel traffic runs beside the matmul next to it */
-    bool overlaps_gradients;   /* replicas reduce a layer's gradients as soon as they are ready */
-    bool overlaps_pipeline;    /* a stage computes on while it sends */
+    /* How it shares the work out. The first two hold unless the user says otherwise. */
+    bool sequence_parallel, shards_optimizer;
+    bool shards_over_cp;  /* FSDP shards weights over the context group too */
+    bool balances_stages; /* see partition.h */
+
+    /* What it sends, and beside what. */
+    bool overlaps_tensor;    /* beside the matmul next to it */
+    bool overlaps_gradients; /* replicas reduce a layer's as soon as they are ready */
+    bool overlaps_pipeline;  /* a stage computes on while it sends */
+    bool overlaps_experts;   /* see work_hides_dispatches() */
+    bool overlaps_context;   /* keys and values go round their ring beside attention */
+    bool relays_tokens;      /* see mesh_relay() */
+    bool quantizes_dispatch; /* see graph.h */
+    bool fp32_reduction;
+    bool reduces_before_sharding; /* a sharded optimiser still all-reduces, in fp32 */
+    double bucket_parameters;     /* for each replica: see work_bucket_parameters() */
+    double interference;          /* see interference_s() */
+    double noise;                 /* see mesh_noise() */
+
+    /* What it recomputes. */
     bool prunes_recomputation; /* a layer's last matmul is not redone: no gradient needs it */
-    bool relays_tokens;        /* to experts on other nodes; see mesh_relay() */
-    bool overlaps_experts;     /* dispatch and combine run beside another micro-batch's compute */
-    bool overlaps_context;     /* keys and values go round their ring beside attention */
-    bool quantizes_dispatch;   /* see graph.h */
-    bool shards_over_cp;       /* FSDP shards weights over the context group too */
-    bool fp32_gradients, fp32_reduction; /* as they are held; as they are sent */
-    bool keeps_attention; /* selective recomputation does not redo a fused attention kernel */
-    bool
-        drops_expert_results; /* the router's weights are applied before the experts' last matmul */
-    bool balances_stages;     /* see partition.h */
-    bool reduces_before_sharding; /* a sharded optimiser still all-reduces the gradients, in fp32 */
-    bool stores_quantized;        /* see job_matmul_bytes() */
+    bool keeps_attention;      /* selective recomputation does not redo fused attention */
+    double selective_matmuls;  /* the share of projections that it does redo */
 
-    double bucket_parameters; /* for each replica: see work_bucket_parameters() */
-    double offload_bytes;     /* of layers' inputs that a chip can keep in its host's memory */
-    double runtime_bytes; /* of the driver, the collective library and the kernels' workspaces */
-    double fragmentation; /* what the allocator keeps in hand where it can, over what is in use */
-    double logit_bytes;   /* that the loss holds for each logit, at its peak */
-    double logit_tile_bytes;  /* the loss runs in tiles that hold no more; 0 if it runs whole */
-    double selective_matmuls; /* the share of projections that selective recomputation redoes */
+    /* What it holds. */
+    bool fp32_gradients;
+    bool stores_quantized;     /* see job_matmul_bytes() */
+    bool drops_expert_results; /* the router's weights come before the experts' last matmul */
+    double offload_bytes;      /* of layers' inputs that a chip can keep in its host's memory */
+    double runtime_bytes;      /* of the driver, the collective library and the kernels */
+    double fragmentation;      /* the allocator's freed blocks, over what is in use */
+    double logit_bytes;        /* that the loss holds for each logit, at its peak */
+    double logit_tile_bytes;   /* the loss runs in tiles that hold no more; 0 if it runs whole */
 
-    double matmul_speed, attention_speed; /* against the chip's own rates */
-    double expert_speed;                  /* a further factor on the matmuls of experts */
-    double vector_traffic;  /* HBM bytes of vector work, against one kernel for each operation */
-    double routing_traffic; /* a further factor on that, for sorting tokens by expert */
-    double cast_traffic;    /* and on casting a matmul's operands to 8 bits or fewer */
-    double image_traffic;   /* further passes over a layer's input, in a model of images or video */
-    double bias_traffic;    /* values moved for each that an expert adds a bias to, under
-                               routing_traffic */
+    /* Its kernels, against the chip's own rates. */
+    double matmul_speed, attention_speed;
+    double expert_speed;                /* a further factor on the matmuls of experts */
     double image_attention_speed;       /* in a model of images or video; 0 is attention_speed */
     double attention_limit_flops_per_s; /* of kernels written for an older chip; 0 is none */
-    double routing_launch_s; /* the host's time for a pass through experts, beside its kernels' */
-    double graph_node_chips; /* in NVLink domains of so many, a step is one graph; 0 is never */
-    double launch_s;         /* the host's time to start one kernel */
-    double interference;     /* see interference_s() in passes.h */
+    double vector_traffic;  /* HBM bytes of vector work, against one kernel for each operation */
+    double routing_traffic; /* a further factor on that, for sorting tokens by expert */
+    double cast_traffic;    /* and for casting a matmul's operands to 8 bits or fewer */
+    double bias_traffic;    /* values that routing moves for each that an expert adds a bias to */
+    double image_traffic;   /* further passes over a layer's input, in a model of images or video */
 
-    /* The share of compute time spent waiting for the slowest replica, for each doubling of the
-     * replicas that a network joins. */
-    double noise;
+    /* Its host. */
+    double launch_s;         /* to start one kernel */
+    double routing_launch_s; /* to split a layer's tokens, for each of its experts */
+    double graph_node_chips; /* in nodes of at least so many, a step is one graph; 0 is never */
 };
 
 const char **stack_preset_names(struct arena *arena, size_t *count);
