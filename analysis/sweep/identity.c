@@ -54,14 +54,18 @@ static uint64_t stamp_of(const char *const *paths) {
     return stamp;
 }
 
-/* A file in place of a preset may start from another, which it names as its `base`. */
+/* A file in place of a preset may start from another, which it names as its `base`.
+ * A checkpoint may keep its precision beside its config.json. */
 static const char **with_bases(struct arena *arena, const char *path) {
-    const char *paths[MAX_BASES + 1] = {0};
+    const char *paths[MAX_BASES + 2] = {0};
     struct arena scratch = {0};
     struct error ignored;
     size_t count = 0;
     while (path && is_regular_file(path) && count < MAX_BASES) {
         paths[count++] = arena_format(arena, "%s", path);
+        if (ends_with(path, "config.json"))
+            paths[count++] = arena_format(arena, "%.*shf_quant_config.json",
+                                          (int)(strlen(path) - strlen("config.json")), path);
         const struct item *base = item_find(document_load(&scratch, path, &ignored), "base");
         path = base ? path_beside(&scratch, path, base->text) : NULL;
     }

@@ -112,6 +112,15 @@ def test_an_edited_model_in_a_folder_is_a_new_point(podsim):
         assert podsim.one("sweep s.yaml")["digest"] == podsim.one("run s.yaml --no-db")["digest"]
 
 
+def test_a_precision_beside_a_model_is_a_new_point(podsim):
+    podsim.write("s.yaml", "command: train\nmodel: mine\nsystem: torus:1\n")
+    podsim.write("mine/config.json", json.dumps({"layers": 1, "hidden": 64, "heads": 1, "ffn": 64, "vocab": 64}))
+    podsim.run("sweep s.yaml")
+    podsim.write("mine/hf_quant_config.json", '{"quantization": {"quant_algo": "FP8"}}')
+    assert "Ran 1 of 1" in podsim.run("sweep s.yaml").stdout
+    assert "Ran 0 of 1" in podsim.run("sweep s.yaml").stdout
+
+
 def test_a_file_that_is_edited_meanwhile_stops_the_sweep(podsim):
     system = "base: torus\nlink: {bandwidth: 100GB/s}\n"
     podsim.write("pod.yaml", system)
