@@ -63,7 +63,7 @@ def test_the_man_page_has_every_command(podsim):
     ("compare collective all-r", "all-reduce"),
     ("train --model = mix", "mixtral-8x7b"),
     ("collective --algorithm ri", "ring"),
-    ("plan --systems tpu-v5p,h2", "tpu-v5p,h200"),
+    ("plan --systems tpu-v5p,h2", "tpu-v5p,h20 tpu-v5p,h200"),
     ("run x.yaml --jit", "--jitter"),
     ("train --stack m", "maxtext megatron"),
     ("collective all-reduce --fold ''", "auto off"),
