@@ -98,12 +98,16 @@ static double padded_width(const struct chip *chip, uint32_t width) {
     return ceil((double)width / chip->array_side) * chip->array_side;
 }
 
+/* An indexer has scores and no values. It needs no softmax, and runs in 8 bits where the model is
+ * quantized (DeepSeek-V3.2). */
 static double fused_s(const struct chip *chip, const struct attention *attention, double pairs) {
+    bool indexes = attention->value_dim == 0;
+    enum dtype dtype = indexes && dtype_is_quantized(dtype_of_inputs(attention->dtype)) ? DTYPE_FP8 : arithmetic_type(attention);
     double pair_flops =
         2 * (padded_width(chip, attention->key_dim) + padded_width(chip, attention->value_dim)) +
-        (chip->kind == CHIP_IDEAL ? 0 : SOFTMAX_FLOPS);
+        (chip->kind == CHIP_IDEAL || indexes ? 0 : SOFTMAX_FLOPS);
     return attention->sequences * attention->heads * pairs * pair_flops /
-           (chip_peak_flops_per_s(chip, arithmetic_type(attention)) * chip->attention_efficiency);
+           (chip_peak_flops_per_s(chip, dtype) * chip->attention_efficiency);
 }
 
 /* The blocks that the edge of the mask cuts are half wasted. */

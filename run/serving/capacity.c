@@ -120,15 +120,14 @@ static size_t measured_requests(const struct server *server, const struct reques
 }
 
 /* Of a server with one pool. In a closed loop, the arrivals past the first are the departures in
- * order. Replicas whose caches a router fills are not independent, so all of those run. */
+ * order. Replicas whose caches a router fills are not independent. */
 static bool measure_pool(const struct server *server, const struct request_list *requests,
                          const struct session *session, struct capacity *capacity,
                          struct error *err) {
     struct server sample = *server;
     uint32_t replicas = server->pools[POOL_MAIN].replicas;
-    if (!requests->prefixes.count)
-        sample.pools[POOL_MAIN].replicas =
-            server->is_healthy ? 1 : min_u32(replicas, SAMPLED_REPLICAS);
+    bool one_stands_for_all = server->is_healthy && !requests->prefixes.count;
+    sample.pools[POOL_MAIN].replicas = one_stands_for_all ? 1 : min_u32(replicas, SAMPLED_REPLICAS);
     size_t wave = wave_size(&sample, requests),
            measured = measured_requests(server, requests, wave);
     size_t first = (OFFERED_WAVES + WARM_UP_WAVES) * wave - 1, last = first + measured;

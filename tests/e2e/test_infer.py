@@ -1,7 +1,8 @@
 """podsim infer against closed forms, queueing theory and a step-by-step reference."""
 
+import csv
 import random
-from statistics import mean
+from statistics import mean, median
 
 import pytest
 from pytest import approx
@@ -268,9 +269,14 @@ def test_sparse_cores_speed_up_lookups(podsim):
     assert podsim.one(load, "--set chip.sparse_cores=0")["latency_s"] > 2 * podsim.one(load)["latency_s"]
 
 
-def test_measured_serving(podsim):
-    (group,) = podsim.json("validate", ROOT / "measurements" / "serving.csv")
-    assert group["median_error"] <= 0.07 and group["p90_error"] <= 0.20
+def test_errors_on_sources_left_out_of_the_fit():
+    """test_fit.py holds this table to what podsim now predicts."""
+    lines = (ROOT / "measurements/held-out/infer.csv").read_text().splitlines()
+    rows = list(csv.DictReader(line for line in lines if line[0] != "#"))
+    assert len({row["source"] for row in rows}) >= 17
+    for is_first_token, limit in (False, 0.12), (True, 0.25):
+        assert limit >= median(abs(float(row["held_out"]) / float(row["measured"]) - 1)
+                               for row in rows if (row["key"] == "ttft_s") == is_first_token)
 
 
 CLEAN = [(0, 100, 10), (0.25, 2000, 30), (0.25, 50, 5), (61.5, 700, 1)]

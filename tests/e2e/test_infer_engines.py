@@ -74,6 +74,20 @@ def test_the_engines_all_reduce_is_two_direct_sends(podsim, infer):
     assert slower - quick == approx((2 * LAYERS + 1) * 1e-6, rel=1e-3)
 
 
+def test_ironwood_serves_faster_than_v5p(podsim):
+    v5p, v7x = (podsim.one(f"infer --model llama3-70b --system {system}:4 --tp 4 --input-len 4000",
+                           "--concurrency 32 --count 32 --max-batch 32 --no-db")
+                for system in ("tpu-v5p", "tpu-v7x"))
+    assert v7x["output_tokens_per_s"] > 2 * v5p["output_tokens_per_s"]
+
+
+@pytest.mark.parametrize("network", ["chunk", "flow"])
+def test_pools_that_do_not_line_up_with_a_rack_run_at_the_fidelity_asked(podsim, network):
+    load = f"infer --model llama3-8b --tp 8 --count 1 --max-batch 1 --no-db --network {network} --system"
+    split, whole = podsim.one(load, "gb200-nvl72:12 --prefill-chips 4"), podsim.one(load, "gb200-nvl72:8")
+    assert split["network"] == network and split["tpot_s"] == approx(whole["tpot_s"], rel=0.03)
+
+
 def paged_reference(requests, room_tokens):
     """Times to the last token and the count of preemptions, by one plain step after another."""
     now, ends, preemptions, running = 0.0, [], 0, []
