@@ -102,7 +102,9 @@ static double padded_width(const struct chip *chip, uint32_t width) {
  * quantized (DeepSeek-V3.2). */
 static double fused_s(const struct chip *chip, const struct attention *attention, double pairs) {
     bool indexes = attention->value_dim == 0;
-    enum dtype dtype = indexes && dtype_is_quantized(dtype_of_inputs(attention->dtype)) ? DTYPE_FP8 : arithmetic_type(attention);
+    enum dtype dtype = indexes && dtype_is_quantized(dtype_of_inputs(attention->dtype))
+                           ? DTYPE_FP8
+                           : arithmetic_type(attention);
     double pair_flops =
         2 * (padded_width(chip, attention->key_dim) + padded_width(chip, attention->value_dim)) +
         (chip->kind == CHIP_IDEAL || indexes ? 0 : SOFTMAX_FLOPS);
