@@ -23,7 +23,7 @@ enum {
 
 /* The system keys that shape a network which podsim builds, and so mean nothing beside a graph. */
 #define KEYS_OF_BUILT_NETWORKS                                                                     \
-    "network.oversubscription network.core_oversubscription network.switch_ports network.rails "   \
+    "network.oversubscription network.core_oversubscription network.rails "                        \
     "network.planes network.topology " KEYS_OF_DRAGONFLIES
 #define KEYS_OF_DRAGONFLIES                                                                        \
     "network.router_nics network.group_routers network.group_cables network.routing"

@@ -51,6 +51,17 @@ static bool read_size(struct arena *arena, const struct system *system,
     return shape_read(system, size, shape, err);
 }
 
+/* In a dragonfly, keeping to rails would crowd all traffic onto the few cables within each. */
+static struct wiring *wire_cluster(struct arena *arena, struct system *system, uint32_t chips,
+                                   uint64_t seed, struct error *err) {
+    if (system->network.topology != NETWORK_DRAGONFLY)
+        return cluster_wire(arena, system, chips, fat_tree_build, seed, err);
+    if (!system_has_key(system, "network.pxn") &&
+        !system_set(system, arena, "network.pxn", "false", err))
+        return NULL;
+    return cluster_wire(arena, system, chips, dragonfly_build, seed, err);
+}
+
 static struct wiring *wire_dragonfly(struct arena *arena, struct system *system,
                                      const struct slice_shape *shape, uint64_t seed,
                                      struct error *err) {
@@ -73,10 +84,7 @@ static struct wiring *wire_slice(struct arena *arena, struct system *system,
                                  struct error *err) {
     switch (system->fabric) {
     case FABRIC_CLUSTER:
-        return cluster_wire(arena, system, shape_chips(shape),
-                            system->network.topology == NETWORK_DRAGONFLY ? dragonfly_build
-                                                                          : fat_tree_build,
-                            seed, err);
+        return wire_cluster(arena, system, shape_chips(shape), seed, err);
     case FABRIC_DRAGONFLY:
         return wire_dragonfly(arena, system, shape, seed, err);
     case FABRIC_GRAPH:

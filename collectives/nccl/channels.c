@@ -141,7 +141,8 @@ static uint32_t direct_orders(uint16_t *orders, const struct host *host,
 }
 
 bool channels_hand_over(const struct host *host) {
-    return host->plan.system->network.pxn && host_count(host, PART_NVSWITCH);
+    return (host->plan.system->network.pxn || host->plan.planes > 1) &&
+           host_count(host, PART_NVSWITCH);
 }
 
 struct channels channels_for(struct arena *arena, const struct host *host,

@@ -82,6 +82,10 @@ static uint32_t switch_number(const struct cabling *cabling, struct cabled_devic
     return device.index;
 }
 
+static uint32_t switch_count(const struct cabling *cabling) {
+    return switch_number(cabling, (struct cabled_device){cabling->kind_count, 0});
+}
+
 static bool repeats_every(const uint32_t *switches, uint32_t count, uint32_t period) {
     for (uint32_t i = period; i < count; i++)
         if (switches[i] != switches[i - period])
@@ -89,13 +93,25 @@ static bool repeats_every(const uint32_t *switches, uint32_t count, uint32_t per
     return count % period == 0;
 }
 
+/* A leaf is taken to face half its ports down. The congestion of all-to-alls depends on this. */
+static void limit_switch_ports(struct system *system) {
+    const struct cabling *cabling = system->graph;
+    uint32_t *nics = allocate(switch_count(cabling), sizeof *nics), most = 1;
+    for (const struct listed_cable *cable = cabling->cables;
+         cable < cabling->cables + cabling->cable_count; cable++)
+        for (int end = 0; end < 2; end++)
+            if (cable->ends[end].kind == ENDPOINT_KIND && cable->ends[!end].kind != ENDPOINT_KIND)
+                most = max_u32(most, ++nics[switch_number(cabling, cable->ends[!end])]);
+    system->network.switch_ports = min_u32(system->network.switch_ports, 2 * most);
+    free(nics);
+}
+
 void graph_find_rails(struct system *system) {
     const struct cabling *cabling = system->graph;
     uint32_t adapters = max_u32(min_u32(system->nic_count, system->node.chips), 1);
     uint32_t nics_per_adapter = max_u32(system->nic_count / adapters, 1), rails = 1;
     uint32_t *switches = allocate(adapters, sizeof *switches);
-    uint32_t *parts =
-        sets_new(switch_number(cabling, (struct cabled_device){cabling->kind_count, 1}));
+    uint32_t *parts = sets_new(switch_count(cabling) + 1);
     for (size_t i = 0; i < cabling->cable_count; i++) {
         const struct cabled_device *ends = cabling->cables[i].ends;
         struct cabled_device low = ends[ends[0].kind > ends[1].kind],
@@ -109,6 +125,7 @@ void graph_find_rails(struct system *system) {
         rails++;
     system->network.rails = rails < adapters ? rails : 0;
     system->network.planes = 1;
+    limit_switch_ports(system);
     system->network.topology = NETWORK_FAT_TREE;
     for (uint32_t rail = 1; rail < rails; rail++)
         if (sets_find(parts, switches[rail]) != sets_find(parts, switches[0]))

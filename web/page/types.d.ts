@@ -109,6 +109,20 @@ interface TierMap extends Heat {
     block: number;
 }
 
+interface SwitchKind {
+    name: string;
+    devices: number;
+    /** Devices in one dot. */
+    block: number;
+}
+
+/** Its heat is by line. */
+interface SwitchMap extends Heat {
+    kinds: SwitchKind[];
+    /** The kind and the dot of one end, and then of the other. */
+    lines: number[][];
+}
+
 interface Load {
     interval_s: number;
     tiers: { kind: string; tier: string; utilization: number[] }[];
@@ -191,6 +205,7 @@ interface RunDetail extends Run {
     dead_links: { src: string; dst: string }[];
     torus?: Torus;
     tier_maps: TierMap[];
+    switch_map?: SwitchMap;
     load?: Load;
     chip_profile: ChipProfile;
 }

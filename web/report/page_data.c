@@ -123,7 +123,8 @@ static bool add_evidence(const struct evidence *evidence, json_t *detail, struct
            add_rows(detail, "hottest_links", hottest_links(evidence, err)) &&
            add_rows(detail, "dead_links", dead_links(evidence, err)) &&
            add_torus_map(evidence, detail, err) && add_tier_maps(evidence, detail, err) &&
-           add_chip_profile(evidence, detail, err) && add_link_load(evidence, detail, err);
+           add_switch_map(evidence, detail, err) && add_chip_profile(evidence, detail, err) &&
+           add_link_load(evidence, detail, err);
 }
 
 json_t *run_detail_load(struct store *store, int64_t run_id, struct error *err) {

@@ -21,6 +21,7 @@ import { explanationCards } from "podsim/run/findings.js";
 import { hottestCard, loadCard, tiersCard } from "podsim/run/links.js";
 import { latencyCards, occupancyCard } from "podsim/run/service.js";
 import { breakdownCard, memoryCard } from "podsim/run/shares.js";
+import { switchesCard } from "podsim/run/switches.js";
 import { torusCards } from "podsim/run/torus.js";
 
 const HEADLINE_COUNT = 6;
@@ -110,7 +111,7 @@ function picturesOf(run) {
         cards(occupancyCard(run), ...latencyCards(run)),
         isOneStep &&
             notice(`What follows is one typical step, of ${format(run.span_s, "seconds")}.`),
-        cards(timelineCard(run), ...torusCards(run), clusterCard(run)),
+        cards(timelineCard(run), ...torusCards(run), switchesCard(run), clusterCard(run)),
         cards(operationsCard(run), chipsCard(run), loadCard(run), tiersCard(run), hottestCard(run)),
     ];
 }

@@ -11,6 +11,11 @@ bool add_torus_map(const struct evidence *evidence, json_t *detail, struct error
  * from the chips outwards. */
 bool add_tier_maps(const struct evidence *evidence, json_t *detail, struct error *err);
 
+/* Set "switch_map" in `detail`, if the run has links between switches or bare chips that are no
+ * torus: {kinds: [{name, devices, block}], lines: [[kind, dot, kind, dot]], utilization, wait_s}.
+ */
+bool add_switch_map(const struct evidence *evidence, json_t *detail, struct error *err);
+
 /* Set "chip_profile" in `detail`: {block, compute_s, exposed_comm_s, idle_s}. */
 bool add_chip_profile(const struct evidence *evidence, json_t *detail, struct error *err);
 
@@ -23,6 +28,16 @@ bool add_link_load(const struct evidence *evidence, json_t *detail, struct error
 enum {
     MAX_DRAWN_DEVICES = 6144
 };
+
+bool has_switched_tier(const struct evidence *evidence);
+
+/* "leaf3", from a column that may be NULL. */
+struct named_device {
+    struct short_text type;
+    uint32_t index;
+};
+
+struct named_device device_named(const unsigned char *column);
 
 /* The cells of a picture, each with the largest values among the links that fall in it. */
 struct heat {

@@ -10,8 +10,8 @@
 #include <string.h>
 
 /* A link belongs to whichever of its ends comes first here. */
-static const char *const device_types[] = {"chip", "nic", "nvswitch", "pcie",
-                                           "host", "cpu", "leaf",     "spine"};
+static const char *const device_types[] = {"chip", "nic",  "nvswitch", "pcie",  "host",
+                                           "cpu",  "leaf", "spine",    "router"};
 
 enum {
     DEVICE_TYPES = COUNT_OF(device_types),
@@ -36,12 +36,19 @@ struct tier_maps {
     struct arena arena;
 };
 
-static struct end end_named(const unsigned char *column) {
+struct named_device device_named(const unsigned char *column) {
     const char *name = column ? (const char *)column : "";
     size_t letters = strcspn(name, DIGITS);
-    struct end end = {.index = (uint32_t)(strtoul(name + letters, NULL, 10) % MAX_DEVICES)};
-    while (end.type < DEVICE_TYPES && (strlen(device_types[end.type]) != letters ||
-                                       strncmp(name, device_types[end.type], letters) != 0))
+    struct named_device device = {.index =
+                                      (uint32_t)(strtoul(name + letters, NULL, 10) % MAX_DEVICES)};
+    memcpy(device.type.text, name, letters < sizeof device.type.text ? letters : 0);
+    return device;
+}
+
+static struct end end_named(const unsigned char *column) {
+    struct named_device device = device_named(column);
+    struct end end = {.index = device.index};
+    while (end.type < DEVICE_TYPES && strcmp(device.type.text, device_types[end.type]) != 0)
         end.type++;
     return end;
 }
@@ -92,7 +99,8 @@ static json_t *finish_map(struct tier_map *map) {
     return object;
 }
 
-static bool has_switched_tier(const json_t *tiers) {
+bool has_switched_tier(const struct evidence *evidence) {
+    const json_t *tiers = evidence->tiers;
     for (size_t i = 0; i < json_array_size(tiers); i++)
         if (!is_torus_axis(member_text(json_array_get(tiers, i), "tier")))
             return true;
@@ -109,7 +117,7 @@ static void make_cells(struct tier_map *map) {
 /* The links are read twice: to count each map's devices, and then to fill its cells. */
 bool add_tier_maps(const struct evidence *evidence, json_t *detail, struct error *err) {
     struct tier_maps maps = {0};
-    bool ok = !has_switched_tier(evidence->tiers) || add_links(evidence, &maps, err);
+    bool ok = !has_switched_tier(evidence) || add_links(evidence, &maps, err);
     for (uint32_t i = 0; i < maps.keys.count; i++)
         make_cells(&maps.at[i]);
     if (ok && maps.keys.count > 0)

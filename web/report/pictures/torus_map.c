@@ -59,7 +59,10 @@ static bool read_axes(const struct result *result, struct torus_map_axis axes[AX
     }
     axes[SPACE_AXES] =
         (struct torus_map_axis){.coordinate = {stride, (uint32_t)chips / stride}, .block = 1};
-    return stride > 1;
+    for (size_t i = 0; i < json_array_size(dimensions); i++)
+        if (has_word("ring line", member_text(json_array_get(dimensions, i), "kind")))
+            return stride > 1;
+    return false;
 }
 
 static void aggregate(struct torus_map_axis axes[AXES]) {
