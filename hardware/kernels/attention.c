@@ -120,7 +120,7 @@ static double computed_pairs(const struct chip *chip, const struct attention *at
     if (chip->kind == CHIP_IDEAL || !attention->causal)
         return pairs;
     double block = chip->kind == CHIP_GPU ? GPU_SCORE_BLOCK : SYSTOLIC_SCORE_BLOCK;
-    double edges = attention->window && attention->window < attention->keys ? 2 : 1;
+    double edges = attention->window && (double)attention->window < attention->keys ? 2 : 1;
     return fmin(pairs + edges * attention->queries * block / 2,
                 attention->queries * attention->keys);
 }
