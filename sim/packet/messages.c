@@ -13,10 +13,6 @@
 
 #include <math.h>
 
-enum {
-    BURST_BYTES = 32 * 1024 /* leave back to back, or one packet if that is larger; assumed */
-};
-
 static struct line *messages_at(const struct engine *engine, uint32_t slot, uint32_t port) {
     return &port_channel(port_at(engine, slot, port), 0)->waiting;
 }
@@ -133,7 +129,7 @@ static bool find_turn(struct engine *engine, uint32_t slot, uint32_t port, struc
     return false;
 }
 
-void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps) {
+bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps) {
     struct line *line = messages_at(engine, slot, port);
     while (line->last && find_turn(engine, slot, port, line, now_ps)) {
         struct waiter *message = line_first(*line);
@@ -145,7 +141,7 @@ void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_
         }
         struct departure departure;
         if (!router_inject(engine, slot, port, &packet, &departure))
-            return;
+            return false;
         message->bytes_left -= packet_bytes(&packet);
         message->due_ps =
             max_i64(message->due_ps, now_ps) +
@@ -155,7 +151,9 @@ void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_
             end_message(engine, leave_line(line), departure.tail_ps, now_ps);
         else
             line->last = message;
+        return true;
     }
+    return false;
 }
 
 void messages_arrive(struct engine *engine, const struct link *link, const struct event *packet,

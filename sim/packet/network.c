@@ -77,6 +77,8 @@ void packets_prepare(struct engine *engine) {
     network->port_count = block_link_count(&engine->block);
     network->ports = allocate(network->port_count, sizeof *network->ports);
     network->chip_count = engine->block.chip_slot_count;
+    network->takes_turns =
+        engine->fabric->nodes > engine->fabric->chips && !engine->options->traffic;
     pair_ports(engine);
     size_buffers(engine);
     streams_prepare(engine);

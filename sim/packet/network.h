@@ -5,9 +5,10 @@
  *
  * (1) A packet's n-th link is taken on channel n. It thus waits only for packets on higher
  *     channels, and receivers never refuse, so no route can deadlock (Gopal's hop scheme, 1985).
- * (2) Lanes take turns for credit, and packets that have it leave in the order in which they got
- * it. (3) Packets on one route stay in order. (4) Credit goes back in batches, as in hardware. What
- * is never reported leaves room for a packet.
+ * (2) Lanes take turns for credit. Where there are switches, a link's channels take turns too;
+ *     on a grid, packets leave in the order in which they got credit.
+ * (3) Packets of one lane on one route stay in order.
+ * (4) Credit goes back in batches, as in hardware. What is never reported leaves room for a packet.
  */
 #ifndef PODSIM_SIM_PACKET_NETWORK_H
 #define PODSIM_SIM_PACKET_NETWORK_H
@@ -20,6 +21,10 @@ enum {
     PACKET_FIELD_BITS = 21,
     PACKET_FIELD_MASK = (1 << PACKET_FIELD_BITS) - 1,
     PACKET_PORT_SHIFT = 2 * PACKET_FIELD_BITS + 2,
+};
+
+enum {
+    BURST_BYTES = 32 * 1024 /* go back to back, or one packet if that is larger; assumed */
 };
 
 #define PACKET_NEXT_CHANNEL (UINT64_C(1) << PACKET_FIELD_BITS)
@@ -110,6 +115,8 @@ struct port {
     uint64_t credit_bytes;  /* the least that a credit reports */
     uint64_t waiting_bytes; /* for credit, over all channels */
     int64_t wake_ps;        /* when a paced message was last to go on */
+    int64_t turn_ps;        /* when its channels were last to take turns again */
+    uint32_t turns;         /* so far */
     uint32_t back_port;     /* at the far end */
 };
 
@@ -120,6 +127,7 @@ struct packet_network {
     struct arena arena;
 
     uint32_t chip_count;
+    bool takes_turns;        /* channels do, at each link */
     struct sources *sources; /* NULL without synthetic traffic */
 };
 
@@ -170,7 +178,7 @@ uint32_t router_emptiest_port(const struct engine *engine, uint32_t slot,
 void messages_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
                    int64_t now_ps);
 void messages_release(struct engine *engine, uint32_t slot, void *message, int64_t now_ps);
-void messages_resume(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps);
+bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps);
 void messages_arrive(struct engine *engine, const struct link *link, const struct event *packet,
                      struct departure departure);
 

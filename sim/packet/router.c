@@ -212,6 +212,56 @@ static uint64_t choose_route(const struct engine *engine, uint32_t slot,
                   2 * backlog_bytes(engine, slot, packet, routes[1]) + bias_bytes];
 }
 
+static bool send_waiting(struct engine *engine, uint32_t slot, uint32_t port, uint32_t channel,
+                         int64_t now_ps) {
+    if (!channel)
+        return messages_send_packet(engine, slot, port, now_ps);
+    struct waiter *waiter = line_first(port_channel(port_at(engine, slot, port), channel)->waiting);
+    if (!waiter)
+        return false;
+    struct event *packet = &waiter->event;
+    struct exit exit = exit_by(engine, slot, port, packet);
+    if (!has_credit(&exit))
+        return false;
+    line_take_turn(&exit.channel->waiting);
+    link_add_wait(exit.link, now_ps - packet->time_ps);
+    exit.port->waiting_bytes -= exit.bytes;
+    packet->time_ps = now_ps;
+    transmit(engine, &exit, packet, packet->route);
+    waiter_release(engine->packets, waiter);
+    return true;
+}
+
+static bool has_burst_ahead(const struct link *link, int64_t now_ps) {
+    return (double)(link->free_ps - now_ps) > BURST_BYTES * link->ps_per_byte;
+}
+
+/* The channels send a packet each, until the link has a burst ahead of it. */
+static void take_turns(struct engine *engine, uint32_t slot, uint32_t index, int64_t now_ps) {
+    const struct link *link = block_links_of(&engine->block, slot) + index;
+    struct port *port = port_at(engine, slot, index);
+    for (uint32_t idle = 0; port->turn_ps <= now_ps && idle < port->channel_count;) {
+        if (has_burst_ahead(link, now_ps)) {
+            port->turn_ps = link->free_ps;
+            timer_set(engine, engine->block.node_of_slot[slot], EVENT_INJECT, index, now_ps,
+                      port->turn_ps);
+            return;
+        }
+        uint32_t channel = port->first_channel + port->turns++ % port->channel_count;
+        idle = send_waiting(engine, slot, index, channel, now_ps) ? 0 : idle + 1;
+    }
+}
+
+/* The channel may have something to send again. */
+static void resume(struct engine *engine, uint32_t slot, uint32_t port, uint32_t channel,
+                   int64_t now_ps) {
+    if (engine->packets->takes_turns)
+        take_turns(engine, slot, port, now_ps);
+    else
+        while (send_waiting(engine, slot, port, channel, now_ps))
+            continue;
+}
+
 static void forward(struct engine *engine, uint32_t slot, const struct event *packet) {
     const struct fabric *fabric = engine->fabric;
     const struct traffic *traffic = engine->options->traffic;
@@ -221,10 +271,16 @@ static void forward(struct engine *engine, uint32_t slot, const struct event *pa
                         ? router_emptiest_port(engine, slot, packet, &route)
                         : fabric->ops->next_port(fabric, packet->node, packet->dst, &route);
     struct exit exit = exit_by(engine, slot, port, packet);
-    if (!exit.channel->waiting.last && has_credit(&exit))
+    bool awaits_turn =
+        engine->packets->takes_turns &&
+        (exit.port->turn_ps >= packet->time_ps || has_burst_ahead(exit.link, packet->time_ps));
+    if (!awaits_turn && !exit.channel->waiting.last && has_credit(&exit)) {
         transmit(engine, &exit, packet, route);
-    else
-        wait_for_credit(engine, &exit, packet, route);
+        return;
+    }
+    wait_for_credit(engine, &exit, packet, route);
+    if (awaits_turn)
+        take_turns(engine, slot, port, packet->time_ps);
 }
 
 static int by_back_port(const void *left, const void *right) {
@@ -242,32 +298,13 @@ static void forward_ties(struct engine *engine, uint32_t slot) {
         forward(engine, slot, packets[i]);
 }
 
-static void release_waiting(struct engine *engine, uint32_t slot, uint32_t port, uint32_t channel,
-                            int64_t now_ps) {
-    for (struct waiter *waiter;
-         (waiter = line_first(port_channel(port_at(engine, slot, port), channel)->waiting));) {
-        struct event *packet = &waiter->event;
-        struct exit exit = exit_by(engine, slot, port, packet);
-        if (!has_credit(&exit))
-            return;
-        line_take_turn(&exit.channel->waiting);
-        link_add_wait(exit.link, now_ps - packet->time_ps);
-        exit.port->waiting_bytes -= exit.bytes;
-        packet->time_ps = now_ps;
-        transmit(engine, &exit, packet, packet->route);
-        waiter_release(engine->packets, waiter);
-    }
-}
-
 static void take_credit(struct engine *engine, uint32_t slot, const struct event *credit) {
     uint32_t port = (uint32_t)credit->key, channel = (uint32_t)credit->route;
     port_channel(port_at(engine, slot, port), channel)->used_bytes -= credit->bytes;
-    if (channel)
-        release_waiting(engine, slot, port, channel, credit->time_ps);
-    else if (engine->packets->sources)
+    if (!channel && engine->packets->sources)
         sources_resume(engine, slot, port, credit->time_ps);
     else
-        messages_resume(engine, slot, port, credit->time_ps);
+        resume(engine, slot, port, channel, credit->time_ps);
 }
 
 void router_handle(struct engine *engine, uint32_t slot, const struct event *event) {
@@ -280,5 +317,5 @@ void router_handle(struct engine *engine, uint32_t slot, const struct event *eve
     else if (event->kind == EVENT_CREATE)
         sources_create(engine, slot, event->time_ps);
     else
-        messages_resume(engine, slot, (uint32_t)event->key, event->time_ps);
+        resume(engine, slot, (uint32_t)event->key, 0, event->time_ps);
 }
