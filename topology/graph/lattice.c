@@ -7,6 +7,7 @@
  * ring. */
 #include "topology/graph/graph.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,6 +149,7 @@ static uint32_t plan_routes(const struct fabric *fabric, uint32_t src, uint32_t 
                             uint32_t rotation, uint32_t flow, uint64_t routes[MAX_ROUTES]) {
     (void)flow;
     const struct lattice *lattice = graph_in(fabric)->lattice;
+    assert(lattice->axis_count > 0);
     uint32_t count = 1;
     routes[0] = 0;
     for (uint32_t a = 0; a < lattice->axis_count && 2 * count <= MAX_ROUTES; a++) {

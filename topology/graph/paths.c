@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -103,6 +104,7 @@ static uint32_t searched_vertex(const struct graph *graph, uint32_t endpoint) {
 
 static const struct way_out *ways_to(const struct graph *graph, uint32_t target) {
     struct path_tables *paths = graph->paths;
+    assert(paths->slots > 0);
     struct path_table *table =
         &paths->tables[wrap_below(target - paths->first_vertex, paths->slots)];
     if (table->ways && table->target == target)

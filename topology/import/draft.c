@@ -76,11 +76,11 @@ static uint8_t *find_tiers(const struct network_draft *draft) {
         tiers[i] = draft->devices.at[i].is_switch ? TIERS : NO_TIER;
     for (size_t i = 0; i < draft->endpoints.count; i++)
         tiers[draft->endpoints.at[i]] = 0;
-    for (uint8_t tier = 1; tier < TIERS; tier++)
+    for (int tier = 1; tier < TIERS; tier++)
         for (size_t i = 0; i < 2 * draft->cables.count; i++) {
             const uint32_t *ends = draft->cables.at[i / 2].ends;
             if (tiers[ends[i % 2]] == tier - 1 && tiers[ends[!(i % 2)]] == TIERS)
-                tiers[ends[!(i % 2)]] = tier;
+                tiers[ends[!(i % 2)]] = (uint8_t)tier;
         }
     return tiers;
 }

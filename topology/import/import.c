@@ -32,14 +32,8 @@ static network_reader *reader_for(const char *text) {
     return NULL;
 }
 
-/* Text that was copied from a page has no-break spaces. */
-static void mend_spaces(char *text) {
-    while ((text = strstr(text, NO_BREAK_SPACE)))
-        memset(text, ' ', strlen(NO_BREAK_SPACE));
-}
-
 static bool read_draft(struct network_draft *draft, char *text, struct error *err) {
-    mend_spaces(text);
+    blank_terminal_codes(text);
     network_reader *read = reader_for(text);
     if (!read)
         return FAIL_INPUT(

@@ -16,6 +16,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -280,7 +281,7 @@ static double oversubscription(const struct network *network) {
 static uint32_t fold_node(const struct network *network, const struct coordinates *folded,
                           uint32_t node) {
     struct router router = router_at(dragonfly_of(network), node);
-    uint32_t group_chips = dragonfly_group_chips(network);
+    uint32_t group_chips = dragonfly_of(network)->group_hosts * network->edge.host_chips;
     router.group = coordinates_with_index(folded, router.group * group_chips, 0) / group_chips;
     return node_of(dragonfly_of(network), router);
 }
@@ -331,6 +332,7 @@ static bool size_groups(struct dragonfly *fly, struct error *err) {
     fly->adapters_per_rail = edge->adapters / edge->rails;
     uint32_t nics_per_rail = fly->adapters_per_rail * edge->nics_per_adapter;
     fly->hosts_per_unit = min_u32(max_u32(nics / nics_per_rail, 1), edge->hosts);
+    assert(fly->hosts_per_unit > 0);
     uint32_t units =
         min_u32(routers / edge->rails, (uint32_t)divide_up(edge->hosts, fly->hosts_per_unit));
     fly->down_ports = fly->hosts_per_unit * fly->adapters_per_rail;
