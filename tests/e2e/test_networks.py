@@ -71,10 +71,11 @@ QUESTIONS = [*(f"collective {op} --size {size}" for op in ("all-reduce", "all-to
     ("mesh:4x4", files.torus([4, 4], wraps=False)),
     ("switch:16", files.ns3(16, 1, [(chip, 16, "100GB/s", "1us") for chip in range(16)])),
     ("h100:512", files.simai(files.rail_fat_tree(64))),
+    ("h100:64", "81 17 192\n" + files.simai(files.rail_fat_tree(8, uplinks=8)).split("\n", 1)[1]),
     ("h100:512 --set network.oversubscription=4", files.ibnetdiscover(files.rail_fat_tree(64, uplinks=8))),
     ("h100:256 --set network.switch_ports=16", files.ibnetdiscover(files.rail_fat_tree(32, down=8, uplinks=8), short=True)),
     ("h100:64 --set network.rails=1", "SwitchName=a Nodes=n[1-4]\nSwitchName=b Nodes=n[5-8]\nSwitchName=s Switches=a,b"),
-], ids=range(7))
+], ids=range(8))
 def test_a_network_written_out_is_as_fast_as_the_built_in_one(podsim, built_in, content):
     system = imported(podsim, built_in.split(":")[0], content)
     figures = ["chips", "links", "diameter", "bisection_Bps"]

@@ -130,7 +130,9 @@ static bool read_short_line(struct subnet *subnet, struct arena *scratch, char *
                                "EDR - SW 1719 10 0x7cfe9003009ce5b0");
     const char *name = take_quoted(&line, '\''), *far_name = take_quoted(&line, '\'');
     if (!name || !far_name)
-        return FAIL_INPUT(err, "a port ends with both nodes' names in plain quotes, as in ( 'gpu1 HCA-1' - 'leaf1' )");
+        return FAIL_INPUT(
+            err,
+            "a port ends with both nodes' names in plain quotes, as in ( 'gpu1 HCA-1' - 'leaf1' )");
     port.near = (struct subnet_end){describe_node(subnet, words[0], words[3], name),
                                     (uint32_t)strtoul(words[2], NULL, 10)};
     port.far = (struct subnet_end){describe_node(subnet, far[1], far[4], far_name),

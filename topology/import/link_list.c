@@ -192,6 +192,29 @@ static void make_nodes(struct network_draft *draft, const struct link_list *list
     draft_set(draft, "link.latency=%s", format_exact(nvlink_latency_s, UNIT_SECONDS).text);
 }
 
+/* ASTRA-sim's files name no NVSwitches. One is a switch of some consecutive chips and nothing else.
+ */
+static void find_nvswitches(const struct network_draft *draft, struct link_list *list) {
+    struct neighbour_range {
+        uint32_t low, high, count;
+    } *ranges = allocate(list->ids, sizeof *ranges);
+    for (size_t i = 0; i < 2 * draft->cables.count; i++) {
+        uint32_t far = draft->cables.at[i / 2].ends[i % 2];
+        struct neighbour_range *range = &ranges[draft->cables.at[i / 2].ends[!(i % 2)]];
+        *range = (struct neighbour_range){range->count ? min_u32(range->low, far) : far,
+                                          max_u32(range->high, far), range->count + 1};
+    }
+    for (size_t chips = draft->endpoints.count, id = chips; id < list->ids; id++) {
+        uint32_t count = ranges[id].count;
+        list->is_nvswitch[id] = ranges[id].high < chips &&
+                                ranges[id].high - ranges[id].low + 1 == count && count > 1 &&
+                                count < chips && count <= MAX_HOST_CHIPS;
+        if (list->is_nvswitch[id])
+            list->server_chips = count;
+    }
+    free(ranges);
+}
+
 static bool takes_servers_as_nodes(struct network_draft *draft, const struct link_list *list) {
     size_t count = draft->endpoints.count;
     struct gpu_links *gpus = allocate(count, sizeof *gpus);
@@ -220,6 +243,8 @@ bool read_link_list(struct network_draft *draft, char *text, struct error *err) 
     if (is_digits(next_word(&reader).text))
         return FAIL_AT_LINE(draft, reader.line, err,
                             "this link is past the %u that the first line counts", list.links);
+    if (!list.gpu_type)
+        find_nvswitches(draft, &list);
     const char *name = draft->base->name;
     draft->format = list.gpu_type ? "SimAI" : "ASTRA-sim's ns-3";
     if (list.gpu_type && !same_name(list.gpu_type, name))

@@ -332,12 +332,12 @@ static bool size_groups(struct dragonfly *fly, struct error *err) {
     fly->adapters_per_rail = edge->adapters / edge->rails;
     uint32_t nics_per_rail = fly->adapters_per_rail * edge->nics_per_adapter;
     fly->hosts_per_unit = min_u32(max_u32(nics / nics_per_rail, 1), edge->hosts);
-    assert(fly->hosts_per_unit > 0);
     uint32_t units =
         min_u32(routers / edge->rails, (uint32_t)divide_up(edge->hosts, fly->hosts_per_unit));
     fly->down_ports = fly->hosts_per_unit * fly->adapters_per_rail;
     fly->routers = units * edge->rails;
     fly->group_hosts = units * fly->hosts_per_unit;
+    assert(fly->group_hosts > 0);
     fly->groups = (uint32_t)divide_up(edge->hosts, fly->group_hosts);
 
     uint32_t others = fly->groups - 1;
