@@ -23,7 +23,7 @@ chip: # [ML]
   attention_efficiency: 80% # assumed
   training_efficiency: 96.7% # fitted to measurements/training.csv
   hbm_efficiency: 78% # assumed from one source
-  decode_efficiency: 90.9% # fitted to measurements/serving.csv
+  decode_efficiency: 90.2% # fitted to measurements/serving.csv
   kernel_latency: 3.6us # assumed from one source
 link:
   kind: nvlink

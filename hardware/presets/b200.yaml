@@ -25,7 +25,7 @@ chip: # [ML]
   training_efficiency: 77.3% # fitted to measurements/training.csv
   hbm_efficiency: 69.2% # fitted to measurements/matmul.csv
   vector_efficiency: 95.2% # fitted to measurements/training.csv
-  decode_efficiency: 90.6% # fitted
+  decode_efficiency: 83.4% # fitted
   kernel_latency: 2.07us # fitted to measurements/matmul.csv
 link:
   bandwidth: 50GB/s # [ML]

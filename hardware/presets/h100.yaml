@@ -24,7 +24,7 @@ chip: # [ML]
   attention_efficiency: 78% # assumed
   training_efficiency: 83.6% # fitted to measurements/training.csv
   hbm_efficiency: 86.1% # fitted to measurements/matmul.csv
-  decode_efficiency: 90.9% # fitted to measurements/serving.csv
+  decode_efficiency: 90.2% # fitted to measurements/serving.csv
   kernel_latency: 2.73us # fitted to measurements/matmul.csv
 link:
   kind: nvlink

@@ -9,7 +9,7 @@ chip: # [ML]
   hbm_capacity: 141GiB
   hbm_bandwidth: 4800GB/s
   hbm_efficiency: 84% # assumed
-  decode_efficiency: 90.9% # fitted
+  decode_efficiency: 90.2% # fitted
 cost:
   chip_hour: 7.91 # AWS p5en.48xlarge: 63.30 for 8
   committed_chip_hour: 5.54 # assumed: 30% off, as TPUs are

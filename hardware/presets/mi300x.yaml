@@ -23,7 +23,7 @@ chip: # [ML]
   attention_efficiency: 42% # assumed
   training_efficiency: 78% # assumed
   hbm_efficiency: 72% # assumed
-  decode_efficiency: 73.6% # fitted
+  decode_efficiency: 71.5% # fitted
   kernel_latency: 4us # assumed
 link:
   kind: xgmi

@@ -34,7 +34,7 @@ chip:
   attention_efficiency: 80% # assumed
   training_efficiency: 78.7% # fitted to measurements/training.csv
   hbm_efficiency: 88% # assumed
-  decode_efficiency: 43% # fitted
+  decode_efficiency: 42.6% # fitted
   kernel_latency: 1.5us # assumed
 link:
   bandwidth: 100GB/s # 800 GB/s per chip both ways, over 2 and over 4 links [GC]

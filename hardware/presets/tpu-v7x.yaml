@@ -34,7 +34,7 @@ chip:
   training_efficiency: 92.3% # fitted to measurements/training.csv
   hbm_efficiency: 85% # assumed
   vector_efficiency: 73% # fitted to measurements/training.csv
-  decode_efficiency: 43% # fitted
+  decode_efficiency: 42.6% # fitted
   kernel_latency: 1.55us # assumed from one source
 link:
   bandwidth: 100GB/s # 1200 GB/s per chip both ways, over 2 and over 6 links [GC]

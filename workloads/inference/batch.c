@@ -50,9 +50,19 @@ static double experts_touched(const struct layer_graph *graph, double variety, u
     return fmax(1, fmin(held, held * hit + deviations * sqrt(held * hit * (1 - hit))));
 }
 
-static double matmul_s(const struct chip *chip, const struct linear *linear, struct matmul matmul) {
-    return matmul_kernel(chip, matmul).time_s +
-           (linear->casts_input ? cast_kernel(chip, matmul).time_s : 0);
+static double cast_s(const struct chip *chip, const struct linear *linear, struct matmul matmul) {
+    return linear->casts_input ? cast_kernel(chip, matmul).time_s : 0;
+}
+
+/* The stack's speed is of the useful arithmetic. Padding costs what it does in any matmul. */
+static double grouped_matmul_s(const struct deployment *deployment, struct matmul matmul) {
+    struct kernel kernel = matmul_kernel(deployment->chip, matmul);
+    double useful_s = kernel.flops / sustained_flops_per_s(deployment->chip, matmul.dtype);
+    return kernel.time_s + useful_s * (1 / deployment->job.stack->expert_speed - 1);
+}
+
+static double linear_s(const struct chip *chip, const struct linear *linear, struct matmul matmul) {
+    return matmul_kernel(chip, matmul).time_s + cast_s(chip, linear, matmul);
 }
 
 static double experts_s(const struct deployment *deployment, const struct layer_graph *graph,
@@ -61,21 +71,17 @@ static double experts_s(const struct deployment *deployment, const struct layer_
     double rows = graph_rows(graph, ROWS_ROUTED, tokens), time_s = 0;
     double touched = experts_touched(graph, stack->routing_variety, tokens);
     struct matmul matmul = graph_matmul(graph, ROWS_ROUTED, linear, tokens);
-    struct chip chip = *deployment->chip;
-    chip.compute_efficiency *= stack->expert_speed;
-    chip.hbm_efficiency *= stack->expert_stream_speed;
     /* A mean count lies between two whole ones. */
     for (matmul.batch = (uint64_t)touched; (double)matmul.batch < touched + 1; matmul.batch++) {
         matmul.m = divide_up((uint64_t)rows, matmul.batch);
-        time_s += (1 - fabs((double)matmul.batch - touched)) * matmul_s(&chip, linear, matmul);
+        time_s += (1 - fabs((double)matmul.batch - touched)) * (grouped_matmul_s(deployment, matmul) + cast_s(deployment->chip, linear, matmul));
     }
     return time_s;
 }
 
 static double routing_s(const struct deployment *deployment, double copy_bytes) {
     struct kernel copy = vector_kernel(deployment->chip, copy_bytes);
-    return copy.latency_s * deployment->job.stack->routing_latency +
-           copy.memory_s * deployment->job.stack->routing_traffic;
+    return copy.latency_s * deployment->job.stack->routing_latency + copy.memory_s;
 }
 
 double serving_operator_s(const struct deployment *deployment, const struct layer_graph *graph,
@@ -86,10 +92,7 @@ double serving_operator_s(const struct deployment *deployment, const struct laye
     for (const struct kernel_call *call = op->kernels; call && tokens; call = call->next) {
         switch (call->kind) {
         case KERNEL_MATMUL:
-            time_s += op->rows == ROWS_ROUTED
-                          ? experts_s(deployment, graph, &call->linear, tokens)
-                          : matmul_s(chip, &call->linear,
-                                     graph_matmul(graph, op->rows, &call->linear, tokens));
+            time_s += op->rows == ROWS_ROUTED ? experts_s(deployment, graph, &call->linear, tokens) : linear_s(chip, &call->linear, graph_matmul(graph, op->rows, &call->linear, tokens));
             break;
         case KERNEL_ROUTING:
             time_s += routing_s(deployment, rows * call->values[FORWARD] * value_bytes);

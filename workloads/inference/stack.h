@@ -34,8 +34,8 @@ struct serving_stack {
 
     /* Against the chip's own figures. */
     double matmul_speed, tpu_decode_speed, kernel_latency;
-    double expert_speed, expert_stream_speed; /* of arithmetic and memory, in experts alone */
-    double routing_traffic, routing_latency;  /* of sorting tokens by expert, against one copy */
+    double expert_speed;    /* a further factor on the useful arithmetic of experts */
+    double routing_latency; /* the small kernels that sort tokens by expert, and as many back */
 
     /* Tokens of one batch tend to choose alike: n of them touch as many experts as n to this power
      * would if they chose independently. */

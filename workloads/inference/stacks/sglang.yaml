@@ -7,26 +7,24 @@ overlaps_experts: true # two-batch overlap
 pays_for_drafts: true
 
 # "Fitted" is to measurements/serving.csv, most of it for all engines together.
-host_step: 1.06ms # fitted
-host_request: 18us # fitted
+host_step: 1.12ms # fitted
+host_request: 16us # fitted
 host_hidden: 70% # assumed
-front_end: 2.21ms # fitted
+front_end: 3.96ms # fitted
 front_end_token: 4us # assumed: a tokenizer's 250,000 tokens a second
-handoff: 8.34ms # fitted
-matmul_speed: 74.6% # fitted
-expert_speed: 47% # fitted
-expert_stream_speed: 91.5% # fitted
-routing_variety: 77.1% # fitted
-routing_traffic: 1 # fitted
-routing_latency: 2.96 # fitted
-kernel_latency: 1.08 # fitted
+handoff: 5.09ms # fitted
+matmul_speed: 77% # fitted
+expert_speed: 36.3% # fitted
+routing_variety: 91.2% # fitted
+routing_latency: 2.07 # fitted
+kernel_latency: 1.04 # fitted
 launch: 40us # assumed: an eager PyTorch operator, with its share of the Python around it
-expert_launch: 1.91ms # fitted
-all_reduce_latency: 5.85us # fitted
-all_reduce_bandwidth: 291GB/s # fitted
+expert_launch: 1.86ms # fitted
+all_reduce_latency: 7.02us # fitted
+all_reduce_bandwidth: 284GB/s # fitted
 all_reduce_limit: 8MiB # assumed, after the default of vLLM's custom all-reduce
 dispatch_latency: 34us # what DeepEP's low-latency kernels take beyond their bytes, by its docs
 
 before:
   2026-01:
-    routing_latency: 9.91 # fitted
+    routing_latency: 14.1 # fitted
