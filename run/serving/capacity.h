@@ -54,7 +54,7 @@ bool capacity_measure(const struct server *server, const struct request_list *re
 
 /* Arrivals that can be had at any rate: a log that is sped up or slowed down, or made-up ones. */
 struct open_load {
-    struct request_list *requests; /* made-up ones are made anew for each rate */
+    struct request_list *requests; /* made-up ones may be made anew for each rate */
     double log_rate_per_s;         /* 0 if they are made up */
     size_t count;                  /* of made-up ones; 0 is enough for a steady state */
     double burstiness;

@@ -58,6 +58,10 @@ static struct request draw_lengths(const struct request_list *list, size_t index
 }
 
 void requests_generate(struct request_list *list, size_t count, double burstiness, uint64_t seed) {
+    uint64_t recipe = hash_bytes(hash_add(seed, count), &burstiness, sizeof burstiness);
+    if (list->count == count && list->recipe == recipe)
+        return;
+    list->recipe = recipe;
     list->at = reserve(list->at, &list->capacity, count, sizeof *list->at);
     list->count = count;
     double time = 0;

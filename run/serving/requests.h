@@ -28,6 +28,7 @@ struct request_list {
     /* Made-up lengths are uniform within this share either side of the pattern's. */
     struct request pattern;
     double length_spread;
+    uint64_t recipe; /* a hash of how they were last made, so as not to make them again */
 };
 
 static inline uint64_t request_tokens(const struct request *request) {
