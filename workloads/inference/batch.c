@@ -74,7 +74,8 @@ static double experts_s(const struct deployment *deployment, const struct layer_
     /* A mean count lies between two whole ones. */
     for (matmul.batch = (uint64_t)touched; (double)matmul.batch < touched + 1; matmul.batch++) {
         matmul.m = divide_up((uint64_t)rows, matmul.batch);
-        time_s += (1 - fabs((double)matmul.batch - touched)) * (grouped_matmul_s(deployment, matmul) + cast_s(deployment->chip, linear, matmul));
+        time_s += (1 - fabs((double)matmul.batch - touched)) *
+                  (grouped_matmul_s(deployment, matmul) + cast_s(deployment->chip, linear, matmul));
     }
     return time_s;
 }
@@ -92,7 +93,10 @@ double serving_operator_s(const struct deployment *deployment, const struct laye
     for (const struct kernel_call *call = op->kernels; call && tokens; call = call->next) {
         switch (call->kind) {
         case KERNEL_MATMUL:
-            time_s += op->rows == ROWS_ROUTED ? experts_s(deployment, graph, &call->linear, tokens) : linear_s(chip, &call->linear, graph_matmul(graph, op->rows, &call->linear, tokens));
+            time_s += op->rows == ROWS_ROUTED
+                          ? experts_s(deployment, graph, &call->linear, tokens)
+                          : linear_s(chip, &call->linear,
+                                     graph_matmul(graph, op->rows, &call->linear, tokens));
             break;
         case KERNEL_ROUTING:
             time_s += routing_s(deployment, rows * call->values[FORWARD] * value_bytes);
