@@ -38,7 +38,7 @@ struct coflow {
 struct link_load {
     uint32_t link;
     float busy_ps;
-    float connections; /* each is one lane to one receiver, and has a fair share of its own */
+    float connections; /* each is one sender's use of one route, with a fair share of its own */
     uint64_t bytes;
 };
 

@@ -1,10 +1,11 @@
 #include "sim/flow/routes.h"
 
+#include "base/hash.h"
+
 #include <float.h>
 #include <stdlib.h>
 
 enum {
-    KNOWN_RECEIVERS = 16,
     POLL_EVERY_WORK = 1 << 16,    /* messages */
     LEAST_MESSAGES_TO_FOLD = 256, /* from each chip at once, as in a large all-to-all */
 };
@@ -46,12 +47,20 @@ static struct link_tally *open_tally(struct route_walker *walker, size_t link) {
 /* One run of rounds of one lane, and the most that any of its messages takes. */
 struct lane_run {
     struct step at;
-    int64_t count;     /* negative to take back what was tallied */
-    float connections; /* that the message in hand adds to each of its links */
+    int64_t count; /* negative to take back what was tallied */
     uint64_t sent_bytes;
     double transit_ps; /* its route's latency, and its time on the slowest link */
     double latency_ps; /* the least */
 };
+
+/* Whether the sender in hand has not lately sent along this route. Notes that it now has. */
+static bool is_new_connection(struct route_walker *walker, uint32_t dst, uint64_t route) {
+    uint64_t name = hash_add(route, walker->sender_serial * MAX_CHIPS + dst);
+    uint64_t *known = &walker->connections[name % KNOWN_CONNECTIONS];
+    bool is_new = *known != name;
+    *known = name;
+    return is_new;
+}
 
 static void follow_route(struct route_walker *walker, struct lane_run *run,
                          const struct message *message, uint64_t route, uint64_t piece_bytes) {
@@ -63,11 +72,12 @@ static void follow_route(struct route_walker *walker, struct lane_run *run,
     uint32_t src = run->at.chip, dst = message->to, hops = 0;
     double stretch = 1 + (double)message->wire_excess, times = stretch * (double)run->count;
     float latency_ps = (float)message->delay_ps, longest_ps = 0;
+    float opened = run->count < 0 ? -1.0F : is_new_connection(walker, dst, route);
     for (uint32_t node = src; node != dst; hops++) {
         struct link_tally *tally =
             open_tally(walker, first_link[node] + next_port(fabric, node, dst, &route));
         int64_t bytes = (int64_t)piece_bytes;
-        float connections = run->connections;
+        float connections = opened;
         if (RARELY(message->merge_kind != MERGE_NONE) &&
             (message->merge_kind == MERGE_FIRST_LINK ? node == src : tally->to == dst)) {
             bytes = (int64_t)divide_up(piece_bytes, message->merge);
@@ -151,8 +161,7 @@ static void follow_message(struct route_walker *walker, const struct phase_walk 
     follow_routes(walker, run, message, &routes);
     if (walk->kind == WALK_DETOURS) {
         find_routes(fabric, fabric->healthy_ops, run->at, message, &routes);
-        follow_routes(walker, &(struct lane_run){run->at, -run->count, -run->connections}, message,
-                      &routes);
+        follow_routes(walker, &(struct lane_run){run->at, -run->count}, message, &routes);
     }
     if (walk->kind != WALK_ALL)
         return;
@@ -162,19 +171,9 @@ static void follow_message(struct route_walker *walker, const struct phase_walk 
         add_receiver(walker->coflows, walk->coflow, message->to);
 }
 
-/* Whether the lane has not lately sent to `chip`. Notes that it now has. */
-static bool is_new(uint32_t receivers[KNOWN_RECEIVERS], uint32_t *count, uint32_t chip) {
-    for (uint32_t i = 0; i < min_u32(*count, KNOWN_RECEIVERS); i++)
-        if (receivers[i] == chip)
-            return false;
-    receivers[(*count)++ % KNOWN_RECEIVERS] = chip;
-    return true;
-}
-
 static void follow_lane(struct route_walker *walker, struct phase_walk *walk, const struct op *op,
                         struct step at) {
     const struct schedule *schedule = op->schedule;
-    uint32_t receivers[KNOWN_RECEIVERS], receiver_count = 0;
     bool sends = false;
     for (struct rounds rounds; (rounds = schedule->ops->rounds(schedule, at)).count;
          at.round += rounds.count) {
@@ -182,8 +181,6 @@ static void follow_lane(struct route_walker *walker, struct phase_walk *walk, co
         for (uint32_t index = 0; index < rounds.sends; index++) {
             struct message message = {0};
             schedule->ops->message(schedule, at, index, &message);
-            run.connections =
-                rounds.sends > KNOWN_RECEIVERS || is_new(receivers, &receiver_count, message.to);
             follow_message(walker, walk, &run, &message);
         }
         int64_t awaited = walk->kind == WALK_ALL ? run.count * rounds.receives : 0;
@@ -214,6 +211,7 @@ static void follow_senders(struct route_walker *walker, struct phase_walk *walk,
         const struct op *op = walker_op_of(walker, chip);
         const struct schedule *schedule = op->schedule;
         uint32_t lanes = phase < schedule->phases ? schedule->ops->lanes(schedule, chip, phase) : 0;
+        walker->sender_serial++;
         for (uint32_t lane = 0; lane < lanes; lane++)
             follow_lane(walker, walk, op, (struct step){chip, phase, lane, 0});
         if (RARELY(walker->work >= POLL_EVERY_WORK)) {

@@ -14,6 +14,10 @@ struct link_tally {
     double wire_bytes; /* with the protocol's framing */
 };
 
+enum {
+    KNOWN_CONNECTIONS = 1024 /* so many that those of one sender seldom collide */
+};
+
 struct route_walker {
     struct coflows *coflows;
     struct engine *engine;
@@ -22,6 +26,7 @@ struct route_walker {
     const struct op **op_of_role; /* in the pattern in hand */
     int64_t *unread;              /* by chip: the messages sent to it, less those that it awaits */
     int64_t all_unread;
+    uint64_t sender_serial, connections[KNOWN_CONNECTIONS];
     uint64_t work; /* messages since the caller was last told of progress */
     double progress,
         progress_of_coflow; /* shares of the run: before the coflow in hand, and its own */
