@@ -13,23 +13,28 @@
 
 #include <math.h>
 
-static struct line *messages_at(const struct engine *engine, uint32_t slot, uint32_t port) {
-    return &port_channel(port_at(engine, slot, port), 0)->waiting;
+/* Of its first link's rate. A route that is slower still has the second service level; assumed. */
+#define SLOW_ROUTE_SHARE 0.4
+
+static struct channel *first_channel(const struct engine *engine, uint32_t slot,
+                                     const struct waiter *message) {
+    return port_channel(port_at(engine, slot, message->port), message->level);
 }
 
-static void wake_port(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps,
-                      int64_t wake_ps) {
-    port_at(engine, slot, port)->wake_ps = wake_ps;
-    timer_set(engine, engine->block.node_of_slot[slot], EVENT_INJECT, port, now_ps, wake_ps);
+static void wake_channel(struct engine *engine, uint32_t slot, const struct waiter *message,
+                         int64_t now_ps, int64_t wake_ps) {
+    first_channel(engine, slot, message)->wake_ps = wake_ps;
+    timer_set(engine, message->event.node, EVENT_INJECT,
+              message->port, now_ps, wake_ps);
 }
 
 /* Packets start by a timer, so that all the messages of this instant take turns from the first. */
 static void queue_at_port(struct engine *engine, uint32_t slot, struct waiter *message,
                           int64_t now_ps) {
-    struct line *line = messages_at(engine, slot, message->port);
-    if (!line->last || port_at(engine, slot, message->port)->wake_ps > now_ps)
-        wake_port(engine, slot, message->port, now_ps, now_ps);
-    line_add(line, message);
+    struct channel *channel = first_channel(engine, slot, message);
+    if (!channel->waiting.last || channel->wake_ps > now_ps)
+        wake_channel(engine, slot, message, now_ps, now_ps);
+    line_add(&channel->waiting, message);
 }
 
 /* The message of an earlier round that is leaving on the same connection, if there is one. */
@@ -58,13 +63,14 @@ static void set_pace(const struct fabric *fabric, struct waiter *message) {
     if (chunk->bytes <= BURST_BYTES || chunk->merge_kind != MERGE_NONE)
         return;
     struct link_spec link = fabric->ops->link(fabric, chunk->node, message->port);
-    double slowest_Bps = link.rate_Bps;
+    double first_Bps = link.rate_Bps, slowest_Bps = first_Bps;
     for (uint64_t route = chunk->route; fabric->nodes > fabric->chips && link.to != chunk->dst;) {
         uint32_t port = fabric->ops->next_port(fabric, link.to, chunk->dst, &route);
         link = fabric->ops->link(fabric, link.to, port);
         slowest_Bps = fmin(slowest_Bps, link.rate_Bps);
     }
     message->ps_per_byte = PS_PER_S / slowest_Bps * (1 + (double)chunk->wire_excess);
+    message->level = slowest_Bps < SLOW_ROUTE_SHARE * first_Bps;
     message->burst_ps = ps_from_s(BURST_BYTES / slowest_Bps);
 }
 
@@ -81,7 +87,7 @@ void messages_send(struct engine *engine, struct transfer *transfer, const struc
     if (message->holds_lane)
         streams_open(engine, transfer->slot, lane->key);
     transfer->unsent++;
-    struct waiter *ahead = message_ahead(*messages_at(engine, transfer->slot, lane->port), message);
+    struct waiter *ahead = message_ahead(first_channel(engine, transfer->slot, message)->waiting, message);
     if (ahead)
         line_add(&ahead->behind, message);
     else
@@ -98,7 +104,7 @@ static struct event next_packet(const struct waiter *message, uint32_t most_byte
     packet.time_ps = now_ps;
     packet.tail_ps = is_last ? packet.tail_ps : 0;
     packet.bytes = (is_last ? message->bytes_left | PACKET_IS_LAST : most_bytes) |
-                   (message->bytes_left == message->event.bytes ? PACKET_IS_FIRST : 0);
+                   (message->bytes_left == message->event.bytes ? PACKET_IS_FIRST : 0) | (uint64_t)message->level << PACKET_FIELD_BITS;
     return packet;
 }
 
@@ -112,8 +118,8 @@ static void end_message(struct engine *engine, struct waiter *message, int64_t l
 }
 
 /* Turn the line to the first message that may send. If none may, wake the port when one can. */
-static bool find_turn(struct engine *engine, uint32_t slot, uint32_t port, struct line *line,
-                      int64_t now_ps) {
+static bool find_turn(struct engine *engine, uint32_t slot, struct channel *channel, int64_t now_ps) {
+    struct line *line = &channel->waiting;
     int64_t due_ps = INT64_MAX;
     const struct waiter *last = line->last;
     do {
@@ -123,15 +129,15 @@ static bool find_turn(struct engine *engine, uint32_t slot, uint32_t port, struc
         due_ps = min_i64(due_ps, message->due_ps);
         line->last = message;
     } while (line->last != last);
-    int64_t wake_ps = port_at(engine, slot, port)->wake_ps;
-    if (wake_ps <= now_ps || wake_ps > due_ps)
-        wake_port(engine, slot, port, now_ps, due_ps);
+    if (channel->wake_ps <= now_ps || channel->wake_ps > due_ps)
+        wake_channel(engine, slot, last, now_ps, due_ps);
     return false;
 }
 
-bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps) {
-    struct line *line = messages_at(engine, slot, port);
-    while (line->last && find_turn(engine, slot, port, line, now_ps)) {
+bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, uint32_t level, int64_t now_ps) {
+    struct channel *channel = port_channel(port_at(engine, slot, port), level);
+    struct line *line = &channel->waiting;
+    while (line->last && find_turn(engine, slot, channel, now_ps)) {
         struct waiter *message = line_first(*line);
         struct event packet = next_packet(message, engine->fabric->packet_bytes, now_ps);
         bool is_last = packet.bytes & PACKET_IS_LAST;

@@ -3,8 +3,8 @@
  * Every link has virtual channels, each with a buffer at the link's far end. A packet takes a link
  * only with credit for room in that buffer, and gives the room back as it leaves the far node.
  *
- * (1) A packet's n-th link is taken on channel n. It thus waits only for packets on higher
- *     channels, and receivers never refuse, so no route can deadlock (Gopal's hop scheme, 1985).
+ * (1) A packet takes each link on a higher channel than the last, and waits only for such. Receivers
+ *     never refuse, so no route can deadlock (Gopal's hop scheme, 1985).
  * (2) Lanes take turns for credit. Where there are switches, a link's channels take turns too;
  *     on a grid, packets leave in the order in which they got credit.
  * (3) Packets of one lane on one route stay in order.
@@ -18,6 +18,7 @@
 /* A packet is an event whose `bytes` hold, from the low bits up: its size, its channel, whether it
  * begins and ends its message, and the port by which its credit goes back. */
 enum {
+    SERVICE_LEVELS = 2, /* channels for each hop: what is bound for a NIC holds up nothing local */
     PACKET_FIELD_BITS = 21,
     PACKET_FIELD_MASK = (1 << PACKET_FIELD_BITS) - 1,
     PACKET_PORT_SHIFT = 2 * PACKET_FIELD_BITS + 2,
@@ -27,7 +28,7 @@ enum {
     BURST_BYTES = 32 * 1024 /* go back to back, or one packet if that is larger; assumed */
 };
 
-#define PACKET_NEXT_CHANNEL (UINT64_C(1) << PACKET_FIELD_BITS)
+#define PACKET_NEXT_CHANNEL ((uint64_t)SERVICE_LEVELS << PACKET_FIELD_BITS)
 #define PACKET_IS_FIRST (UINT64_C(1) << 2 * PACKET_FIELD_BITS)
 #define PACKET_IS_LAST (PACKET_IS_FIRST << 1)
 
@@ -59,7 +60,7 @@ struct waiter {
     double ps_per_byte;        /* of a message: on the link that paces it; 0 if none does */
     int64_t due_ps;            /* when all that it has sent would have crossed that link */
     int64_t burst_ps;          /* how far it may run ahead of that */
-    uint32_t port;
+    uint32_t port, level;
     bool holds_lane;
 };
 
@@ -104,7 +105,8 @@ struct channel {
     uint64_t used_bytes;   /* of the far buffer, as far as this end knows */
     struct debt delivered; /* of the far buffer, by packets whose route ended there */
     struct debt forwarded; /* of this end's buffer, for the link that leads back here */
-    struct line waiting;   /* on channel 0 these are messages, which take turns by packet */
+    int64_t wake_ps; /* when a paced message was last to go on */
+    struct line waiting;   /* on a first hop these are messages, which take turns by packet */
 };
 
 /* The sending end of a link. */
@@ -114,7 +116,6 @@ struct port {
     uint64_t buffer_bytes;
     uint64_t credit_bytes;  /* the least that a credit reports */
     uint64_t waiting_bytes; /* for credit, over all channels */
-    int64_t wake_ps;        /* when a paced message was last to go on */
     int64_t turn_ps;        /* when its channels were last to take turns again */
     uint32_t turns;         /* so far */
     uint32_t back_port;     /* at the far end */
@@ -178,7 +179,7 @@ uint32_t router_emptiest_port(const struct engine *engine, uint32_t slot,
 void messages_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
                    int64_t now_ps);
 void messages_release(struct engine *engine, uint32_t slot, void *message, int64_t now_ps);
-bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, int64_t now_ps);
+bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, uint32_t level, int64_t now_ps);
 void messages_arrive(struct engine *engine, const struct link *link, const struct event *packet,
                      struct departure departure);
 

@@ -37,7 +37,7 @@ ALWAYS_INLINE struct exit exit_by(const struct engine *engine, uint32_t slot, ui
     exit.channel = port_channel(exit.port, packet_channel(packet));
     exit.to = RARELY(engine->block.folded.count) ? fabric->ops->link(fabric, packet->node, port).to
                                                  : exit.link->to;
-    exit.bytes = bytes_on_link(packet, packet_channel(packet) == 0, exit.to == packet->dst);
+    exit.bytes = bytes_on_link(packet, packet_channel(packet) < SERVICE_LEVELS, exit.to == packet->dst);
     return exit;
 }
 
@@ -68,9 +68,9 @@ ALWAYS_INLINE void give_room_back(struct engine *engine, const struct exit *exit
                                   const struct event *packet, int64_t left_ps) {
     const struct link *back = &exit->links[packet_back_port(packet)];
     struct port *port = &exit->ports[packet_back_port(packet)];
-    uint32_t channel = packet_channel(packet) - 1;
+    uint32_t channel = packet_channel(packet) - SERVICE_LEVELS;
     struct debt *debt = &port_channel(port, channel)->forwarded;
-    if (owe(debt, port, bytes_on_link(packet, channel == 0, false), left_ps + back->latency_ps))
+    if (owe(debt, port, bytes_on_link(packet, channel < SERVICE_LEVELS, false), left_ps + back->latency_ps))
         pay(debt, link_add_event(engine, back, debt->due_ps), back->to, port->back_port, channel);
 }
 
@@ -123,7 +123,7 @@ ALWAYS_INLINE struct departure transmit(struct engine *engine, const struct exit
         finish_journey(engine, exit, packet, departure);
     else
         pass_on(engine, exit, packet, route, departure);
-    if (packet_channel(packet))
+    if (packet_channel(packet) >= SERVICE_LEVELS)
         give_room_back(engine, exit, packet, departure.tail_ps);
     return departure;
 }
@@ -214,8 +214,8 @@ static uint64_t choose_route(const struct engine *engine, uint32_t slot,
 
 static bool send_waiting(struct engine *engine, uint32_t slot, uint32_t port, uint32_t channel,
                          int64_t now_ps) {
-    if (!channel)
-        return messages_send_packet(engine, slot, port, now_ps);
+    if (channel < SERVICE_LEVELS)
+        return messages_send_packet(engine, slot, port, channel, now_ps);
     struct waiter *waiter = line_first(port_channel(port_at(engine, slot, port), channel)->waiting);
     if (!waiter)
         return false;
