@@ -24,8 +24,7 @@ static struct channel *first_channel(const struct engine *engine, uint32_t slot,
 static void wake_channel(struct engine *engine, uint32_t slot, const struct waiter *message,
                          int64_t now_ps, int64_t wake_ps) {
     first_channel(engine, slot, message)->wake_ps = wake_ps;
-    timer_set(engine, message->event.node, EVENT_INJECT,
-              message->port, now_ps, wake_ps);
+    timer_set(engine, message->event.node, EVENT_INJECT, message->port, now_ps, wake_ps);
 }
 
 /* Packets start by a timer, so that all the messages of this instant take turns from the first. */
@@ -87,7 +86,8 @@ void messages_send(struct engine *engine, struct transfer *transfer, const struc
     if (message->holds_lane)
         streams_open(engine, transfer->slot, lane->key);
     transfer->unsent++;
-    struct waiter *ahead = message_ahead(first_channel(engine, transfer->slot, message)->waiting, message);
+    struct waiter *ahead =
+        message_ahead(first_channel(engine, transfer->slot, message)->waiting, message);
     if (ahead)
         line_add(&ahead->behind, message);
     else
@@ -104,7 +104,8 @@ static struct event next_packet(const struct waiter *message, uint32_t most_byte
     packet.time_ps = now_ps;
     packet.tail_ps = is_last ? packet.tail_ps : 0;
     packet.bytes = (is_last ? message->bytes_left | PACKET_IS_LAST : most_bytes) |
-                   (message->bytes_left == message->event.bytes ? PACKET_IS_FIRST : 0) | (uint64_t)message->level << PACKET_FIELD_BITS;
+                   (message->bytes_left == message->event.bytes ? PACKET_IS_FIRST : 0) |
+                   (uint64_t)message->level << PACKET_FIELD_BITS;
     return packet;
 }
 
@@ -118,7 +119,8 @@ static void end_message(struct engine *engine, struct waiter *message, int64_t l
 }
 
 /* Turn the line to the first message that may send. If none may, wake the port when one can. */
-static bool find_turn(struct engine *engine, uint32_t slot, struct channel *channel, int64_t now_ps) {
+static bool find_turn(struct engine *engine, uint32_t slot, struct channel *channel,
+                      int64_t now_ps) {
     struct line *line = &channel->waiting;
     int64_t due_ps = INT64_MAX;
     const struct waiter *last = line->last;
@@ -134,7 +136,8 @@ static bool find_turn(struct engine *engine, uint32_t slot, struct channel *chan
     return false;
 }
 
-bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, uint32_t level, int64_t now_ps) {
+bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, uint32_t level,
+                          int64_t now_ps) {
     struct channel *channel = port_channel(port_at(engine, slot, port), level);
     struct line *line = &channel->waiting;
     while (line->last && find_turn(engine, slot, channel, now_ps)) {

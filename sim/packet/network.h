@@ -3,12 +3,11 @@
  * Every link has virtual channels, each with a buffer at the link's far end. A packet takes a link
  * only with credit for room in that buffer, and gives the room back as it leaves the far node.
  *
- * (1) A packet takes each link on a higher channel than the last, and waits only for such. Receivers
- *     never refuse, so no route can deadlock (Gopal's hop scheme, 1985).
- * (2) Lanes take turns for credit. Where there are switches, a link's channels take turns too;
- *     on a grid, packets leave in the order in which they got credit.
- * (3) Packets of one lane on one route stay in order.
- * (4) Credit goes back in batches, as in hardware. What is never reported leaves room for a packet.
+ * (1) A packet takes each link on a higher channel than the last, and waits only for such.
+ * Receivers never refuse, so no route can deadlock (Gopal's hop scheme, 1985). (2) Lanes take turns
+ * for credit. Where there are switches, a link's channels take turns too; on a grid, packets leave
+ * in the order in which they got credit. (3) Packets of one lane on one route stay in order. (4)
+ * Credit goes back in batches, as in hardware. What is never reported leaves room for a packet.
  */
 #ifndef PODSIM_SIM_PACKET_NETWORK_H
 #define PODSIM_SIM_PACKET_NETWORK_H
@@ -105,7 +104,7 @@ struct channel {
     uint64_t used_bytes;   /* of the far buffer, as far as this end knows */
     struct debt delivered; /* of the far buffer, by packets whose route ended there */
     struct debt forwarded; /* of this end's buffer, for the link that leads back here */
-    int64_t wake_ps; /* when a paced message was last to go on */
+    int64_t wake_ps;       /* when a paced message was last to go on */
     struct line waiting;   /* on a first hop these are messages, which take turns by packet */
 };
 
@@ -179,7 +178,8 @@ uint32_t router_emptiest_port(const struct engine *engine, uint32_t slot,
 void messages_send(struct engine *engine, struct transfer *transfer, const struct lane *lane,
                    int64_t now_ps);
 void messages_release(struct engine *engine, uint32_t slot, void *message, int64_t now_ps);
-bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, uint32_t level, int64_t now_ps);
+bool messages_send_packet(struct engine *engine, uint32_t slot, uint32_t port, uint32_t level,
+                          int64_t now_ps);
 void messages_arrive(struct engine *engine, const struct link *link, const struct event *packet,
                      struct departure departure);
 

@@ -37,7 +37,8 @@ ALWAYS_INLINE struct exit exit_by(const struct engine *engine, uint32_t slot, ui
     exit.channel = port_channel(exit.port, packet_channel(packet));
     exit.to = RARELY(engine->block.folded.count) ? fabric->ops->link(fabric, packet->node, port).to
                                                  : exit.link->to;
-    exit.bytes = bytes_on_link(packet, packet_channel(packet) < SERVICE_LEVELS, exit.to == packet->dst);
+    exit.bytes =
+        bytes_on_link(packet, packet_channel(packet) < SERVICE_LEVELS, exit.to == packet->dst);
     return exit;
 }
 
@@ -70,7 +71,8 @@ ALWAYS_INLINE void give_room_back(struct engine *engine, const struct exit *exit
     struct port *port = &exit->ports[packet_back_port(packet)];
     uint32_t channel = packet_channel(packet) - SERVICE_LEVELS;
     struct debt *debt = &port_channel(port, channel)->forwarded;
-    if (owe(debt, port, bytes_on_link(packet, channel < SERVICE_LEVELS, false), left_ps + back->latency_ps))
+    if (owe(debt, port, bytes_on_link(packet, channel < SERVICE_LEVELS, false),
+            left_ps + back->latency_ps))
         pay(debt, link_add_event(engine, back, debt->due_ps), back->to, port->back_port, channel);
 }
 
