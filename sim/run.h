@@ -66,6 +66,10 @@ struct run_options {
     enum fidelity fidelity;
     const struct traffic *traffic; /* with packets and an empty program: what the chips send */
 
+    /* When positive, a run on one rank fails as soon as it is on course to take longer than so
+     * many hops on quiet links do. That follows from its counts, never from a clock. */
+    double most_hops;
+
     int64_t sample_ps; /* when positive, keep each link's bytes per interval */
 
     const uint32_t *timeline_chips; /* keep the span of every operation on these */

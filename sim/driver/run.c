@@ -27,6 +27,12 @@
 /* `auto` takes chunks up to so many hops and operations, which is a good part of a second. */
 #define QUICK_HOPS 8e6
 
+/* What finding fair rates costs is known only once a run is under way. Measured. */
+#define HOPS_A_FAIR_HOP 2.5
+#define HOPS_A_RATE 2
+#define MOST_HOPS_FOR_AUTO 1e7
+#define SHARE_TO_JUDGE_BY 0.1
+
 const char *const fidelity_names[FIDELITY_COUNT] = {"chunk", "packet", "flow", "auto"};
 
 static struct coordinates choose_fold(const struct fabric *fabric, const struct program *program,
@@ -73,6 +79,14 @@ static void prepare_engine(struct engine *engine, const struct coordinates *fold
 
 static double hops_to_pay_a_sync(const struct engine *engine) {
     return HOPS_TO_PAY_A_SYNC * log2(ranks_count(engine->ranks));
+}
+
+static bool takes_too_long(struct engine *engine) {
+    double hops = (double)engine->hops, most = engine->options->most_hops;
+    double spent =
+        hops * (engine->fair ? HOPS_A_FAIR_HOP : 1) + (double)engine->rates_found * HOPS_A_RATE;
+    return spent > most * SHARE_TO_JUDGE_BY &&
+           spent * fmax(1, engine->expected_hops / fmax(1, hops)) > most;
 }
 
 static bool ranks_do_not_pay(struct engine *engine) {
@@ -176,7 +190,9 @@ static struct run *run_new(const struct fabric *fabric, const struct program *pr
                                   .program = program,
                                   .options = &run->options,
                                   .ranks = ranks,
-                                  .expected_hops = hops / ranks_count(ranks)};
+                                  .expected_hops = hops / ranks_count(ranks),
+                                  .should_give_up = options->most_hops > 0 ? takes_too_long : NULL,
+                                  .check_every_syncs = 1};
     return run;
 }
 
@@ -217,12 +233,16 @@ static struct run *simulate_messages(const struct fabric *fabric, const struct p
     return NULL;
 }
 
+static bool is_quick(struct effort effort) {
+    return effort.hops + effort.sharing_hops + effort.ops <= QUICK_HOPS;
+}
+
 /* The fidelity that `auto` stands for, and what that takes. */
 static enum fidelity choose_fidelity(const struct fabric *fabric, const struct program *program,
                                      struct effort *effort) {
     struct coordinates folded = choose_fold(fabric, program, true);
     *effort = effort_of(fabric, program, &(struct run_options){0}, coordinates_size(&folded));
-    if (effort->hops + effort->sharing_hops + effort->ops <= QUICK_HOPS)
+    if (is_quick(*effort))
         return FIDELITY_CHUNK;
     struct effort flows =
         effort_of(fabric, program, &(struct run_options){.fidelity = FIDELITY_FLOW}, 1);
@@ -243,24 +263,65 @@ double run_estimate_hops(const struct fabric *fabric, const struct program *prog
     return effort.hops;
 }
 
+/* Collective. `gave_up` is set alike on all ranks. */
+static struct run *simulate_on_first_rank(const struct fabric *fabric,
+                                          const struct program *program,
+                                          const struct run_options *options, bool *gave_up,
+                                          struct error *err) {
+    struct coordinates folded =
+        choose_fold(fabric, program, options->fold && options->fidelity != FIDELITY_FLOW);
+    struct effort effort = effort_of(fabric, program, options, coordinates_size(&folded));
+    *gave_up = false;
+    if (!effort_check(effort, options, 1, err))
+        return NULL;
+    struct run *run = run_new(fabric, program, options, NULL, effort.hops);
+    if (play_on_first_rank(run, &folded, err))
+        return run;
+    int64_t any_gave_up = run->engine.gave_up;
+    ranks_max(options->ranks, &any_gave_up, 1);
+    *gave_up = any_gave_up;
+    run_free(run);
+    return NULL;
+}
+
+static struct run *simulate_flows(const struct fabric *fabric, const struct program *program,
+                                  struct run_options options, struct error *err) {
+    bool is_stuck;
+    options.fidelity = FIDELITY_FLOW;
+    struct run *run = simulate_on_first_rank(fabric, program, &options, &is_stuck, err);
+    options.fidelity = FIDELITY_CHUNK;
+    return is_stuck ? simulate_messages(fabric, program, &options, err) : run;
+}
+
+/* Whether chunks are quick after all is judged folded and on one rank, however they are to run. */
+static struct run *simulate_quickly(const struct fabric *fabric, const struct program *program,
+                                    struct run_options options, struct error *err) {
+    options.fidelity = FIDELITY_CHUNK;
+    struct run_options trial = options;
+    trial.fold = true;
+    trial.most_hops = MOST_HOPS_FOR_AUTO;
+    bool is_slow;
+    struct run *run = simulate_on_first_rank(fabric, program, &trial, &is_slow, err);
+    if (is_slow)
+        return simulate_flows(fabric, program, options, err);
+    bool must_unfold = run && run->totals.engine.folded && !options.fold;
+    if (!run || !(must_unfold || (ranks_count(options.ranks) > 1 && ranks_always_spread())))
+        return run;
+    run_free(run);
+    return simulate_messages(fabric, program, &options, err);
+}
+
 struct run *run_simulate(const struct fabric *fabric, const struct program *program,
                          const struct run_options *options, struct error *err) {
     struct run_options chosen = *options;
-    struct effort effort;
-    if (options->fidelity == FIDELITY_AUTO)
+    if (options->fidelity == FIDELITY_AUTO) {
+        struct effort effort;
         chosen.fidelity = choose_fidelity(fabric, program, &effort);
-    if (chosen.fidelity != FIDELITY_FLOW)
-        return simulate_messages(fabric, program, &chosen, err);
-    if (!effort_check(effort_of(fabric, program, &chosen, 1), &chosen, 1, err))
-        return NULL;
-    struct run *run = run_new(fabric, program, &chosen, NULL, 0);
-    if (play_on_first_rank(run, NULL, err))
-        return run;
-    int64_t is_stuck = run->engine.gave_up;
-    ranks_max(options->ranks, &is_stuck, 1);
-    run_free(run);
-    chosen.fidelity = FIDELITY_CHUNK;
-    return is_stuck ? simulate_messages(fabric, program, &chosen, err) : NULL;
+        if (chosen.fidelity == FIDELITY_CHUNK && is_quick(effort))
+            return simulate_quickly(fabric, program, chosen, err);
+    }
+    return chosen.fidelity == FIDELITY_FLOW ? simulate_flows(fabric, program, chosen, err)
+                                            : simulate_messages(fabric, program, &chosen, err);
 }
 
 void run_free(struct run *run) {

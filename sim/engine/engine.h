@@ -116,6 +116,7 @@ struct engine {
     struct flow_player *flow;
 
     uint64_t hops;
+    uint64_t rates_found; /* by fair links, for connections and for links */
     int64_t windows;
     double expected_hops; /* on this rank */
 

@@ -180,6 +180,7 @@ void filling_run(struct engine *engine, int64_t now_ps) {
         reach_from(network, followed);
         followed = network->open_links.count;
         list_levels(network);
+        engine->rates_found += network->reached.count + network->listed_links.count;
         for (size_t left = network->reached.count; left > 0;)
             left -= fill_to_next_level(network);
         network->levels.count = 0;

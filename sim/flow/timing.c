@@ -2,7 +2,7 @@
  *
  * Where it is quick, all the groups of a pattern are played together as chunks, on the real fabric.
  * Otherwise a group takes the longer of its healthy time by formula and the time that its routes
- * imply. Which it is follows from sizes alone, so that faults never change the method.
+ * imply. Which it is follows from sizes, so that faults seldom change the method.
  *
  * What the links' loads do not account for becomes the coflow's lead, which keeps no link busy. */
 #include "sim/flow/coflows.h"
@@ -11,6 +11,7 @@
 
 /* In hops: what may be spent on playing chunks, and what setting up a run costs. Measured. */
 #define PLAYED_HOPS 3e6
+#define MOST_PLAYED_HOPS 5e6 /* with the finding of fair rates, for one pattern */
 #define HOPS_TO_SET_UP 2e3
 #define HOPS_TO_SET_UP_A_LINK 12
 
@@ -66,10 +67,12 @@ static bool play_pattern(const struct coflows *coflows, const struct transfer_pa
                          int64_t *finishes_ps) {
     struct program *program = program_of_pattern(coflows, pattern);
     struct error ignored;
-    struct run *run = program_finish(program, &ignored)
-                          ? run_simulate(coflows->engine->fabric, program,
-                                         &(struct run_options){.fold = true}, &ignored)
-                          : NULL;
+    struct run *run =
+        program_finish(program, &ignored)
+            ? run_simulate(coflows->engine->fabric, program,
+                           &(struct run_options){.fold = true, .most_hops = MOST_PLAYED_HOPS},
+                           &ignored)
+            : NULL;
     bool ok = run;
     if (ok)
         run_each_chip(run, keep_finish, finishes_ps);
@@ -148,9 +151,8 @@ enum flow_outcome coflows_time(struct coflows *coflows, struct error *err) {
     for (size_t i = 0; outcome == FLOW_DONE && i < count && order[i].worth > 0; i++) {
         bool plays = order[i].hops <= hops_left;
         hops_left -= plays ? order[i].hops : 0;
-        if (plays && !play_pattern(coflows, order[i].pattern, finishes_ps))
-            outcome = FLOW_STUCK;
-        else if (!flow_keeps_going(engine, LOADING_SHARE, err))
+        plays = plays && play_pattern(coflows, order[i].pattern, finishes_ps);
+        if (!flow_keeps_going(engine, LOADING_SHARE, err))
             outcome = FLOW_FAILED;
         else
             set_leads(coflows, order[i].pattern, plays ? finishes_ps : NULL, totals_ps);
