@@ -182,7 +182,9 @@ const struct cabling *cabling_read(struct arena *arena, const struct item *graph
                                    struct error *err) {
     static const char *const keys[] = {"chips", "nodes", "switches", "links"};
     struct cabling *cabling = arena_allocate(arena, 1, sizeof *cabling);
-    *cabling = (struct cabling){.file = graph->file, .line = graph->line};
+    *cabling = (struct cabling){.file = graph->file,
+                                .line = graph->line,
+                                .cables = arena_allocate(arena, 1, sizeof *cabling->cables)};
     const struct item *links = item_find(graph, "links");
     bool ok = item_check_keys(graph, keys, COUNT_OF(keys), err) &&
               read_endpoints(cabling, graph, err) &&

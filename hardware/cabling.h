@@ -55,7 +55,7 @@ struct cabling {
     uint32_t nodes; /* 0 where the cables start at chips */
     uint32_t kind_count;
     struct cabled_kind kinds[1 + MAX_SWITCH_KINDS];
-    const struct listed_cable *cables;
+    const struct listed_cable *cables; /* never NULL */
     size_t cable_count;
 };
 

@@ -3,6 +3,7 @@
 
 #include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
+#include "topology/network/dragonfly.h"
 
 /* Below this share of what is offered, a shortfall is more than chance. */
 #define SATURATED_SHARE 0.97
@@ -28,12 +29,20 @@ static bool run_traffic(struct session *session, struct result *result,
     return true;
 }
 
+/* A dragonfly has no dimensions to take in order. */
+static const char *routing_name(const struct result *result) {
+    if (!scenario_is(result->scenario, "routing", "dimension-order") ||
+        !dragonfly_group_chips(result->machine->wiring->network))
+        return scenario_text(result->scenario, "routing");
+    return result->machine->system->network.routing == ROUTING_VALIANT ? "valiant" : "minimal";
+}
+
 /* Returns whether the network is saturated. */
 static bool report_traffic(struct result *result, const struct pattern_traffic *plan, double load) {
     const struct traffic_stats *stats = &run_totals(result->run)->traffic;
     double accepted = pattern_accepted(plan, run_totals(result->run));
     result_set_text(result, "pattern", scenario_text(result->scenario, "pattern"));
-    result_set_text(result, "routing", scenario_text(result->scenario, "routing"));
+    result_set_text(result, "routing", routing_name(result));
     result_set_number(result, "offered", load);
     result_set_number(result, "accepted", accepted);
     result->metrics.latency_s = stats->latency_s;

@@ -49,6 +49,7 @@ bool network_import(struct imported_network *imported, struct arena *arena, cons
     struct network_draft draft = {.arena = arena, .path = path, .base = base, .warnings = warnings};
     struct text content = {0};
     *imported = (struct imported_network){0};
+    draft.cables.at = reserve(NULL, &draft.cables.capacity, 1, sizeof *draft.cables.at);
     if (input_load(path, MAX_IMPORT_BYTES, &content, err) && read_draft(&draft, content.data, err))
         imported->graph = draft_finish(&draft, err);
     if (imported->graph) {
