@@ -11,13 +11,6 @@
 #include "analysis/planning/search_space.h"
 #include "run/session/spread.h"
 
-/* In the order of --effort. */
-enum search_effort {
-    EFFORT_QUICK,
-    EFFORT_NORMAL,
-    EFFORT_FULL
-};
-
 struct goal {
     enum measure objective;
     struct figures limits; /* 0 for none */

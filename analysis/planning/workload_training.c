@@ -12,14 +12,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Times its bound, this stands for the estimate of a layout that cannot beat the best estimate. */
-static const double UNESTIMATED_OVER_BOUND = 1.05;
-
-/* Estimates miss part of the latency of a pipeline's many small passes: about this share of the
- * step for each tenfold number of them, and more for each tenfold interleaving. These only
- * order the trials. */
-static const double PASSES_HANDICAP = 0.01, INTERLEAVING_HANDICAP = 0.03;
-
 static const double NEVER_S = 1e100; /* finite, so that figures can still be compared */
 
 static void note_job(struct offer *offer, const struct training_job *job) {
@@ -30,48 +22,32 @@ static void note_job(struct offer *offer, const struct training_job *job) {
     offer->least_compute_s = training_flops(job) / (offer->chips * peak_flops_per_s);
 }
 
-static void add_candidates(struct offer *offer, const struct training_job *job,
-                           const struct machine *machine, const struct candidate *candidates,
-                           size_t count, struct trial trial) {
-    struct arena arena = {0};
-    struct planner *planner = planner_new(machine, &arena);
-    for (size_t i = 0; i < count && candidates[i].footprint.fits; i++) {
-        const struct layout *layout = &candidates[i].layout;
-        trial.layout.training = *layout;
-        trial.bound_s = candidates[i].bound_s;
-        trial.estimate_s = trial.bound_s < offer->least_estimate_s
-                               ? training_estimate_s(planner, job, machine, layout)
-                               : trial.bound_s * UNESTIMATED_OVER_BOUND;
-        double passes = (double)layout->pp * layout->vpp * layout_micro_batches(layout, job);
-        trial.estimate_s *=
-            1 + PASSES_HANDICAP * log10(passes) + INTERLEAVING_HANDICAP * log10(layout->vpp);
-        offer->least_estimate_s = fmin(offer->least_estimate_s, trial.estimate_s);
-        LIST_ADD(offer->trials, trial);
-    }
-    arena_free(&arena);
-}
-
 static void list_layouts(struct offer *offer, const struct machine *machine, struct trial site,
                          struct error *obstacle) {
     struct arena arena = {0};
     struct training_job job;
-
-    struct candidate *candidates = NULL;
-    size_t count = 0;
-    if (question_training_job(&offer->question, machine, &arena, NULL, &job, obstacle))
-        candidates =
-            training_candidates(&job, machine, &offer->question.layout.training, &count, obstacle);
-    if (candidates && !candidates->footprint.fits) {
+    candidate_list list = {0};
+    bool ok = question_training_job(&offer->question, machine, &arena, NULL, &job, obstacle) &&
+              training_candidates(&job, machine, &offer->question.layout.training,
+                                  (struct search_reach){1.05}, &list, obstacle);
+    if (ok && !list.at->footprint.fits) {
         error_set(obstacle, ERROR_RUN,
                   "no layout fits in memory: the smallest needs %s a chip, of %s",
-                  format_quantity(candidates->footprint.total_bytes, UNIT_BYTES).text,
+                  format_quantity(list.at->footprint.total_bytes, UNIT_BYTES).text,
                   format_bytes(machine->system->chip.hbm_capacity_bytes).text);
         offer->too_small = true;
-    } else if (candidates) {
+    } else if (ok) {
         note_job(offer, &job);
-        add_candidates(offer, &job, machine, candidates, count, site);
+        offer->question.training.batch = job.batch;
+        for (size_t i = 0; i < list.count; i++) {
+            site.layout.training = list.at[i].layout;
+            site.bound_s = list.at[i].bound_s;
+            site.estimate_s = list.at[i].estimate_s * list.at[i].handicap;
+            offer->least_estimate_s = fmin(offer->least_estimate_s, site.estimate_s);
+            LIST_ADD(offer->trials, site);
+        }
     }
-    free(candidates);
+    free(list.at);
     arena_free(&arena);
 }
 

@@ -138,6 +138,7 @@ static bool note_baseline(const struct session *session, struct result *result) 
     struct error err;
     if (question.machine.fault_count > 0) {
         question.machine.fault_count = 0;
+        question_settle(&question, &result->metrics.choice);
         struct scenario *alike = scenario_copy(result->scenario);
         keep_fidelity(alike, result);
         question.scenario = alike;

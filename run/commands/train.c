@@ -6,11 +6,11 @@
 #include "hardware/system.h"
 #include "run/accuracy/expected_error.h"
 #include "run/commands/commands.h"
+#include "run/search/training.h"
 #include "run/simulate/simulate.h"
 #include "workloads/models/readers/load.h"
 #include "workloads/models/readers/uses.h"
 #include "workloads/training/mesh.h"
-#include "workloads/training/search/search.h"
 #include "workloads/training/step.h"
 
 #include <math.h>
@@ -137,10 +137,10 @@ static bool find_fitting(const struct training_job *job, const struct machine *m
     same_degrees.schedule = SCHEDULE_1F1B;
     struct error ignored;
     if (layout_has_degrees(given) &&
-        training_choose(job, machine, &same_degrees, NULL, choice, &ignored) &&
+        training_best_estimate(job, machine, &same_degrees, choice, &ignored) &&
         choice->footprint.fits)
         return true;
-    return training_choose(job, machine, &(struct layout){0}, NULL, choice, &ignored) &&
+    return training_best_estimate(job, machine, &(struct layout){0}, choice, &ignored) &&
            choice->footprint.fits;
 }
 
@@ -270,16 +270,14 @@ static void report_step(struct result *result, const struct training_job *job, d
     }
 }
 
-static bool note_progress(const void *session, double fraction, struct error *err) {
-    return session_progress(session, fraction, err);
-}
-
-static bool choose_layout(const struct session *session, const struct training_job *job,
-                          const struct machine *machine, const struct layout *given,
+static bool choose_layout(const struct session *session, const struct question *question,
+                          const struct training_job *job, struct result *result,
                           struct candidate *choice, struct error *err) {
-    struct search_watcher watcher = {note_progress, session};
-    if (!training_choose(job, machine, given, &watcher, choice, err))
+    const struct machine *machine = result->machine;
+    const struct layout *given = &question->layout.training;
+    if (!training_choose(session, question, job, machine, choice, &result->metrics.tally, err))
         return false;
+    result->metrics.choice = (struct run_choice){{choice->layout}, job->batch};
     if (!choice->footprint.fits && session->warnings)
         warn_of_overflow(job, machine, given, *choice, session->warnings);
     if (choice->footprint.offloaded_bytes > 0)
@@ -304,7 +302,7 @@ static bool train(struct session *session, const struct question *question, stru
     struct session running = session_part(session, searches, searches + 1);
     struct candidate choice;
     struct program *program = NULL;
-    if (choose_layout(&searching, &job, machine, &given, &choice, err))
+    if (choose_layout(&searching, question, &job, result, &choice, err))
         program = training_program(&job, machine, &choice.layout, err);
     if (!session_agree(session, program, err) || !program) {
         program_free(program);

@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "base/warnings.h"
-#include "run/scenario/scenario.h"
+#include "run/scenario/question.h"
 
 enum field_type {
     FIELD_QUANTITY, /* in `unit` */
@@ -45,6 +45,9 @@ struct metrics {
     double requests; /* that were served */
     double latency_s, ttft_p99_s, tpot_p99_s; /* NAN where the queue grows without end */
     double overload; /* a steady offered rate over the capacity, if it passes that */
+
+    struct run_choice choice; /* that it ran with */
+    struct search_tally tally;
 
     /* From the bill, for the whole machine. */
     double cost_per_s, power_w, peak_power_w;

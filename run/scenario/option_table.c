@@ -220,7 +220,7 @@ const struct option option_table[] = {
      .fallback = "cost"},
     {"plan", "top", COUNT("how many plans to list"), .flags = OPTION_POSITIVE, .fallback = "5",
      .maximum = 1000},
-    {"compare plan", "effort", OPTION_CHOICE, "quick|normal|full",
+    {"train infer compare plan", "effort", OPTION_CHOICE, "quick|normal|full",
      "quick trusts estimates; full simulates all that no bound rules out", .fallback = "normal"},
 
     /* fleet */
@@ -297,7 +297,7 @@ const struct option option_table[] = {
      "keep the rows in which this column starts with this text", .flags = OPTION_REPEATABLE},
     {"validate", "worst", COUNT("how many of the worst rows to show"), .fallback = "10"},
     {"validate", "rows", SWITCH("give every measurement beside its prediction, not the groups")},
-    {"compare plan sweep validate explain", "threads",
+    {"train infer compare plan sweep validate explain", "threads",
      COUNT("whole runs at once; by default the cores, up to 8, and 1 under a launcher"),
      .flags = OPTION_POSITIVE | OPTION_LOCAL, .maximum = 1024},
     {"runs", "last", COUNT("list only the latest N runs"), .flags = OPTION_POSITIVE},

@@ -36,6 +36,7 @@ static struct layout read_layout(const struct scenario *scenario) {
         .sequence_parallel = read_switch(scenario, "sequence-parallel"),
         .shard_optimizer = read_switch(scenario, "shard-optimizer"),
         .schedule = (enum schedule_kind)scenario_choice(scenario, "schedule"),
+        .schedule_is_open = !scenario_has(scenario, "schedule"),
         .recompute = (enum recompute)scenario_choice(scenario, "recompute"),
         .recomputed_layers = option_count(scenario, "recompute-layers"),
     };
@@ -120,7 +121,22 @@ struct question question_read(const struct scenario *scenario) {
         read_training(scenario, &question);
     else if (scenario_command_id(scenario) == COMMAND_INFER)
         read_serving(scenario, &question);
+    else
+        return question;
+    question.effort = (enum search_effort)scenario_choice(scenario, "effort");
     return question;
+}
+
+void question_settle(struct question *question, const struct run_choice *choice) {
+    question->layout = choice->layout;
+    if (scenario_command_id(question->scenario) == COMMAND_TRAIN) {
+        question->training.batch = choice->batch;
+    } else if (scenario_command_id(question->scenario) == COMMAND_INFER) {
+        question->serving.max_batch = choice->max_batch;
+        question->serving.step_tokens = choice->step_tokens;
+        question->serving.prefill_chips = choice->prefill_chips;
+        question->serving.prefill_layout = choice->prefill_layout;
+    }
 }
 
 static bool write_layout(struct scenario *scenario, const struct layout *layout,
@@ -139,6 +155,8 @@ static bool write_layout(struct scenario *scenario, const struct layout *layout,
             scenario_set(scenario, "schedule", schedule_names[layout->schedule], err)) &&
            (layout->recomputed_layers == 0 ||
             scenario_set_number(scenario, "recompute-layers", layout->recomputed_layers, err)) &&
+           (layout->axis_order == 0 ||
+            scenario_set(scenario, "placement", axis_orders[layout->axis_order], err)) &&
            (layout->tp == 1 || scenario_set(scenario, "sequence-parallel", sequence_parallel, err));
 }
 
@@ -147,17 +165,34 @@ static bool write_above_one(struct scenario *scenario, const char *name, uint32_
     return count <= 1 || scenario_set_number(scenario, name, count, err);
 }
 
+static bool write_given(struct scenario *scenario, const char *name, uint32_t count,
+                        struct error *err) {
+    return count == 0 || scenario_set_number(scenario, name, count, err);
+}
+
+static bool write_serving(struct scenario *scenario, const struct question *question,
+                          struct error *err) {
+    const struct serving_layout *layout = &question->layout.serving;
+    const struct serving_question *serving = &question->serving;
+    return write_given(scenario, "tp", layout->tp, err) &&
+           write_above_one(scenario, "pp", layout->pp, err) &&
+           write_above_one(scenario, "ep", layout->ep, err) &&
+           write_given(scenario, "max-batch", serving->max_batch, err) &&
+           write_given(scenario, "step-tokens", serving->step_tokens, err) &&
+           write_given(scenario, "prefill-chips", serving->prefill_chips, err) &&
+           write_given(scenario, "prefill-tp", serving->prefill_layout.tp, err) &&
+           write_above_one(scenario, "prefill-ep", serving->prefill_layout.ep, err);
+}
+
 struct scenario *question_write(const struct question *question, struct error *err) {
     struct scenario *scenario = scenario_copy(question->scenario);
-    const union parallelism *layout = &question->layout;
     bool ok = scenario_set(scenario, "system", question->machine.system, err) &&
               write_above_one(scenario, "slices", question->machine.slices, err);
     if (ok && scenario_command_id(scenario) == COMMAND_TRAIN)
-        ok = write_layout(scenario, &layout->training, err);
+        ok = write_given(scenario, "batch", question->training.batch, err) &&
+             write_layout(scenario, &question->layout.training, err);
     else if (ok && scenario_command_id(scenario) == COMMAND_INFER)
-        ok = scenario_set_number(scenario, "tp", layout->serving.tp, err) &&
-             write_above_one(scenario, "pp", layout->serving.pp, err) &&
-             write_above_one(scenario, "ep", layout->serving.ep, err);
+        ok = write_serving(scenario, question, err);
     if (ok)
         return scenario;
     scenario_free(scenario);

@@ -61,6 +61,29 @@ union parallelism {
     struct serving_layout serving;
 };
 
+/* In the order of --effort. */
+enum search_effort {
+    EFFORT_QUICK,
+    EFFORT_NORMAL,
+    EFFORT_FULL
+};
+
+/* All that podsim settles in a run where it is not given. Plain data. */
+struct run_choice {
+    union parallelism layout;
+    uint32_t batch; /* in training */
+    uint32_t max_batch, step_tokens,
+        prefill_chips; /* in serving; 0 is as the stack has it, or none */
+    struct serving_layout prefill_layout;
+};
+
+/* Of the candidates for a run_choice. */
+struct search_tally {
+    uint32_t simulated;
+    uint32_t unsettled; /* neither simulated nor ruled out by a bound */
+    bool had_choice;
+};
+
 struct question {
     /* Gives the command, and the options that have no member here. It holds the texts. */
     const struct scenario *scenario;
@@ -70,14 +93,17 @@ struct question {
         struct training_question training;
         struct serving_question serving;
     };
-    bool metrics_only; /* --sample and --timeline are passed over */
+    enum search_effort effort;
+    bool metrics_only; /* --sample and --timeline are passed over, and the highest rate at a load */
 };
 
 /* It points into the scenario. */
 struct question question_read(const struct scenario *scenario);
 
-/* A copy of the question's scenario with its system, slices and layout, none of whose degrees may
- * be open. NULL on failure. */
+/* Leave nothing to be chosen. A question of a command that chooses nothing stays as it is. */
+void question_settle(struct question *question, const struct run_choice *choice);
+
+/* A copy of a settled question's scenario with its system, slices and choice. NULL on failure. */
 struct scenario *question_write(const struct question *question, struct error *err);
 
 /* From --system, --set, --slices, --fault, --jitter and --seed. It points into the scenario. */

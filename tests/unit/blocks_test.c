@@ -47,7 +47,7 @@ TEST(a_new_kind_is_counted_trained_and_served) {
     struct training_job job = {&model, .dtype = DTYPE_BF16, .batch = 1, .seq_len = TOKENS};
     struct candidate choice;
     assert_true(stack_load(&arena, "ideal", &machine->system->chip, &job.stack, &err));
-    assert_true(training_choose(&job, machine, &(struct layout){0}, NULL, &choice, &err));
+    assert_true(training_best_estimate(&job, machine, &(struct layout){0}, &choice, &err));
     assert_near(training_flops(&job), 6 * MATRICES * TOKENS, 1e-12);
     assert_near(choice.footprint.weights_bytes, 2 * parameters, 1e-12);
 

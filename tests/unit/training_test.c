@@ -63,12 +63,15 @@ static double simulated_s(const struct training_job *job, const struct machine *
     return time_s;
 }
 
-/* Holds every layout to its bound, and returns the time of the best that fits. */
+/* Holds every layout to its bound, and returns the time of the best. */
 static double best_of_all_s(const struct training_job *job, const struct machine *machine,
                             const struct layout *given) {
     struct error err;
-    size_t count = 0;
-    struct candidate *candidates = training_candidates(job, machine, given, &count, &err);
+    candidate_list list = {0};
+    assert_true(
+        training_candidates(job, machine, given, (struct search_reach){1, INFINITY}, &list, &err));
+    struct candidate *candidates = list.at;
+    size_t count = list.count;
     assert_true(count > 10);
     double best_s = INFINITY;
     for (size_t i = 0; i < count; i++) {
@@ -79,7 +82,7 @@ static double best_of_all_s(const struct training_job *job, const struct machine
             fail_msg("%s %s takes %g s, under its bound of %g s", machine->name,
                      text_string(&layout), time_s, candidates[i].bound_s);
         }
-        best_s = candidates[i].footprint.fits ? fmin(best_s, time_s) : best_s;
+        best_s = fmin(best_s, time_s);
     }
     free(candidates);
     return best_s;
@@ -97,11 +100,10 @@ static void check_search(const char *system, const char *stack, bool with_expert
     const struct layout given = {.schedule = schedule};
     double best_s = best_of_all_s(&job, machine, &given);
     struct candidate choice;
-    assert_true(training_choose(&job, machine, &given, NULL, &choice, &err));
+    assert_true(training_best_estimate(&job, machine, &given, &choice, &err));
     assert_true(choice.footprint.fits);
     assert_near(simulated_s(&job, machine, &choice.layout), best_s, 0.05);
-    assert_near(training_estimate_s(planner_new(machine, &arena), &job, machine, &choice.layout),
-                best_s, 0.1);
+    assert_near(choice.estimate_s, best_s, 0.1);
     machine_free(machine);
     arena_free(&arena);
 }

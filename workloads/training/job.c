@@ -9,6 +9,9 @@ const char *const recompute_names[RECOMPUTE_COUNT + 1] = {"auto", "none", "selec
 const char *const layout_options[LAYOUT_COUNTS] = {"dp", "fsdp", "tp",  "pp",         "vpp",
                                                    "cp", "ep",   "etp", "micro-batch"};
 
+const char *const axis_orders[AXIS_ORDERS] = {
+    NULL, "tp,cp,fsdp,dp,pp", "tp,cp,pp", "tp,cp,fsdp,pp", "tp,fsdp,dp", "cp,tp", "fsdp,dp"};
+
 bool layout_has_degrees(const struct layout *given) {
     for (enum layout_count degree = 0; degree < LAYOUT_DEGREES; degree++)
         if (given->counts[degree] > 0)
@@ -140,6 +143,8 @@ void layout_describe(const struct layout *layout, const struct stack *stack, str
         text_printf(text, " --recompute %s", recompute_names[layout->recompute]);
     if (layout->recomputed_layers > 0)
         text_printf(text, " --recompute-layers %u", layout->recomputed_layers);
+    if (layout->axis_order > 0)
+        text_printf(text, " --placement %s", axis_orders[layout->axis_order]);
 }
 
 /* A matmul comes once forward, and once each for the gradients of its inputs and weights. */

@@ -70,7 +70,15 @@ struct layout {
     enum recompute recompute;
     uint32_t recomputed_layers; /* of each stage; 0 is all */
     bool shards_over_cp;        /* weights, as over fsdp; the stack decides */
+    bool schedule_is_open;      /* in a given layout */
+    uint32_t axis_order;        /* of axis_orders; the job's own placement comes first */
 };
+
+/* The placements that a search tries, in the form of --placement. The first, NULL, is the usual. */
+enum {
+    AXIS_ORDERS = 7
+};
+extern const char *const axis_orders[AXIS_ORDERS];
 
 extern const char *const layout_options[LAYOUT_COUNTS]; /* without the dashes */
 

@@ -174,7 +174,8 @@ bool mesh_place(struct mesh *mesh, const struct training_job *job, const struct 
     *fsdp = (struct mesh_axis){.name = "fsdp", .size = layout->fsdp};
     *dp = (struct mesh_axis){.name = "dp", .size = layout->dp, .spans_slices = true};
     *pp = (struct mesh_axis){.name = "pp", .size = layout->pp, .spans_slices = true};
-    if (!placement_assign(machine, mesh->axes, MESH_AXES, job->placement, err))
+    const char *placement = job->placement ? job->placement : axis_orders[layout->axis_order];
+    if (!placement_assign(machine, mesh->axes, MESH_AXES, placement, err))
         return false;
 
     struct coordinates coordinates[GROUP_COUNT] = {

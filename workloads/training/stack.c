@@ -61,6 +61,9 @@ static const struct stack_key stack_keys[] = {
     {"image_attention_speed", FIELD(image_attention_speed), UNIT_FRACTION, 0.01, 2, OPTIONAL},
     {"bucket", FIELD(bucket_parameters), UNIT_NUMBER, 0, 1e12, OPTIONAL},
     {"offload", FIELD(offload_bytes), UNIT_BYTES, 0, 0x1p50, OPTIONAL},
+    {SWITCH(has_zero_bubble), OPTIONAL},
+    {SWITCH(has_dualpipe), OPTIONAL},
+    {SWITCH(recomputes_some_layers), OPTIONAL},
 };
 
 const char **stack_preset_names(struct arena *arena, size_t *count) {

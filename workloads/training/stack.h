@@ -60,6 +60,9 @@ struct stack {
     double launch_s;         /* to start one kernel */
     double routing_launch_s; /* to split a layer's tokens, for each of its experts */
     double graph_node_chips; /* in nodes of at least so many, a step is one graph; 0 is never */
+
+    /* What a search may choose. The user may ask for these on any stack. */
+    bool has_zero_bubble, has_dualpipe, recomputes_some_layers;
 };
 
 const char **stack_preset_names(struct arena *arena, size_t *count);

@@ -463,6 +463,16 @@ static void add_stage(struct stage_times *sum, struct stage_times each, double c
     sum->weight_gradient_s += count * each.weight_gradient_s;
 }
 
+/* While an interleaved pipeline fills and drains, each wave of micro-batches must be all the way
+ * round before its next chunk can start, so nothing hides those sends. */
+static double waves_s(const struct step_pricer *pricer) {
+    const struct step_work *work = pricer->work;
+    if (!work->job->stack.overlaps_pipeline)
+        return 0; /* every pass pays for its own */
+    return DIRECTIONS * (work->layout->vpp - 1.0) * work->layout->pp *
+           transfer_s(pricer, work_boundary_send(work));
+}
+
 /* The slowest stage sets the pace, and the others make the bubble. */
 static double passes_s(const struct step_pricer *pricer) {
     const struct step_work *work = pricer->work;
@@ -487,8 +497,9 @@ static double passes_s(const struct step_pricer *pricer) {
         round_trip_s -= (all.weight_gradient_s - slowest.weight_gradient_s) / copies;
     add_stage(&all, slowest, -1);
     add_stage(&others, all, 1 / (copies * fmax(pipeline.stages - 1, 1)));
-    double full_s =
-        pipeline.micro_batches * pace_s + work_schedule(work)->bubble_s(&pipeline, others);
+    pace_s = fmax(pace_s, pipeline.chunks_per_stage * transfer_s(pricer, work_boundary_send(work)));
+    double full_s = pipeline.micro_batches * pace_s +
+                    work_schedule(work)->bubble_s(&pipeline, others) + waves_s(pricer);
     /* Too few micro-batches to fill the pipeline follow the first through it, a chunk apart. */
     double sparse_s =
         round_trip_s + (pipeline.micro_batches - 1) * pace_s / pipeline.chunks_per_stage;

@@ -69,9 +69,29 @@ static void list_expert_shardings(const struct layout_lister *lister, struct lay
     }
 }
 
+static bool stack_has_schedule(const struct stack *stack, enum schedule_kind schedule) {
+    return (schedule == SCHEDULE_ZERO_BUBBLE && stack->has_zero_bubble) ||
+           (schedule == SCHEDULE_DUALPIPE && stack->has_dualpipe);
+}
+
+/* GPipe is never faster than 1F1B, and needs more memory. */
+static void add_schedules(const struct layout_lister *lister, layout_list *list) {
+    size_t count = list->count;
+    if (lister->fixed || !lister->given.schedule_is_open || lister->chips == 1)
+        return;
+    for (enum schedule_kind schedule = 0; schedule < SCHEDULE_COUNT; schedule++) {
+        for (size_t i = 0; i < count && stack_has_schedule(&lister->job->stack, schedule); i++) {
+            struct layout layout = list->at[i];
+            layout.schedule = schedule;
+            LIST_ADD(*list, layout);
+        }
+    }
+}
+
 void list_shardings(const struct layout_lister *lister, layout_list *list) {
     const struct divisors *divisors = &lister->of_chips;
     struct layout layout = layout_with_defaults(&lister->given, lister->chips);
+    layout.schedule_is_open = false;
     list->count = 0;
     if (lister->fixed)
         LIST_ADD(*list, layout);
@@ -86,6 +106,7 @@ void list_shardings(const struct layout_lister *lister, layout_list *list) {
                 list_expert_shardings(lister, layout, list);
         }
     }
+    add_schedules(lister, list);
 }
 
 static void list_micro_batches(const struct layout_lister *lister, struct layout layout,

@@ -14,7 +14,8 @@ struct layout_lister;
 struct layout_lister *lister_new(struct arena *arena, const struct training_job *job,
                                  uint32_t chips, const struct layout *given);
 
-/* The *shardings* of a layer: tp, cp, ep and etp. These alone may not suit the batch yet. */
+/* The *shardings* of a layer: tp, cp, ep and etp, each with every schedule that is open. These
+ * alone may not suit the batch yet. */
 void list_shardings(const struct layout_lister *lister, layout_list *list);
 
 /* pp, vpp and the micro-batch, in runs of equal pp and vpp, by rising micro-batch. */

@@ -6,14 +6,16 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* The share of the step that a layout must save for each tenfold number of transfers, so that near
- * ties go to the simpler one. */
+/* The share of the step that a layout must save for each tenfold number of transfers, and for each
+ * unusual setting, so that near ties go to the simpler one. */
 #define SIMPLICITY_WORTH 0.005
 
 enum {
     MAX_CANDIDATES = 2 * 1000 * 1000,
     AMPLE_TOKENS = 1 << 17, /* of a micro-batch on one chip: more are no faster for each */
+    PLACED_ANEW = 12,       /* the best candidates, which are tried in every order of their axes */
 };
 
 struct cached_object {
@@ -57,10 +59,11 @@ struct layout_search {
     struct error refusal; /* of the last layout that was passed over */
     bool any_valid;
 
-    /* Called with each candidate in hand, but for those whose floor reaches `best`. */
-    void (*visit)(struct layout_search *search);
-    double best;
-    void *context;
+    struct planner *planner;
+    struct search_reach reach;
+    candidate_list *list; /* of those that leave room */
+    double bar_s;         /* no layout whose bound reaches it is wanted */
+    struct candidate smallest;
 
     /* Of the sharding in hand. */
     struct sharding sharding;
@@ -72,7 +75,7 @@ struct layout_search {
     /* Of the layout in hand. */
     struct candidate candidate;
     struct step_work work;
-    const struct placed_mesh *placed; /* if it fits */
+    bool chooses_layers; /* to recompute */
 };
 
 static void take_sharding(struct layout_search *search, struct sharding sharding) {
@@ -95,7 +98,9 @@ static void take_layout(struct layout_search *search, struct layout taken) {
     work->partition = *partition;
     double share = layout_recomputed_share(layout, work->partition);
     const void **layers = cache_slot(&search->layers, layout->micro_batch, layout->recompute,
-                                     share < 1 ? work->partition->most_layers : 0);
+                                     share < 1 ? work->partition->most_layers * (MAX_LAYERS + 1) +
+                                                     layout->recomputed_layers
+                                               : 0);
     if (!*layers)
         *layers = layers_work(&search->sharding_arena, search->graphs, work->job, work->chip,
                               layout, share);
@@ -139,47 +144,103 @@ static double busy_floor_s(struct layout_search *search, uint32_t micro_batch) {
 
 /* Every schedule but the two that split the backward pass has the whole bubble. */
 static bool is_hopeless(struct layout_search *search, const struct layout *layout) {
-    if (isinf(search->best) || search->sharding.floor_s == 0)
+    if (isinf(search->bar_s) || search->sharding.floor_s == 0)
         return false;
     double passes = (double)layout_micro_batches(layout, search->work.job) * layout->vpp;
     double stretch =
         pipeline_schedules[layout->schedule].splits_backward ? 1 : 1 + (layout->pp - 1) / passes;
-    return search->sharding.floor_s * stretch >= search->best ||
-           busy_floor_s(search, layout->micro_batch) * stretch >= search->best;
+    return search->sharding.floor_s * stretch >= search->bar_s ||
+           busy_floor_s(search, layout->micro_batch) * stretch >= search->bar_s;
 }
 
-static void weigh(struct layout_search *search, struct layout layout, enum recompute least) {
+static void weigh(struct layout_search *search, struct layout layout) {
+    take_layout(search, layout);
+    search->candidate.footprint = work_footprint(&search->work);
+}
+
+/* More recomputation is never faster. */
+static void weigh_least_recomputation(struct layout_search *search, struct layout layout,
+                                      enum recompute least) {
+    const struct training_footprint *footprint = &search->candidate.footprint;
     bool is_open = layout.recompute == RECOMPUTE_AUTO;
     bool can_recompute = is_open && search->work.job->model->kind == MODEL_TRANSFORMER;
     for (layout.recompute = is_open ? least : layout.recompute;; layout.recompute++) {
-        take_layout(search, layout);
-        search->candidate.footprint = work_footprint(&search->work);
+        weigh(search, layout);
         /* Once some layout leaves room, it no longer matters which is the smallest. */
-        bool in_vain = isfinite(search->best) && search->candidate.footprint.state_fills_room;
-        if (search->candidate.footprint.leaves_room || in_vain || !can_recompute ||
+        bool in_vain = search->list->count > 0 && footprint->state_fills_room;
+        if (footprint->leaves_room || in_vain || !can_recompute ||
             layout.recompute == RECOMPUTE_FULL)
             return;
     }
 }
 
-/* Visits the layout in hand, unless it has to be refused. */
-static bool offer_layout(struct layout_search *search) {
+static double handicap_of(const struct step_work *work) {
+    const struct layout *layout = work->layout;
+    int unusual = (layout->axis_order > 0) + (layout->recomputed_layers > 0) +
+                  (layout->schedule != SCHEDULE_1F1B);
+    return 1 + SIMPLICITY_WORTH * (log10(work_transfer_count(work)) + unusual);
+}
+
+/* Lists the layout in hand, which leaves room, unless its bound rules it out. */
+static void consider(struct layout_search *search, const struct placed_mesh *placed) {
     struct candidate *candidate = &search->candidate;
-    if (isfinite(search->best) && !candidate->footprint.leaves_room)
+    candidate->bound_s = step_bound_s(&search->work, &placed->mesh, &placed->bounds);
+    if (candidate->bound_s >= search->bar_s)
+        return;
+    candidate->estimate_s =
+        fmax(step_estimate_s(&search->work, &placed->mesh, search->planner), candidate->bound_s);
+    candidate->compute_s = work_compute_s(&search->work, candidate->layout.pp / 2);
+    candidate->transfers = work_transfer_count(&search->work);
+    candidate->handicap = handicap_of(&search->work);
+    LIST_ADD(*search->list, *candidate);
+    search->bar_s = fmin(
+        search->bar_s, fmax(candidate->estimate_s * search->reach.slack, search->reach.ceiling_s));
+}
+
+/* False if the layout in hand has to be refused. */
+static bool offer_layout(struct layout_search *search) {
+    const struct candidate *candidate = &search->candidate;
+    if (search->list->count > 0 && !candidate->footprint.leaves_room)
         return true;
     if (!work_check_size(&search->work, &search->refusal))
         return false;
-    if (candidate->footprint.fits || search->work.job->placement) {
-        search->placed = place(search);
-        if (!search->placed->placed)
-            return false;
-    }
-    candidate->bound_s =
-        candidate->footprint.fits
-            ? step_bound_s(&search->work, &search->placed->mesh, &search->placed->bounds)
-            : 0;
-    search->visit(search);
+    if ((candidate->footprint.fits || search->work.job->placement) && !place(search)->placed)
+        return false;
+    if (candidate->footprint.leaves_room)
+        consider(search, place(search));
+    else if (search->smallest.footprint.total_bytes == 0 ||
+             candidate->footprint.total_bytes < search->smallest.footprint.total_bytes)
+        search->smallest = *candidate;
     return true;
+}
+
+/* The layout in hand leaves room by recomputing something in every layer. This offers it with the
+ * fewest layers recomputed in full that do as well. */
+static void offer_fewer_layers(struct layout_search *search) {
+    struct candidate whole = search->candidate;
+    struct layout layout = whole.layout;
+    const struct placed_mesh *placed = place(search);
+    uint32_t all = search->work.partition->most_layers, too_few = 0, enough = all;
+    layout.recompute = RECOMPUTE_NONE;
+    take_layout(search, layout);
+    double none_s = step_bound_s(&search->work, &placed->mesh, &placed->bounds);
+    layout.recompute = RECOMPUTE_FULL;
+    while (none_s < search->bar_s && enough - too_few > 1) {
+        layout.recomputed_layers = (too_few + enough) / 2;
+        weigh(search, layout);
+        if (search->candidate.footprint.leaves_room)
+            enough = layout.recomputed_layers;
+        else if (step_bound_s(&search->work, &placed->mesh, &placed->bounds) < search->bar_s)
+            too_few = layout.recomputed_layers;
+        else
+            break;
+    }
+    if (enough < all && enough - too_few == 1) {
+        layout.recomputed_layers = enough;
+        weigh(search, layout);
+        consider(search, placed);
+    }
+    search->candidate = whole;
 }
 
 /* A larger micro-batch needs more memory, unless with interleaving it shortens the first wave. */
@@ -190,9 +251,12 @@ static void walk_micro_batches(struct layout_search *search, struct layout layou
         layout.micro_batch = run[i].micro_batch;
         if (is_hopeless(search, &layout))
             continue;
-        weigh(search, layout, least);
+        weigh_least_recomputation(search, layout, least);
         bool offered = offer_layout(search);
         const struct training_footprint *footprint = &search->candidate.footprint;
+        if (offered && search->chooses_layers && footprint->leaves_room &&
+            search->candidate.layout.recompute != RECOMPUTE_NONE)
+            offer_fewer_layers(search);
         if (offered && !footprint->fits && (layout.vpp == 1 || footprint->state_fills_room))
             return;
         least = layout.vpp == 1 ? search->candidate.layout.recompute : RECOMPUTE_NONE;
@@ -225,9 +289,12 @@ static struct sharding *search_begin(struct layout_search *search, const struct 
                                      size_t *count) {
     *search = (struct layout_search){
         .machine = machine,
-        .best = INFINITY,
+        .bar_s = INFINITY,
+        .chooses_layers = job->stack.recomputes_some_layers && !layout_has_degrees(given) &&
+                          given->micro_batch == 0 && given->recompute == RECOMPUTE_AUTO,
         .work = {.job = job, .chip = &machine->system->chip, .layout = &search->candidate.layout}};
     search->lister = lister_new(&search->arena, job, machine->chips, given);
+    search->planner = planner_new(machine, &search->arena);
     layout_list layouts = {0};
     list_shardings(search->lister, &layouts);
     struct sharding *shardings = arena_allocate(&search->arena, layouts.count, sizeof *shardings);
@@ -238,7 +305,7 @@ static struct sharding *search_begin(struct layout_search *search, const struct 
     return shardings;
 }
 
-/* Says why nothing was visited. */
+/* Says why there is no candidate. */
 static void explain_search(const struct layout_search *search, const struct layout *given,
                            struct error *err) {
     if (search->any_valid)
@@ -267,9 +334,7 @@ static int compare_candidates(const void *left, const void *right) {
     const struct candidate *a = left, *b = right;
     const struct layout *x = &a->layout, *y = &b->layout;
     const int orders[] = {
-        b->footprint.fits - a->footprint.fits,
-        a->footprint.fits ? 0 : compare_numbers(a->footprint.total_bytes, b->footprint.total_bytes),
-        compare_numbers(a->bound_s, b->bound_s),
+        compare_numbers(a->estimate_s, b->estimate_s),
         compare_numbers(x->pp, y->pp),
         compare_numbers(x->vpp, y->vpp),
         compare_numbers(x->tp, y->tp),
@@ -278,6 +343,9 @@ static int compare_candidates(const void *left, const void *right) {
         compare_numbers(y->etp, x->etp),
         compare_numbers(x->fsdp, y->fsdp),
         compare_numbers(y->micro_batch, x->micro_batch),
+        compare_numbers(x->schedule, y->schedule),
+        compare_numbers(x->recomputed_layers, y->recomputed_layers),
+        compare_numbers(x->axis_order, y->axis_order),
     };
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (orders[i] != 0)
@@ -285,93 +353,63 @@ static int compare_candidates(const void *left, const void *right) {
     return 0;
 }
 
-struct gathering {
-    LIST_OF(struct candidate) candidates;
-    bool any_leaves_room;
-};
-
-static void gather(struct layout_search *search) {
-    struct gathering *gathering = search->context;
-    LIST_ADD(gathering->candidates, search->candidate);
-    gathering->any_leaves_room |= search->candidate.footprint.leaves_room;
-}
-
-static size_t keep_and_sort(struct gathering *gathering) {
-    struct candidate *all = gathering->candidates.at;
+static void drop_and_sort(candidate_list *list, double bar_s) {
     size_t kept = 0;
-    for (size_t i = 0; i < gathering->candidates.count; i++)
-        if (!gathering->any_leaves_room || all[i].footprint.leaves_room || !all[i].footprint.fits)
-            all[kept++] = all[i];
-    qsort(all, kept, sizeof *all, compare_candidates);
-    return kept;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->at[i].bound_s <= bar_s)
+            list->at[kept++] = list->at[i];
+    list->count = kept;
+    if (kept)
+        qsort(list->at, kept, sizeof *list->at, compare_candidates);
 }
 
-struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
-                                      const struct layout *given, size_t *count,
-                                      struct error *err) {
-    struct layout_search search;
-    struct gathering gathering = {0};
-    size_t sharding_count = 0;
-    const struct sharding *shardings = search_begin(&search, job, machine, given, &sharding_count);
-    search.visit = gather;
-    search.context = &gathering;
-    for (size_t i = 0; i < sharding_count && gathering.candidates.count < MAX_CANDIDATES; i++)
-        walk_sharding(&search, shardings[i]);
-    *count = 0;
-    if (gathering.candidates.count >= MAX_CANDIDATES) {
-        error_set(err, ERROR_INPUT,
-                  "there are over %d layouts to choose from; give the degrees or --micro-batch",
-                  MAX_CANDIDATES);
-        free(gathering.candidates.at);
-        gathering.candidates.at = NULL;
-    } else if (gathering.candidates.at) {
-        *count = keep_and_sort(&gathering);
-    } else {
-        explain_search(&search, given, err);
+static bool same_places(const struct mesh *a, const struct mesh *b) {
+    for (uint32_t axis = 0; axis < MESH_AXES; axis++) {
+        const struct coordinates *x = &a->axes[axis].coordinates, *y = &b->axes[axis].coordinates;
+        if (x->count != y->count || memcmp(x->at, y->at, x->count * sizeof *x->at) != 0)
+            return false;
     }
-    search_end(&search);
-    return gathering.candidates.at;
+    return true;
 }
 
-double training_estimate_s(struct planner *planner, const struct training_job *job,
-                           const struct machine *machine, const struct layout *layout) {
-    struct mesh mesh;
-    struct error ignored;
-    if (!mesh_place(&mesh, job, machine, layout, &ignored))
-        return INFINITY;
-    struct arena arena = {0};
-    struct step_work work = work_new(&arena, job, &machine->system->chip, layout);
-    work.offloaded_bytes = work_footprint_offloaded(&work).offloaded_bytes;
-    double estimate_s = step_estimate_s(&work, &mesh, planner);
-    arena_free(&arena);
-    return estimate_s;
+static void try_axis_orders(struct layout_search *search, struct candidate usual) {
+    struct placed_mesh *placed = allocate(AXIS_ORDERS, sizeof *placed);
+    take_sharding(search, (struct sharding){usual.layout});
+    for (uint32_t order = 0; order < AXIS_ORDERS; order++) {
+        struct layout layout = usual.layout;
+        layout.axis_order = order;
+        bool is_new = mesh_place(&placed[order].mesh, search->work.job, search->machine, &layout,
+                                 &search->refusal);
+        for (uint32_t earlier = 0; is_new && earlier < order; earlier++)
+            is_new = !same_places(&placed[earlier].mesh, &placed[order].mesh);
+        if (!is_new || order == 0)
+            continue;
+        transfer_bounds_find(&placed[order].bounds, &placed[order].mesh);
+        take_layout(search, layout);
+        search->candidate.footprint = usual.footprint;
+        consider(search, &placed[order]);
+    }
+    free(placed);
 }
 
-struct choosing {
-    struct planner *planner;
-    struct candidate *choice;
-    bool found;
-};
-
-/* Lower is better. Infinite for a candidate that leaves no room or cannot beat the best. */
-static double score(const struct layout_search *search, struct planner *planner) {
-    double handicap = 1 + SIMPLICITY_WORTH * log10(work_transfer_count(&search->work));
-    if (!search->candidate.footprint.leaves_room ||
-        search->candidate.bound_s * handicap >= search->best)
-        return INFINITY;
-    return step_estimate_s(&search->work, &search->placed->mesh, planner) * handicap;
+static bool same_mesh_sizes(const struct layout *a, const struct layout *b) {
+    return a->tp == b->tp && a->cp == b->cp && a->pp == b->pp && a->fsdp == b->fsdp &&
+           a->ep == b->ep;
 }
 
-static void keep_the_best(struct layout_search *search) {
-    struct choosing *choosing = search->context;
-    const struct candidate *own = &search->candidate;
-    double own_score = score(search, choosing->planner);
-    bool is_smallest =
-        !choosing->found || own->footprint.total_bytes < choosing->choice->footprint.total_bytes;
-    if (own_score < search->best || (isinf(search->best) && is_smallest))
-        *choosing->choice = *own;
-    search->best = fmin(search->best, own_score);
-    choosing->found = true;
+/* The best of each mesh, of the best meshes. The list is sorted. */
+static void place_anew(struct layout_search *search) {
+    size_t count = search->list->count, placed[PLACED_ANEW], placed_count = 0;
+    for (size_t i = 0; i < count && placed_count < PLACED_ANEW; i++) {
+        const struct candidate *all = search->list->at;
+        bool is_new = true;
+        for (size_t earlier = 0; earlier < placed_count; earlier++)
+            is_new = is_new && !same_mesh_sizes(&all[placed[earlier]].layout, &all[i].layout);
+        if (is_new) {
+            placed[placed_count++] = i;
+            try_axis_orders(search, all[i]);
+        }
+    }
 }
 
 static int compare_floors(const void *left, const void *right) {
@@ -399,27 +437,67 @@ static void try_offloading(const struct training_job *job, const struct chip *ch
     arena_free(&arena);
 }
 
-bool training_choose(const struct training_job *job, const struct machine *machine,
-                     const struct layout *given, const struct search_watcher *watcher,
-                     struct candidate *choice, struct error *err) {
+static bool settle_list(struct layout_search *search, const struct layout *given,
+                        struct error *err) {
+    const struct training_job *job = search->work.job;
+    if (search->list->count >= MAX_CANDIDATES)
+        return FAIL_INPUT(
+            err, "there are over %d layouts to choose from; give the degrees or --micro-batch",
+            MAX_CANDIDATES);
+    if (search->list->count > 0) {
+        drop_and_sort(search->list, INFINITY);
+        if (!job->placement && !layout_has_degrees(given))
+            place_anew(search);
+        drop_and_sort(search->list, search->bar_s);
+        return true;
+    }
+    if (search->smallest.footprint.total_bytes == 0) {
+        explain_search(search, given, err);
+        return false;
+    }
+    if (!search->smallest.footprint.fits)
+        try_offloading(job, &search->machine->system->chip, &search->smallest);
+    struct candidate only = {search->smallest.layout, search->smallest.footprint, .handicap = 1};
+    struct mesh mesh;
+    take_sharding(search, (struct sharding){only.layout});
+    take_layout(search, only.layout);
+    search->work.offloaded_bytes = only.footprint.offloaded_bytes;
+    if (only.footprint.fits && mesh_place(&mesh, job, search->machine, &only.layout, err))
+        only.estimate_s = step_estimate_s(&search->work, &mesh, search->planner);
+    LIST_ADD(*search->list, only);
+    return true;
+}
+
+bool training_candidates(const struct training_job *job, const struct machine *machine,
+                         const struct layout *given, struct search_reach reach,
+                         candidate_list *list, struct error *err) {
     struct layout_search search;
     size_t count = 0;
     struct sharding *shardings = search_begin(&search, job, machine, given, &count);
-    struct choosing choosing = {planner_new(machine, &search.arena), choice};
-    search.visit = keep_the_best;
-    search.context = &choosing;
+    search.reach = reach;
+    search.list = list;
+    list->count = 0;
     if (count > 1)
         sort_by_floor(&search, shardings, count);
     bool going = true;
-    for (size_t i = 0; going && i < count && !(shardings[i].floor_s >= search.best); i++) {
+    for (size_t i = 0; going && i < count && !(shardings[i].floor_s >= search.bar_s) &&
+                       list->count < MAX_CANDIDATES;
+         i++) {
         walk_sharding(&search, shardings[i]);
         going =
-            !watcher || watcher->progress(watcher->context, (double)(i + 1) / (double)count, err);
+            !reach.progress || reach.progress(reach.context, (double)(i + 1) / (double)count, err);
     }
-    if (going && !choosing.found)
-        explain_search(&search, given, err);
-    else if (going && !choice->footprint.fits)
-        try_offloading(job, &machine->system->chip, choice);
+    bool ok = going && settle_list(&search, given, err);
     search_end(&search);
-    return going && choosing.found;
+    return ok;
+}
+
+bool training_best_estimate(const struct training_job *job, const struct machine *machine,
+                            const struct layout *given, struct candidate *best, struct error *err) {
+    candidate_list list = {0};
+    bool ok = training_candidates(job, machine, given, (struct search_reach){1}, &list, err);
+    if (ok)
+        *best = list.at[0];
+    free(list.at);
+    return ok;
 }

@@ -1,8 +1,9 @@
-/* search.h - the valid layouts of a job on a machine, and the choice among them.
+/* search.h - the layouts of a job on a machine that are worth simulating.
  *
- * If no degree is given, all are tried. If some are, the others are 1 and dp takes the
+ * If no degree is given, all are tried, with the schedules and the partial recomputation that the
+ * stack has, and the best in other placements too. If some are, the others are 1 and dp takes the
  * chips that remain. Either way an open micro-batch takes every value that could fit, and open
- * recomputation is the least that leaves room (footprint.h), since more is never faster. */
+ * recomputation is the least that leaves room (footprint.h). */
 #ifndef PODSIM_WORKLOADS_TRAINING_SEARCH_SEARCH_H
 #define PODSIM_WORKLOADS_TRAINING_SEARCH_SEARCH_H
 
@@ -12,32 +13,34 @@
 struct candidate {
     struct layout layout; /* with nothing left open */
     struct training_footprint footprint;
-    double bound_s; /* no simulated step is shorter; 0 if it does not fit */
+    double bound_s;    /* no simulated step is shorter */
+    double estimate_s; /* see estimate.h; 0 if it does not fit */
+    double compute_s;  /* of the middle stage */
+    double transfers;  /* and passes, of all stages */
+    double handicap;   /* a little above 1, and more the harder the layout is to run */
 };
 
-/* Those that fit come first, by rising bound; then the others, by rising memory. Those that fit
- * without leaving room are listed only if none leaves any. The caller frees the array. NULL if
- * there is none: the message then gives the nearest valid layout. */
-struct candidate *training_candidates(const struct training_job *job, const struct machine *machine,
-                                      const struct layout *given, size_t *count, struct error *err);
+typedef LIST_OF(struct candidate) candidate_list;
 
-struct planner;
+/* A layout is left out if its bound reaches both the best estimate times `slack`, which is at least
+ * 1, and `ceiling_s`. */
+struct search_reach {
+    double slack, ceiling_s;
 
-/* About how long a candidate's step takes, by formula. One planner serves all the layouts of a
- * machine, and remembers their collectives. */
-double training_estimate_s(struct planner *planner, const struct training_job *job,
-                           const struct machine *machine, const struct layout *layout);
-
-/* Told how far a search has come, from 0 to 1. It stops the search by failing. */
-struct search_watcher {
+    /* Optional. Told how far the search has come, from 0 to 1. It stops the search by failing. */
     bool (*progress)(const void *context, double fraction, struct error *err);
     const void *context;
 };
 
-/* The candidate that leaves room and has the best estimate. If there is none, the smallest, which
- * is the only one for which offloading to the host is tried. `watcher` may be NULL. */
-bool training_choose(const struct training_job *job, const struct machine *machine,
-                     const struct layout *given, const struct search_watcher *watcher,
-                     struct candidate *choice, struct error *err);
+/* Fill `list` with layouts that leave room, by rising estimate. If none does, it gets the smallest
+ * alone, which is the only one for which offloading to the host is tried. Fails if no layout is
+ * valid, with the nearest that is. The caller frees the list in either case. */
+bool training_candidates(const struct training_job *job, const struct machine *machine,
+                         const struct layout *given, struct search_reach reach,
+                         candidate_list *list, struct error *err);
+
+/* The first of those. */
+bool training_best_estimate(const struct training_job *job, const struct machine *machine,
+                            const struct layout *given, struct candidate *best, struct error *err);
 
 #endif

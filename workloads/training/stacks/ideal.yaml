@@ -4,6 +4,9 @@ shards_optimizer: false
 overlaps_tensor: false
 overlaps_gradients: true
 overlaps_pipeline: true
+has_zero_bubble: true
+has_dualpipe: true
+recomputes_some_layers: true
 prunes_recomputation: false
 
 # By definition.

@@ -6,6 +6,7 @@ reduces_before_sharding: true
 overlaps_tensor: false
 overlaps_gradients: false
 overlaps_pipeline: false
+recomputes_some_layers: true # --recompute-method block
 prunes_recomputation: false
 
 runtime: 2GiB # assumed

@@ -8,6 +8,7 @@ overlaps_pipeline: true
 overlaps_experts: true
 relays_tokens: true # DeepEP and HybridEP
 quantizes_dispatch: true
+recomputes_some_layers: true # --recompute-method block
 prunes_recomputation: false
 keeps_attention: true
 bucket: 1M # the default of Megatron-Core

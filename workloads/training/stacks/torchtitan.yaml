@@ -6,6 +6,8 @@ shards_over_cp: true
 overlaps_tensor: true # async TP
 overlaps_gradients: true
 overlaps_pipeline: true
+has_zero_bubble: true # the schedules of torch.distributed.pipelining
+has_dualpipe: true
 prunes_recomputation: true
 keeps_attention: true
 selective_matmuls: 33% # every other matmul: k and one of the MLP's two, in Llama 3
