@@ -21,7 +21,7 @@ chip: # [ML]
   block: 18MB # 60 KB a multiprocessor, fitted for all GPUs
   compute_efficiency: 52% # from the best multiply found [ML]
   attention_efficiency: 42% # assumed
-  training_efficiency: 78% # assumed
+  training_efficiency: 78% # assumed from one source
   hbm_efficiency: 72% # assumed
   decode_efficiency: 71.5% # fitted
   kernel_latency: 4us # assumed

@@ -16,13 +16,13 @@ logit_bytes: 6 # in 16 bits, and once in fp32
 logit_tile: 4GiB # assumed: num_vocab_tiling is raised as far as is needed
 
 matmul_speed: 100% # the chips' training_efficiency takes it in
-attention_speed: 155% # fitted
-image_attention_speed: 74.7% # fitted; that is MaxDiffusion
-expert_speed: 93.3% # fitted
-vector_traffic: 1.28 # fitted
-routing_traffic: 5.52 # fitted
-bias_traffic: 4.53 # fitted
-cast_traffic: 0.46 # fitted
+attention_speed: 156% # fitted
+image_attention_speed: 75.1% # fitted; that is MaxDiffusion
+expert_speed: 92.3% # fitted
+vector_traffic: 1.23 # fitted
+routing_traffic: 5.58 # fitted
+bias_traffic: 4.51 # fitted
+cast_traffic: 0.496 # fitted
 launch: 0us # the step is compiled whole
-interference: 90.4% # fitted
-noise: 0.684% # fitted
+interference: 83.9% # fitted
+noise: 0.778% # fitted

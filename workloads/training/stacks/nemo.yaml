@@ -24,21 +24,21 @@ logit_bytes: 6 # in 16 bits, and once in fp32
 matmul_speed: 100% # the chips' training_efficiency takes it in
 attention_speed: 100% # likewise
 expert_speed: 100% # assumed: a grouped matmul is as fast as its shapes
-vector_traffic: 1.3 # fitted
-routing_traffic: 2.18 # fitted
-bias_traffic: 4.53 # fitted
-cast_traffic: 0.46 # fitted
-image_traffic: 182 # fitted
-launch: 25.7us # fitted
-routing_launch: 22.5us # fitted
-interference: 90.4% # fitted
-noise: 0.684% # fitted
+vector_traffic: 1.23 # fitted
+routing_traffic: 2.27 # fitted
+bias_traffic: 4.51 # fitted
+cast_traffic: 0.496 # fitted
+image_traffic: 187 # fitted
+launch: 35.8us # fitted
+routing_launch: 20.5us # fitted
+interference: 83.9% # fitted
+noise: 0.778% # fitted
 
 before:
   2026-05:
     overlaps_experts: false
     quantizes_dispatch: false
-    routing_traffic: 5.52 # fitted
+    routing_traffic: 5.58 # fitted
   2025-07:
     relays_tokens: false
     graphs_from: 0
