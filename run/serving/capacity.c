@@ -4,6 +4,7 @@
 #include "base/statistics.h"
 #include "run/serving/cache_links.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -124,6 +125,7 @@ static size_t measured_requests(const struct server *server, const struct reques
 static bool measure_pool(const struct server *server, const struct request_list *requests,
                          const struct session *session, struct capacity *capacity,
                          struct error *err) {
+    assert(requests->count > 0);
     struct server sample = *server;
     uint32_t replicas = server->pools[POOL_MAIN].replicas;
     bool one_stands_for_all = server->is_healthy && !requests->prefixes.count;

@@ -388,12 +388,14 @@ uint32_t cache_move_pieces(struct cache_move move) {
 }
 
 struct cache_piece cache_move_piece(struct cache_move move, uint32_t index, uint64_t tokens) {
-    uint32_t sent = cache_move_pieces(move) / cache_chips(move.from);
-    uint32_t received = cache_move_pieces(move) / cache_chips(move.to), receiver = index / received;
+    uint32_t senders = cache_chips(move.from), receivers = cache_chips(move.to);
+    assert(senders > 0 && receivers > 0);
+    uint64_t pieces = cache_move_pieces(move);
+    uint32_t receiver = (uint32_t)((uint64_t)index * receivers / pieces);
     const struct serving_stage *stage = &move.to->stages[receiver / move.to->job.layout.tp];
-    return (struct cache_piece){cache_chip(move.from, move.from_cache, index / sent),
+    return (struct cache_piece){cache_chip(move.from, move.from_cache, (uint32_t)((uint64_t)index * senders / pieces)),
                                 cache_chip(move.to, move.to_cache, receiver),
-                                stage_cache_bytes(stage, (double)tokens) / received};
+                                stage_cache_bytes(stage, (double)tokens) * receivers / (double)pieces};
 }
 
 double deployment_moved_bytes(const struct deployment *to, uint64_t tokens) {
