@@ -7,21 +7,24 @@
 #include <math.h>
 #include <string.h>
 
-/* "[1, 2, 3]", or NULL if it holds anything but numbers. */
-static const char *list_of_numbers(struct arena *arena, const json_t *list) {
+/* "[1, 2, 3]", or NULL if it holds anything but numbers and texts. */
+static const char *flat_list(struct arena *arena, const json_t *list) {
     struct text text = {0};
     size_t count = 0;
-    for (; json_is_number(json_array_get(list, count)); count++) {
-        double number = json_number_value(json_array_get(list, count));
+    for (const json_t *item; (item = json_array_get(list, count)); count++) {
+        double number = json_number_value(item);
         const char *comma = count ? ", " : "";
-        /* Whole numbers print several times as fast. */
-        if (fabs(number) < 0x1p53 && number == floor(number))
+        if (json_is_string(item))
+            text_printf(&text, "%s%s", comma, json_string_value(item));
+        else if (!json_is_number(item))
+            break;
+        else if (fabs(number) < 0x1p53 && number == floor(number)) /* several times as fast */
             text_printf(&text, "%s%lld", comma, (long long)number);
         else
             text_printf(&text, "%s%.17g", comma, number);
     }
-    const char *cell =
-        count == json_array_size(list) ? arena_format(arena, "[%s]", text_string(&text)) : NULL;
+    bool is_flat = count == json_array_size(list);
+    const char *cell = is_flat ? arena_format(arena, "[%s]", text_string(&text)) : NULL;
     text_free(&text);
     return cell;
 }
@@ -36,8 +39,8 @@ static const char *cell_of(struct arena *arena, const json_t *value) {
         return json_is_true(value) ? "true" : "false";
     if (!json_is_array(value))
         return json_is_null(value) ? "" : "{...}";
-    const char *numbers = list_of_numbers(arena, value);
-    return numbers ? numbers : "[...]";
+    const char *list = flat_list(arena, value);
+    return list ? list : "[...]";
 }
 
 /* The rows so far move apart, the last cell first, to make room for it. */

@@ -191,7 +191,7 @@ def test_a_shared_prompt_saves_memory_and_time_and_fills_every_replica(podsim, i
 ])
 def test_broken_hashes_are_refused_by_line(podsim, infer, hashes, words):
     rows = [f'{{"arrival_s": 0, "input_length": 1024, "output_length": 1, "hash_ids": {each}}}\n'
-            for each in ("[1, 2]", "[1, 3]", hashes)]
+            for each in ("[1, 2]", '["1", "3"]', hashes)]
     load = FIXED_STEPS, "--requests", podsim.write("log", "".join(rows))
     message = infer(*load, refused=True)
     assert "log:3: hash_ids" in message and words in message

@@ -393,9 +393,10 @@ struct cache_piece cache_move_piece(struct cache_move move, uint32_t index, uint
     uint64_t pieces = cache_move_pieces(move);
     uint32_t receiver = (uint32_t)((uint64_t)index * receivers / pieces);
     const struct serving_stage *stage = &move.to->stages[receiver / move.to->job.layout.tp];
-    return (struct cache_piece){cache_chip(move.from, move.from_cache, (uint32_t)((uint64_t)index * senders / pieces)),
-                                cache_chip(move.to, move.to_cache, receiver),
-                                stage_cache_bytes(stage, (double)tokens) * receivers / (double)pieces};
+    return (struct cache_piece){
+        cache_chip(move.from, move.from_cache, (uint32_t)((uint64_t)index * senders / pieces)),
+        cache_chip(move.to, move.to_cache, receiver),
+        stage_cache_bytes(stage, (double)tokens) * receivers / (double)pieces};
 }
 
 double deployment_moved_bytes(const struct deployment *to, uint64_t tokens) {
