@@ -39,7 +39,9 @@ function arrange(map, nodes) {
     const cells = map.utilization.length;
     const perNode = cells / nodes.count;
     const byNode =
-        nodes.count > 1 && Number.isInteger(perNode) && !["leaf", "spine", "router"].includes(map.device);
+        nodes.count > 1 &&
+        Number.isInteger(perNode) &&
+        !["leaf", "spine", "router"].includes(map.device);
     if (byNode && perNode > MAX_ROWS) {
         const rows = [8, 6, 4, 2, 1].find((divisor) => perNode % divisor === 0) ?? 1;
         return { rows, columns: perNode / rows, unit: nodes.noun, perUnit: perNode };

@@ -36,7 +36,9 @@ function isTree(map) {
  * @param {number} width
  */
 function heightOf(map, width) {
-    return isTree(map) ? ROW_PX * (map.kinds.length - 1) + 2 * MARGIN_PX : Math.min(width, RINGS_PX);
+    return isTree(map)
+        ? ROW_PX * (map.kinds.length - 1) + 2 * MARGIN_PX
+        : Math.min(width, RINGS_PX);
 }
 
 /**
@@ -108,11 +110,14 @@ function drawing(map, scale, marked) {
         });
     }
 
-    const { canvas } = picture("The switches and their links", paint, (width) => heightOf(map, width));
+    const { canvas } = picture("The switches and their links", paint, (width) =>
+        heightOf(map, width),
+    );
     addTooltip(canvas, (x, y) => {
         const places = layOut(map, canvas.clientWidth);
         /** @type {(kind: number, dot: number) => number} */
-        const distance = (kind, dot) => Math.hypot(places[kind][dot][0] - x, places[kind][dot][1] - y);
+        const distance = (kind, dot) =>
+            Math.hypot(places[kind][dot][0] - x, places[kind][dot][1] - y);
         /** @param {number} line */
         const nearness = (line) => {
             const [fromKind, from, toKind, to] = map.lines[line];
@@ -141,7 +146,9 @@ export function switchesCard(run) {
         fill(legend, scale.legend());
     };
     show("utilization");
-    const dots = map.kinds.map(({ name, block }) => (block > 1 ? `${name} (${block} a dot)` : name));
+    const dots = map.kinds.map(({ name, block }) =>
+        block > 1 ? `${name} (${block} a dot)` : name,
+    );
     return wideCard(
         "Switches and links",
         controls(measureChooser([map], show), legend),
