@@ -20,6 +20,8 @@ enum {
     TREES = DOUBLE_TREE,
     MAX_SLICES = 256,
     SLICES_PER_STEP = 8,              /* the counts that are tried grow by an eighth */
+    MAX_STREAMED_SLICES = 16,
+    STREAMED_SLICE_BYTES = 128 << 10,
     MAX_FLOWS = 2 + MAX_CHILDREN + 1, /* two in the node, the children and the parent */
 };
 
@@ -300,7 +302,11 @@ static void finish_tree(struct double_tree *tree, const struct nccl_protocol *pr
     struct tree_timing timing = measure_pipeline(tree);
     double slice_s = tree->height ? call_crossing_s(call, &nccl_protocols[PROTOCOL_LL])
                                   : call->system->collectives.step_s;
-    tree->slices = protocol->pipelined ? best_slices(timing, slice_s) : 1;
+    tree->slices = best_slices(timing, slice_s);
+    if (!protocol->pipelined) { /* it streams, at no cost for a slice */
+        slice_s = 0;
+        tree->slices = (uint32_t)min_i64(MAX_STREAMED_SLICES, 1 + (int64_t)call->size_bytes / STREAMED_SLICE_BYTES);
+    }
     double wire_s = pipeline_s(timing, tree->slices);
     struct collective *collective = &tree->plan.base.collective;
     collective->reduces_in_switches = tree->in_switch;

@@ -6,5 +6,5 @@ network:
   latency: 1us # assumed; as on RoCE
   congestion: 4% # assumed; as on Slingshot
 nccl:
-  network_step: 4us # assumed; read from one cluster
-  all_to_all_efficiency: 87% # assumed; read from one cluster
+  network_step: 4us # assumed from one source; read from one cluster
+  all_to_all_efficiency: 87% # assumed from one source; read from one cluster

@@ -29,16 +29,16 @@ chip: # [ML]
   kernel_latency: 2.07us # fitted to measurements/matmul.csv
 link:
   bandwidth: 50GB/s # [ML]
-  efficiency: 76.6% # fitted; NCCL plans with 80% [NC]
+  efficiency: 76.4% # fitted; NCCL plans with 80% [NC]
 node:
   links: [9, 9] # [SG]
 collectives:
-  launch: 8.55us # fitted
-  step: 0.831us # fitted
+  launch: 8.56us # fitted
+  step: 0.827us # fitted
 nccl:
-  fill: 32.4us # fitted
-  nvls_efficiency: 74.3% # fitted
-  nvls_latency: 82.1us # fitted
+  fill: 30.1us # fitted
+  nvls_efficiency: 77% # fitted
+  nvls_latency: 101us # fitted
   network_efficiency: 98% # four nodes reach 382 of 400 GB/s [ML]
 cost:
   chip_hour: 14.24 # AWS p6-b200.48xlarge: 113.93 for 8
