@@ -52,7 +52,10 @@ struct message {
     bool streamed;
 
     enum merge_kind merge_kind;
-    uint16_t merge;
+    union {
+        uint16_t merge;
+        uint16_t connection; /* with MERGE_NONE: those that differ never queue behind each other */
+    };
 };
 
 struct schedule;

@@ -40,6 +40,7 @@ static const struct {
     {"nic.efficiency", LINK_PULL},
     {"pcie.cpu_efficiency", LINK_PULL},
     {"nccl.network_efficiency", ALGORITHM_PULL},
+    {"nccl.all_to_all_efficiency", ALGORITHM_PULL},
     {"nccl.nvls_efficiency", ALGORITHM_PULL},
     {"nccl.nvls_tree_efficiency", ALGORITHM_PULL},
     {"collectives.launch", DELAY_PULL},

@@ -198,6 +198,7 @@ static void tree_message(const struct schedule *schedule, struct step at, uint32
         &tree->plan.base, at.chip, send.to,
         even_part(collective_piece_bytes(collective), collective->parts, send.payload.part),
         message);
+    message->connection = (uint16_t)(at.lane % TREES); /* the trees share some pairs of nodes */
     if (send.through_switch)
         call_merge_in_switch(tree->plan.call, send.payload.adds, message);
 }

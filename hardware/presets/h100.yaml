@@ -50,14 +50,14 @@ network:
   switch_ports: 64 # Quantum-2 [ML]
 collectives:
   library: nccl
-  launch: 5.63us # fitted
-  step: 0.213us # fitted
+  launch: 5.64us # fitted
+  step: 0.211us # fitted
 nccl: # fitted
   fill: 27.4us # fitted
   nvls_efficiency: 84.8% # fitted
   nvls_tree_efficiency: 100% # fitted
-  nvls_latency: 43.4us # fitted
-  network_efficiency: 88.1% # fitted
+  nvls_latency: 43.5us # fitted
+  network_efficiency: 88.3% # fitted
 cost:
   chip_hour: 6.88 # AWS p5.48xlarge: 55.04 for 8
   committed_chip_hour: 4.82 # assumed: 30% off, as TPUs are

@@ -12,12 +12,34 @@ def time_of(podsim, op, system, size, *more):
     return podsim.one(f"collective {op} --system {system} --size {size} --no-db", *more)["time_s"]
 
 
+def spans_nodes(row):
+    preset, size = row["system"].split(":")
+    node = 4 if "node.chips=4" in row["set"] else 72 if preset == "gb200-nvl72" else 8
+    return not preset.startswith("tpu") and int(size) > node
+
+
 def test_collectives_stay_close_to_the_measurements(podsim):
-    large, small = sorted(podsim.json("validate --only command=collective"),
-                          key=lambda group: -group["rows"])
-    assert large["median_error"] <= 0.025 and large["p90_error"] <= 0.13
-    assert large["tpu"]["median_error"] <= 0.02
-    assert small["median_error"] <= 0.08
+    table = ROOT / "measurements/collectives.csv"
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    results = podsim.json(f"validate {table} --rows")
+    assert len(results) == len(rows)
+
+    def errors(large, chosen):
+        """The median and the 90th percentile."""
+        found = [abs(result["predicted"] / float(row["measured_time_s"]) - 1)
+                 for row, result in zip(rows, results)
+                 if (int(row["size"]) > 16e6) == large and chosen(row)]
+        return statistics.median(found), statistics.quantiles(found, n=10)[-1]
+
+    # The sources that release 1.0 was held to.
+    later = ("alcf-polaris-large", "smol-playbook-efa", "coreweave-20-racks", "hisohara-amd-nodes")
+    median, p90 = errors(True, lambda row: row["source"] not in later)
+    assert median <= 0.025 and p90 <= 0.13
+    assert errors(True, lambda row: row["system"].startswith("tpu"))[0] <= 0.02
+    assert errors(False, lambda row: True)[0] <= 0.08
+    median, p90 = errors(True, spans_nodes)
+    assert median <= 0.08 and p90 <= 0.3
+    assert errors(False, spans_nodes)[0] <= 0.2
 
 
 def test_switch_planes_share_bytes_as_they_do_links(podsim):

@@ -57,6 +57,7 @@ static const struct setting clusters[] = {
     {"h100:44"},
     {"a100:32", {"network.sharp=true"}},
     {"mi300x:32"},
+    {"h100:128"},
     {"h100:128", .group = {8, 16}},
     {"h100:72", .group = {3, 24}},
     {"h100:64", {"nic.count=2"}, .group = {8, 8}},
