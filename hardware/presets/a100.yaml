@@ -51,10 +51,10 @@ network:
   switch_ports: 64 # assumed, so that units are the size of the H100's
 collectives:
   library: nccl
-  launch: 8.42us # fitted
-  step: 0.609us # fitted
+  launch: 8.43us # fitted
+  step: 0.607us # fitted
 nccl: # fitted
-  fill: 72.8us # fitted
+  fill: 72.9us # fitted
   network_efficiency: 97% # assumed; read from one cluster
 cost:
   chip_hour: 3.43 # AWS p4de.24xlarge: 27.45 for 8

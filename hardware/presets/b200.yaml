@@ -29,14 +29,14 @@ chip: # [ML]
   kernel_latency: 2.07us # fitted to measurements/matmul.csv
 link:
   bandwidth: 50GB/s # [ML]
-  efficiency: 76.4% # fitted; NCCL plans with 80% [NC]
+  efficiency: 76.5% # fitted; NCCL plans with 80% [NC]
 node:
   links: [9, 9] # [SG]
 collectives:
   launch: 8.56us # fitted
-  step: 0.827us # fitted
+  step: 0.83us # fitted
 nccl:
-  fill: 30.1us # fitted
+  fill: 33.2us # fitted
   nvls_efficiency: 77% # fitted
   nvls_latency: 101us # fitted
   network_efficiency: 98% # four nodes reach 382 of 400 GB/s [ML]

@@ -22,7 +22,7 @@ chip: # [ML]
   compute_efficiency: 76% # assumed from one source
   training_efficiency: 84.5% # fitted to measurements/training.csv
 link:
-  efficiency: 76.9% # fitted
+  efficiency: 77.7% # fitted
 node:
   chips: 72
   even_chips: 64 # assumed: how jobs of 128, 256 or 512 GPUs are usually placed
@@ -34,7 +34,7 @@ nic:
 network:
   rails: 4 # one for each GPU of a tray [NV]
 nccl: # fitted
-  nvls_efficiency: 78.5% # fitted
+  nvls_efficiency: 78.3% # fitted
   nvls_tree_efficiency: 82%
 cost:
   chip_hour: 16.00 # Oracle BM.GPU.GB200.4; AWS rents it only in reserved blocks, and Azure asks 27.04

@@ -1,8 +1,12 @@
 """GPU clusters as users see them: cables, the network's keys, NCCL's costs, and accuracy."""
 
+import csv
 import json
+import statistics
 
 import pytest
+
+from harness import ROOT
 
 GPU_PRESETS = ["dgx1-v100", "a100", "a100-40gb", "a100-pcie", "h100", "h100-pcie", "h100-nvl",
                "h200", "b200", "gb200-nvl72", "l40s", "mi300x"]
