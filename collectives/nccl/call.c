@@ -17,23 +17,23 @@ const struct nccl_protocol nccl_protocols[PROTOCOL_COUNT] = {
                         .payload = 120.0 / 128,
                         .extra_launch_s = 7.4e-6,
                         .steps = 1.9 / 0.6,
-                        .crossing = 8,
-                        .proxy_steps = 2.8,
+                        .crossing = 7,
+                        .proxy_steps = 3.5,
                         .pipelined = true,
                         .needs_fast_links = true},
     [PROTOCOL_SIMPLE] = {.name = "Simple",
                          .payload = 1,
                          .extra_launch_s = 1.8e-6,
                          .steps = 3.4 / 0.6,
-                         .crossing = 13,
-                         .proxy_steps = 3.3,
+                         .crossing = 11,
+                         .proxy_steps = 4,
                          .pipelined = true},
 };
 
 /* Between nodes several chunks are in flight, so that some steps' delays pass while others'
  * chunks are on the wire. The two times add up as this power of each: 1 would hide nothing, and
  * infinity all of the shorter. Fitted. */
-#define OVERLAP_POWER 1.25
+#define OVERLAP_POWER 1.35
 
 const struct nccl_call *call_new(const struct plan_input *input) {
     const struct collective_request *request = input->request;

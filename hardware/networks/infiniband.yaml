@@ -7,5 +7,5 @@ network:
   latency: 0.45us # [DS]
   congestion: 4% # assumed; as on Slingshot
 nccl:
-  network_step: 2.72us # fitted
+  network_step: 2.75us # fitted
   all_to_all_efficiency: 94% # assumed from one source; read from one cluster

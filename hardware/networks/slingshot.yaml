@@ -6,5 +6,5 @@ network:
   latency: 0.45us # assumed; as on InfiniBand
   congestion: 4% # assumed; read from one cluster
 nccl:
-  network_step: 8.49us # fitted; read from one cluster
+  network_step: 8.64us # fitted; read from one cluster
   all_to_all_efficiency: 52% # assumed from one source; read from one cluster

@@ -28,7 +28,7 @@ chip: # [ML]
 link:
   kind: nvlink
   bandwidth: 25GB/s # [ML]
-  efficiency: 78.8% # fitted; NCCL plans with 80% [NC]
+  efficiency: 78.9% # fitted; NCCL plans with 80% [NC]
   latency: 0.25us # assumed; the rest of a step is in collectives.step
 node:
   chips: 8
@@ -51,10 +51,10 @@ network:
   switch_ports: 64 # assumed, so that units are the size of the H100's
 collectives:
   library: nccl
-  launch: 8.43us # fitted
-  step: 0.607us # fitted
+  launch: 7.92us # fitted
+  step: 0.69us # fitted
 nccl: # fitted
-  fill: 72.9us # fitted
+  fill: 71.4us # fitted
   network_efficiency: 97% # assumed; read from one cluster
 cost:
   chip_hour: 3.43 # AWS p4de.24xlarge: 27.45 for 8

@@ -33,10 +33,10 @@ link:
 node:
   links: [9, 9] # [SG]
 collectives:
-  launch: 8.56us # fitted
+  launch: 8.55us # fitted
   step: 0.83us # fitted
 nccl:
-  fill: 33.2us # fitted
+  fill: 32.9us # fitted
   nvls_efficiency: 77% # fitted
   nvls_latency: 101us # fitted
   network_efficiency: 98% # four nodes reach 382 of 400 GB/s [ML]

@@ -29,7 +29,7 @@ chip: # [ML]
 link:
   kind: nvlink
   bandwidth: 25GB/s # [ML]
-  efficiency: 81.2% # fitted; NCCL plans with 82% [NC]
+  efficiency: 81.3% # fitted; NCCL plans with 82% [NC]
   latency: 0.25us # assumed; the rest of a step is in collectives.step
 node:
   chips: 8
@@ -50,14 +50,14 @@ network:
   switch_ports: 64 # Quantum-2 [ML]
 collectives:
   library: nccl
-  launch: 5.64us # fitted
-  step: 0.211us # fitted
+  launch: 5.51us # fitted
+  step: 0.235us # fitted
 nccl: # fitted
-  fill: 27.4us # fitted
-  nvls_efficiency: 84.8% # fitted
+  fill: 27.3us # fitted
+  nvls_efficiency: 84.7% # fitted
   nvls_tree_efficiency: 100% # fitted
-  nvls_latency: 43.5us # fitted
-  network_efficiency: 88.3% # fitted
+  nvls_latency: 43.8us # fitted
+  network_efficiency: 83.9% # fitted
 cost:
   chip_hour: 6.88 # AWS p5.48xlarge: 55.04 for 8
   committed_chip_hour: 4.82 # assumed: 30% off, as TPUs are
