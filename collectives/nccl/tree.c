@@ -225,14 +225,13 @@ static struct tree_timing measure_pipeline(const struct double_tree *tree) {
     struct wire_overhead overhead = tree->plan.overhead;
     double bytes = (double)call->size_bytes, locals = call->ranks->most;
     double local_s = bytes * overhead.local * call->ring->local_path.s_per_byte;
-    /* Along a chain, one tree's half follows a step behind the other's. */
     double chain_s = tree->in_switch ? 2 * (locals - 1) / locals * local_s
-                                     : (tree->chain + (tree->chain > 0)) * local_s /
+                                     : 2 * tree->chain * local_s /
                                            tree->plan.base.collective.pieces;
     struct tree_timing timing = {
         .steady_s = fmax(tree->in_switch ? local_s : 0, bytes * demand_busy_s(node, overhead)),
         .latency_s = 2 * tree->chain * call->ring->local_path.latency_s,
-        .rounds = tree->height ? 2 * (min_u32(tree->chain, BOARD_GPUS) + tree->height) : 0,
+        .rounds = 2 * (min_u32(tree->chain, BOARD_GPUS) + tree->height),
         .round_s = tree->height ? node->network.latency_s : node->local.latency_s};
     timing.alone_s = fmax(chain_s, bytes * overhead.local * node->local.busy_s);
     if (!tree->height)

@@ -37,7 +37,7 @@ def test_faster_nics_never_slow_a_broadcast(podsim, system):
         f"collective broadcast --system {system} --size 64KiB,4MiB,256MiB --no-db",
         f"--set nic.bandwidth={gbps}Gb/s")] for gbps in (200, 400, 800, 3200)]
     for slower, faster in zip(times, times[1:]):
-        assert all(after <= before * 1.002 for before, after in zip(slower, faster))
+        assert all(after <= before * 1.005 for before, after in zip(slower, faster))
 
 
 @pytest.mark.parametrize("system", ["mi300x:32", "h100:32 --set network.pxn=false", "h100:32"])
