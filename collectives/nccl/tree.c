@@ -19,7 +19,7 @@
 enum {
     TREES = DOUBLE_TREE,
     MAX_SLICES = 256,
-    SLICES_PER_STEP = 8,              /* the counts that are tried grow by an eighth */
+    SLICES_PER_STEP = 8, /* the counts that are tried grow by an eighth */
     MAX_STREAMED_SLICES = 16,
     STREAMED_SLICE_BYTES = 128 << 10,
     MAX_FLOWS = 2 + MAX_CHILDREN + 1, /* two in the node, the children and the parent */
@@ -225,9 +225,9 @@ static struct tree_timing measure_pipeline(const struct double_tree *tree) {
     struct wire_overhead overhead = tree->plan.overhead;
     double bytes = (double)call->size_bytes, locals = call->ranks->most;
     double local_s = bytes * overhead.local * call->ring->local_path.s_per_byte;
-    double chain_s = tree->in_switch ? 2 * (locals - 1) / locals * local_s
-                                     : 2 * tree->chain * local_s /
-                                           tree->plan.base.collective.pieces;
+    double chain_s = tree->in_switch
+                         ? 2 * (locals - 1) / locals * local_s
+                         : 2 * tree->chain * local_s / tree->plan.base.collective.pieces;
     struct tree_timing timing = {
         .steady_s = fmax(tree->in_switch ? local_s : 0, bytes * demand_busy_s(node, overhead)),
         .latency_s = 2 * tree->chain * call->ring->local_path.latency_s,
@@ -305,7 +305,8 @@ static void finish_tree(struct double_tree *tree, const struct nccl_protocol *pr
     tree->slices = best_slices(timing, slice_s);
     if (!protocol->pipelined) { /* it streams, at no cost for a slice */
         slice_s = 0;
-        tree->slices = (uint32_t)min_i64(MAX_STREAMED_SLICES, 1 + (int64_t)call->size_bytes / STREAMED_SLICE_BYTES);
+        tree->slices = (uint32_t)min_i64(MAX_STREAMED_SLICES,
+                                         1 + (int64_t)call->size_bytes / STREAMED_SLICE_BYTES);
     }
     double wire_s = pipeline_s(timing, tree->slices);
     struct collective *collective = &tree->plan.base.collective;

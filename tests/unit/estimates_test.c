@@ -95,7 +95,7 @@ TEST(estimates_of_gpu_collectives_agree_with_the_chunk_engine) {
         for (size_t k = 0; k < COUNT_OF(algorithms); k++)
             check_estimates(&clusters[i], algorithms[k], 0.05, 0.02);
         if (!same_text(clusters[i].system, "h100:8")) /* "auto" takes no tree within a node */
-        check_estimates(&clusters[i], "tree", 0.09, 0.025);
+            check_estimates(&clusters[i], "tree", 0.09, 0.025);
     }
 }
 
