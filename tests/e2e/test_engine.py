@@ -103,7 +103,7 @@ def test_an_error_ends_all_ranks_with_one_message(podsim):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_a_run_and_stores_nothing(podsim, stop):
     with podsim.start("collective all-reduce --system torus:32x32x16 --size 1GiB",
-                      "--algorithm ring --jitter 1% --progress json") as process:
+                      "--algorithm ring --jitter 1% --network chunk --progress json") as process:
         assert "progress" in process.stderr.readline()
         process.send_signal(stop)
         assert "interrupted" in process.communicate(timeout=TIMEOUT_S)[1]
