@@ -4,6 +4,12 @@
 #include <limits.h>
 #include <stdlib.h>
 
+/* A computation has only just begun within both these shares, as divisors. */
+enum {
+    JUST_BEGUN_OF_THE_RUN = 8192,
+    JUST_BEGUN_OF_ITSELF = 16,
+};
+
 void chip_prepare(struct engine *engine, uint32_t slot, uint32_t weight) {
     uint32_t id = engine->block.node_of_slot[slot];
     const struct role *role = program_role(engine->program, program_role_of(engine->program, id));
@@ -81,15 +87,42 @@ static void make_ready(struct engine *engine, uint32_t slot, uint32_t op, int64_
         heap_push(&chip->streams[stream].ready, 0, op);
 }
 
+/* A computation that has only just begun gives way to one that was added before it. Otherwise the
+ * order of two that are ready at nearly the same time would turn on a picosecond. */
+static void give_way(struct running_chip *chip, struct stream *stream, int64_t now_ps) {
+    int64_t run_ps = now_ps - stream->began_ps;
+    if (stream->ready.entries[0].value > stream->op || run_ps > now_ps / JUST_BEGUN_OF_THE_RUN ||
+        chip->role->ops[stream->op].kind != OP_COMPUTE ||
+        run_ps >= (stream->ends_ps - stream->began_ps) / JUST_BEGUN_OF_ITSELF)
+        return;
+    count_time(chip, OP_COMPUTE, -1, now_ps);
+    heap_push(&stream->ready, 0, stream->op);
+    stream->busy = false;
+}
+
 static void feed_streams(struct engine *engine, uint32_t slot, int64_t now_ps) {
     struct running_chip *chip = &engine->chips[slot];
     for (uint32_t i = NO_STREAM + 1; i < chip->role->stream_count; i++) {
         struct stream *stream = &chip->streams[i];
+        if (stream->ready.count && stream->busy)
+            give_way(chip, stream, now_ps);
         if (stream->ready.count && !stream->busy) {
             stream->busy = true;
-            start_op(engine, slot, (uint32_t)heap_pop(&stream->ready).value, now_ps);
+            stream->op = (uint32_t)heap_pop(&stream->ready).value;
+            stream->began_ps = now_ps;
+            stream->ends_ps = now_ps + chip_duration_ps(chip, &chip->role->ops[stream->op]);
+            start_op(engine, slot, stream->op, now_ps);
         }
     }
+}
+
+/* Whether the timer was set for a computation that has given way since. Flows keep times as
+ * doubles. */
+static bool is_stale(const struct running_chip *chip, const struct op *op,
+                     const struct event *timer) {
+    const struct stream *stream = &chip->streams[op->stream];
+    return op->kind == OP_COMPUTE && op->stream != NO_STREAM &&
+           (!stream->busy || stream->op != timer->key || (double)timer->time_ps < (double)stream->ends_ps);
 }
 
 void chip_boot(struct engine *engine, uint32_t slot) {
@@ -116,6 +149,8 @@ void chip_end_op(struct engine *engine, uint32_t slot, const struct event *timer
     const struct role *role = chip->role;
     const struct op *op = &role->ops[timer->key];
     const struct op_edges *edges = &role->edges[timer->key];
+    if (is_stale(chip, op, timer))
+        return;
     count_time(chip, op->kind, -1, timer->time_ps);
     record_op(engine, slot, op, timer);
     chip->ops_left--;

@@ -34,6 +34,8 @@ struct inbox {
 
 struct stream {
     bool busy;
+    uint32_t op;               /* in progress, if busy */
+    int64_t began_ps, ends_ps; /* of that, if it computes */
     struct heap ready; /* operations, as values under one key */
 };
 

@@ -61,6 +61,19 @@ TEST(a_stream_takes_the_ready_operation_that_was_added_first) {
     rig_close(&rig, run);
 }
 
+TEST(a_picosecond_does_not_change_the_order_of_a_stream) {
+    for (int64_t late_ps = -1; late_ps <= 1; late_ps++) {
+        struct rig rig = rig_open("torus:1", NULL);
+        uint32_t other_gate = add_compute(&rig, 2, MS, NO_OP);
+        uint32_t first = add_compute(&rig, 1, MS, add_compute(&rig, 3, MS + late_ps, NO_OP));
+        add_compute(&rig, 1, 10 * MS, other_gate);
+        add_compute(&rig, 2, 10 * MS, first);
+        struct run *run = must_run(&rig);
+        assert_int_equal(run_totals(run)->time_ps, 12 * MS + late_ps);
+        rig_close(&rig, run);
+    }
+}
+
 TEST(messages_on_one_link_share_it_fairly) {
     for (uint32_t second_dst = 2; second_dst <= 7; second_dst += 5) {
         struct rig rig = rig_open("torus:8", SLOW_LINKS);
@@ -181,6 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dependent_work_adds_up_and_independent_work_overlaps),
         cmocka_unit_test(a_stream_takes_the_ready_operation_that_was_added_first),
+        cmocka_unit_test(a_picosecond_does_not_change_the_order_of_a_stream),
         cmocka_unit_test(messages_on_one_link_share_it_fairly),
         cmocka_unit_test(a_lone_message_takes_its_latencies_and_its_slowest_link),
         cmocka_unit_test(what_follows_empty_work_goes_on),

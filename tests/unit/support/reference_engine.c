@@ -53,7 +53,7 @@ struct plain_op {
     enum progress progress;
     uint32_t leaders_done, phase, lanes_left, unsent;
     bool ends_when_sent;
-    int64_t sent_until_ps;
+    int64_t sent_until_ps, began_ps, ends_ps;
     struct plain_lane *lanes;
 };
 
@@ -353,6 +353,8 @@ static void start_op(struct world *world, uint32_t chip, uint32_t number) {
                               ? ps_from_s(s_from_ps(op->duration_ps) * stretch)
                               : op->duration_ps;
     world->chips[chip].ops[number].progress = RUNNING;
+    world->chips[chip].ops[number].began_ps = world->now_ps;
+    world->chips[chip].ops[number].ends_ps = world->now_ps + duration_ps;
     if (!op->schedule)
         set_timer(world, chip, OP_END, number, world->now_ps + duration_ps);
     else if (op->schedule->launch_ps)
@@ -361,10 +363,28 @@ static void start_op(struct world *world, uint32_t chip, uint32_t number) {
         begin_phases(world, chip, number, 0);
 }
 
+/* A computation that has only just begun gives way to an earlier operation that is ready. */
+static void give_way(struct world *world, uint32_t chip, uint32_t stream) {
+    const struct role *role = world->chips[chip].role;
+    bool has_earlier = false;
+    for (uint32_t i = 0; i < role->op_count; i++) {
+        struct plain_op *state = &world->chips[chip].ops[i];
+        int64_t run_ps = world->now_ps - state->began_ps;
+        if (role->ops[i].stream != stream)
+            continue;
+        if (has_earlier && state->progress == RUNNING && role->ops[i].kind == OP_COMPUTE &&
+            run_ps <= world->now_ps / 8192 && run_ps < (state->ends_ps - state->began_ps) / 16)
+            state->progress = WAITING;
+        has_earlier |= state->progress == WAITING && state->leaders_done == role->edges[i].leaders;
+    }
+}
+
 static void start_ready_ops(struct world *world, uint32_t chip) {
     const struct role *role = world->chips[chip].role;
     const struct plain_op *states = world->chips[chip].ops;
     for (uint32_t stream = 0; stream < role->stream_count; stream++) {
+        if (stream != NO_STREAM)
+            give_way(world, chip, stream);
         bool is_busy = false;
         for (uint32_t i = 0; i < role->op_count; i++)
             is_busy |= role->ops[i].stream == stream && states[i].progress == RUNNING;
@@ -379,6 +399,9 @@ static void start_ready_ops(struct world *world, uint32_t chip) {
 
 static void end_op(struct world *world, uint32_t chip, uint32_t number) {
     const struct role *role = world->chips[chip].role;
+    const struct plain_op *state = &world->chips[chip].ops[number];
+    if (state->progress != RUNNING || world->now_ps < state->ends_ps)
+        return;
     world->chips[chip].ops[number].progress = DONE;
     world->result.finish_ps[chip] = world->now_ps;
     for (uint32_t i = role->edges[number].first_follower;
