@@ -122,7 +122,8 @@ static bool is_stale(const struct running_chip *chip, const struct op *op,
                      const struct event *timer) {
     const struct stream *stream = &chip->streams[op->stream];
     return op->kind == OP_COMPUTE && op->stream != NO_STREAM &&
-           (!stream->busy || stream->op != timer->key || (double)timer->time_ps < (double)stream->ends_ps);
+           (!stream->busy || stream->op != timer->key ||
+            (double)timer->time_ps < (double)stream->ends_ps);
 }
 
 void chip_boot(struct engine *engine, uint32_t slot) {

@@ -36,7 +36,7 @@ struct stream {
     bool busy;
     uint32_t op;               /* in progress, if busy */
     int64_t began_ps, ends_ps; /* of that, if it computes */
-    struct heap ready; /* operations, as values under one key */
+    struct heap ready;         /* operations, as values under one key */
 };
 
 struct running_chip {
