@@ -70,14 +70,6 @@ static double ring_latency_s(const struct nccl_call *call, uint32_t steps) {
 static double busy_s(const struct nccl_plan *plan, double bytes) {
     const struct communicator *communicator = plan->call->communicator;
     double s_per_byte = demand_busy_s(&communicator->ring, plan->overhead);
-    /* With PXN, the message for the NIC shares a fast link with the other channels' messages, and
-     * makes up for its greater overhead only after they have left. */
-    const struct node_demand *ring = &communicator->ring;
-    if (channels_hand_over(plan->call->host) && plan->call->host->plan.rails > 1 &&
-        communicator->ranks.fewest > 1)
-        s_per_byte = fmax(s_per_byte, ring->local.busy_s * plan->overhead.local +
-                                          ring->network.busy_s *
-                                              (plan->overhead.network - plan->overhead.local));
     for (uint32_t i = 0; i < communicator->tier_count; i++)
         s_per_byte = fmax(s_per_byte, communicator->tiers[i].s_per_byte * plan->overhead.network);
     return bytes * s_per_byte;

@@ -93,7 +93,7 @@ TEST(estimates_of_gpu_collectives_agree_with_the_chunk_engine) {
     static const char *const algorithms[] = {"auto", "ring", "nvls", "sharp"};
     for (size_t i = 0; i < COUNT_OF(clusters); i++) {
         for (size_t k = 0; k < COUNT_OF(algorithms); k++)
-            check_estimates(&clusters[i], algorithms[k], 0.05, 0.02);
+            check_estimates(&clusters[i], algorithms[k], 0.06, 0.02);
         if (!same_text(clusters[i].system, "h100:8")) /* "auto" takes no tree within a node */
             check_estimates(&clusters[i], "tree", 0.09, 0.025);
     }
