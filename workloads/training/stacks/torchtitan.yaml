@@ -10,7 +10,7 @@ has_zero_bubble: true # the schedules of torch.distributed.pipelining
 has_dualpipe: true
 prunes_recomputation: true
 keeps_attention: true
-selective_matmuls: 33% # every other matmul: k and one of the MLP's two, in Llama 3
+selective_matmuls: 50% # it saves every other matmul
 
 fp32_gradients: true
 fp32_reduction: true
