@@ -24,7 +24,7 @@ chip: # [ML]
   attention_efficiency: 70% # assumed
   training_efficiency: 77.2% # fitted to measurements/training.csv
   hbm_efficiency: 69.2% # fitted to measurements/matmul.csv
-  vector_efficiency: 91.1% # fitted to measurements/training.csv
+  vector_efficiency: 91.3% # fitted to measurements/training.csv
   decode_efficiency: 83.4% # fitted
   kernel_latency: 2.07us # fitted to measurements/matmul.csv
 link:

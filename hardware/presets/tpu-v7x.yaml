@@ -33,7 +33,7 @@ chip:
   attention_efficiency: 80% # assumed
   training_efficiency: 91.9% # fitted to measurements/training.csv
   hbm_efficiency: 85% # assumed
-  vector_efficiency: 71.3% # fitted to measurements/training.csv
+  vector_efficiency: 70.9% # fitted to measurements/training.csv
   decode_efficiency: 42.6% # fitted
   kernel_latency: 1.55us # assumed from one source
 link:

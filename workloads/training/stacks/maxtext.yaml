@@ -17,12 +17,12 @@ logit_tile: 4GiB # assumed: num_vocab_tiling is raised as far as is needed
 
 matmul_speed: 100% # the chips' training_efficiency takes it in
 attention_speed: 156% # fitted
-image_attention_speed: 75.1% # fitted; that is MaxDiffusion
-expert_speed: 92.3% # fitted
+image_attention_speed: 75.2% # fitted; that is MaxDiffusion
+expert_speed: 91.8% # fitted
 vector_traffic: 1.23 # fitted
-routing_traffic: 5.58 # fitted
-bias_traffic: 4.51 # fitted
-cast_traffic: 0.496 # fitted
+routing_traffic: 5.54 # fitted
+bias_traffic: 4.52 # fitted
+cast_traffic: 0.504 # fitted
 launch: 0us # the step is compiled whole
-interference: 83.9% # fitted
-noise: 0.778% # fitted
+interference: 81.2% # fitted
+noise: 0.806% # fitted

@@ -24,21 +24,21 @@ logit_bytes: 6 # in 16 bits, and once in fp32
 matmul_speed: 100% # the chips' training_efficiency takes it in
 attention_speed: 100% # likewise
 expert_speed: 100% # assumed: a grouped matmul is as fast as its shapes
-vector_traffic: 1.23 # fitted
+vector_traffic: 1.24 # fitted
 routing_traffic: 2.27 # fitted
-bias_traffic: 4.51 # fitted
-cast_traffic: 0.496 # fitted
+bias_traffic: 4.52 # fitted
+cast_traffic: 0.504 # fitted
 image_traffic: 187 # fitted
 launch: 35.8us # fitted
-routing_launch: 20.5us # fitted
-interference: 83.9% # fitted
-noise: 0.778% # fitted
+routing_launch: 20.4us # fitted
+interference: 81.2% # fitted
+noise: 0.806% # fitted
 
 before:
   2026-05:
     overlaps_experts: false
     quantizes_dispatch: false
-    routing_traffic: 5.58 # fitted
+    routing_traffic: 5.54 # fitted
   2025-07:
     relays_tokens: false
     graphs_from: 0

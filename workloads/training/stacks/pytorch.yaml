@@ -10,19 +10,19 @@ balances_stages: true
 prunes_recomputation: true
 
 runtime: 2GiB # assumed
-fragmentation: 25.9% # fitted
+fragmentation: 26.1% # fitted
 logit_bytes: 10 # in 16 bits, and twice in fp32
 
-matmul_speed: 89.4% # fitted
+matmul_speed: 89.2% # fitted
 attention_speed: 100% # assumed: as nemo
 attention_limit: 241TFLOP/s # fitted; FlashAttention 2 is written for the A100
 expert_speed: 85% # assumed
-vector_traffic: 1.97 # fitted
-routing_traffic: 5.58 # fitted
-bias_traffic: 4.51 # fitted
-cast_traffic: 0.496 # fitted
+vector_traffic: 1.93 # fitted
+routing_traffic: 5.54 # fitted
+bias_traffic: 4.52 # fitted
+cast_traffic: 0.504 # fitted
 image_traffic: 187 # fitted
 launch: 152us # fitted
-routing_launch: 20.5us # fitted
-interference: 83.9% # fitted
-noise: 0.778% # fitted
+routing_launch: 20.4us # fitted
+interference: 81.2% # fitted
+noise: 0.806% # fitted
