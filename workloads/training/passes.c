@@ -24,7 +24,8 @@ const struct layer_graph *training_graphs(struct arena *arena, const struct trai
         .sequence_parallel = layout->sequence_parallel == SWITCH_ON,
         .quantizes_dispatch = job->stack.quantizes_dispatch,
         .expert_skew = job->expert_skew,
-        .overlaps_tensor = job->stack.overlaps_tensor,
+        /* Stacks fuse this traffic into the layers of language models alone. */
+        .overlaps_tensor = job->stack.overlaps_tensor && job->model->transformer.sample_tokens == 0,
     };
     return model_graphs(arena, job->model, options);
 }
