@@ -31,7 +31,7 @@ chip:
   block: 34MB # assumed from one source
   compute_efficiency: 82% # assumed from one source
   attention_efficiency: 80% # assumed
-  training_efficiency: 91.9% # fitted to measurements/training.csv
+  training_efficiency: 91.8% # fitted to measurements/training.csv
   hbm_efficiency: 85% # assumed
   vector_efficiency: 70.9% # fitted to measurements/training.csv
   decode_efficiency: 42.6% # fitted

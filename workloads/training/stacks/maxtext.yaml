@@ -22,7 +22,7 @@ expert_speed: 91.8% # fitted
 vector_traffic: 1.23 # fitted
 routing_traffic: 5.54 # fitted
 bias_traffic: 4.52 # fitted
-cast_traffic: 0.504 # fitted
+cast_traffic: 0.505 # fitted
 launch: 0us # the step is compiled whole
 interference: 81.2% # fitted
-noise: 0.806% # fitted
+noise: 0.807% # fitted

@@ -27,12 +27,12 @@ expert_speed: 100% # assumed: a grouped matmul is as fast as its shapes
 vector_traffic: 1.24 # fitted
 routing_traffic: 2.27 # fitted
 bias_traffic: 4.52 # fitted
-cast_traffic: 0.504 # fitted
+cast_traffic: 0.505 # fitted
 image_traffic: 187 # fitted
 launch: 35.8us # fitted
 routing_launch: 20.4us # fitted
 interference: 81.2% # fitted
-noise: 0.806% # fitted
+noise: 0.807% # fitted
 
 before:
   2026-05:

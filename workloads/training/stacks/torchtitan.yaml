@@ -26,9 +26,9 @@ expert_speed: 85% # assumed
 vector_traffic: 1.93 # fitted
 routing_traffic: 5.54 # fitted
 bias_traffic: 4.52 # fitted
-cast_traffic: 0.504 # fitted
+cast_traffic: 0.505 # fitted
 image_traffic: 187 # fitted
 launch: 30us # assumed
 routing_launch: 20.4us # fitted
 interference: 81.2% # fitted
-noise: 0.806% # fitted
+noise: 0.807% # fitted
