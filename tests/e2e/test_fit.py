@@ -153,7 +153,9 @@ def test_an_answer_says_that_nothing_like_it_was_measured(podsim, system):
 
 
 def test_language_models_say_nothing_of_image_models(podsim):
-    assert podsim.one("train --model vit-b16 --system h100:8")["expected_error"] is None
+    images = [row for row in read_generated(ROOT / "measurements/training.csv")
+              if row["model"] in ("wan2.1-14b", "flux", "vit-b16")]
+    assert podsim.one("train --model vit-b16 --system h100:8")["expected_error"]["rows"] <= len(images)
 
 
 def test_small_messages_and_unmeasured_chips_are_less_sure(podsim):

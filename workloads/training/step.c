@@ -315,7 +315,8 @@ static uint32_t start_host(struct step_builder *builder, struct stage_pass pass)
         const struct layer_work *layer =
             &builder->work.layers[builder->work.job->model->type_at[position]];
         const struct layer_pass *whole = &layer->passes[direction_of(pass)];
-        double weight_share = whole->compute_s > 0 ? whole->weight_gradient_s / whole->compute_s : 0;
+        double weight_share =
+            whole->compute_s > 0 ? whole->weight_gradient_s / whole->compute_s : 0;
         host_s += part_s(pass.kind, whole->host_s, weight_share * whole->host_s);
         compute_s += part_s(pass.kind, whole->compute_s, whole->weight_gradient_s);
     }
