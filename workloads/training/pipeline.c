@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 
+#include <assert.h>
 #include <math.h>
 
 const char *const schedule_names[SCHEDULE_COUNT + 1] = {"1f1b", "gpipe", "zero-bubble", "dualpipe",
@@ -22,6 +23,7 @@ static uint32_t first_wave(const struct pipeline_shape *shape) {
 static struct stage_pass nth_pass(const struct pipeline_shape *shape, uint32_t stage,
                                   enum pass_kind kind, uint64_t index) {
     uint64_t rounds = shape->chunks_per_stage, wave = first_wave(shape), earlier = 0;
+    assert(shape->stages > 0 && rounds > 0 && wave > 0);
     if (index >= wave * rounds) {
         index -= wave * rounds;
         earlier = wave + index / (shape->stages * rounds) * shape->stages;
