@@ -91,8 +91,10 @@ struct sink printer_sink(struct printer *printer) {
 }
 
 static void print_text(const struct view *view) {
-    if (scenario_command(view->scenario)->is_single_run && view->count > 0)
+    if (view->count > 0 && scenario_command(view->scenario)->is_single_run) {
+        print_answer(view->results[0]);
         print_fault_cost(view);
+    }
     text_printers[scenario_command_id(view->scenario)](view);
 }
 

@@ -7,6 +7,7 @@
 #include "base/statistics.h"
 #include "hardware/system.h"
 #include "run/session/session.h"
+#include "run/wording/answer.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -133,6 +134,36 @@ static enum verdict add_test(json_t *tests, const struct calibration *calibratio
     return verdict;
 }
 
+static bool has_slow_sizes(const json_t *tests) {
+    for (size_t i = 0; i < json_array_size(tests); i++)
+        for (enum size_range range = RANGE_SMALL; range < RANGE_COUNT; range++) {
+            const json_t *ranges = json_object_get(json_array_get(tests, i), "ranges");
+            if (same_text(member_text(json_object_get(ranges, range_rules[range].key), "verdict"),
+                          verdict_names[VERDICT_SLOW]))
+                return true;
+        }
+    return false;
+}
+
+static void answer_logs(struct result *result, enum verdict verdict) {
+    const char *system = result_text(result, "system");
+    if (result_flag(result, "wrong_results"))
+        result_set_answer(result, "Failed: nccl-tests found wrong results. Whatever its speed, "
+                                  "the cluster is faulty.");
+    else if (verdict == VERDICT_FAILED)
+        result_set_answer(result,
+                          "Failed: a test broke off with an error. The rows before it are judged.");
+    else if (verdict == VERDICT_SLOW)
+        result_set_answer(result, "Slow: some tests take longer than they should on %s.", system);
+    else if (verdict == VERDICT_FAST)
+        result_set_answer(result, "Fast: some tests beat what %s should reach.", system);
+    else
+        result_set_answer(result, "The logs are normal for %s%s.", system,
+                          has_slow_sizes(result_json(result, "tests"))
+                              ? " at their largest sizes, but slow at smaller ones"
+                              : "");
+}
+
 static void report_tests(const struct calibration *calibration, struct result *result) {
     const struct nccl_logs *logs = &calibration->bench.logs;
     json_t *tests = json_array();
@@ -143,6 +174,7 @@ static void report_tests(const struct calibration *calibration, struct result *r
     result_set_text(result, "verdict", verdict_names[overall]);
     result_set_flag(result, "wrong_results", logs->has_wrong_results);
     result_set_json(result, "tests", tests);
+    answer_logs(result, overall);
 }
 
 static json_t *list_constants(const struct fit *fit) {

@@ -5,11 +5,12 @@
 #include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
 #include "run/store/store.h"
+#include "run/wording/answer.h"
 
 #include <inttypes.h>
 
 /* These differ between any two runs, or say again what another key does. */
-#define UNCOMPARED_FIGURES "expected_error run_id label engine time_ps digest"
+#define UNCOMPARED_FIGURES "answer expected_error run_id label engine time_ps digest"
 
 struct differences {
     json_t *rows;
@@ -54,6 +55,26 @@ static json_t *differences_of(json_t *first, json_t *second, bool of_results) {
     return found.rows;
 }
 
+static void answer_comparison(struct result *result, const struct result *first,
+                              const struct result *second) {
+    const char *key = judging_key(first);
+    struct text answer = {0};
+    text_printf(&answer, "Run %.0f against run %.0f: ", result_number(result, "run_id"),
+                result_number(result, "other_run_id"));
+    if (same_text(result_text(first, "command"), result_text(second, "command")) &&
+        same_text(key, judging_key(second)))
+        text_printf(&answer, "the %s is %s against %s.", field_find(key)->label,
+                    result_figure(first, key).text, result_figure(second, key).text);
+    else
+        text_add(&answer, "they have no main figure in common.");
+    const struct result *runs[] = {first, second};
+    for (size_t i = 0; i < COUNT_OF(runs); i++)
+        if (run_shortfall(runs[i]))
+            text_printf(&answer, " The %s %s.", i ? "second" : "first", run_shortfall(runs[i]));
+    result_set_answer(result, "%s", answer.data);
+    text_free(&answer);
+}
+
 /* "scenario_differences" and "result_differences" are arrays of {key, a, b}; `a` or `b` is null
  * where a run lacks the key, and numbers add their ratio b / a. Nested keys are dotted paths. */
 static struct result *compare_runs(struct store *store, int64_t first_id, int64_t second_id,
@@ -70,6 +91,7 @@ static struct result *compare_runs(struct store *store, int64_t first_id, int64_
                         differences_of(first->values, second->values, true));
         json_object_set_new(result->notes, "figures",
                             json_pack("[O O]", first->values, second->values));
+        answer_comparison(result, first, second);
         json_decref(a);
         json_decref(b);
     }
@@ -140,6 +162,21 @@ static struct result *describe(const struct evidence *evidence, json_t *findings
     return explanation;
 }
 
+static void answer_explanation(struct result *explanation, const struct result *run) {
+    const char *key = judging_key(run);
+    const json_t *finding = json_array_get(result_json(explanation, "findings"), 0);
+    struct text answer = {0};
+    text_printf(&answer, "Run %.0f, %s on %s, ", result_number(explanation, "run_id"),
+                result_text(run, "command"), machine_title(run).text);
+    if (run_shortfall(run))
+        text_printf(&answer, "%s, and ", run_shortfall(run));
+    text_printf(&answer, "has a %s of %s.", field_find(key)->label, result_figure(run, key).text);
+    if (finding)
+        text_printf(&answer, " What held it up most: %s.", member_text(finding, "name"));
+    result_set_answer(explanation, "%s", answer.data);
+    text_free(&answer);
+}
+
 struct result *explain_run(struct session *session, struct store *store, int64_t run_id,
                            bool what_if, struct error *err) {
     struct evidence evidence;
@@ -151,6 +188,8 @@ struct result *explain_run(struct session *session, struct store *store, int64_t
         result_free(explanation);
         explanation = NULL;
     }
+    if (explanation)
+        answer_explanation(explanation, evidence.result);
     evidence_free(&evidence);
     return explanation;
 }

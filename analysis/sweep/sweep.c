@@ -8,6 +8,7 @@
 #include "run/commands/commands.h"
 #include "run/session/spread.h"
 #include "run/store/store.h"
+#include "run/wording/answer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +103,11 @@ static struct result *evaluate_point(void *context, size_t job, struct session *
         point_scenario(&sweep->points, point_of(sweep, sweep->missing[job]), err);
     struct result *result = scenario ? scenario_evaluate(alone, scenario, err) : NULL;
     scenario_free(scenario);
+    if (result && sweep->session->stores && !result_note_healthy(alone, result)) {
+        result_free(result);
+        error_set(err, ERROR_RUN, "interrupted");
+        return NULL;
+    }
     return result;
 }
 
@@ -149,6 +155,7 @@ static bool record_result(struct sweep *sweep, struct slot *slot, json_t *point,
     json_object_update(result->values, point);
     json_object_set_new(result->notes, "sweep", json_integer((json_int_t)sweep->identity));
     result->identity = slot->identity;
+    result_give_wording(result);
     result_give_warnings(result, &outcome->warnings);
     bool ok = !sweep->session->store || store_add(sweep->session->store, result, err);
     if (slot == &sweep->slots[sweep->shown]) {

@@ -9,6 +9,7 @@
 #include "hardware/system.h"
 #include "run/accuracy/expected_error.h"
 #include "run/session/spread.h"
+#include "run/wording/answer.h"
 #include "topology/machine.h"
 
 #include <math.h>
@@ -117,11 +118,26 @@ static json_t *list_parts(struct arena *arena, const struct selection *group, en
     return list;
 }
 
+static void answer_errors(struct result *first, const struct comparison *comparisons,
+                          size_t count) {
+    struct result all = {.values = figures_of(&(struct selection){
+                             .comparisons = (struct comparison *)comparisons, .count = count})};
+    bool held_out = result_has(&all, "held_out_median_error");
+    result_set_answer(
+        first, "Over %s measured row%s, the %smedian error is %s, and nine in ten are within %s.",
+        result_figure(&all, "rows").text, result_number(&all, "rows") == 1 ? "" : "s",
+        held_out ? "held-out " : "",
+        result_figure(&all, held_out ? "held_out_median_error" : "median_error").text,
+        result_figure(&all, held_out ? "held_out_p90_error" : "p90_error").text);
+    json_decref(all.values);
+}
+
 /* Show a result for each group, with its parts by family, key and source. The comparisons of one
  * row must stand together. */
 static void show_groups(const struct session *session, const struct comparison *comparisons,
                         size_t count) {
     struct arena arena = {0};
+    bool is_first = true;
     for (const struct selection *group = split(&arena, comparisons, count, BY_GROUP); group->name;
          group++) {
         struct result *result = result_new(NULL);
@@ -133,6 +149,9 @@ static void show_groups(const struct session *session, const struct comparison *
             result_set_json(result, family->name, figures_of(family));
         result_set_json(result, "keys", list_parts(&arena, group, BY_KEY));
         result_set_json(result, "sources", list_parts(&arena, group, BY_SOURCE));
+        if (is_first)
+            answer_errors(result, comparisons, count);
+        is_first = false;
         session_show(session, result);
     }
     arena_free(&arena);
@@ -265,8 +284,12 @@ static int worst_first(const void *left, const void *right) {
 static void show_errors(const struct session *session, const struct scenario *scenario,
                         struct comparison *comparisons, size_t count) {
     if (scenario_switch(scenario, "rows")) {
-        for (size_t i = 0; i < count; i++)
-            session_show(session, describe(&comparisons[i]));
+        for (size_t i = 0; i < count; i++) {
+            struct result *result = describe(&comparisons[i]);
+            if (i == 0)
+                answer_errors(result, comparisons, count);
+            session_show(session, result);
+        }
         return;
     }
     show_groups(session, comparisons, count);

@@ -127,25 +127,6 @@ static struct findings findings_in(const json_t *tests) {
     return found;
 }
 
-static void print_verdict(const struct result *result, struct findings found) {
-    const char *system = result_text(result, "system");
-    if (result_flag(result, "wrong_results"))
-        print_heading(
-            "Failed: nccl-tests found wrong results. Whatever its speed, the cluster is faulty.");
-    else if (has_verdict(result->values, VERDICT_FAILED))
-        print_heading(
-            "Failed: a test broke off with an error. The rows before it are judged above.");
-    else if (has_verdict(result->values, VERDICT_SLOW))
-        print_heading("Slow: some tests take longer than they should on %s.", system);
-    else if (has_verdict(result->values, VERDICT_FAST))
-        print_heading("Fast: some tests beat what %s should reach.", system);
-    else if (found.slow_in_software)
-        print_heading(
-            "The logs are normal for %s at their largest sizes, but slow at smaller ones.", system);
-    else
-        print_heading("The logs are normal for %s.", system);
-}
-
 static void print_advice(const struct result *result, struct findings found) {
     if (found.slow_in_a_node)
         print_paragraph("Within a node, look for a link that is down or degraded, and for NVLS or "
@@ -182,6 +163,6 @@ void print_calibrate(const struct view *view) {
     print_fit(result, scenario_text(view->scenario, "output"));
     print_summaries(tests);
     struct findings found = findings_in(tests);
-    print_verdict(result, found);
+    print_answer(result);
     print_advice(result, found);
 }

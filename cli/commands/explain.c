@@ -68,9 +68,6 @@ static void print_trials(const json_t *trials, const struct field *figure) {
 
 static void print_one_run(const struct result *result) {
     const struct field *figure = field_find(result_text(result, "figure"));
-    print_heading("Run %.0f: %s on %s, %s %s", result_number(result, "run_id"),
-                  result_text(result, "command"), system_title(result).text, figure->label,
-                  result_figure(result, figure->key).text);
     if (same_text(result_text(result, "command"), "infer"))
         print_paragraph("Links, chips and operations are those of one typical step.");
     print_findings(result_json(result, "findings"));
@@ -188,8 +185,6 @@ static void print_long_texts(const struct result *result, const json_t *rows) {
 static void print_two_runs(const struct result *result) {
     const json_t *options = result_json(result, "scenario_differences");
     const json_t *figures = result_json(result, "result_differences");
-    print_heading("Run %.0f against run %.0f", result_number(result, "run_id"),
-                  result_number(result, "other_run_id"));
     print_section(json_array_size(options) > 0 ? "Scenarios" : "The scenarios are the same.");
     if (json_array_size(options) > 0)
         print_options(result, options);
@@ -201,6 +196,7 @@ static void print_two_runs(const struct result *result) {
 
 void print_explain(const struct view *view) {
     const struct result *result = view->results[0];
+    print_answer(result);
     if (result_has(result, "other_run_id"))
         print_two_runs(result);
     else

@@ -22,10 +22,7 @@ static double share(const struct result *result, enum chip_use use) {
     return result_number(result, short_printf("chip_time.%s", chip_use_names[use]).text);
 }
 
-static void print_conclusion(const struct result *result) {
-    print_heading("%s over %s: goodput %s, utilisation %s", system_title(result).text,
-                  result_figure(result, "time_s").text, result_figure(result, "goodput").text,
-                  result_figure(result, "utilization").text);
+static void print_advice(const struct result *result) {
     if (result_has(result, "best_checkpoint_interval_s"))
         print_paragraph(
             "Save a checkpoint after every %s of work: that is best for a job of this size.",
@@ -71,7 +68,7 @@ static void print_model(const struct result *result) {
 
 void print_fleet(const struct view *view) {
     const struct result *result = view->results[0];
-    print_conclusion(result);
+    print_advice(result);
     putchar('\n');
     print_fields(result, "failures interruptions fragmentation");
     print_jobs(result);

@@ -92,8 +92,7 @@ static void print_use(const struct result *result) {
 
 void print_infer(const struct view *view) {
     const struct result *result = view->results[0];
-    print_heading("Serving %s in %s on %s", result_text(result, "model"),
-                  result_text(result, "dtype"), system_title(result).text);
+    print_fields(result, "dtype");
     print_deployment(result);
     print_fields(result, "log_columns");
     print_line("served", "%s requests in %s", result_figure(result, "requests").text,

@@ -63,8 +63,6 @@ static void print_trace_assumptions(const json_t *assumptions) {
 void print_replay(const struct view *view) {
     const struct result *result = view->results[0];
     bool simulated = result_has(result, "time_s");
-    print_heading("%s%s%s", scenario_text(result->scenario, "trace"), simulated ? " on " : "",
-                  simulated ? system_title(result).text : "");
     print_against_record(result, "time", "time_s", "recorded_s");
     print_against_record(result, "step", "step_s", "recorded_step_s");
     print_fields(result, "compute_s exposed_comm_s idle_s link_bytes energy_j cost format ranks "

@@ -40,23 +40,8 @@ static void print_communication(const struct result *result) {
     grid_print(&grid);
 }
 
-static void print_whole_run(const struct result *result) {
-    if (!result_flag(result, "fits"))
-        print_heading("It does not fit in memory, so it cannot run as the figures below suppose");
-    else if (result_has(result, "total_cost"))
-        print_heading(
-            "%s %s take %s and cost %s",
-            format_quantity(scenario_number(result->scenario, "tokens"), UNIT_NUMBER).text,
-            result_has(result, "samples_per_s") ? "samples" : "tokens",
-            result_figure(result, "total_s").text, result_figure(result, "total_cost").text);
-}
-
 void print_train(const struct view *view) {
     const struct result *result = view->results[0];
-    print_heading("%s on %s: %s a step, at %s MFU", result_text(result, "model"),
-                  system_title(result).text, result_figure(result, "time_s").text,
-                  result_figure(result, "mfu").text);
-    print_whole_run(result);
     print_fields(result, "steps tokens_per_s batch seq_len dtype stack layout_options");
     if (*result_text(result, "placement"))
         print_fields(result, "placement");

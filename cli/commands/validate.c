@@ -61,6 +61,8 @@ static void add_row(struct text_grid *grid, const struct result *row) {
 
 void print_validate(const struct view *view) {
     struct text_grid grid = {0};
+    if (view->count > 0)
+        print_answer(view->results[0]);
     if (scenario_switch(view->scenario, "rows")) {
         grid_columns(&grid, ROW_HEADINGS);
         for (size_t i = 0; i < view->count; i++)

@@ -6,24 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A run is judged by the figures of the first row whose `sign` is among its keys. */
-static const struct {
-    const char *sign, *figures;
-} judgements[] = {
-    {"total_s", "time_s total_s total_cost"},
-    {"accepted", "latency_s accepted"},
-    {"queries_per_s", "latency_s latency_p99_s queries_per_s cost_per_million_queries"},
-    {"latency_s", "latency_s ttft_p99_s tpot_p99_s output_tokens_per_s cost_per_million_tokens"},
-    {NULL, "time_s cost"},
-};
-
-static const char *figures_of(const struct result *result) {
-    size_t row = 0;
-    while (judgements[row].sign && !result_has(result, judgements[row].sign))
-        row++;
-    return judgements[row].figures;
-}
-
 static struct result baseline_of(const struct result *result, const char *note) {
     return (struct result){.values = json_object_get(result->notes, note)};
 }
@@ -65,7 +47,7 @@ static void add_figures(struct text_grid *grid, const char *keys, const struct r
 /* Of a series, each run gives its first figure. */
 static void add_series_row(struct text_grid *grid, const struct result *result) {
     const struct result healthy = baseline_of(result, "healthy");
-    const char *figures = figures_of(result);
+    const char *figures = judged_figures(result);
     struct short_text key = short_printf("%.*s", (int)strcspn(figures, " "), figures);
     struct text label = {0};
     text_printf(&label, "%s at ", field_find(key.text)->label);
@@ -80,13 +62,14 @@ void print_fault_cost(const struct view *view) {
         return;
     size_t count;
     const char *const *faults = scenario_texts(first->scenario, "fault", &count);
+    putchar('\n');
     if (count == 1)
         print_heading("What %s costs", faults[0]);
     else
         print_heading("What the %zu faults cost", count);
     struct text_grid grid = begin_table("healthy", "faulty");
     if (view->count == 1)
-        add_figures(&grid, figures_of(first), &healthy, first);
+        add_figures(&grid, judged_figures(first), &healthy, first);
     else
         for (size_t i = 0; i < view->count; i++)
             add_series_row(&grid, view->results[i]);

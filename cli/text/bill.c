@@ -4,6 +4,7 @@
 
 #include "base/dates.h"
 #include "cli/text/print.h"
+#include "run/wording/trust.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -46,8 +47,7 @@ bool print_assumptions(const json_t *phrases) {
 }
 
 void print_assumed_legend(void) {
-    print_paragraph("* is assumed; give your own with --set. Power is from idle to busy, for "
-                    "each chip.");
+    print_paragraph("%s", ASSUMED_LEGEND);
 }
 
 void print_bill(const struct result *result) {

@@ -5,6 +5,7 @@
 
 #include "cli/text/view.h"
 #include "run/result/result.h"
+#include "run/wording/answer.h"
 
 enum alignment {
     ALIGN_LEFT,
@@ -35,12 +36,8 @@ void grid_print(struct text_grid *grid); /* and free it */
 /* A line of its own: bold on a terminal, unless NO_COLOR is set. */
 void print_heading(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* For headings: "tpu-v5p:8x8x8 (512 chips)", or "2 slices of tpu-v5p:8x8x8 (1,024 chips)". */
-struct system_title {
-    char text[512];
-};
-
-struct system_title system_title(const struct result *result);
+/* The result's "answer", with which its text leads. */
+void print_answer(const struct result *result);
 
 /* Text wrapped to the page, and a newline. */
 void print_paragraph(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -63,6 +60,8 @@ void print_results(const struct view *view, const char *keys);
 /* The table of "busiest_links", if there are any, after a blank line. */
 void print_busiest_links(const struct result *result);
 
+struct system_title system_title(const struct result *result);
+
 /* Add a sentence or two on the results' "expected_error"; none for a command that has no fit. */
 void describe_expected_error(const struct view *view, struct text *line);
 
@@ -70,7 +69,7 @@ void describe_expected_error(const struct view *view, struct text *line);
  * stored. */
 void print_footer(const struct view *view);
 
-/* Runs beside their baselines (run/commands/baseline.h). Without one, nothing is printed. */
+/* Runs beside their baselines (run/commands/evaluate.c). Without one, nothing is printed. */
 void print_fault_cost(const struct view *view);         /* and a blank line */
 void print_gain_of_slices(const struct result *result); /* after a blank line */
 

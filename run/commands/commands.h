@@ -23,6 +23,10 @@ struct result *question_evaluate(struct session *session, const struct question 
 bool spread_questions(struct session *session, const struct question *questions, size_t count,
                       bool keep_details, struct outcome *outcomes, struct error *err);
 
+/* Collective. Give a run with faults the note "healthy": the values of the same run without them.
+ * False, on every rank, if a signal cut that short. */
+bool result_note_healthy(const struct session *session, struct result *result);
+
 /* Collective. Evaluate and report each run of the scenario's series. */
 bool scenario_report_runs(struct session *session, const struct scenario *scenario,
                           struct error *err);

@@ -132,27 +132,37 @@ static bool any_interrupted(const struct session *session) {
     return interrupted;
 }
 
-/* Collective. False, on every rank, if a signal cut it short. */
+bool result_note_healthy(const struct session *session, struct result *result) {
+    struct question question = question_read(result->scenario);
+    struct error err;
+    if (question.machine.fault_count == 0)
+        return true;
+    question.machine.fault_count = 0;
+    question_settle(&question, &result->metrics.choice);
+    struct scenario *alike = scenario_copy(result->scenario);
+    keep_fidelity(alike, result);
+    question.scenario = alike;
+    bool is_noted = note_run(session, question, result, "healthy", &err);
+    scenario_free(alike);
+    if (is_noted)
+        return true;
+    if (any_interrupted(session))
+        return false;
+    warnings_add(session->warnings,
+                 "cannot repeat the run without its faults, to say what they cost: %s",
+                 err.message);
+    return true;
+}
+
+/* Collective. False, on every rank, if a signal cut it short. A baseline is a run of its own, so it
+ * is made only where it will be seen. */
 static bool note_baseline(const struct session *session, struct result *result) {
     struct question question = question_read(result->scenario);
     struct error err;
-    if (question.machine.fault_count > 0) {
-        question.machine.fault_count = 0;
-        question_settle(&question, &result->metrics.choice);
-        struct scenario *alike = scenario_copy(result->scenario);
-        keep_fidelity(alike, result);
-        question.scenario = alike;
-        bool is_noted = note_run(session, question, result, "healthy", &err);
-        scenario_free(alike);
-        if (is_noted)
-            return true;
-        if (any_interrupted(session))
-            return false;
-        warnings_add(session->warnings,
-                     "cannot repeat the run without its faults, to say what they cost: %s",
-                     err.message);
+    if (question.machine.fault_count > 0)
+        return !(session->prints_text || session->stores) || result_note_healthy(session, result);
+    if (!session->prints_text)
         return true;
-    }
     /* One slice takes its share of any --dp. A layout that does not suit it leaves no note. */
     uint32_t slices = question.machine.slices;
     if (scenario_command_id(result->scenario) != COMMAND_TRAIN || slices == 1 ||
@@ -183,7 +193,7 @@ bool scenario_report_runs(struct session *session, const struct scenario *scenar
         bool cut_short = false;
         if (result) {
             session_finishing(&part);
-            cut_short = session->prints_text && !note_baseline(&part, result);
+            cut_short = !note_baseline(&part, result);
             result_give_warnings(result, &own);
         }
         warnings_free(&own);

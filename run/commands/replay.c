@@ -2,6 +2,7 @@
 #include "traces/replay/replay.h"
 #include "run/commands/commands.h"
 #include "run/simulate/simulate.h"
+#include "run/wording/answer.h"
 
 static bool report_progress(void *session, double fraction, struct error *err) {
     return session_progress(session, fraction, err);
@@ -184,6 +185,7 @@ static bool inspect(struct session *session, const struct scenario *scenario, st
     result_set_text(result, "command", "replay");
     describe_trace(session, result, trace, 0);
     report_assumptions(result, trace);
+    result_give_wording(result);
     session_show(session, result);
     trace_free(trace);
     return true;

@@ -2,6 +2,7 @@
 
 #include "run/session/watch.h"
 #include "run/store/store.h"
+#include "run/wording/answer.h"
 
 #include <math.h>
 
@@ -83,6 +84,7 @@ void session_attend(struct session *session, struct store *store, bool puts_off)
 }
 
 bool session_report(struct session *session, struct result *result, struct error *err) {
+    result_give_wording(result);
     result_give_warnings(result, session->warnings);
     bool ok =
         !session->stores || session_agree(session, store_add(session->store, result, err), err);

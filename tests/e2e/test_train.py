@@ -346,7 +346,7 @@ def test_the_text_answers_for_the_whole_run_and_says_what_slices_add(podsim):
     job = "train --model gpt2 --system tpu-v5p:2x2x2 --batch 64 --tokens 10B --fsdp 8"
     one, two = podsim.one(job), podsim.one(job, "--slices 2")
     text = podsim.run(job, "--slices 2").stdout
-    assert text.splitlines()[1].startswith("10B tokens take")
+    assert "10B tokens take" in text.splitlines()[0]
     gains = text.split("What 2 slices add")[1]
     assert re.search(rf"tokens/s .* \+{two['tokens_per_s'] / one['tokens_per_s'] - 1:.1%}\n", gains)
     assert "slices add" not in podsim.run(job).stdout
