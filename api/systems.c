@@ -5,10 +5,12 @@
 #include "hardware/system.h"
 #include "hardware/system_name.h"
 #include "run/simulate/simulate.h"
+#include "topology/cluster/network_bill.h"
 #include "topology/import/import.h"
 #include "topology/network/network.h"
 #include "topology/nvidia_smi/topo_matrix.h"
 
+#include <math.h>
 #include <string.h>
 
 static const char *const dimension_kind_names[] = {
@@ -44,6 +46,7 @@ static void show_figures(const struct session *session, const struct machine *ma
     result_set_text(result, "name", system->name);
     result_set_text(result, "system", machine->name);
     result_set_text(result, "description", system->description);
+    result_set_flag(result, "announced", system->is_announced);
     result_set_whole(result, "chips", machine->chips);
     result_set_whole(result, "max_chips", system->max_chips);
     result_set_whole(result, "links", machine->links);
@@ -55,10 +58,18 @@ static void show_figures(const struct session *session, const struct machine *ma
         result_set_whole(result, "network_cables", parts.cables);
         result_set_whole(result, "transceivers", parts.transceivers);
     }
+    struct network_bill bill = network_bill_of(system, machine->wiring);
+    if (bill.price > 0)
+        result_set_number(result, "network_price", bill.price * system->cost.exchange_rate);
+    if (bill.power_w > 0)
+        result_set_number(result, "network_power_w", bill.power_w);
     result_set_whole(result, "hbm_bytes", system->chip.hbm_capacity_bytes);
     result_set_number(result, "hbm_Bps", system->chip.hbm_bandwidth_Bps);
     result_set_json(result, "chip_flops_per_s", list_peaks(&system->chip));
-    result_set_number(result, "chip_hour", system->cost.chip_hour * system->cost.exchange_rate);
+    result_set_number(result, "chip_hour",
+                      system_has_key(system, "cost.chip_hour")
+                          ? system->cost.chip_hour * system->cost.exchange_rate
+                          : NAN);
     result_set_text(result, "currency", system->cost.currency);
     result_set_json(result, "dimensions", list_dimensions(machine));
     session_show(session, result);
@@ -153,8 +164,8 @@ static bool names_one_system(const struct scenario *scenario) {
 }
 
 static bool check_options(const struct scenario *scenario, struct error *err) {
-    static const char *const of_one_system[] = {"import", "yaml", "set", "slices"};
-    static const char *const not_in_a_file[] = {"json", "csv", "slices"};
+    static const char *const of_one_system[] = {"import", "yaml", "set", "slices", "sites"};
+    static const char *const not_in_a_file[] = {"json", "csv", "slices", "sites"};
     for (size_t i = 0; i < COUNT_OF(of_one_system); i++)
         if (scenario_has(scenario, of_one_system[i]) && !names_one_system(scenario))
             return FAIL_INPUT(err, "--%s needs a system, as in `podsim systems tpu-v5p:4x4x4`",

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "collectives/generic/generic.h"
+#include "collectives/generic/stages.h"
 #include "collectives/msccl/msccl.h"
 #include "collectives/nccl/nccl.h"
 #include "collectives/point_to_point.h"
@@ -89,7 +90,36 @@ static struct collective *plan_alone(const struct plan_input *input) {
     return collective;
 }
 
-static struct collective *plan_as_asked(const struct plan_input *input, struct error *err) {
+/* Never NULL: the library does every half on any group. */
+static const struct collective *plan_inside(struct planner *planner, const struct plan_input *input,
+                                            const struct group *inside, enum collective_op op) {
+    struct collective_request request = {op, *inside, input->request->size_bytes,
+                                         is_automatic(input->asked) ? algorithm_names[input->asked]
+                                                                    : NULL};
+    struct error never;
+    return collective_plan(planner, &request, &never);
+}
+
+static struct collective *plan_by_sites(struct planner *planner, const struct plan_input *input,
+                                        const struct site_groups *groups) {
+    struct site_halves halves = {0};
+    enum collective_op op = input->request->op;
+    if (op != COLLECTIVE_ALL_GATHER)
+        halves.before = plan_inside(planner, input, &groups->inside,
+                                    op == COLLECTIVE_BROADCAST ? op : COLLECTIVE_REDUCE_SCATTER);
+    if (op != COLLECTIVE_REDUCE_SCATTER)
+        halves.after = plan_inside(planner, input, &groups->inside, COLLECTIVE_ALL_GATHER);
+    return plan_across_sites(input, groups, halves);
+}
+
+static struct collective *plan_as_asked(struct planner *planner, const struct plan_input *input,
+                                        struct error *err) {
+    struct site_groups groups;
+    /* Between slices, relay.c's broadcast enters each site once already. */
+    bool is_relayed = input->request->op == COLLECTIVE_BROADCAST && !runs_nccl(input->machine);
+    if ((is_automatic(input->asked) || input->asked == ALGORITHM_HIERARCHICAL) && !is_relayed &&
+        split_by_sites(input, &groups))
+        return plan_by_sites(planner, input, &groups);
     if (input->request->group.size == 1)
         return plan_alone(input);
     if (input->request->op != COLLECTIVE_SEND_RECV)
@@ -100,11 +130,12 @@ static struct collective *plan_as_asked(const struct plan_input *input, struct e
 }
 
 /* Found by trying each, so that the advice is never refused in its turn. */
-static void append_valid_names(struct plan_input input, struct error *err) {
+static void append_valid_names(struct planner *planner, struct plan_input input,
+                               struct error *err) {
     error_append(err, "; use auto");
     for (input.asked = 0; input.asked < ALGORITHM_COUNT; input.asked++) {
         struct error reason;
-        if (!is_automatic(input.asked) && plan_as_asked(&input, &reason))
+        if (!is_automatic(input.asked) && plan_as_asked(planner, &input, &reason))
             error_append(err, ", %s", algorithm_names[input.asked]);
     }
 }
@@ -163,11 +194,11 @@ const struct collective *collective_plan(struct planner *planner,
         input.asked = is_file ? ALGORITHM_AUTO : (enum algorithm)algorithm;
         struct collective *plan =
             is_file ? plan_msccl(&input, planner->files.at[algorithm - ALGORITHM_COUNT])
-                    : plan_as_asked(&input, err);
+                    : plan_as_asked(planner, &input, err);
         if (plan)
             plan->schedule.healthy_ps = ps_from_s(plan->estimate_s);
         else
-            append_valid_names(input, err);
+            append_valid_names(planner, input, err);
         *place = (const struct schedule *)plan;
     }
     return (const struct collective *)*place;

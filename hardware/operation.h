@@ -15,10 +15,13 @@ enum pricing {
 
 #define PRICING_NAMES "on-demand", "committed", "committed-3y", "spot", "owned"
 
+#define PRICED_PORT_BPS 50e9 /* 400 Gb/s. The figures of parts grow in step with their rate */
+
 struct prices {
     enum pricing pricing;
     double chip_hour, committed_chip_hour, committed_3y_chip_hour, spot_chip_hour;
     double purchase, lifetime_s, electricity_kwh;
+    double switch_port, transceiver, cable; /* of the network, at PRICED_PORT_BPS */
     const char *currency;
     double exchange_rate;
 };
@@ -30,8 +33,13 @@ struct draw {
 
 struct power {
     struct draw chip, host, network;
+    double switch_port_w, transceiver_w; /* at PRICED_PORT_BPS */
     double pue;
     double carbon_g_per_kwh;
+};
+
+struct network_bill {
+    double price, power_w;
 };
 
 struct failures {

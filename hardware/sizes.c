@@ -31,6 +31,8 @@ struct short_text shape_text(const struct slice_shape *shape) {
     return short_printf("%s%s", text.text, shape->twisted ? TWISTED_SUFFIX : "");
 }
 
+static const struct slice_shape ONE_CHIP = {.sides = {1, 1, 1, 1, 1, 1}};
+
 static struct slice_shape sorted(struct slice_shape shape) {
     for (int i = 1; i < MAX_AXES; i++) {
         for (int j = i; j > 0 && shape.sides[j] < shape.sides[j - 1]; j--) {
@@ -58,7 +60,7 @@ static bool fit_axes(struct slice_shape *shape, uint32_t axes) {
 }
 
 static bool parse_shape(const char *text, struct slice_shape *shape, struct error *err) {
-    *shape = (struct slice_shape){.sides = {1, 1, 1}};
+    *shape = ONE_CHIP;
     uint64_t chips = 1;
     for (const char *at = text; isdigit((unsigned char)*at) && shape->axes < MAX_AXES;) {
         char *end;
@@ -77,7 +79,7 @@ static bool parse_shape(const char *text, struct slice_shape *shape, struct erro
         at = end + 1;
     }
     return FAIL_INPUT(err,
-                      "'%s' is no size; give a chip count or up to three sides, such as 64, "
+                      "'%s' is no size; give a chip count or up to six sides, such as 64, "
                       "4x4x4 or 4x4x8:twisted%s",
                       text, strchr(text, ',') ? ", without thousands separators" : "");
 }
@@ -128,12 +130,11 @@ bool shape_wraps(const struct system *system, const struct slice_shape *shape, u
 
 bool shape_can_twist(const struct system *system, const struct slice_shape *shape) {
     for (uint32_t axis = 0; axis < MAX_AXES; axis++)
-        if (!shape_wraps(system, shape, axis))
+        if (axis < TWISTED_AXES ? !shape_wraps(system, shape, axis) : shape->sides[axis] > 1)
             return false;
     struct slice_shape rising = sorted(*shape);
-    uint32_t k = rising.sides[0];
-    return system->slice.twists && rising.sides[2] == 2 * k &&
-           (rising.sides[1] == k || rising.sides[1] == 2 * k);
+    const uint32_t *sides = &rising.sides[MAX_AXES - TWISTED_AXES], k = sides[0];
+    return system->slice.twists && sides[2] == 2 * k && (sides[1] == k || sides[1] == 2 * k);
 }
 
 /* The most compact shapes seen so far, in order. */
@@ -143,9 +144,10 @@ struct ranking {
 };
 
 static bool more_compact(struct slice_shape a, struct slice_shape b) {
-    uint32_t a_sum = a.sides[0] + a.sides[1] + a.sides[2];
-    uint32_t b_sum = b.sides[0] + b.sides[1] + b.sides[2];
-    return a_sum != b_sum ? a_sum < b_sum : sorted(a).sides[2] < sorted(b).sides[2];
+    int64_t excess = 0;
+    for (uint32_t axis = 0; axis < MAX_AXES; axis++)
+        excess += (int64_t)a.sides[axis] - b.sides[axis];
+    return excess ? excess < 0 : sorted(a).sides[MAX_AXES - 1] < sorted(b).sides[MAX_AXES - 1];
 }
 
 static void rank_shape(struct ranking *ranking, const struct system *system,
@@ -188,8 +190,9 @@ size_t system_shapes(const struct system *system, uint32_t chips, struct slice_s
     for (size_t i = 0; system_is_grid(system) && i < system->slice.shapes.count; i++)
         if (listed_shape(system, i, &listed) && shape_chips(&listed) == chips)
             rank_shape(&ranking, system, listed);
-    rank_factorings(&ranking, system, (struct slice_shape){usual_axes(system), {1, 1, 1}}, 0,
-                    chips);
+    struct slice_shape start = ONE_CHIP;
+    start.axes = usual_axes(system);
+    rank_factorings(&ranking, system, start, 0, chips);
     return ranking.count;
 }
 

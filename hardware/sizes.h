@@ -8,11 +8,12 @@
 #define TWISTED_SUFFIX ":twisted"
 
 enum {
-    MAX_AXES = 3
+    MAX_AXES = 6,
+    TWISTED_AXES = 3
 };
 
 static inline const char *shape_axis_name(uint32_t axis) {
-    static const char *const names[MAX_AXES] = {"x", "y", "z"};
+    static const char *const names[MAX_AXES] = {"x", "y", "z", "u", "v", "w"};
     return names[axis];
 }
 
@@ -24,7 +25,10 @@ struct slice_shape {
 };
 
 static inline uint32_t shape_chips(const struct slice_shape *shape) {
-    return shape->sides[0] * shape->sides[1] * shape->sides[2];
+    uint32_t chips = 1;
+    for (uint32_t axis = 0; axis < MAX_AXES; axis++)
+        chips *= shape->sides[axis];
+    return chips;
 }
 
 struct short_text shape_text(const struct slice_shape *shape); /* "4x4x8:twisted" */

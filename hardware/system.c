@@ -7,6 +7,7 @@
 #include "hardware/system_keys.h"
 #include "sim/fabric.h"
 
+#include <math.h>
 #include <string.h>
 
 struct words words_join(struct arena *arena, struct words first, struct words second) {
@@ -176,6 +177,9 @@ static bool read_file(struct system *system, struct arena *arena, const char *pa
     for (size_t i = 0; i < system_key_count; i++)
         if (given[i] && !give_item(system, arena, &system_keys[i], given[i], err))
             return false;
+    if (starts_with(path, BUILTIN_PREFIX))
+        system->preset_settings =
+            arena_copy(arena, system->settings, system_key_count, sizeof *system->settings);
     return true;
 }
 
@@ -186,6 +190,40 @@ static bool apply_override(struct system *system, struct arena *arena, const cha
         return FAIL_INPUT(err, "--set %s: give KEY=VALUE, such as link.bandwidth=50GB/s", override);
     const char *key = arena_trim(arena, override, (size_t)(equals - override));
     return system_set(system, arena, key, equals + 1, err) || FAIL_WITHIN(err, "--set");
+}
+
+/* Whether the user gave the key, rather than a preset. */
+static bool is_own(const struct system *system, const char *key) {
+    size_t row = (size_t)(system_key_named(key) - system_keys);
+    return system->settings[row] &&
+           (!system->preset_settings || system->settings[row] != system->preset_settings[row]);
+}
+
+/* A user's own total holds whatever network they have, so a preset's kind prices no parts beside
+ * it. */
+static bool keep_own_totals(struct system *system, struct arena *arena, struct error *err) {
+    static const struct {
+        const char *total, *part;
+    } pairs[] = {{"cost.purchase", "cost.switch_port"},
+                 {"cost.purchase", "cost.transceiver"},
+                 {"cost.purchase", "cost.cable"},
+                 {"power.network_busy", "power.switch_port"},
+                 {"power.network_busy", "power.transceiver"}};
+    if (!system_has_nodes(system) || is_own(system, "network.kind"))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (is_own(system, pairs[i].total) && !system_has_key(system, pairs[i].part) &&
+            !system_set(system, arena, pairs[i].part, "0", err))
+            return false;
+    return true;
+}
+
+void system_add_surcharge(struct system *system, struct network_bill surcharge) {
+    struct draw *draw = &system->power.network;
+    if (system->cost.purchase > 0)
+        system->cost.purchase = fmax(0, system->cost.purchase + surcharge.price);
+    draw->idle_w = fmax(0, draw->idle_w + surcharge.power_w);
+    draw->busy_w = fmax(0, draw->busy_w + surcharge.power_w);
 }
 
 /* The kind of network comes last, and gives only what no file and no --set has. */
@@ -228,6 +266,7 @@ struct system *system_load_with_graph(struct arena *arena, const char *source,
     for (size_t i = 0; i < override_count; i++)
         if (!apply_override(system, arena, overrides[i], err))
             return NULL;
-    return fill_from_network_kind(system, arena, err) && size_graph(system, arena, err) ? system
-                                                                                        : NULL;
+    bool ok = keep_own_totals(system, arena, err) && fill_from_network_kind(system, arena, err) &&
+              size_graph(system, arena, err);
+    return ok ? system : NULL;
 }

@@ -16,7 +16,8 @@ enum fabric_kind {
     FABRIC_SWITCH,
     FABRIC_CLUSTER,
     FABRIC_DRAGONFLY,
-    FABRIC_GRAPH
+    FABRIC_GRAPH,
+    FABRIC_BOARDFLY
 };
 
 enum network_topology {
@@ -60,6 +61,11 @@ struct counts {
     size_t count;
 };
 
+struct reals {
+    const double *at;
+    size_t count;
+};
+
 struct words {
     const char *const *at;
     size_t count;
@@ -76,7 +82,7 @@ struct cable_type {
 
 /* Which shapes a torus or mesh comes in, and which of their axes wrap. */
 struct slice_rules {
-    uint32_t axes;       /* 0: one, two or three */
+    uint32_t axes;       /* 0: any number */
     struct words shapes; /* with no shapes and no cube, any shape will do */
     uint32_t cube_side;
     uint32_t wrap_length;
@@ -87,6 +93,7 @@ struct slice_rules {
 
 struct system {
     const char *name, *description;
+    bool is_announced; /* and not yet on sale */
     enum fabric_kind fabric;
     const char *size; /* taken when the user gives none; "" if there is none */
     uint32_t max_chips;
@@ -97,7 +104,8 @@ struct system {
 
     const char *link_kind;
     struct cable_type link, pcie, nic;
-    uint32_t nic_count; /* in one node */
+    struct reals axis_factors; /* of link.bandwidth_Bps, x first; 1 beyond the last */
+    uint32_t nic_count;        /* in one node */
 
     struct {
         uint32_t chips;
@@ -129,6 +137,11 @@ struct system {
     } network;
 
     struct {
+        double bandwidth_Bps, latency_s;
+        uint32_t count; /* no key: a machine sets it. 0 is 1 */
+    } site;
+
+    struct {
         uint64_t bytes, buffer_bytes;
     } packet;
 
@@ -149,8 +162,9 @@ struct system {
     struct failures failures;
     struct words assumed;
 
-    const char **settings; /* by row of the keys: the text that was given, or NULL */
-    bool *is_from_kind;    /* likewise: whether network.kind gave it */
+    const char **settings;        /* by row of the keys: the text that was given, or NULL */
+    bool *is_from_kind;           /* likewise: whether network.kind gave it */
+    const char **preset_settings; /* `settings` as the last preset among its bases left them */
 };
 
 static inline bool system_is_grid(const struct system *system) {
@@ -182,6 +196,9 @@ bool system_set(struct system *system, struct arena *arena, const char *key, con
 
 /* Whether a file or --set gave this key, which must exist, rather than leave it to its default. */
 bool system_has_key(const struct system *system, const char *key);
+
+/* Add to one chip's purchase, if it has one, and to its network's power. Neither goes below 0. */
+void system_add_surcharge(struct system *system, struct network_bill surcharge);
 
 /* The presets' names, in order, followed by a NULL. */
 const char **system_preset_names(struct arena *arena, size_t *count);

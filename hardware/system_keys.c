@@ -1,5 +1,6 @@
 #include "hardware/system_keys.h"
 
+#include "hardware/sizes.h"
 #include "sim/fabric.h"
 
 #define AT(field) .offset = offsetof(struct system, field)
@@ -9,6 +10,8 @@
     AT(field), .type = KEY_COUNT, .unit = UNIT_COUNT, .least = (low), .most = (high)
 #define COUNTS(field, low, high)                                                                   \
     AT(field), .type = KEY_COUNTS, .unit = UNIT_COUNT, .least = (low), .most = (high)
+#define REALS(field, low, high)                                                                    \
+    AT(field), .type = KEY_REALS, .unit = UNIT_NUMBER, .least = (low), .most = (high)
 #define BYTES(field, low, high)                                                                    \
     AT(field), .type = KEY_BYTES, .unit = UNIT_BYTES, .least = (low), .most = (high)
 #define SWITCH(field) AT(field), .type = KEY_SWITCH
@@ -35,12 +38,13 @@
 const struct system_key system_keys[] = {
     {"name", TEXT(name), IS(NULL, "what results call it")},
     {"description", TEXT(description), IS(NULL, "one line about it")},
-    {"fabric", CHOICE(fabric, "torus", "mesh", "switch", "cluster", "dragonfly", "graph"),
+    {"announced", SWITCH(is_announced), IS("false", "whether it is not yet on sale; every answer says so")},
+    {"fabric", CHOICE(fabric, "torus", "mesh", "switch", "cluster", "dragonfly", "graph", "boardfly"),
      IS("torus", "how the chips are wired")},
     {"size", TEXT(size), IS(NULL, "the shape or chip count when --system gives none")},
     {"max_chips", COUNT(max_chips, 1, MAX_CHIPS), IS("16777216", "in the largest slice or cluster")},
 
-    {"slice.axes", COUNT(slice.axes, 0, 3), IS("0", "sides in a shape; 0 for any", FOR_GRIDS)},
+    {"slice.axes", COUNT(slice.axes, 0, MAX_AXES), IS("0", "sides in a shape; 0 for any", FOR_GRIDS)},
     {"slice.shapes", WORDS(slice.shapes),
      IS(NULL, "the valid shapes, beside those of whole cubes", FOR_GRIDS)},
     {"slice.cube_side", COUNT(slice.cube_side, 0, 256),
@@ -91,6 +95,8 @@ const struct system_key system_keys[] = {
     {"link.kind", TEXT(link_kind), IS("ici", "what the database calls a chip-to-chip link")},
     {"link.bandwidth", BANDWIDTH(link.bandwidth_Bps),
      IS("100GB/s", "of one chip-to-chip link, one way")},
+    {"link.axis_factors", REALS(axis_factors, 1e-6, 1e6),
+     IS(NULL, "each axis's bandwidth over link.bandwidth, x first; 1 for the rest", FOR_GRIDS)},
     {"link.efficiency", EFFICIENCY(link.efficiency), IS("100%", "the share that is payload")},
     {"link.latency", LATENCY(link.latency_s), IS("1us", "of one chip-to-chip link")},
 
@@ -160,6 +166,11 @@ const struct system_key system_keys[] = {
     {"network.routing", CHOICE(network.routing, "minimal", "valiant"),
      IS("minimal", "on a dragonfly; valiant goes by way of a random group", FOR_NETWORKS)},
 
+    /* Assumed: 32 wavelengths of 400 Gb/s, over 2,000 km of fibre at 5 us a km. */
+    {"site.bandwidth", BANDWIDTH(site.bandwidth_Bps),
+     IS("12.8Tb/s", "of one site's whole link to the other --sites, one way")},
+    {"site.latency", LATENCY(site.latency_s), IS("10ms", "from one site to another, one way")},
+
     {"packet.size", BYTES(packet.bytes, 1, MAX_PACKET_BYTES), IS("4KiB", "the payload of a packet, in packet mode")},
     {"packet.buffer", BYTES(packet.buffer_bytes, 1, 0x1p32),
      IS("512KiB", "of one virtual channel at the far end of one cable")},
@@ -189,7 +200,7 @@ const struct system_key system_keys[] = {
      IS("0", "what NVLS adds to the launch", FOR_CLUSTERS)},
 
     {"cost.pricing", CHOICE(cost.pricing, PRICING_NAMES), IS("on-demand", "which price is paid")},
-    {"cost.chip_hour", PRICE(cost.chip_hour), IS("0", "the rent of one chip, on demand")},
+    {"cost.chip_hour", PRICE(cost.chip_hour), IS(NULL, "the rent of one chip, on demand; none if unknown")},
     {"cost.committed_chip_hour", PRICE(cost.committed_chip_hour),
      IS(NULL, "the rent when committed for a year")},
     {"cost.committed_3y_chip_hour", PRICE(cost.committed_3y_chip_hour),
@@ -197,6 +208,10 @@ const struct system_key system_keys[] = {
     {"cost.spot_chip_hour", PRICE(cost.spot_chip_hour), IS(NULL, "the rent of a pre-emptible chip")},
     {"cost.purchase", PRICE(cost.purchase),
      IS(NULL, "to buy one chip with its share of hosts and network")},
+    {"cost.switch_port", PRICE(cost.switch_port),
+     IS(NULL, "to buy one port of a network switch, for each 400 Gb/s", FOR_CLUSTERS)},
+    {"cost.transceiver", PRICE(cost.transceiver), IS(NULL, "one optical end, likewise", FOR_CLUSTERS)},
+    {"cost.cable", PRICE(cost.cable), IS(NULL, "one network cable, likewise", FOR_CLUSTERS)},
     {"cost.lifetime", REAL(cost.lifetime_s, UNIT_SECONDS, 1, 1e10),
      IS("5y", "over which a purchase is written off")},
     {"cost.electricity_kwh", PRICE(cost.electricity_kwh), IS("0.08", "what an owner pays for a kWh")},
@@ -211,6 +226,9 @@ const struct system_key system_keys[] = {
     {"power.network_idle", WATTS(power.network.idle_w),
      IS(NULL, "one chip's share of switches, NICs and optics, with no traffic")},
     {"power.network_busy", WATTS(power.network.busy_w), IS(NULL, "the same, with links full")},
+    {"power.switch_port", WATTS(power.switch_port_w),
+     IS(NULL, "one port of a network switch, for each 400 Gb/s", FOR_CLUSTERS)},
+    {"power.transceiver", WATTS(power.transceiver_w), IS(NULL, "one optical end, likewise", FOR_CLUSTERS)},
     /* Google's fleet in 2024, and the grid of its Iowa region (region-carbon-info, 2024). */
     {"power.pue", REAL(power.pue, UNIT_NUMBER, 1, 10),
      IS("1.09", "the building's power over the equipment's")},
@@ -234,13 +252,15 @@ const struct system_key system_keys[] = {
 const size_t system_key_count = COUNT_OF(system_keys);
 
 static bool is_about_shapes(const struct system_key *key) {
-    return starts_with(key->path, "slice.") && !ends_with(key->path, "_per_chip");
+    return (starts_with(key->path, "slice.") && !ends_with(key->path, "_per_chip")) ||
+           key->type == KEY_REALS;
 }
 
 bool system_key_applies(const struct system_key *key, const struct system *system) {
+    bool is_bare_graph =
+        system->fabric == FABRIC_BOARDFLY || (system->graph && !system->graph->nodes);
     if (key->scope == FOR_GRIDS)
-        return system_is_grid(system) ||
-               (system->graph && !system->graph->nodes && !is_about_shapes(key));
+        return system_is_grid(system) || (is_bare_graph && !is_about_shapes(key));
     if (key->scope == FOR_NETWORKS)
         return !system_has_slices(system);
     return key->scope == FOR_ALL || system_has_nodes(system);

@@ -20,6 +20,7 @@ enum key_type {
     KEY_TEXT,   /* const char * */
     KEY_CHOICE, /* an enum, in the order of `choices` */
     KEY_COUNTS, /* struct counts: a list, or a list of lists read row by row */
+    KEY_REALS,  /* struct reals */
     KEY_WORDS,  /* struct words */
 };
 
@@ -63,7 +64,7 @@ bool system_key_give(struct system *system, struct arena *arena, const struct sy
 bool system_fill_defaults(struct system *system, struct arena *arena, struct error *err);
 
 static inline bool system_key_is_list(const struct system_key *key) {
-    return key->type == KEY_COUNTS || key->type == KEY_WORDS;
+    return key->type == KEY_COUNTS || key->type == KEY_REALS || key->type == KEY_WORDS;
 }
 
 #endif

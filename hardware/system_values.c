@@ -32,6 +32,18 @@ static bool read_counts(const struct system_key *key, const char *text, struct a
     return true;
 }
 
+static bool read_reals(const struct system_key *key, const char *text, struct arena *arena,
+                       struct reals *reals, struct error *err) {
+    size_t count;
+    const char **words = arena_split(arena, text, LIST_SEPARATORS, &count);
+    double *values = arena_allocate(arena, count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        if (!read_in_range(key, words[i], &values[i], err))
+            return false;
+    *reals = (struct reals){values, count};
+    return true;
+}
+
 static bool read_choice(const struct system_key *key, const char *text, uint32_t *choice,
                         struct error *err) {
     size_t count = 0, index;
@@ -68,6 +80,8 @@ static bool fill_field(struct system *system, struct arena *arena, const struct 
         return read_choice(key, text, field, err);
     case KEY_COUNTS:
         return read_counts(key, text, arena, field, err);
+    case KEY_REALS:
+        return read_reals(key, text, arena, field, err);
     case KEY_WORDS: {
         struct words *words = field;
         words->at = arena_split(arena, text, LIST_SEPARATORS, &words->count);
@@ -89,8 +103,12 @@ bool system_key_give(struct system *system, struct arena *arena, const struct sy
     if (!system_key_applies(key, system))
         return FAIL_INPUT(err, "only %s has this key", scopes[key->scope]);
     text = arena_trim(arena, text, strlen(text));
-    if (!fill_field(system, arena, key, text, err))
+    if (key->type == KEY_REAL && !key->fallback && same_name(text, "none")) {
+        *(double *)((char *)system + key->offset) = 0;
+        text = NULL;
+    } else if (!fill_field(system, arena, key, text, err)) {
         return false;
+    }
     system->settings[key - system_keys] = text;
     system->is_from_kind[key - system_keys] = false;
     return true;

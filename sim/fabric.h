@@ -91,6 +91,9 @@ struct fabric {
     /* Packet mode only. */
     uint32_t packet_bytes;
     uint64_t buffer_bytes; /* of one virtual channel of one cable; at least a packet */
+
+    /* Links among the nodes from this one on also buffer a round trip of data. 0 for none. */
+    uint32_t first_long_haul_node;
 };
 
 struct route_survey {

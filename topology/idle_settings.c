@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "topology/cluster/cluster.h"
 #include "topology/network/dragonfly.h"
+#include "topology/network/sites.h"
 
 #include <string.h>
 
@@ -25,11 +26,14 @@ static const char *why_idle_in_cluster(const struct machine *machine, const char
 
 /* NULL if the key may matter. */
 static const char *why_idle(const struct machine *machine, const char *key, bool faulty) {
+    if (starts_with(key, "site."))
+        return machine->sites == 1 ? "it is in one data centre; add --sites" : NULL;
     if (machine->chips == 1 && (starts_with(key, "link.") || is_about_scale_out(key)))
         return "it is a single chip";
     if (machine->system->graph && has_word(KEYS_OF_BUILT_NETWORKS, key))
         return "its file lists the cables; edit them, or import it again with this setting";
-    if (has_word(KEYS_OF_DRAGONFLIES, key) && !dragonfly_group_chips(machine->wiring->network))
+    if (has_word(KEYS_OF_DRAGONFLIES, key) &&
+        !dragonfly_group_chips(network_of_one_site(machine->wiring->network)))
         return "its network is no dragonfly; see network.topology";
     if (machine->host)
         return why_idle_in_cluster(machine, key, faulty);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "hardware/system_name.h"
 #include "topology/cluster/cluster.h"
+#include "topology/cluster/network_bill.h"
 #include "topology/faults/damage.h"
 #include "topology/graph/graphs.h"
 #include "topology/network/dragonfly.h"
@@ -89,6 +90,8 @@ static struct wiring *wire_slice(struct arena *arena, struct system *system,
         return wire_dragonfly(arena, system, shape, seed, err);
     case FABRIC_GRAPH:
         return wire_graph(arena, system, shape_chips(shape), seed, err);
+    case FABRIC_BOARDFLY:
+        return boardfly_wire(arena, system, shape_chips(shape), seed, err);
     case FABRIC_SWITCH:
         return star_wire(arena, system, shape_chips(shape));
     default:
@@ -121,6 +124,22 @@ static bool wire_one_slice(struct machine_parts *parts, struct system *system,
     return parts->wiring != NULL;
 }
 
+static bool check_sites(const struct machine *machine, struct error *err) {
+    const struct system *system = machine->system;
+    if (machine->sites == 1 || system->fabric == FABRIC_CLUSTER)
+        return true;
+    if (!system_has_slices(system))
+        return FAIL_INPUT(err,
+                          "only a GPU cluster or slices can be split, and %s is one network; list "
+                          "long links in a graph instead",
+                          system->name);
+    return machine->slices % machine->sites == 0 ||
+           FAIL_INPUT(err,
+                      "a slice lies in one data centre, so give --slices %u or a multiple of it, "
+                      "and the shape of one slice",
+                      machine->sites);
+}
+
 static bool wire_machine(struct machine_parts *parts, const struct machine_request *request,
                          struct error *err) {
     struct machine *machine = &parts->machine;
@@ -136,6 +155,10 @@ static bool wire_machine(struct machine_parts *parts, const struct machine_reque
     if (request->routing && !system_has_slices(system) &&
         !system_set(system, arena, "network.routing", request->routing, err))
         return false;
+    machine->slices = max_u32(request->slices, 1);
+    machine->sites = system->site.count = max_u32(request->sites, 1);
+    if (!check_sites(machine, err))
+        return FAIL_WITHIN(err, "--sites %u", machine->sites);
     if (!wire_one_slice(parts, system, &name, request->seed, err))
         return FAIL_WITHIN(err, "--system %s", request->system);
 
@@ -143,9 +166,11 @@ static bool wire_machine(struct machine_parts *parts, const struct machine_reque
     if (!system_set(system, arena, "size", shape_text(&parts->shape).text, err))
         return false;
     machine->name = arena_format(arena, "%s:%s", system->name, system->size);
-    machine->slices = request->slices ? request->slices : 1;
+
     if (machine->slices > 1 && !join_slices(parts, err))
         return FAIL_WITHIN(err, "--slices %u", machine->slices);
+    machine->surcharge = network_surcharge(system, parts->wiring);
+    system_add_surcharge(system, machine->surcharge);
     return true;
 }
 

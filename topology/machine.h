@@ -4,6 +4,7 @@
 #define PODSIM_TOPOLOGY_MACHINE_H
 
 #include "base/error.h"
+#include "hardware/operation.h"
 #include "sim/fabric.h"
 #include "topology/wiring/dimension.h"
 
@@ -21,8 +22,9 @@ struct machine {
     const struct wiring *wiring;
     const struct host *host; /* the inside of a full GPU node; NULL but in a cluster */
     uint32_t chips;          /* over all slices */
-    uint32_t slices;
-    uint64_t links; /* one-way cables: twice the real ones */
+    uint32_t slices, sites;
+    struct network_bill surcharge; /* a chip's, which the system's price and power include */
+    uint64_t links;                /* one-way cables: twice the real ones */
     uint32_t dimension_count;
     struct dimension dimensions[MAX_DIMENSIONS];
 };
@@ -34,8 +36,8 @@ struct machine_request {
     size_t override_count;
     const char *const *faults;
     size_t fault_count;
-    uint32_t slices; /* 0 is 1 */
-    double jitter;   /* a fraction */
+    uint32_t slices, sites; /* 0 is 1 */
+    double jitter;          /* a fraction */
     uint64_t seed;
     const char *routing;         /* if given, its network.routing, where it has that key */
     const struct cabling *graph; /* one that was imported, in place of the system's own fabric */

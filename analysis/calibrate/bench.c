@@ -1,7 +1,7 @@
 #include "analysis/calibrate/bench.h"
 
-#include "analysis/calibrate/gpu_presets.h"
 #include "base/files/input.h"
+#include "hardware/gpu_names.h"
 #include "hardware/system_name.h"
 #include "run/simulate/simulate.h"
 #include "topology/node/host.h"

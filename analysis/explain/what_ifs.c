@@ -40,6 +40,10 @@ static const struct upgrade fleet_upgrades[] = {
     {0},
 };
 
+static const struct upgrade site_upgrades[] = {
+    {"double bandwidth between sites", "site.bandwidth", 2},
+    {"halve latency between sites", "site.latency", 0.5}};
+
 static const struct upgrade pcie_upgrade = {"double PCIe bandwidth",
                                             "pcie.bandwidth pcie.socket_bandwidth", 2};
 
@@ -169,6 +173,9 @@ static void plan_trials(struct what_ifs *trials, const json_t *findings) {
         add_upgrade(trials, each);
     if (loads_pcie(findings))
         add_upgrade(trials, &pcie_upgrade);
+    for (size_t i = 0; !is_fleet && trials->base->machine->sites > 1 && i < COUNT_OF(site_upgrades);
+         i++)
+        add_upgrade(trials, &site_upgrades[i]);
 }
 
 static double judged_figure(const struct metrics *metrics, const char *key) {

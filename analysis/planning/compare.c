@@ -68,6 +68,7 @@ static const struct attempt *best_rival(struct scaling_points points, const stru
     for (size_t i = 0; i < points.count; i++) {
         const struct attempt *rival = points.at[i];
         if (rival != point && rival->offer->chips == point->offer->chips &&
+            !isnan(rival->figures.of[measure]) &&
             (!best || rival->figures.of[measure] < best->figures.of[measure]))
             best = rival;
     }

@@ -6,6 +6,7 @@
 #include "run/cost/calendar.h"
 #include "run/session/session.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -158,7 +159,7 @@ static bool is_on_trade_off(const struct plan_search *search, const struct attem
         if (!is_overloaded(other) && beats(other, attempt))
             return false;
     }
-    return !is_overloaded(attempt);
+    return !is_overloaded(attempt) && !isnan(attempt->figures.of[MEASURE_COST]);
 }
 
 static json_t *candidate_json(const struct plan_search *search, const struct attempt *attempt) {

@@ -17,7 +17,8 @@ static bool joins_slices(const struct system *system) {
 }
 
 static bool cuts_into(const struct contender *contender, uint32_t chips, uint32_t slices) {
-    if (chips % slices)
+    uint32_t sites = (uint32_t)scenario_whole(contender->scenario, "sites");
+    if (chips % slices || (system_has_slices(contender->system) && slices % sites))
         return false;
     uint32_t each = chips / slices;
     return contender->fixed_chips ? each == contender->fixed_chips
@@ -35,6 +36,8 @@ static uint32_t next_slices(const struct contender *contender, const struct scen
         least = most = max_u32(chips / contender->fixed_chips, 1);
     else if (joins_slices(system))
         most = max_u32(chips / min_u32(system->max_chips, LEAST_SHARED_SLICE), 1);
+    if (joins_slices(system) && !scenario_has(scenario, "slices") && !contender->fixed_chips)
+        most = max_u32(most, (uint32_t)scenario_whole(scenario, "sites"));
     for (slices = max_u32(slices + 1, least); slices <= most; slices++)
         if (cuts_into(contender, chips, slices))
             return slices;
@@ -86,8 +89,10 @@ static void list_on(struct search_space *space, struct offer *offer, const char 
     struct trial site = {.system = system, .slices = slices};
     struct error obstacle = {0};
     struct machine *machine = trial_machine(offer, &site, &obstacle);
-    if (machine)
+    if (machine) {
+        offer->surcharge = machine->surcharge;
         space->workload->list(offer, machine, site, &obstacle);
+    }
     machine_free(machine);
     if (obstacle.kind != ERROR_NONE)
         offer_note_obstacle(space, offer, obstacle.kind, obstacle.message);
@@ -197,11 +202,16 @@ void space_free(struct search_space *space) {
 
 struct figures offer_figures(const struct offer *offer, double time_s, double busy) {
     const struct contender *contender = offer->contender;
+    struct system system = *contender->system;
+    struct tariff tariff = contender->tariff;
+    system_add_surcharge(&system, offer->surcharge);
+    if (tariff.pricing == PRICING_OWNED && system.cost.purchase != contender->system->cost.purchase)
+        tariff.per_s *= system.cost.purchase / contender->system->cost.purchase;
     double chip_s = offer->chips * time_s;
-    double energy_j = chip_s * chip_power_w(contender->system, busy, 0);
+    double energy_j = chip_s * chip_power_w(&system, busy, 0);
     return (struct figures){{
-        [MEASURE_COST] = tariff_cost(&contender->tariff, chip_s, energy_j),
+        [MEASURE_COST] = tariff_cost(&tariff, chip_s, energy_j),
         [MEASURE_ENERGY] = energy_j,
-        [MEASURE_POWER] = offer->chips * chip_peak_power_w(contender->system),
+        [MEASURE_POWER] = offer->chips * chip_peak_power_w(&system),
     }};
 }

@@ -52,6 +52,7 @@ struct offer {
     struct scenario *scenario;
     struct question question;      /* of that, from space_list_trials() on */
     LIST_OF(struct trial) trials;  /* by rising estimate */
+    struct network_bill surcharge; /* as its machine has it */
     size_t failures;               /* of trials */
     const char *obstacle;          /* why there is no trial, or why one failed */
     enum error_kind obstacle_kind; /* ERROR_RUN if it is a want of memory or the like */

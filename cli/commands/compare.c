@@ -23,8 +23,10 @@ static const double LEAST_MULTIPLE = 1.5;
 static double largest_shared_size(const struct view *view) {
     double chips = 0;
     for (size_t i = 0; i < view->count; i++)
-        if (result_has(view->results[i], "break_even_with"))
-            chips = fmax(chips, result_number(view->results[i], "chips"));
+        for (size_t j = 0; j < i; j++)
+            if (result_number(view->results[i], "chips") ==
+                result_number(view->results[j], "chips"))
+                chips = fmax(chips, result_number(view->results[i], "chips"));
     return chips;
 }
 
@@ -33,7 +35,8 @@ static const struct result *least_at(const struct view *view, double chips, cons
     const struct result *least = NULL;
     for (size_t i = 0; i < view->count; i++) {
         const struct result *result = view->results[i];
-        if (result != except && result_number(result, "chips") == chips &&
+        if (result != except && result_has(result, key) &&
+            result_number(result, "chips") == chips &&
             (!least || result_number(result, key) < result_number(least, key)))
             least = result;
     }
@@ -46,7 +49,7 @@ static void print_contest(const struct view *view, double chips, const struct co
     const struct result *second = least_at(view, chips, key.text, first);
     struct short_text size =
         short_printf("%s chip%s", format_count((uint64_t)chips).text, chips == 1 ? "" : "s");
-    if (!result_has(second, key.text))
+    if (!second)
         return;
     double ratio = result_number(second, key.text);
     const char *winner = result_text(first, "series"), *runner_up = result_text(second, "series");

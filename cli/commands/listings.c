@@ -49,7 +49,7 @@ static void print_system(const struct result *result) {
     const char *description = result_text(result, "description"), *dtype;
     print_heading("%s%s%s", result_text(result, "system"), *description ? ": " : "", description);
     print_fields(result, "chips links diameter bisection_Bps switches network_cables transceivers "
-                         "hbm_bytes hbm_Bps");
+                         "network_price network_power_w hbm_bytes hbm_Bps");
     json_t *peak;
     json_object_foreach((json_t *)result_json(result, "chip_flops_per_s"), dtype, peak)
         print_line(short_printf("%s peak a chip", dtype).text, "%s",

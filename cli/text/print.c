@@ -23,10 +23,14 @@ struct system_title system_title(const struct result *result) {
     uint64_t slices = result->scenario ? scenario_whole(result->scenario, "slices") : 1;
     double chips = result_number(result, "chips");
     struct system_title title;
-    snprintf(title.text, sizeof title.text, "%s%s (%s chip%s)",
+    snprintf(title.text, sizeof title.text, "%s%s (%s chip%s%s%s)",
              slices > 1 ? short_printf("%s slices of ", format_count(slices).text).text : "",
              result_text(result, "system"), format_quantity(chips, UNIT_COUNT).text,
-             chips == 1 ? "" : "s");
+             chips == 1 ? "" : "s",
+             result_has(result, "sites")
+                 ? short_printf(" in %s sites", result_figure(result, "sites").text).text
+                 : "",
+             result_flag(result, "announced") ? ", announced" : "");
     return title;
 }
 

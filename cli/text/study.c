@@ -65,9 +65,10 @@ void print_study_table(const struct view *view, const struct study_column *more)
     grid_column(&grid, same_text(how, "algorithm") ? how : "layout", ALIGN_LEFT);
     for (size_t i = 0; i < view->count; i++) {
         const struct result *result = view->results[i];
-        grid_cell(&grid, "%s",
+        grid_cell(&grid, "%s%s",
                   study_machine_name(&grid.arena, result_text(result, "system"),
-                                     (uint32_t)result_number(result, "slices")));
+                                     (uint32_t)result_number(result, "slices")),
+                  result_flag(result, "announced") ? " (announced)" : "");
         grid_fields(&grid, result, "chips");
         add_cells(&grid, view, result, measures);
         add_cells(&grid, view, result, more);

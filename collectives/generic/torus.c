@@ -16,13 +16,13 @@
  * slices, relay.c comes between the two. */
 #include "collectives/generic/generic.h"
 #include "collectives/patterns/pass.h"
-#include "hardware/system.h"
+#include "hardware/sizes.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    MAX_COLOURS = 3,
+    MAX_COLOURS = MAX_AXES,
     HALVES = 2,          /* of a colour, one for each direction */
     EVENTS_PER_LANE = 3, /* in memory: a message, and as much again twice for the lane's state */
 };
@@ -55,7 +55,11 @@ static struct axis_pass pass_along(const struct torus_leg *leg, bool adds) {
                                              [AXIS_LINE] = PASS_LINE,
                                              [AXIS_SWITCHED] = PASS_ONE_WAY,
                                              [AXIS_IRREGULAR] = PASS_ONE_WAY};
-    return (struct axis_pass){axis_is_network(leg->axis) ? PASS_AT_ONCE : styles[leg->axis->kind],
+    /* Where each pair has cables of its own, a ring would use only a few of them. */
+    bool is_direct =
+        leg->axis->kind == AXIS_SWITCHED && leg->axis->dimension->kind == DIMENSION_DIRECT;
+    return (struct axis_pass){is_direct || axis_is_network(leg->axis) ? PASS_AT_ONCE
+                                                                      : styles[leg->axis->kind],
                               leg->size, adds};
 }
 

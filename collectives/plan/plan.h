@@ -86,6 +86,9 @@ struct collective {
     bool reduces_in_switches;
     uint32_t pieces, parts;
     const struct collective_data *data;
+
+    /* Or NULL. The smaller collectives that it is a row of, ending with NULL. */
+    const struct collective *const *stages;
 };
 
 static inline uint64_t collective_piece_bytes(const struct collective *collective) {

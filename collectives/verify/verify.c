@@ -387,6 +387,11 @@ static bool prove_all_groups(const struct collective *collective, uint32_t chips
 bool collective_verify(const struct collective *collective, uint32_t chips, struct error *err) {
     if (collective->data->prove)
         return collective->data->prove(collective, err);
+    for (const struct collective *const *stage = collective->stages; stage && *stage; stage++)
+        if (!collective_verify(*stage, chips, err))
+            return false;
+    if (collective->stages)
+        return true;
     double copies = collective->group.members ? collective->group.size : chips;
     if (copies * collective->group.size > (double)MAX_VERIFIED_MEMBERS * MAX_VERIFIED_MEMBERS)
         return FAIL_INPUT(err,

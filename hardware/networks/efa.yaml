@@ -8,3 +8,10 @@ network:
 nccl:
   network_step: 4us # assumed from one source; read from one cluster
   all_to_all_efficiency: 87% # assumed from one source; read from one cluster
+cost: # assumed for every kind, after Wang and others, arXiv:2307.12169
+  switch_port: 694
+  transceiver: 199
+  cable: 50
+power: # likewise
+  switch_port: 18W
+  transceiver: 9W

@@ -9,3 +9,10 @@ network:
 nccl:
   network_step: 2.75us # fitted
   all_to_all_efficiency: 94% # assumed from one source; read from one cluster
+cost: # assumed for every kind, after Wang and others, arXiv:2307.12169
+  switch_port: 694
+  transceiver: 199
+  cable: 50
+power: # likewise
+  switch_port: 18W
+  transceiver: 9W

@@ -1,6 +1,6 @@
 version: 1
 base: torus
 name: mesh
-description: Ideal mesh of one to three dimensions, none of which wraps
+description: Ideal mesh of one to six dimensions, none of which wraps
 fabric: mesh
 size: 4x4

@@ -1,7 +1,7 @@
 # No overheads and free reductions, so that closed forms hold exactly.
 version: 1
 name: torus
-description: Ideal torus of one to three dimensions, all of which wrap
+description: Ideal torus of one to six dimensions, all of which wrap
 fabric: torus
 size: 4x4x4
 chip:

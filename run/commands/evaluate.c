@@ -168,7 +168,7 @@ static bool note_baseline(const struct session *session, struct result *result) 
     if (scenario_command_id(result->scenario) != COMMAND_TRAIN || slices == 1 ||
         question.layout.training.dp % slices != 0)
         return true;
-    question.machine.slices = 1;
+    question.machine.slices = question.machine.sites = 1;
     question.layout.training.dp /= slices;
     return note_run(session, question, result, "one_slice", &err) || !any_interrupted(session);
 }

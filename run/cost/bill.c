@@ -108,6 +108,10 @@ static const char *mark(struct phrase *phrase, const char *key, const char *opti
 static void add_price(struct phrase *phrase, const struct tariff *tariff) {
     const struct prices *prices = &phrase->system->cost;
     struct text *text = &phrase->text;
+    if (isnan(tariff->per_s)) {
+        text_printf(text, "none is known; give one with --set %s=PRICE", tariff->key);
+        return;
+    }
     if (tariff->pricing != PRICING_OWNED) {
         text_printf(text, "%s%s a chip-hour, %s",
                     format_money(tariff->per_s * SECONDS_PER_HOUR, prices->currency).text,
@@ -117,6 +121,11 @@ static void add_price(struct phrase *phrase, const struct tariff *tariff) {
     text_printf(text, "owned: %s%s a chip",
                 format_money(tariff->per_s * prices->lifetime_s, prices->currency).text,
                 mark(phrase, tariff->key, NULL));
+    double surcharge = phrase->result->machine->surcharge.price * prices->exchange_rate;
+    if (surcharge != 0)
+        text_printf(text, " (%s %s than with a full fat tree)",
+                    format_money(fabs(surcharge), prices->currency).text,
+                    surcharge < 0 ? "less" : "more");
     text_printf(text, " over %s%s", format_seconds(prices->lifetime_s).text,
                 mark(phrase, "cost.lifetime", NULL));
     text_printf(text, ", %s%s a kWh",

@@ -2,6 +2,8 @@
 
 #include "base/seconds.h"
 
+#include <math.h>
+
 static const char *const pricing_names[] = {PRICING_NAMES};
 
 bool tariff_of(const struct system *system, const struct scenario *scenario, struct tariff *tariff,
@@ -30,6 +32,8 @@ bool tariff_of(const struct system *system, const struct scenario *scenario, str
         .per_s = prices->exchange_rate * terms[pricing].price / terms[pricing].span_s,
         .per_j = prices->exchange_rate * per_kwh / JOULES_PER_KWH,
     };
+    if (!system_has_key(system, tariff->key))
+        tariff->per_s = NAN;
     if (pricing != PRICING_ON_DEMAND && !system_has_key(system, tariff->key))
         return FAIL_INPUT(err, "%s has no %s price; give one with --set %s=PRICE", system->name,
                           tariff->name, tariff->key);

@@ -16,7 +16,8 @@ struct tariff {
     double per_s, per_j;
 };
 
-/* By --pricing, or else the system's own. Fails if the system has no such price. */
+/* By --pricing, or else the system's own. Without a price on demand `per_s` is NAN, and so is every
+ * cost; the lack of any other is an error. */
 bool tariff_of(const struct system *system, const struct scenario *scenario, struct tariff *tariff,
                struct error *err);
 

@@ -16,11 +16,12 @@ static uint32_t host_within(const struct system *system, uint32_t chips) {
     return host;
 }
 
+/* Axes past the third lengthen the third. `sides` start at 1. */
 static void read_sides(const struct machine *machine, uint32_t sides[POOL_AXES]) {
     for (uint32_t i = 0, axis = 0; i < machine->dimension_count; i++) {
         const struct dimension *dimension = &machine->dimensions[i];
         if (dimension->kind == DIMENSION_RING || dimension->kind == DIMENSION_LINE)
-            sides[axis++] = dimension->coordinate.size;
+            sides[min_u32(axis++, POOL_AXES - 1)] *= dimension->coordinate.size;
     }
 }
 

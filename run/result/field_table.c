@@ -220,6 +220,10 @@ const struct field field_table[] = {
 
     /* compare and plan */
     {"slices", "slices", COUNT},
+    {"sites", "sites", COUNT},
+    {"announced", "announced", FIELD_FLAG},
+    {"network_price", "network's price", FIELD_MONEY},
+    {"network_power_w", "network's power", FIELD_QUANTITY, UNIT_WATTS},
     {"command_line", "to repeat it", FIELD_TEXT},
     {"rank", "rank", COUNT},
     {"search", "search", FIELD_NESTED},

@@ -18,6 +18,7 @@ static enum dtype read_dtype(const struct scenario *scenario, const char *name, 
 struct machine_request scenario_machine_request(const struct scenario *scenario) {
     struct machine_request request = {.system = scenario_text(scenario, "system"),
                                       .slices = (uint32_t)scenario_whole(scenario, "slices"),
+                                      .sites = (uint32_t)scenario_whole(scenario, "sites"),
                                       .jitter = scenario_number(scenario, "jitter"),
                                       .seed = scenario_whole(scenario, "seed")};
     request.overrides = scenario_texts(scenario, "set", &request.override_count);

@@ -17,6 +17,15 @@ bool build_machine(struct session *session, const struct question *question, str
     warn_of_idle_settings(result->machine, &question->machine, session->warnings);
     result_set_text(result, "system", result->machine->name);
     result_set_whole(result, "chips", result->machine->chips);
+    if (result->machine->sites > 1)
+        result_set_whole(result, "sites", result->machine->sites);
+    if (result->machine->system->is_announced) {
+        result_set_flag(result, "announced", true);
+        warnings_add(
+            session->warnings,
+            "%s is announced and not yet on sale: its figures may change, and none is measured",
+            result->machine->system->name);
+    }
     return session_progress(session, 0, err);
 }
 

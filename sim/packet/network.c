@@ -55,6 +55,14 @@ static void pair_ports(struct engine *engine) {
     free(far);
 }
 
+static uint64_t long_haul_bytes(const struct fabric *fabric, uint32_t node, uint32_t port) {
+    if (!fabric->first_long_haul_node || node < fabric->first_long_haul_node)
+        return 0;
+    struct link_spec link = fabric->ops->link(fabric, node, port);
+    double round_trip_bytes = 2 * s_from_ps(link.latency_ps) * link.rate_Bps;
+    return link.to < fabric->first_long_haul_node ? 0 : (uint64_t)fmin(round_trip_bytes, 0x1p62);
+}
+
 static void size_buffers(struct engine *engine) {
     const struct fabric *fabric = engine->fabric;
     const struct block *block = &engine->block;
@@ -63,7 +71,8 @@ static void size_buffers(struct engine *engine) {
         uint32_t node = block->node_of_slot[slot];
         for (uint32_t port = 0; port < block_port_count(block, node); port++) {
             uint32_t cables = fabric->ops->cable_count(fabric, node, port);
-            port_at(engine, slot, port)->buffer_bytes = cables * fabric->buffer_bytes;
+            port_at(engine, slot, port)->buffer_bytes =
+                cables * fabric->buffer_bytes + long_haul_bytes(fabric, node, port);
             port_at(engine, slot, port)->credit_bytes = cables * credit_bytes;
         }
     }

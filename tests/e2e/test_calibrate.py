@@ -195,7 +195,7 @@ def test_what_is_left_out_is_said(podsim):
     (EXAMPLE.replace("Rank 15 Group  0", "Rank 15 Group  1"), "", "differ in size or shape"),
     ("n1: Test CUDA failure common.cu:941 'out of memory'", "", "log:1: the test failed"),
     (EXAMPLE.replace("H100", "T4"), "", "no preset"),
-    (EXAMPLE.replace("H100 80GB HBM3", "GH200 480GB"), "", "no preset"),
+    (EXAMPLE.replace("H100 80GB HBM3", "GH100 480GB"), "", "no preset"),
     (EXAMPLE.replace("H100 80GB HBM3", "H200 NVL"), "", "no preset"),
     (EXAMPLE.replace("H100 80GB HBM3", "RTX A1000"), "", "no preset"),
     (EXAMPLE.replace("Rank", ""), "", "give --system, such as --system h100:16"),

@@ -109,7 +109,8 @@ def test_every_preset_has_a_bill(podsim):
     for system in podsim.json("systems"):
         name = system["system"].split(":")[0]
         result = podsim.one(f"fleet --system {name}:1 --job-chips 1 --duration 1h --no-db")
-        assert result["energy_j"] > 0 and (result["cost"] > 0 or name == "tpu-v1"), name
+        unpriced = name in ("tpu-v1", "tpu-8t", "tpu-8i", "gaudi3", "mi325x")
+        assert result["energy_j"] > 0 and (result["cost"] is None if unpriced else result["cost"] > 0), name
 
 
 # The sellers' on-demand list prices of whole machines, and the GPUs in each.

@@ -22,13 +22,16 @@ TEXT_SHARE = 0.25  # these are also run for text, as are all that then make a ba
 
 PODS = ["torus:1", "torus:2", "torus:5", "torus:4x2", "torus:2x1x3", "mesh:4", "mesh:3x3", "switch:6",
         "tpu-v1", "tpu-v2:2x2", "tpu-v3:4", "tpu-v4:2x2x4", "v5e-8", "tpu-v5p:1", "tpu-v5p:4", "v6e-16",
+        "torus:2x2x2x2", "mesh:2x1x2x2x2", "tpu-8t:4", "tpu-8i:8", "trainium2:16",
         "tpu-v7x:2x2x1", "dragonfly:2x2x3", "dragonfly:1x1x4", str(ROOT / "examples/graph.yaml"),
         str(ROOT / "tests/cases/graph-lattice.yaml"), str(ROOT / "tests/cases/graph-tree.yaml")]
 CLUSTERS = ["dgx1-v100:8", "dgx1-v100:5", "a100:16", "a100-40gb:3", "a100-pcie:4",
             "h100:1", "h100:16", "h100:24", "h100-pcie:8", "h100-nvl:4", "h200:2", "b200:8", "gb200-nvl72:8",
+            "h800:16", "h20:4", "gh200:8", "mi355x:8", "mi325x:2", "gaudi3:16", "b300:16",
             "l40s:16", "mi300x:16", str(ROOT / "tests/cases/graph-nodes.yaml")]
 SLICES = ["tpu-v5p:2x2x1", "v5e-4,tpu-v6e:2x4", "torus:2,h100:8", "mesh:1"]
-FAMILIES = ["torus", "tpu-v5p,h100", "tpu-v6e,l40s", "mesh,switch", "dragonfly", "mi300x,gb200-nvl72"]
+FAMILIES = ["torus", "tpu-v5p,h100", "tpu-v6e,l40s", "mesh,switch", "dragonfly", "mi300x,gb200-nvl72",
+            "tpu-8i,gaudi3,h20"]
 MODELS = ["gpt2", "gpt2", "llama3-8b", "qwen3-30b-a3b", "dlrm"]
 DEGREES = [1, 2, 2, 3, 4]
 DTYPES = ["fp32", "fp8", "int8"]
@@ -43,12 +46,13 @@ SETTINGS = ["link.bandwidth=1MB/s", "link.bandwidth=1e6TB/s", "link.latency=0s",
             "nic.bandwidth=1B/s", "network.oversubscription=4",
             "chip.hbm_capacity=1GiB", "chip.hbm_bandwidth=1B/s",
             "chip.flops.bf16=1FLOP/s", "chip.flops.bf16=1e9TFLOP/s", "cost.chip_hour=0",
+            "site.latency=0s", "site.bandwidth=1MB/s", "cost.chip_hour=none",
             "power.chip_busy=0W", "failures.mtbf=1s", "collectives.launch=0s"]
 CLUSTER_SETTINGS = ["network.switch_ports=4", "network.multipath=ecmp", "network.rails=1",
                     "network.pxn=false", "network.topology=rail-only", "network.topology=dragonfly",
                     "network.planes=2", "network.routing=valiant"]
 COMMON = {"seed": [0, 2**53], "pricing": ["on-demand", "spot", "owned"]}
-OF_LINKS = {"jitter": ["0%", "1%", "100%"], "fold": ["off"], "sample": ["1h"]}
+OF_LINKS = {"sites": [2, 3], "jitter": ["0%", "1%", "100%"], "fold": ["off"], "sample": ["1h"]}
 TRAINING = {"tokens": [1, "1T"], "seq-len": [1, 127], "lora-rank": [8], "dtype": DTYPES,
             "recompute": ["none", "selective", "full"], "attention": ["naive"], "micro-batch": [1, 5],
             "stack": ["maxtext", "pytorch", "ideal"], "mtbf": ["0s", "1s"], "sequence-parallel": [True]}

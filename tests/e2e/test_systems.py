@@ -82,7 +82,7 @@ def test_keys_change_the_system(podsim, settings, expected):
 
 @pytest.mark.parametrize("arguments, parts", [
     ("torus:4x0", ["side of 0"]),
-    ("torus:4x4x4x4", ["up to three sides"]),
+    ("torus:2x2x2x2x2x2x2", ["up to six sides"]),
     ("torus:4096x4096x2", ["limit of 16,777,216"]),
     ("torus:99999999999999999999999", ["limit"]),
     ("tpu-v5p:3x3x3", ["2x2x4", "multiples of 4"]),

@@ -17,6 +17,7 @@ static const struct {
     const char *system;
     uint32_t slices;
     const char *override;
+    uint32_t sites;
 } machines[] = {
     {"torus:1"},
     {"torus:2"},
@@ -42,6 +43,10 @@ static const struct {
     {"dragonfly:2x2x4"},
     {"dragonfly:1x3x4", 1, "network.routing=valiant"},
     {"h100:16", 1, "network.topology=rail-only"},
+    {"torus:2x2x2x3", 1, "link.axis_factors=1,0.5,2"},
+    {"torus:2x2", 4, "site.latency=5us", 2},
+    {"h100:32", 1, "site.latency=5us", 2},
+    {"mi300x:24", 1, "network.topology=dragonfly", 3},
     {"mi300x:16", 1, "network.planes=2"},
     {"examples/graph.yaml"},
     {"tests/cases/graph-lattice.yaml"},
@@ -49,6 +54,9 @@ static const struct {
     {"tests/cases/graph-tree.yaml"},
     /* From here on, too large for the reference engine. */
     {"tpu-v4:4x4x8:twisted"},
+    {"torus:2x2x2x2x2x2"},
+    {"tpu-8i:64"},
+    {"a100:96", 1, "network.switch_ports=4", 2},
     {"tpu-v4:4x8x8:twisted"},
     {"tpu-v5p:4x4x4", 2},
     {"tpu-v5e:8x16"},
@@ -134,7 +142,7 @@ static struct rig random_rig(uint64_t seed, uint32_t machine_count, bool is_heal
                                machines[index].override};
     struct rig rig = rig_open_request(&(struct machine_request){
         machines[index].system, overrides, COUNT_OF(overrides) - !machines[index].override, &fault,
-        !is_healthy && has_spare_links, machines[index].slices,
+        !is_healthy && has_spare_links, machines[index].slices, machines[index].sites,
         is_healthy ? 0 : 0.1 * draw(&dice, 2), seed});
     struct coordinates mesh = random_mesh(&dice, rig.machine->chips);
     struct coordinates role_coordinates = {0};

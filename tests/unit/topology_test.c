@@ -301,7 +301,7 @@ TEST(ranks_get_even_compact_blocks) {
         for (uint32_t chip = 0; chip < machine->chips; chip++) {
             uint32_t rank = fabric->ops->owner(fabric, chip, ranks);
             assert_true(rank < ranks && ++held[rank] <= rows[row].largest_block);
-            for (uint32_t port = 0; port < 2 * MAX_AXES; port += 2)
+            for (uint32_t port = 0; port < fabric->ops->port_count(fabric, 0); port += 2)
                 cut += fabric->ops->owner(fabric, fabric->ops->link(fabric, chip, port).to,
                                           ranks) != rank;
         }

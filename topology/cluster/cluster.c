@@ -1,6 +1,7 @@
 #include "topology/cluster/cluster.h"
 
 #include "base/text.h"
+#include "topology/network/sites.h"
 
 struct cluster {
     struct wiring wiring;
@@ -216,7 +217,16 @@ static uint32_t chips_per_host(const struct system *system, uint32_t chips) {
 static bool build_hosts(struct cluster *cluster, struct arena *arena, uint32_t chips,
                         struct error *err) {
     const struct system *system = cluster->system;
-    cluster->host_chips = chips_per_host(system, chips);
+    uint32_t sites = max_u32(system->site.count, 1), site_chips = chips / sites;
+    if (chips % sites)
+        return FAIL_INPUT(err,
+                          "%u GPUs do not split evenly over %u sites; change the size or --sites",
+                          chips, sites);
+    cluster->host_chips = chips_per_host(system, site_chips);
+    if (sites > 1 && site_chips % cluster->host_chips)
+        return FAIL_INPUT(err, "each of %u sites needs whole nodes of %u GPUs; give %u GPUs in all",
+                          sites, cluster->host_chips,
+                          (site_chips - site_chips % cluster->host_chips) * sites);
     cluster->hosts = (uint32_t)divide_up(chips, cluster->host_chips);
     struct host_plan plan;
     if (!host_plan(&plan, system, cluster->host_chips, cluster->hosts > 1, err))
@@ -297,7 +307,7 @@ struct wiring *cluster_wire(struct arena *arena, const struct system *system, ui
                                 .seed = seed,
                                 .planes = plan->planes,
                                 .host_chips = plan->chips};
-    cluster->network = build_network(arena, &cluster->wiring, &edge, err);
+    cluster->network = sites_build(arena, &cluster->wiring, &edge, build_network, err);
     if (!cluster->network)
         return NULL;
     add_dimensions(cluster);

@@ -8,6 +8,10 @@
 struct wiring *graph_wire_chips(struct arena *arena, const struct system *system, uint32_t chips,
                                 uint64_t seed, struct error *err);
 
+/* TPU 8i's trays and groups, which podsim lists as a graph itself. */
+struct wiring *boardfly_wire(struct arena *arena, const struct system *system, uint32_t chips,
+                             uint64_t seed, struct error *err);
+
 /* The network of a graph of nodes, once graph_find_rails() has read its rails and planes into the
  * system from the cables of its first node. */
 network_builder graph_network_build;

@@ -395,7 +395,9 @@ const struct network *fat_tree_build(struct arena *arena, struct wiring *wiring,
 }
 
 const struct network *fat_tree_of_slices(struct arena *arena, struct wiring *wiring,
-                                         const struct network_edge *edge, uint32_t slices) {
+                                         const struct network_edge *edge, struct error *err) {
+    (void)err;
+    uint32_t slices = edge->hosts / edge->slice_hosts;
     const struct system *system = edge->system;
     struct fat_tree *tree = new_tree(arena, wiring, edge, "dcn", false);
     tree->adapters_per_rail = tree->pods = 1;

@@ -9,7 +9,6 @@
 network_builder fat_tree_build;
 
 /* One leaf for each slice, with an uplink for each NIC, under one spine. Traffic is sprayed. */
-const struct network *fat_tree_of_slices(struct arena *arena, struct wiring *wiring,
-                                         const struct network_edge *edge, uint32_t slices);
+network_builder fat_tree_of_slices;
 
 #endif

@@ -24,13 +24,15 @@ struct cable_type network_trunk_cable(const struct network_edge *edge) {
 struct network_parts network_count_parts(const struct network *network) {
     const struct wiring *wiring = network->wiring;
     const struct network_edge *edge = &network->edge;
-    uint64_t adapters = network->first_switch - edge->first_adapter;
+    uint64_t adapters =
+        min_u32(network->first_switch - edge->first_adapter, edge->hosts * edge->adapters);
     struct network_parts parts = {.cables = adapters * edge->nics_per_adapter + wiring->cables -
                                             network->first_cable};
     for (uint32_t type = 0; type < wiring->device_type_count; type++)
         if (wiring->first_node[type] >= network->first_switch)
             parts.switches += wiring->device_types[type].count;
     parts.transceivers = 2 * (parts.cables - network->copper_cables);
+    parts.switch_ports = 2 * parts.cables - adapters * edge->nics_per_adapter;
     return parts;
 }
 

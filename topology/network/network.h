@@ -24,6 +24,7 @@ struct network_edge {
 
     uint32_t planes; /* rail r is in plane r % planes, and no switch joins two planes; 0 is 1 */
     uint32_t host_chips;
+    uint32_t slice_hosts; /* where the hosts are those of slices */
     bool is_bare; /* each host is one chip and its own adapter, and all cables are the system's
                      `link` */
 };
@@ -115,6 +116,7 @@ struct cable_type network_trunk_cable(const struct network_edge *edge);
  * a transceiver at each end. */
 struct network_parts {
     uint64_t switches, cables, transceivers;
+    uint64_t switch_ports; /* in use */
 };
 
 struct network_parts network_count_parts(const struct network *network);

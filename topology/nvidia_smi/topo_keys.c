@@ -9,6 +9,7 @@
 /* NVLinks of one GPU, by generation. */
 enum {
     V100_NVLINKS = 6,
+    H800_NVLINKS = 8,
     A100_NVLINKS = 12,
     H100_NVLINKS = 18
 };
@@ -36,6 +37,8 @@ static struct nvlink_counts count_nvlinks(const struct topo_matrix *matrix) {
 const char *topo_matrix_preset(const struct topo_matrix *matrix) {
     struct nvlink_counts counts = count_nvlinks(matrix);
     uint32_t nvlinks = counts.most_sum > H100_NVLINKS ? counts.most : counts.most_sum;
+    if (counts.least == H800_NVLINKS && counts.most == H800_NVLINKS && counts.most_peers > 3)
+        return "h800";
     if (nvlinks > A100_NVLINKS)
         return "h100";
     if (counts.most_peers < 2)

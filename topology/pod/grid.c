@@ -3,7 +3,28 @@
 
 #include "topology/pod/pod.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+enum {
+    NARROW_AXES = 3,
+    WIDE_PORT_BITS = 4,
+    WIDE_LEG_BITS = 10,
+    FREE_TIES = 4 /* axes whose ties are split independently */
+};
+_Static_assert(1 << FREE_TIES <= MAX_ROUTES, "every split has a route");
+
+/* How a route's word is cut up. Always a constant, so that a hop compiles to a few instructions. */
+struct leg_format {
+    uint32_t port_bits, leg_bits;
+};
+
+static const struct leg_format NARROW = {PORT_BITS, LEG_BITS},
+                               WIDE = {WIDE_PORT_BITS, WIDE_LEG_BITS};
+
+static inline uint32_t hops_mask(struct leg_format format) {
+    return (1U << format.leg_bits) - (1U << format.port_bits);
+}
 
 /* Along a short axis of a twisted torus: straight there, or a whole turn more either way. */
 enum way {
@@ -19,15 +40,16 @@ struct displacement {
 };
 
 static inline uint64_t spell_route(const struct chip_grid *grid, const struct displacement *move,
-                                   uint32_t first_axis) {
+                                   uint32_t first_axis, struct leg_format format) {
     uint64_t route = 0;
     for (uint32_t left = grid->axis_count, axis = first_axis; left > 0; left--) {
         axis = (axis ? axis : grid->axis_count) - 1;
         int32_t hops = move->along[axis];
         if (!hops)
             continue;
-        uint32_t port = 2 * axis + (hops < 0), length = (uint32_t)abs(hops) * ONE_HOP;
-        route = length > HOPS_MASK ? HOPS_MASK | port : route << LEG_BITS | length | port;
+        uint32_t port = 2 * axis + (hops < 0), length = (uint32_t)abs(hops) << format.port_bits;
+        route = length > hops_mask(format) ? hops_mask(format) | port
+                                           : route << format.leg_bits | length | port;
     }
     return route;
 }
@@ -73,9 +95,16 @@ static inline uint32_t plain_moves(const struct chip_grid *grid, struct displace
         ties |= (uint32_t)(2 * move.along[axis] == side) << axis;
     }
     moves[0] = move;
-    for (uint32_t axis = 0; ties >> axis; axis++)
-        if (ties >> axis & 1)
+    for (uint32_t axis = 0, tie = 0; ties >> axis; axis++) {
+        if (!(ties >> axis & 1))
+            continue;
+        if (tie < FREE_TIES)
             count = add_mirrors(moves, count, axis);
+        else /* it goes as an earlier one does, which still loads both ways alike */
+            for (uint32_t i = 0; i < count; i++)
+                moves[i].along[axis] *= i >> (tie - FREE_TIES) & 1 ? -1 : 1;
+        tie++;
+    }
     return count;
 }
 
@@ -88,7 +117,7 @@ static bool is_short(const struct chip_grid *grid, uint32_t axis) {
 static bool twisted_move(const struct chip_grid *grid, struct displacement *move, bool shifted,
                          uint32_t ways) {
     int32_t k = (int32_t)grid->twist;
-    for (uint32_t axis = 0; axis < MAX_AXES; axis++) {
+    for (uint32_t axis = 0; axis < TWISTED_AXES; axis++) {
         if (!is_short(grid, axis))
             continue;
         enum way way = ways % WAY_COUNT;
@@ -100,7 +129,7 @@ static bool twisted_move(const struct chip_grid *grid, struct displacement *move
         move->along[axis] += way == WAY_TURN_PLUS ? k : -k;
         shifted = !shifted;
     }
-    for (uint32_t axis = 0; axis < MAX_AXES; axis++) {
+    for (uint32_t axis = 0; axis < TWISTED_AXES; axis++) {
         if (is_short(grid, axis))
             continue;
         int32_t hops = move->along[axis];
@@ -116,7 +145,7 @@ static uint32_t twisted_moves(const struct chip_grid *grid, struct displacement 
     /* With every short axis going plus, the moves and their order depend on the offset alone. */
     bool shifted = false;
     uint32_t all_ways = 1;
-    for (uint32_t axis = 0; axis < MAX_AXES; axis++) {
+    for (uint32_t axis = 0; axis < TWISTED_AXES; axis++) {
         all_ways *= is_short(grid, axis) ? WAY_COUNT : 1;
         if (is_short(grid, axis) && straight.along[axis] < 0) {
             straight.along[axis] += (int32_t)grid->twist;
@@ -136,7 +165,7 @@ static uint32_t twisted_moves(const struct chip_grid *grid, struct displacement 
         shortest = hops;
         uint32_t added = 1;
         moves[count] = move;
-        for (uint32_t axis = 0; axis < MAX_AXES; axis++)
+        for (uint32_t axis = 0; axis < TWISTED_AXES; axis++)
             if (!is_short(grid, axis) && move.along[axis] == (int32_t)grid->twist)
                 added = add_mirrors(moves + count, added, axis);
         count += added;
@@ -151,15 +180,19 @@ uint32_t grid_routes(const struct fabric *fabric, uint32_t src, uint32_t dst, ui
     struct displacement straight = difference(grid, src, dst), moves[MAX_ROUTES];
     uint32_t count =
         grid->twist ? twisted_moves(grid, straight, moves) : plain_moves(grid, straight, moves);
-    for (uint32_t i = 0; i < count; i++)
-        routes[i] = spell_route(grid, &moves[i], wrap_below(rotation + i, grid->axis_count));
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t first_axis = wrap_below(rotation + i, grid->axis_count);
+        routes[i] = grid->axis_count > NARROW_AXES
+                        ? spell_route(grid, &moves[i], first_axis, WIDE)
+                        : spell_route(grid, &moves[i], first_axis, NARROW);
+    }
     return count;
 }
 
-static inline uint32_t take_hop(uint64_t word, uint64_t *route) {
-    word -= ONE_HOP;
-    *route = word & HOPS_MASK ? word : word >> LEG_BITS;
-    return word & PORT_MASK;
+static inline uint32_t take_hop(uint64_t word, uint64_t *route, struct leg_format format) {
+    word -= 1U << format.port_bits;
+    *route = word & hops_mask(format) ? word : word >> format.leg_bits;
+    return (uint32_t)word % (1U << format.port_bits);
 }
 
 /* Apart, so that the usual hop needs no stack frame. */
@@ -167,12 +200,18 @@ static __attribute__((noinline)) uint32_t replan(const struct fabric *fabric, ui
                                                  uint32_t dst, uint64_t *route) {
     uint64_t routes[MAX_ROUTES] = {0};
     grid_routes(fabric, node, dst, 0, 0, routes);
-    return take_hop(routes[0], route);
+    return take_hop(routes[0], route,
+                    ((const struct chip_grid *)fabric)->axis_count > NARROW_AXES ? WIDE : NARROW);
 }
 
 static uint32_t grid_next_port(const struct fabric *fabric, uint32_t node, uint32_t dst,
                                uint64_t *route) {
-    return *route ? take_hop(*route, route) : replan(fabric, node, dst, route);
+    return *route ? take_hop(*route, route, NARROW) : replan(fabric, node, dst, route);
+}
+
+static uint32_t wide_next_port(const struct fabric *fabric, uint32_t node, uint32_t dst,
+                               uint64_t *route) {
+    return *route ? take_hop(*route, route, WIDE) : replan(fabric, node, dst, route);
 }
 
 static uint32_t shift_long_axes(const struct chip_grid *grid, uint32_t chip) {
@@ -246,7 +285,7 @@ static uint32_t port_count(const struct fabric *fabric, uint32_t node) {
 
 static struct link_spec link_at(const struct fabric *fabric, uint32_t node, uint32_t port) {
     const struct chip_grid *grid = (const struct chip_grid *)fabric;
-    struct link_spec link = grid->link;
+    struct link_spec link = grid->axes[port / 2].link;
     link.to = neighbour(grid, node, port);
     return link;
 }
@@ -254,14 +293,15 @@ static struct link_spec link_at(const struct fabric *fabric, uint32_t node, uint
 /* Halve the ranks and cut the box across its longest side in proportion, until one is left. */
 static uint32_t owner(const struct fabric *fabric, uint32_t node, uint32_t ranks) {
     const struct chip_grid *grid = (const struct chip_grid *)fabric;
-    uint32_t place[MAX_AXES] = {0}, sides[MAX_AXES] = {1, 1, 1}, first_rank = 0;
+    uint32_t place[MAX_AXES] = {0}, sides[MAX_AXES] = {1}, first_rank = 0;
     for (uint32_t axis = 0; axis < grid->axis_count && ranks > 1; axis++) {
         place[axis] = coordinate_value(grid->axes[axis].coordinate, node);
         sides[axis] = grid->axes[axis].coordinate.size;
     }
     while (ranks > 1) {
-        uint32_t axis = sides[1] >= sides[0] ? 1 : 0;
-        axis = sides[2] >= sides[axis] ? 2 : axis;
+        uint32_t axis = 0;
+        for (uint32_t other = 1; other < grid->axis_count; other++)
+            axis = sides[other] >= sides[axis] ? other : axis;
         if (sides[axis] == 1)
             break;
         uint32_t low_ranks = ranks / 2;
@@ -329,7 +369,7 @@ static struct wire wire_at(const struct wiring *wiring, uint32_t node, uint32_t 
         .dst = {CHIP_DEVICE, to},
         .kind = grid->system->link_kind,
         .tier = axis->name,
-        .bandwidth_Bps = grid->system->link.bandwidth_Bps,
+        .bandwidth_Bps = axis->bandwidth_Bps,
     };
 }
 
@@ -347,25 +387,31 @@ static uint32_t diameter(const struct wiring *wiring) {
 /* On a twisted torus no cut is narrower than one across a short axis. */
 static double bisection_Bps(const struct wiring *wiring) {
     const struct chip_grid *grid = (const struct chip_grid *)wiring;
-    uint32_t fewest = grid->axis_count ? UINT32_MAX : 0;
+    double least_Bps = grid->axis_count ? INFINITY : 0;
     for (const struct grid_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
         uint32_t lines = wiring->fabric.chips / (grid->twist ? grid->twist : axis->coordinate.size);
-        fewest = min_u32(fewest, axis->wraps ? 2 * lines : lines);
+        least_Bps = fmin(least_Bps, (axis->wraps ? 2 * lines : lines) * axis->bandwidth_Bps);
     }
-    return fewest * grid->system->link.bandwidth_Bps;
+    return least_Bps;
 }
 
-static void add_axis(struct chip_grid *grid, const char *name, struct coordinate coordinate,
+static void add_axis(struct chip_grid *grid, uint32_t axis, struct coordinate coordinate,
                      bool wraps) {
     struct wiring *wiring = &grid->wiring;
-    grid->axes[grid->axis_count++] = (struct grid_axis){name, coordinate, wraps, wiring->cables};
+    const char *name = shape_axis_name(axis);
+    struct reals factors = grid->system->axis_factors;
+    struct cable_type cable = grid->system->link;
+    cable.bandwidth_Bps *= axis < factors.count ? factors.at[axis] : 1;
+    struct link_spec link = link_of_cables(&cable, 1);
+    grid->axes[grid->axis_count++] =
+        (struct grid_axis){name, coordinate, wraps, wiring->cables, cable.bandwidth_Bps, link};
     wiring->cables += wiring->fabric.chips - (wraps ? 0 : wiring->fabric.chips / coordinate.size);
     wiring_add_dimension(wiring, (struct dimension){
                                      .name = name,
                                      .coordinate = coordinate,
                                      .kind = wraps ? DIMENSION_RING : DIMENSION_LINE,
-                                     .rate_Bps = grid->link.rate_Bps,
-                                     .latency_s = s_from_ps(grid->link.latency_ps),
+                                     .rate_Bps = link.rate_Bps,
+                                     .latency_s = s_from_ps(link.latency_ps),
                                      .twisted = coordinate.size == grid->twist,
                                  });
     if (wraps)
@@ -381,18 +427,22 @@ struct wiring *grid_wire(struct arena *arena, const struct system *system,
                                                  owner,
 
                                                  .limit_fold = limit_fold};
+    static const struct fabric_ops wide_ops = {port_count, link_at, grid_routes, wide_next_port,
+                                               owner};
     static const struct wiring_ops wiring_ops = {wire_count, wire_at, diameter, bisection_Bps};
     struct chip_grid *grid = arena_allocate(arena, 1, sizeof *grid);
     grid->system = system;
-    grid->link = link_of_cables(&system->link, 1);
+
     if (shape->twisted)
         grid->twist = min_u32(shape->sides[0], min_u32(shape->sides[1], shape->sides[2]));
     grid->wiring = wiring_of(&fabric_ops, &wiring_ops, shape_chips(shape));
     grid->wiring.grid = grid;
-    grid->wiring.fabric.min_latency_ps = grid->link.latency_ps;
+    grid->wiring.fabric.min_latency_ps = link_latency_ps(system->link.latency_s);
     for (uint32_t axis = 0, stride = 1; axis < MAX_AXES; stride *= shape->sides[axis++])
         if (shape->sides[axis] > 1)
-            add_axis(grid, shape_axis_name(axis), (struct coordinate){stride, shape->sides[axis]},
+            add_axis(grid, axis, (struct coordinate){stride, shape->sides[axis]},
                      shape_wraps(system, shape, axis));
+    if (grid->axis_count > NARROW_AXES)
+        grid->wiring.fabric.ops = &wide_ops;
     return &grid->wiring;
 }

@@ -8,7 +8,8 @@
  *
  *     | hops (18) | port (3) | hops (18) | port (3) | hops (18) | port (3) |
  *
- * A leg too long for its bits ends the word, and the rest is planned when the word runs out. */
+ * A leg too long for its bits ends the word, and the rest is planned when the word runs out.
+ * A *wide* grid, of more than three axes, has six shorter legs: | hops (6) | port (4) |. */
 #ifndef PODSIM_TOPOLOGY_POD_GRID_H
 #define PODSIM_TOPOLOGY_POD_GRID_H
 
@@ -20,13 +21,14 @@ struct grid_axis {
     struct coordinate coordinate;
     bool wraps;
     uint64_t first_cable;
+    double bandwidth_Bps;
+    struct link_spec link; /* but for where it leads */
 };
 
 struct chip_grid {
     struct wiring wiring;
     const struct system *system;
-    struct link_spec link; /* but for where it leads */
-    uint32_t twist;        /* k, or 0 when plain */
+    uint32_t twist; /* k, or 0 when plain */
     uint32_t axis_count;
     struct grid_axis axes[MAX_AXES];
 };

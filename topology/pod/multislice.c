@@ -7,6 +7,7 @@
  * the rest of its slice, and then up. */
 #include "base/units.h"
 #include "topology/network/fat_tree.h"
+#include "topology/network/sites.h"
 #include "topology/pod/pod.h"
 
 #include <math.h>
@@ -329,11 +330,13 @@ static void add_network(struct multislice *pod, struct arena *arena, const struc
     }
     struct network_edge edge = {.system = system,
                                 .hosts = pod->slices * pod->slice_hosts,
+                                .slice_hosts = pod->slice_hosts,
                                 .adapters = 1,
                                 .rails = 1,
                                 .nics_per_adapter = system->nic_count,
                                 .first_adapter = wiring->first_node[NIC]};
-    pod->network = fat_tree_of_slices(arena, wiring, &edge, pod->slices);
+    struct error never;
+    pod->network = sites_build(arena, wiring, &edge, fat_tree_of_slices, &never);
     double nic_Bps = pod->up[NIC].link.rate_Bps / pod->down_ports[HOST];
     inner.rate_Bps = fmin(pod->up[CHIP].link.rate_Bps, nic_Bps);
     network_add_dimensions(pod->network, wiring, inner, nic_Bps, true);

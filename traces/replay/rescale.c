@@ -4,6 +4,7 @@
  * other kernel the sustained HBM bandwidth. The host and its copies take as long as they did. */
 #include "traces/replay/mapping.h"
 
+#include "hardware/gpu_names.h"
 #include "hardware/system.h"
 #include "sim/time.h"
 
@@ -11,36 +12,17 @@
 
 #define GIB (UINT64_C(1) << 30)
 
-/* The first row that fits the driver's name for the chip wins. */
-static const struct {
-    const char *word, *other_word;
-    uint64_t memory_below_bytes; /* 0 for any */
-    const char *preset;
-} devices[] = {
-    {"V100", "", 0, "dgx1-v100"},
-    {"A100", "PCI", 0, "a100-pcie"},
-    {"A100", "", 48 * GIB, "a100-40gb"},
-    {"A100", "", 0, "a100"},
-    {"A800", "", 0, "a100"},
-    {"H100", "PCI", 0, "h100-pcie"},
-    {"H100", "NVL", 0, "h100-nvl"},
-    {"H100", "", 0, "h100"},
-    {"H800", "", 0, "h100"},
-    {"H200", "", 0, "h200"},
-    {"GB200", "", 0, "gb200-nvl72"},
-    {"B200", "", 0, "b200"},
-    {"L40S", "", 0, "l40s"},
-    {"MI300X", "", 0, "mi300x"},
-};
-
-/* NULL if there is none. */
+/* Only the chip matters here, so a name whose node is unknown still has a preset. NULL if not. */
 static const char *preset_of_device(const char *name, uint64_t memory_bytes) {
-    for (size_t i = 0; name && i < COUNT_OF(devices); i++)
-        if (strstr(name, devices[i].word) && strstr(name, devices[i].other_word) &&
-            (!devices[i].memory_below_bytes ||
-             (memory_bytes && memory_bytes < devices[i].memory_below_bytes)))
-            return devices[i].preset;
-    return NULL;
+    static const struct {
+        const char *word, *preset;
+    } chips[] = {{"V100", "dgx1-v100"}, {"A800", "a100"}, {"H200", "h200"}};
+    const char *preset = name ? preset_of_gpu(name) : NULL;
+    for (size_t i = 0; name && !preset && i < COUNT_OF(chips); i++)
+        if (strstr(name, chips[i].word))
+            preset = chips[i].preset;
+    bool is_small = memory_bytes && memory_bytes < 48 * GIB;
+    return same_text(preset, "a100") && is_small ? "a100-40gb" : preset;
 }
 
 static bool has_recorded_kernels(const struct trace *trace) {

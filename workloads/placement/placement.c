@@ -264,6 +264,23 @@ static bool read_entries(struct placer *placer, struct arena *arena, struct mesh
     return true;
 }
 
+/* Replicas take the sites, since they exchange the least and can hide it; then pipeline stages. */
+static void share_sites(struct placer *placer) {
+    static const char *const takers[] = {"dp", "pp"};
+    uint32_t sites = placer->machine->dimension_count - 1, left = placer_room(placer, sites);
+    struct mesh_axis *axes[COUNT_OF(takers)] = {0};
+    uint32_t factors[COUNT_OF(takers)];
+    for (size_t t = 0; t < COUNT_OF(takers); t++) {
+        for (uint32_t i = 0; i < placer->count; i++)
+            axes[t] = same_text(placer->order[i]->name, takers[t]) ? placer->order[i] : axes[t];
+        factors[t] = axes[t] ? (uint32_t)greatest_common_divisor(unplaced(axes[t]), left) : 1;
+        left /= factors[t];
+    }
+    for (size_t t = COUNT_OF(takers); t-- > 0;)
+        if (factors[t] > 1)
+            placer_take(placer, axes[t], sites, factors[t]);
+}
+
 bool placement_assign(const struct machine *machine, struct mesh_axis *axes, uint32_t count,
                       const char *override, struct error *err) {
     assert(count <= MAX_MESH_AXES);
@@ -280,6 +297,8 @@ bool placement_assign(const struct machine *machine, struct mesh_axis *axes, uin
     for (uint32_t i = 0; i < count; i++)
         if (!placer_is_ordered(&placer, &axes[i]))
             placer.order[placer.count++] = &axes[i];
+    if (machine->sites > 1 && !override)
+        share_sites(&placer);
     if (machine_is_torus(machine))
         place_on_torus(&placer);
     else

@@ -82,8 +82,15 @@ export function workloadOf({ command, scenario }) {
  * "tpu-v5p:4x4x4", or "2 slices of tpu-v5p:4x4x4"
  * @param {Run} run
  */
-export function systemOf({ system, scenario }) {
-    return Number(scenario.slices) > 1 ? `${scenario.slices} slices of ${system}` : system;
+export function systemOf({ system, scenario, result }) {
+    return [
+        Number(scenario.slices) > 1 && `${scenario.slices} slices of`,
+        system,
+        result.sites && `in ${result.sites} sites`,
+        result.announced && "(announced)",
+    ]
+        .filter(Boolean)
+        .join(" ");
 }
 
 /**

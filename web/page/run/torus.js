@@ -124,7 +124,7 @@ function aggregationNote({ axes }, chips) {
         axes.some(({ block }) => block > 1) &&
         notice(
             `Aggregated: the ${counted(chips, "chip")} are drawn in blocks of ` +
-                `${space.map(({ block }) => block).join("×")}${slices > 1 ? ` over ${slices} slices` : ""}, ` +
+                `${space.map(({ block }) => block).join("×")}${slices > 1 ? ` over ${slices} ${axes[SLICE_AXIS].name}s` : ""}, ` +
                 "each with the largest value in it.",
         )
     );

@@ -10,8 +10,8 @@
 #include <string.h>
 
 /* A link belongs to whichever of its ends comes first here. */
-static const char *const device_types[] = {"chip", "nic",  "nvswitch", "pcie",  "host",
-                                           "cpu",  "leaf", "spine",    "router"};
+static const char *const device_types[] = {"chip", "nic",  "nvswitch", "pcie",   "host",
+                                           "cpu",  "leaf", "spine",    "router", "site"};
 
 enum {
     DEVICE_TYPES = COUNT_OF(device_types),

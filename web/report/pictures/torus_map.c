@@ -106,11 +106,16 @@ bool add_torus_map(const struct evidence *evidence, json_t *detail, struct error
     struct torus_map_axis *axes = map.axes;
     if (!read_axes(evidence->result, axes))
         return true;
+    /* Axes past z are drawn as layers, and their cables as tiers. */
+    bool is_wide =
+        read_axis(json_object_get(evidence->result->notes, "dimensions"), "u", 1, MAX_CHIPS)
+            .coordinate.size > 1;
     aggregate(axes);
     json_t *list = json_array(), *torus = json_pack("{so}", "axes", list);
     for (size_t i = 0; i < AXES; i++)
-        json_array_append_new(list, json_pack("{ss sI sI sb sb}", "name", axis_names[i], "size",
-                                              (json_int_t)axes[i].coordinate.size, "block",
+        json_array_append_new(list, json_pack("{ss sI sI sb sb}", "name",
+                                              is_wide && i == SPACE_AXES ? "layer" : axis_names[i],
+                                              "size", (json_int_t)axes[i].coordinate.size, "block",
                                               (json_int_t)axes[i].block, "wraps", axes[i].wraps,
                                               "twisted", axes[i].twisted));
     map.heat = heat_new(cell_count(axes) * SPACE_AXES);

@@ -1,4 +1,4 @@
-#include "analysis/calibrate/gpu_presets.h"
+#include "hardware/gpu_names.h"
 
 #include "base/text.h"
 
@@ -12,9 +12,15 @@ static const struct {
     {"H200", "NVL", NULL}, /* a PCIe card, which would seem a slow h200 */
     {"H200", NULL, "h200"},         {"H100", "NVL", "h100-nvl"},
     {"H100", "PCIe", "h100-pcie"},  {"H100", NULL, "h100"},
-    {"A100", "PCIe", "a100-pcie"},  {"A100", "40GB", "a100-40gb"},
-    {"A100", NULL, "a100"},         {"V100", "SXM2", "dgx1-v100"},
-    {"L40S", NULL, "l40s"},         {"MI300X", NULL, "mi300x"},
+    {"H800", "PCIe", "h100-pcie"},  {"H800", "NVL", "h100-nvl"},
+    {"H800", NULL, "h800"},         {"A100", "PCIe", "a100-pcie"},
+    {"A100", "40GB", "a100-40gb"},  {"A100", NULL, "a100"},
+    {"V100", "SXM2", "dgx1-v100"},  {"L40S", NULL, "l40s"},
+    {"MI300X", NULL, "mi300x"},     {"MI325X", NULL, "mi325x"},
+    {"MI355X", NULL, "mi355x"},     {"GB300", NULL, "gb300-nvl72"},
+    {"B300", NULL, "b300"},         {"GH200", NULL, "gh200"},
+    {"H20", NULL, "h20"},           {"HL", "325L", "gaudi3"},
+    {"Gaudi3", NULL, "gaudi3"},
 };
 
 static bool is_among(const char *const *words, const char *word) {
