@@ -23,12 +23,12 @@ static uint32_t first_wave(const struct pipeline_shape *shape) {
 static struct stage_pass nth_pass(const struct pipeline_shape *shape, uint32_t stage,
                                   enum pass_kind kind, uint64_t index) {
     uint64_t rounds = shape->chunks_per_stage, wave = first_wave(shape), earlier = 0;
-    assert(shape->stages > 0 && rounds > 0 && wave > 0);
+    assert(rounds > 0 && wave > 0);
     if (index >= wave * rounds) {
-        index -= wave * rounds;
-        earlier = wave + index / (shape->stages * rounds) * shape->stages;
+        uint64_t full_waves = (index / rounds - wave) / shape->stages;
+        earlier = wave + full_waves * shape->stages;
+        index -= earlier * rounds;
         wave = shape->stages;
-        index %= wave * rounds;
     }
     uint64_t round = kind == PASS_FORWARD ? index / wave : rounds - 1 - index / wave;
     return (struct stage_pass){kind, (uint32_t)round * shape->stages + stage,
