@@ -22,8 +22,8 @@ static uint32_t first_wave(const struct pipeline_shape *shape) {
 /* The stage's `index`th pass of one kind. */
 static struct stage_pass nth_pass(const struct pipeline_shape *shape, uint32_t stage,
                                   enum pass_kind kind, uint64_t index) {
-    uint64_t rounds = shape->chunks_per_stage, wave = first_wave(shape), earlier = 0;
-    assert(rounds > 0 && wave > 0);
+    uint64_t rounds = max_u32(shape->chunks_per_stage, 1), wave = first_wave(shape), earlier = 0;
+    assert(wave > 0);
     if (index >= wave * rounds) {
         uint64_t full_waves = (index / rounds - wave) / shape->stages;
         earlier = wave + full_waves * shape->stages;
