@@ -29,20 +29,25 @@ static void print_deadline(const struct result *best, const json_t *deadline) {
 }
 
 static void print_job(const struct result *best) {
-    print_paragraph("It costs %s and takes %s with failures counted, which is until %s; at the "
+    struct short_text cost = result_has(best, "total_cost")
+                                 ? short_printf("costs %s", result_figure(best, "total_cost").text)
+                                 : short_printf("has no known price");
+    print_paragraph("It %s and takes %s with failures counted, which is until %s; at the "
                     "95th percentile %s, until %s.",
-                    result_figure(best, "total_cost").text, result_figure(best, "total_s").text,
-                    finish_day(best, false).text, result_figure(best, "total_p95_s").text,
-                    finish_day(best, true).text);
+                    cost.text, result_figure(best, "total_s").text, finish_day(best, false).text,
+                    result_figure(best, "total_p95_s").text, finish_day(best, true).text);
 }
 
 static void print_running_cost(const struct result *best) {
     const char *currency = result_text(best, "currency"), *unit = priced_unit(best);
     double an_hour = result_number(best, "chip_hour") * result_number(best, "chips");
 
-    print_paragraph("It costs %s an hour, or %s a million %s.",
-                    format_money(an_hour, currency).text,
-                    result_figure(best, short_printf("cost_per_million_%s", unit).text).text, unit);
+    if (!result_has(best, "chip_hour"))
+        print_paragraph("It has no known price.");
+    else
+        print_paragraph(
+            "It costs %s an hour, or %s a million %s.", format_money(an_hour, currency).text,
+            result_figure(best, short_printf("cost_per_million_%s", unit).text).text, unit);
     if (*member_text(best->notes, "load"))
         print_paragraph("The load is %s.", member_text(best->notes, "load"));
 }
