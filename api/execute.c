@@ -6,6 +6,7 @@
 #include "analysis/sweep/sweep.h"
 #include "analysis/validate/validate.h"
 #include "run/commands/commands.h"
+#include "run/config/config.h"
 #include "run/session/threads.h"
 #include "web/report/report.h"
 #include "web/server/serve.h"
@@ -61,10 +62,14 @@ static uint32_t threads_for(const struct session *session, const struct scenario
     return threads;
 }
 
-bool scenario_execute(struct session *session, const struct scenario *scenario, struct error *err) {
-    enum command_id id = scenario_command_id(scenario);
-    session->threads = threads_for(session, scenario);
-    return scenario_check(scenario, err) &&
-           (handlers[id].execute ? handlers[id].execute : scenario_report_runs)(session, scenario,
-                                                                                err);
+bool scenario_execute(struct session *session, const struct scenario *given, struct error *err) {
+    enum command_id id = scenario_command_id(given);
+    session->threads = threads_for(session, given);
+    struct scenario *scenario =
+        scenario_check(given, err) ? scenario_with_config(given, session->warnings, err) : NULL;
+    bool ok = session_agree(session, scenario, err) && scenario_check(scenario, err) &&
+              (handlers[id].execute ? handlers[id].execute : scenario_report_runs)(session,
+                                                                                   scenario, err);
+    scenario_free(scenario);
+    return ok;
 }

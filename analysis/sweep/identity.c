@@ -3,6 +3,7 @@
 #include "base/files/input.h"
 #include "base/hash.h"
 #include "base/version.h"
+#include "run/config/config.h"
 #include "traces/replay/replay.h"
 
 #include <stdlib.h>
@@ -137,6 +138,13 @@ uint64_t point_identity(const struct points *points, size_t index, struct file_h
     uint64_t hash = scenario ? hash_scenario(scenario, known)
                              : hash_json(hash_json(0, scenario_to_json(points->fixed)),
                                          point_values(points, index));
+    /* The options that a --config stands for may come from other files, and name more. */
+    struct scenario *whole = scenario && scenario_has(scenario, "config")
+                                 ? scenario_with_config(scenario, NULL, &ignored)
+                                 : NULL;
+    if (whole)
+        hash = hash_add(hash, hash_scenario(whole, known));
+    scenario_free(whole);
     scenario_free(scenario);
     return hash_bytes(hash, podsim_build_id, strlen(podsim_build_id)) | 1;
 }

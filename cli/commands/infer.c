@@ -105,6 +105,7 @@ void print_infer(const struct view *view) {
     print_verdict(result);
     print_waits(result);
     print_use(result);
+    print_stack_flags(result);
     print_bill(result);
     print_footer(view);
 }

@@ -51,6 +51,7 @@ void print_train(const struct view *view) {
     print_memory(result);
     print_communication(result);
     print_gain_of_slices(result);
+    print_stack_flags(result);
     print_bill(result);
     print_footer(view);
 }

@@ -16,3 +16,14 @@ void print_answer(const struct result *result) {
 void describe_expected_error(const struct view *view, struct text *line) {
     word_expected_error(view->results, view->count, line);
 }
+
+void print_stack_flags(const struct result *result) {
+    if (!result_has(result, "stack_flags"))
+        return;
+    putchar('\n');
+    print_heading("The layout in the flags of %s", result_text(result, "stack"));
+    fputs("  ", stdout);
+    put_safely(result_text(result, "stack_flags"),
+               stdout); /* not wrapped, so that it can be copied */
+    putchar('\n');
+}

@@ -39,6 +39,9 @@ void print_heading(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The result's "answer", with which its text leads. */
 void print_answer(const struct result *result);
 
+/* After a blank line, if the result has "stack_flags". */
+void print_stack_flags(const struct result *result);
+
 /* Text wrapped to the page, and a newline. */
 void print_paragraph(const char *format, ...) PRINTF_LIKE(1, 2);
 

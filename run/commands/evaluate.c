@@ -4,6 +4,7 @@
 #include "base/c_locale.h"
 #include "base/host.h"
 #include "run/accuracy/expected_error.h"
+#include "run/config/config.h"
 #include "run/cost/bill.h"
 #include "run/fleet/fleet.h"
 #include "run/serving/infer.h"
@@ -96,7 +97,11 @@ static struct result *evaluate(struct session *session, const struct question *q
 
 struct result *scenario_evaluate(struct session *session, const struct scenario *scenario,
                                  struct error *err) {
-    struct result *result = result_new(scenario);
+    struct scenario *whole = scenario_with_config(scenario, session->warnings, err);
+    if (!whole)
+        return NULL;
+    struct result *result = result_new(NULL);
+    result->scenario = whole;
     struct question question = question_read(result->scenario);
     return evaluate(session, &question, result, err);
 }

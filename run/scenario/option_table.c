@@ -73,6 +73,8 @@ const struct option option_table[] = {
     /* train */
     {"train infer", "model", OPTION_PRESET, "MODEL",
      "a name from `podsim models`, a config.json or a YAML file", .flags = OPTION_REQUIRED},
+    {"train infer", "config", OPTION_INPUT, "FILE",
+     "the job as MaxText, Megatron, NeMo, torchtitan, vLLM or SGLang has it; flags override it"},
     {"train", "batch",
      COUNT("sequences a step, or a recommender's samples; by default one micro-batch a chip"),
      .flags = OPTION_POSITIVE, .maximum = MAX_BATCH},

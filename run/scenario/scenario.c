@@ -229,6 +229,8 @@ bool scenario_check(const struct scenario *scenario, struct error *err) {
         if (!command_requires(command, option) || find_setting(scenario, option->name) ||
             option != taken_option(scenario, option->name))
             continue;
+        if (find_setting(scenario, "config") && has_word("model system", option->name))
+            continue; /* the file may name them */
         bool is_argument = option->flags & OPTION_ARGUMENT;
         return FAIL_INPUT(err, "%s needs %s%s (%s): %s\nFor example: %.*s", command->name,
                           is_argument ? "its " : "--", option->name, option->value, option->help,

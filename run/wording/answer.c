@@ -1,5 +1,6 @@
 #include "run/wording/answer.h"
 
+#include "run/config/config.h"
 #include "run/wording/trust.h"
 
 #include <stdio.h>
@@ -221,6 +222,7 @@ static void (*const answers[COMMAND_COUNT])(const struct result *result, struct 
 };
 
 void result_give_wording(struct result *result) {
+    result_give_stack_flags(result);
     struct text words = {0};
     if (!result_has(result, "answer")) {
         answers[scenario_command_id(result->scenario)](result, &words);

@@ -381,7 +381,7 @@ def test_sparse_cores_speed_a_recommender_up(podsim):
 
 def test_a_job_that_does_not_fit_is_not_priced_in_the_headline(podsim):
     text = podsim.run("train --model llama3-70b --system h100:8 --tokens 1T").stdout
-    assert text.splitlines()[1].startswith("It does not fit in memory")
+    assert "does not fit in memory" in text.splitlines()[0] and "USD" not in text.splitlines()[0]
 
 
 def test_a_batch_that_looks_like_tokens_is_questioned(podsim):

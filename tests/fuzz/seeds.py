@@ -94,6 +94,7 @@ SEEDS = {
         "topology: [Switch, Ring, FullyConnected]\nnpus_count: [2, 3, 4]\nbandwidth: [1, 2, 3]\nlatency: [1, 1, 1]",
         network_files.simai(SMALL_TREE, 2), network_files.ibnetdiscover(SMALL_TREE, 2),
         network_files.ibnetdiscover(SMALL_TREE, 2, short=True))],
+    "config": lambda: read("examples/configs/*"),
     "graph": lambda: read("examples/graph.yaml") + read("tests/cases/graph-*.yaml"),
     "msccl": lambda: read("examples/ring.xml"),
     "nccl_log": lambda: read("examples/nccl-tests.log"),

@@ -4,6 +4,8 @@
 #include "base/files/input.h"
 #include "workloads/models/readers/readers.h"
 
+#include <string.h>
+
 #define PRESET_FOLDER "workloads/models/presets/"
 
 const char *const *model_preset_names(struct arena *arena, size_t *count) {
@@ -61,12 +63,15 @@ static bool read_model(struct arena *arena, const struct item *root, struct mode
 
 const struct model *model_load(struct arena *arena, const char *name, struct warnings *warnings,
                                struct error *err) {
-    const char *path = find_file(arena, name, err);
+    bool is_inline = *name == '{';
+    const char *path = is_inline ? NULL : find_file(arena, name, err);
     const struct item *root = path ? document_load(arena, path, err) : NULL;
+    if (is_inline)
+        root = document_parse(arena, "the model", name, strlen(name), err);
     if (!root)
         return NULL;
     struct model *model = arena_allocate(arena, 1, sizeof *model);
     model->checkpoint = uniform_precision(DTYPE_BF16);
-    model->name = arena_format(arena, "%s", name);
+    model->name = is_inline ? "the given model" : arena_format(arena, "%s", name);
     return read_model(arena, root, model, warnings, err) ? model : NULL;
 }

@@ -1,0 +1,152 @@
+#include "run/config/config.h"
+
+#include "base/c_locale.h"
+#include "run/config/stacks/dialect.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define NOT_MODELLED "which podsim does not model"
+
+static const struct dialect *const dialects[] = {&maxtext_dialect,  &torchtitan_dialect,
+                                                 &megatron_dialect, &vllm_dialect,
+                                                 &sglang_dialect,   &trtllm_dialect};
+
+static bool is_telling(const char *key) {
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (has_word(dialects[i]->signs, key_leaf(key)))
+            return true;
+    return same_text(key, "launcher");
+}
+
+static const struct dialect *dialect_of_stack(const char *stack) {
+    for (size_t i = 0; i < COUNT_OF(dialects); i++)
+        if (has_word(dialects[i]->stacks, stack))
+            return dialects[i];
+    return NULL;
+}
+
+static const struct dialect *find_dialect(struct translation *job) {
+    const struct job_setting *launcher = job_lookup(job, "launcher");
+    const struct dialect *best = launcher ? dialect_of_stack(launcher->text) : NULL;
+    if (best)
+        return best;
+    for (size_t i = 0, most = 0; i < COUNT_OF(dialects); i++) {
+        size_t signs = 0;
+        for (size_t j = 0; j < job->settings.count; j++)
+            signs += has_word(dialects[i]->signs, key_leaf(job->settings.at[j].key));
+        if (signs > most) {
+            most = signs;
+            best = dialects[i];
+        }
+    }
+    return best;
+}
+
+/* Beside a dialect's own list: a degree that nothing has read, and anything kept on the host. */
+static bool may_matter(const struct job_setting *setting) {
+    const char *leaf = key_leaf(setting->key);
+    if (ends_with(leaf, "_parallelism") || ends_with(leaf, "parallel_size") ||
+        ends_with(leaf, "parallel_degree"))
+        return is_digits(setting->text) && !same_text(setting->text, "1");
+    return same_text(setting->text, "offload") || ends_with(leaf, "offload") ||
+           ends_with(leaf, "offloading") || ends_with(leaf, "offload_gb");
+}
+
+static void warn_of_unmodelled(struct translation *job, const struct dialect *dialect) {
+    size_t count;
+    const char **rules = arena_split(job->arena, dialect->unmodelled, " ", &count);
+    for (size_t i = 0; i < job->settings.count; i++) {
+        const struct job_setting *setting = &job->settings.at[i];
+        if (setting->is_used)
+            continue;
+        bool matters = may_matter(setting);
+        const char *harmless = NULL, *leaf = key_leaf(setting->key);
+        for (const char **rule = rules; *rule && !matters; rule++) {
+            int length = (int)strcspn(*rule, "=");
+            struct short_text key = short_printf("%.*s", length, *rule);
+            matters = same_text(key.text, leaf) || same_text(key.text, setting->key) ||
+                      (job->is_flat && starts_with(setting->key, key.text) &&
+                       setting->key[length] == '.');
+            harmless = matters && (*rule)[length] ? *rule + length + 1 : NULL;
+        }
+        const struct job_setting *in_force = matters ? job_lookup(job, setting->key) : NULL;
+        if (setting_is_on(in_force) && !same_text(in_force->text, harmless))
+            job_warn(job, setting->key, NOT_MODELLED);
+    }
+}
+
+static void translate(struct translation *job) {
+    const struct dialect *dialect = find_dialect(job);
+    const char *command = scenario_command(job->given)->name;
+    if (!dialect) {
+        job_fail(job, NULL,
+                 "it has no setting of MaxText, Megatron, NeMo, torchtitan, vLLM, SGLang or "
+                 "trtllm-serve; podsim's own scenario files go to `podsim run`");
+        return;
+    }
+    if (same_text(command, "compare"))
+        command = scenario_text(job->given, "workload");
+    const char *wanted = command_table[dialect->command].name;
+    if (!same_text(command, "plan") && !same_text(command, wanted)) {
+        job_fail(job, NULL, "it configures %.*s, so it goes with `%s`, not `%s`",
+                 (int)strcspn(dialect->stacks, " "), dialect->stacks, wanted, command);
+        return;
+    }
+    dialect->read(job);
+    warn_of_unmodelled(job, dialect);
+    if (!scenario_has(job->scenario, "model"))
+        job_fail(job, NULL, "it names no model; add --model");
+    if (job->left_to_study.length && !job->failed)
+        warnings_add(
+            job->settings.warnings,
+            "the stack and the layout are chosen for each system; to keep those of %s, add%s",
+            job->path, job->left_to_study.data);
+}
+
+struct scenario *scenario_with_config(const struct scenario *given, struct warnings *warnings,
+                                      struct error *err) {
+    IN_C_LOCALE;
+    struct scenario *scenario = scenario_copy(given);
+    if (!scenario_has(given, "config"))
+        return scenario;
+    scenario_unset(scenario, "config");
+    struct arena arena = {0};
+    struct translation job = {.arena = &arena,
+                              .path = scenario_text(given, "config"),
+                              .settings = {&arena, warnings, is_telling},
+                              .given = given,
+                              .scenario = scenario,
+                              .is_study = !scenario_command(given)->is_single_run,
+                              .err = err};
+    job.failed = !job_settings_load(&job.settings, job.path, err);
+    if (!job.failed)
+        translate(&job);
+    free(job.settings.at);
+    text_free(&job.left_to_study);
+    arena_free(&arena);
+    if (!job.failed)
+        return scenario;
+    scenario_free(scenario);
+    return NULL;
+}
+
+void result_give_stack_flags(struct result *result) {
+    if (!result_has(result, "layout"))
+        return;
+    const char *dated = result_text(result, "stack");
+    struct short_text stack = short_printf("%.*s", (int)strcspn(dated, ":"), dated);
+    const struct dialect *dialect = dialect_of_stack(stack.text);
+    struct arena arena = {0};
+    struct stack_flags flags = {.result = result, .arena = &arena};
+    /* No stack here runs a recommender. */
+    if (dialect && !result_has(result, "samples_per_s"))
+        dialect->write(&flags, stack.text);
+    if (flags.lacking.length)
+        flags_add(&flags, "# not in these flags:%s", flags.lacking.data);
+    result_set_json(result, "stack_flags",
+                    flags.line.length ? text_to_json(flags.line.data) : NULL);
+    text_free(&flags.line);
+    text_free(&flags.lacking);
+    arena_free(&arena);
+}
