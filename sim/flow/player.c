@@ -158,10 +158,12 @@ static void handle_event(struct flow_player *player, struct heap_entry event) {
     const struct played_class *played = &player->classes[event.value << 1 >> (OP_BITS + 1)];
     uint32_t op = (uint32_t)event.value;
     player->now_ps = max_i64(player->now_ps, (int64_t)event.key);
-    player->ops_ended++;
+    const struct running_chip *chip = &player->engine->chips[played->chip];
+    uint32_t ops_left = chip->ops_left;
     chip_end_op(
         player->engine, played->chip,
         &(struct event){.time_ps = player->now_ps, .key = op, .tail_ps = played->began_ps[op]});
+    player->ops_ended += ops_left - chip->ops_left; /* none, if the operation had given way */
 }
 
 static bool handle_events(struct flow_player *player, struct error *err) {

@@ -111,3 +111,10 @@ def test_explain_keeps_to_flows(podsim):
     healthy_s = podsim.one(LARGE_STEP, "--network flow --no-db")["time_s"]
     explanation = podsim.run("explain", run["run_id"], "--json").stdout
     assert "nic0" in explanation and f"{healthy_s:.6f}"[:-1] in explanation
+
+
+def test_a_computation_that_gives_way_does_not_end_the_flows(podsim):
+    path = podsim.write("t.yaml", "podsim-trace: 1\nops: [{compute: 1s, name: first}, {wait: 1ns}, "
+                                  "{compute: 1ms}, {compute: 1s, after: [first]}]\n")
+    result = podsim.one("replay", path, RING, "--network flow")
+    assert (result["network"], result["time_s"]) == ("flow", approx(2.001))

@@ -1,5 +1,5 @@
 /* Seeded random programs on random machines. The engine must match the reference engine, and
- * itself when folded. Under mpirun it must match itself on one rank. */
+ * itself when folded; flows must carry its bytes. Under mpirun it must match itself on one rank. */
 #include "base/hash.h"
 #include "base/text.h"
 #include "tests/unit/support/reference_engine.h"
@@ -255,6 +255,48 @@ TEST(packets_finish_and_fold_exactly) {
     assert_true(folded > seed_count(150) / 10);
 }
 
+static void add_link_bytes(void *sum, const struct link_stats *link) {
+    *(uint64_t *)sum += hash_add(hash_bytes(0, &link->name, sizeof link->name), link->bytes);
+}
+
+static void add_sample_bytes(void *sum, const struct link_sample *sample) {
+    *(uint128 *)sum += sample->bytes;
+}
+
+static void check_link_fits(void *time_ps, const struct link_stats *link) {
+    assert_true((double)link->busy_ps <= (double)*(int64_t *)time_ps * (1 + 1e-6));
+}
+
+static void check_parts_add_up(void *time_ps, const struct chip_stats *chip) {
+    assert_true(chip->compute_ps >= 0 && chip->exposed_comm_ps >= 0 && chip->idle_ps >= 0);
+    assert_true(chip->compute_ps + chip->exposed_comm_ps <= chip->finish_ps);
+    assert_int_equal(chip->compute_ps + chip->exposed_comm_ps + chip->idle_ps, *(int64_t *)time_ps);
+}
+
+TEST(flows_carry_the_bytes_of_chunks_within_their_time) {
+    for (uint64_t seed = 0; seed < seed_count(150); seed++) {
+        struct rig rig = random_rig(seed, seed % 2 ? COUNT_OF(machines) : SMALL_MACHINES, seed % 2);
+        struct run *chunks = must_run(&rig, (struct run_options){.fold = true}, seed);
+        struct run *flows = must_run(
+            &rig, (struct run_options){.fidelity = FIDELITY_FLOW, .sample_ps = 200 * US}, seed);
+        struct run_totals totals = *run_totals(flows);
+        uint64_t of_chunks = 0, of_flows = 0;
+        uint128 sampled_bytes = 0;
+        run_each_link(chunks, add_link_bytes, &of_chunks);
+        run_each_link(flows, add_link_bytes, &of_flows);
+        run_each_sample(flows, add_sample_bytes, &sampled_bytes);
+        if (totals.engine.fidelity != FIDELITY_FLOW || of_flows != of_chunks ||
+            sampled_bytes != totals.link_bytes ||
+            run_label_stats(flows, 0)->sent_bytes != run_label_stats(chunks, 0)->sent_bytes ||
+            run_label_stats(flows, 0)->count != run_label_stats(chunks, 0)->count)
+            fail_msg("seed %u on %s: flows differ from chunks", (unsigned)seed, rig.machine->name);
+        run_each_link(flows, check_link_fits, &totals.time_ps);
+        run_each_chip(flows, check_parts_add_up, &totals.time_ps);
+        run_free(flows);
+        rig_close(&rig, chunks);
+    }
+}
+
 static void many_ranks_match_one(void **state) {
     for (uint64_t seed = 0; seed < seed_count(COUNT_OF(machines)); seed++)
         check_against_full_run(
@@ -267,9 +309,11 @@ int main(void) {
     struct ranks *ranks;
     if (!ranks_start(&ranks, &(struct error){0}))
         return 1;
-    const struct CMUnitTest alone[] = {cmocka_unit_test(matches_the_reference_engine),
-                                       cmocka_unit_test(folded_runs_match_full_ones),
-                                       cmocka_unit_test(packets_finish_and_fold_exactly)};
+    const struct CMUnitTest alone[] = {
+        cmocka_unit_test(matches_the_reference_engine),
+        cmocka_unit_test(folded_runs_match_full_ones),
+        cmocka_unit_test(packets_finish_and_fold_exactly),
+        cmocka_unit_test(flows_carry_the_bytes_of_chunks_within_their_time)};
     const struct CMUnitTest launched[] = {cmocka_unit_test_prestate(many_ranks_match_one, ranks)};
     int failures = ranks ? cmocka_run_group_tests(launched, NULL, NULL)
                          : cmocka_run_group_tests(alone, NULL, NULL);
