@@ -2,6 +2,7 @@
  * of a job array. */
 #include "api/execute.h"
 #include "run/store/store.h"
+#include "run/wording/answer.h"
 
 static bool show_runs(const struct session *session, struct store *store, int64_t last,
                       struct error *err) {
@@ -57,6 +58,8 @@ static bool merge_source(const struct session *session, struct store *store, con
     result_set_text(result, "source", path);
     result_set_whole(result, "runs_added", counts.added);
     result_set_whole(result, "runs_present", counts.present);
+    result_set_answer(result, "Of the runs in %s, %s were added and %s were there already.", path,
+                      format_count(counts.added).text, format_count(counts.present).text);
     session_show(session, result);
     return true;
 }

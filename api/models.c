@@ -1,5 +1,6 @@
 /* models.c - the `models` command: the presets, or the shape of one model. */
 #include "api/execute.h"
+#include "run/wording/answer.h"
 #include "workloads/models/blocks/blocks.h"
 #include "workloads/models/readers/load.h"
 
@@ -51,6 +52,9 @@ static bool show_model(struct session *session, struct arena *arena, const char 
         result_set_whole(result, "tables", table_count(&model->recommender));
         result_set_number(result, "lookups", rows_per_sample(&model->recommender));
     }
+    result_set_answer(result, "The model has %s parameters, of which %s are active.",
+                      result_figure(result, "parameters").text,
+                      result_figure(result, "active_parameters").text);
     session_show(session, result);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "hardware/system.h"
 #include "hardware/system_name.h"
 #include "run/simulate/simulate.h"
+#include "run/wording/answer.h"
 #include "topology/cluster/network_bill.h"
 #include "topology/import/import.h"
 #include "topology/network/network.h"
@@ -72,6 +73,10 @@ static void show_figures(const struct session *session, const struct machine *ma
                           : NAN);
     result_set_text(result, "currency", system->cost.currency);
     result_set_json(result, "dimensions", list_dimensions(machine));
+    result_set_answer(
+        result, "The system has %s chip%s with %s of memory each, and a bisection of %s.",
+        result_figure(result, "chips").text, machine->chips == 1 ? "" : "s",
+        result_figure(result, "hbm_bytes").text, result_figure(result, "bisection_Bps").text);
     session_show(session, result);
 }
 

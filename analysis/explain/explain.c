@@ -10,7 +10,7 @@
 #include <inttypes.h>
 
 /* These differ between any two runs, or say again what another key does. */
-#define UNCOMPARED_FIGURES "answer expected_error run_id label engine time_ps digest"
+#define UNCOMPARED_FIGURES "answer stack_flags expected_error run_id label engine time_ps digest"
 
 struct differences {
     json_t *rows;
@@ -167,7 +167,7 @@ static void answer_explanation(struct result *explanation, const struct result *
     const json_t *finding = json_array_get(result_json(explanation, "findings"), 0);
     struct text answer = {0};
     text_printf(&answer, "Run %.0f, %s on %s, ", result_number(explanation, "run_id"),
-                result_text(run, "command"), machine_title(run).text);
+                result_text(run, "command"), system_title(run).text);
     if (run_shortfall(run))
         text_printf(&answer, "%s, and ", run_shortfall(run));
     text_printf(&answer, "has a %s of %s.", field_find(key)->label, result_figure(run, key).text);

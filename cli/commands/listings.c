@@ -48,6 +48,7 @@ static void print_dimensions(const json_t *dimensions) {
 static void print_system(const struct result *result) {
     const char *description = result_text(result, "description"), *dtype;
     print_heading("%s%s%s", result_text(result, "system"), *description ? ": " : "", description);
+    print_answer(result);
     print_fields(result, "chips links diameter bisection_Bps switches network_cables transceivers "
                          "network_price network_power_w hbm_bytes hbm_Bps");
     json_t *peak;
@@ -76,6 +77,7 @@ void print_models(const struct view *view) {
     const struct result *result = view->results[0];
     const char *description = result_text(result, "description");
     print_heading("%s%s%s", result_text(result, "model"), *description ? ": " : "", description);
+    print_answer(result);
     print_fields(result, "parameters active_parameters vision_parameters layers hidden heads "
                          "kv_heads head_dim kv_rank "
                          "sliding_window window_layers ffn experts experts_per_token expert_ffn "

@@ -2,6 +2,7 @@
 
 #include "cli/text/terminal.h"
 #include "run/result/result.h"
+#include "run/wording/trust.h"
 
 #include <string.h>
 
@@ -17,21 +18,6 @@ void print_heading(const char *format, ...) {
     put_bold(false, stdout);
     putchar('\n');
     text_free(&line);
-}
-
-struct system_title system_title(const struct result *result) {
-    uint64_t slices = result->scenario ? scenario_whole(result->scenario, "slices") : 1;
-    double chips = result_number(result, "chips");
-    struct system_title title;
-    snprintf(title.text, sizeof title.text, "%s%s (%s chip%s%s%s)",
-             slices > 1 ? short_printf("%s slices of ", format_count(slices).text).text : "",
-             result_text(result, "system"), format_quantity(chips, UNIT_COUNT).text,
-             chips == 1 ? "" : "s",
-             result_has(result, "sites")
-                 ? short_printf(" in %s sites", result_figure(result, "sites").text).text
-                 : "",
-             result_flag(result, "announced") ? ", announced" : "");
-    return title;
 }
 
 void print_paragraph(const char *format, ...) {
@@ -173,7 +159,7 @@ void print_footer(const struct view *view) {
     if (!first_value(view, "engine"))
         return;
     struct text line = {0};
-    describe_expected_error(view, &line);
+    word_expected_error(view->results, view->count, &line);
     if (line.length)
         print_paragraph("\n%s", line.data);
     text_truncate(&line, 0);

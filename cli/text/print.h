@@ -63,11 +63,6 @@ void print_results(const struct view *view, const char *keys);
 /* The table of "busiest_links", if there are any, after a blank line. */
 void print_busiest_links(const struct result *result);
 
-struct system_title system_title(const struct result *result);
-
-/* Add a sentence or two on the results' "expected_error"; none for a command that has no fit. */
-void describe_expected_error(const struct view *view, struct text *line);
-
 /* The last lines, after a blank one: the expected error, how it was simulated, and where it is
  * stored. */
 void print_footer(const struct view *view);

@@ -36,6 +36,8 @@ const struct field field_table[] = {
     {"expected_error", "expected error", FIELD_NESTED},
     {"median", "median", FRACTION},
     {"p90", "90th percentile", FRACTION},
+    {"answer", "answer", FIELD_TEXT},
+    {"stack_flags", "in the stack's flags", FIELD_TEXT},
     {"warnings", "warnings", FIELD_NESTED},
     {"engine", "engine", FIELD_NESTED},
 

@@ -8,14 +8,18 @@
 
 #define FIGURE(key) result_figure(result, key).text
 
-struct system_title machine_title(const struct result *result) {
+struct system_title system_title(const struct result *result) {
     uint64_t slices = result->scenario ? scenario_whole(result->scenario, "slices") : 1;
     double chips = result_number(result, "chips");
     struct system_title title;
-    snprintf(title.text, sizeof title.text, "%s%s (%s chip%s)",
+    snprintf(title.text, sizeof title.text, "%s%s (%s chip%s%s%s)",
              slices > 1 ? short_printf("%s slices of ", format_count(slices).text).text : "",
              result_text(result, "system"), format_quantity(chips, UNIT_COUNT).text,
-             chips == 1 ? "" : "s");
+             chips == 1 ? "" : "s",
+             result_has(result, "sites")
+                 ? short_printf(" in %s sites", result_figure(result, "sites").text).text
+                 : "",
+             result_flag(result, "announced") ? ", announced" : "");
     return title;
 }
 
@@ -53,7 +57,7 @@ static void answer_collective(const struct result *result, struct text *answer) 
     const struct scenario *scenario = result->scenario;
     double chips = result_number(result, "chips"), members = result_number(result, "group_size");
     text_printf(answer, "%s of %s on %s", result_text(result, "op"), FIGURE("size_bytes"),
-                machine_title(result).text);
+                system_title(result).text);
     if (same_text(result_text(result, "op"), "send-recv"))
         text_printf(answer, ", from chip%.0f to chip%.0f,", scenario_number(scenario, "from"),
                     scenario_number(scenario, "to"));
@@ -75,7 +79,7 @@ static void answer_matmul(const struct result *result, struct text *answer) {
 
 static void answer_traffic(const struct result *result, struct text *answer) {
     text_printf(answer, "Under %s traffic with %s routing, %s ", result_text(result, "pattern"),
-                result_text(result, "routing"), machine_title(result).text);
+                result_text(result, "routing"), system_title(result).text);
     if (result_flag(result, "saturated"))
         text_printf(answer,
                     "saturates at about %s of one link (%s) a chip. At the %s offered, latency "
@@ -92,11 +96,11 @@ static void answer_train(const struct result *result, struct text *answer) {
         text_printf(answer,
                     "%s does not fit in memory on %s with this layout: the fullest chip needs %s "
                     "and has %s. If it fitted, a step would take %s.",
-                    model, machine_title(result).text, FIGURE("memory_bytes"),
+                    model, system_title(result).text, FIGURE("memory_bytes"),
                     FIGURE("memory.capacity_bytes"), FIGURE("time_s"));
         return;
     }
-    text_printf(answer, "%s on %s takes %s%s a step, at %s MFU.", model, machine_title(result).text,
+    text_printf(answer, "%s on %s takes %s%s a step, at %s MFU.", model, system_title(result).text,
                 if_estimated(result), FIGURE("time_s"), FIGURE("mfu"));
     if (!result_has(result, "total_s"))
         return;
@@ -143,7 +147,7 @@ static void add_service(const struct result *result, struct text *answer) {
 
 static void answer_infer(const struct result *result, struct text *answer) {
     bool has_targets = result_has(result, "meets_targets");
-    text_printf(answer, "%s on %s ", result_text(result, "model"), machine_title(result).text);
+    text_printf(answer, "%s on %s ", result_text(result, "model"), system_title(result).text);
     if (result_flag(result, "overloaded")) {
         text_printf(answer, "is overloaded: it carries %s requests a second",
                     FIGURE("capacity_per_s"));
@@ -169,7 +173,7 @@ static void answer_infer(const struct result *result, struct text *answer) {
 
 static void answer_fleet(const struct result *result, struct text *answer) {
     text_printf(answer, "Over %s, %s has a goodput of %s and a utilisation of %s.",
-                FIGURE("time_s"), machine_title(result).text, FIGURE("goodput"),
+                FIGURE("time_s"), system_title(result).text, FIGURE("goodput"),
                 FIGURE("utilization"));
 }
 
@@ -181,7 +185,7 @@ static void answer_replay(const struct result *result, struct text *answer) {
                     result_number(result, "ranks") == 1 ? "" : "s");
         return;
     }
-    text_printf(answer, "%s on %s takes %s%s", trace, machine_title(result).text,
+    text_printf(answer, "%s on %s takes %s%s", trace, system_title(result).text,
                 if_estimated(result), FIGURE("time_s"));
     if (result_number(result, "recorded_s") > 0)
         text_printf(answer, "; the recording took %s", FIGURE("recorded_s"));

@@ -19,7 +19,7 @@ struct system_title {
     char text[512];
 };
 
-struct system_title machine_title(const struct result *result);
+struct system_title system_title(const struct result *result);
 
 /* "does not fit in memory", "is overloaded" or "misses its targets"; NULL for a sound run. */
 const char *run_shortfall(const struct result *result);

@@ -46,6 +46,17 @@ def test_command_lines_as_people_paste_them(podsim, text, tp, ep, replicas):
     assert layout == {"tp": tp, "pp": 1, "ep": ep, "replicas": replicas}
 
 
+@pytest.mark.parametrize("script, tp, warns", [
+    ('S=a\nif [ "$S" = a ]; then T=2\nelif [[ $S != b ]]; then T=4\nelse T=8\nfi', 2, False),
+    ('S=3\nif [ $S -gt 5 ]; then T=2; if x; then T=1; fi; else T=4; fi', 4, False),
+    ('S=${1:-70B}\ncase $S in\n  8B) T=1;;\n  13B|7*)\n T=4\n ;;\n  *) T=8;;\nesac', 4, False),
+    ('T=2\nif [ -n "$BIG" ]; then T=8; fi', 8, True),
+])
+def test_branches(podsim, script, tp, warns):
+    run = podsim.one("infer", SERVE, "--config", podsim.write("s.sh", script + "\nvllm serve llama3-8b -tp $T"))
+    assert (run["layout"]["tp"], any("branch" in warning for warning in run["warnings"])) == (tp, warns)
+
+
 def test_only_what_matters_is_named(podsim):
     podsim.write("engine.yaml", "port: 1\ncpu-offload-gb: 0\nenforce-eager: true\ntensor-parallel-size: 4")
     run = podsim.one("infer", SERVE, "--config", podsim.write(

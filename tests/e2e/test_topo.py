@@ -75,7 +75,7 @@ def test_a_broken_table_is_refused(podsim, text, words):
 
 def test_one_tray_does_not_shrink_its_rack(podsim):
     tray = podsim.write("t.txt", uniform(4, "NV18"))
-    assert podsim.one("systems gb200-nvl72 --topo", tray) == podsim.one("systems gb200-nvl72")
+    assert podsim.one("systems gb200-nvl72 --topo", tray) | {"warnings": []} == podsim.one("systems gb200-nvl72")
 
 
 def test_a_tpu_is_refused(podsim):

@@ -59,10 +59,10 @@ static struct job_setting *find_written(struct translation *job, const char *key
         if (same_name(job->settings.at[i].key, text) && &job->settings.at[i] != found)
             found->text = job->settings.at[i].text;
     if (found && found->from_branch)
-        warnings_add(
-            job->settings.warnings,
-            "%s:%u: %s depends on a branch of the script, which is not run; it is taken as %.100s",
-            found->file, found->line, found->name, found->text);
+        warnings_add(job->settings.warnings,
+                     "%s:%u: %s depends on a branch of the script, which cannot be decided; it is "
+                     "taken as %.100s",
+                     found->file, found->line, found->name, found->text);
     return found;
 }
 

@@ -75,38 +75,41 @@ static void read_system(struct translation *job) {
         job_put_count(job, "slices", slices);
 }
 
+static uint32_t read_size(struct translation *job, const char *key, uint64_t fallback,
+                          int doublings) {
+    return (uint32_t)fmin(ldexp((double)job_count(job, key, fallback), doublings), UINT32_MAX);
+}
+
 static void read_model(struct translation *job) {
     const struct job_setting *name = job_lookup(job, "model_name");
     if (name && !same_text(name->text, "default")) {
         job_put_model_named(job, name, name->text);
         return;
     }
-    if (scenario_has(job->given, "model") || !job_lookup(job, "base_emb_dim"))
+    if (scenario_has(job->given, "model") ||
+        !job_lookup(job, "base_emb_dim global_parameter_scale"))
         return;
-    uint32_t experts = (uint32_t)job_count(job, "num_experts", 1),
-             ffn = (uint32_t)job_count(job, "base_mlp_dim", 7168);
-    uint32_t expert_ffn = (uint32_t)job_count(job, "base_moe_mlp_dim", ffn);
-    if (job_count(job, "global_parameter_scale", 1) > 1 ||
-        same_text(job_text(job, "attention_type", ""), "mla"))
-        job_fail(job, NULL,
-                 "a scaled model, or one with latent attention, is not read; add --model");
-    job_put_model_shaped(
-        job,
-        (struct transformer){
-            .layers = (uint32_t)job_count(job, "base_num_decoder_layers", 16),
-            .hidden = (uint32_t)job_count(job, "base_emb_dim", 2048),
-            .heads = (uint32_t)job_count(job, "base_num_query_heads", 16),
-            .kv_heads = (uint32_t)job_count(job, "base_num_kv_heads", 16),
-            .head_dim = (uint32_t)job_count(job, "head_dim", 128),
-            .vocab = (uint32_t)job_count(job, "vocab_size", 32000),
-            .ffn = ffn,
-            .gated_mlp = strchr(job_text(job, "mlp_activations", "silu,linear"), ','),
-            .tied_embeddings = job_switch(job, "logits_via_embedding"),
-            .experts = experts > 1 ? experts : 0,
-            .experts_per_token =
-                experts > 1 ? (uint32_t)job_count(job, "num_experts_per_tok", 1) : 0,
-            .expert_ffn = expert_ffn},
-        job_count(job, "first_num_dense_layers", 0), 0);
+    if (same_text(job_text(job, "attention_type", ""), "mla"))
+        job_fail(job, NULL, "a model with latent attention is not read; add --model");
+    /* Each doubling of the scale goes to the heads and the MLP, the width or the depth, in turn. */
+    int scale = ilogb((double)job_count(job, "global_parameter_scale", 1)), wider = (scale + 2) / 3;
+    struct transformer shape = {.layers = read_size(job, "base_num_decoder_layers", 16, scale / 3),
+                                .hidden = read_size(job, "base_emb_dim", 2048, (scale + 1) / 3),
+                                .heads = read_size(job, "base_num_query_heads", 16, wider),
+                                .kv_heads = read_size(job, "base_num_kv_heads", 16, wider),
+                                .head_dim = read_size(job, "head_dim", 128, 0),
+                                .vocab = read_size(job, "vocab_size", 32000, 0),
+                                .ffn = read_size(job, "base_mlp_dim", 7168, wider),
+                                .gated_mlp =
+                                    strchr(job_text(job, "mlp_activations", "silu,linear"), ','),
+                                .tied_embeddings = job_switch(job, "logits_via_embedding")};
+    if (job_count(job, "num_experts", 1) > 1) {
+        shape.experts = read_size(job, "num_experts", 1, 0);
+        shape.experts_per_token = read_size(job, "num_experts_per_tok", 1, 0);
+        shape.expert_ffn =
+            read_size(job, "base_moe_mlp_dim", job_count(job, "base_mlp_dim", 7168), wider);
+    }
+    job_put_model_shaped(job, shape, job_count(job, "first_num_dense_layers", 0), 0);
 }
 
 static void read_kernels(struct translation *job) {

@@ -15,9 +15,11 @@ static uint64_t default_ffn(const struct transformer *shape) {
                             : (uint64_t)shape->hidden * 4;
 }
 
-static void read_attention(struct translation *job, struct transformer *shape) {
+static void read_attention(struct translation *job, bool is_nemo, struct transformer *shape) {
     shape->heads = read_size(job, "num_attention_heads", 1);
-    shape->kv_heads = read_size(job, "num_query_groups", shape->heads);
+    shape->kv_heads = shape->heads;
+    if (is_nemo || job_switch(job, "group_query_attention"))
+        shape->kv_heads = read_size(job, "num_query_groups", is_nemo ? shape->heads : 1);
     shape->head_dim = read_size(job, "kv_channels", shape->hidden / max_u32(shape->heads, 1));
     shape->window = (uint32_t)strtoul(job_text(job, "window_size", ""), NULL, 10);
     if (!job_switch(job, "multi_latent_attention"))
@@ -60,7 +62,7 @@ static void read_model(struct translation *job, bool is_nemo) {
                                : !job_switch(job, "untie_embeddings_and_output_weights"),
         .experts = read_size(job, "num_experts num_moe_experts", 0)};
     shape.ffn = read_size(job, "ffn_hidden_size", default_ffn(&shape));
-    read_attention(job, &shape);
+    read_attention(job, is_nemo, &shape);
     uint64_t dense = 0, every = 0;
     if (shape.experts) {
         shape.experts_per_token = read_size(job, "moe_router_topk", 2);

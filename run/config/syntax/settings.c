@@ -125,6 +125,10 @@ static size_t add_command(struct job_settings *settings, const char *file,
     return telling;
 }
 
+static bool stands_for_arguments(const char *word) {
+    return *word == '$' && (strstr(word, "ARGS") || strstr(word, "OPT") || strstr(word, "FLAGS"));
+}
+
 /* The launch is the command with the most telling settings; failing that, the assignments. */
 static void add_launch(struct job_settings *settings, const char *file,
                        const struct shell_words *words) {
@@ -149,6 +153,11 @@ static void add_launch(struct job_settings *settings, const char *file,
                                       (most < 2 && islower((unsigned char)*words->at[i].text))))
             add_word(settings, file, &words->at[i], NULL);
     add_command(settings, file, words, best, best_end);
+    for (size_t i = best; i < best_end; i++)
+        if (words->at[i].command && stands_for_arguments(words->at[i].text))
+            warnings_add(settings->warnings,
+                         "%s:%u: the file does not set %.100s, so any settings in it are left out",
+                         file, words->at[i].line, words->at[i].text);
     if (rivals > 1)
         warnings_add(settings->warnings,
                      "%s holds %zu launches, and only the one at line %u is read", file, rivals,

@@ -1,4 +1,5 @@
 #include "run/config/syntax/shell.h"
+#include "run/config/syntax/branches.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -6,7 +7,8 @@
 #include <string.h>
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
-#define BEFORE_COMMAND "export local readonly declare env then else do $"
+#define BEFORE_COMMAND "export local readonly declare env then do $"
+#define KEYWORDS "if elif else fi case esac"
 
 enum {
     MAX_VARIABLES = 4096,
@@ -23,7 +25,8 @@ struct shell {
     struct arena *arena;
     LIST_OF(struct shell_variable) variables;
     struct shell_words *words;
-    uint32_t line, command, branches, nesting;
+    struct branches branches;
+    uint32_t line, command, nesting;
     size_t expanded_bytes;
     const char *fault; /* the first, which ends the scan */
 };
@@ -154,7 +157,8 @@ static const char *expand(struct shell *shell, const char *at, struct shell_fiel
                 *variable->value.at[0].text == '$')) {
         size_t start = fields->open.length;
         add_default(shell, operation + 1, (size_t)(end - operation - 2), fields);
-        if (*operation == '=' && start <= fields->open.length)
+        if (*operation == '=' && branches_reach(&shell->branches) != REACH_NEVER &&
+            start <= fields->open.length)
             LIST_ADD(assign(shell, name, length, false)->value,
                      ((struct shell_word){
                          arena_format(shell->arena, "%s", text_string(&fields->open) + start),
@@ -256,6 +260,7 @@ static const char *read_assignment(struct shell *shell, const char *name, size_t
     bool appends = name[length] == '+';
     const char *at = name + length + appends + 1;
     struct shell_words value = {0};
+    size_t words_before = shell->words->count;
     if (*at == '(') {
         for (at++; *(at = skip_blanks(shell, at)) && *at != ')' && !shell->fault;)
             if (strchr("\n;&|(", *at))
@@ -270,9 +275,14 @@ static const char *read_assignment(struct shell *shell, const char *name, size_t
                      arena_format(shell->arena, "%.*s=%s", (int)length, name, value.at[0].text),
                      shell->line}));
     }
+    if (branches_reach(&shell->branches) == REACH_NEVER) {
+        shell->words->count = words_before;
+        free(value.at);
+        return at;
+    }
     struct shell_variable *variable = assign(shell, name, length, appends);
     for (size_t i = 0; i < value.count; i++) {
-        value.at[i].from_branch |= shell->branches > 0;
+        value.at[i].from_branch |= branches_reach(&shell->branches) == REACH_MAYBE;
         LIST_ADD(variable->value, value.at[i]);
     }
     free(value.at);
@@ -303,27 +313,76 @@ static void add_arguments(struct shell *shell, const struct shell_words *found) 
     }
 }
 
+/* The words up to one of `ends`. */
+static const char *read_words(struct shell *shell, const char *at, const char *ends,
+                              struct shell_words *words) {
+    while (!shell->fault && !strchr(ends, *(at = skip_blanks(shell, at))))
+        if (strchr("\n;&|()", *at))
+            shell->line += *at++ == '\n';
+        else
+            at = read_word(shell, at, false, words);
+    return at;
+}
+
+/* After `case WORD in` or ";;": patterns and their bracket, unless `esac` comes. */
+static const char *read_patterns(struct shell *shell, const char *at) {
+    while (*(at = skip_blanks(shell, at)) == '\n') {
+        at++;
+        shell->line++;
+    }
+    if (starts_with(at, "esac"))
+        return at;
+    struct shell_words patterns = {0};
+    at = read_words(shell, at, ")", &patterns);
+    branches_match(&shell->branches, &patterns);
+    free(patterns.at);
+    return at;
+}
+
+/* Act on a word that opens, turns or closes a branch, and read what belongs to it. */
+static const char *follow_keyword(struct shell *shell, const char *keyword, const char *at) {
+    struct shell_words words = {0};
+    if (has_word("if case", keyword) && !branches_open(&shell->branches))
+        shell->fault = "its branches are nested too deeply";
+    if (has_word("if elif", keyword)) {
+        at = read_words(shell, at, "\n;", &words);
+        branches_test(&shell->branches, &words);
+    } else if (same_text(keyword, "else")) {
+        branches_test(&shell->branches, NULL);
+    } else if (same_text(keyword, "case")) {
+        at = skip_blanks(shell, read_word(shell, skip_blanks(shell, at), true, &words));
+        branches_select(&shell->branches, words.at[0]);
+        at = read_patterns(shell, at + (starts_with(at, "in") ? strlen("in") : 0));
+    } else if (has_word("fi esac", keyword)) {
+        branches_close(&shell->branches);
+    }
+    free(words.at);
+    return at;
+}
+
 static void scan_script(struct shell *shell, const char *at) {
-    bool has_begun = false, is_echo = false;
+    bool has_begun = false, is_passed_over = false;
     while (!shell->fault && *(at = skip_blanks(shell, at))) {
         size_t length = strspn(at, NAME_LETTERS);
         if (strchr("\n;&|()", *at)) {
-            shell->line += *at++ == '\n';
-            has_begun = is_echo = false;
+            shell->line += *at == '\n';
+            at = starts_with(at, ";;") ? read_patterns(shell, at + 2) : at + 1;
+            has_begun = false;
         } else if (!has_begun && length && at[length + (at[length] == '+')] == '=') {
             at = read_assignment(shell, at, length);
         } else {
             struct shell_words found = {0};
             at = read_word(shell, at, false, &found);
             const char *first = found.count ? found.at[0].text : "$";
-            if (!has_begun && !has_word(BEFORE_COMMAND, first)) {
+            if (!has_begun && has_word(KEYWORDS, first)) {
+                at = follow_keyword(shell, first, at);
+            } else if (!has_begun && !has_word(BEFORE_COMMAND, first)) {
                 has_begun = true;
-                is_echo = has_word("echo printf", first);
+                is_passed_over = has_word("echo printf", first) ||
+                                 branches_reach(&shell->branches) == REACH_NEVER;
                 shell->command += !shell->command || (*first != '-' && !strchr(first, '='));
-                shell->branches += has_word("if case", first);
-                shell->branches -= shell->branches && has_word("fi esac", first);
             }
-            if (has_begun && !is_echo)
+            if (has_begun && !is_passed_over)
                 add_arguments(shell, &found);
             free(found.at);
         }
