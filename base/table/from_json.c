@@ -3,44 +3,58 @@
 
 #include "base/text.h"
 
+#include <float.h>
 #include <jansson.h>
 #include <math.h>
 #include <string.h>
 
-/* "[1, 2, 3]", or NULL if it holds anything but numbers and texts. */
-static const char *flat_list(struct arena *arena, const json_t *list) {
-    struct text text = {0};
-    size_t count = 0;
-    for (const json_t *item; (item = json_array_get(list, count)); count++) {
-        double number = json_number_value(item);
-        const char *comma = count ? ", " : "";
-        if (json_is_string(item))
-            text_printf(&text, "%s%s", comma, json_string_value(item));
-        else if (!json_is_number(item))
-            break;
-        else if (fabs(number) < 0x1p53 && number == floor(number)) /* several times as fast */
-            text_printf(&text, "%s%lld", comma, (long long)number);
-        else
-            text_printf(&text, "%s%.17g", comma, number);
+/* A log holds millions of whole numbers, and printf() would take a third of its reading. */
+static void add_number(struct text *text, double number) {
+    if (number < 0 || number >= 0x1p53 || number != floor(number)) {
+        text_printf(text, "%.17g", number);
+        return;
     }
-    bool is_flat = count == json_array_size(list);
-    const char *cell = is_flat ? arena_format(arena, "[%s]", text_string(&text)) : NULL;
-    text_free(&text);
-    return cell;
+    char digits[DBL_DECIMAL_DIG], *end = digits + sizeof digits, *first = end;
+    for (uint64_t left = (uint64_t)number; left || first == end; left /= 10)
+        *--first = DIGITS[left % 10];
+    text_add_bytes(text, first, (size_t)(end - first));
+}
+
+/* "[1, 2, 3]", or "[...]" if it holds anything but numbers and texts. */
+static void add_list(struct text *text, const json_t *list) {
+    text_add(text, "[");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *item = json_array_get(list, i);
+        text_add(text, i ? ", " : "");
+        if (json_is_string(item)) {
+            text_add(text, json_string_value(item));
+        } else if (json_is_number(item)) {
+            add_number(text, json_number_value(item));
+        } else {
+            text_truncate(text, 0);
+            text_add(text, "[...");
+            break;
+        }
+    }
+    text_add(text, "]");
 }
 
 /* What is no number or text still shows what it is, for the error of a reader who wants one. */
 static const char *cell_of(struct arena *arena, const json_t *value) {
     if (json_is_string(value))
         return arena_trim(arena, json_string_value(value), json_string_length(value));
-    if (json_is_number(value))
-        return arena_format(arena, "%.17g", json_number_value(value));
     if (json_is_boolean(value))
         return json_is_true(value) ? "true" : "false";
-    if (!json_is_array(value))
+    struct text text = {0};
+    if (json_is_number(value))
+        add_number(&text, json_number_value(value));
+    else if (json_is_array(value))
+        add_list(&text, value);
+    else
         return json_is_null(value) ? "" : "{...}";
-    const char *list = flat_list(arena, value);
-    return list ? list : "[...]";
+    const char *cell = arena_copy(arena, text.data, text.length + 1, 1);
+    text_free(&text);
+    return cell;
 }
 
 /* The rows so far move apart, the last cell first, to make room for it. */
@@ -60,12 +74,20 @@ static void add_column(struct table *table, const char *name) {
     }
 }
 
+static size_t column_called(const struct table *table, const char *key,
+                            bool (*matches)(const char *, const char *)) {
+    size_t column = 0;
+    while (column < table->column_count && !matches(table->names[column], key))
+        column++;
+    return column;
+}
+
 /* In the last row. */
 static void set_cell(struct table *table, const char *key, const json_t *value,
                      const char *const *known) {
-    size_t column = 0;
-    while (column < table->column_count && !same_name(table->names[column], key))
-        column++;
+    size_t column = column_called(table, key, same_text); /* as nearly always, and much quicker */
+    if (column == table->column_count)
+        column = column_called(table, key, same_name);
     if (column == table->column_count && table_known_as(known, key))
         add_column(table, key);
     if (column < table->column_count)
@@ -153,9 +175,12 @@ static bool take_mark(struct json_cursor *cursor, char mark) {
 static json_t *take_object(const struct table *table, struct json_cursor *cursor,
                            struct error *err) {
     json_error_t why;
-    size_t flags =
-        JSON_DECODE_INT_AS_REAL | JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
-    json_t *object = json_loadb(cursor->at, (size_t)(cursor->end - cursor->at), flags, &why);
+    size_t flags = JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
+    size_t bytes = (size_t)(cursor->end - cursor->at);
+    json_t *object = json_loadb(cursor->at, bytes, flags, &why);
+    /* Integers are read several times as fast as reals, but only up to 63 bits. */
+    if (!object && json_error_code(&why) == json_error_numeric_overflow)
+        object = json_loadb(cursor->at, bytes, flags | JSON_DECODE_INT_AS_REAL, &why);
     if (json_is_object(object)) {
         advance(cursor, (size_t)why.position);
         return object;

@@ -159,6 +159,12 @@ def test_hits_are_the_sharing_of_the_log(podsim, infer):
     assert infer(*load, "--prefix-hit 0")["prefix_hit"] == 0
 
 
+def test_hashes_of_64_bits_match_whatever_their_row_holds(podsim, infer):
+    first = [0, -2**63 + 1, 2**53 - 1, 2**62 + 1]
+    prompts = [[*first, 7], [*first, 2**64 - 1], [*first[:2], 2**53 - 2, 2**62 + 1, 7]]
+    assert infer(FIXED_STEPS, *hashed_log(podsim, prompts))["prefix_hit"] == approx((4 + 2) / 15)
+
+
 def test_hits_in_mooncakes_log(infer):
     path = sample("requests/mooncake_conversation.jsonl")
     rows = [json.loads(line) for line in path.read_text().splitlines()]
