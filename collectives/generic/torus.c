@@ -23,7 +23,8 @@
 
 enum {
     MAX_COLOURS = MAX_AXES,
-    HALVES = 2,          /* of a colour, one for each direction */
+    HOPS_PER_RATE_CHANGE = 5, /* assumed, from the time that a Boardfly of 512 chips takes */
+    HALVES = 2,               /* of a colour, one for each direction */
     EVENTS_PER_LANE = 3, /* in memory: a message, and as much again twice for the lane's state */
 };
 
@@ -50,16 +51,18 @@ struct torus_lane {
     struct axis_pass pass;
 };
 
+/* Where each pair has cables of its own, a ring would use only a few of them. */
+static bool sends_at_once(const struct axis *axis) {
+    return axis_is_network(axis) ||
+           (axis->kind == AXIS_SWITCHED && axis->dimension->kind == DIMENSION_DIRECT);
+}
+
 static struct axis_pass pass_along(const struct torus_leg *leg, bool adds) {
     static const enum pass_style styles[] = {[AXIS_RING] = PASS_BOTH_WAYS,
                                              [AXIS_LINE] = PASS_LINE,
                                              [AXIS_SWITCHED] = PASS_ONE_WAY,
                                              [AXIS_IRREGULAR] = PASS_ONE_WAY};
-    /* Where each pair has cables of its own, a ring would use only a few of them. */
-    bool is_direct =
-        leg->axis->kind == AXIS_SWITCHED && leg->axis->dimension->kind == DIMENSION_DIRECT;
-    return (struct axis_pass){is_direct || axis_is_network(leg->axis) ? PASS_AT_ONCE
-                                                                      : styles[leg->axis->kind],
+    return (struct axis_pass){sends_at_once(leg->axis) ? PASS_AT_ONCE : styles[leg->axis->kind],
                               leg->size, adds};
 }
 
@@ -256,6 +259,19 @@ static void share_bytes(struct torus *torus) {
     }
 }
 
+/* The work of one pass for a chip. On a direct network its messages share long routes, and the end
+ * of each changes the rates of about as many others. */
+static double leg_hops(const struct torus *torus, const struct torus_leg *leg,
+                       struct path_estimate path) {
+    if (axis_is_network(leg->axis) || !sends_at_once(leg->axis))
+        return path.hops * leg->size;
+    const struct fabric *fabric = torus->plan.shape.machine->fabric;
+    double links = fabric_survey_route(
+                       fabric, 0, min_u32(coordinate_end(leg->axis->coordinate), fabric->chips) - 1)
+                       .links;
+    return HOPS_PER_RATE_CHANGE * links * leg->size * leg->size;
+}
+
 static void estimate(struct torus *torus) {
     struct collective *collective = &torus->plan.collective;
     /* A broadcast's scatter takes about as long as its gather. */
@@ -277,7 +293,7 @@ static void estimate(struct torus *torus) {
             if (collective->op == COLLECTIVE_BROADCAST && leg->axis->kind == AXIS_SWITCHED)
                 collective->estimate_s -=
                     (pass_steps(pass) - !i) * plan_step_s(&torus->plan, path, 0);
-            collective->schedule.hops_per_chip += halves * path.hops * leg->size;
+            collective->schedule.hops_per_chip += halves * leg_hops(torus, leg, path);
         }
         collective->estimate_s += halves * longest_s;
     }
@@ -318,7 +334,7 @@ static struct collective *plan_passes(const struct plan_input *input, enum algor
     schedule->phases = halves_of(op) * shape->count + (op == COLLECTIVE_BROADCAST);
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
         axis_cycle(shape, axis, &schedule->symmetry);
-        if (axis_is_network(axis))
+        if (sends_at_once(axis))
             schedule->messages_at_once += torus->colour_count * (axis->coordinate.size - 1.0);
         if (axis->kind == AXIS_LINE || op == COLLECTIVE_BROADCAST)
             symmetry_pin(&schedule->symmetry, axis->coordinate);

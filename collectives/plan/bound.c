@@ -60,7 +60,11 @@ double all_to_all_bound_s(const struct shape *shape, uint64_t size_bytes) {
         double rate_Bps = axis_path(axis, 1).rate_Bps;
         if (axis_is_on_grid(axis) && !axis->twists)
             bound_s = fmax(bound_s, across_middle / (axis->kind == AXIS_RING ? 2 : 1) / rate_Bps);
-        if (axis_is_network(axis))
+        /* Of the levels of a direct network, only the outermost has no way round it. */
+        bool is_outermost = !shape->machine->host && axis->kind == AXIS_SWITCHED &&
+                            axis->dimension->kind == DIMENSION_DIRECT &&
+                            axis + 1 == shape->axes + shape->count;
+        if (axis_is_network(axis) || is_outermost)
             bound_s = fmax(bound_s, bytes * (1 - inner_members / members) / rate_Bps);
         inner_members *= size;
         all_twist &= axis->twists;

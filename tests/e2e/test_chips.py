@@ -74,3 +74,9 @@ def test_an_own_purchase_price_holds_its_network(podsim):
     tapered = "--set network.oversubscription=4 --set cost.purchase=30000"
     assert owned(podsim, tapered)[0] == pytest.approx(30000)
     assert owned(podsim, tapered + " --set cost.cable=100")[0] == pytest.approx(30000 - 75)
+
+
+def test_boardfly_sums_in_trays_and_groups_before_it_uses_its_fibres(podsim):
+    """Sent whole, the buffer would twice cross a chip's one fibre of 200 GB/s."""
+    result = podsim.one("collective all-reduce --size 1GiB --system tpu-8i:128 --verify --no-db")
+    assert result["time_s"] < 2 * GIB * 3 / 4 / 200e9

@@ -3,6 +3,7 @@
 
 #include "topology/pod/pod.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -180,6 +181,7 @@ uint32_t grid_routes(const struct fabric *fabric, uint32_t src, uint32_t dst, ui
     struct displacement straight = difference(grid, src, dst), moves[MAX_ROUTES];
     uint32_t count =
         grid->twist ? twisted_moves(grid, straight, moves) : plain_moves(grid, straight, moves);
+    assert(grid->axis_count > 0); /* it has two chips */
     for (uint32_t i = 0; i < count; i++) {
         uint32_t first_axis = wrap_below(rotation + i, grid->axis_count);
         routes[i] = grid->axis_count > NARROW_AXES
