@@ -293,7 +293,8 @@ static struct run *simulate_flows(const struct fabric *fabric, const struct prog
     return is_stuck ? simulate_messages(fabric, program, &options, err) : run;
 }
 
-/* Whether chunks are quick after all is judged folded and on one rank, however they are to run. */
+/* Whether fair links are quick after all is judged folded and on one rank, however they are to run.
+ */
 static struct run *simulate_quickly(const struct fabric *fabric, const struct program *program,
                                     struct run_options options, struct error *err) {
     options.fidelity = FIDELITY_CHUNK;
@@ -317,7 +318,8 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
     if (options->fidelity == FIDELITY_AUTO) {
         struct effort effort;
         chosen.fidelity = choose_fidelity(fabric, program, &effort);
-        if (chosen.fidelity == FIDELITY_CHUNK && is_quick(effort))
+        if (chosen.fidelity == FIDELITY_CHUNK && is_quick(effort) &&
+            link_rule_for(fabric, program, &chosen) == LINKS_FAIR)
             return simulate_quickly(fabric, program, chosen, err);
     }
     return chosen.fidelity == FIDELITY_FLOW ? simulate_flows(fabric, program, chosen, err)
