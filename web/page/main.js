@@ -2,7 +2,8 @@
 // #/validation or #/new.
 
 import { releaseCharts } from "podsim/charts/box.js";
-import { element, fill, pagePart, problem } from "podsim/core/dom.js";
+import { element, fill, heading, pagePart, problem } from "podsim/core/dom.js";
+import { isSearched } from "podsim/core/runs.js";
 import { isLive, loadCatalog, messageOf, validation } from "podsim/core/source.js";
 import { followTheme } from "podsim/core/theme.js";
 import { runningJobsCard } from "podsim/live/job.js";
@@ -13,39 +14,57 @@ import { studyPage } from "podsim/pages/study.js";
 import { validationPage } from "podsim/pages/validation.js";
 import { hideTooltip } from "podsim/pictures/canvas.js";
 
-const RUNS_ABOVE_LATEST = 5;
+const RUNS_BELOW_LATEST = 5;
 
 /**
- * What a page opens on: the latest run, or its study, below a short list if there are others.
+ * What a page opens on: the latest run or its study, and then a short list if there are others.
  * @param {Catalog} catalog
  */
 async function firstPage(catalog) {
     if (validation) return validationPage(catalog, validation);
     const latest = catalog.runs.at(-1);
     if (!latest) return overviewPage(catalog);
-    // The form for what-ifs is on a run's page.
-    const shown = isLive ? [latest] : catalog.runs.filter((run) => run.study === latest.study);
-    const page = await (shown.length > 1 ? studyPage(catalog, shown) : runPage(catalog, latest.id));
+    const shown = catalog.runs.filter((run) => run.study === latest.study);
+    const isStudy = shown.length > 1 || (isSearched(latest) && latest.id === latest.study);
+    const page = await (isStudy ? studyPage(catalog, shown) : runPage(catalog, latest.id));
     return shown.length === catalog.runs.length
         ? page
-        : [...overviewPage(catalog, RUNS_ABOVE_LATEST), ...page];
+        : [...page, ...overviewPage(catalog, RUNS_BELOW_LATEST)];
+}
+
+/** @param {string} reason */
+function missingPage(reason) {
+    return [heading("No such page", reason, " ", element("a", { href: "#/runs" }, "See the runs."))];
 }
 
 /**
  * @param {Catalog} catalog
- * @param {string[]} address
+ * @param {string} address what follows the "#"
  */
-async function pageAt(catalog, [kind, name, base]) {
-    if (kind === "run") return runPage(catalog, Number(name), Number(base));
+async function pageAt(catalog, address) {
+    const [kind, ...names] = address.split("/").filter(Boolean);
+    if (!kind) return firstPage(catalog);
+    if (kind === "run" && /^\d+(,\d+)?$/.test(String(names))) {
+        const [id, base] = names.map(Number);
+        // A server also has the runs that are too old to be listed.
+        const isOlder = (/** @type {number} */ each) =>
+            isLive && catalog.omitted_runs > 0 && each < catalog.runs[0].id;
+        const absent = names
+            .map(Number)
+            .find((each) => !isOlder(each) && !catalog.runs.some((run) => run.id === each));
+        return absent === undefined
+            ? runPage(catalog, id, base)
+            : missingPage(`There is no run ${absent} here.`);
+    }
     if (kind === "runs") return overviewPage(catalog);
-    if (kind === "new" && isLive) return newRunPage();
+    if (kind === "new" && isLive) return newRunPage(catalog);
     if (kind === "validation" && validation) return validationPage(catalog, validation);
     const runs = catalog.runs.filter(
         (run) =>
-            (kind === "study" && run.study === Number(name)) ||
-            (kind === "command" && run.command === name),
+            (kind === "study" && run.study === Number(names[0])) ||
+            (kind === "command" && run.command === names[0]),
     );
-    return runs.length > 0 ? studyPage(catalog, runs) : firstPage(catalog);
+    return runs.length > 0 ? studyPage(catalog, runs) : missingPage(`Nothing is at #${address}.`);
 }
 
 /** @param {Catalog} catalog */
@@ -69,7 +88,7 @@ async function show() {
     try {
         const catalog = await loadCatalog();
         showFrame(catalog);
-        const page = await pageAt(catalog, location.hash.split("/").slice(1));
+        const page = await pageAt(catalog, location.hash.slice(1));
         content = [isLive && (await runningJobsCard()), ...page];
     } catch (thrown) {
         content = [problem(messageOf(thrown))];

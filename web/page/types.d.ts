@@ -22,6 +22,8 @@ interface Field {
     key: string;
     label: string;
     unit: Unit;
+    /** For those who don't know the term. */
+    meaning?: string;
 }
 
 /** Options by their flag's name. */
@@ -40,13 +42,19 @@ interface Run {
     /** That command: "sweep", "compare", "plan" or the run's own. */
     study_command: string | null;
     scenario: Scenario;
+    /** The quantities among its options and the keys of `set`, in base units. */
+    option_values: Record<string, number>;
     result: Record<string, any>;
+    /** What makes its figures moot: "does not fit in memory". */
+    shortfall: string | null;
 }
 
 interface Catalog {
     version: string;
     database: string;
     fields: Field[];
+    /** What each command answers. */
+    questions: Record<string, string>;
     runs: Run[];
     omitted_runs: number;
 }
@@ -163,8 +171,8 @@ interface Candidate {
     system: string;
     layout: string;
     time_s: number;
-    cost: number;
-    energy_j: number;
+    cost: number | null;
+    energy_j: number | null;
     /** The limit of the plan that it is past. */
     breaks: string | null;
 }
@@ -176,6 +184,10 @@ interface Notes {
     latency_quantiles?: Record<string, number[]>;
     occupancy?: Occupancy;
     assumptions?: Record<string, string>;
+    assumed_legend?: string;
+    expected_error?: string;
+    /** The `compare` or `plan` that made the run. */
+    study?: Scenario;
     candidates?: Candidate[];
     /** The result of the same run without its faults. */
     healthy?: Run["result"];
@@ -193,6 +205,8 @@ interface Explanation {
 }
 
 interface RunDetail extends Run {
+    /** Of this run alone, where its result has a whole study's. */
+    answer?: string;
     /** Of the simulation behind links and chips: the whole run, or one step of an `infer`. */
     span_s: number;
     notes: Notes;
@@ -238,6 +252,8 @@ interface FormOption {
 
 interface Job {
     id: number;
+    /** Its command line. */
+    name: string;
     state: "running" | "done" | "failed" | "cancelled";
     progress: number;
     elapsed_s: number;

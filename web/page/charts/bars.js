@@ -1,9 +1,10 @@
 // Horizontal bars, one a name.
 
 import { scaleOf } from "podsim/charts/axes.js";
-import { chartBox } from "podsim/charts/box.js";
+import { chartBox, opensRuns } from "podsim/charts/box.js";
 import { format } from "podsim/core/format.js";
-import { categoryColour } from "podsim/core/theme.js";
+import { categoryColour, themeColour } from "podsim/core/theme.js";
+import { WARNING_SIGN } from "podsim/core/wording.js";
 
 const LINE_PX = 15;
 const BAR_GAP_PX = 11;
@@ -38,10 +39,11 @@ function fitNames(chart, names, widthPx) {
 
 /**
  * @param {import("podsim/charts/axes.js").ChartAxis} axis
- * @param {[string, number][]} rows
+ * @param {[name: string, value: number, run?: number, flag?: string][]} rows
  */
 export function bars(axis, rows) {
-    const names = rows.map(([name]) => name);
+    const names = rows.map(([name, , , flag]) => (flag ? `${name} ${WARNING_SIGN} ${flag}` : name));
+    const colours = rows.map(([, , , flag]) => (flag ? themeColour("alert") : categoryColour(0)));
     const values = rows.map(([, value]) => value);
     const { scale, divisor } = scaleOf(axis, values);
     const data = values.map((value) => value / divisor);
@@ -56,11 +58,12 @@ export function bars(axis, rows) {
         data: {
             labels: names,
             datasets: [
-                { data, backgroundColor: categoryColour(0), borderRadius: 3, maxBarThickness: 22 },
+                { data, backgroundColor: colours, borderRadius: 3, maxBarThickness: 22 },
             ],
         },
         options: {
             onResize,
+            ...opensRuns(({ index }) => rows[index][2]),
             indexAxis: "y",
             scales: { x: scale, y: { grid: { display: false }, ticks: { autoSkip: false } } },
             plugins: { legend: { display: false }, tooltip: { callbacks: { title, label } } },

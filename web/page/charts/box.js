@@ -18,6 +18,26 @@ export function chartBox(description, configuration) {
     return box;
 }
 
+/** @typedef {{datasetIndex: number, index: number}} Hit */
+
+/**
+ * The options by which a click on a point or a bar opens its run.
+ * @param {(hit: Hit) => number | undefined} runAt
+ */
+export function opensRuns(runAt) {
+    /** @typedef {(event: unknown, hits: Hit[], chart: import("chart.js").Chart) => void} Handler */
+    /** @type {Handler} */
+    const onClick = (_, hits) => {
+        const run = hits.map(runAt).find(Boolean);
+        if (run) location.hash = `#/run/${run}`;
+    };
+    /** @type {Handler} */
+    const onHover = (_, hits, { canvas }) => {
+        canvas.style.cursor = hits.some(runAt) ? "pointer" : "";
+    };
+    return { onClick, onHover };
+}
+
 /** Free the charts that have left the page. */
 export function releaseCharts() {
     for (const chart of Object.values(Chart.instances)) {

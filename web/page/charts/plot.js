@@ -1,10 +1,11 @@
 // Points, lines and stacked areas against two axes. Series differ in shape as well as in colour.
 
 import { scaleOf } from "podsim/charts/axes.js";
-import { chartBox } from "podsim/charts/box.js";
+import { chartBox, opensRuns } from "podsim/charts/box.js";
 import { element, note } from "podsim/core/dom.js";
 import { format } from "podsim/core/format.js";
 import { CATEGORY_COUNT, categoryColour, themeColour } from "podsim/core/theme.js";
+import { WARNING_SIGN } from "podsim/core/wording.js";
 
 /**
  * @typedef {import("podsim/charts/axes.js").ChartAxis} ChartAxis
@@ -14,6 +15,7 @@ import { CATEGORY_COUNT, categoryColour, themeColour } from "podsim/core/theme.j
  * @property {number} y
  * @property {string} [name] for the tooltip
  * @property {number} [run] opened by a click
+ * @property {string} [flag] what is wrong with that run
  *
  * @typedef {object} Series
  * @property {string} name
@@ -33,6 +35,8 @@ const STYLES = {
         backgroundColor: "transparent",
         order: 1,
     },
+    flags: { showLine: false, pointRadius: 9, pointHoverRadius: 9, pointStyle: "crossRot", order: -1 },
+    ring: { showLine: false, pointRadius: 8, pointHoverRadius: 8, pointStyle: "circle", backgroundColor: "transparent" },
     line: { showLine: true, pointRadius: 0 },
     steps: { showLine: true, pointStyle: "line", pointRadius: 0, stepped: true },
     stack: {
@@ -52,6 +56,8 @@ const STYLES = {
         order: 1,
     },
 };
+/** @type {Partial<Record<Style, "muted" | "alert" | "text">>} */
+const STYLE_COLOURS = { guide: "muted", ghosts: "muted", flags: "alert", ring: "text" };
 const POINT_SHAPES = ["circle", "rect", "triangle", "rectRot", "rectRounded"];
 const DASHES = [[], [7, 3], [2, 2]];
 const MAX_SERIES = 2 * CATEGORY_COUNT;
@@ -67,8 +73,8 @@ function legendFor(seriesCount) {
  * @param {number} index
  */
 function lookOf({ style }, index) {
-    const colour =
-        style === "guide" || style === "ghosts" ? themeColour("muted") : categoryColour(index);
+    const own = STYLE_COLOURS[style];
+    const colour = own ? themeColour(own) : categoryColour(index);
     return {
         borderColor: colour,
         backgroundColor: style === "dots" ? `${colour}b0` : colour,
@@ -83,6 +89,19 @@ function lookOf({ style }, index) {
 }
 
 /**
+ * A cross over each point that has a flag, in a series for each flag.
+ * @param {Point[]} points
+ * @returns {Series[]}
+ */
+function flagSeries(points) {
+    return [...new Set(points.map(({ flag }) => flag))].filter(Boolean).map((flag) => ({
+        name: `${WARNING_SIGN} ${flag}`,
+        style: "flags",
+        points: points.filter((point) => point.flag === flag).map((point) => ({ ...point, name: "" })),
+    }));
+}
+
+/**
  * @param {ChartAxis} x
  * @param {ChartAxis} y
  * @param {Series[]} allSeries
@@ -90,6 +109,7 @@ function lookOf({ style }, index) {
 export function plot(x, y, allSeries) {
     const series = allSeries.slice(0, MAX_SERIES);
     const points = series.flatMap((each) => each.points);
+    series.push(...flagSeries(points));
     const across = scaleOf(
         x,
         points.map((point) => point.x),
@@ -113,18 +133,13 @@ export function plot(x, y, allSeries) {
         const name = point.name || series[datasetIndex].name;
         return `${name}: ${format(point.y, y.unit)} at ${format(point.x, x.unit)}`;
     };
-    /** @type {(event: unknown, hits: {datasetIndex: number, index: number}[]) => void} */
-    const onClick = (_, [hit]) => {
-        const run = hit && series[hit.datasetIndex].points[hit.index].run;
-        if (run) location.hash = `#/run/${run}`;
-    };
 
     const stacked = series.some((each) => each.style === "stack");
     const box = chartBox(`${y.label} against ${x.label}`, {
         type: "scatter",
         data: { datasets },
         options: {
-            onClick,
+            ...opensRuns(({ datasetIndex, index }) => series[datasetIndex].points[index].run),
             interaction: { mode: "nearest", intersect: true },
             scales: { x: across.scale, y: { ...up.scale, stacked } },
             plugins: { legend: legendFor(series.length), tooltip: { callbacks: { label } } },

@@ -68,9 +68,14 @@ export function code(text) {
     return element("code", {}, text);
 }
 
-/** @param {string} message */
-export function problem(message) {
-    return element("p", { class: "problem", role: "alert" }, message);
+/** @param {...Child} children */
+export function problem(...children) {
+    return element("p", { class: "problem", role: "alert" }, ...children);
+}
+
+/** @param {string} [text] stands above a heading */
+export function question(text) {
+    return text && element("p", { class: "question" }, text);
 }
 
 /**
@@ -95,12 +100,14 @@ export function button(text, onClick) {
  * A labelled drop-down list.
  * @template Value
  * @param {string} label
- * @param {[string, Value][]} choices the first is selected
+ * @param {[string, Value][]} choices
  * @param {(value: Value) => void} onChange
+ * @param {Value} [selected] or else the first
  */
-export function chooser(label, choices, onChange) {
+export function chooser(label, choices, onChange, selected) {
     const options = choices.map(([text]) => element("option", {}, text));
     const select = element("select", { "aria-label": label }, ...options);
+    select.selectedIndex = Math.max(0, choices.findIndex(([, value]) => value === selected));
     select.addEventListener("change", () => onChange(choices[select.selectedIndex][1]));
     return element("label", {}, label, select);
 }

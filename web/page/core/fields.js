@@ -13,6 +13,7 @@ const BOOKKEEPING = new Set([
     "digest",
     "currency",
     "engine",
+    "answer",
 ]);
 
 /**
@@ -23,26 +24,86 @@ const HEADLINES = {
     collective: "time_s busbw_Bps bound_fraction max_link_utilization energy_j cost",
     traffic: "offered accepted latency_s latency_p99_s max_link_utilization",
     matmul: "time_s flops_per_s utilization energy_j cost",
-    train: "time_s tokens_per_s mfu total_s total_cost memory_bytes energy_j cost",
-    infer: "output_tokens_per_s ttft_s ttft_p99_s tpot_s tpot_p99_s cost_per_million_tokens",
+    train: `time_s tokens_per_s samples_per_s mfu total_s total_cost cost_per_million_tokens
+        energy_per_million_tokens_j memory_bytes`,
+    infer: `output_tokens_per_s queries_per_s ttft_p99_s tpot_p99_s cost_per_million_tokens
+        energy_per_million_tokens_j cost_per_million_queries energy_per_million_queries_j
+        capacity_per_s latency_p99_s`,
     replay: "time_s recorded_s operations max_link_utilization energy_j cost",
     fleet: "goodput utilization failures wait_s energy_j cost",
 };
 
+const HEADLINE_COUNT = 7;
+
+/**
+ * What a command's time, cost and energy are of.
+ * @type {Record<string, string>}
+ */
+const SPANS = {
+    collective: "the collective",
+    matmul: "the multiply",
+    traffic: "the simulated span",
+    train: "a step",
+    infer: "the simulated span",
+    replay: "the trace",
+    fleet: "the fleet's horizon",
+};
+const OF_SPAN = new Set(["time_s", "cost", "energy_j"]);
+
+/** @type {Record<string, string>} */
+const MEANINGS = {
+    mfu: "the model's arithmetic, as a share of the chips' peak",
+    goodput: "the share of all chip time that became work which was kept",
+    bound_fraction: "the bound is the least time that the links' bandwidth allows",
+    busbw_Bps: "a chip's rate, scaled as nccl-tests scales it",
+    total_s: "the whole job, with failures",
+    ttft_p99_s: "99 requests in 100 wait no longer",
+    offered: "a share of one link's bandwidth, for each chip",
+};
+
+/** @type {Field[]} */
+const DERIVED = [
+    { key: "energy_per_million_tokens_j", label: "energy of a million tokens", unit: "joules" },
+    { key: "energy_per_million_queries_j", label: "energy of a million queries", unit: "joules" },
+];
+
+/**
+ * Give a result its energy as it has its cost: by the million, so that less is better.
+ * @param {Run["result"]} result
+ */
+export function addDerivedFigures(result) {
+    if (result.tokens_per_j > 0) result.energy_per_million_tokens_j = 1e6 / result.tokens_per_j;
+    if (result.queries_per_s > 0 && result.power_w > 0)
+        result.energy_per_million_queries_j = (1e6 * result.power_w) / result.queries_per_s;
+}
+
+/** @param {Run} run */
+export function timeMeaningOf({ command }) {
+    return SPANS[command];
+}
+
 /**
  * @param {Catalog} catalog
  * @param {string} key
- * @param {string} [currency]
+ * @param {Run[]} [runs] whose figure it is
  * @returns {Field}
  */
-export function fieldOf(catalog, key, currency) {
-    const known = catalog.fields.find((field) => field.key === key);
+export function fieldOf(catalog, key, runs = []) {
+    const known = [...catalog.fields, ...DERIVED].find((field) => field.key === key);
     if (!known) return { key, label: titleOf(key), unit: "number" };
-    const label = capitalised(known.label);
-    return {
-        ...known,
-        label: known.unit === "money" && currency ? `${label} (${currency})` : label,
-    };
+    const spans = new Set(runs.map(timeMeaningOf));
+    const currencies = new Set(runs.map(({ result }) => result.currency).filter(Boolean));
+    const label = [
+        capitalised(known.label),
+        OF_SPAN.has(key) && spans.size === 1 && `of ${[...spans]}`,
+        known.unit === "money" && currencies.size > 0 && `(${[...currencies].join(", ")})`,
+    ];
+    return { ...known, label: label.filter(Boolean).join(" "), meaning: MEANINGS[key] };
+}
+
+/** @param {Run} run */
+function headlineKeys({ command }) {
+    return (HEADLINES[command] ?? "time_s").split(/\s+/);
 }
 
 /**
@@ -56,13 +117,10 @@ export function figuresOf(catalog, runs) {
             Object.keys(result).filter((key) => typeof result[key] !== "object"),
         ),
     );
-    const headlines = (HEADLINES[runs[0].command] ?? "time_s").split(" ");
-    const ordered = new Set([...headlines.filter((key) => keys.has(key)), ...keys]);
-    const currencies = new Set(runs.map((run) => run.result.currency).filter(Boolean));
-    const currency = [...currencies].join(", ");
+    const ordered = new Set([...headlineKeys(runs[0]).filter((key) => keys.has(key)), ...keys]);
     return [...ordered]
         .filter((key) => !BOOKKEEPING.has(key))
-        .map((key) => fieldOf(catalog, key, currency));
+        .map((key) => fieldOf(catalog, key, runs));
 }
 
 /**
@@ -74,6 +132,17 @@ export function numericFiguresOf(catalog, runs) {
     return figuresOf(catalog, runs).filter(({ key }) =>
         runs.some((run) => typeof run.result[key] === "number"),
     );
+}
+
+/**
+ * The few figures that answer the runs' question.
+ * @param {Catalog} catalog
+ * @param {Run[]} runs
+ */
+export function headlinesOf(catalog, runs) {
+    return numericFiguresOf(catalog, runs)
+        .filter(({ key }) => headlineKeys(runs[0]).includes(key))
+        .slice(0, HEADLINE_COUNT);
 }
 
 /**

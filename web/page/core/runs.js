@@ -35,6 +35,25 @@ export function settingOf(run, option) {
 }
 
 /**
+ * The values of `set`, by key.
+ * @param {Run} run
+ * @returns {Record<string, string>}
+ */
+export function settingsOf({ scenario }) {
+    return Object.fromEntries(
+        Object.entries(scenario.set ?? {}).map(([key, value]) => [key, formatSetting(value)]),
+    );
+}
+
+/**
+ * Whether podsim chose the run's system and layout in a `compare` or a `plan`.
+ * @param {Run} run
+ */
+export function isSearched({ study_command: command }) {
+    return command === "compare" || command === "plan";
+}
+
+/**
  * The options that are not the same in all the runs.
  * @param {Run[]} runs
  */
@@ -65,6 +84,15 @@ export function describe(run, options) {
  */
 export function familyOf(system) {
     return system.split(":")[0];
+}
+
+/**
+ * The system as a study names it.
+ * @param {Run} run
+ * @returns {string}
+ */
+export function seriesOf({ system, result }) {
+    return result.series ?? familyOf(system);
 }
 
 /**
@@ -114,6 +142,13 @@ export const LAYOUT_OPTIONS = [
     "micro-batch",
     "recompute",
     "sequence-parallel",
+    "etp",
+    "schedule",
+    "shard-optimizer",
+    "prefill-chips",
+    "prefill-tp",
+    "prefill-pp",
+    "prefill-ep",
 ];
 
 /**

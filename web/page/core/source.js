@@ -1,12 +1,18 @@
 // Where the page's data comes from: the report that it is part of, or podsim's server.
 
 import { pagePart } from "podsim/core/dom.js";
+import { addDerivedFigures } from "podsim/core/fields.js";
 
 /** @type {Report | null} */
 const report = JSON.parse(pagePart("#data").textContent ?? "null");
 
+const NO_ANSWER = "The server does not answer. Is podsim serve still running?";
+
 export const isLive = report === null;
 export const validation = report?.validation;
+
+/** A call that got no answer, and so may be made again. */
+export class LostCall extends Error {}
 
 /**
  * Call the server's API. A refusal is thrown, with the server's reason.
@@ -22,16 +28,21 @@ export async function callApi(method, path, body) {
         headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
         body: JSON.stringify(body),
     }).catch(() => {
-        throw new Error("The server does not answer. Is podsim serve still running?");
+        throw new LostCall(NO_ANSWER);
     });
-    const answer = await response.json().catch(() => ({ error: response.statusText }));
+    const answer = await response.json().catch(() => {
+        throw response.ok ? new LostCall(NO_ANSWER) : new Error(response.statusText);
+    });
     if (!response.ok) throw new Error(answer.error);
     return answer;
 }
 
 /** @returns {Promise<Catalog>} */
 export async function loadCatalog() {
-    return report?.catalog ?? callApi("GET", "runs");
+    /** @type {Catalog} */
+    const catalog = report?.catalog ?? (await callApi("GET", "runs"));
+    for (const { result } of catalog.runs) addDerivedFigures(result);
+    return catalog;
 }
 
 /**
@@ -39,7 +50,10 @@ export async function loadCatalog() {
  * @returns {Promise<RunDetail | undefined>} nothing if the report had no room for it
  */
 export async function loadRun(id) {
-    return report ? report.details.find((run) => run.id === id) : callApi("GET", `runs/${id}`);
+    /** @type {RunDetail | undefined} */
+    const run = report ? report.details.find((each) => each.id === id) : await callApi("GET", `runs/${id}`);
+    for (const result of [run?.result, run?.notes.healthy]) if (result) addDerivedFigures(result);
+    return run;
 }
 
 /** @param {unknown} thrown */

@@ -33,6 +33,7 @@ export function column(label, key, unit) {
  */
 function compare(a, b) {
     if (typeof a === "number" && typeof b === "number") return a - b;
+    if (typeof a === "number" || typeof b === "number") return typeof a === "number" ? -1 : 1;
     return NATURAL_ORDER.compare(format(a, "text"), format(b, "text"));
 }
 

@@ -3,6 +3,7 @@
 import {
     button,
     cards,
+    code,
     controls,
     element,
     fill,
@@ -10,10 +11,35 @@ import {
     problem,
     wideCard,
 } from "podsim/core/dom.js";
-import { format } from "podsim/core/format.js";
-import { callApi, messageOf } from "podsim/core/source.js";
+import { LostCall, callApi, messageOf } from "podsim/core/source.js";
 
 const POLL_MS = 200;
+const RETRY_MS = 1000;
+
+/**
+ * The address of what a job has stored.
+ * @param {Job} job
+ * @param {number} [base] a run to set it beside
+ */
+export function pageOfJob({ run_ids: ids, results: [first] }, base) {
+    const isStudy = ids.length > 1 || "command_line" in first;
+    return isStudy ? `#/study/${ids[0]}` : `#/run/${ids[0]}${base ? `/${base}` : ""}`;
+}
+
+/**
+ * A share is given only while it says something: some work comes before it, and some after.
+ * @param {Job} job
+ * @param {HTMLProgressElement} bar
+ * @param {HTMLElement} status
+ */
+function showProgress({ progress, elapsed_s: elapsedS }, bar, status) {
+    const percent = Math.floor(100 * progress);
+    const isMeasured = percent > 0 && percent < 100;
+    if (isMeasured) bar.value = progress;
+    else bar.removeAttribute("value");
+    const stage = isMeasured ? `${percent}%` : percent > 0 ? "Finishing" : "Working";
+    status.textContent = `${stage} after ${Math.round(elapsedS)} s`;
+}
 
 /**
  * @param {Job} job
@@ -25,12 +51,22 @@ async function follow(job, holder) {
     const status = element("span", { class: "note" });
     // A cancel that fails shows at the next poll: the job has ended, or the server has.
     const cancel = button("Cancel", () => callApi("DELETE", `jobs/${job.id}`).catch(() => {}));
-    fill(holder, controls(bar, status, cancel));
-    while (job.state === "running") {
-        if (job.progress > 0) bar.value = job.progress;
-        status.textContent = `${format(job.progress, "fraction")} after ${Math.round(job.elapsed_s)} s`;
-        await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-        job = await callApi("GET", `jobs/${job.id}`);
+    const name = code(job.name);
+    name.classList.add("long");
+    fill(holder, controls(name, bar, status, cancel));
+    showProgress(job, bar, status);
+    for (let waitMs = POLL_MS; job.state === "running"; ) {
+        await new Promise((resolve) => setTimeout(resolve, waitMs));
+        if (!holder.isConnected) break;
+        try {
+            job = await callApi("GET", `jobs/${job.id}`);
+            showProgress(job, bar, status);
+            waitMs = POLL_MS;
+        } catch (thrown) {
+            if (!(thrown instanceof LostCall)) throw thrown;
+            status.textContent = `${thrown.message} Trying again…`;
+            waitMs = RETRY_MS;
+        }
     }
     return job;
 }
@@ -74,10 +110,12 @@ export async function runningJobsCard() {
     const panels = jobs
         .filter(({ state }) => state === "running")
         .map((job) => {
-            const panel = jobPanel(({ run_ids: [id] }) =>
+            const panel = jobPanel((done) =>
                 fill(
                     panel.element,
-                    id ? element("a", { href: `#/run/${id}` }, `Run ${id} is ready.`) : "Done.",
+                    done.run_ids.length > 0
+                        ? element("a", { href: pageOfJob(done) }, `Ready: ${done.name}`)
+                        : `Done: ${done.name}`,
                 ),
             );
             panel.watch(job);

@@ -2,7 +2,7 @@
 
 import { cards, element, heading, note, wideCard } from "podsim/core/dom.js";
 import { counted } from "podsim/core/format.js";
-import { groupBy } from "podsim/core/runs.js";
+import { groupBy, isSearched } from "podsim/core/runs.js";
 import { isLive } from "podsim/core/source.js";
 import { studyTitle } from "podsim/pages/study.js";
 import { listingTable } from "podsim/study/run_table.js";
@@ -34,7 +34,7 @@ function studyTiles(runs) {
             tile(`#/command/${command}`, `Every ${command} run`, counted(members.length, "run")),
         );
     const studies = [...groupBy(runs, (run) => run.study)]
-        .filter(([, members]) => members.length > 1)
+        .filter(([, members]) => members.length > 1 || isSearched(members[0]))
         .reverse()
         .slice(0, MAX_STUDIES)
         .map(([study, members]) =>

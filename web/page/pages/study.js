@@ -1,16 +1,38 @@
 // The page of several runs of one command.
 
-import { cards, heading, wideCard } from "podsim/core/dom.js";
+import { cards, heading, question, wideCard } from "podsim/core/dom.js";
 import { counted } from "podsim/core/format.js";
-import { LAYOUT_OPTIONS, describe, familyOf, systemOf, varyingOptions } from "podsim/core/runs.js";
-import { loadRun } from "podsim/core/source.js";
+import {
+    LAYOUT_OPTIONS,
+    describe,
+    familyOf,
+    isSearched,
+    systemOf,
+    varyingOptions,
+} from "podsim/core/runs.js";
+import { isLive, loadRun } from "podsim/core/source.js";
+import { askAgainCard } from "podsim/live/form.js";
+import { headlines } from "podsim/run/headlines.js";
 import { scalingCards, sideBySideCard, standardCurveCards } from "podsim/study/curves.js";
 import { resultsTable } from "podsim/study/run_table.js";
 import { tradeOffCards } from "podsim/study/trade_off.js";
+import {
+    answerList,
+    assumptionCards,
+    breakEvenCard,
+    limitsCard,
+    pickCard,
+    studyAnswers,
+    studyWarnings,
+} from "podsim/study/verdict.js";
 
-/** @param {Run[]} runs */
-function isPlan(runs) {
-    return runs.every((run) => run.study === runs[0].study && run.study_command === "plan");
+/**
+ * "compare" or "plan", if the runs are those of one.
+ * @param {Run[]} runs
+ */
+function searchOf(runs) {
+    const areOne = runs.every((run) => run.study === runs[0].study && isSearched(run));
+    return areOne && runs[0].id === runs[0].study ? runs[0].study_command : null;
 }
 
 /**
@@ -30,16 +52,16 @@ export function studyTitle(runs) {
     const subject = describe(runs[0], fixed);
     const work =
         runs[0].command === "collective" && subject ? subject : `${runs[0].command} ${subject}`;
-    return `${isPlan(runs) ? "Plan: " : ""}${work.trim()} on ${[...systems].join(", ")}`;
+    return `${searchOf(runs) === "plan" ? "Plan: " : ""}${work.trim()} on ${[...systems].join(", ")}`;
 }
 
 /**
  * @param {Catalog} catalog
  * @param {Run[]} runs
+ * @param {Candidate[]} [candidates]
  */
-async function chartsOf(catalog, runs) {
-    const candidates = isPlan(runs) && (await loadRun(runs[0].id))?.notes.candidates;
-    if (candidates) return tradeOffCards(runs[0], candidates);
+function chartsOf(catalog, runs, candidates) {
+    if (candidates) return tradeOffCards(runs, candidates);
     return [...standardCurveCards(catalog, runs), ...scalingCards(catalog, runs)].filter(Boolean);
 }
 
@@ -48,21 +70,34 @@ async function chartsOf(catalog, runs) {
  * @param {Run[]} runs
  */
 export async function studyPage(catalog, runs) {
-    const charts = await chartsOf(catalog, runs);
+    const [first] = runs;
+    const search = searchOf(runs);
+    const notes = search ? (await loadRun(first.id))?.notes : undefined;
+    const assumed = await assumptionCards(runs);
+    const form = isLive && notes?.study && (await askAgainCard(first, notes.study));
+    const charts = chartsOf(catalog, runs, notes?.candidates);
     const varying = new Set(
         varyingOptions(runs).map((option) => (LAYOUT_OPTIONS.includes(option) ? "layout" : option)),
     );
     return [
+        question(catalog.questions[search ?? first.command]),
         heading(
             studyTitle(runs),
             counted(runs.length, "run"),
             varying.size > 0 && `, differing in ${[...varying].join(", ")}`,
         ),
+        ...(search ? studyAnswers(runs) : answerList(runs)),
+        ...studyWarnings(runs),
+        search === "plan" && headlines(catalog, first),
+        search === "plan" && cards(pickCard(first), limitsCard(notes?.study)),
         cards(
             ...charts,
-            (charts.length === 0 || runs[0].study_command === "sweep") &&
+            (charts.length === 0 || first.study_command === "sweep") &&
                 sideBySideCard(catalog, runs),
             wideCard("Runs", resultsTable(catalog, runs)),
+            breakEvenCard(catalog, runs),
         ),
+        cards(search === "compare" && limitsCard(notes?.study), ...assumed),
+        form,
     ];
 }

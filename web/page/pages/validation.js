@@ -1,7 +1,7 @@
 // The page of predictions against measurements.
 
 import { plot } from "podsim/charts/plot.js";
-import { card, cards, heading, note, wideCard } from "podsim/core/dom.js";
+import { card, cards, heading, note, question, wideCard } from "podsim/core/dom.js";
 import { fieldOf } from "podsim/core/fields.js";
 import { counted, format } from "podsim/core/format.js";
 import { groupBy } from "podsim/core/runs.js";
@@ -92,6 +92,7 @@ function rowsTable(catalog, rows) {
 export function validationPage(catalog, rows) {
     const groups = [...groupBy(rows, ({ group, key }) => `${group}\n${key}`).values()];
     return [
+        question(catalog.questions.validate),
         heading("Predicted against measured", counted(rows.length, "measurement")),
         cards(
             ...groups.flatMap((members) => scatterCards(catalog, members)),

@@ -41,10 +41,12 @@ export class Camera {
     /**
      * False at a limit.
      * @param {number} factor
+     * @param {number[]} anchor the pixel that stays where it is, from the picture's middle
      */
-    zoomBy(factor) {
+    zoomBy(factor, anchor) {
         const before = this.zoom;
         this.zoom = clamp(before * factor, ZOOM_RANGE[0], ZOOM_RANGE[1]);
+        this.pan = anchor.map((at, axis) => at + ((this.pan[axis] - at) * this.zoom) / before);
         return this.zoom !== before;
     }
 

@@ -51,14 +51,19 @@ export function hideTooltip() {
  */
 export function addTooltip(canvas, textAt) {
     const tooltip = pagePart("#tooltip");
-    canvas.addEventListener("pointerleave", hideTooltip);
-    canvas.addEventListener("pointermove", (event) => {
+
+    /** @param {MouseEvent} event */
+    function show(event) {
         const text = event.buttons ? undefined : textAt(event.offsetX, event.offsetY);
         tooltip.hidden = !text;
         if (!text) return;
         tooltip.textContent = text;
         const rightmost = innerWidth - tooltip.offsetWidth - TOOLTIP_GAP_PX;
-        tooltip.style.left = `${Math.min(event.clientX + TOOLTIP_GAP_PX, rightmost)}px`;
+        tooltip.style.left = `${Math.max(0, Math.min(event.clientX + TOOLTIP_GAP_PX, rightmost))}px`;
         tooltip.style.top = `${event.clientY + TOOLTIP_GAP_PX}px`;
-    });
+    }
+    canvas.addEventListener("pointerleave", hideTooltip);
+    canvas.addEventListener("pointermove", show);
+    canvas.addEventListener("click", show); // a finger cannot hover
+    addEventListener("scroll", hideTooltip);
 }

@@ -11,28 +11,56 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 export const ZOOMS = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP };
 
 /**
- * @param {HTMLCanvasElement} canvas
- * @param {(dx: number, dy: number, shifted: boolean) => void} onDrag
- * @param {(factor: number, x: number) => boolean} onZoom false at a limit: the page then scrolls
+ * @typedef {(dx: number, dy: number, shifted: boolean) => void} OnDrag
+ * @typedef {(factor: number, x?: number, y?: number) => boolean} OnZoom false at a limit: the page
+ *     then scrolls
  */
-export function addGestures(canvas, onDrag, onZoom) {
-    let last = [0, 0];
-    canvas.tabIndex = 0;
-    canvas.classList.add("draggable");
+
+/** @param {Map<number, number[]>} pointers one or two */
+function gripOf(pointers) {
+    const [a, b = a] = pointers.values();
+    return { x: (a[0] + b[0]) / 2, y: (a[1] + b[1]) / 2, spread: Math.hypot(a[0] - b[0], a[1] - b[1]) };
+}
+
+/**
+ * One pointer drags. Two drag as with the shift key, and pinch.
+ * @param {HTMLCanvasElement} canvas
+ * @param {OnDrag} onDrag
+ * @param {OnZoom} onZoom
+ */
+function followPointers(canvas, onDrag, onZoom) {
+    /** @type {Map<number, number[]>} */
+    const pointers = new Map();
     canvas.addEventListener("pointerdown", (event) => {
         canvas.setPointerCapture(event.pointerId);
-        last = [event.clientX, event.clientY];
+        pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
     });
+    canvas.addEventListener("pointerup", ({ pointerId }) => pointers.delete(pointerId));
+    canvas.addEventListener("pointercancel", ({ pointerId }) => pointers.delete(pointerId));
     canvas.addEventListener("pointermove", (event) => {
-        if (!canvas.hasPointerCapture(event.pointerId)) return;
-        onDrag(event.clientX - last[0], event.clientY - last[1], event.shiftKey);
-        last = [event.clientX, event.clientY];
+        if (!pointers.has(event.pointerId)) return;
+        const before = gripOf(pointers);
+        pointers.set(event.pointerId, [event.offsetX, event.offsetY]);
+        const { x, y, spread } = gripOf(pointers);
+        onDrag(x - before.x, y - before.y, event.shiftKey || pointers.size > 1);
+        if (spread > 0 && before.spread > 0) onZoom(spread / before.spread, x, y);
     });
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {OnDrag} onDrag
+ * @param {OnZoom} onZoom
+ */
+export function addGestures(canvas, onDrag, onZoom) {
+    canvas.tabIndex = 0;
+    canvas.classList.add("draggable");
+    followPointers(canvas, onDrag, onZoom);
     canvas.addEventListener(
         "wheel",
         (event) => {
-            if (onZoom(ZOOM_STEP ** (-event.deltaY / WHEEL_PX_PER_STEP), event.offsetX))
-                event.preventDefault();
+            const factor = ZOOM_STEP ** (-event.deltaY / WHEEL_PX_PER_STEP);
+            if (onZoom(factor, event.offsetX, event.offsetY)) event.preventDefault();
         },
         { passive: false },
     );
@@ -41,6 +69,6 @@ export function addGestures(canvas, onDrag, onZoom) {
         if (event.ctrlKey || event.metaKey || !(arrow || event.key in ZOOMS)) return;
         event.preventDefault();
         if (arrow) onDrag(arrow[0] * KEY_STEP_PX, arrow[1] * KEY_STEP_PX, event.shiftKey);
-        else onZoom(ZOOMS[event.key], canvas.clientWidth / 2);
+        else onZoom(ZOOMS[event.key]);
     });
 }

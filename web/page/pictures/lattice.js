@@ -101,6 +101,19 @@ export class Lattice {
         return `${name} ${formatRange(cell * block, Math.min(size, (cell + 1) * block) - 1)}`;
     }
 
+    /**
+     * "chip21-chip22", as --fault names it; nothing for a block, or where a twist hides the far end.
+     * @param {Cable} cable
+     */
+    nameOf({ at, axis }) {
+        const { axes } = this.torus;
+        const next = (at[axis] + 1) % this.shape[axis];
+        if (axes.some(({ block }) => block > 1) || (next === 0 && axes[axis].twisted)) return undefined;
+        return [at, movedTo(at, axis, next)]
+            .map((end) => `chip${this.indexOf(end, 0) / SPACE_AXES.length}`)
+            .join("-");
+    }
+
     /** @param {number[]} at */
     describeCell(at) {
         const { axes } = this.torus;

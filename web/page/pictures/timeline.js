@@ -126,7 +126,7 @@ export function timelinePicture({ tick_s: tickS, labels, lanes }, totalS, colour
         if (!span) return undefined;
         const [from, to, label, count] = span;
         return (
-            `${count > 1 ? `${counted(count, "operation")}, mostly ` : ""}${labelText(labels[label])}\n` +
+            `${count > 1 ? `${counted(count, "operation")}: ` : ""}${labelText(labels[label]) || "other"}\n` +
             `${format((to - from) * tickS, "seconds")} from ${format(from * tickS, "seconds")}`
         );
     });

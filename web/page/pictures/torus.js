@@ -31,7 +31,7 @@ const MAX_HEIGHT_PX = [220, 420, 540]; // by the number of axes
 const MAX_THICK_SEGMENTS = 3000; // lines of one device pixel are several times quicker to draw
 const MAX_DOTTED_CELLS = 512;
 const PICK_RADIUS_PX = 14;
-const PICK_NEARNESS_WEIGHT = 4;
+const STANDING_OUT_PX = 2; // added to the width of the line
 const MARK_RADIUS_PX = 9;
 const COMPASS_PX = 20;
 
@@ -64,6 +64,25 @@ function segmentsOf({ lattice, scale, floor }) {
 }
 
 /**
+ * Later batches are drawn over earlier ones.
+ * @param {Segment} segment
+ * @param {number[]} start projected
+ * @param {number[]} end
+ */
+function batchOf({ level, standsOut }, start, end) {
+    const band = clamp(Math.floor(((start[2] + end[2]) / 2) * DEPTH_BANDS), 0, DEPTH_BANDS - 2);
+    return (standsOut ? DEPTH_BANDS - 1 : band) * HEAT_LEVELS + level;
+}
+
+/**
+ * @param {Segment[]} segments
+ * @param {number} cellPx
+ */
+function lineWidthPx(segments, cellPx) {
+    return segments.length > MAX_THICK_SEGMENTS ? 1 / devicePixelRatio : clamp(cellPx / 16, 1.5, 5);
+}
+
+/**
  * @param {CanvasRenderingContext2D} context
  * @param {Segment[]} segments
  * @param {Projection} project
@@ -72,15 +91,9 @@ function segmentsOf({ lattice, scale, floor }) {
 function strokeSegments(context, segments, project, colours) {
     /** @type {number[][]} */
     const batches = Array.from({ length: DEPTH_BANDS * HEAT_LEVELS }, () => []);
-    for (const { from, to, level, standsOut } of segments) {
-        const [start, end] = [project(from), project(to)];
-        const band = clamp(Math.floor(((start[2] + end[2]) / 2) * DEPTH_BANDS), 0, DEPTH_BANDS - 2);
-        batches[(standsOut ? DEPTH_BANDS - 1 : band) * HEAT_LEVELS + level].push(
-            start[0],
-            start[1],
-            end[0],
-            end[1],
-        );
+    for (const segment of segments) {
+        const [start, end] = [project(segment.from), project(segment.to)];
+        batches[batchOf(segment, start, end)].push(start[0], start[1], end[0], end[1]);
     }
     const width = context.lineWidth;
     const farthestOpacity =
@@ -89,7 +102,7 @@ function strokeSegments(context, segments, project, colours) {
         const band = Math.floor(batch / HEAT_LEVELS);
         const nearness = Math.min(1, band / CLEAR_BAND);
         context.globalAlpha = farthestOpacity + (1 - farthestOpacity) * nearness ** 2;
-        context.lineWidth = band === DEPTH_BANDS - 1 ? width + 2 : width;
+        context.lineWidth = band === DEPTH_BANDS - 1 ? width + STANDING_OUT_PX : width;
         context.strokeStyle = colours[batch % HEAT_LEVELS];
         context.beginPath();
         for (let at = 0; at < ends.length; at += 4) {
@@ -136,19 +149,31 @@ function drawCompass(context, camera, lattice, height) {
 }
 
 /**
- * The cable whose middle is nearest to a pixel, favouring those in front.
- * @param {Segment[]} segments
- * @param {Projection} project
- * @param {number} x
- * @param {number} y
+ * @param {number[]} point
+ * @param {number[]} start of a line
+ * @param {number[]} end
  */
-function cableAt(segments, project, x, y) {
-    let [best, bestScore] = [/** @type {Cable | undefined} */ (undefined), Infinity];
-    for (const { from, to, cable } of segments) {
-        const middle = project(from.map((value, axis) => (value + to[axis]) / 2));
-        const distance = Math.hypot(middle[0] - x, middle[1] - y);
-        const score = distance / PICK_RADIUS_PX - PICK_NEARNESS_WEIGHT * middle[2];
-        if (distance < PICK_RADIUS_PX && score < bestScore) [best, bestScore] = [cable, score];
+function distanceToLine([x, y], [startX, startY], [endX, endY]) {
+    const [dx, dy] = [endX - startX, endY - startY];
+    const along = clamp(((x - startX) * dx + (y - startY) * dy) / (dx * dx + dy * dy || 1), 0, 1);
+    return Math.hypot(startX + along * dx - x, startY + along * dy - y);
+}
+
+/**
+ * The cable that is drawn on top at a pixel; between cables, the nearest.
+ * @param {Segment[]} segments
+ * @param {ReturnType<Camera["view"]>} view
+ * @param {number[]} pixel
+ */
+function cableAt(segments, { project, cellPx }, pixel) {
+    const widthPx = lineWidthPx(segments, cellPx);
+    let [best, bestScore] = [/** @type {Cable | undefined} */ (undefined), -PICK_RADIUS_PX];
+    for (const segment of segments) {
+        const [start, end] = [project(segment.from), project(segment.to)];
+        const distance = distanceToLine(pixel, start, end);
+        const covers = 2 * distance <= widthPx + (segment.standsOut ? STANDING_OUT_PX : 0);
+        const score = covers ? batchOf(segment, start, end) : -distance;
+        if (score >= bestScore) [best, bestScore] = [segment.cable, score];
     }
     return best;
 }
@@ -163,8 +188,7 @@ export function torusPicture(scene) {
     function paint(context, width, height) {
         const { lattice, scale, marked } = scene;
         const { project, cellPx } = camera.view(lattice.shape, width, height);
-        const thin = segments.length > MAX_THICK_SEGMENTS;
-        context.lineWidth = thin ? 1 / devicePixelRatio : clamp(cellPx / 16, 1.5, 5);
+        context.lineWidth = lineWidthPx(segments, cellPx);
         strokeSegments(context, segments, project, scale.colours);
 
         const [across, deep, high] = lattice.shape;
@@ -191,10 +215,12 @@ export function torusPicture(scene) {
         (width) => Math.min(width, MAX_HEIGHT_PX[scene.lattice.axes.length - 1]),
     );
 
-    /** @param {number} factor */
-    function zoomBy(factor) {
+    canvas.classList.add("turnable");
+
+    /** @type {import("podsim/pictures/gestures.js").OnZoom} */
+    function zoomBy(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
         redraw();
-        return camera.zoomBy(factor);
+        return camera.zoomBy(factor, [x - canvas.clientWidth / 2, y - canvas.clientHeight / 2]);
     }
 
     addGestures(
@@ -209,13 +235,11 @@ export function torusPicture(scene) {
 
     addTooltip(canvas, (x, y) => {
         const { lattice } = scene;
-        const { project } = camera.view(lattice.shape, canvas.clientWidth, canvas.clientHeight);
-        const cable = cableAt(segments, project, x, y);
-        return (
-            cable &&
-            `${lattice.describeCell(cable.at)}\n` +
-                `along ${lattice.torus.axes[cable.axis].name}: ${describeHeat(lattice.torus, cable.index)}`
-        );
+        const view = camera.view(lattice.shape, canvas.clientWidth, canvas.clientHeight);
+        const cable = cableAt(segments, view, [x, y]);
+        if (!cable) return undefined;
+        const way = `from ${lattice.describeCell(cable.at)} along ${lattice.torus.axes[cable.axis].name}`;
+        return [lattice.nameOf(cable), way, describeHeat(lattice.torus, cable.index)].filter(Boolean).join("\n");
     });
 
     return {

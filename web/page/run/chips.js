@@ -59,7 +59,7 @@ export function timelineCard({ notes: { timeline }, span_s: timeS }) {
     const ranked = [...durations.keys()]
         .filter((label) => durations[label] > 0)
         .sort((a, b) => durations[b] - durations[a]);
-    const named = ranked.slice(0, CATEGORY_COUNT);
+    const named = ranked.filter((label) => timeline.labels[label].name).slice(0, CATEGORY_COUNT);
     const other = themeColour("faint");
     const colours = timeline.labels.map((_, label) =>
         named.includes(label) ? categoryColour(named.indexOf(label)) : other,
@@ -74,8 +74,8 @@ export function timelineCard({ notes: { timeline }, span_s: timeS }) {
         view.canvas,
         controls(
             note(
-                "Scroll to zoom, drag to slide.",
-                spans.some(([, , , count]) => count > 1) && " Short operations are merged.",
+                "Scroll or pinch to zoom, and drag to slide.",
+                spans.some(([, , , count]) => count > 1) && " Short operations of one kind are merged.",
             ),
             zoomButtons(view),
         ),

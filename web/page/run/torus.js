@@ -137,10 +137,22 @@ function aggregationNote({ axes }, chips) {
 function guide({ axes }, marked) {
     const twist = axes.some(({ twisted }) => twisted) ? ", with a twist" : "";
     return note(
-        "Drag to turn, shift-drag to move, scroll to zoom. A cable shows its busier direction.",
+        "Drag to turn, and scroll or pinch to zoom. Shift or a second finger moves it. ",
+        "A cable shows its busier direction.",
         axes.some(({ wraps }) => wraps) && ` Stubs wrap round to the far side${twist}.`,
         marked.length > 0 && " Rings mark faults.",
     );
+}
+
+/**
+ * The slice with the first fault, or else the first.
+ * @param {Torus} torus
+ * @param {string[]} marked
+ */
+function firstSlice(torus, marked) {
+    const count = new Lattice(torus, 0).shape[SLICE_AXIS];
+    const slices = Array.from({ length: count }, (_, slice) => new Lattice(torus, slice));
+    return marked.map((name) => slices.find((slice) => slice.cellOfChip(name))).find(Boolean) ?? slices[0];
 }
 
 /** @param {RunDetail} run */
@@ -148,7 +160,7 @@ export function torusCards(run) {
     const { torus } = run;
     if (!torus) return [];
     const scene = {
-        lattice: new Lattice(torus, 0),
+        lattice: firstSlice(torus, faultyNodes(run)),
         scale: new HeatScale([torus], "utilization"),
         floor: 0,
         marked: faultyNodes(run),
@@ -178,7 +190,7 @@ export function torusCards(run) {
                 change({ scale: new HeatScale([torus], measure) }),
             ),
             slices.length > 1 &&
-                chooser("Show", slices, (slice) => change({ lattice: new Lattice(torus, slice) })),
+                chooser("Show", slices, (slice) => change({ lattice: new Lattice(torus, slice) }), scene.lattice.slice),
             floorSlider((floor) => change({ floor })),
         ),
         aggregationNote(torus, run.chips),

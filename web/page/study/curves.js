@@ -5,7 +5,9 @@ import { releaseCharts } from "podsim/charts/box.js";
 import { plot } from "podsim/charts/plot.js";
 import { card, chooser, controls, element, fill, note } from "podsim/core/dom.js";
 import { numericFiguresOf } from "podsim/core/fields.js";
+import { isLikeWithLike } from "podsim/core/likeness.js";
 import { LAYOUT_OPTIONS, describe, familyOf, groupBy, varyingOptions } from "podsim/core/runs.js";
+import { flagOf, sharedWarnings, warning } from "podsim/core/wording.js";
 
 const MAX_BARS = 40;
 
@@ -24,11 +26,12 @@ const FOLLOW_SIZE = ["system", "slices", "batch", "concurrency", ...LAYOUT_OPTIO
  */
 function curves(runs, nameOf, xOf, yKey) {
     const having = runs.filter((run) => typeof run.result[yKey] === "number");
+    const shared = sharedWarnings(runs);
     return [...groupBy(having, nameOf)].map(([name, members]) => ({
         name,
         style: "curve",
         points: members
-            .map((run) => ({ x: xOf(run), y: run.result[yKey], run: run.id }))
+            .map((run) => ({ x: xOf(run), y: run.result[yKey], run: run.id, flag: flagOf(run, shared) }))
             .sort((a, b) => a.x - b.x),
     }));
 }
@@ -114,10 +117,10 @@ export function standardCurveCards(catalog, runs) {
 
 /** For each scaling chart, the figures that could fill it, the best first. */
 const SCALING = {
-    Time: ["total_s", "tpot_s", "time_s"],
-    Cost: ["total_cost", "cost_per_million_tokens", "cost"],
-    Energy: ["total_energy_j", "energy_j"],
-    Throughput: ["tokens_per_s", "output_tokens_per_s", "busbw_Bps", "goodput"],
+    Time: ["total_s", "tpot_s", "latency_s", "time_s"],
+    Cost: ["total_cost", "cost_per_million_tokens", "cost_per_million_queries", "cost"],
+    Energy: ["total_energy_j", "energy_per_million_tokens_j", "energy_per_million_queries_j", "energy_j"],
+    Throughput: ["tokens_per_s", "output_tokens_per_s", "queries_per_s", "busbw_Bps", "goodput"],
 };
 
 /**
@@ -126,6 +129,7 @@ const SCALING = {
  */
 export function scalingCards(catalog, runs) {
     const fields = numericFiguresOf(catalog, runs);
+    const bySize = [...groupBy(runs, (run) => run.chips).values()];
     const rest = namer(runs, FOLLOW_SIZE);
     /** @param {Run} run */
     const name = (run) =>
@@ -134,8 +138,9 @@ export function scalingCards(catalog, runs) {
             .filter(Boolean)
             .join(", ");
     return Object.entries(SCALING).map(([title, keys]) => {
-        const key = keys.find((each) => runs.every((run) => each in run.result)) ?? keys.at(-1);
-        const field = fields.find((each) => each.key === key);
+        const field = keys
+            .map((key) => fields.find((each) => each.key === key))
+            .find((each) => each && bySize.every((rivals) => isLikeWithLike(rivals, each.key)));
         const series = field ? curves(runs, name, (run) => run.chips, field.key) : [];
         return (
             field &&
@@ -161,6 +166,7 @@ export function sideBySideCard(catalog, runs) {
     const fields = numericFiguresOf(catalog, runs);
     if (fields.length === 0) return undefined;
     const name = namer(runs, []);
+    const shared = sharedWarnings(runs);
     const holder = element("div");
 
     /** @param {Field} field */
@@ -168,6 +174,8 @@ export function sideBySideCard(catalog, runs) {
         const having = runs.filter((run) => typeof run.result[field.key] === "number");
         fill(
             holder,
+            !isLikeWithLike(having, field.key) &&
+                warning("These are totals of different amounts of work."),
             bars(
                 field,
                 having
@@ -175,13 +183,16 @@ export function sideBySideCard(catalog, runs) {
                     .map((run) => [
                         name(run) || run.label || `run ${run.id}`,
                         run.result[field.key],
+                        run.id,
+                        flagOf(run, shared),
                     ]),
             ),
             having.length > MAX_BARS &&
                 note(`The first ${MAX_BARS} of ${having.length} runs are drawn.`),
         );
     }
-    show(fields[0]);
+    const first = fields.find(({ key }) => isLikeWithLike(runs, key)) ?? fields[0];
+    show(first);
     const choices = chooser(
         "Figure",
         fields.map((field) => [field.label, field]),
@@ -189,6 +200,7 @@ export function sideBySideCard(catalog, runs) {
             show(field);
             releaseCharts();
         },
+        first,
     );
     return card("Side by side", controls(choices), holder);
 }

@@ -1,29 +1,42 @@
 // Runs as tables.
 
-import { element } from "podsim/core/dom.js";
-import { numericFiguresOf } from "podsim/core/fields.js";
-import { capitalised } from "podsim/core/format.js";
+import { element, note } from "podsim/core/dom.js";
+import { headlinesOf, timeMeaningOf } from "podsim/core/fields.js";
+import { capitalised, format } from "podsim/core/format.js";
 import {
     LAYOUT_OPTIONS,
     layoutOf,
     runLink,
     settingOf,
+    settingsOf,
     storedAt,
     systemOf,
     varyingOptions,
     workloadOf,
 } from "podsim/core/runs.js";
 import { column, table } from "podsim/core/table.js";
-
-const MAX_FIGURES = 6;
+import { WARNING_SIGN, flagOf, sharedWarnings, warningsOf } from "podsim/core/wording.js";
 
 /** @typedef {import("podsim/core/table.js").Column<Run>} Column */
 
-/** @type {Column} */
-const ID_COLUMN = { label: "Run", value: (run) => run.id, show: runLink };
-
 /** @type {Column[]} */
 const SYSTEM_COLUMNS = [{ label: "System", value: systemOf }, column("Chips", "chips", "count")];
+
+/**
+ * The run's number, with its flag where no scrolling hides it.
+ * @param {string[]} [shared] as for flagOf()
+ * @returns {Column}
+ */
+function idColumn(shared) {
+    /** @param {Run} run */
+    function show(run) {
+        const flag = flagOf(run, shared);
+        const title = warningsOf(run).join("\n");
+        const sign = flag && element("span", { class: "flag", title }, ` ${WARNING_SIGN} ${flag}`);
+        return element("span", {}, runLink(run), sign);
+    }
+    return { label: "Run", value: (run) => run.id, show };
+}
 
 /**
  * A column of long text, or none if no run has any.
@@ -34,6 +47,47 @@ const SYSTEM_COLUMNS = [{ label: "System", value: systemOf }, column("Chips", "c
  */
 function optionalColumn(runs, label, value) {
     return runs.some(value) ? [{ label, value, wraps: true }] : [];
+}
+
+/**
+ * The columns that say which run a row is.
+ * @param {Run[]} runs
+ */
+export function runColumns(runs) {
+    return [
+        idColumn(sharedWarnings(runs)),
+        ...optionalColumn(runs, "Label", (run) => run.label),
+        ...SYSTEM_COLUMNS.filter(({ value }) => runs.some((run) => value(run) !== value(runs[0]))),
+    ];
+}
+
+/**
+ * @param {Field} field
+ * @returns {Column}
+ */
+export function figureColumn({ key, label, unit }) {
+    return { label, unit, value: (run) => run.result[key] };
+}
+
+/**
+ * Shows an option as it was typed, and sorts by what it stands for.
+ * @param {string} label
+ * @param {string} name of an option, or of a key of `set`
+ * @param {(run: Run) => string} show
+ * @returns {Column}
+ */
+function optionColumn(label, name, show) {
+    return { label, show, value: (run) => run.option_values[name] ?? show(run) };
+}
+
+/**
+ * A column for each key of `set` that differs.
+ * @param {Run[]} runs
+ */
+function settingColumns(runs) {
+    return [...new Set(runs.flatMap((run) => Object.keys(settingsOf(run))))]
+        .filter((key) => runs.some((run) => settingsOf(run)[key] !== settingsOf(runs[0])[key]))
+        .map((key) => optionColumn(key, key, (run) => settingsOf(run)[key] ?? ""));
 }
 
 /**
@@ -50,11 +104,12 @@ export function listingTable(runs, rows) {
     };
     return table(
         [
-            ID_COLUMN,
+            idColumn(),
             workload,
             ...optionalColumn(runs, "Label", (run) => run.label),
             ...SYSTEM_COLUMNS,
             column("Time", "time_s", "seconds"),
+            { label: "Of", value: timeMeaningOf },
             ...optionalColumn(runs, "Faults", (run) => settingOf(run, "fault")),
             { label: "Stored", value: storedAt },
         ],
@@ -73,27 +128,25 @@ export function resultsTable(catalog, runs) {
     const options = varyingOptions(runs).filter(
         (option) => option !== "system" && !(hasLayout && LAYOUT_OPTIONS.includes(option)),
     );
-    const figures = numericFiguresOf(catalog, runs).slice(0, MAX_FIGURES);
-    return table(
-        [
-            ID_COLUMN,
-            ...optionalColumn(runs, "Label", (run) => run.label),
-            ...SYSTEM_COLUMNS.filter(({ value }) =>
-                runs.some((run) => value(run) !== value(runs[0])),
-            ),
-            ...options.map((option) => ({
-                label: capitalised(option),
-                value: (/** @type {Run} */ run) =>
-                    option === "size" ? run.result.size_bytes : settingOf(run, option),
-                show: (/** @type {Run} */ run) => settingOf(run, option),
-            })),
-            ...figures.map(({ key, label, unit }) => ({
-                label,
-                unit,
-                value: (/** @type {Run} */ run) => run.result[key],
-            })),
-            ...optionalColumn(runs, "Layout", layoutOf),
-        ],
-        runs,
-    );
+    const figures = headlinesOf(catalog, runs);
+    /** @type {Column} */
+    const error = {
+        label: "p90 error",
+        unit: "fraction",
+        value: (run) => run.result.expected_error?.p90,
+        show: (run) => format(run.result.expected_error?.p90, "fraction") || "not known",
+    };
+    const columns = [
+        ...runColumns(runs),
+        ...options.flatMap((option) =>
+            option === "set"
+                ? settingColumns(runs)
+                : optionColumn(capitalised(option), option, (run) => settingOf(run, option)),
+        ),
+        ...figures.map(figureColumn),
+        ...(runs.some(error.value) ? [error] : []),
+        ...optionalColumn(runs, "Layout", layoutOf),
+    ];
+    const meanings = figures.flatMap(({ label, meaning }) => (meaning ? `${label}: ${meaning}. ` : []));
+    return element("div", {}, table(columns, runs), meanings.length > 0 && note(...meanings));
 }

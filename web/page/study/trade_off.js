@@ -4,6 +4,7 @@ import { plot } from "podsim/charts/plot.js";
 import { card, note } from "podsim/core/dom.js";
 import { formatSetting } from "podsim/core/format.js";
 import { familyOf, groupBy } from "podsim/core/runs.js";
+import { flagOf, sharedWarnings } from "podsim/core/wording.js";
 
 /** @typedef {import("podsim/charts/axes.js").ChartAxis} ChartAxis */
 /** @typedef {import("podsim/charts/plot.js").Point} Point */
@@ -25,18 +26,35 @@ function frontier(points) {
 }
 
 /**
+ * The stored run of a candidate, if it was among the best.
+ * @param {Run[]} runs
+ * @param {Candidate} candidate
+ */
+function runOf(runs, { system, layout }) {
+    return runs.find(
+        ({ result }) =>
+            system === (result.slices > 1 ? `${result.system} x ${result.slices}` : result.system) &&
+            layout === result.layout_options,
+    );
+}
+
+/**
+ * @param {Run[]} runs
  * @param {Candidate[]} candidates
  * @param {"cost" | "energy_j"} key
  * @returns {Series[]}
  */
-function seriesOf(candidates, key) {
+function seriesOf(runs, candidates, key) {
+    const shared = sharedWarnings(runs);
     /** @param {Candidate[]} members */
     const pointsOf = (members) =>
-        members.map((each) => ({
-            x: each.time_s,
-            y: each[key],
-            name: `${each.system} ${formatSetting(each.layout)}`,
-        }));
+        members.flatMap((each) => {
+            const [y, run] = [each[key], runOf(runs, each)];
+            const breaks = each.breaks ? `, past --${each.breaks}` : "";
+            const name = `${each.system} ${formatSetting(each.layout)}${breaks}`;
+            const flag = run && flagOf(run, shared);
+            return y && each.time_s ? [{ x: each.time_s, y, name, run: run?.id, flag }] : [];
+        });
     const allowed = candidates.filter(({ breaks }) => !breaks);
     /** @type {Series[]} */
     const series = [...groupBy(allowed, ({ system }) => familyOf(system))].map(
@@ -49,16 +67,20 @@ function seriesOf(candidates, key) {
             points: pointsOf(candidates.filter(({ breaks }) => breaks)),
         },
         { name: "best trade-offs", style: "guide", points: frontier(pointsOf(allowed)) },
+        { name: "the pick", style: "ring", points: pointsOf(allowed).filter(({ run }) => run === runs[0].id) },
     );
     return series.filter(({ points }) => points.length > 0);
 }
 
 /**
- * @param {Run} best
+ * @param {Run[]} runs the best first
  * @param {Candidate[]} candidates all that were simulated
  */
-export function tradeOffCards({ command, result }, candidates) {
-    const work = result.total_s ? "the whole job" : "a million tokens";
+export function tradeOffCards(runs, candidates) {
+    const [{ command, result }] = runs;
+    const unit = result.queries_per_s ? "queries" : "tokens";
+    const work = result.total_s ? "the whole job" : `a million ${unit}`;
+    const [costs, energies] = [seriesOf(runs, candidates, "cost"), seriesOf(runs, candidates, "energy_j")];
     /** @type {ChartAxis} */
     const time = {
         label: `Time of ${command === "infer" ? "a request" : work}`,
@@ -66,21 +88,21 @@ export function tradeOffCards({ command, result }, candidates) {
         log: true,
     };
     return [
-        card(
+        costs.length > 0 && card(
             "Cost against time",
             plot(
                 time,
                 { label: `Cost of ${work} (${result.currency})`, unit: "money", tight: true },
-                seriesOf(candidates, "cost"),
+                costs,
             ),
-            note("Lower and further left is better. Nothing beats a point on the line in both."),
+            note("Lower and further left is better. Nothing beats a point on the line in both. The plans in the table open on a click."),
         ),
-        card(
+        energies.length > 0 && card(
             "Energy against time",
             plot(
                 time,
                 { label: `Energy of ${work}`, unit: "joules", tight: true },
-                seriesOf(candidates, "energy_j"),
+                energies,
             ),
         ),
     ];

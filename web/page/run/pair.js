@@ -1,0 +1,80 @@
+// Two runs side by side.
+
+import { chooser, controls, note, wideCard } from "podsim/core/dom.js";
+import { formatFigure, numericFiguresOf } from "podsim/core/fields.js";
+import { changeBetween, isLikeWithLike } from "podsim/core/likeness.js";
+import { layoutOf, settingOf, systemOf, varyingOptions, workloadOf } from "podsim/core/runs.js";
+import { column, table } from "podsim/core/table.js";
+import { WARNING_SIGN } from "podsim/core/wording.js";
+
+const FIGURES_AT_FIRST = 8;
+
+/** @param {Run} run */
+function nameOf(run) {
+    return `Run ${run.id}${run.shortfall ? ` ${WARNING_SIGN} ${run.shortfall}` : ""}`;
+}
+
+/**
+ * Opens the run beside any other.
+ * @param {Catalog} catalog
+ * @param {Run} run
+ * @param {Run} [base]
+ */
+export function baseChooser({ runs }, run, base) {
+    /** @type {[string, string][]} */
+    const others = runs
+        .filter(({ id }) => id !== run.id)
+        .reverse()
+        .map((other) => [
+            `${nameOf(other)}: ${other.label || `${workloadOf(other)} on ${systemOf(other)}`}`,
+            `/${other.id}`,
+        ]);
+    /** @param {string} suffix */
+    const open = (suffix) => {
+        location.hash = `#/run/${run.id}${suffix}`;
+    };
+    return (
+        others.length > 0 &&
+        controls(chooser("Set beside", [["no run", ""], ...others], open, base && `/${base.id}`))
+    );
+}
+
+/**
+ * @param {Catalog} catalog
+ * @param {Run} run
+ * @param {Run} base
+ */
+export function pairCard(catalog, run, base) {
+    const pair = [base, run];
+    const options = varyingOptions(pair).map((option) => ({
+        name: option,
+        base: settingOf(base, option),
+        run: settingOf(run, option),
+    }));
+    if (layoutOf(run) !== layoutOf(base))
+        options.push({ name: "layout", base: layoutOf(base), run: layoutOf(run) });
+    const figures = numericFiguresOf(catalog, [run, base]).map((field) => ({
+        name: field.label,
+        base: formatFigure(base, field),
+        run: formatFigure(run, field),
+        change: isLikeWithLike(pair, field.key) ? changeBetween(run, base, field.key) : "other work",
+    }));
+    return wideCard(
+        `Beside run ${base.id}`,
+        table(
+            [
+                column("Option or figure", "name"),
+                column(nameOf(base), "base"),
+                column(nameOf(run), "run"),
+                column("Change", "change"),
+            ],
+            [...options, ...figures],
+            options.length + FIGURES_AT_FIRST,
+        ),
+        figures.some(({ change }) => change === "other work") &&
+            note(
+                "The runs do different amounts of work, so their totals are not compared. " +
+                    "Judge by rates and by figures per token.",
+            ),
+    );
+}
