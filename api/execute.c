@@ -8,6 +8,7 @@
 #include "run/commands/commands.h"
 #include "run/config/config.h"
 #include "run/session/threads.h"
+#include "run/store/store.h"
 #include "web/report/report.h"
 #include "web/server/serve.h"
 
@@ -67,6 +68,9 @@ bool scenario_execute(struct session *session, const struct scenario *given, str
     session->threads = threads_for(session, given);
     struct scenario *scenario =
         scenario_check(given, err) ? scenario_with_config(given, session->warnings, err) : NULL;
+    if (session->store)
+        store_note_study(session->store,
+                         id == COMMAND_COMPARE || id == COMMAND_PLAN ? scenario : NULL);
     bool ok = session_agree(session, scenario, err) && scenario_check(scenario, err) &&
               (handlers[id].execute ? handlers[id].execute : scenario_report_runs)(session,
                                                                                    scenario, err);

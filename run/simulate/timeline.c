@@ -199,6 +199,7 @@ enum {
     TICKS_PER_RUN = 100000,
     FINEST_SPANS_PER_RUN = 500,
     MAX_STREAMS_SHOWN = 12,
+    MAX_CLUMP_LABELS = 4, /* the rest are drawn together, without a name */
 };
 
 void sketch_dimensions(struct result *result) {
@@ -223,45 +224,81 @@ bool worth_sketching(const struct program *program) {
     return program_label_count(program) > 2; /* the empty label is always there */
 }
 
+/* The operations of one label in a clump. */
+struct clump_share {
+    uint32_t label;
+    int64_t busy_ps;
+    json_int_t count;
+};
+
 struct sketch {
     const struct program *program;
     int64_t time_ps;
     struct numbering labels; /* those in use */
+
+    /* A clump is a stretch of operations too short to draw apart. Each label in it gets its own
+     * busy time, without the gaps. Where operations overlap, the time goes to the earlier. */
+    LIST_OF(struct clump_share) clump;
+    uint32_t *place_of_label; /* in the clump, from 1; 0 if it is not there */
+    int64_t reach_ps;         /* the latest end in the lane so far */
 };
 
-/* Operations that are drawn as one. Its length is their busy time, without the gaps. */
-struct clump {
-    int64_t start_ps, busy_ps, reach_ps;
-    const struct op_span *longest;
-    json_int_t count;
-};
-
-static void clump_add(struct clump *clump, const struct op_span *span) {
-    if (span->end_ps - span->start_ps > clump->longest->end_ps - clump->longest->start_ps)
-        clump->longest = span;
-    clump->busy_ps += max_i64(0, span->end_ps - max_i64(span->start_ps, clump->reach_ps));
-    clump->reach_ps = max_i64(clump->reach_ps, span->end_ps);
-    clump->count++;
+static void clump_add(struct sketch *sketch, const struct op_span *span) {
+    uint32_t *place = &sketch->place_of_label[span->label];
+    if (!*place) {
+        LIST_ADD(sketch->clump, ((struct clump_share){.label = span->label}));
+        *place = (uint32_t)sketch->clump.count;
+    }
+    struct clump_share *share = &sketch->clump.at[*place - 1];
+    share->busy_ps += max_i64(0, span->end_ps - max_i64(span->start_ps, sketch->reach_ps));
+    share->count++;
+    sketch->reach_ps = max_i64(sketch->reach_ps, span->end_ps);
 }
 
 static json_int_t ticks_of(const struct sketch *sketch, int64_t time_ps) {
     return (json_int_t)((uint128)time_ps * TICKS_PER_RUN / (uint128)sketch->time_ps);
 }
 
+static int busiest_first(const void *left, const void *right) {
+    const struct clump_share *a = left, *b = right;
+    if (a->busy_ps != b->busy_ps)
+        return a->busy_ps < b->busy_ps ? 1 : -1;
+    return (a->label > b->label) - (a->label < b->label);
+}
+
+/* Add the clump's spans to `list`, and empty it. */
+static void clump_draw(struct sketch *sketch, int64_t start_ps, json_t *list) {
+    struct clump_share *shares = sketch->clump.at;
+    size_t count = sketch->clump.count;
+    for (size_t i = 0; i < count; i++)
+        sketch->place_of_label[shares[i].label] = 0;
+    if (count > MAX_CLUMP_LABELS + 1)
+        qsort(shares, count, sizeof *shares, busiest_first);
+    for (; count > MAX_CLUMP_LABELS + 1; count--)
+        shares[count - 2] =
+            (struct clump_share){.busy_ps = shares[count - 2].busy_ps + shares[count - 1].busy_ps,
+                                 .count = shares[count - 2].count + shares[count - 1].count};
+    for (size_t i = 0; i < count; start_ps += shares[i++].busy_ps) {
+        if (i > 0 && shares[i].busy_ps == 0)
+            continue;
+        json_int_t label = numbering_add(&sketch->labels, &shares[i].label, sizeof(uint32_t));
+        json_array_append_new(list, json_pack("[I I I I]", ticks_of(sketch, start_ps),
+                                              ticks_of(sketch, start_ps + shares[i].busy_ps), label,
+                                              shares[i].count));
+    }
+    sketch->clump.count = 0;
+}
+
 static json_t *lane_spans(struct sketch *sketch, const struct op_span *span,
                           const struct op_span *end) {
     int64_t finest_ps = sketch->time_ps / FINEST_SPANS_PER_RUN;
     json_t *list = json_array();
-    while (span < end) {
-        struct clump clump = {.start_ps = span->start_ps, .longest = span};
+    for (sketch->reach_ps = 0; span < end;) {
+        int64_t start_ps = max_i64(span->start_ps, sketch->reach_ps);
         do
-            clump_add(&clump, span++);
-        while (span < end &&
-               (span->start_ps < clump.reach_ps || span->end_ps - clump.start_ps <= finest_ps));
-        json_int_t label = numbering_add(&sketch->labels, &clump.longest->label, sizeof(uint32_t));
-        json_array_append_new(list, json_pack("[I I I I]", ticks_of(sketch, clump.start_ps),
-                                              ticks_of(sketch, clump.start_ps + clump.busy_ps),
-                                              label, clump.count));
+            clump_add(sketch, span++);
+        while (span < end && span->end_ps <= max_i64(sketch->reach_ps, start_ps + finest_ps));
+        clump_draw(sketch, start_ps, list);
     }
     return list;
 }
@@ -301,7 +338,10 @@ static json_t *label_names(const struct sketch *sketch) {
 
 void sketch_timeline(struct result *result) {
     struct spans spans = timeline_spans(result->run);
-    struct sketch sketch = {result->program, run_totals(result->run)->time_ps};
+    struct sketch sketch = {
+        .program = result->program,
+        .time_ps = run_totals(result->run)->time_ps,
+        .place_of_label = allocate(program_label_count(result->program), sizeof(uint32_t))};
     if (spans.count > 0 && sketch.time_ps > 0) {
         json_t *lanes = lanes_of(&sketch, &spans);
         json_object_set_new(result->notes, "timeline",
@@ -310,5 +350,7 @@ void sketch_timeline(struct result *result) {
                                       label_names(&sketch), "lanes", lanes));
     }
     numbering_free(&sketch.labels);
+    free(sketch.clump.at);
+    free(sketch.place_of_label);
     free(spans.at);
 }

@@ -33,6 +33,7 @@ void store_close(struct store *store) {
     for (size_t i = 0; i < store->put_off.count; i++)
         result_free(store->put_off.at[i]);
     free(store->put_off.at);
+    json_decref(store->study_scenario);
     free(store->path);
     free(store);
 }

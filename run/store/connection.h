@@ -18,6 +18,7 @@ struct store {
     void (*pause)(void *context);
     void *pause_context;
     const char *study_command;
+    json_t *study_scenario; /* or NULL */
     int64_t study; /* the first run added through this store */
 };
 

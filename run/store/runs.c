@@ -28,6 +28,11 @@ void store_name_study(struct store *store, const char *command) {
     store->study_command = command;
 }
 
+void store_note_study(struct store *store, const struct scenario *study) {
+    json_decref(store->study_scenario);
+    store->study_scenario = study ? scenario_to_json(study) : NULL;
+}
+
 static bool insert_run(struct store *store, int64_t run_id, const struct result *result,
                        struct error *err) {
     sqlite3_stmt *insert = store_prepare(
@@ -121,6 +126,8 @@ static void put_off(struct store *store, struct result *result) {
 bool store_add(struct store *store, struct result *result, struct error *err) {
     if (!store)
         return store_insert_details(NULL, 0, result, err);
+    if (store->study_scenario)
+        json_object_set(result->notes, "study", store->study_scenario);
     bool may_put_off = store->policy.puts_off && store->put_off_bytes < MAX_PUT_OFF_BYTES;
     bool just_tried = may_put_off && store->put_off.count &&
                       host_clock_s() < store->wait_began_s + RETRY_PUT_OFF_S;

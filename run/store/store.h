@@ -47,6 +47,10 @@ void store_on_pause(struct store *store, void (*pause)(void *context), void *con
  * notes have the same "sweep" make one too, however they come into the file. */
 void store_name_study(struct store *store, const char *command);
 
+/* Runs added from now on have this scenario, which a search was given, as their note "study".
+ * NULL gives them none. */
+void store_note_study(struct store *store, const struct scenario *study);
+
 /* The id of the run with this identity, or 0. */
 bool store_find(struct store *store, uint64_t identity, int64_t *run_id, struct error *err);
 

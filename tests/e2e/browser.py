@@ -70,6 +70,31 @@ class Browser:
     def click(self, text):
         self.wait(lambda: self.driver.find_elements(By.XPATH, f"//button[.='{text}']"))[0].click()
 
+    def texts(self, selector):
+        return self.script("return [...document.querySelectorAll(arguments[0])].map((each) => each.innerText)",
+                           selector)
+
+    def chart(self, title):
+        """The series of a card's chart, by name."""
+        return dict(self.script("""return Chart.getChart(arguments[0].querySelector('canvas')).data.datasets
+            .map(({ label, data }) => [label ?? '', data])""", self.card(title)))
+
+    def corner_of(self, canvas):
+        """Where its top left pixel is in the window, once it is in view."""
+        return self.script("""arguments[0].scrollIntoView({ block: 'center' });
+            const { left, top } = arguments[0].getBoundingClientRect();
+            return [left, top]""", canvas)
+
+    def mouse(self, kind, x, y, **more):
+        self.driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": kind, "x": x, "y": y, **more})
+
+    def touch(self, *moments):
+        """Put fingers down, move them and lift them. Each moment has an (x, y) for each finger."""
+        for index, fingers in enumerate([*moments, []]):
+            self.driver.execute_cdp_cmd("Input.dispatchTouchEvent", {
+                "type": "touchEnd" if not fingers else "touchMove" if index else "touchStart",
+                "touchPoints": [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(fingers)]})
+
     def text(self):
         return self.script("return document.querySelector('main').innerText")
 

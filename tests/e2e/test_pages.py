@@ -1,5 +1,8 @@
 """The pages, in headless Chromium. Every test also fails on an error in the console."""
 
+import json
+import re
+
 import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
@@ -14,6 +17,10 @@ pytestmark = plain_build_only
 RING = "collective all-reduce --system torus:8 --algorithm ring --size 8e8 --set link.bandwidth=50GB/s"
 MARKUP = "</script><img src=x onerror=alert(1)><!-- {{data}} é"
 TRAIN = "--model llama3-8b --batch 8 --seq-len 1024"
+TOO_BIG = "train --model llama3-70b --system h100:8 --batch 8 --seq-len 1024 --dp 8"
+SERVE = "infer --model llama3-8b --system h100:1 --count 200"
+COMPARE = "compare collective all-reduce --size 1MiB --systems tpu-v5p,h100 --chips 8,16"
+PLAN = f"plan {TRAIN} --tokens 1B --systems h100 --chips 4,8 --budget 5000"
 
 # Each command line, and pictures that its page must draw.
 VIEWS = [
@@ -27,9 +34,11 @@ VIEWS = [
     ("fleet --system tpu-v4:4x4x4 --job-chips 32 --duration 20d --mtbf 20d", {"Fleet occupancy"}),
     ("collective all-reduce --system torus:4 --size 1KiB..1MiB", {"Bandwidth against size"}),
     ("traffic uniform --system torus:4 --load 0.1,0.5", {"Latency against load"}),
-    ("compare collective all-reduce --size 1MiB --systems tpu-v5p,h100 --chips 8,16",
-     {"Time as systems grow", "Cost as systems grow", "Energy as systems grow"}),
-    (f"plan {TRAIN} --tokens 1B --systems h100 --max-chips 2", {"Cost against time"}),
+    (COMPARE, {"Time as systems grow", "Cost as systems grow", "Energy as systems grow"}),
+    (PLAN, {"Cost against time", "Energy against time"}),
+    ("collective all-reduce --system torus:4x4 --size 1MiB --network flow", {"Torus"}),
+    ("train --model mixtral-8x7b --system h100:16 --batch 16 --seq-len 1024 --ep 8", {"Timeline"}),
+    ("infer --model llama3-8b --system h100:2 --prefill-chips 1 --rate 5 --count 50", {"Time to first token"}),
 ]
 
 
@@ -62,10 +71,30 @@ def type_into(browser, name, text):
     field.send_keys(text)
 
 
+def value_of(browser, name):
+    return browser.find(f"[name={name}]").get_property("value")
+
+
+def choose(browser, label, start):
+    select = Select(browser.find(f"select[aria-label='{label}']"))
+    select.select_by_visible_text(next(each.text for each in select.options if each.text.startswith(start)))
+
+
+def wait_for(browser, words):
+    browser.wait(lambda: words in browser.text())
+    browser.wait_until_drawn()
+
+
+def tile(browser, label):
+    return next(text for text in browser.texts(".figure") if text.startswith(label))
+
+
 @pytest.mark.parametrize("command, titles", VIEWS, ids=[command.split(" --")[0] for command, _ in VIEWS])
 def test_every_view_is_drawn_wide_and_light_then_narrow_and_dark(podsim, browser, command, titles):
-    podsim.run(command)
+    first = podsim.json(command)[0]
     browser.open(report(podsim))
+    assert browser.find("main > :first-child").text.endswith("?")
+    assert first["answer"] in browser.texts(".answer")[0]
     assert titles <= browser.pictures()
     assert browser.script("return performance.getEntriesByType('resource').length") == 0
     browser.resize(380)
@@ -88,7 +117,7 @@ def test_a_sweep_draws_a_bar_for_each_run_of_any_figure(podsim, browser):
         return browser.script("return Chart.getChart(arguments[0].querySelector('canvas')).data", card)
 
     assert bars()["labels"] == [["ring"], ["torus"], ["direct"]]
-    Select(card.find_element(By.TAG_NAME, "select")).select_by_visible_text("Energy")
+    Select(card.find_element(By.TAG_NAME, "select")).select_by_visible_text("Energy of the collective")
     browser.wait_until_drawn()
     energies_mj = [1e3 * result["energy_j"] for result in results]
     assert bars()["datasets"][0]["data"] == pytest.approx(energies_mj)
@@ -105,11 +134,82 @@ def test_long_names_of_bars_wrap_on_a_phone(podsim, browser):
         return scales.y.width > 0 && data.labels.flat().every((line) => ctx.measureText(line).width < scales.y.width)"""))
 
 
-def test_a_faulty_run_is_measured_against_the_healthy_one(podsim, browser):
-    podsim.run(RING, "--fault chip0-chip1=50%")
+def test_the_page_has_the_words_of_the_text_and_explains_its_terms(podsim, browser):
+    text = " ".join(podsim.run(f"train {TRAIN} --system h100:8 --fsdp 8").stdout.split())
+    podsim.run(RING)
+    podsim.run("fleet --system torus:4 --job-chips 2 --duration 2d")
+    podsim.run(SERVE, "--rate 5")
+    url = report(podsim)
+    browser.open(url + "#/run/1")
+    words = browser.texts(".answer, .trust, .assumptions dd, .assumptions .note")
+    assert len(words) == 5 and [each for each in words if each not in text] == []
+    assert "peak" in tile(browser, "MFU") and tile(browser, "Time of a step")
+    browser.open(url + "#/run/2")
+    assert "least time" in tile(browser, "Of the bound")
+    browser.open(url + "#/run/3")
+    assert "kept" in tile(browser, "Goodput")
+    browser.open(url + "#/runs")
+    assert browser.texts("td:nth-child(6)") == ["the simulated span", "the fleet's horizon", "the collective", "a step"]
+
+
+@pytest.mark.parametrize("sound, unsound, flag", [
+    (TOO_BIG.replace("70b", "8b").replace("--dp", "--fsdp"), TOO_BIG, "does not fit in memory"),
+    (f"{SERVE} --rate 5", f"{SERVE} --rate 500", "is overloaded"),
+    (f"{SERVE} --rate 5", f"{SERVE} --rate 10 --tpot 1ms", "misses its targets")])
+def test_bad_news_stands_above_the_figures_and_flags_rows_and_charts(podsim, browser, sound, unsound, flag):
+    podsim.run(sound)
+    run = podsim.one(unsound)
+    url = report(podsim)
+    browser.open(url + "#/run/2/1")
+    above = browser.script("""const figures = document.querySelector('.figures').offsetTop;
+        return [...document.querySelectorAll('.warning, .answer')].filter((each) => each.offsetTop < figures)
+            .map((each) => each.textContent).join()""")
+    assert all(words in above for words in [flag, run["answer"], *run["warnings"]])
+    assert browser.texts(".figure em") == []
+    browser.open(url + f"#/command/{run['command']}")
+    assert browser.texts("td:first-child") == ["1", f"2 ⚠ {flag}"]
+    assert flag in browser.script("return JSON.stringify(Object.values(Chart.instances).map(({ data }) =>"
+                                  "[data.labels.flat().join(' '), data.datasets.map(({ label }) => label)]))")
+    browser.open(url + "#/runs")
+    assert browser.texts("td:first-child") == [f"2 ⚠ {flag}", "1"]
+
+
+def test_any_two_runs_are_set_side_by_side_and_compared_by_the_token(podsim, browser):
+    large, small = (podsim.one(f"train --model llama3-8b --seq-len 1024 --system {system}")
+                    for system in ("tpu-v5p:4x4x4", "h100:16"))
+    assert small["batch"] < large["batch"]
     browser.open(report(podsim))
+    choose(browser, "Set beside", "Run 1")
+    wait_for(browser, "Beside run 1")
+    change = small["cost_per_million_tokens"] / large["cost_per_million_tokens"] - 1
+    assert f"{change:+.1%} on run 1".replace("-", "−") in tile(browser, "Cost of a million tokens")
+    assert "run 1" not in tile(browser, "Time of a step")
+    browser.find(".table > button").click()
+    assert re.search(r"Cost of a step \(USD\)\t\S+\t\S+\tother work", browser.text())
+
+
+def test_serving_is_charted_by_the_token(podsim, browser):
+    runs = [podsim.one(f"infer --model llama3-8b --system h100:{chips} --tp {chips} --concurrency {8 * chips}")
+            for chips in (1, 2)]
+    browser.open(report(podsim) + "#/command/infer")
+    (one, two), = browser.chart("Energy as systems grow").values()
+    assert two["y"] / one["y"] == pytest.approx(runs[0]["tokens_per_j"] / runs[1]["tokens_per_j"])
+
+
+@pytest.mark.parametrize("base", ["", "/1"])
+def test_a_faulty_run_is_measured_against_the_healthy_one(podsim, browser, base):
+    podsim.run(RING, "--fault chip0-chip1=25%")
+    podsim.one(RING, "--fault chip0-chip1=50%")
+    browser.open(report(podsim) + "#/run/2" + base)
     # 56 ms on the slow cable, which hides the latencies, against 28.014 ms.
-    assert "fault chip0-chip1=50%" in browser.text() and "+99.9% on healthy" in browser.text()
+    assert "fault chip0-chip1=50%" in browser.text() and "+99.9% on healthy (28.01 ms)" in browser.text()
+
+
+def test_a_system_without_a_price_shows_no_cost(podsim, browser):
+    assert podsim.json("compare collective all-reduce --size 1MiB --systems tpu-8t,h100 --chips 8,16")[0]["cost"] is None
+    browser.open(report(podsim))
+    assert list(browser.chart("Cost as systems grow")) == ["h100"]
+    assert not {"NaN", "undefined", "null"} & set(browser.text().split())
 
 
 def test_predicted_against_measured(podsim, browser):
@@ -134,6 +234,117 @@ def test_the_torus_turns_zooms_and_changes_its_colours(podsim, browser):
         gesture()
         browser.wait(lambda: pixels_of(browser, canvas) != before)
     assert "Waiting: 0" in card.text and "Aggregated" not in card.text
+
+
+def torus_of(podsim, browser, command, width=1280):
+    podsim.run(command)
+    browser.open(report(podsim), width)
+    canvas = browser.find("canvas.turnable")
+    return canvas, *browser.corner_of(canvas)
+
+
+def hottest_pixels(browser, canvas):
+    """Those in the colour of the top of the light theme's scale."""
+    return browser.script("""const { width, height } = arguments[0], found = [];
+        const { data } = arguments[0].getContext('2d').getImageData(0, 0, width, height);
+        for (let at = 0; at < width * height; at++)
+            if (String(data.subarray(4 * at, 4 * at + 4)) === '58,12,92,255')
+                found.push([at % width + 0.5, Math.floor(at / width) + 0.5]);
+        return found""", canvas)
+
+
+def middle_of(pixels):
+    return [sum(each) / len(pixels) for each in zip(*pixels)]
+
+
+ONE_HOT_CABLE = "collective send-recv --system torus:4x4x4 --size 1GiB --from 41 --to 42"
+
+
+def test_the_torus_names_the_cable_on_top_and_zooms_at_the_pointer(podsim, browser):
+    canvas, left, top = torus_of(podsim, browser, ONE_HOT_CABLE + " --fault chip41-chip42=1%")
+    pixels = sorted(hottest_pixels(browser, canvas))
+    # The cable is far back and drawn over those in front. Its ends are where others meet it.
+    for x, y in pixels[5:-5:len(pixels) // 12]:
+        browser.mouse("mouseMoved", left + x, top + y)
+        assert browser.find("#tooltip").text.startswith("chip41-chip42\n")
+    x, y = middle_of(pixels)
+    browser.mouse("mouseWheel", left + x, top + y, deltaX=0, deltaY=-300)
+    zoomed = browser.wait(lambda: len(now := hottest_pixels(browser, canvas)) > 1.5 * len(pixels) and now)
+    assert middle_of(zoomed) == pytest.approx([x, y], abs=3)
+
+
+def test_the_torus_works_by_touch(podsim, browser):
+    canvas, left, top = torus_of(podsim, browser, ONE_HOT_CABLE + " --fault chip41-chip42=1%", width=380)
+    pixels = hottest_pixels(browser, canvas)
+    x, y = (a + b for a, b in zip(middle_of(pixels), (left, top)))
+    browser.touch([(x, y)])
+    browser.wait(lambda: browser.find("#tooltip").text.startswith("chip41-chip42"))
+    browser.touch(*([(x, y - gap), (x, y + gap)] for gap in (20, 40, 60)))
+    browser.wait(lambda: len(hottest_pixels(browser, canvas)) > 2 * len(pixels))
+    before, scrolled = pixels_of(browser, canvas), browser.script("return scrollY")
+    browser.touch(*([(x, y - up)] for up in (0, 30, 60)))
+    browser.wait(lambda: pixels_of(browser, canvas) != before)
+    assert browser.script("return scrollY") == scrolled
+
+
+def test_the_torus_opens_on_the_slice_with_the_fault(podsim, browser):
+    podsim.run("collective all-reduce --system tpu-v5e:4x4 --slices 3 --size 1MiB --fault chip33-chip34=50%")
+    browser.open(report(podsim))
+    assert Select(browser.find("[aria-label=Show]")).first_selected_option.text == "slice 2"
+
+
+def test_the_timeline_gives_each_kind_of_operation_its_own_time(podsim, browser):
+    podsim.run("train --model llama3-8b --system h100:1 --batch 512 --micro-batch 1 --seq-len 256 --timeline all.json")
+    wanted = {}
+    for event in json.loads((podsim.folder / "all.json").read_text())["traceEvents"]:
+        if event.get("cat") == "compute":
+            wanted[event["name"]] = wanted.get(event["name"], 0) + event["dur"]
+    browser.open(report(podsim))
+    # Passes are shorter than a pixel, and so are merged. Add up what is painted in each colour.
+    painted = browser.script("""
+        const [card, done] = [arguments[0], {}], context = card.querySelector('canvas').getContext('2d');
+        const names = new Map([...card.querySelectorAll('.swatch')].map((swatch) => {
+            context.fillStyle = swatch.firstChild.style.background;
+            return [context.fillStyle, swatch.textContent];
+        }));
+        context.fillRect = (x, y, width) => {
+            const name = names.get(context.fillStyle);
+            if (name) done[name] = (done[name] ?? 0) + width;
+        };
+        [...card.querySelectorAll('button')].at(-1).click();
+        return new Promise((resolve) => requestAnimationFrame(() => resolve(done)))""", browser.card("Timeline"))
+    assert painted["forward"] / painted["backward"] == pytest.approx(wanted["forward"] / wanted["backward"], rel=0.05)
+
+
+def test_a_point_or_a_bar_opens_its_run_and_an_unknown_address_says_so(podsim, browser):
+    podsim.run(PLAN)
+    rings = [podsim.one(RING, option)["run_id"] for option in ("", "--algorithm direct")]
+    url = report(podsim)
+    for address, title, series, run in (("study/1", "Cost against time", "the pick", 1),
+                                        ("command/collective", "Side by side", None, rings[0])):
+        browser.open(f"{url}#/{address}")
+        canvas = browser.card(title).find_element(By.TAG_NAME, "canvas")
+        left, top = browser.corner_of(canvas)
+        at = browser.wait(lambda: browser.script("""const chart = Chart.getChart(arguments[0]);
+            const index = Math.max(0, chart.data.datasets.findIndex(({ label }) => label === arguments[1]));
+            return chart.width > 0 && chart.getDatasetMeta(index).data[0].getCenterPoint()""", canvas, series))
+        for kind in ("mousePressed", "mouseReleased"):
+            browser.mouse(kind, left + at["x"], top + at["y"], button="left", clickCount=1)
+        browser.wait(lambda: browser.driver.current_url.endswith(f"#/run/{run}"))
+    for address in ("#/nowhere", "#/study/99", "#/run/99", "#/run/1/99", "#/run/one", "#/new"):
+        browser.script("document.querySelector('h1').remove(); location.hash = arguments[0]", address)
+        browser.wait(lambda: browser.texts("h1") == ["No such page"])
+
+
+def test_option_columns_sort_by_value(podsim, browser):
+    podsim.write("sweep.yaml", "command: collective\nop: all-reduce\nsystem: torus:4\nsize: [1MiB, 512KiB]\n"
+                 "set: {link.bandwidth: [1TB/s, 400Gb/s, 100GB/s]}\n")
+    podsim.run("sweep sweep.yaml")
+    browser.open(report(podsim))
+    for name, order in (("link.bandwidth", ["400Gb/s", "100GB/s", "1TB/s"]), ("Size", ["512KiB", "1MiB"])):
+        column = browser.texts("th").index(name) + 1
+        browser.click(name)
+        assert list(dict.fromkeys(browser.texts(f"td:nth-child({column})"))) == order
 
 
 def test_a_large_system_says_that_it_is_aggregated(podsim, browser):
@@ -180,6 +391,71 @@ def test_the_form_shows_failures_and_progress_and_cancels(podsim, browser):
         browser.click("Run")
         browser.wait(lambda: browser.script("return document.querySelector('progress')?.value > 0"))
         browser.open(server.url)
+        assert re.match(f"podsim collective all-reduce .*{ENDLESS['system']}", browser.find(".job").text)
+        browser.script("window.answering = fetch; fetch = () => Promise.reject(new TypeError())")
+        wait_for(browser, "Trying again")
+        browser.script("fetch = answering")
+        browser.wait(lambda: re.search(r"\d% after", browser.find(".job").text))
         browser.click("Cancel")
         browser.wait(lambda: "Cancelled" in browser.text())
         assert podsim.query("SELECT count(*) FROM runs") == [(1,)]
+
+
+def test_the_form_keeps_what_was_typed_and_suggests_names(podsim, browser):
+    with serving(podsim) as server:
+        browser.open(server.url + "#/new")
+        choose(browser, "Command", "infer")
+        type_into(browser, "model", "Llama 3 70B")
+        type_into(browser, "system", "h100 64")
+        choose(browser, "Command", "train")
+        browser.click("Dark")
+        browser.wait_until_drawn()
+        browser.find("nav a").click()
+        wait_for(browser, "No run is stored")
+        browser.driver.back()
+        wait_for(browser, "Scenario")
+        assert (value_of(browser, "model"), value_of(browser, "system")) == ("Llama 3 70B", "h100 64")
+        assert value_of(browser, "seq-len") == "" and browser.find("#choices-model [value=llama3-70b]")
+        for name, nearest in (("model", "llama3-70b"), ("system", "h100:64")):
+            browser.click("Run")
+            wait_for(browser, f"did you mean '{nearest}'?")
+            assert "file" not in browser.find(".problem").text
+            type_into(browser, name, nearest)
+        assert all("400 (Bad Request)" in complaint for complaint in browser.complaints())
+
+
+def test_a_comparison_starts_from_the_form_and_is_asked_again(podsim, browser):
+    with serving(podsim) as server:
+        browser.open(server.url + "#/new")
+        choose(browser, "Command", "compare collective")
+        Select(browser.find("[name=op]")).select_by_visible_text("all-reduce")
+        for name, text in (("size", "1MiB"), ("systems", "tpu-v5p, h100"), ("chips", "8")):
+            type_into(browser, name, text)
+        browser.click("Run")
+        wait_for(browser, "Prices and break-even")
+        tpu = podsim.json(COMPARE, "--no-db")[0]
+        assert f"{tpu['chip_hour']:.2f} {tpu['break_even_chip_hour']:.2f} h100" in browser.card("Prices and break-even").text
+        assert "Assumptions for h100" in browser.text()
+        type_into(browser, "chips", "8,16")
+        browser.click("Run")
+        wait_for(browser, "Energy as systems grow")
+        assert browser.driver.current_url.endswith("#/study/3")
+
+
+def test_a_plan_starts_from_the_form_and_its_pick_is_made_again_for_another_size(podsim, browser):
+    asked = {"model": "llama3-8b", "batch": "8", "tokens": "1B", "systems": "h100", "chips": "8", "budget": "5000"}
+    with serving(podsim) as server:
+        browser.open(server.url + "#/new")
+        choose(browser, "Command", "plan")
+        for name, text in asked.items():
+            type_into(browser, name, text)
+        browser.click("Run")
+        wait_for(browser, "The pick")
+        assert re.search(r"Limits\s+budget\s+5000", browser.card("What was asked").text)
+        browser.card("The pick").find_element(By.TAG_NAME, "a").click()
+        wait_for(browser, "What if")
+        type_into(browser, "system", "h100:4")
+        browser.click("Run")
+        wait_for(browser, "Beside run 1")
+        fresh = podsim.one("train --model llama3-8b --batch 8 --tokens 1B --system h100:4 --no-db")
+        assert browser.texts(".answer") == [fresh["answer"]]

@@ -34,7 +34,9 @@ async function firstPage(catalog) {
 
 /** @param {string} reason */
 function missingPage(reason) {
-    return [heading("No such page", reason, " ", element("a", { href: "#/runs" }, "See the runs."))];
+    return [
+        heading("No such page", reason, " ", element("a", { href: "#/runs" }, "See the runs.")),
+    ];
 }
 
 /**

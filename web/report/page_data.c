@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/version.h"
 #include "run/result/result.h"
+#include "run/wording/answer.h"
 #include "web/report/pictures/pictures.h"
 
 #include <string.h>
@@ -35,11 +36,15 @@ json_t *catalog_empty(const char *db_path) {
     for (const struct field *field = field_table; field->key; field++)
         json_array_append_new(fields, json_pack("{ss ss ss}", "key", field->key, "label",
                                                 field->label, "unit", unit_name(field)));
+    json_t *questions = json_object();
+    const struct command *command;
+    for (size_t i = 0; (command = command_at(i)); i++)
+        json_object_set_new(questions, command->name, json_string(command->summary));
     /* Reports are sent to others, who have no need of the folder. */
     const char *slash = strrchr(db_path, '/');
-    return json_pack("{ss so s[] si so}", "version", PODSIM_VERSION, "database",
+    return json_pack("{ss so s[] si so so}", "version", PODSIM_VERSION, "database",
                      text_to_json(slash ? slash + 1 : db_path), "runs", "omitted_runs", 0, "fields",
-                     fields);
+                     fields, "questions", questions);
 }
 
 /* A column that SQL has left damaged becomes an empty object. */
@@ -49,10 +54,45 @@ static void parse_column(json_t *row, const char *column) {
     json_object_set_new(row, column, object);
 }
 
+/* Whether it was a quantity. */
+static bool add_value(json_t *values, const char *name, const json_t *given, enum unit unit) {
+    double value = json_number_value(given);
+    return (json_is_number(given) ||
+            (json_is_string(given) &&
+             parse_quantity(json_string_value(given), unit, &value, &(struct error){0}))) &&
+           json_object_set_new(values, name, number_to_json(value)) == 0;
+}
+
+/* What tables sort by. A setting has the first unit that it can be read in. */
+static json_t *option_values(json_t *scenario) {
+    static const enum unit units[] = {UNIT_BYTES,   UNIT_NUMBER, UNIT_BYTES_PER_S, UNIT_FLOPS_PER_S,
+                                      UNIT_SECONDS, UNIT_WATTS,  UNIT_HERTZ,       UNIT_FRACTION};
+    const struct command *command =
+        command_find(member_text(scenario, "command"), &(struct error){0});
+    const char *name;
+    json_t *given, *values = json_object();
+    json_object_foreach(scenario, name, given) {
+        const struct option *option = command ? command_option(command, NULL, name) : NULL;
+        if (option && option->type == OPTION_QUANTITY)
+            add_value(values, name, given, option->unit);
+    }
+    json_object_foreach(json_object_get(scenario, "set"), name, given) {
+        for (size_t i = 0; i < COUNT_OF(units); i++)
+            if (add_value(values, name, given, units[i]))
+                break;
+    }
+    return values;
+}
+
 static json_t *parse_runs(json_t *rows) {
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        parse_column(json_array_get(rows, i), "scenario");
-        parse_column(json_array_get(rows, i), "result");
+    size_t i;
+    json_t *row;
+    json_array_foreach(rows, i, row) {
+        parse_column(row, "scenario");
+        parse_column(row, "result");
+        const struct result result = {.values = json_object_get(row, "result")};
+        json_object_set_new(row, "shortfall", json_pack("s?", run_shortfall(&result)));
+        json_object_set_new(row, "option_values", option_values(json_object_get(row, "scenario")));
     }
     return rows;
 }
@@ -113,7 +153,20 @@ static json_t *dead_links(const struct evidence *evidence, struct error *err) {
         DEAD_LINKS_MARKED);
 }
 
+/* The first run of a search holds the whole search's answer, and a run of release 1.0 holds none. */
+static void add_own_answer(struct result *result, json_t *detail) {
+    if (!scenario_command(result->scenario)->is_single_run ||
+        (result_has(result, "answer") && !result_has(result, "command_line")))
+        return;
+    json_object_del(result->values, "answer");
+    result_give_wording(result);
+    if (!json_object_get(result->values, "expected_error"))
+        json_object_del(result->notes, "expected_error");
+    json_object_set(detail, "answer", json_object_get(result->values, "answer"));
+}
+
 static bool add_evidence(const struct evidence *evidence, json_t *detail, struct error *err) {
+    add_own_answer(evidence->result, detail);
     json_object_set_new(detail, "span_s", number_to_json(evidence->span_s));
     json_object_set(detail, "notes", evidence->result->notes);
     json_object_set(detail, "time_parts", evidence->time_parts);

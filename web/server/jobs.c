@@ -29,7 +29,7 @@ struct server_job {
     bool stores;
     double start_s, elapsed_s, progress;
     json_t *run_ids, *results;
-    struct text message;
+    struct text name, message;
 };
 
 struct server_jobs {
@@ -132,6 +132,7 @@ static void job_free(struct server_job *job) {
     child_free(job->child);
     json_decref(job->run_ids);
     json_decref(job->results);
+    text_free(&job->name);
     text_free(&job->message);
     free(job);
 }
@@ -190,6 +191,7 @@ struct server_job *job_start(struct server_jobs *list, const struct scenario *sc
                                .start_s = host_clock_s(),
                                .run_ids = json_array(),
                                .results = json_array()};
+    scenario_command_line(scenario, &job->name);
     struct arena arena = {0};
     job->child = child_start(list->events, words_of(&arena, scenario, list->db_path),
                              (struct child_reader){read_result, read_message, job}, err);
@@ -224,7 +226,8 @@ json_t *job_json(const struct server_job *job) {
                                          [JOB_DONE] = "done",
                                          [JOB_FAILED] = "failed",
                                          [JOB_CANCELLED] = "cancelled"};
-    return json_pack("{sI ss sf sf sO sO so}", "id", (json_int_t)job->id, "state",
+    return json_pack("{sI so ss sf sf sO sO so}", "id", (json_int_t)job->id, "name",
+                     text_to_json(text_string(&job->name)), "state",
                      states[job->state], "progress", job->progress, "elapsed_s", job->elapsed_s,
                      "run_ids", job->run_ids, "results", job->results, "message",
                      text_to_json(text_string(&job->message)));

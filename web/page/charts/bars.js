@@ -57,9 +57,7 @@ export function bars(axis, rows) {
         type: "bar",
         data: {
             labels: names,
-            datasets: [
-                { data, backgroundColor: colours, borderRadius: 3, maxBarThickness: 22 },
-            ],
+            datasets: [{ data, backgroundColor: colours, borderRadius: 3, maxBarThickness: 22 }],
         },
         options: {
             onResize,

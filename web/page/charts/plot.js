@@ -35,8 +35,20 @@ const STYLES = {
         backgroundColor: "transparent",
         order: 1,
     },
-    flags: { showLine: false, pointRadius: 9, pointHoverRadius: 9, pointStyle: "crossRot", order: -1 },
-    ring: { showLine: false, pointRadius: 8, pointHoverRadius: 8, pointStyle: "circle", backgroundColor: "transparent" },
+    flags: {
+        showLine: false,
+        pointRadius: 9,
+        pointHoverRadius: 9,
+        pointStyle: "crossRot",
+        order: -1,
+    },
+    ring: {
+        showLine: false,
+        pointRadius: 8,
+        pointHoverRadius: 8,
+        pointStyle: "circle",
+        backgroundColor: "transparent",
+    },
     line: { showLine: true, pointRadius: 0 },
     steps: { showLine: true, pointStyle: "line", pointRadius: 0, stepped: true },
     stack: {
@@ -97,7 +109,9 @@ function flagSeries(points) {
     return [...new Set(points.map(({ flag }) => flag))].filter(Boolean).map((flag) => ({
         name: `${WARNING_SIGN} ${flag}`,
         style: "flags",
-        points: points.filter((point) => point.flag === flag).map((point) => ({ ...point, name: "" })),
+        points: points
+            .filter((point) => point.flag === flag)
+            .map((point) => ({ ...point, name: "" })),
     }));
 }
 

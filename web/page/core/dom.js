@@ -107,7 +107,10 @@ export function button(text, onClick) {
 export function chooser(label, choices, onChange, selected) {
     const options = choices.map(([text]) => element("option", {}, text));
     const select = element("select", { "aria-label": label }, ...options);
-    select.selectedIndex = Math.max(0, choices.findIndex(([, value]) => value === selected));
+    select.selectedIndex = Math.max(
+        0,
+        choices.findIndex(([, value]) => value === selected),
+    );
     select.addEventListener("change", () => onChange(choices[select.selectedIndex][1]));
     return element("label", {}, label, select);
 }

@@ -53,7 +53,7 @@ const OF_SPAN = new Set(["time_s", "cost", "energy_j"]);
 /** @type {Record<string, string>} */
 const MEANINGS = {
     mfu: "the model's arithmetic, as a share of the chips' peak",
-    goodput: "the share of all chip time that became work which was kept",
+    goodput: "the share of jobs' time, once started, that became work which was kept",
     bound_fraction: "the bound is the least time that the links' bandwidth allows",
     busbw_Bps: "a chip's rate, scaled as nccl-tests scales it",
     total_s: "the whole job, with failures",

@@ -147,7 +147,7 @@ export const LAYOUT_OPTIONS = [
     "shard-optimizer",
     "prefill-chips",
     "prefill-tp",
-    "prefill-pp",
+    "recompute-layers",
     "prefill-ep",
 ];
 

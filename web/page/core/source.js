@@ -51,7 +51,9 @@ export async function loadCatalog() {
  */
 export async function loadRun(id) {
     /** @type {RunDetail | undefined} */
-    const run = report ? report.details.find((each) => each.id === id) : await callApi("GET", `runs/${id}`);
+    const run = report
+        ? report.details.find((each) => each.id === id)
+        : await callApi("GET", `runs/${id}`);
     for (const result of [run?.result, run?.notes.healthy]) if (result) addDerivedFigures(result);
     return run;
 }

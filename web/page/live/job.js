@@ -55,7 +55,7 @@ async function follow(job, holder) {
     name.classList.add("long");
     fill(holder, controls(name, bar, status, cancel));
     showProgress(job, bar, status);
-    for (let waitMs = POLL_MS; job.state === "running"; ) {
+    for (let waitMs = POLL_MS; job.state === "running";) {
         await new Promise((resolve) => setTimeout(resolve, waitMs));
         if (!holder.isConnected) break;
         try {

@@ -19,7 +19,11 @@ export const ZOOMS = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP };
 /** @param {Map<number, number[]>} pointers one or two */
 function gripOf(pointers) {
     const [a, b = a] = pointers.values();
-    return { x: (a[0] + b[0]) / 2, y: (a[1] + b[1]) / 2, spread: Math.hypot(a[0] - b[0], a[1] - b[1]) };
+    return {
+        x: (a[0] + b[0]) / 2,
+        y: (a[1] + b[1]) / 2,
+        spread: Math.hypot(a[0] - b[0], a[1] - b[1]),
+    };
 }
 
 /**

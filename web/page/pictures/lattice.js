@@ -108,7 +108,8 @@ export class Lattice {
     nameOf({ at, axis }) {
         const { axes } = this.torus;
         const next = (at[axis] + 1) % this.shape[axis];
-        if (axes.some(({ block }) => block > 1) || (next === 0 && axes[axis].twisted)) return undefined;
+        if (axes.some(({ block }) => block > 1) || (next === 0 && axes[axis].twisted))
+            return undefined;
         return [at, movedTo(at, axis, next)]
             .map((end) => `chip${this.indexOf(end, 0) / SPACE_AXES.length}`)
             .join("-");

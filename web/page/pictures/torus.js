@@ -239,7 +239,9 @@ export function torusPicture(scene) {
         const cable = cableAt(segments, view, [x, y]);
         if (!cable) return undefined;
         const way = `from ${lattice.describeCell(cable.at)} along ${lattice.torus.axes[cable.axis].name}`;
-        return [lattice.nameOf(cable), way, describeHeat(lattice.torus, cable.index)].filter(Boolean).join("\n");
+        return [lattice.nameOf(cable), way, describeHeat(lattice.torus, cable.index)]
+            .filter(Boolean)
+            .join("\n");
     });
 
     return {

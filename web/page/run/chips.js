@@ -75,7 +75,8 @@ export function timelineCard({ notes: { timeline }, span_s: timeS }) {
         controls(
             note(
                 "Scroll or pinch to zoom, and drag to slide.",
-                spans.some(([, , , count]) => count > 1) && " Short operations of one kind are merged.",
+                spans.some(([, , , count]) => count > 1) &&
+                    " Short operations of one kind are merged.",
             ),
             zoomButtons(view),
         ),

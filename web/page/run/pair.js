@@ -57,7 +57,9 @@ export function pairCard(catalog, run, base) {
         name: field.label,
         base: formatFigure(base, field),
         run: formatFigure(run, field),
-        change: isLikeWithLike(pair, field.key) ? changeBetween(run, base, field.key) : "other work",
+        change: isLikeWithLike(pair, field.key)
+            ? changeBetween(run, base, field.key)
+            : "other work",
     }));
     return wideCard(
         `Beside run ${base.id}`,

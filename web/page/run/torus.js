@@ -152,7 +152,10 @@ function guide({ axes }, marked) {
 function firstSlice(torus, marked) {
     const count = new Lattice(torus, 0).shape[SLICE_AXIS];
     const slices = Array.from({ length: count }, (_, slice) => new Lattice(torus, slice));
-    return marked.map((name) => slices.find((slice) => slice.cellOfChip(name))).find(Boolean) ?? slices[0];
+    return (
+        marked.map((name) => slices.find((slice) => slice.cellOfChip(name))).find(Boolean) ??
+        slices[0]
+    );
 }
 
 /** @param {RunDetail} run */
@@ -190,7 +193,12 @@ export function torusCards(run) {
                 change({ scale: new HeatScale([torus], measure) }),
             ),
             slices.length > 1 &&
-                chooser("Show", slices, (slice) => change({ lattice: new Lattice(torus, slice) }), scene.lattice.slice),
+                chooser(
+                    "Show",
+                    slices,
+                    (slice) => change({ lattice: new Lattice(torus, slice) }),
+                    scene.lattice.slice,
+                ),
             floorSlider((floor) => change({ floor })),
         ),
         aggregationNote(torus, run.chips),

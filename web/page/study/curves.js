@@ -31,7 +31,12 @@ function curves(runs, nameOf, xOf, yKey) {
         name,
         style: "curve",
         points: members
-            .map((run) => ({ x: xOf(run), y: run.result[yKey], run: run.id, flag: flagOf(run, shared) }))
+            .map((run) => ({
+                x: xOf(run),
+                y: run.result[yKey],
+                run: run.id,
+                flag: flagOf(run, shared),
+            }))
             .sort((a, b) => a.x - b.x),
     }));
 }
@@ -119,7 +124,12 @@ export function standardCurveCards(catalog, runs) {
 const SCALING = {
     Time: ["total_s", "tpot_s", "latency_s", "time_s"],
     Cost: ["total_cost", "cost_per_million_tokens", "cost_per_million_queries", "cost"],
-    Energy: ["total_energy_j", "energy_per_million_tokens_j", "energy_per_million_queries_j", "energy_j"],
+    Energy: [
+        "total_energy_j",
+        "energy_per_million_tokens_j",
+        "energy_per_million_queries_j",
+        "energy_j",
+    ],
     Throughput: ["tokens_per_s", "output_tokens_per_s", "queries_per_s", "busbw_Bps", "goodput"],
 };
 

@@ -147,6 +147,8 @@ export function resultsTable(catalog, runs) {
         ...(runs.some(error.value) ? [error] : []),
         ...optionalColumn(runs, "Layout", layoutOf),
     ];
-    const meanings = figures.flatMap(({ label, meaning }) => (meaning ? `${label}: ${meaning}. ` : []));
+    const meanings = figures.flatMap(({ label, meaning }) =>
+        meaning ? `${label}: ${meaning}. ` : [],
+    );
     return element("div", {}, table(columns, runs), meanings.length > 0 && note(...meanings));
 }

@@ -33,7 +33,8 @@ function frontier(points) {
 function runOf(runs, { system, layout }) {
     return runs.find(
         ({ result }) =>
-            system === (result.slices > 1 ? `${result.system} x ${result.slices}` : result.system) &&
+            system ===
+                (result.slices > 1 ? `${result.system} x ${result.slices}` : result.system) &&
             layout === result.layout_options,
     );
 }
@@ -67,7 +68,11 @@ function seriesOf(runs, candidates, key) {
             points: pointsOf(candidates.filter(({ breaks }) => breaks)),
         },
         { name: "best trade-offs", style: "guide", points: frontier(pointsOf(allowed)) },
-        { name: "the pick", style: "ring", points: pointsOf(allowed).filter(({ run }) => run === runs[0].id) },
+        {
+            name: "the pick",
+            style: "ring",
+            points: pointsOf(allowed).filter(({ run }) => run === runs[0].id),
+        },
     );
     return series.filter(({ points }) => points.length > 0);
 }
@@ -80,7 +85,10 @@ export function tradeOffCards(runs, candidates) {
     const [{ command, result }] = runs;
     const unit = result.queries_per_s ? "queries" : "tokens";
     const work = result.total_s ? "the whole job" : `a million ${unit}`;
-    const [costs, energies] = [seriesOf(runs, candidates, "cost"), seriesOf(runs, candidates, "energy_j")];
+    const [costs, energies] = [
+        seriesOf(runs, candidates, "cost"),
+        seriesOf(runs, candidates, "energy_j"),
+    ];
     /** @type {ChartAxis} */
     const time = {
         label: `Time of ${command === "infer" ? "a request" : work}`,
@@ -88,22 +96,22 @@ export function tradeOffCards(runs, candidates) {
         log: true,
     };
     return [
-        costs.length > 0 && card(
-            "Cost against time",
-            plot(
-                time,
-                { label: `Cost of ${work} (${result.currency})`, unit: "money", tight: true },
-                costs,
+        costs.length > 0 &&
+            card(
+                "Cost against time",
+                plot(
+                    time,
+                    { label: `Cost of ${work} (${result.currency})`, unit: "money", tight: true },
+                    costs,
+                ),
+                note(
+                    "Lower and further left is better. Nothing beats a point on the line in both. The plans in the table open on a click.",
+                ),
             ),
-            note("Lower and further left is better. Nothing beats a point on the line in both. The plans in the table open on a click."),
-        ),
-        energies.length > 0 && card(
-            "Energy against time",
-            plot(
-                time,
-                { label: `Energy of ${work}`, unit: "joules", tight: true },
-                energies,
+        energies.length > 0 &&
+            card(
+                "Energy against time",
+                plot(time, { label: `Energy of ${work}`, unit: "joules", tight: true }, energies),
             ),
-        ),
     ];
 }

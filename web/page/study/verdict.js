@@ -58,7 +58,9 @@ export function answerList(runs) {
  * @param {Run[]} runs of one `compare` or `plan`
  */
 export function studyAnswers(runs) {
-    const firsts = [...groupBy(runs, ({ result }) => result.scaling === "strong" && result.size_bytes)];
+    const firsts = [
+        ...groupBy(runs, ({ result }) => result.scaling === "strong" && result.size_bytes),
+    ];
     return firsts.map(([, [first]]) => answer(first.result.answer));
 }
 
@@ -67,7 +69,8 @@ export function studyWarnings(runs) {
     const shared = sharedWarnings(runs);
     const own = runs.flatMap((run) => {
         const texts = warningsOf(run).filter((text) => !shared.includes(text));
-        const said = texts.length > 0 ? `: ${texts.join("\n")}` : run.shortfall && ` ${run.shortfall}.`;
+        const said =
+            texts.length > 0 ? `: ${texts.join("\n")}` : run.shortfall && ` ${run.shortfall}.`;
         return said ? [warning("Run ", runLink(run), ` on ${systemOf(run)}${said}`)] : [];
     });
     return [...shared.map((text) => warning(text)), ...firstFew(own, "warnings")];
@@ -80,7 +83,10 @@ export function limitsCard(asked) {
     const given = (areLimits) =>
         Object.keys(asked)
             .filter((option) => option !== "command" && LIMITS.includes(option) === areLimits)
-            .map((option) => /** @type {[string, string]} */ ([option, formatSetting(asked[option])]));
+            .map(
+                (option) =>
+                    /** @type {[string, string]} */ ([option, formatSetting(asked[option])]),
+            );
     return card(
         "What was asked",
         definitions(given(false)),
@@ -115,7 +121,9 @@ export function breakEvenCard(catalog, runs) {
             table(
                 [
                     ...runColumns(priced),
-                    ...[...keys, ...ratios].map((key) => figureColumn(fieldOf(catalog, key, priced))),
+                    ...[...keys, ...ratios].map((key) =>
+                        figureColumn(fieldOf(catalog, key, priced)),
+                    ),
                 ],
                 priced,
             ),
