@@ -338,10 +338,10 @@ static json_t *label_names(const struct sketch *sketch) {
 
 void sketch_timeline(struct result *result) {
     struct spans spans = timeline_spans(result->run);
-    struct sketch sketch = {
-        .program = result->program,
-        .time_ps = run_totals(result->run)->time_ps,
-        .place_of_label = allocate(program_label_count(result->program), sizeof(uint32_t))};
+    struct sketch sketch = {.program = result->program,
+                            .time_ps = run_totals(result->run)->time_ps,
+                            .place_of_label =
+                                allocate(program_label_count(result->program), sizeof(uint32_t))};
     if (spans.count > 0 && sketch.time_ps > 0) {
         json_t *lanes = lanes_of(&sketch, &spans);
         json_object_set_new(result->notes, "timeline",

@@ -19,7 +19,7 @@ struct store {
     void *pause_context;
     const char *study_command;
     json_t *study_scenario; /* or NULL */
-    int64_t study; /* the first run added through this store */
+    int64_t study;          /* the first run added through this store */
 };
 
 enum {

@@ -153,7 +153,8 @@ static json_t *dead_links(const struct evidence *evidence, struct error *err) {
         DEAD_LINKS_MARKED);
 }
 
-/* The first run of a search holds the whole search's answer, and a run of release 1.0 holds none. */
+/* The first run of a search holds the whole search's answer, and a run of release 1.0 holds none.
+ */
 static void add_own_answer(struct result *result, json_t *detail) {
     if (!scenario_command(result->scenario)->is_single_run ||
         (result_has(result, "answer") && !result_has(result, "command_line")))

@@ -163,8 +163,13 @@ static const char **words_of(struct arena *arena, const struct scenario *scenari
     LIST_OF(const char *) words = {0};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         LIST_ADD(words, first[i]);
+    const char *wraps = scenario_command(scenario)->wraps; /* it must precede its own options */
+    if (wraps)
+        LIST_ADD(words, arena_format(arena, "--%s=%s", wraps, scenario_text(scenario, wraps)));
     const struct option *option;
     for (size_t i = 0; (option = scenario_given(scenario, i)); i++) {
+        if (same_text(option->name, wraps))
+            continue;
         size_t count;
         const char *const *texts = scenario_texts(scenario, option->name, &count);
         for (size_t v = 0; v < count; v++)
@@ -227,10 +232,9 @@ json_t *job_json(const struct server_job *job) {
                                          [JOB_FAILED] = "failed",
                                          [JOB_CANCELLED] = "cancelled"};
     return json_pack("{sI so ss sf sf sO sO so}", "id", (json_int_t)job->id, "name",
-                     text_to_json(text_string(&job->name)), "state",
-                     states[job->state], "progress", job->progress, "elapsed_s", job->elapsed_s,
-                     "run_ids", job->run_ids, "results", job->results, "message",
-                     text_to_json(text_string(&job->message)));
+                     text_to_json(text_string(&job->name)), "state", states[job->state], "progress",
+                     job->progress, "elapsed_s", job->elapsed_s, "run_ids", job->run_ids, "results",
+                     job->results, "message", text_to_json(text_string(&job->message)));
 }
 
 json_t *server_jobs_json(const struct server_jobs *list) {

@@ -71,12 +71,12 @@ static json_t *form_of(const struct command *command, const struct command *wrap
     for (const struct option *option = NULL;
          (option = command_next_option(command, wrapped, option));)
         if (is_settable(option) && !same_text(option->name, command->wraps))
-            json_array_append_new(
-                form, json_pack("{ss ss ss ss so sb}", "name", option->name, "type",
-                                input_type(option), "help", option->help, "placeholder",
-                                option->fallback ? option->fallback : "", "choices",
-                                choices_of(wrapped ? wrapped : command, option), "required",
-                                command_requires(command, option)));
+            json_array_append_new(form,
+                                  json_pack("{ss ss ss ss so sb}", "name", option->name, "type",
+                                            input_type(option), "help", option->help, "placeholder",
+                                            option->fallback ? option->fallback : "", "choices",
+                                            choices_of(wrapped ? wrapped : command, option),
+                                            "required", command_requires(command, option)));
     return form;
 }
 
@@ -134,8 +134,8 @@ static bool refuse_name(const struct scenario *scenario, const struct option *op
     const char *const *names = known_names(&arena, scenario_command_id(scenario), option, &count);
     for (size_t i = 0; names && i < count; i++)
         suggestion_offer(&suggestion, names[i]);
-    bool is_file = option->type != OPTION_PRESET || looks_like_path(text) ||
-                   option_names_file(option, text);
+    bool is_file =
+        option->type != OPTION_PRESET || looks_like_path(text) || option_names_file(option, text);
     if (is_file)
         error_set(err, ERROR_INPUT,
                   "%s: a request cannot name a file; run it once from the command line, then "
@@ -198,7 +198,8 @@ static struct scenario *load_base(struct store *store, int64_t run_id, bool of_s
     else if (study)
         base = scenario_from_json(study, err);
     else if (run)
-        error_set(err, ERROR_INPUT, "study: run %lld keeps no compare or plan; change it as \"base\"",
+        error_set(err, ERROR_INPUT,
+                  "study: run %lld keeps no compare or plan; change it as \"base\"",
                   (long long)run_id);
     result_free(run);
     return base;

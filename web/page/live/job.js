@@ -33,11 +33,14 @@ export function pageOfJob({ run_ids: ids, results: [first] }, base) {
  * @param {HTMLElement} status
  */
 function showProgress({ progress, elapsed_s: elapsedS }, bar, status) {
-    const percent = Math.floor(100 * progress);
-    const isMeasured = percent > 0 && percent < 100;
+    const isMeasured = progress > 0 && progress < 1;
     if (isMeasured) bar.value = progress;
     else bar.removeAttribute("value");
-    const stage = isMeasured ? `${percent}%` : percent > 0 ? "Finishing" : "Working";
+    const stage = isMeasured
+        ? `${Math.floor(100 * progress)}%`
+        : progress > 0
+          ? "Finishing"
+          : "Working";
     status.textContent = `${stage} after ${Math.round(elapsedS)} s`;
 }
 

@@ -77,18 +77,20 @@ export function timelinePicture({ tick_s: tickS, labels, lanes }, totalS, colour
         pxPerS = (width - leftPx) / shownS;
         drawAxis(context, width);
         lanes.forEach(({ spans }, lane) => {
-            for (const [from, to, label] of spans) {
+            for (const [index, [from, to, label]] of spans.entries()) {
                 const [left, right] = [
                     Math.max(xOf(from * tickS), leftPx),
                     Math.min(xOf(to * tickS), width),
                 ];
                 if (right < left) continue;
                 const seam = right - left > LEAST_SEAMED_PX ? SEAM_PX : 0;
+                // A sliver is widened to be seen, but never over the next operation.
+                const roomPx = xOf((spans[index + 1]?.[0] ?? Infinity) * tickS) - left;
                 context.fillStyle = colours[label];
                 context.fillRect(
                     left,
                     lane * LANE_PX + LANE_GAP_PX / 2,
-                    Math.max(right - left - seam, MIN_SPAN_PX),
+                    Math.max(right - left - seam, Math.min(MIN_SPAN_PX, roomPx)),
                     LANE_PX - LANE_GAP_PX,
                 );
             }
