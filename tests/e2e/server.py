@@ -11,7 +11,7 @@ from harness import TIMEOUT_S, wait_until
 QUICK = {"command": "collective", "op": "all-reduce", "system": "torus:8", "size": "1MiB"}
 # Minutes of work in little memory.
 ENDLESS = {"command": "collective", "op": "all-reduce", "system": "torus:32x32x32", "size": "1GiB",
-           "algorithm": "ring", "fold": "off"}
+           "algorithm": "ring", "fold": "off", "network": "chunk"}
 
 
 class Server:

@@ -71,6 +71,10 @@ def type_into(browser, name, text):
     field.send_keys(text)
 
 
+def submit(browser):
+    browser.find("[type=submit]").click()
+
+
 def value_of(browser, name):
     return browser.find(f"[name={name}]").get_property("value")
 
@@ -373,7 +377,7 @@ def test_a_what_if_from_the_form_shows_its_result(podsim, browser):
     with serving(podsim) as server:
         browser.open(server.url)
         type_into(browser, "set", "link.bandwidth=25GB/s")
-        browser.click("Run")
+        submit(browser)
         browser.wait(lambda: "Run 2" in browser.text())
         assert "56.01 ms" in browser.text() and "+100.0% on run 1" in browser.text()
         browser.click("Find what would help")
@@ -381,14 +385,14 @@ def test_a_what_if_from_the_form_shows_its_result(podsim, browser):
 
 
 def test_the_form_shows_failures_and_progress_and_cancels(podsim, browser):
-    podsim.run(RING, "--fold off")
+    podsim.run(RING, "--fold off --network chunk")
     with serving(podsim) as server:
         browser.open(server.url)
         type_into(browser, "system", "toros:8")
-        browser.click("Run")
+        submit(browser)
         browser.wait(lambda: "did you mean 'torus'" in browser.text())
         type_into(browser, "system", ENDLESS["system"])
-        browser.click("Run")
+        submit(browser)
         browser.wait(lambda: browser.script("return document.querySelector('progress')?.value > 0"))
         browser.open(server.url)
         assert re.match(f"podsim collective all-reduce .*{ENDLESS['system']}", browser.find(".job").text)
@@ -417,7 +421,7 @@ def test_the_form_keeps_what_was_typed_and_suggests_names(podsim, browser):
         assert (value_of(browser, "model"), value_of(browser, "system")) == ("Llama 3 70B", "h100 64")
         assert value_of(browser, "seq-len") == "" and browser.find("#choices-model [value=llama3-70b]")
         for name, nearest in (("model", "llama3-70b"), ("system", "h100:64")):
-            browser.click("Run")
+            submit(browser)
             wait_for(browser, f"did you mean '{nearest}'?")
             assert "file" not in browser.find(".problem").text
             type_into(browser, name, nearest)
@@ -431,13 +435,13 @@ def test_a_comparison_starts_from_the_form_and_is_asked_again(podsim, browser):
         Select(browser.find("[name=op]")).select_by_visible_text("all-reduce")
         for name, text in (("size", "1MiB"), ("systems", "tpu-v5p, h100"), ("chips", "8")):
             type_into(browser, name, text)
-        browser.click("Run")
+        submit(browser)
         wait_for(browser, "Prices and break-even")
         tpu = podsim.json(COMPARE, "--no-db")[0]
         assert f"{tpu['chip_hour']:.2f} {tpu['break_even_chip_hour']:.2f} h100" in browser.card("Prices and break-even").text
         assert "Assumptions for h100" in browser.text()
         type_into(browser, "chips", "8,16")
-        browser.click("Run")
+        submit(browser)
         wait_for(browser, "Energy as systems grow")
         assert browser.driver.current_url.endswith("#/study/3")
 
@@ -449,13 +453,13 @@ def test_a_plan_starts_from_the_form_and_its_pick_is_made_again_for_another_size
         choose(browser, "Command", "plan")
         for name, text in asked.items():
             type_into(browser, name, text)
-        browser.click("Run")
+        submit(browser)
         wait_for(browser, "The pick")
         assert re.search(r"Limits\s+budget\s+5000", browser.card("What was asked").text)
         browser.card("The pick").find_element(By.TAG_NAME, "a").click()
         wait_for(browser, "What if")
         type_into(browser, "system", "h100:4")
-        browser.click("Run")
+        submit(browser)
         wait_for(browser, "Beside run 1")
         fresh = podsim.one("train --model llama3-8b --batch 8 --tokens 1B --system h100:4 --no-db")
         assert browser.texts(".answer") == [fresh["answer"]]
