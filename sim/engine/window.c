@@ -13,6 +13,7 @@
 enum {
     POLL_EVERY_WORK = 1 << 16,    /* hops, or events, between calls of keep_going */
     MAX_LOOKAHEAD_WINDOWS = 4096, /* so that all ranks soon learn when one stops */
+    WINDOWS_BETWEEN_CHECKS = 8,   /* of a run that may prove too slow */
     PREFETCH_LINES = 12,          /* of a chip's transfer: enough for six lanes */
 };
 
@@ -234,8 +235,9 @@ static int64_t next_window(struct engine *engine, struct scratch *scratch) {
 
 /* Collective. Returns the first window left, which is at least `end`, or the reason to stop. */
 static int64_t handle_windows_before(struct engine *engine, struct scratch *scratch, int64_t end) {
-    int64_t lookahead = min_i64(queue_window_of(engine->queue, engine->block.border_latency_ps),
-                                MAX_LOOKAHEAD_WINDOWS);
+    int64_t lookahead =
+        min_i64(queue_window_of(engine->queue, engine->block.border_latency_ps),
+                engine->options->most_hops > 0 ? WINDOWS_BETWEEN_CHECKS : MAX_LOOKAHEAD_WINDOWS);
     int64_t window = 0;
     for (uint64_t syncs = 1; window >= 0 && window < end; syncs++) {
         if (engine->should_give_up && syncs % engine->check_every_syncs == 0 &&

@@ -3,8 +3,8 @@
 from yardstick import Bench
 
 MB = 1e6
-ALL_REDUCE = "collective all-reduce --no-db --set link.bandwidth=90GB/s --size 64MiB --system torus:"
-ALL_TO_ALL = "collective all-to-all --no-db --system torus:8x8x8 --size 256MiB --fold off"
+ALL_REDUCE = "collective all-reduce --network chunk --no-db --set link.bandwidth=90GB/s --size 64MiB --system torus:"
+ALL_TO_ALL = "collective all-to-all --network chunk --no-db --system torus:8x8x8 --size 256MiB --fold off"
 
 # SimGrid must be doing the work that it is credited with: 2 x 45 steps of 1 us, and the buffer
 # twice over two links.
@@ -26,7 +26,7 @@ def run(bench: Bench) -> None:
                  simgrid.wall_s / million.wall_s, "times", at_least=20)
     bench.report("its memory", million.peak_bytes / MB, "MB", at_most=200)
 
-    pod = bench.podsim("collective all-reduce --no-db --system tpu-v5p:16x20x28 --size 1GiB --fold off")
+    pod = bench.podsim("collective all-reduce --network chunk --no-db --system tpu-v5p:16x20x28 --size 1GiB --fold off")
     bench.report("memory for 1 GiB on 8,960 chips, in full", pod.peak_bytes / MB, "MB", at_most=100)
 
     for what, options, limit in [("", "", 400), (" with jitter", " --jitter 2%", 300)]:

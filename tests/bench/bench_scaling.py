@@ -3,7 +3,7 @@
 from yardstick import BINARY, Bench
 
 MB = 1e6
-JITTERED = "collective all-reduce --no-db --size 256MiB --jitter 2% --system torus:"
+JITTERED = "collective all-reduce --network chunk --no-db --size 256MiB --jitter 2% --system torus:"
 LARGE = JITTERED + "64x32x32"
 
 

@@ -3,7 +3,7 @@
 from yardstick import Bench
 
 MB = 1e6
-LLAMA = "train --model llama3-405b --seq-len 8192 "
+LLAMA = "train --model llama3-405b --seq-len 8192 --network chunk "
 STEPS = {
     "6,144 TPU v5p": "--system tpu-v5p:16x16x24 --fsdp 768 --tp 8 --batch 3072",
     "16,384 H100": "--system h100:16384 --fsdp 128 --tp 8 --pp 16 --vpp 4 --micro-batch 1 --batch 2048",
@@ -22,7 +22,7 @@ def run(bench: Bench) -> None:
     bench.report("choosing and simulating Llama 3 70B on 512 chips, against SimGrid",
                  chosen.wall_s / bench.simgrid.wall_s, "times")
 
-    given = f"{SMALLER} --fsdp 512"
+    given = f"{SMALLER} --fsdp 512 --network chunk"
     healthy, slowed = bench.podsim(given), bench.podsim(f"{given} --fault chip7=80%", ranks=2)
     bench.report("with FSDP and one chip at 80%, unfolded on two ranks, against SimGrid",
                  slowed.wall_s / bench.simgrid.wall_s, "times")
