@@ -1,7 +1,7 @@
 # Sources, tests and data files are found by wildcard: adding one needs no change here.
 #
 #   make deps       install the Debian packages of mk/packages.txt
-#   make            build build/podsim
+#   make            build build/podsim, libpodsim and the Python module
 #   make run        build, then simulate an all-reduce on a pod, on two MPI ranks
 #   make test       unit and end-to-end tests; `make sanitize` runs them under ASan and UBSan
 #   make lint       formatters and linters; `make format` mends the layout
@@ -31,7 +31,8 @@ step = $(if $(V),,@$(if $(is_silent),,printf '  %-6s %s\n' $(1) $(2);))
 
 files_under = $(sort $(shell find $(wildcard $(1)) -type f -not -name '.*' -not -name '*~' $(2)))
 
-LIBRARY_LAYERS := base sim hardware topology collectives workloads traces run analysis web api
+LIBRARY_LAYERS := include base sim hardware topology collectives workloads traces run analysis \
+    web api
 # The fitter is a program of its own: see mk/fit.mk.
 LIBRARY_SOURCES := $(call files_under,$(LIBRARY_LAYERS),-name '*.c' -not -path 'analysis/fit/*')
 CLI_SOURCES := $(call files_under,cli,-name '*.c')
@@ -64,12 +65,8 @@ PACKAGE_LIBS = $(call once,PACKAGE_LIBS, \
     $(call libraries_of,$(PACKAGES) $(MPI_PACKAGE)) $(ICONV_LIBS) -lcsv -lm)
 MPI_CFLAGS = $(call headers_of,$(MPI_PACKAGE))
 
-WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2 \
-    -Wno-format-nonliteral -Wstrict-prototypes -Wmissing-prototypes -Wundef -Wvla \
-    -Wno-missing-field-initializers $(if $(WERROR),-Werror)
-# No contraction: a fused multiply-add would make results depend on the compiler and the CPU.
-LANGUAGE = -std=c11 -D_POSIX_C_SOURCE=200809L -ffp-contract=off -I. -isystem $(BUILD)/generated
-COMPILE = $(CC) $(LANGUAGE) $(PACKAGE_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(FILE_CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(SHAREABLE) $(PACKAGE_CFLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) \
+    $(FILE_CFLAGS)
 LINK = $(CC) -pthread $(CFLAGS) $(LDFLAGS)
 
 include $(sort $(wildcard mk/*.mk))
@@ -104,6 +101,10 @@ clean:
 $(BUILD)/podsim: $(CLI_OBJECTS) $(LIBRARY_OBJECTS) $(BUILD)/file-list
 	$(call step,LINK,$@) $(LINK) -o $@ $(filter %.o,$^) $(PACKAGE_LIBS) $(LDLIBS)
 
+$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(BUILD)/file-list
+	$(call step,LINK,$@) $(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--exclude-libs,ALL -o $@ \
+	    $(LIBRARY_OBJECTS) $(PACKAGE_LIBS) $(LDLIBS)
+
 $(BUILD)/libpodsim.a: $(LIBRARY_OBJECTS) $(BUILD)/file-list
 	@rm -f $@
 	$(call step,AR,$@) $(AR) qcs $@ $(LIBRARY_OBJECTS)
@@ -112,12 +113,13 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(SUPPORT_OBJECTS) $(BUILD)/libpod
 	@mkdir -p $(@D)
 	$(call step,LINK,$@) $(LINK) -o $@ $^ $(call libraries_of,cmocka) $(PACKAGE_LIBS) $(LDLIBS)
 
-$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS) $(GENERATED_HEADERS)
+$(BUILD)/obj/%.o: %.c mk/flags.mk | $(AFTER_DEPS) $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(COMPILE) -MMD -MP -c -o $@ $<
 
 # Link-time optimisation would lose the labels of the embedded files.
-$(BUILD)/obj/generated/%.o: $(BUILD)/generated/%.c | $(AFTER_DEPS) $(GENERATED_HEADERS)
+$(BUILD)/obj/generated/%.o: $(BUILD)/generated/%.c mk/flags.mk \
+    | $(AFTER_DEPS) $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	$(call step,CC,$<) $(COMPILE) -w -fno-lto -MMD -MP -c -o $@ $<
 

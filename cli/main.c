@@ -1,4 +1,5 @@
 /* main.c - from the command line to an exit code. Every rank runs this; only rank 0 prints. */
+#include "api/destinations.h"
 #include "api/execute.h"
 #include "base/files/input.h"
 #include "base/files/output.h"
@@ -8,7 +9,6 @@
 #include "cli/help/help.h"
 #include "cli/printer.h"
 #include "cli/text/terminal.h"
-#include "run/store/store.h"
 
 #include <signal.h>
 #include <string.h>
@@ -38,50 +38,19 @@ static bool mentions(char *const *words, size_t count, const char *flags) {
     return false;
 }
 
-/* Readers refuse a reserved output by themselves; this is for files that were read already. */
-static bool check_reads(const struct scenario *scenario, struct error *err) {
-    const struct option *option;
-    for (size_t i = 0; (option = scenario_given(scenario, i)); i++)
-        if (option->type == OPTION_INPUT &&
-            !output_check_read(scenario_text(scenario, option->name), err))
-            return false;
-    return true;
-}
-
-/* Whatever cannot or must not be written fails now, not after the simulation. */
 static bool open_outputs(struct session *session, const struct scenario *scenario,
                          const struct scenario *given, struct error *err) {
     if (scenario_switch(scenario, "json") && scenario_switch(scenario, "csv"))
         return FAIL_INPUT(err, "--json and --csv exclude each other; choose one");
-    const struct command *command = scenario_command(scenario);
-    bool no_db = scenario_switch(scenario, "no-db");
-    if (no_db && scenario_has(scenario, "db"))
-        warnings_add(session->warnings, "--db is not used, because of --no-db");
-    if (no_db && scenario_has(scenario, "sample"))
-        warnings_add(session->warnings, "the samples of --sample are not kept, because of --no-db");
     session->prints_text = !scenario_switch(scenario, "json") && !scenario_switch(scenario, "csv");
-    session->stores = command_has_group(command, "store") && !no_db;
-    if (!session_leads(session))
-        return true;
-
-    const char *database = no_db ? NULL : scenario_text(scenario, "db");
-    if (is_regular_file("/dev/stdout") && !output_spares_databases("/dev/stdout", database, err))
+    const char *database =
+        scenario_switch(scenario, "no-db") ? NULL : scenario_text(scenario, "db");
+    if (session_leads(session) && is_regular_file("/dev/stdout") &&
+        !output_spares_databases("/dev/stdout", database, err))
         return FAIL_INPUT(err, "standard output goes into a database; send it to another file");
-    for (const struct option *option = NULL; (option = scenario_next_option(scenario, option));) {
-        const char *path = scenario_text(scenario, option->name);
-        if (option->type == OPTION_OUTPUT && path && !output_reserve(path, database, err))
-            return FAIL_WITHIN(err, "--%s", option->name);
-    }
-    if (!check_reads(given, err) || !check_reads(scenario, err))
-        return false;
-    if (!session->stores)
-        return true;
-    if (!(session->store = store_open(database, STORE_WRITE, err)))
-        return false;
-    store_name_study(session->store, command->name);
     /* A program that follows the progress, as `serve` does, is waiting for the run's id. */
-    session_attend(session, session->store, !scenario_is(scenario, "progress", "json"));
-    return true;
+    bool puts_off = !scenario_is(scenario, "progress", "json");
+    return destinations_open(session, scenario, given, puts_off, err);
 }
 
 static enum progress_style progress_style_of(const struct scenario *scenario) {
@@ -106,13 +75,8 @@ static bool run_scenario(struct session *session, const struct scenario *scenari
 
     struct error later;
     ok = (!session_leads(session) || printer_finish(&printer, ok ? err : &later)) && ok;
-    if (session->store && !store_flush(session->store, &later)) {
-        *err = later;
-        ok = false;
-    }
+    ok = destinations_close(session, err) && ok;
     watch_stop(session->watch);
-    store_close(session->store);
-    outputs_release();
     return ok;
 }
 
@@ -163,9 +127,7 @@ static bool all_were_asked_the_same(struct ranks *ranks, char *const *words, siz
     uint64_t hash = 0;
     for (size_t i = 0; i < count; i++)
         hash = hash_bytes(hash, words[i], strlen(words[i]) + 1);
-    int64_t least[] = {(int64_t)hash, (int64_t)~hash};
-    ranks_min(ranks, least, COUNT_OF(least));
-    return least[0] == ~least[1];
+    return ranks_hold_the_same(ranks, hash);
 }
 
 /* Tasks are meant to run apart if their command lines differ, or name a shard and cannot meet. */

@@ -16,7 +16,7 @@ test-unit: $(UNIT_RUNS)
 $(UNIT_RUNS): unit-%: $(BUILD)/tests/%_test
 	$<
 
-test-e2e: $(BUILD)/podsim $(BUILD)/tests/random_programs_test
+test-e2e: $(BUILD)/podsim all $(BUILD)/tests/random_programs_test
 	PODSIM=$(abspath $<) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 # Instrumented code makes gcc see conversions that are not there, so warnings stay warnings.
@@ -32,7 +32,7 @@ $(BUILD)/bench/partition: $(BUILD)/obj/tests/bench/partition.o $(BUILD)/libpodsi
 	$(call step,LINK,$@) $(LINK) -o $@ $^ $(PACKAGE_LIBS) $(LDLIBS)
 
 # `make bench BENCH_FLAGS=engine` runs tests/bench/bench_engine.py alone.
-bench: $(BUILD)/podsim $(BUILD)/bench/simgrid_all_reduce $(BUILD)/bench/partition
+bench: $(BUILD)/podsim all $(BUILD)/bench/simgrid_all_reduce $(BUILD)/bench/partition
 	PODSIM=$(abspath $<) $(PYTHON) tests/bench/run.py $(BENCH_FLAGS)
 
 lint: lint-format lint-scripts lint-tidy
@@ -44,7 +44,8 @@ lint-format: | $(filter deps,$(MAKECMDGOALS))
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-scripts: | $(filter deps,$(MAKECMDGOALS))
-	$(PYTHON) -m pyflakes tests
+	$(PYTHON) -m pyflakes tests python mk/*.py examples
+	$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy
 	shellcheck $(shell grep -rlE --exclude-dir=node_modules \
 	    '^#!.*(/| )(ba)?sh$$' $(wildcard .ci mk tests examples))
 

@@ -102,6 +102,13 @@ static void work_on(struct ranks *ranks, MPI_Comm parent, int team) {
     MPI_Comm_size(ranks->working, &ranks->count);
 }
 
+bool ranks_host_runs_mpi(void) {
+    int has_started, has_ended;
+    MPI_Initialized(&has_started);
+    MPI_Finalized(&has_ended);
+    return has_started && !has_ended;
+}
+
 struct ranks *ranks_adopt(int communicator) {
     struct ranks *ranks = allocate(1, sizeof *ranks);
     MPI_Comm_dup(MPI_Comm_f2c(communicator), &ranks->all);
@@ -144,6 +151,12 @@ static void await_all_of(MPI_Comm communicator) {
             polls++;
         else
             nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+}
+
+bool ranks_hold_the_same(struct ranks *ranks, uint64_t value) {
+    int64_t least[] = {(int64_t)value, (int64_t)~value};
+    ranks_min(ranks, least, COUNT_OF(least));
+    return least[0] == ~least[1];
 }
 
 void ranks_await(struct ranks *ranks) {

@@ -19,6 +19,9 @@ struct ranks;
  */
 bool ranks_start(struct ranks **ranks, struct error *err);
 
+/* Whether the host program has started the MPI that podsim links, and not ended it. */
+bool ranks_host_runs_mpi(void);
+
 /* Collective. For a host program that runs MPI itself: a copy of its communicator, which is given
  * as MPI_Comm_c2f() makes it. */
 struct ranks *ranks_adopt(int communicator);
@@ -44,6 +47,9 @@ uint32_t ranks_self(const struct ranks *ranks);
 
 /* Collective. True when `ok` on every rank; else all get the error of the lowest that failed. */
 bool ranks_agree(struct ranks *ranks, bool ok, struct error *err);
+
+/* Collective. Whether every rank gave the same value. */
+bool ranks_hold_the_same(struct ranks *ranks, uint64_t value);
 
 /* Collective. A barrier that leaves the core to others if the wait is long. */
 void ranks_await(struct ranks *ranks);

@@ -156,7 +156,7 @@ static bool count_points(struct points *points, const char *file, struct error *
 
 bool points_load(struct points *points, const struct scenario *sweep, struct error *err) {
     *points = (struct points){0};
-    const struct item *root = document_load(&points->arena, scenario_text(sweep, "file"), err);
+    const struct item *root = scenario_document(&points->arena, scenario_text(sweep, "file"), err);
     const struct command *command = root ? scenario_item_command(root, err) : NULL;
     if (!command)
         return false;

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,11 +16,14 @@ enum {
     MAX_LINKS = 40 /* as Linux follows */
 };
 
-/* Of the whole process, as its files are. */
-static LIST_OF(struct reserved_output {
+struct reserved_output {
     char *path;
     atomic_bool was_read;
-}) reserved;
+    struct reserved_output *older;
+};
+
+/* Each of a host's threads may be running a command of its own. */
+static _Thread_local struct reserved_output *newest_reserved;
 
 char *real_path(const char *path) {
     struct arena arena = {0};
@@ -44,9 +48,10 @@ bool is_same_file(const char *path, const char *other_path) {
 static bool is_database(const char *real, const char *database) {
     static const char magic[] = "SQLite format 3";
     char head[sizeof magic], *in_use = database ? real_path(database) : NULL;
-    FILE *file = is_regular_file(real) ? fopen(real, "rbe") : NULL;
-    bool is = same_text(real, in_use) || (file && database && is_same_file(real, database)) ||
-              (file && fread(head, sizeof head, 1, file) && !memcmp(head, magic, sizeof head));
+    /* The one in use is not opened: closing it would drop the locks of other threads. */
+    bool is = same_text(real, in_use) || (database && is_same_file(real, database));
+    FILE *file = !is && is_regular_file(real) ? fopen(real, "rbe") : NULL;
+    is = is || (file && fread(head, sizeof head, 1, file) && !memcmp(head, magic, sizeof head));
     if (file)
         fclose(file);
     free(in_use);
@@ -69,14 +74,30 @@ bool output_spares_databases(const char *path, const char *database, struct erro
 bool output_reserve(const char *path, const char *database, struct error *err) {
     if (!output_spares_databases(path, database, err) || !output_check(path, err))
         return false;
-    if (is_regular_file(path))
-        LIST_ADD(reserved, ((struct reserved_output){.path = copy_text(path)}));
+    if (!is_regular_file(path))
+        return true;
+    struct reserved_output *output = allocate(1, sizeof *output);
+    output->path = copy_text(path);
+    output->older = newest_reserved;
+    newest_reserved = output;
     return true;
 }
 
 void outputs_release(void) {
-    while (reserved.count)
-        free(reserved.at[--reserved.count].path);
+    while (newest_reserved) {
+        struct reserved_output *output = newest_reserved;
+        newest_reserved = output->older;
+        free(output->path);
+        free(output);
+    }
+}
+
+struct reserved_output *outputs_reserved(void) {
+    return newest_reserved;
+}
+
+void outputs_inherit(struct reserved_output *reserved) {
+    newest_reserved = reserved;
 }
 
 static bool refuse_input(const char *path, struct error *err) {
@@ -87,10 +108,10 @@ static bool refuse_input(const char *path, struct error *err) {
 }
 
 bool output_check_read(const char *path, struct error *err) {
-    for (size_t i = 0; i < reserved.count; i++)
-        if (is_same_file(path, reserved.at[i].path)) {
-            reserved.at[i].was_read = true;
-            return refuse_input(reserved.at[i].path, err);
+    for (struct reserved_output *kept = newest_reserved; kept; kept = kept->older)
+        if (is_same_file(path, kept->path)) {
+            kept->was_read = true;
+            return refuse_input(kept->path, err);
         }
     return true;
 }
@@ -101,7 +122,7 @@ static bool cannot_write(const char *path, int reason, struct error *err) {
 
 static char *draft_path_for(const char *path) {
     struct text draft = {0};
-    text_printf(&draft, "%s.%ld.part", path, (long)getpid());
+    text_printf(&draft, "%s.%ld-%jx.part", path, (long)getpid(), (uintmax_t)pthread_self());
     return draft.data;
 }
 
@@ -129,8 +150,8 @@ bool output_check(const char *path, struct error *err) {
 bool output_open(struct output *output, const char *path, struct error *err) {
     *output = (struct output){0};
     /* A trial run may have passed over the refusal to read it. */
-    for (size_t i = 0; i < reserved.count; i++)
-        if (reserved.at[i].was_read && same_text(path, reserved.at[i].path))
+    for (struct reserved_output *kept = newest_reserved; kept; kept = kept->older)
+        if (kept->was_read && same_text(path, kept->path))
             return refuse_input(path, err);
     if (!output_spares_databases(path, NULL, err) || !output_check(path, err))
         return false;

@@ -79,6 +79,16 @@ struct scenario *scenario_load(const char *path, struct error *err);
 struct scenario *scenario_from_json(const json_t *object, struct error *err);
 struct scenario *scenario_from_item(const struct item *map, struct error *err);
 
+/* Likewise, whatever command the map names. */
+struct scenario *scenario_of_command(const struct command *command, const struct item *map,
+                                     struct error *err);
+
+/* Stands for the file in messages about a scenario that has none. */
+#define UNNAMED_SCENARIO "scenario"
+
+/* The FILE of `run` and `sweep`: a path, or the scenario itself in braces. NULL on failure. */
+const struct item *scenario_document(struct arena *arena, const char *file, struct error *err);
+
 /* The command that such a map names; NULL on failure. */
 const struct command *scenario_item_command(const struct item *map, struct error *err);
 

@@ -1,6 +1,10 @@
 /* scenario_read.c - a scenario from a file, a document or JSON. */
 #include "run/scenario/scenario.h"
 
+#include "base/files/input.h"
+
+#include <string.h>
+
 struct assignment {
     struct scenario *scenario;
     const struct option *option;
@@ -103,11 +107,11 @@ static bool set_all(struct scenario *scenario, struct arena *arena, const struct
     return true;
 }
 
-struct scenario *scenario_from_item(const struct item *map, struct error *err) {
+struct scenario *scenario_of_command(const struct command *command, const struct item *map,
+                                     struct error *err) {
     struct arena arena = {0};
-    const struct command *command = scenario_item_command(map, err);
-    struct scenario *scenario = command ? scenario_new(command) : NULL;
-    if (scenario && !set_all(scenario, &arena, map, err)) {
+    struct scenario *scenario = scenario_new(command);
+    if (!set_all(scenario, &arena, map, err)) {
         scenario_free(scenario);
         scenario = NULL;
     }
@@ -115,9 +119,20 @@ struct scenario *scenario_from_item(const struct item *map, struct error *err) {
     return scenario;
 }
 
+struct scenario *scenario_from_item(const struct item *map, struct error *err) {
+    const struct command *command = scenario_item_command(map, err);
+    return command ? scenario_of_command(command, map, err) : NULL;
+}
+
+const struct item *scenario_document(struct arena *arena, const char *file, struct error *err) {
+    if (*file == '{' && !input_exists(file))
+        return document_parse(arena, UNNAMED_SCENARIO, file, strlen(file), err);
+    return document_load(arena, file, err);
+}
+
 struct scenario *scenario_load(const char *path, struct error *err) {
     struct arena arena = {0};
-    const struct item *root = document_load(&arena, path, err);
+    const struct item *root = scenario_document(&arena, path, err);
     struct scenario *scenario = root ? scenario_from_item(root, err) : NULL;
     arena_free(&arena);
     return scenario;
@@ -125,7 +140,7 @@ struct scenario *scenario_load(const char *path, struct error *err) {
 
 struct scenario *scenario_from_json(const json_t *object, struct error *err) {
     struct arena arena = {0};
-    const struct item *root = document_from_json(&arena, "scenario", object, err);
+    const struct item *root = document_from_json(&arena, UNNAMED_SCENARIO, object, err);
     struct scenario *scenario = root ? scenario_from_item(root, err) : NULL;
     arena_free(&arena);
     return scenario;

@@ -1,6 +1,7 @@
 #include "run/session/threads.h"
 
 #include "base/c_locale.h"
+#include "base/files/output.h"
 #include "base/host.h"
 #include "base/memory.h"
 #include "sim/ranks.h"
@@ -39,6 +40,7 @@ struct thread_pool {
     struct begun_job *jobs;   /* a ring of `most_ahead` */
     size_t begun, taken, end; /* no job from `end` on is begun */
     uint64_t held_bytes;
+    struct reserved_output *outputs; /* of the calling thread */
 };
 
 static void hold(struct begun_job *job, uint64_t bytes) {
@@ -63,6 +65,7 @@ static void *do_jobs(void *context) {
     IN_C_LOCALE;
     struct thread_pool *pool = context;
     const struct thread_work *work = pool->work;
+    outputs_inherit(pool->outputs);
     pthread_mutex_lock(&pool->lock);
     while (pool->begun < pool->end) {
         if (pool->begun - pool->taken == work->most_ahead) {
@@ -126,7 +129,7 @@ bool threads_run(const struct thread_work *work, uint32_t threads) {
                                PTHREAD_COND_INITIALIZER,
                                PTHREAD_COND_INITIALIZER,
                                allocate(work->most_ahead, sizeof *pool.jobs),
-                               .end = work->count};
+                               .end = work->count, .outputs = outputs_reserved()};
     pthread_t *workers = allocate(threads, sizeof *workers);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

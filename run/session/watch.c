@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define POLL_EVERY_S 0.05
+
 enum {
     TICK_US = 100 * 1000,
     GRACE_TICKS = 30
@@ -27,6 +29,10 @@ struct watch {
     double start_s;
     bool signalled;
     unsigned ticks_since_signal;
+
+    /* Of a polled watch, whose `thread` is the host's. */
+    bool (*should_stop)(void *context);
+    double next_poll_s;
 
     /* All that the two threads share. */
     _Atomic double fraction;
@@ -97,12 +103,27 @@ struct watch *watch_start(struct watcher watcher) {
     return NULL;
 }
 
-void watch_stop(struct watch *watch) {
+struct watch *watch_polled(bool (*should_stop)(void *context), void *context) {
+    struct watch *watch = allocate(1, sizeof *watch);
+    watch->should_stop = should_stop;
+    watch->watcher.context = context;
+    watch->thread = pthread_self();
+    watch->next_poll_s = host_clock_s() + POLL_EVERY_S;
+    return watch;
+}
+
+bool watch_stop(struct watch *watch) {
     if (!watch)
-        return;
-    close(watch->stop_pipe[1]);
-    pthread_join(watch->thread, NULL);
-    release(watch);
+        return false;
+    bool was_interrupted = watch->interrupted;
+    if (watch->should_stop) {
+        free(watch);
+    } else {
+        close(watch->stop_pipe[1]);
+        pthread_join(watch->thread, NULL);
+        release(watch);
+    }
+    return was_interrupted;
 }
 
 void watch_set_progress(struct watch *watch, double fraction) {
@@ -110,7 +131,17 @@ void watch_set_progress(struct watch *watch, double fraction) {
         atomic_store_explicit(&watch->fraction, fraction, memory_order_relaxed);
 }
 
-bool watch_interrupted(const struct watch *watch) {
+static void poll_host(struct watch *watch) {
+    if (!pthread_equal(watch->thread, pthread_self()) || host_clock_s() < watch->next_poll_s)
+        return;
+    if (watch->should_stop(watch->watcher.context))
+        watch_interrupt(watch);
+    watch->next_poll_s = host_clock_s() + POLL_EVERY_S;
+}
+
+bool watch_interrupted(struct watch *watch) {
+    if (watch && watch->should_stop && !watch->interrupted)
+        poll_host(watch);
     return watch && watch->interrupted;
 }
 

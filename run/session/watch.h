@@ -1,5 +1,6 @@
 /* watch.h - signals and the progress timer, on a libevent loop in a thread of its own, so that
- * both work whatever the main thread is busy with. At most one watch exists at a time. */
+ * both work whatever the main thread is busy with. At most one such watch exists at a
+ * time. A host program keeps its own signals, and has any number of polled watches. */
 #ifndef PODSIM_RUN_SESSION_WATCH_H
 #define PODSIM_RUN_SESSION_WATCH_H
 
@@ -18,12 +19,17 @@ struct watch;
 
 /* NULL if the system has no thread or descriptor to spare. Every function takes NULL. */
 struct watch *watch_start(struct watcher watcher);
-void watch_stop(struct watch *watch);
+
+/* `should_stop` is asked now and then within watch_interrupted(), on this thread alone. */
+struct watch *watch_polled(bool (*should_stop)(void *context), void *context);
+
+/* Returns whether it was interrupted. */
+bool watch_stop(struct watch *watch);
 
 void watch_set_progress(struct watch *watch, double fraction);
 
 /* After SIGINT, SIGTERM, SIGUSR1 or watch_interrupt(). */
-bool watch_interrupted(const struct watch *watch);
+bool watch_interrupted(struct watch *watch);
 void watch_interrupt(struct watch *watch);
 
 #endif

@@ -69,16 +69,33 @@ enum {
     APPLICATION_ID_WORD = 17,
 };
 
-/* Read without SQLite, which may write to a file merely to open it: invariant (2). */
+/* Through SQLite's own handle, since closing any other would drop the locks that the process holds
+ * on the file. No query is made, which could write to it: invariant (2). */
+static bool read_header(const char *path, uint32_t header[HEADER_WORDS], struct error *err) {
+    char *name = store_file_name(path);
+    sqlite3 *database;
+    sqlite3_file *file = NULL;
+    int status = sqlite3_open_v2(name, &database, SQLITE_OPEN_READONLY, NULL);
+    if (status == SQLITE_OK)
+        status = sqlite3_file_control(database, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    if (file)
+        status = file->pMethods->xRead(file, header, HEADER_WORDS * sizeof *header, 0);
+    int reason = sqlite3_system_errno(database);
+    sqlite3_close(database);
+    free(name);
+    return status == SQLITE_OK || status == SQLITE_IOERR_SHORT_READ ||
+           FAIL_RUN(err, "cannot read %s: %s", path,
+                    reason ? strerror(reason) : sqlite3_errstr(status));
+}
+
 static bool check_header(const char *path, struct error *err) {
     static const char magic[] = "SQLite format 3";
     uint32_t header[HEADER_WORDS] = {0};
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return FAIL_RUN(err, "cannot read %s: %s", path, strerror(errno));
-    size_t bytes = fread(header, 1, sizeof header, file);
-    fclose(file);
-    if (bytes && (memcmp(header, magic, sizeof magic) != 0 ||
+    struct stat status;
+    bool is_empty = stat(path, &status) == 0 && status.st_size == 0;
+    if (!read_header(path, header, err))
+        return false;
+    if (!is_empty && (memcmp(header, magic, sizeof magic) != 0 ||
                   ntohl(header[APPLICATION_ID_WORD]) != APPLICATION_ID))
         return FAIL_INPUT(err,
                           "%s is not a podsim database, and was left untouched; choose another "

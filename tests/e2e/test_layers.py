@@ -6,8 +6,8 @@ import re
 
 from harness import ROOT
 
-LAYERS = ["base", "sim", "hardware", "topology", "collectives", "workloads", "traces", "run",
-          "analysis", "web", "api", "cli"]
+LAYERS = ["include", "base", "sim", "hardware", "topology", "collectives", "workloads", "traces",
+          "run", "analysis", "web", "api", "cli"]
 SOURCES = {path.relative_to(ROOT): path.read_text()
            for layer in LAYERS for path in sorted((ROOT / layer).rglob("*.[ch]"))}
 
@@ -63,6 +63,10 @@ def test_a_tag_has_one_meaning():
 
 def test_one_file_knows_mpi():
     assert [str(path) for path, _ in matches(r"^#include <mpi\.h>")] == ["sim/ranks.c"]
+
+
+def test_the_public_header_stands_alone():
+    assert [path for path, _ in matches(r"^#include (.*)") if path.parts[0] == "include"] == []
 
 
 def test_only_the_store_knows_sqlite():

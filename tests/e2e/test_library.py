@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from harness import BINARY, ROOT, SANITIZED
+from harness import BINARY, ROOT, SANITIZED, plain_build_only
 
 PREFIXES = re.compile(r"json_|yaml_|yajl_|csv_|sqlite3|P?MPI_|gz|magic_|protobuf_|bufferevent|"
                       r"ev(ent|buffer|conn|dns|http|rpc|tag|thread|util)?_")
@@ -39,10 +39,14 @@ def test_no_name_is_another_librarys(symbols):
 def test_no_variable_is_shared_between_threads(symbols):
     variables = {(source, name) for source, name, _, section in symbols
                  if re.match(r"\.bss|\.data(?!\.rel\.ro)", section)}
-    # The process's output files, which only a front end lists, before any run starts.
-    assert variables <= {("base/files/output", "reserved")}
-    assert [source for source, name, kind, _ in symbols
-            if kind == "U" and name in ("output_reserve", "outputs_release")] == []
+    assert variables == set()
+
+
+@plain_build_only
+def test_only_the_header_is_exported():
+    declared = re.findall(r"\b(podsim_\w+)\([^)]", (ROOT / "include/podsim.h").read_text())
+    exported = output("nm", "-D", "--defined-only", "-j", BINARY.parent / "libpodsim.so").split()
+    assert "podsim_run" in declared and sorted(exported) == sorted(declared)
 
 
 def test_nothing_calls_what_keeps_state_in_libc(symbols):

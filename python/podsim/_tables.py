@@ -1,0 +1,51 @@
+"""Results and a stored run's statistics as pandas frames."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from ._library import File, InputError, Result
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def frame(results: Result | Iterable[Result]) -> pandas.DataFrame:
+    """A row for each result. Nested keys are columns such as "point.size", as in `--csv`."""
+    import pandas
+    return pandas.json_normalize(results if isinstance(results, dict) else list(results))
+
+
+def links(run: Result | int, *, db: File) -> Any:
+    """Every one-way cable of a run that is stored in `db`: a frame, or without pandas a list."""
+    return stored_rows("SELECT * FROM link_stats WHERE run_id = ? ORDER BY link_id", run, db)
+
+
+def chips(run: Result | int, *, db: File) -> Any:
+    """Every chip of a run that is stored in `db`: a frame, or without pandas a list."""
+    return stored_rows("SELECT * FROM chip_stats WHERE run_id = ? ORDER BY chip", run, db)
+
+
+def stored_rows(query: str, run: Result | int, db: File) -> Any:
+    import sqlite3
+    from urllib.parse import quote
+    run_id = run.get("id", run.get("run_id")) if isinstance(run, dict) else int(run)
+    if run_id is None:
+        raise InputError("this run was not stored; make it with db=FILE")
+    try:
+        uri = f"file://{quote(os.fsencode(os.path.abspath(db)))}?mode=ro"
+        with closing(sqlite3.connect(uri, uri=True, timeout=60)) as database:
+            if not database.execute("SELECT 1 FROM runs WHERE id = ?", [run_id]).fetchall():
+                raise InputError(f"{db} has no run {run_id}; podsim.runs() lists its runs")
+            cursor = database.execute(query, [run_id])
+            columns, rows = [column[0] for column in cursor.description], cursor.fetchall()
+    except sqlite3.Error as error:
+        raise InputError(f"cannot read the database {db}: {error}") from None
+    try:
+        import pandas
+    except ImportError:
+        return [dict(zip(columns, row)) for row in rows]
+    return pandas.DataFrame(rows, columns=columns)
