@@ -2,6 +2,7 @@
 # The program and the library hold all their data.
 
 PREFIX ?= /usr/local
+LDCONFIG ?= ldconfig
 DEB_FOLDER ?= $(BUILD)
 MANUAL_FILES := $(wildcard README.md LICENSE measurements/README.md) \
     $(call files_under,docs examples)
@@ -39,7 +40,7 @@ endef
 
 install: all
 	$(call install_under,$(DESTDIR)$(PREFIX))
-	-[ -n '$(DESTDIR)' ] || [ "$$(id -u)" != 0 ] || ldconfig
+	-[ -n '$(DESTDIR)' ] || [ "$$(id -u)" != 0 ] || $(LDCONFIG)
 
 uninstall:
 	rm -f $(foreach file,$(INSTALLED_FILES),'$(DESTDIR)$(PREFIX)/$(file)')
