@@ -101,9 +101,9 @@ static bool perform(struct session *session, struct library_call *call, const ch
     call->wants_list = request.wants_list;
     /* No run is put off, since its caller needs the run's id. */
     ok = session_agree(session, ok, err) &&
-         session_agree(
-             session, destinations_open(session, request.scenario, request.given, false, err),
-             err) &&
+         session_agree(session,
+                       destinations_open(session, request.scenario, request.given, false, err),
+                       err) &&
          session_agree(session, scenario_execute(session, request.scenario, err), err);
     ok = destinations_close(session, err) && ok;
     host_request_free(&request);

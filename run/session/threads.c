@@ -129,7 +129,8 @@ bool threads_run(const struct thread_work *work, uint32_t threads) {
                                PTHREAD_COND_INITIALIZER,
                                PTHREAD_COND_INITIALIZER,
                                allocate(work->most_ahead, sizeof *pool.jobs),
-                               .end = work->count, .outputs = outputs_reserved()};
+                               .end = work->count,
+                               .outputs = outputs_reserved()};
     pthread_t *workers = allocate(threads, sizeof *workers);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -96,7 +96,7 @@ static bool check_header(const char *path, struct error *err) {
     if (!read_header(path, header, err))
         return false;
     if (!is_empty && (memcmp(header, magic, sizeof magic) != 0 ||
-                  ntohl(header[APPLICATION_ID_WORD]) != APPLICATION_ID))
+                      ntohl(header[APPLICATION_ID_WORD]) != APPLICATION_ID))
         return FAIL_INPUT(err,
                           "%s is not a podsim database, and was left untouched; choose another "
                           "file with --db",
