@@ -105,6 +105,7 @@ model:
     ("a.yml", "base_config: mine.yml", "builds on mine.yml"),
     ("a.yml", "ici_data_parallelism: -1\nici_fsdp_parallelism: -1", "only one ici axis"),
     ("a.toml", "[training]\n\nseq_len = \"long\"", "a.toml:3: training.seq_len"),
+    ("a.yml", "remat_policy: MINIMAL", "no policy"),
     ("a.yml", "colour: red", "no setting of"),
 ])
 def test_refusals(podsim, tmp_path, name, text, words):
