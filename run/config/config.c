@@ -71,7 +71,7 @@ static void warn_of_unmodelled(struct translation *job, const struct dialect *di
             harmless = matters && (*rule)[length] ? *rule + length + 1 : NULL;
         }
         const struct job_setting *in_force = matters ? job_lookup(job, setting->key) : NULL;
-        if (setting_is_on(in_force) && !same_text(in_force->text, harmless))
+        if (in_force && setting_is_on(in_force) && !same_text(in_force->text, harmless))
             job_warn(job, setting->key, NOT_MODELLED);
     }
 }

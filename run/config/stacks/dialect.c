@@ -55,7 +55,7 @@ static struct job_setting *find_written(struct translation *job, const char *key
     }
     /* Hydra's references: ${model.seq_length}. */
     const char *text = found ? found->text : "";
-    for (size_t i = 0; starts_with(text, "${") && i < job->settings.count; i++)
+    for (size_t i = 0; found && starts_with(text, "${") && i < job->settings.count; i++)
         if (same_name(job->settings.at[i].key, text) && &job->settings.at[i] != found)
             found->text = job->settings.at[i].text;
     if (found && found->from_branch)
