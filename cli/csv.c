@@ -49,18 +49,21 @@ static void add_value(struct text *row, const json_t *value) {
 }
 
 /* The header, if `flat` is NULL. */
-static void add_row(struct text *rows, json_t *columns, const json_t *flat) {
+static const char *make_row(struct csv_table *table, const json_t *flat) {
+    struct text row = {0};
     const char *key, *separator = "";
     json_t *ignored;
-    json_object_foreach(columns, key, ignored) {
-        text_add(rows, separator);
+    json_object_foreach(table->columns, key, ignored) {
+        text_add(&row, separator);
         if (flat)
-            add_value(rows, json_object_get(flat, key));
+            add_value(&row, json_object_get(flat, key));
         else
-            add_text(rows, key);
+            add_text(&row, key);
         separator = ",";
     }
-    text_add_bytes(rows, "", 1);
+    const char *line = arena_copy(&table->arena, text_string(&row), row.length + 1, 1);
+    text_free(&row);
+    return line;
 }
 
 void csv_table_add(struct csv_table *table, json_t *values) {
@@ -70,8 +73,8 @@ void csv_table_add(struct csv_table *table, json_t *values) {
     if (!table->columns)
         table->columns = json_object();
     json_object_update_missing(table->columns, flat);
-    add_row(&table->rows, table->columns, flat);
-    LIST_ADD(table->row_cells, json_object_size(table->columns));
+    LIST_ADD(table->rows,
+             ((struct csv_line){make_row(table, flat), json_object_size(table->columns)}));
     text_free(&path);
     json_decref(flat);
 }
@@ -79,17 +82,14 @@ void csv_table_add(struct csv_table *table, json_t *values) {
 void csv_table_print(struct csv_table *table) {
     if (!table->columns)
         return;
-    size_t header = table->rows.length;
-    add_row(&table->rows, table->columns, NULL);
-    puts(table->rows.data + header);
-    const char *row = table->rows.data;
-    for (size_t i = 0; i < table->row_cells.count; i++, row += strlen(row) + 1) {
-        fputs(row, stdout);
-        for (size_t cell = table->row_cells.at[i]; cell < json_object_size(table->columns); cell++)
+    puts(make_row(table, NULL));
+    for (size_t i = 0; i < table->rows.count; i++) {
+        fputs(table->rows.at[i].text, stdout);
+        for (size_t cell = table->rows.at[i].cells; cell < json_object_size(table->columns); cell++)
             putchar(',');
         putchar('\n');
     }
     json_decref(table->columns);
-    text_free(&table->rows);
-    free(table->row_cells.at);
+    arena_free(&table->arena);
+    free(table->rows.at);
 }

@@ -8,11 +8,16 @@
 #include "base/json.h"
 #include "base/text.h"
 
+struct csv_line {
+    const char *text;
+    size_t cells; /* later rows may have more */
+};
+
 /* A zeroed struct is empty. */
 struct csv_table {
     json_t *columns;
-    struct text rows;          /* each ended by a NUL */
-    LIST_OF(size_t) row_cells; /* a row lacks the columns that later ones brought */
+    struct arena arena; /* which grows without copying */
+    LIST_OF(struct csv_line) rows;
 };
 
 void csv_table_add(struct csv_table *table, json_t *values);

@@ -119,9 +119,12 @@ static void read_kernels(struct translation *job) {
         job_put(job, "recompute", *policy ? "full" : "none");
     } else if (has_word("minimal minimal_flash minimal_with_context", policy)) {
         job_put(job, "recompute", "selective");
-    } else if (!starts_with(policy, "save_") && !ends_with(policy, "_offloaded") && !starts_with(policy, "minimal_") && !same_text(policy, "custom")) {
+    } else if (!starts_with(policy, "save_") && !ends_with(policy, "_offloaded") &&
+               !starts_with(policy, "minimal_") && !same_text(policy, "custom")) {
         if (!scenario_has(job->given, "recompute"))
-            job_fail(job, job_lookup(job, "remat_policy"), "'%.100s' is no policy that podsim knows; mend it, or add --recompute", policy);
+            job_fail(job, job_lookup(job, "remat_policy"),
+                     "'%.100s' is no policy that podsim knows; mend it, or add --recompute",
+                     policy);
     } else {
         bool keeps_most = starts_with(policy, "save_dot");
         job_put(job, "recompute", keeps_most ? "selective" : "full");
