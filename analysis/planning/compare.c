@@ -6,12 +6,10 @@
 
 #include <math.h>
 
-/* No collective gains from the data-centre network, so only the fewest slices are tried. */
-static void list_shape(struct offer *offer, const struct machine *machine, struct trial site,
-                       struct error *obstacle) {
-    (void)machine, (void)obstacle;
-    if (offer->trials.count == 0 || offer->trials.at[0].slices == site.slices)
-        LIST_ADD(offer->trials, site);
+static void list_shape(const struct search_space *space, struct offer *offer,
+                       const struct machine *machine, struct site_listing *listing) {
+    (void)space, (void)offer, (void)machine;
+    LIST_ADD(listing->trials, listing->site);
 }
 
 static struct figures estimate_nothing(const struct offer *offer, double step_s, bool at_best) {
@@ -19,7 +17,8 @@ static struct figures estimate_nothing(const struct offer *offer, double step_s,
     return (struct figures){0};
 }
 
-static struct figures measure_collective(const struct metrics *metrics) {
+static struct figures measure_collective(const struct offer *offer, const struct metrics *metrics) {
+    (void)offer;
     return (struct figures){{[MEASURE_TIME] = metrics->time_s,
                              [MEASURE_COST] = metrics->cost_per_s * metrics->time_s,
                              [MEASURE_ENERGY] = metrics->power_w * metrics->time_s}};
@@ -29,6 +28,8 @@ static struct figures measure_collective(const struct metrics *metrics) {
 static const struct workload collective_workload = {
     .command = COMMAND_COLLECTIVE,
     .size_options = "size",
+    .slice_counts = 1, /* none gains from the data-centre network */
+    .doubt = 1,
     .list = list_shape,
     .estimate = estimate_nothing,
     .measure = measure_collective,
@@ -203,7 +204,7 @@ static bool choose_scaling(struct search_space *space, const struct scenario *st
     return true;
 }
 
-static bool add_slices(struct search_space *space, const struct contender *contender,
+static bool add_slices(struct search_space *space, struct contender *contender,
                        uint32_t slices, struct error *err) {
     if (!contender->fixed_chips)
         return FAIL_INPUT(err,
@@ -218,7 +219,7 @@ static bool add_slices(struct search_space *space, const struct contender *conte
            scenario_set_number(offer->scenario, "slices", slices, err);
 }
 
-static bool add_offers(struct search_space *space, const struct contender *contender,
+static bool add_offers(struct search_space *space, struct contender *contender,
                        struct sizes sizes, struct error *err) {
     for (size_t i = 0; i < sizes.count; i++) {
         if (!sizes.of_slices)
@@ -297,9 +298,10 @@ static bool compare(struct plan_search *search, struct session *session,
 
 static bool compare_one(struct session *session, const struct scenario *study, json_t *summaries,
                         struct error *err) {
-    struct search_space space = {.workload = workloads[scenario_choice(study, "workload")]};
-    struct plan_search search = {.space = &space, .goal = study_goal(study)};
-    search.goal.objective = MEASURE_TIME;
+    struct search_space space = {.workload = workloads[scenario_choice(study, "workload")], study_goal(study)};
+    struct plan_search search = {.space = &space};
+    space.goal.objective = MEASURE_TIME;
+    space.joins_any_slices = space.workload->is_rough;
     bool ok = compare(&search, session, study, summaries, err);
     search_free(&search);
     space_free(&space);

@@ -7,6 +7,7 @@
 #include "hardware/system_name.h"
 #include "run/cost/calendar.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -137,7 +138,9 @@ bool contenders_load(struct contenders *contenders, const struct scenario *study
 }
 
 void contenders_free(struct contenders *contenders) {
-    for (size_t i = 0; i < contenders->count; i++)
+    for (size_t i = 0; i < contenders->count; i++) {
         scenario_free(contenders->at[i].scenario);
+        free(contenders->at[i].curves.at);
+    }
     arena_free(&contenders->arena);
 }

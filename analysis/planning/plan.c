@@ -110,7 +110,7 @@ static struct short_text format_figure(const struct attempt *attempt, enum measu
 static const char *binding_option(const struct plan_search *search, const struct attempt *attempt) {
     enum measure worst = MEASURE_LOAD;
     if (attempt->figures.of[MEASURE_LOAD] <= 1)
-        goal_excess(&search->goal, &attempt->figures, &worst);
+        goal_excess(&search->space->goal, &attempt->figures, &worst);
     return limits[worst].option;
 }
 
@@ -121,7 +121,7 @@ static bool explain_infeasible(const struct plan_search *search, const struct de
         err, ERROR_RUN, "nothing is feasible: --%s binds.\nThe nearest is %s, %u chips, which",
         binding_option(search, nearest), machine_name(search, nearest), nearest->offer->chips);
     for (enum measure measure = 0; measure < MEASURES; measure++) {
-        double limit = search->goal.limits.of[measure], value = nearest->figures.of[measure];
+        double limit = search->space->goal.limits.of[measure], value = nearest->figures.of[measure];
         if (limit > 0 && (value > limit || measure != MEASURE_LOAD))
             error_append(err, "\n  %s %s, %s the limit of %s (--%s)", limits[measure].figure,
                          format_figure(nearest, measure, value).text,
@@ -188,14 +188,14 @@ static json_t *candidates_json(const struct plan_search *search) {
 
 static bool report(struct plan_search *search, const struct deadline *deadline,
                    struct session *session, struct error *err) {
-    struct attempt **listed = allocate(search->goal.top, sizeof *listed);
+    struct attempt **listed = allocate(search->space->goal.top, sizeof *listed);
     size_t count = search_listing(search, listed);
     for (size_t i = 0; i < count; i++)
         result_set_whole(listed[i]->outcome.result, "rank", i + 1);
     struct result *best = listed[0]->outcome.result;
     json_t *candidates = candidates_json(search), *summary = study_summary(search);
     result_set_json(best, "search",
-                    json_pack("{sI sI}", "simulated", (json_int_t)search->attempts.count,
+                    json_pack("{sI sI}", "simulated", (json_int_t)search->simulated,
                               "unsettled", (json_int_t)search->unsettled));
     json_object_set(best->notes, "candidates", candidates);
     json_object_set_new(summary, "candidates", candidates);
@@ -223,6 +223,7 @@ enum {
     ONE_REPLICA_CHIPS = 32,
 
     EVERY_COUNT_UP_TO = 8, /* chips or nodes */
+    EVERY_REPLICA_COUNT_UP_TO = 128, /* chips; past that, sizes are at most 2% apart */
 };
 
 /* Chip counts are these times a power of two, or that many nodes: three sizes to a doubling. */
@@ -264,14 +265,17 @@ static bool is_round(uint32_t count) {
     return count <= EVERY_COUNT_UP_TO;
 }
 
-static void offer_sizes(struct search_space *space, const struct contender *contender,
+static void offer_sizes(struct search_space *space, struct contender *contender,
                         uint32_t most) {
     uint32_t node = contender->system->node.chips;
     for (uint32_t chips = 1; chips <= most; chips++) {
         bool round = is_round(chips) || (chips % node == 0 && is_round(chips / node));
+        /* Any number of replicas can share a load. */
+        round |= space->joins_any_slices &&
+                 chips % (1U << floor_log2(max_u32(chips / EVERY_REPLICA_COUNT_UP_TO * 2, 1))) == 0;
         bool wanted =
             contender->fixed_chips ? chips % contender->fixed_chips == 0 : round || chips == most;
-        if (wanted && contender_comes_in(contender, chips))
+        if (wanted && contender_comes_in(space, contender, chips))
             space_add_offer(space, contender, chips);
     }
 }
@@ -288,10 +292,11 @@ static bool make_offers(struct search_space *space, const struct scenario *study
     size_t count;
     const uint32_t *chips = study_counts(&space->arena, study, "chips", &count);
     uint32_t most = (uint32_t)scenario_whole(study, "max-chips"), usual = usual_max_chips(space);
+    space->joins_any_slices = usual == SERVING_CHIPS;
     if (count > 0 && most && chips[0] > most)
         return FAIL_INPUT(err, "--max-chips is below all of --chips; give only one of them");
     for (size_t c = 0; c < space->contenders.count; c++) {
-        const struct contender *contender = &space->contenders.at[c];
+        struct contender *contender = &space->contenders.at[c];
         size_t before = space->offers.count;
         if (count == 0)
             offer_sizes(space, contender, most ? most : max_u32(usual, contender->fixed_chips));
@@ -328,13 +333,13 @@ static bool plan(struct plan_search *search, struct session *session, struct sce
     struct deadline deadline;
     if (!choose_workload(study, space, err) || !deadline_settle(&deadline, study, session, err))
         return false;
-    search->goal = study_goal(study);
-    search->goal.limits.of[MEASURE_TIME] = deadline.span_s;
-    search->goal.objective = (enum measure)scenario_choice(study, "minimize");
-    search->goal.top = scenario_whole(study, "top");
+    search->space->goal = study_goal(study);
+    search->space->goal.limits.of[MEASURE_TIME] = deadline.span_s;
+    search->space->goal.objective = (enum measure)scenario_choice(study, "minimize");
+    search->space->goal.top = scenario_whole(study, "top");
     bool ready =
         contenders_load(&space->contenders, study, &command_table[space->workload->command], err) &&
-        check_figures(space, &search->goal, err) && make_offers(space, study, err);
+        check_figures(space, &search->space->goal, err) && make_offers(space, study, err);
     return session_agree(session, ready, err) && study_search(search, session, err) &&
            plan_answer(search, &deadline, session, err);
 }

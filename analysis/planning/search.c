@@ -5,11 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Other work, in hops that would take about as long. */
-static const double RUN_HOPS = 1e4;    /* setting a run up */
-static const double CHIP_HOPS = 100;   /* and that for each of its chips */
-static const double REQUEST_HOPS = 20; /* serving a request */
-static const double LAYOUT_HOPS = 50;  /* listing a layout */
+/* A pick with pools or limits of its own must gain this much for each, and a scout this much over
+ * the search of its site. */
+static const double SETTING_HANDICAP = 0.003, NEAR_TIE = 1.01;
 
 double goal_excess(const struct goal *goal, const struct figures *figures, enum measure *worst) {
     double excess = 1, largest = 1;
@@ -50,7 +48,7 @@ size_t search_feasible_offers(const struct plan_search *search) {
 }
 
 size_t search_listing(const struct plan_search *search, struct attempt **listed) {
-    size_t top = search->goal.top, offers = search_feasible_offers(search), count = 0;
+    size_t top = search->space->goal.top, offers = search_feasible_offers(search), count = 0;
     size_t runners_up = top > offers ? top - offers : 0;
     for (size_t i = 0; i < search->attempts.count && count < top; i++) {
         struct attempt *attempt = &search->attempts.at[i];
@@ -73,37 +71,84 @@ static int by_merit(const void *left, const void *right) {
     return 0;
 }
 
+static double handicap_of(const struct offer *offer, const struct run_choice *choice) {
+    const struct serving_question *asked = &offer->question.serving;
+    if (scenario_command_id(offer->scenario) != COMMAND_INFER)
+        return 1;
+    return 1 + SETTING_HANDICAP * ((choice->prefill_chips != asked->prefill_chips) +
+                                   (choice->max_batch != asked->max_batch) +
+                                   (choice->step_tokens != asked->step_tokens));
+}
+
+static bool same_site(const struct attempt *a, const struct attempt *b) {
+    return a->offer == b->offer && a->trial.system == b->trial.system &&
+           a->trial.slices == b->trial.slices;
+}
+
+/* Whether `newer` makes the other needless. */
+static bool supersedes(const struct attempt *newer, const struct attempt *other) {
+    if (!same_site(newer, other))
+        return false;
+    return same_text(result_text(newer->outcome.result, "layout_options"),
+                     result_text(other->outcome.result, "layout_options")) ||
+           (other->trial.state == TRIAL_SCOUTED && !newer->trial.is_runner_up &&
+            newer->excess <= other->excess && newer->score <= other->score * NEAR_TIE);
+}
+
+static void add_attempt(struct plan_search *search, struct attempt attempt) {
+    for (size_t i = search->attempts.count; i-- > 0;) {
+        struct attempt *other = &search->attempts.at[i];
+        if (!supersedes(&attempt, other))
+            continue;
+        if (attempt.trial.is_runner_up) {
+            outcome_free(&attempt.outcome);
+            return;
+        }
+        outcome_free(&other->outcome);
+        *other = search->attempts.at[--search->attempts.count];
+    }
+    LIST_ADD(search->attempts, attempt);
+}
+
 static void record(struct plan_search *search, const struct pick *pick, struct outcome *outcome) {
-    search->spent_hops += pick->trial->hops + RUN_HOPS + CHIP_HOPS * pick->offer->chips;
+    const struct search_space *space = search->space;
+    struct trial *trial = pick->trial;
+    bool is_scout = pick->kind == PICK_SCOUT && !trial->is_runner_up;
+    trial->state = is_scout && outcome->result ? TRIAL_SCOUTED : TRIAL_DONE;
     if (!outcome->result) {
-        pick->offer->failures++;
+        pick->offer->contender->failures++;
         offer_note_obstacle(search->space, pick->offer, outcome->failure_kind, outcome->failure);
         return;
     }
-    struct figures figures = search->space->workload->measure(&outcome->result->metrics);
-    search->spent_hops += REQUEST_HOPS * outcome->result->metrics.requests;
-    struct attempt attempt = {
-        .offer = pick->offer,
-        .trial = *pick->trial,
-        .outcome = *outcome,
-        .figures = figures,
-        .excess = goal_excess(&search->goal, &figures, NULL),
-        .score = figures.of[search->goal.objective],
-        .order = search->attempts.count,
-    };
-    LIST_ADD(search->attempts, attempt);
+    const struct metrics *metrics = &outcome->result->metrics;
+    search->simulated += max_u32(metrics->tally.simulated, 1);
+    /* Batch limits can always be tried more finely. */
+    if (!is_scout)
+        trial->unsettled = max_u32(metrics->tally.unsettled,
+                                   space->workload->is_rough && metrics->tally.had_choice);
+    struct figures figures = space->workload->measure(pick->offer, metrics);
+    add_attempt(search, (struct attempt){
+                            .offer = pick->offer,
+                            .trial = *trial,
+                            .outcome = *outcome,
+                            .figures = figures,
+                            .excess = goal_excess(&space->goal, &figures, NULL),
+                            .score = figures.of[space->goal.objective] *
+                                     handicap_of(pick->offer, &metrics->choice),
+                            .order = search->simulated,
+                        });
     *outcome = (struct outcome){0};
 }
 
 /* An attempt that is not listed now never will be. */
 static void drop_needless_details(struct plan_search *search) {
-    struct attempt **listed = allocate(search->goal.top + 1, sizeof *listed);
+    struct attempt **listed = allocate(search->space->goal.top + 1, sizeof *listed);
     size_t count = search_listing(search, listed), next = 0;
     for (struct attempt *attempt = search->attempts.at;
          attempt < search->attempts.at + search->attempts.count; attempt++) {
         if (next < count && listed[next] == attempt)
             next++;
-        else if (search->goal.top || attempt != search_best_of(search, attempt->offer))
+        else if (search->space->goal.top || attempt != search_best_of(search, attempt->offer))
             result_drop_details(attempt->outcome.result);
     }
     free(listed);
@@ -115,10 +160,23 @@ static bool lighten(struct question *question) {
     bool seeks_rate = scenario_command_id(question->scenario) == COMMAND_INFER &&
                       serving_has_load(&question->serving) &&
                       serving_has_targets(&question->serving);
-    if (seeks_rate)
-        question->serving.targets = (struct latency_targets){0};
     question->metrics_only = true;
     return seeks_rate || scenario_has(question->scenario, "sample");
+}
+
+static struct question question_of(const struct plan_search *search, const struct pick *pick) {
+    const struct workload *workload = search->space->workload;
+    struct question question = trial_question(pick->offer, pick->trial);
+    if (pick->kind == PICK_SEARCH)
+        return question;
+    struct run_choice choice = pick->trial->choice;
+    const struct attempt *best = search_best_on(search, pick->offer->contender);
+    if (workload->adopt && best && !pick->trial->is_runner_up &&
+        best->trial.slices * pick->offer->chips >= pick->trial->slices * best->offer->chips)
+        workload->adopt(&choice, pick->offer->chips, &best->outcome.result->metrics.choice,
+                        best->offer->chips);
+    question_settle(&question, &choice);
+    return question;
 }
 
 static bool simulate_picks(struct plan_search *search, const struct search_round *round,
@@ -126,7 +184,7 @@ static bool simulate_picks(struct plan_search *search, const struct search_round
     struct question *questions = allocate(round->count, sizeof *questions);
     struct outcome *outcomes = allocate(round->count, sizeof *outcomes);
     for (size_t i = 0; i < round->count; i++) {
-        questions[i] = trial_question(round->at[i].offer, round->at[i].trial);
+        questions[i] = question_of(search, &round->at[i]);
         search->lightened |= lighten(&questions[i]);
     }
     bool keep_details = session->stores && !search->lightened;
@@ -143,46 +201,45 @@ static bool simulate_picks(struct plan_search *search, const struct search_round
     return ok;
 }
 
-/* Shapes are listed after the runs, because listing moves the trials that picks point at. */
-static bool run_round(struct plan_search *search, struct search_round *round,
-                      struct session *session, struct error *err) {
-    struct shape_to_list {
-        struct offer *offer;
-        struct trial trial;
-    } *shapes = allocate(round->count, sizeof *shapes);
-    size_t shape_count = 0, run_count = 0;
-    for (struct pick *pick = round->at; pick < round->at + round->count; pick++) {
-        pick->trial->tried = true;
-        if (pick->trial->unlisted)
-            shapes[shape_count++] = (struct shape_to_list){pick->offer, *pick->trial};
-        else
-            round->at[run_count++] = *pick;
+struct listing_round {
+    const struct search_space *space;
+    const struct pick *picks;
+    struct site_listing *listings;
+};
+
+static void list_pick(void *context, size_t index) {
+    const struct listing_round *round = context;
+    offer_list_site(round->space, round->picks[index].offer, &round->listings[index]);
+}
+
+/* Collective. Every rank lists all of them. No two are of one offer. */
+static bool list_picks(struct plan_search *search, const struct search_round *round,
+                       struct session *session, struct error *err) {
+    struct site_listing *listings = allocate(round->count, sizeof *listings);
+    for (size_t i = 0; i < round->count; i++)
+        listings[i] = (struct site_listing){*round->at[i].trial, round->at[i].cutoff};
+    bool ok = session_each(session, round->count, list_pick,
+                           &(struct listing_round){search->space, round->at, listings}, err);
+    for (size_t i = 0; i < round->count; i++) {
+        const struct pick *pick = &round->at[i];
+        offer_take_listing(search->space, pick->offer,
+                           (size_t)(pick->trial - pick->offer->trials.at), &listings[i]);
     }
-    round->count = run_count;
-    bool ok = simulate_picks(search, round, session, err);
-    for (size_t i = 0; ok && i < shape_count; i++) {
-        size_t before = shapes[i].offer->trials.count;
-        offer_list_shape(search->space, shapes[i].offer, shapes[i].trial);
-        search->spent_hops += LAYOUT_HOPS * (double)(shapes[i].offer->trials.count - before);
-    }
-    free(shapes);
-    return ok;
+    free(listings);
+    return session_agree(session, ok, err);
 }
 
 bool search_run(struct plan_search *search, struct session *session, struct error *err) {
     struct search_round round = {0};
     struct session rest = *session;
     bool ok = true;
-    pick_first_round(search, &round);
-    for (bool first = true; ok && round.count; first = false) {
-        /* Nobody knows how many rounds there will be: each gets half of the bar that is left. */
-        struct session part = session_part(&rest, 0, 2);
-        ok = run_round(search, &round, &part, err);
-        rest = session_part(&rest, 1, 2);
-        if (first)
-            search->spent_hops = 0;
-        if (ok)
-            pick_round(search, &round);
+    while (ok && (pick_round(search, &round), round.count > 0)) {
+        /* Nobody knows how many rounds there will be: each gets a share of the bar that is left. */
+        bool lists = round.at->kind == PICK_LIST;
+        size_t parts = lists ? 32 : 2;
+        struct session part = session_part(&rest, 0, parts);
+        ok = (lists ? list_picks : simulate_picks)(search, &round, &part, err);
+        rest = session_parts(&rest, 1, parts, parts);
     }
     free(round.at);
     return ok;

@@ -1,22 +1,16 @@
-/* search.h - branch and bound over offers' trials, with estimates to say what to try first.
+/* search.h - which systems, sizes and shapes a study simulates. Their layouts are left to the search
+ * of `train` and `infer` themselves, so that the answers agree.
  *
  * (1) A trial is passed over for good only if its lower bound shows that it cannot be listed.
- * (2) The rest are simulated in rounds, the most promising first, until none is left, which
- *     proves the answer, or until the effort is spent.
- * (3) Effort is reckoned in hops, counted beforehand, and rounds have a set size. So neither the
- *     clock, the number of ranks nor --fold changes what is tried. */
+ * (2) One that could win gets that search. One that would only be listed, or lead its system, is
+ *     *scouted*: its best estimate alone is run.
+ * (3) Rounds follow from the results alone. So neither the clock, the threads, the ranks nor --fold
+ *     changes what is tried. */
 #ifndef PODSIM_ANALYSIS_PLANNING_SEARCH_H
 #define PODSIM_ANALYSIS_PLANNING_SEARCH_H
 
 #include "analysis/planning/search_space.h"
 #include "run/session/spread.h"
-
-struct goal {
-    enum measure objective;
-    struct figures limits; /* 0 for none */
-    size_t top;            /* how many to list; 0 for the best of every offer */
-    enum search_effort effort;
-};
 
 /* The product of the ratios by which figures pass their limits; 1 if none does. So a candidate is
  * nearer for each limit that it keeps. `worst`, which may be NULL, gets the largest ratio's. */
@@ -36,17 +30,16 @@ static inline bool attempt_is_feasible(const struct attempt *attempt) {
     return attempt->excess <= 1;
 }
 
-/* Start with `space` and `goal` set and all else zeroed. */
+/* Start with `space` set and all else zeroed. */
 struct plan_search {
     struct search_space *space;
-    struct goal goal;
     LIST_OF(struct attempt) attempts; /* the feasible ones by score, then the others by excess */
-    size_t unsettled;                 /* trials neither simulated nor ruled out by their bound */
-    double spent_hops;                /* since the first round, which is always run */
+    size_t simulated;                 /* candidates, in the runs' own searches too */
+    size_t unsettled;                 /* candidates neither simulated nor ruled out by a bound */
     bool lightened; /* attempts ran without options that only a listed run needs */
 };
 
-/* Collective. The offers must have their trials. */
+/* Collective. The offers must have their sites. */
 bool search_run(struct plan_search *search, struct session *session, struct error *err);
 
 /* NULL if no trial of the offer has run. */
@@ -65,11 +58,19 @@ size_t search_listing(const struct plan_search *search, struct attempt **listed)
 
 void search_free(struct plan_search *search); /* but for its space */
 
+enum pick_kind {
+    PICK_NOTHING,
+    PICK_LIST,
+    PICK_SEARCH,
+    PICK_SCOUT,
+};
+
 struct pick {
+    enum pick_kind kind;
     struct offer *offer;
     struct trial *trial;
-    double regret; /* by how much its estimate misses being listed; 1 if it does not */
-    double score;  /* its likely figure for the objective */
+    double excess, score; /* that are likely */
+    double cutoff;        /* of a listing */
 };
 
 /* A zeroed struct is empty. The caller frees `at`. */
@@ -78,11 +79,8 @@ struct search_round {
     size_t count, capacity;
 };
 
-/* One trial of each offer that looks like being listed, leading its system, or lying on the
- * trade-off between time and cost. */
-void pick_first_round(struct plan_search *search, struct search_round *round);
-
-/* Also counts search->unsettled. The round is empty when the search is over. */
+/* Either listings or runs. The round is empty when the search is over, and search->unsettled is then
+ * counted. */
 void pick_round(struct plan_search *search, struct search_round *round);
 
 #endif

@@ -1,274 +1,316 @@
-/* search_rounds.c - which trials a search simulates in each round. */
+/* search_rounds.c - what a study does next. An offer's *standing* is the figures of its best run, or
+ * until it has one those that its best estimate gives. */
 #include "analysis/planning/search.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum {
-    ROUND_TRIALS = 32,
-    MOST_FROM_ONE_OFFER = 16, /* in one round */
-    OFFERS_PER_EFFORT = 4,    /* a comparison gets the effort once for each so many */
-    MOST_FAILURES = 4,        /* of an offer that has had no success */
-    SUBSTITUTES_WEIGHED = 24, /* for an offer's best estimate, if that is expensive to simulate */
+    ROUND_PICKS = 32,
+    LISTINGS_OF_A_SYSTEM = 2, /* in one round, since each narrows those that follow */
+    MOST_MISSES = 6,          /* runs of one system that fail or break a limit */
+    CUTOFF_HALVINGS = 16,
 };
 
-/* A trial is *promising* if its estimate misses the mark by no more than this factor. */
-static const double PROMISING_WITHIN = 1.05;
+static const double WORTH_A_RUN = 1.005;  /* the gain that another shape must promise */
+static const double BADLY_MISSED = 1.05;  /* a scout's figure over its estimate */
+static const double CUTOFF_MARGIN = 1.04; /* for runs that turn out slower than their estimates */
+static const double LONGEST_CUTOFF = 64;  /* times the bound; past that, nothing is cut off */
+static const double MOST_CORRECTION = 3;
 
-/* A run of more hops is *expensive*, and put off. Offers that decide the answer get the higher
- * limit. */
-static const double EXPENSIVE_HOPS = 2e6, EXPENSIVE_DECIDING_HOPS = 1e7;
-static const double COUNTING_HOPS = 5e4; /* that would take as long as counting a run's hops */
-
-/* After the first round, any trial is worth `doubtful_hops` in all, and the promising ones
- * `most_hops`. */
-static const struct {
-    double doubtful_hops, most_hops;
-} efforts[] = {
-    [EFFORT_QUICK] = {0, 0},
-    [EFFORT_NORMAL] = {1e7, 1.5e7},
-    [EFFORT_FULL] = {INFINITY, INFINITY},
-};
-
-/* What a trial must beat to matter: the excess while that is above 1, and then the score. */
-struct bar {
+/* Less is better: first in the excess, and then in the score. */
+struct merit {
     double excess, score;
 };
 
-/* The bar that the listing sets for every offer, and whether it has room for runners-up. */
-static struct bar listing_bar(const struct plan_search *search, bool *takes_runners_up) {
-    size_t top = search->goal.top;
-    *takes_runners_up = search_feasible_offers(search) < top;
-    if (top == 0 || search->attempts.count == 0)
-        return (struct bar){INFINITY, INFINITY};
-    struct attempt **listed = allocate(top, sizeof *listed);
-    bool full = search_listing(search, listed) == top;
-    struct bar bar = {search->attempts.at[0].excess, full ? listed[top - 1]->score : INFINITY};
-    free(listed);
-    return bar;
+static bool is_better(struct merit a, struct merit b) {
+    return a.excess != b.excess ? a.excess < b.excess : a.score < b.score;
 }
 
-/* Beside that, a trial must beat its offer's `best`, if any, unless runners-up are listed. */
-static struct bar offer_bar(const struct attempt *best, struct bar listing, bool takes_runners_up) {
-    if (!best || !attempt_is_feasible(best))
-        return (struct bar){fmin(listing.excess, best ? best->excess : INFINITY),
-                            takes_runners_up ? INFINITY : listing.score};
-    return (struct bar){1, takes_runners_up ? listing.score : fmin(listing.score, best->score)};
+static const struct merit NO_MERIT = {INFINITY, INFINITY};
+
+static struct merit merit_with(const struct plan_search *search, const struct offer *offer,
+                               double figure, bool at_best) {
+    struct figures figures = search->space->workload->estimate(offer, figure, at_best);
+    return (struct merit){goal_excess(&search->space->goal, &figures, NULL),
+                          figures.of[search->space->goal.objective]};
 }
 
-static bool could_clear(const struct plan_search *search, const struct offer *offer, double bound_s,
-                        struct bar bar) {
-    struct figures at_best = search->space->workload->estimate(offer, bound_s, true);
-    double excess = goal_excess(&search->goal, &at_best, NULL);
-    return bar.excess > 1 ? excess < bar.excess
-                          : excess <= 1 && at_best.of[search->goal.objective] < bar.score;
+static struct merit merit_of(const struct attempt *attempt) {
+    return attempt ? (struct merit){attempt->excess, attempt->score} : NO_MERIT;
 }
 
-/* Estimates are corrected by how far off they were for the offer's best run. */
-static struct figures likely_figures(const struct workload *workload, const struct offer *offer,
-                                     const struct trial *trial, const struct attempt *best) {
-    struct figures likely = workload->estimate(offer, trial->estimate_s, false);
-    if (!best)
-        return likely;
-    struct figures estimated = workload->estimate(offer, best->trial.estimate_s, false);
-    for (int measure = 0; measure < MEASURES; measure++)
-        if (estimated.of[measure] > 0 || measure == MEASURE_LOAD)
-            likely.of[measure] += best->figures.of[measure] - estimated.of[measure];
-    return likely;
+/* Rough estimates are scaled by how far off they were for the system's nearest size. */
+static double correction(const struct plan_search *search, const struct offer *offer) {
+    double factor = 1, nearest = INFINITY;
+    for (size_t i = 0; search->space->workload->is_rough && i < search->attempts.count; i++) {
+        const struct attempt *other = &search->attempts.at[i];
+        double figure = other->outcome.result->metrics.tally.figure;
+        double apart = fabs(log((double)other->offer->chips / offer->chips));
+        if (other->offer->contender == offer->contender && figure > 0 && apart < nearest) {
+            nearest = apart;
+            factor = figure / other->trial.estimate;
+        }
+    }
+    return fmax(fmin(factor, MOST_CORRECTION), 1 / MOST_CORRECTION);
 }
 
-static struct pick pick_of(const struct plan_search *search, struct offer *offer,
-                           struct trial *trial, const struct attempt *best, struct bar bar) {
-    struct figures likely = likely_figures(search->space->workload, offer, trial, best);
-    double score = likely.of[search->goal.objective];
-    double regret = fmax(goal_excess(&search->goal, &likely, NULL) / bar.excess, score / bar.score);
-    return (struct pick){.offer = offer, .trial = trial, .regret = fmax(regret, 1), .score = score};
+/* If its figure were better than its estimate by the factor `luck`. */
+static struct merit likely_merit(const struct plan_search *search, const struct offer *offer,
+                                 const struct trial *trial, double luck) {
+    if (trial->state == TRIAL_UNLISTED)
+        return merit_with(search, offer, fmax(trial_bound(offer, trial), trial->estimate), true);
+    return merit_with(search, offer, trial->estimate * correction(search, offer) / luck, false);
 }
 
-static size_t tried_in(const struct offer *offer) {
-    size_t tried = 0;
+struct standing {
+    const struct attempt *best;
+    struct merit merit; /* NO_MERIT while its layouts are not listed */
+    uint32_t misses;    /* of its system */
+};
+
+struct round_view {
+    struct plan_search *search;
+    struct standing *standings; /* by offer */
+    struct merit best;          /* of those */
+    size_t feasible;            /* likewise */
+    struct merit last_listed;   /* of the runs; NO_MERIT if there is room for more */
+};
+
+static struct trial *first_untried(const struct offer *offer) {
     for (size_t i = 0; i < offer->trials.count; i++)
-        tried += offer->trials.at[i].tried;
-    return tried;
+        if (offer->trials.at[i].state <= TRIAL_LISTED)
+            return &offer->trials.at[i];
+    return NULL;
 }
 
-static bool is_expensive(const struct plan_search *search, const struct offer *offer,
-                         const struct trial *trial) {
-    bool decides =
-        search->goal.top == 0 || (search->attempts.count && search->attempts.at->offer == offer);
-    return search->goal.effort != EFFORT_FULL &&
-           trial->hops > (decides ? EXPENSIVE_DECIDING_HOPS : EXPENSIVE_HOPS);
-}
-
-static void count_hops(struct plan_search *search, const struct offer *offer, struct trial *trial) {
-    const struct workload *workload = search->space->workload;
-    if (trial->hops > 0 || trial->unlisted || !workload->count_hops ||
-        search->goal.effort == EFFORT_FULL)
-        return;
-    trial->hops = 1 + workload->count_hops(offer, trial);
-    search->spent_hops += COUNTING_HOPS;
-}
-
-/* From `first` on, the first trial that is about as promising and not expensive; or the least
- * expensive. */
-static struct trial *cheap_substitute(struct plan_search *search, struct offer *offer,
-                                      struct trial *first) {
-    struct trial *cheapest = first;
-    int weighed = 0;
-    for (struct trial *trial = first; trial < offer->trials.at + offer->trials.count; trial++) {
-        if (weighed == SUBSTITUTES_WEIGHED ||
-            trial->estimate_s > PROMISING_WITHIN * first->estimate_s)
-            break;
-        if (trial != first && (trial->unlisted || trial->tried))
+static struct standing standing_of(const struct plan_search *search, const struct offer *offer) {
+    struct standing standing = {search_best_of(search, offer), NO_MERIT, offer->contender->failures};
+    const struct trial *first = first_untried(offer);
+    for (size_t i = 0; i < search->attempts.count; i++) {
+        const struct attempt *attempt = &search->attempts.at[i];
+        if (attempt->offer->contender != offer->contender)
             continue;
-        count_hops(search, offer, trial);
-        weighed++;
-        if (!is_expensive(search, offer, trial))
-            return trial;
-        cheapest = trial->hops < cheapest->hops ? trial : cheapest;
+        standing.misses += !attempt_is_feasible(attempt) && !attempt->trial.is_runner_up;
     }
-    return cheapest;
+    if (standing.best)
+        standing.merit = merit_of(standing.best);
+    else if (first && first->state == TRIAL_LISTED && standing.misses < MOST_MISSES)
+        standing.merit = likely_merit(search, offer, first, 1);
+    return standing;
 }
 
-/* Add the offer's next trials, more of them the more it has had. Returns how many are unsettled.
- * Figures rise with the bound, so most bounds are judged by two that came before. */
-static size_t pick_from(const struct plan_search *search, struct offer *offer,
-                        const struct attempt *best, struct bar bar, struct search_round *round) {
-    size_t tried = tried_in(offer), unsettled = 0;
-    size_t quota = tried < MOST_FROM_ONE_OFFER ? tried + 1 : MOST_FROM_ONE_OFFER;
-    double open_up_to_s = -1, closed_from_s = INFINITY;
-    for (size_t i = 0; i < offer->trials.count; i++) {
-        struct trial *trial = &offer->trials.at[i];
-        if (trial->tried || trial->bound_s >= closed_from_s)
-            continue;
-        if (trial->bound_s > open_up_to_s && !could_clear(search, offer, trial->bound_s, bar)) {
-            closed_from_s = trial->bound_s;
-            continue;
-        }
-        open_up_to_s = fmax(open_up_to_s, trial->bound_s);
-        unsettled++;
-        if (quota > 0 && !(best && is_expensive(search, offer, trial))) {
-            LIST_ADD(*round, pick_of(search, offer, trial, best, bar));
-            quota--;
-        }
+static struct round_view view_of(struct plan_search *search) {
+    const struct search_space *space = search->space;
+    struct round_view view = {search, allocate(space->offers.count, sizeof *view.standings), NO_MERIT,
+                              .last_listed = NO_MERIT};
+    for (size_t i = 0; i < space->offers.count; i++) {
+        struct merit merit = (view.standings[i] = standing_of(search, &space->offers.at[i])).merit;
+        view.best = is_better(merit, view.best) ? merit : view.best;
+        view.feasible += merit.excess <= 1;
     }
-    return unsettled;
+    struct attempt **listed = allocate(space->goal.top + 1, sizeof *listed);
+    if (space->goal.top && search_listing(search, listed) == space->goal.top)
+        view.last_listed = merit_of(listed[space->goal.top - 1]);
+    free(listed);
+    return view;
+}
+
+static const struct standing *standing_in(const struct round_view *view,
+                                          const struct offer *offer) {
+    return &view->standings[offer - view->search->space->offers.at];
+}
+
+/* Whether with that merit the offer would be listed, or lead its system. */
+static bool matters(const struct round_view *view, const struct offer *offer, struct merit merit) {
+    const struct search_space *space = view->search->space;
+    size_t ahead = 0;
+    bool leads = true;
+    for (size_t i = 0; i < space->offers.count; i++) {
+        const struct offer *other = &space->offers.at[i];
+        bool is_ahead = other != offer && !is_better(merit, view->standings[i].merit) &&
+                        isfinite(view->standings[i].merit.excess) &&
+                        (other < offer || view->standings[i].best ||
+                         is_better(view->standings[i].merit, merit));
+        ahead += is_ahead;
+        leads &= !is_ahead || other->contender != offer->contender;
+    }
+    return space->goal.top == 0 || leads || (ahead < space->goal.top && merit.excess <= 1);
+}
+
+/* Whether with luck the trial could win. One that breaks a limit even then is not worth a search. */
+static bool decides(const struct round_view *view, const struct offer *offer,
+                    const struct trial *trial) {
+    const struct search_space *space = view->search->space;
+    struct merit lucky = likely_merit(view->search, offer, trial, space->workload->doubt);
+    return space->goal.top == 0 || (lucky.excess <= 1 && !is_better(view->best, lucky));
+}
+
+/* Whether its bound leaves it a place in the answer. */
+static bool could_clear(const struct round_view *view, const struct offer *offer,
+                        const struct trial *trial) {
+    const struct plan_search *search = view->search;
+    struct merit at_best = merit_with(search, offer, trial_bound(offer, trial), true);
+    struct merit own = merit_of(standing_in(view, offer)->best);
+    size_t top = search->space->goal.top;
+    if (top == 0)
+        return is_better(at_best, own);
+    return at_best.excess <= 1 && is_better(at_best, view->last_listed) &&
+           (search_feasible_offers(search) < top || is_better(at_best, own));
+}
+
+/* The figure past which the offer would not matter; infinite if there is none. */
+static double cutoff_of(const struct round_view *view, const struct offer *offer,
+                        const struct trial *trial) {
+    const struct plan_search *search = view->search;
+    double low = fmax(trial_bound(offer, trial), trial->estimate), high = low * LONGEST_CUTOFF;
+    if (low == 0 || search->space->workload->is_rough || search->space->goal.effort == EFFORT_FULL || standing_in(view, offer)->best ||
+        matters(view, offer, merit_with(search, offer, high, true)))
+        return INFINITY;
+    for (int i = 0; i < CUTOFF_HALVINGS; i++) {
+        double middle = sqrt(low * high);
+        *(matters(view, offer, merit_with(search, offer, middle, true)) ? &low : &high) = middle;
+    }
+    return high * CUTOFF_MARGIN;
+}
+
+/* For an offer that has no run yet. */
+static enum pick_kind first_step(const struct round_view *view, const struct offer *offer,
+                                 const struct trial *trial) {
+    const struct plan_search *search = view->search;
+    struct merit likely = likely_merit(search, offer, trial, 1);
+    if (trial->state == TRIAL_UNLISTED)
+        return matters(view, offer, likely) ? PICK_LIST : PICK_NOTHING;
+    bool is_first = search->space->goal.top == 0 || !is_better(view->best, likely);
+    if (decides(view, offer, trial))
+        return is_first || search->space->workload->is_rough ? PICK_SEARCH : PICK_SCOUT;
+    return matters(view, offer, likely) ? PICK_SCOUT : PICK_NOTHING;
+}
+
+static bool deserves_search(const struct round_view *view, const struct offer *offer,
+                            const struct trial *trial) {
+    const struct plan_search *search = view->search;
+    struct merit own = standing_in(view, offer)->merit;
+    if (search->space->workload->is_rough) /* any layout that keeps the limits costs the same */
+        return decides(view, offer, trial) &&
+               (own.excess > 1 || search->space->goal.objective == MEASURE_TIME ||
+                !serving_has_load(&offer->question.serving) || offer->question.serving.concurrency);
+    return decides(view, offer, trial) ||
+           (is_better(likely_merit(search, offer, trial, 1 / BADLY_MISSED), own) &&
+            matters(view, offer, likely_merit(search, offer, trial, 1)));
+}
+
+/* For the other trials of one that has. */
+static enum pick_kind next_step(const struct round_view *view, const struct offer *offer,
+                                const struct trial *trial) {
+    const struct plan_search *search = view->search;
+    const struct goal *goal = &search->space->goal;
+    struct merit own = standing_in(view, offer)->merit;
+    if (trial->state == TRIAL_SCOUTED)
+        return deserves_search(view, offer, trial) ? PICK_SEARCH : PICK_NOTHING;
+    bool is_best = goal->top == 0 || !is_better(view->best, own);
+    bool fills_list = view->feasible < goal->top && own.excess <= 1 &&
+                      is_better(likely_merit(search, offer, trial, 1), view->last_listed);
+    if (trial->state == TRIAL_UNLISTED)
+        return (is_best || fills_list) && could_clear(view, offer, trial) ? PICK_LIST : PICK_NOTHING;
+    if (trial->is_runner_up)
+        return fills_list || (trial->is_rival && is_best && goal->effort != EFFORT_QUICK)
+                   ? PICK_SCOUT
+                   : PICK_NOTHING;
+    bool promises = is_better(likely_merit(search, offer, trial, 1 / WORTH_A_RUN), own);
+    if (promises && decides(view, offer, trial))
+        return PICK_SEARCH;
+    return fills_list ? PICK_SCOUT : PICK_NOTHING;
+}
+
+static enum pick_kind step_for(const struct round_view *view, const struct offer *offer,
+                               const struct trial *trial) {
+    const struct goal *goal = &view->search->space->goal;
+    const struct standing *standing = standing_in(view, offer);
+    if (trial->state == TRIAL_DONE)
+        return PICK_NOTHING;
+    if (goal->effort == EFFORT_FULL && standing->best && could_clear(view, offer, trial))
+        return trial->state == TRIAL_UNLISTED ? PICK_LIST
+               : trial->is_runner_up          ? PICK_SCOUT
+                                              : PICK_SEARCH;
+    if (goal->effort == EFFORT_FULL && !standing->best && could_clear(view, offer, trial) &&
+        trial == first_untried(offer))
+        return trial->state == TRIAL_UNLISTED ? PICK_LIST : PICK_SEARCH;
+    if (goal->top > 0 && standing->misses >= MOST_MISSES && standing->merit.excess > 1)
+        return PICK_NOTHING;
+    if (standing->best)
+        return next_step(view, offer, trial);
+    return trial == first_untried(offer) ? first_step(view, offer, trial) : PICK_NOTHING;
 }
 
 static int by_promise(const void *left, const void *right) {
     const struct pick *a = left, *b = right;
-    if (a->regret != b->regret)
-        return a->regret < b->regret ? -1 : 1;
-    if (a->score != b->score)
-        return a->score < b->score ? -1 : 1;
+    const double pairs[][2] = {{a->kind, b->kind}, {a->excess, b->excess}, {a->score, b->score}};
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (pairs[i][0] != pairs[i][1])
+            return pairs[i][0] < pairs[i][1] ? -1 : 1;
     if (a->offer != b->offer)
         return a->offer < b->offer ? -1 : 1;
     return (a->trial > b->trial) - (a->trial < b->trial);
 }
 
-/* The hops that the search may have spent, at most, after this pick. However little effort was
- * asked for, it goes on while it has nothing to show and something is likely to do. */
-static double allowance(const struct plan_search *search, const struct pick *pick) {
-    const struct attempt *best = search->goal.top && search->attempts.count
-                                     ? search->attempts.at
-                                     : search_best_of(search, pick->offer);
-    enum search_effort effort = search->goal.effort;
-    if (pick->offer->failures >= MOST_FAILURES && !search_best_of(search, pick->offer))
-        return 0;
-    if (!best)
-        return search->attempts.count ? INFINITY : efforts[EFFORT_NORMAL].most_hops;
-    if (pick->regret > PROMISING_WITHIN)
-        return efforts[effort].doubtful_hops;
-    /* In a comparison every offer is a question of its own. */
-    double questions =
-        search->goal.top ? 1 : fmax(1, (double)search->space->offers.count / OFFERS_PER_EFFORT);
-    return questions * efforts[effort].most_hops +
-           (attempt_is_feasible(best) ? 0 : efforts[EFFORT_NORMAL].most_hops);
-}
-
-/* Keep the picks that the effort allows. Returns whether any turned out to be expensive. */
-static bool keep_affordable(struct plan_search *search, struct search_round *round) {
-    size_t kept = 0;
-    double planned_hops = 0;
-    bool found_expensive = false;
-    for (size_t i = 0; i < round->count && kept < ROUND_TRIALS; i++) {
-        struct pick pick = round->at[i];
-        if (search->spent_hops + planned_hops >= allowance(search, &pick))
-            continue;
-        count_hops(search, pick.offer, pick.trial);
-        if (is_expensive(search, pick.offer, pick.trial) && search_best_of(search, pick.offer)) {
-            found_expensive = true;
-            continue;
-        }
-        if (tried_in(pick.offer) == 0)
-            pick.trial = cheap_substitute(search, pick.offer, pick.trial);
-        planned_hops += pick.trial->hops;
-        round->at[kept++] = pick;
+/* Whether a pick must wait for what those before it will show. */
+static bool must_wait(const struct search_space *space, const struct pick *kept, size_t count,
+                      const struct pick *pick) {
+    size_t of_system = 0, of_offer = 0;
+    bool system_is_searched = false;
+    for (const struct pick *other = kept; other < kept + count; other++) {
+        bool same_system = other->offer->contender == pick->offer->contender;
+        of_system += same_system;
+        of_offer += other->offer == pick->offer;
+        system_is_searched |= same_system && other->kind == PICK_SEARCH;
     }
-    round->count = kept;
-    return found_expensive;
+    if (count > 0 && kept->kind == PICK_LIST && pick->kind != PICK_LIST)
+        return true;
+    if (pick->kind == PICK_LIST)
+        return of_offer > 0 || of_system >= (space->workload->is_rough ? 1 : LISTINGS_OF_A_SYSTEM);
+    return of_offer >= (pick->trial->is_runner_up ? 2 : 1) ||
+           (space->workload->is_rough && space->goal.top > 0 && system_is_searched);
 }
 
-static void pick_from_all(struct plan_search *search, struct search_round *round) {
-    bool takes_runners_up;
-    struct bar listing = listing_bar(search, &takes_runners_up);
-    round->count = search->unsettled = 0;
-    for (size_t i = 0; i < search->space->offers.count; i++) {
-        struct offer *offer = &search->space->offers.at[i];
-        const struct attempt *best = search_best_of(search, offer);
-        search->unsettled +=
-            pick_from(search, offer, best, offer_bar(best, listing, takes_runners_up), round);
+static size_t count_unsettled(const struct round_view *view) {
+    const struct search_space *space = view->search->space;
+    size_t count = 0;
+    for (const struct offer *offer = space->offers.at; offer < space->offers.at + space->offers.count;
+         offer++)
+        for (const struct trial *trial = offer->trials.at;
+             trial < offer->trials.at + offer->trials.count; trial++)
+            if (!trial->is_runner_up && could_clear(view, offer, trial))
+                count += trial->unsettled;
+    return count;
+}
+
+void pick_round(struct plan_search *search, struct search_round *round) {
+    struct search_space *space = search->space;
+    struct round_view view = view_of(search);
+    round->count = 0;
+    for (struct offer *offer = space->offers.at; offer < space->offers.at + space->offers.count;
+         offer++) {
+        for (struct trial *trial = offer->trials.at; trial < offer->trials.at + offer->trials.count;
+             trial++) {
+            enum pick_kind kind = step_for(&view, offer, trial);
+            struct merit likely = kind ? likely_merit(search, offer, trial, 1) : NO_MERIT;
+            if (kind)
+                LIST_ADD(*round, ((struct pick){kind, offer, trial, likely.excess, likely.score}));
+        }
     }
     if (round->count)
         qsort(round->at, round->count, sizeof *round->at, by_promise);
-}
-
-/* Picks that turn out to be expensive are passed over the next time, which brings up others. */
-void pick_round(struct plan_search *search, struct search_round *round) {
-    do
-        pick_from_all(search, round);
-    while (keep_affordable(search, round) && round->count == 0);
-}
-
-/* Whether, by the offers' best estimates, this one would be listed, lead its system or lie on the
- * trade-off. */
-static bool looks_worth_trying(const struct plan_search *search, const struct figures *likely,
-                               size_t index) {
-    const struct goal *goal = &search->goal;
-    const struct search_space *space = search->space;
-    const double *mine = likely[index].of;
-    double my_excess = goal_excess(goal, &likely[index], NULL);
-    size_t ahead = 0;
-    bool dominated = false, leads_system = true;
-    for (size_t i = 0; i < space->offers.count; i++) {
-        if (!space->offers.at[i].trials.count)
+    size_t kept = 0;
+    for (size_t i = 0; i < round->count && kept < ROUND_PICKS; i++) {
+        struct pick pick = round->at[i];
+        if (must_wait(space, round->at, kept, &pick))
             continue;
-        const double *theirs = likely[i].of;
-        double excess = goal_excess(goal, &likely[i], NULL);
-        bool better = excess < my_excess ||
-                      (excess == my_excess && theirs[goal->objective] < mine[goal->objective]);
-        ahead += better;
-        leads_system &=
-            !better || space->offers.at[i].contender != space->offers.at[index].contender;
-        dominated |=
-            theirs[MEASURE_TIME] <= mine[MEASURE_TIME] && theirs[MEASURE_COST] < mine[MEASURE_COST];
+        pick.cutoff = pick.kind == PICK_LIST ? cutoff_of(&view, pick.offer, pick.trial) : INFINITY;
+        round->at[kept++] = pick;
     }
-    return goal->top == 0 || (ahead < goal->top && my_excess <= 1) || leads_system || !dominated;
-}
-
-void pick_first_round(struct plan_search *search, struct search_round *round) {
-    const struct search_space *space = search->space;
-    struct figures *likely = allocate(space->offers.count, sizeof *likely);
-    for (size_t i = 0; i < space->offers.count; i++)
-        if (space->offers.at[i].trials.count)
-            likely[i] = space->workload->estimate(&space->offers.at[i],
-                                                  space->offers.at[i].trials.at->estimate_s, false);
-    for (struct offer *offer = space->offers.at; offer < space->offers.at + space->offers.count;
-         offer++)
-        if (offer->trials.count && looks_worth_trying(search, likely, offer - space->offers.at)) {
-            struct pick pick = {.offer = offer,
-                                .trial = cheap_substitute(search, offer, offer->trials.at)};
-            LIST_ADD(*round, pick);
-        }
-    free(likely);
+    round->count = kept;
+    if (kept == 0)
+        search->unsettled = count_unsettled(&view);
+    free(view.standings);
 }

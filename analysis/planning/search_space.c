@@ -7,7 +7,6 @@
 
 enum {
     SHAPES_TRIED = 3,        /* of one whole slice, the most compact first */
-    SLICE_COUNTS_TRIED = 2,  /* the fewest that there can be, and the next */
     LEAST_SHARED_SLICE = 64, /* chips: smaller slices are not joined, unless pods are no larger */
 };
 
@@ -26,7 +25,7 @@ static bool cuts_into(const struct contender *contender, uint32_t chips, uint32_
 }
 
 /* The next count of slices, after `slices`, that is worth trying; 0 if there is none. */
-static uint32_t next_slices(const struct contender *contender, const struct scenario *scenario,
+static uint32_t next_slices(const struct search_space *space, const struct contender *contender, const struct scenario *scenario,
                             uint32_t chips, uint32_t slices) {
     const struct system *system = contender->system;
     uint32_t least = 1, most = 1;
@@ -35,7 +34,7 @@ static uint32_t next_slices(const struct contender *contender, const struct scen
     else if (joins_slices(system) && contender->fixed_chips)
         least = most = max_u32(chips / contender->fixed_chips, 1);
     else if (joins_slices(system))
-        most = max_u32(chips / min_u32(system->max_chips, LEAST_SHARED_SLICE), 1);
+        most = max_u32(chips / min_u32(system->max_chips, space->joins_any_slices ? 1 : LEAST_SHARED_SLICE), 1);
     if (joins_slices(system) && !scenario_has(scenario, "slices") && !contender->fixed_chips)
         most = max_u32(most, (uint32_t)scenario_whole(scenario, "sites"));
     for (slices = max_u32(slices + 1, least); slices <= most; slices++)
@@ -44,19 +43,18 @@ static uint32_t next_slices(const struct contender *contender, const struct scen
     return 0;
 }
 
-bool contender_comes_in(const struct contender *contender, uint32_t chips) {
+bool contender_comes_in(const struct search_space *space, const struct contender *contender, uint32_t chips) {
     if (contender->fixed_chips)
         return cuts_into(contender, chips, (uint32_t)scenario_whole(contender->scenario, "slices"));
-    return next_slices(contender, contender->scenario, chips, 0) != 0;
+    return next_slices(space, contender, contender->scenario, chips, 0) != 0;
 }
 
-struct offer *space_add_offer(struct search_space *space, const struct contender *contender,
+struct offer *space_add_offer(struct search_space *space, struct contender *contender,
                               uint32_t chips) {
     struct offer offer = {
         .contender = contender,
         .chips = chips,
         .scenario = scenario_copy(contender->scenario),
-        .least_estimate_s = INFINITY,
     };
     LIST_ADD(space->offers, offer);
     return &space->offers.at[space->offers.count - 1];
@@ -74,43 +72,11 @@ struct question trial_question(const struct offer *offer, const struct trial *tr
     struct question question = offer->question;
     question.machine.system = trial->system;
     question.machine.slices = trial->slices;
-    question.layout = trial->layout;
     return question;
 }
 
-struct machine *trial_machine(const struct offer *offer, const struct trial *trial,
-                              struct error *err) {
-    struct question question = trial_question(offer, trial);
-    return machine_build(&question.machine, err);
-}
-
-static void list_on(struct search_space *space, struct offer *offer, const char *system,
-                    uint32_t slices) {
-    struct trial site = {.system = system, .slices = slices};
-    struct error obstacle = {0};
-    struct machine *machine = trial_machine(offer, &site, &obstacle);
-    if (machine) {
-        offer->surcharge = machine->surcharge;
-        space->workload->list(offer, machine, site, &obstacle);
-    }
-    machine_free(machine);
-    if (obstacle.kind != ERROR_NONE)
-        offer_note_obstacle(space, offer, obstacle.kind, obstacle.message);
-}
-
-/* Once an offer has an estimate, that stands for its other shapes until the search wants them. */
-static void offer_shape(struct search_space *space, struct offer *offer, const char *system,
-                        uint32_t slices) {
-    if (isfinite(offer->least_estimate_s)) {
-        struct trial shape = {.system = system,
-                              .slices = slices,
-                              .bound_s = offer->least_compute_s,
-                              .estimate_s = offer->least_estimate_s,
-                              .unlisted = true};
-        LIST_ADD(offer->trials, shape);
-    } else if (!offer->too_small) {
-        list_on(space, offer, system, slices);
-    }
+static void add_site(struct offer *offer, const char *system, uint32_t slices) {
+    LIST_ADD(offer->trials, ((struct trial){system, slices, .unsettled = 1}));
 }
 
 static const char *system_in(struct arena *arena, const struct contender *contender,
@@ -121,24 +87,27 @@ static const char *system_in(struct arena *arena, const struct contender *conten
 static void offer_shapes(struct search_space *space, struct offer *offer, uint32_t slices) {
     const struct contender *contender = offer->contender;
     if (contender->fixed_chips) {
-        offer_shape(space, offer, contender->name, slices);
+        add_site(offer, contender->name, slices);
         return;
     }
     struct slice_shape shapes[SHAPES_TRIED];
+    bool tries_one = space->workload->is_rough && space->goal.effort != EFFORT_FULL;
     size_t count = system_shapes(contender->system, offer->chips / slices, shapes,
-                                 slices > 1 ? 1 : SHAPES_TRIED);
+                                 slices > 1 || tries_one ? 1 : SHAPES_TRIED);
     for (struct slice_shape *shape = shapes; shape < shapes + count; shape++) {
-        offer_shape(space, offer, system_in(&space->arena, contender, shape), slices);
+        add_site(offer, system_in(&space->arena, contender, shape), slices);
         shape->twisted = shape_can_twist(contender->system, shape);
-        if (shape->twisted)
-            offer_shape(space, offer, system_in(&space->arena, contender, shape), slices);
+        if (shape->twisted && !tries_one)
+            add_site(offer, system_in(&space->arena, contender, shape), slices);
     }
 }
 
 static int by_estimate(const void *left, const void *right) {
     const struct trial *a = left, *b = right;
-    if (a->estimate_s != b->estimate_s)
-        return a->estimate_s < b->estimate_s ? -1 : 1;
+    if ((a->state == TRIAL_UNLISTED) != (b->state == TRIAL_UNLISTED))
+        return a->state == TRIAL_UNLISTED ? 1 : -1;
+    if (a->estimate != b->estimate)
+        return a->estimate < b->estimate ? -1 : 1;
     return (a->order > b->order) - (a->order < b->order);
 }
 
@@ -150,8 +119,48 @@ static void sort_trials(struct offer *offer) {
         qsort(offer->trials.at, offer->trials.count, sizeof *offer->trials.at, by_estimate);
 }
 
-void offer_list_shape(struct search_space *space, struct offer *offer, struct trial shape) {
-    list_on(space, offer, shape.system, shape.slices);
+void offer_list_site(const struct search_space *space, struct offer *offer,
+                     struct site_listing *listing) {
+    struct question question = trial_question(offer, &listing->site);
+    struct machine *machine = machine_build(&question.machine, &listing->obstacle);
+    listing->site.state = TRIAL_LISTED;
+    listing->site.bound = 0;
+    if (machine) {
+        offer->surcharge = machine->surcharge;
+        space->workload->list(space, offer, machine, listing);
+    }
+    machine_free(machine);
+}
+
+static void share_outline(struct search_space *space, struct offer *offer) {
+    for (size_t i = 0; i < space->offers.count; i++)
+        if (space->offers.at[i].contender == offer->contender &&
+            space->offers.at[i].outline.steps == 0)
+            space->offers.at[i].outline = offer->outline;
+}
+
+/* What is cut off or too small for one shape is so for all that are not yet listed. */
+void offer_take_listing(struct search_space *space, struct offer *offer, size_t index,
+                        struct site_listing *listing) {
+    share_outline(space, offer);
+    if (listing->obstacle.kind != ERROR_NONE)
+        offer_note_obstacle(space, offer, listing->obstacle.kind, listing->obstacle.message);
+    size_t kept = 0;
+    for (size_t i = 0; i < offer->trials.count; i++) {
+        struct trial trial = offer->trials.at[i];
+        bool is_unlisted = trial.state == TRIAL_UNLISTED;
+        if (listing->is_cut_off && is_unlisted)
+            trial.estimate = fmax(trial.estimate, listing->cutoff);
+        if (listing->is_cut_off && i == index)
+            trial.bound = listing->cutoff;
+        if (listing->is_cut_off ||
+            (i != index && !(is_unlisted && listing->obstacle.kind == ERROR_RUN)))
+            offer->trials.at[kept++] = trial;
+    }
+    offer->trials.count = kept;
+    for (size_t i = 0; i < listing->trials.count; i++)
+        LIST_ADD(offer->trials, listing->trials.at[i]);
+    free(listing->trials.at);
     sort_trials(offer);
 }
 
@@ -168,26 +177,20 @@ static void explain_size(struct search_space *space, struct offer *offer) {
     offer_note_obstacle(space, offer, refusal.kind, refusal.message);
 }
 
-static void list_offer(struct search_space *space, struct offer *offer) {
+static void add_sites(struct search_space *space, struct offer *offer) {
     offer->question = question_read(offer->scenario);
-    uint32_t slices = next_slices(offer->contender, offer->scenario, offer->chips, 0);
+    uint32_t slices = next_slices(space, offer->contender, offer->scenario, offer->chips, 0);
     if (!slices)
         explain_size(space, offer);
-    for (int tried = 0; slices && tried < SLICE_COUNTS_TRIED; tried++) {
+    for (uint32_t tried = 0; slices && tried < space->workload->slice_counts; tried++) {
         offer_shapes(space, offer, slices);
-        slices = next_slices(offer->contender, offer->scenario, offer->chips, slices);
+        slices = next_slices(space, offer->contender, offer->scenario, offer->chips, slices);
     }
-    sort_trials(offer);
 }
 
-bool space_list_trials(struct search_space *space, const struct session *session,
-                       struct error *err) {
-    for (size_t i = 0; i < space->offers.count; i++) {
-        if (!session_progress(session, (double)i / (double)space->offers.count, err))
-            return false;
-        list_offer(space, &space->offers.at[i]);
-    }
-    return true;
+void space_add_sites(struct search_space *space) {
+    for (size_t i = 0; i < space->offers.count; i++)
+        add_sites(space, &space->offers.at[i]);
 }
 
 void space_free(struct search_space *space) {

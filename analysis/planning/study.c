@@ -44,7 +44,7 @@ static const struct offer *telling_obstacle(const struct plan_search *search,
         const struct offer *offer = &search->space->offers.at[i];
         if (offer->contender != contender)
             continue;
-        if (search_best_of(search, offer) || (offer->trials.count && !offer->trials.at->tried))
+        if (search_best_of(search, offer) || (offer->trials.count && offer->trials.at->state == TRIAL_LISTED))
             return NULL;
         if (offer->obstacle &&
             (!telling || offer->obstacle_kind == ERROR_RUN || telling->obstacle_kind != ERROR_RUN))
@@ -82,16 +82,21 @@ bool study_search(struct plan_search *search, struct session *session, struct er
     if (search->space->offers.count > MAX_OFFERS)
         return FAIL_INPUT(err, "that is %zu systems and sizes, and the limit is %d; give fewer",
                           search->space->offers.count, MAX_OFFERS);
-    struct session listing = session_part(session, STUDY_LISTING, STUDY_PARTS);
-    struct session searching = session_part(session, STUDY_SEARCHING, STUDY_PARTS);
-    bool listed = space_list_trials(search->space, &listing, err);
-    if (!session_agree(session, listed, err) || !search_run(search, &searching, err))
+    struct session searching = session_parts(session, 0, STUDY_REPORTING, STUDY_PARTS);
+    space_add_sites(search->space);
+    if (!search_run(search, &searching, err))
         return false;
     return search->attempts.count > 0 || explain_no_run(search, err);
 }
 
 const char *study_machine_name(struct arena *arena, const char *system, uint32_t slices) {
     return slices > 1 ? arena_format(arena, "%s x %u", system, slices) : system;
+}
+
+static struct question attempt_question(const struct attempt *attempt) {
+    struct question question = trial_question(attempt->offer, &attempt->trial);
+    question_settle(&question, &attempt->outcome.result->metrics.choice);
+    return question;
 }
 
 /* With all their options, and then with the keys that the study added to the lightened runs. */
@@ -101,7 +106,7 @@ static bool run_again(struct arena *arena, const struct session *session,
     struct question *questions = arena_allocate(arena, count, sizeof *questions);
     struct outcome *outcomes = arena_allocate(arena, count, sizeof *outcomes);
     for (size_t i = 0; i < count; i++)
-        questions[i] = trial_question(attempts[i]->offer, &attempts[i]->trial);
+        questions[i] = attempt_question(attempts[i]);
     if (!spread_questions(&part, questions, count, session->stores, outcomes, err))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -129,7 +134,7 @@ static bool all_warn(struct attempt *const *attempts, size_t count, const char *
 
 struct scenario *attempt_scenario(const struct attempt *attempt, struct text *command_line,
                                   struct error *err) {
-    struct question question = trial_question(attempt->offer, &attempt->trial);
+    struct question question = attempt_question(attempt);
     struct scenario *scenario = question_write(&question, err);
     if (scenario)
         scenario_command_line(scenario, command_line);
@@ -185,6 +190,6 @@ json_t *study_summary(const struct plan_search *search) {
                             json_object_get(best->outcome.result->notes, "assumptions"));
     }
     return json_pack("{so sI sI}", "assumptions", assumptions, "simulated",
-                     (json_int_t)search->attempts.count, "unsettled",
+                     (json_int_t)search->simulated, "unsettled",
                      (json_int_t)search->unsettled);
 }

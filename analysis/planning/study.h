@@ -9,9 +9,7 @@
 
 /* The parts of a study's progress bar. */
 enum study_part {
-    STUDY_LISTING,
-    STUDY_SEARCHING,
-    STUDY_REPORTING,
+    STUDY_REPORTING = 4, /* after the search */
     STUDY_PARTS
 };
 
@@ -24,7 +22,7 @@ struct goal study_goal(const struct scenario *study);
 const uint32_t *study_counts(struct arena *arena, const struct scenario *study, const char *option,
                              size_t *count);
 
-/* Collective. List the offers' trials and search them. Fails if not one could be simulated. */
+/* Collective. Search the offers. Fails if not one could be simulated. */
 bool study_search(struct plan_search *search, struct session *session, struct error *err);
 
 /* Warn of each system on which nothing can run, with the reason. */

@@ -1,86 +1,123 @@
-/* workload_training.c - training as a study's workload: every layout that fits, each with a bound
- * and an estimate of its step. */
+/* workload_training.c - training as a study's workload. A trial's figure is its step. */
 #include "analysis/planning/search_space.h"
 
-#include "collectives/collective.h"
+#include "base/integers.h"
 #include "hardware/kernels/dtype.h"
 #include "run/commands/commands.h"
-#include "sim/run.h"
 #include "workloads/training/search/search.h"
-#include "workloads/training/step.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 static const double NEVER_S = 1e100; /* finite, so that figures can still be compared */
 
-static void note_job(struct offer *offer, const struct training_job *job) {
-    double step_tokens = (double)job->batch * job->seq_len;
-    double peak_flops_per_s = chip_peak_flops_per_s(&offer->contender->system->chip, job->dtype);
-    double tokens = offer->question.training.tokens;
-    offer->steps = tokens > 0 ? ceil(tokens / step_tokens) : PRICED_TOKENS / step_tokens;
-    offer->least_compute_s = training_flops(job) / (offer->chips * peak_flops_per_s);
+/* Listing reaches this far past the best estimate, where runners-up are wanted. */
+static const double RUNNERS_UP_SLACK = 1.2;
+
+enum {
+    ENERGY_RIVALS = 4, /* the fastest layout need not use the least energy */
+    USUAL_SAMPLES = 1 << 16 /* of a recommender: MLPerf Training's DLRM */
+};
+
+/* Tokens a step in published pre-training runs, by the model's parameters: GPT-3 up to 760M
+ * (arXiv:2005.14165), Llama 2 up to 70B (arXiv:2307.09288), and Llama 3 405B (arXiv:2407.21783). */
+static const struct {
+    double below_parameters, tokens;
+} usual_batches[] = {{1e9, 0x1p19}, {1e11, 0x1p22}, {INFINITY, 0x1p24}};
+
+/* A power of two, unless the given degrees need a multiple of something else. */
+static uint32_t usual_batch(const struct training_job *job, const struct layout *given,
+                            uint32_t chips) {
+    double batch = USUAL_SAMPLES;
+    if (job->model->kind != MODEL_RECOMMENDER) {
+        size_t row = 0;
+        while ((double)model_totals(job->model).parameters >= usual_batches[row].below_parameters)
+            row++;
+        batch = exp2(fmax(round(log2(usual_batches[row].tokens / job->seq_len)), 0));
+    }
+    double multiple = max_u32(given->micro_batch, 1);
+    if (layout_has_degrees(given) || job->model->kind == MODEL_RECOMMENDER) {
+        struct layout layout = layout_with_defaults(given, chips);
+        multiple *= (double)layout.dp * layout.fsdp;
+    }
+    return (uint32_t)fmin(ceil(batch / multiple) * multiple, MAX_BATCH);
 }
 
-static void list_layouts(struct offer *offer, const struct machine *machine, struct trial site,
-                         struct error *obstacle) {
+static void outline_job(struct offer *offer, const struct training_job *job) {
+    double step_tokens = (double)job->batch * job->seq_len;
+    double tokens = offer->question.training.tokens;
+    offer->outline = (struct work_outline){
+        .steps = tokens > 0 ? ceil(tokens / step_tokens) : PRICED_TOKENS / step_tokens,
+        .least_chip_s = training_flops(job) /
+                        chip_peak_flops_per_s(&offer->contender->system->chip, job->dtype),
+    };
+}
+
+static void add_candidates(const struct goal *goal, const candidate_list *list, uint32_t batch,
+                           struct site_listing *listing) {
+    struct trial trial = listing->site;
+    trial.bound = INFINITY;
+    for (size_t i = 0; i < list->count; i++)
+        trial.bound = fmin(trial.bound, list->at[i].bound_s);
+    trial.unsettled = (uint32_t)list->count;
+    size_t rivals = goal->objective == MEASURE_ENERGY ? ENERGY_RIVALS : 0;
+    for (size_t i = 0; i < list->count && (i == 0 || i <= goal->top + rivals); i++) {
+        trial.choice = (struct run_choice){{list->at[i].layout}, batch};
+        trial.estimate = list->at[i].estimate_s;
+        trial.bound = i > 0 ? list->at[i].bound_s : trial.bound;
+        trial.is_runner_up = i > 0;
+        trial.is_rival = i <= rivals;
+        LIST_ADD(listing->trials, trial);
+    }
+}
+
+static void list_layouts(const struct search_space *space, struct offer *offer,
+                         const struct machine *machine, struct site_listing *listing) {
+    struct training_question *asked = &offer->question.training;
+    const struct layout *given = &offer->question.layout.training;
     struct arena arena = {0};
     struct training_job job;
     candidate_list list = {0};
-    bool ok = question_training_job(&offer->question, machine, &arena, NULL, &job, obstacle) &&
-              training_candidates(&job, machine, &offer->question.layout.training,
-                                  (struct search_reach){1.05}, &list, obstacle);
-    if (ok && !list.at->footprint.fits) {
-        error_set(obstacle, ERROR_RUN,
+    bool ok =
+        question_training_job(&offer->question, machine, &arena, NULL, &job, &listing->obstacle);
+    if (ok && asked->batch == 0 && space->goal.top > 0)
+        job.batch = asked->batch = usual_batch(&job, given, machine->chips);
+    if (ok)
+        outline_job(offer, &job);
+    struct search_reach reach = {space->offers.count < space->goal.top ? RUNNERS_UP_SLACK : 1,
+                                 .cutoff_s = isinf(listing->cutoff) ? 0 : listing->cutoff};
+    ok = ok && training_candidates(&job, machine, given, reach, &list, &listing->obstacle);
+    listing->is_cut_off = ok && list.count == 0;
+    if (list.count > 0 && !list.at->footprint.fits) {
+        error_set(&listing->obstacle, ERROR_RUN,
                   "no layout fits in memory: the smallest needs %s a chip, of %s",
                   format_quantity(list.at->footprint.total_bytes, UNIT_BYTES).text,
                   format_bytes(machine->system->chip.hbm_capacity_bytes).text);
-        offer->too_small = true;
-    } else if (ok) {
-        note_job(offer, &job);
-        offer->question.training.batch = job.batch;
-        for (size_t i = 0; i < list.count; i++) {
-            site.layout.training = list.at[i].layout;
-            site.bound_s = list.at[i].bound_s;
-            site.estimate_s = list.at[i].estimate_s * list.at[i].handicap;
-            offer->least_estimate_s = fmin(offer->least_estimate_s, site.estimate_s);
-            LIST_ADD(offer->trials, site);
-        }
+    } else if (list.count > 0) {
+        add_candidates(&space->goal, &list, job.batch, listing);
     }
     free(list.at);
     arena_free(&arena);
 }
 
-static double count_hops(const struct offer *offer, const struct trial *trial) {
-    struct arena arena = {0};
-    struct training_job job;
-    struct error ignored; /* the trial itself will report it */
-    struct machine *machine = trial_machine(offer, trial, &ignored);
-    struct program *program = NULL;
-    if (machine && question_training_job(&offer->question, machine, &arena, NULL, &job, &ignored))
-        program = training_program(&job, machine, &trial->layout.training, &ignored);
-    double hops = program ? run_estimate_hops(machine->fabric, program) : 0;
-    if (program)
-        program_free(program);
-    machine_free(machine);
-    arena_free(&arena);
-    return hops;
-}
-
 static struct figures estimate_job(const struct offer *offer, double step_s, bool at_best) {
-    double work_s = offer->steps * step_s, time_s = work_s;
+    const struct work_outline *outline = &offer->outline;
+    double work_s = outline->steps * step_s, time_s = work_s;
+    if (work_s == 0)
+        return offer_figures(offer, 0, 0);
     if (offer->question.training.tokens > 0)
         time_s = fmin(
             finish_with_failures(&offer->contender->reliability, offer->chips, work_s).median_s,
             NEVER_S);
-    double busy_s = at_best ? fmin(offer->steps * offer->least_compute_s, work_s) : time_s;
-    struct figures figures = offer_figures(offer, time_s, busy_s / time_s);
+    double least_s = outline->steps * outline->least_chip_s / offer->chips;
+    struct figures figures = offer_figures(offer, time_s, (at_best ? fmin(least_s, work_s) : work_s) / time_s);
     figures.of[MEASURE_TIME] = time_s;
     figures.of[MEASURE_SPEND] = figures.of[MEASURE_COST];
     return figures;
 }
 
-static struct figures measure_job(const struct metrics *metrics) {
+static struct figures measure_job(const struct offer *offer, const struct metrics *metrics) {
+    (void)offer;
     double time_s = metrics->job_s > 0 ? metrics->job_s : PRICED_TOKENS / metrics->tokens_per_s;
     return (struct figures){{
         [MEASURE_COST] = metrics->cost_per_s * time_s,
@@ -95,8 +132,9 @@ const struct workload training_workload = {
     .command = COMMAND_TRAIN,
     .size_options = "batch",
     .grows_unasked = true,
+    .slice_counts = 2,
+    .doubt = 1.01,
     .list = list_layouts,
-    .count_hops = count_hops,
     .estimate = estimate_job,
     .measure = measure_job,
 };

@@ -50,6 +50,7 @@ struct serving_question {
     double length_spread;
     double prefix_hit; /* NAN if not given */
     struct latency_targets targets;
+    bool seeks_headroom; /* choose the layout that carries most, whatever the rate is */
 
     enum batching batching;
     uint32_t max_batch, step_tokens;
@@ -82,6 +83,7 @@ struct search_tally {
     uint32_t simulated;
     uint32_t unsettled; /* neither simulated nor ruled out by a bound */
     bool had_choice;
+    double figure; /* the best that was simulated (run/search/contest.h), or 0 */
 };
 
 struct question {

@@ -1,7 +1,5 @@
 #include "run/search/contest.h"
 
-#include "run/session/threads.h"
-
 #include <math.h>
 
 enum {
@@ -10,7 +8,7 @@ enum {
 };
 
 /* Against the best figure. */
-static const double NEAR_TIE = 1.008, DOUBTFUL_BELOW = 1.05, PROMISING_BELOW = 0.995,
+static const double NEAR_TIE = 1.008, PROMISING_BELOW = 0.995,
                     URGENT_BELOW = 0.96;
 
 /* Of the budget for the doubtful, that any may take. So a small contest is settled whole. */
@@ -39,7 +37,7 @@ static void learn_from(struct entrant *entrant, const struct entrant *simulated)
 void contest_add(struct layout_contest *contest, struct entrant entrant) {
     entrant.figure = NAN;
     entrant.correction = 1;
-    entrant.distance = UINT32_MAX;
+    entrant.distance = entrant.is_corrected ? 0 : UINT32_MAX;
     for (size_t i = 0, seen = 0; i < contest->entrants.count && seen < contest->simulated; i++) {
         if (!isnan(contest->entrants.at[i].figure)) {
             learn_from(&entrant, &contest->entrants.at[i]);
@@ -65,7 +63,7 @@ static double allowed_work(const struct layout_contest *contest, const struct en
         return contest->budget.urgent;
     if (ratio < PROMISING_BELOW)
         return contest->budget.promising;
-    return contest->budget.doubtful * (ratio < DOUBTFUL_BELOW ? 1 : UNLIKELY_SHARE);
+    return contest->budget.doubtful * (ratio < contest->budget.doubtful_below ? 1 : UNLIKELY_SHARE);
 }
 
 /* The likeliest that the budget allows, if it has been `spent` so far; NULL if there is none. */
@@ -107,30 +105,10 @@ static void draw_round(struct contest_round *round) {
     }
 }
 
-static bool run_heat(void *context, size_t index) {
+static void run_heat(void *context, size_t index) {
     struct contest_round *round = context;
     struct session alone = session_alone(round->session);
     round->contest->simulate(round->contest->context, &round->heats[index], &alone);
-    return false;
-}
-
-static bool attend(void *context) {
-    const struct contest_round *round = context;
-    return session_progress(round->session, 0, &(struct error){0});
-}
-
-static bool take_heat(void *context, size_t index) {
-    (void)index;
-    return attend(context);
-}
-
-static void run_heats(struct contest_round *round) {
-    struct thread_work work = {round->count, round->count, round, run_heat, take_heat, attend};
-    if (round->count > 1 && round->session->threads > 1 &&
-        threads_run(&work, round->session->threads))
-        return;
-    for (size_t i = 0; i < round->count; i++)
-        run_heat(round, i);
 }
 
 static void record_heat(struct layout_contest *contest, const struct contest_heat *heat) {
@@ -155,8 +133,7 @@ bool contest_run(struct layout_contest *contest, size_t rounds, const struct ses
         draw_round(&round);
         if (round.count == 0)
             break;
-        run_heats(&round);
-        if (!session_progress(session, 0, err))
+        if (!session_each(session, round.count, run_heat, &round, err))
             return false;
         for (size_t heat = 0; heat < round.count; heat++)
             record_heat(contest, &round.heats[heat]);

@@ -22,6 +22,8 @@ struct entrant {
     double least_work; /* of its simulation */
     uint32_t traits[ENTRANT_TRAITS]; /* the more that are equal, the more alike two entrants are */
 
+    bool is_corrected;               /* its estimate comes of a simulation already */
+
     /* Set by the contest. */
     bool tried;
     double figure;     /* NAN unless it was simulated */
@@ -44,6 +46,7 @@ struct contest_budget {
     double doubtful;  /* a little worse than the best so far */
     double promising; /* better; also the limit for the first */
     double urgent;    /* much better */
+    double doubtful_below; /* times the best figure: about how far estimates err */
 };
 
 /* Start with the first five members set and all else zeroed. The caller frees `entrants.at`. */

@@ -23,9 +23,9 @@ static const double EXACTNESS_WORTH = 1.5;
 /* Estimates err in what the chips wait for. Of a step that computes for this share of its time,
  * they were found within 4%, so less is spent on checking them. */
 static const double MOSTLY_COMPUTING = 0.9;
-static const struct contest_budget MOSTLY_COMPUTING_BUDGET = {4e5, 8e5, 4e6},
-                                   WAITING_BUDGET = {4e5, 2.5e6, 4e6},
-                                   GIVEN_DEGREES_BUDGET = {5e4, 1e5, 1e6};
+static const struct contest_budget MOSTLY_COMPUTING_BUDGET = {4e5, 8e5, 4e6, 1.05},
+                                   WAITING_BUDGET = {4e5, 2.5e6, 4e6, 1.05},
+                                   GIVEN_DEGREES_BUDGET = {5e4, 1e5, 1e6, 1.05};
 
 struct training_contest {
     struct layout_contest contest;
@@ -118,7 +118,7 @@ static bool hold_contest(struct training_contest *training, const struct layout 
                          const struct session *session, struct error *err) {
     struct layout_contest *contest = &training->contest;
     struct session listing = session_part(session, 0, 2), running = session_part(session, 1, 2);
-    struct search_reach reach = {LISTING_SLACK, 0, note_progress, &listing};
+    struct search_reach reach = {LISTING_SLACK, 0, 0, note_progress, &listing};
     double listed_s = -1;
     if (!enter_more(training, given, reach, &listed_s, err))
         return false;
@@ -134,7 +134,7 @@ static bool hold_contest(struct training_contest *training, const struct layout 
                           : WAITING_BUDGET;
     if (!contest_run(contest, 1, &running, err))
         return false;
-    reach = (struct search_reach){1, contest->best, note_progress, &running};
+    reach = (struct search_reach){1, contest->best, 0, note_progress, &running};
     return (contest->best <= listed_s || enter_more(training, given, reach, &listed_s, err)) &&
            contest_run(contest, SIZE_MAX, &running, err);
 }
@@ -153,7 +153,7 @@ bool training_choose(const struct session *session, const struct question *quest
     if (ok) {
         *choice = training.candidates.at[contest_winner(&training.contest)];
         *tally = (struct search_tally){training.contest.simulated,
-                                       contest_unsettled(&training.contest), is_open};
+                                       contest_unsettled(&training.contest), is_open, training.contest.best};
     }
     free(training.contest.entrants.at);
     free(training.candidates.at);

@@ -81,7 +81,7 @@ static const double REQUESTS_PER_SQUARED_BURSTINESS = 5000;
 
 /* The search for the highest rate. */
 static const double RATE_TOLERANCE = 0.01;
-static const double LEAST_SHARE_OF_CAPACITY = 1e-4;
+static const double FIRST_STRIDE = 1.04; /* from a hint; each is the square of the last */
 static const double STEEP_DESCENT = 8; /* the divisor, once halving has found no good rate */
 
 enum {
@@ -266,27 +266,87 @@ struct offered_load open_load_at(const struct open_load *open, double rate_per_s
                                  .time_scale = (is_log ? open->log_rate_per_s : 1) / rate_per_s};
 }
 
+/* Measured. In a pipeline every step on every stage is an event. */
+static const double REQUEST_WORK = 10, STAGE_STEP_WORK = 2;
+
+void service_count(struct service_tally *tally, const struct service *service,
+                   const struct server *server, const struct offered_load *load) {
+    double span_s = load->requests[load->count - 1].arrival_s * load->time_scale;
+    double served = service->gave_up && span_s > 0 ? fmin(service->time_s / span_s, 1) : 1;
+    uint32_t stages = server->pools[POOL_MAIN].deployment->job.layout.pp;
+    tally->work += (1 + REQUEST_WORK * served) * (double)load->count +
+                   (stages > 1 ? STAGE_STEP_WORK * stages * service->pools[POOL_MAIN].steps : 0);
+}
+
+double capacity_work(const struct capacity *capacity, const struct server *server) {
+    const struct serving_pool *pool = &server->pools[POOL_MAIN];
+    double waves = OFFERED_WAVES + WARM_UP_WAVES + MEASURED_WAVES;
+    return REQUEST_WORK * pool->deployment->job.layout.pp *
+           (LEAST_MEASURED_CHUNKS + waves * capacity->running / pool->replicas);
+}
+
+/* The targets are met at `good`, and not at `bad`. */
+struct rate_bracket {
+    const struct server *server;
+    const struct open_load *open;
+    double good, bad;
+    struct service_tally tally;
+};
+
+static bool is_narrow(const struct rate_bracket *bracket) {
+    return bracket->bad - bracket->good <= RATE_TOLERANCE * bracket->good ||
+           bracket->bad <= LEAST_SHARE_OF_CAPACITY * bracket->open->capacity->rate_per_s;
+}
+
+static bool try_rate(struct rate_bracket *bracket, double rate_per_s, const struct session *session,
+                     struct error *err) {
+    struct offered_load load = open_load_at(bracket->open, rate_per_s);
+    load.gives_up_past = bracket->open->targets;
+    struct service service;
+    bool ok = service_simulate(&service, bracket->server, &load, session, err);
+    if (ok && meets_targets(&service, &load, bracket->open->targets)) {
+        bracket->good = rate_per_s;
+        bracket->tally.peak_running = service.pools[POOL_MAIN].peak_running;
+    } else {
+        bracket->bad = rate_per_s;
+    }
+    if (ok)
+        service_count(&bracket->tally, &service, bracket->server, &load);
+    service_free(&service);
+    return ok;
+}
+
 bool highest_rate(const struct server *server, const struct open_load *open,
                   const struct session *session, double *rate_per_s, struct error *err) {
-    double capacity_per_s = open->capacity->rate_per_s;
-    double good = 0, bad = capacity_per_s, least = LEAST_SHARE_OF_CAPACITY * capacity_per_s;
-    for (uint32_t trial = 0; bad - good > RATE_TOLERANCE * good && bad > least; trial++) {
-        bool halves = good > 0 || trial < HALVINGS_BEFORE_DESCENT;
-        double rate = halves ? (good + bad) / 2 : bad / STEEP_DESCENT;
-        struct offered_load load = open_load_at(open, rate);
-        load.gives_up_past = open->targets;
+    struct rate_bracket bracket = {server, open, .bad = open->capacity->rate_per_s};
+    for (uint32_t trial = 0; !is_narrow(&bracket); trial++) {
+        bool halves = bracket.good > 0 || trial < HALVINGS_BEFORE_DESCENT;
         struct session part =
             session_part(session, min_u32(trial, USUAL_BISECTIONS - 1), USUAL_BISECTIONS);
-        struct service service;
-        bool ok = service_simulate(&service, server, &load, &part, err);
-        if (ok && meets_targets(&service, &load, open->targets))
-            good = rate;
-        else
-            bad = rate;
-        service_free(&service);
-        if (!ok)
+        if (!try_rate(&bracket,
+                      halves ? (bracket.good + bracket.bad) / 2 : bracket.bad / STEEP_DESCENT,
+                      &part, err))
             return false;
     }
-    *rate_per_s = good;
+    *rate_per_s = bracket.good;
     return true;
+}
+
+bool highest_rate_near(const struct server *server, const struct open_load *open,
+                       struct rate_hint hint, const struct session *session, double *rate_per_s,
+                       struct service_tally *tally, struct error *err) {
+    struct rate_bracket bracket = {server, open, .bad = open->capacity->rate_per_s};
+    double next = hint.is_floor ? hint.rate_per_s * (1 + RATE_TOLERANCE)
+                                : fmin(hint.rate_per_s, bracket.bad / FIRST_STRIDE);
+    bool ok = true;
+    for (double stride = FIRST_STRIDE; ok && next < bracket.bad; stride *= stride) {
+        ok = try_rate(&bracket, next, session, err);
+        if (is_narrow(&bracket) || (hint.is_floor && bracket.good == 0))
+            break;
+        next = bracket.good > 0 ? fmin(bracket.good * stride, (bracket.good + bracket.bad) / 2)
+                                : bracket.bad / fmin(stride * FIRST_STRIDE, STEEP_DESCENT);
+    }
+    *rate_per_s = bracket.good;
+    *tally = bracket.tally;
+    return ok;
 }

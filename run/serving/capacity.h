@@ -80,4 +80,27 @@ double open_load_round(const struct open_load *open, double rate_per_s);
 bool highest_rate(const struct server *server, const struct open_load *open,
                   const struct session *session, double *rate_per_s, struct error *err);
 
+/* No lower rate is tried, as a share of the capacity. */
+#define LEAST_SHARE_OF_CAPACITY 1e-4
+
+/* What a search's runs took, in the hops of chunks that take as long. */
+struct service_tally {
+    double work;
+    uint32_t peak_running; /* in a replica, in the last run that met the targets */
+};
+
+void service_count(struct service_tally *tally, const struct service *service,
+                   const struct server *server, const struct offered_load *load);
+double capacity_work(const struct capacity *capacity, const struct server *server);
+
+struct rate_hint {
+    double rate_per_s;
+    bool is_floor; /* a lower rate is of no interest, and counts as 0 */
+};
+
+/* As highest_rate(), in fewer runs if the hint is good. */
+bool highest_rate_near(const struct server *server, const struct open_load *open,
+                       struct rate_hint hint, const struct session *session, double *rate_per_s,
+                       struct service_tally *tally, struct error *err);
+
 #endif

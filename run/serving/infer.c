@@ -1,5 +1,7 @@
 /* infer.c - the `infer` command: measure the capacity, settle the load, and serve it. */
 #include "run/serving/infer.h"
+
+#include "run/serving/candidates.h"
 #include "run/simulate/simulate.h"
 
 #include <math.h>
@@ -28,7 +30,23 @@ static double log_rate_per_s(const struct request_list *log) {
     return span_s > 0 ? (double)(log->count - 1) / span_s : INFINITY;
 }
 
-static struct open_load open_load_of(struct inference *infer) {
+double inference_offered_per_s(const struct inference *infer) {
+    return infer->kind == LOAD_LOG ? log_rate_per_s(&infer->requests) * infer->asked->speedup
+                                   : infer->asked->rate_per_s;
+}
+
+struct run_choice inference_choice(const struct inference *infer) {
+    const struct deployment *prefill = infer->server.pools[POOL_PREFILL].deployment;
+    return (struct run_choice){
+        {.serving = inference_deployment(infer)->job.layout},
+        .max_batch = infer->asked->max_batch,
+        .step_tokens = infer->asked->step_tokens,
+        .prefill_chips = infer->asked->prefill_chips,
+        .prefill_layout = prefill ? prefill->job.layout : (struct serving_layout){0},
+    };
+}
+
+struct open_load inference_open_load(struct inference *infer) {
     return (struct open_load){
         .requests = &infer->requests,
         .log_rate_per_s = infer->kind == LOAD_LOG ? log_rate_per_s(&infer->requests) : 0,
@@ -42,7 +60,7 @@ static struct open_load open_load_of(struct inference *infer) {
 
 static bool seek_highest_rate(struct inference *infer, const struct session *session,
                               struct error *err) {
-    struct open_load open = open_load_of(infer);
+    struct open_load open = inference_open_load(infer);
     if (isinf(open.log_rate_per_s)) {
         warnings_add(session->warnings, "all requests arrive at once, so there is no highest rate");
         return true;
@@ -91,11 +109,10 @@ static void judge_rate(struct inference *infer) {
 }
 
 static bool offer_timed_load(struct inference *infer, struct error *err) {
-    struct open_load open = open_load_of(infer);
-    infer->rate_per_s =
-        infer->asked->rate_per_s > 0 ? infer->asked->rate_per_s : infer->max_rate_per_s;
-    if (infer->kind == LOAD_LOG)
-        infer->rate_per_s = open.log_rate_per_s * infer->asked->speedup;
+    struct open_load open = inference_open_load(infer);
+    infer->rate_per_s = inference_offered_per_s(infer);
+    if (infer->rate_per_s == 0)
+        infer->rate_per_s = infer->max_rate_per_s;
     infer->load = open_load_at(&open, infer->rate_per_s);
     if (infer->kind == LOAD_LOG)
         infer->load.time_scale = 1 / infer->asked->speedup;
@@ -108,21 +125,25 @@ static bool offer_timed_load(struct inference *infer, struct error *err) {
     return true;
 }
 
+bool inference_offer_load(struct inference *infer, struct error *err) {
+    if (infer->kind != LOAD_CLOSED)
+        return offer_timed_load(infer, err);
+    offer_closed_load(infer);
+    return true;
+}
+
 static bool serve(struct inference *infer, struct error *err) {
     struct session quiet = session_trial(infer->session);
     if (!capacity_measure(&infer->server, &infer->requests, &quiet, &infer->capacity, err))
         return false;
-    bool searches = serving_has_targets(infer->asked);
+    bool searches = serving_has_targets(infer->asked) &&
+                    !(infer->question->metrics_only && serving_has_load(infer->asked));
     if (searches && !seek_highest_rate(infer, infer->session, err))
         return false;
     /* With targets that no rate meets and no load of the user's, show one request at a time. */
     if (infer->kind == LOAD_OPEN && infer->asked->rate_per_s == 0 && infer->max_rate_per_s == 0)
         infer->kind = LOAD_CLOSED;
-    if (infer->kind == LOAD_CLOSED)
-        offer_closed_load(infer);
-    else if (!offer_timed_load(infer, err))
-        return false;
-    return service_simulate(&infer->service, &infer->server, &infer->load,
+    return inference_offer_load(infer, err) && service_simulate(&infer->service, &infer->server, &infer->load,
                             searches ? &quiet : infer->session, err);
 }
 
@@ -130,7 +151,7 @@ bool evaluate_infer(struct session *session, const struct question *question, st
                     struct error *err) {
     struct inference infer = {.session = session, .question = question, .max_rate_per_s = NAN};
     bool ok = build_machine(session, question, result, err) &&
-              inference_set_up(&infer, result->machine, err) && serve(&infer, err) &&
+              inference_set_up(&infer, result->machine, err) && inference_choose(&infer, &result->metrics, err) && serve(&infer, err) &&
               inference_report(&infer, result, err);
     inference_free(&infer);
     return ok;

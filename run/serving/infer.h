@@ -18,6 +18,7 @@ struct inference {
     struct arena arena;
     const struct model *model;
     struct serving_stack stack;
+    struct serving_job job; /* with no layout */
     struct server server;
 
     enum load_kind kind;
@@ -43,6 +44,18 @@ static inline bool inference_is_of_queries(const struct inference *infer) {
 /* infer_options.c: from `question` to `server`, `kind` and `requests`, which holds a
  * log's requests or else a sample of the made-up ones. */
 bool inference_set_up(struct inference *infer, const struct machine *machine, struct error *err);
+
+/* The rate of an open load or a log; 0 if there is none, and infinite for a log of one moment. */
+double inference_offered_per_s(const struct inference *infer);
+
+/* Its requests, at any rate. */
+struct open_load inference_open_load(struct inference *infer);
+
+/* Set `load`, `rate_per_s` and `overloaded`, once the capacity is known. */
+bool inference_offer_load(struct inference *infer, struct error *err);
+
+/* What its server has. */
+struct run_choice inference_choice(const struct inference *infer);
 
 /* All that it holds, after a failure too. */
 void inference_free(struct inference *infer);

@@ -190,6 +190,7 @@ static bool deploy(struct inference *infer, const struct machine *machine, struc
         .placement = infer->asked->placement,
     };
     find_lengths(infer, &job);
+    infer->job = job;
     return load_stack(infer, machine->system, err) &&
            server_open(&infer->server, &infer->arena, &job, infer->question, infer->session, err);
 }

@@ -50,6 +50,10 @@ static void report_deployment(const struct inference *infer, struct result *resu
         text_printf(&flags, " --prefill-chips %u %s", prefill->job.chips,
                     prefill_layout_flags(prefill->job.layout).text);
     }
+    if (infer->asked->max_batch && !scenario_has(result->scenario, "max-batch"))
+        text_printf(&flags, " --max-batch %u", infer->asked->max_batch);
+    if (infer->asked->step_tokens && !scenario_has(result->scenario, "step-tokens"))
+        text_printf(&flags, " --step-tokens %u", infer->asked->step_tokens);
     result_set_text(result, "layout_options", text_string(&flags));
     result_set_text(result, "placement", text_string(&placement));
     json_object_set_new(result->notes, "batching",
@@ -151,6 +155,8 @@ static void report_limits(const struct inference *infer, struct result *result) 
     else
         result_set_number(result, "offered_per_s", infer->rate_per_s);
     result_set_number(result, "capacity_per_s", infer->capacity.rate_per_s);
+    result->metrics.full_per_s =
+        infer->capacity.rate_per_s * requests_means(&infer->requests).output_tokens;
     result_set_flag(result, "overloaded", infer->overloaded);
     result->metrics.overload = infer->overloaded && isfinite(infer->rate_per_s)
                                    ? infer->rate_per_s / infer->capacity.rate_per_s

@@ -81,3 +81,18 @@ void requests_free(struct request_list *list) {
     free(list->prefixes.at);
     *list = (struct request_list){0};
 }
+
+struct request_means requests_means(const struct request_list *list) {
+    struct request longest = requests_longest(list);
+    struct request_means means = {.longest_tokens =
+                                      list->pattern.input_tokens ? request_tokens(&longest) : 0};
+    for (const struct request *request = list->at; request < list->at + list->count; request++) {
+        means.input_tokens += request->input_tokens;
+        means.output_tokens += request->output_tokens;
+        if (request_tokens(request) > means.longest_tokens)
+            means.longest_tokens = request_tokens(request);
+    }
+    means.input_tokens /= (double)list->count;
+    means.output_tokens /= (double)list->count;
+    return means;
+}

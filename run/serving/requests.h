@@ -44,6 +44,13 @@ static inline double requests_span_s(const struct request_list *list) {
  * second. The gaps are gamma distributed, with `burstiness` as their coefficient of variation. */
 void requests_generate(struct request_list *list, size_t count, double burstiness, uint64_t seed);
 
+struct request_means {
+    double input_tokens, output_tokens;
+    uint64_t longest_tokens; /* that any request has, or a made-up one could */
+};
+
+struct request_means requests_means(const struct request_list *list);
+
 /* No made-up request is longer, in either part. */
 struct request requests_longest(const struct request_list *list);
 

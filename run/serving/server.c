@@ -19,7 +19,7 @@ static double accepted_tokens(const struct serving_question *asked) {
     return (1 - pow(USUAL_ACCEPTANCE, asked->draft_tokens + 1)) / (1 - USUAL_ACCEPTANCE);
 }
 
-static struct batching_policy policy_of(const struct serving_stack *stack,
+struct batching_policy batching_policy_of(const struct serving_stack *stack,
                                         const struct serving_question *asked) {
     struct batching_policy policy = {
         .batching = asked->batching,
@@ -105,7 +105,7 @@ bool server_open(struct server *server, struct arena *arena, const struct servin
         return false;
     *server = (struct server){
         .fidelity = asked_fidelity(question->scenario),
-        .policy = policy_of(job->stack, asked),
+        .policy = batching_policy_of(job->stack, asked),
         .is_healthy = question->machine.fault_count == 0 && question->machine.jitter == 0,
     };
     if (server->fidelity == FIDELITY_AUTO && !choose_fidelity(pools, &server->fidelity, err))

@@ -261,20 +261,6 @@ static bool time_first_and_last(const struct serving_simulation *sim, struct tim
     return step_times_of(real->times, replica, &last, pool->last_times, &halved, err);
 }
 
-/* The chips wait for the host's part that is not hidden, and the longer of the two sets the pace of
- * the rest. Only the first stage plans, but each launches its own kernels. */
-static double with_host_s(const struct serving_simulation *sim, const struct timed_pool *pool,
-                          const struct serving_step *step, uint32_t stage, struct stage_time time) {
-    const struct host_costs *host = &sim->server->policy.host;
-    double plan_s = stage == 0 ? host->step_s + host->request_s * step->answered : 0;
-    double beside_s = host->hidden * plan_s, chips_s = time.compute_s + time.transfer_s;
-    const struct deployment *deployment = pool->scheduler->deployment;
-    if (step->tokens > host->graph_tokens && serving_step_has_prompts(step, deployment))
-        beside_s += host->launch_s * deployment->stages[stage].kernels +
-                    host->expert_launch_s * deployment->stages[stage].expert_layers;
-    return (1 - host->hidden) * plan_s + (chips_s > beside_s ? chips_s : beside_s);
-}
-
 static void set_costs(const struct serving_simulation *sim, const struct timed_pool *pool,
                       struct timed_lane *lane) {
     uint32_t growths = lane->run.steps - 1;
@@ -283,13 +269,13 @@ static void set_costs(const struct serving_simulation *sim, const struct timed_p
     for (uint32_t stage = 0; stage < pool->stages; stage++) {
         struct stage_time first = pool->first_times[stage], last = pool->last_times[stage];
         struct step_cost *cost = &lane->costs[stage];
-        *cost = (struct step_cost){with_host_s(sim, pool, &lane->run.first, stage, first)};
+        *cost = (struct step_cost){with_host_s(&sim->server->policy.host, pool->scheduler->deployment, &lane->run.first, stage, first)};
         lane->compute.first_s += first.compute_s;
         lane->transfer_s += first.transfer_s;
         if (!growths)
             continue;
         cost->growth_s =
-            (with_host_s(sim, pool, &lane->run.first, stage, last) - cost->first_s) / growths;
+            (with_host_s(&sim->server->policy.host, pool->scheduler->deployment, &lane->run.first, stage, last) - cost->first_s) / growths;
         lane->compute.growth_s +=
             (last.compute_s + last.transfer_s - first.compute_s - first.transfer_s) / growths;
     }

@@ -61,6 +61,7 @@ struct step_times {
     struct run_options options;
     struct arena arena;
     uint64_t hops;
+    bool by_formula;
 
     double *slowdowns; /* by worker */
     struct layer_terms layers[MAX_LAYER_TYPES];
@@ -123,15 +124,9 @@ static double *find_slowdowns(struct arena *arena, const struct deployment *depl
     return slowdowns;
 }
 
-struct step_times *step_times_new(const struct deployment *deployment,
-                                  const struct session *session, const struct scenario *scenario,
-                                  enum fidelity fidelity) {
+static struct step_times *list_all_terms(const struct deployment *deployment) {
     struct step_times *times = allocate(1, sizeof *times);
     times->deployment = deployment;
-    times->alone = session_alone(session);
-    times->options = simulation_options(&times->alone, scenario);
-    times->options.sample_ps = 0;
-    times->options.fidelity = fidelity;
     times->slowdowns = find_slowdowns(&times->arena, deployment);
     for (uint32_t type = 0; type < deployment->job.model->type_count; type++)
         list_terms(times, type);
@@ -139,6 +134,23 @@ struct step_times *step_times_new(const struct deployment *deployment,
     if (deployment->groups > 1 && deployment->job.stack->overlaps_experts)
         times->halved_stages =
             arena_allocate(&times->arena, deployment->job.layout.pp, sizeof(struct stage_time));
+    return times;
+}
+
+struct step_times *step_times_new(const struct deployment *deployment,
+                                  const struct session *session, const struct scenario *scenario,
+                                  enum fidelity fidelity) {
+    struct step_times *times = list_all_terms(deployment);
+    times->alone = session_alone(session);
+    times->options = simulation_options(&times->alone, scenario);
+    times->options.sample_ps = 0;
+    times->options.fidelity = fidelity;
+    return times;
+}
+
+struct step_times *step_times_by_formula(const struct deployment *deployment) {
+    struct step_times *times = list_all_terms(deployment);
+    times->by_formula = true;
     return times;
 }
 
@@ -199,6 +211,17 @@ static const double *simulate_point(struct step_times *times, struct transfer_te
     return term->times_s[point];
 }
 
+static const double *estimate_point(struct step_times *times, struct transfer_term *term,
+                                    uint32_t point) {
+    uint32_t workers = worker_count(times->deployment);
+    double *times_s = arena_allocate(&times->arena, workers, sizeof *times_s);
+    times_s[0] = serving_transfer_estimate_s(times->deployment, &term->transfer,
+                                             point_tokens(point, TRANSFER_GRID_BITS));
+    for (uint32_t worker = 1; worker < workers; worker++)
+        times_s[worker] = times_s[0];
+    return term->times_s[point] = times_s;
+}
+
 /* One step while it is priced. */
 struct step_pricing {
     struct step_times *times;
@@ -211,7 +234,7 @@ static inline double transfer_point_s(struct step_pricing *pricing, struct trans
                                       uint32_t point, uint32_t stage) {
     const double *times_s = term->times_s[point];
     if (!times_s && !pricing->failed)
-        times_s = simulate_point(pricing->times, term, point, pricing->err);
+        times_s = pricing->times->by_formula ? estimate_point(pricing->times, term, point) : simulate_point(pricing->times, term, point, pricing->err);
     pricing->failed |= !times_s;
     return times_s ? times_s[pricing->first_worker + stage] : 0;
 }

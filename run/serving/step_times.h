@@ -21,6 +21,9 @@ struct step_times;
 struct step_times *step_times_new(const struct deployment *deployment,
                                   const struct session *session, const struct scenario *scenario,
                                   enum fidelity fidelity);
+
+/* Likewise, but transfers are priced by formula, and the same on every replica. */
+struct step_times *step_times_by_formula(const struct deployment *deployment);
 void step_times_free(struct step_times *times); /* NULL is fine */
 
 /* Fill in one time for each stage. An engine that can halve the step does if that is quicker, and

@@ -1,5 +1,6 @@
 #include "run/session/session.h"
 
+#include "run/session/threads.h"
 #include "run/session/watch.h"
 #include "run/store/store.h"
 #include "run/wording/answer.h"
@@ -46,6 +47,38 @@ bool session_progress(const struct session *session, double fraction, struct err
     if (session->serve_others)
         session->serve_others(session->serve_context);
     return !session_interrupted(session) || FAIL_RUN(err, "interrupted");
+}
+
+struct each_work {
+    const struct session *session;
+    void (*work)(void *context, size_t index);
+    void *context;
+};
+
+static bool do_one(void *context, size_t index) {
+    const struct each_work *each = context;
+    each->work(each->context, index);
+    return false;
+}
+
+static bool attend_to_user(void *context) {
+    const struct each_work *each = context;
+    return session_progress(each->session, 0, &(struct error){0});
+}
+
+static bool take_one(void *context, size_t index) {
+    (void)index;
+    return attend_to_user(context);
+}
+
+bool session_each(const struct session *session, size_t count,
+                  void (*work)(void *context, size_t index), void *context, struct error *err) {
+    struct each_work each = {session, work, context};
+    struct thread_work threaded = {count, count, &each, do_one, take_one, attend_to_user};
+    if (count < 2 || session->threads < 2 || !threads_run(&threaded, session->threads))
+        for (size_t i = 0; i < count && attend_to_user(&each); i++)
+            work(context, i);
+    return session_progress(session, 0, err);
 }
 
 void session_finishing(const struct session *session) {

@@ -250,7 +250,7 @@ static bool check_layout(const struct serving_job *job, struct serving_layout la
 
 static bool settle_layout(struct serving_job *job, struct error *err) {
     struct serving_layout *layout = &job->layout;
-    if (!layout->tp && !layout->pp && !layout->ep) {
+    if (!serving_has_degrees(*layout)) {
         *layout = choose_layout(job);
         return layout->tp || refuse_for_memory(job, *layout, err);
     }

@@ -23,8 +23,16 @@ enum serving_axis {
 };
 
 struct serving_layout {
-    uint32_t tp, pp, ep; /* all 0 lets podsim choose; otherwise 0 is 1 */
+    uint32_t tp, pp, ep; /* all 0 is the smallest that has room; otherwise 0 is 1 */
 };
+
+static inline bool serving_has_degrees(struct serving_layout layout) {
+    return layout.tp || layout.pp || layout.ep;
+}
+
+static inline bool same_serving_layout(struct serving_layout a, struct serving_layout b) {
+    return a.tp == b.tp && a.pp == b.pp && a.ep == b.ep;
+}
 
 struct serving_job {
     const struct machine *machine;

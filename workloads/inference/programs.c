@@ -379,3 +379,27 @@ struct program *serving_transfer_program(const struct deployment *deployment,
     program_free(program);
     return NULL;
 }
+
+static double handover_estimate_s(const struct deployment *deployment, uint64_t bytes) {
+    const struct coordinates *stages = &deployment->axes[SERVING_STAGE].coordinates;
+    uint32_t next = stages->count ? stages->at[0].stride : deployment_stage_chips(deployment);
+    return (double)bytes / fabric_survey_route(deployment->job.machine->fabric, 0, next).slowest_Bps;
+}
+
+double serving_transfer_estimate_s(const struct deployment *deployment,
+                                   const struct operator_transfer *transfer, uint64_t tokens) {
+    struct serving_step step = {.tokens = (double)tokens, .sampled = (double)tokens};
+    struct program *program = program_new(deployment->job.machine->chips);
+    struct error ignored;
+    struct serving_builder builder = builder_new(program, deployment, &ignored);
+    begin_role(&builder, 0);
+    double estimate_s;
+    if (transfer->group == GROUP_PIPELINE) {
+        estimate_s = handover_estimate_s(deployment, transfer_bytes(&builder, transfer, &step));
+    } else {
+        const struct collective *collective = plan_transfer(&builder, transfer, &step);
+        estimate_s = collective ? collective->estimate_s : INFINITY;
+    }
+    program_free(program);
+    return estimate_s;
+}

@@ -167,7 +167,7 @@ static void weigh_least_recomputation(struct layout_search *search, struct layou
     for (layout.recompute = is_open ? least : layout.recompute;; layout.recompute++) {
         weigh(search, layout);
         /* Once some layout leaves room, it no longer matters which is the smallest. */
-        bool in_vain = search->list->count > 0 && footprint->state_fills_room;
+        bool in_vain = isfinite(search->bar_s) && footprint->state_fills_room;
         if (footprint->leaves_room || in_vain || !can_recompute ||
             layout.recompute == RECOMPUTE_FULL)
             return;
@@ -200,7 +200,7 @@ static void consider(struct layout_search *search, const struct placed_mesh *pla
 /* False if the layout in hand has to be refused. */
 static bool offer_layout(struct layout_search *search) {
     const struct candidate *candidate = &search->candidate;
-    if (search->list->count > 0 && !candidate->footprint.leaves_room)
+    if (isfinite(search->bar_s) && !candidate->footprint.leaves_room)
         return true;
     if (!work_check_size(&search->work, &search->refusal))
         return false;
@@ -451,6 +451,8 @@ static bool settle_list(struct layout_search *search, const struct layout *given
         drop_and_sort(search->list, search->bar_s);
         return true;
     }
+    if (search->reach.cutoff_s > 0)
+        return true;
     if (search->smallest.footprint.total_bytes == 0) {
         explain_search(search, given, err);
         return false;
@@ -476,6 +478,7 @@ bool training_candidates(const struct training_job *job, const struct machine *m
     struct sharding *shardings = search_begin(&search, job, machine, given, &count);
     search.reach = reach;
     search.list = list;
+    search.bar_s = reach.cutoff_s > 0 ? reach.cutoff_s : INFINITY;
     list->count = 0;
     if (count > 1)
         sort_by_floor(&search, shardings, count);

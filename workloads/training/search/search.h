@@ -23,9 +23,9 @@ struct candidate {
 typedef LIST_OF(struct candidate) candidate_list;
 
 /* A layout is left out if its bound reaches both the best estimate times `slack`, which is at least
- * 1, and `ceiling_s`. */
+ * 1, and `ceiling_s`; or `cutoff_s`, unless that is 0. A cutoff can leave the list empty. */
 struct search_reach {
-    double slack, ceiling_s;
+    double slack, ceiling_s, cutoff_s;
 
     /* Optional. Told how far the search has come, from 0 to 1. It stops the search by failing. */
     bool (*progress)(const void *context, double fraction, struct error *err);
