@@ -37,7 +37,9 @@ const char *judging_key(const struct result *result);
  *   change    such as "double link bandwidth"
  *   options   those that make the change, as a command line has them
  *   KEY       the new value of the judging key
- *   speedup   above 1 where the change helps
+ *   speedup   above 1 where the change helps, with the layout as it is
+ *   chosen_again  where another layout then does better: its layout_options, KEY and further
+ * speedup
  *
  * A change to hardware that the system lacks is listed without being run. The findings of faults
  * get what mending each buys, and are put in that order. A trial that fails is a warning. NULL if

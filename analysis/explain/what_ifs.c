@@ -55,6 +55,7 @@ struct what_if {
     json_t *row;
     struct scenario *scenario; /* NULL if the change cannot alter the run */
     json_t *finding;           /* that it mends, or NULL */
+    bool chooses_again;        /* it has a second run, whose layout is as open as the base's was */
 };
 
 struct what_ifs {
@@ -113,8 +114,11 @@ static void add_upgrade(struct what_ifs *trials, const struct upgrade *upgrade) 
         scenario_free(scenario);
         scenario = NULL;
     }
-    LIST_ADD(trials->list, ((struct what_if){.row = new_row(upgrade->change, text_string(&options)),
-                                             .scenario = scenario}));
+    LIST_ADD(
+        trials->list,
+        ((struct what_if){.row = new_row(upgrade->change, text_string(&options)),
+                          .scenario = scenario,
+                          .chooses_again = scenario && trials->base->metrics.tally.had_choice}));
     text_free(&options);
     arena_free(&arena);
 }
@@ -206,14 +210,32 @@ static void judge(const struct what_if *trial, const struct result *base,
         finding_say(finding, "Mending only this gains nothing.");
 }
 
-/* An outcome for each trial that has a scenario, in order; NULL if interrupted. */
+/* Layouts are chosen for the healthy machine, so a repair never changes the choice. */
+static void judge_new_choice(const struct what_if *trial, const struct result *fixed,
+                             const struct result *chosen) {
+    const char *key = judging_key(fixed), *layout = result_text(chosen, "layout_options");
+    double after = judged_figure(&chosen->metrics, key);
+    double speedup = judged_figure(&fixed->metrics, key) / after;
+    if (speedup > NO_GAIN)
+        json_object_set_new(trial->row, "chosen_again",
+                            json_pack("{so so so}", "layout_options", text_to_json(layout), key,
+                                      number_to_json(after), "speedup", number_to_json(speedup)));
+}
+
+/* One or two outcomes for each trial that has a scenario, in order; NULL if interrupted. */
 static struct outcome *simulate_trials(struct session *session, const struct what_ifs *trials,
                                        struct arena *arena, struct error *err) {
-    struct question *questions = arena_allocate(arena, trials->list.count, sizeof *questions);
+    struct question *questions = arena_allocate(arena, 2 * trials->list.count, sizeof *questions);
     size_t count = 0;
-    for (size_t i = 0; i < trials->list.count; i++)
-        if (trials->list.at[i].scenario)
-            questions[count++] = question_read(trials->list.at[i].scenario);
+    for (size_t i = 0; i < trials->list.count; i++) {
+        const struct what_if *trial = &trials->list.at[i];
+        if (!trial->scenario)
+            continue;
+        questions[count] = question_read(trial->scenario);
+        question_settle(&questions[count++], &trials->base->metrics.choice);
+        if (trial->chooses_again)
+            questions[count++] = question_read(trial->scenario);
+    }
     struct outcome *outcomes = arena_allocate(arena, count + 1, sizeof *outcomes);
     return spread_questions(session, questions, count, false, outcomes, err) ? outcomes : NULL;
 }
@@ -232,7 +254,11 @@ static json_t *judge_trials(const struct what_ifs *trials, struct outcome *outco
             warnings_add(warnings, "cannot %s: %s", member_text(trial->row, "change"),
                          outcomes->failure);
         }
+        if (trial->chooses_again && result && outcomes[1].result)
+            judge_new_choice(trial, result, outcomes[1].result);
         if (trial->scenario)
+            outcome_free(outcomes++);
+        if (trial->chooses_again)
             outcome_free(outcomes++);
     }
     sort_by_member(rows, "speedup");

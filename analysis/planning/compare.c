@@ -204,8 +204,8 @@ static bool choose_scaling(struct search_space *space, const struct scenario *st
     return true;
 }
 
-static bool add_slices(struct search_space *space, struct contender *contender,
-                       uint32_t slices, struct error *err) {
+static bool add_slices(struct search_space *space, struct contender *contender, uint32_t slices,
+                       struct error *err) {
     if (!contender->fixed_chips)
         return FAIL_INPUT(err,
                           "give the sizes to compare, as in --chips 64,256,1024, or a size in each "
@@ -219,8 +219,8 @@ static bool add_slices(struct search_space *space, struct contender *contender,
            scenario_set_number(offer->scenario, "slices", slices, err);
 }
 
-static bool add_offers(struct search_space *space, struct contender *contender,
-                       struct sizes sizes, struct error *err) {
+static bool add_offers(struct search_space *space, struct contender *contender, struct sizes sizes,
+                       struct error *err) {
     for (size_t i = 0; i < sizes.count; i++) {
         if (!sizes.of_slices)
             space_add_offer(space, contender, sizes.at[i]);
@@ -291,14 +291,19 @@ static bool compare(struct plan_search *search, struct session *session,
     json_object_set_new(summary, "overtakes", scaling_assess(points, count));
     json_object_set_new(summary, "runs", json_integer((json_int_t)count));
     json_array_append_new(summaries, summary);
-    for (size_t i = 0; i < count; i++)
-        result_set_text(points[i]->outcome.result, "scaling", weak ? "weak" : "strong");
+    struct result **results = arena_allocate(&space->arena, count, sizeof(struct result *));
+    for (size_t i = 0; i < count; i++) {
+        results[i] = points[i]->outcome.result;
+        result_set_text(results[i], "scaling", weak ? "weak" : "strong");
+    }
+    json_object_update_new(summary, word_comparison(results, count));
     return study_report(search, session, points, count, err);
 }
 
 static bool compare_one(struct session *session, const struct scenario *study, json_t *summaries,
                         struct error *err) {
-    struct search_space space = {.workload = workloads[scenario_choice(study, "workload")], study_goal(study)};
+    struct search_space space = {.workload = workloads[scenario_choice(study, "workload")],
+                                 study_goal(study)};
     struct plan_search search = {.space = &space};
     space.goal.objective = MEASURE_TIME;
     space.joins_any_slices = space.workload->is_rough;

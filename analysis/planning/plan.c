@@ -114,12 +114,32 @@ static const char *binding_option(const struct plan_search *search, const struct
     return limits[worst].option;
 }
 
-static bool explain_infeasible(const struct plan_search *search, const struct deadline *deadline,
-                               struct error *err) {
+/* Whether a size between those that were offered could keep the limits, at the chips' peak. */
+static bool other_size_could_do(const struct search_space *space) {
+    for (size_t i = 0; i < space->offers.count; i++) {
+        struct offer offer = space->offers.at[i];
+        const struct offer *before = i > 0 ? &space->offers.at[i - 1] : NULL;
+        uint32_t least = before && before->contender == offer.contender ? before->chips : 0;
+        while (offer.trials.count && --offer.chips > least) {
+            struct figures at_best =
+                space->workload->estimate(&offer, trial_bound(&offer, &(struct trial){0}), true);
+            if (goal_excess(&space->goal, &at_best, NULL) <= 1 &&
+                contender_comes_in(space, offer.contender, offer.chips))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool explain_infeasible(const struct plan_search *search, const struct scenario *study,
+                               const struct deadline *deadline, struct error *err) {
     const struct attempt *nearest = search->attempts.at;
-    error_set(
-        err, ERROR_RUN, "nothing is feasible: --%s binds.\nThe nearest is %s, %u chips, which",
-        binding_option(search, nearest), machine_name(search, nearest), nearest->offer->chips);
+    bool sizes_remain = !scenario_has(study, "chips") && other_size_could_do(search->space);
+    bool is_proved = search->unsettled == 0 && !sizes_remain;
+    error_set(err, ERROR_RUN, "%s: --%s binds.\nThe nearest is %s, %u chips, which",
+              is_proved ? "nothing is feasible" : "no plan was found within the limits",
+              binding_option(search, nearest), machine_name(search, nearest),
+              nearest->offer->chips);
     for (enum measure measure = 0; measure < MEASURES; measure++) {
         double limit = search->space->goal.limits.of[measure], value = nearest->figures.of[measure];
         if (limit > 0 && (value > limit || measure != MEASURE_LOAD))
@@ -131,6 +151,11 @@ static bool explain_infeasible(const struct plan_search *search, const struct de
     if (deadline->is_date)
         error_append(err, "\nThe deadline is %s, counted from %s.",
                      calendar_text(deadline->end_s).text, calendar_text(deadline->start_s).text);
+    if (!is_proved)
+        error_append(err, "\nNo bound rules one out: %s.",
+                     search->unsettled > 0 && search->space->goal.effort != EFFORT_FULL
+                         ? "--effort full tries more"
+                         : "--chips and the options of a layout try others");
     struct text line = {0};
     scenario_free(attempt_scenario(nearest, &line, &(struct error){0}));
     error_append(err,
@@ -194,25 +219,42 @@ static bool report(struct plan_search *search, const struct deadline *deadline,
         result_set_whole(listed[i]->outcome.result, "rank", i + 1);
     struct result *best = listed[0]->outcome.result;
     json_t *candidates = candidates_json(search), *summary = study_summary(search);
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(json_array_get(candidates, (size_t)(listed[i] - search->attempts.at)),
+                            "is_listed", json_true());
     result_set_json(best, "search",
-                    json_pack("{sI sI}", "simulated", (json_int_t)search->simulated,
-                              "unsettled", (json_int_t)search->unsettled));
+                    json_pack("{sI sI}", "simulated", (json_int_t)search->simulated, "unsettled",
+                              (json_int_t)search->unsettled));
     json_object_set(best->notes, "candidates", candidates);
     json_object_set_new(summary, "candidates", candidates);
     json_object_set_new(summary, "deadline", deadline_json(deadline));
+    json_object_set_new(summary, "pick", text_to_json(listed[0]->offer->contender->name));
     session_summarise(session, summary);
     bool ok = study_report(search, session, listed, count, err);
     free(listed);
     return ok;
 }
 
+static struct plan_rival rival_of(const struct plan_search *search) {
+    const struct attempt *best = search->attempts.at;
+    enum measure objective = search->space->goal.objective;
+    for (const struct attempt *own = best; own < best + search->attempts.count; own++)
+        if (own->offer->contender != best->offer->contender && attempt_is_feasible(own))
+            return (struct plan_rival){own->outcome.result, own->offer->contender->name,
+                                       own->figures.of[objective] / best->figures.of[objective]};
+    return (struct plan_rival){0};
+}
+
 /* Collective. Store and show the best plans, with the trade-off among all that was simulated. If
  * none is feasible, fail with the limit that binds and the nearest candidate. */
-static bool plan_answer(struct plan_search *search, const struct deadline *deadline,
-                        struct session *session, struct error *err) {
+static bool plan_answer(struct plan_search *search, const struct scenario *study,
+                        const struct deadline *deadline, struct session *session,
+                        struct error *err) {
     study_warn_of_absent(search, session);
     if (!attempt_is_feasible(search->attempts.at))
-        return explain_infeasible(search, deadline, err);
+        return explain_infeasible(search, study, deadline, err);
+    word_plan(search->attempts.at->outcome.result, search->attempts.at->trial.slices,
+              rival_of(search), study);
     return report(search, deadline, session, err);
 }
 
@@ -222,7 +264,7 @@ enum {
     SERVING_CHIPS = 256,
     ONE_REPLICA_CHIPS = 32,
 
-    EVERY_COUNT_UP_TO = 8, /* chips or nodes */
+    EVERY_COUNT_UP_TO = 8,           /* chips or nodes */
     EVERY_REPLICA_COUNT_UP_TO = 128, /* chips; past that, sizes are at most 2% apart */
 };
 
@@ -265,8 +307,7 @@ static bool is_round(uint32_t count) {
     return count <= EVERY_COUNT_UP_TO;
 }
 
-static void offer_sizes(struct search_space *space, struct contender *contender,
-                        uint32_t most) {
+static void offer_sizes(struct search_space *space, struct contender *contender, uint32_t most) {
     uint32_t node = contender->system->node.chips;
     for (uint32_t chips = 1; chips <= most; chips++) {
         bool round = is_round(chips) || (chips % node == 0 && is_round(chips / node));
@@ -341,7 +382,7 @@ static bool plan(struct plan_search *search, struct session *session, struct sce
         contenders_load(&space->contenders, study, &command_table[space->workload->command], err) &&
         check_figures(space, &search->space->goal, err) && make_offers(space, study, err);
     return session_agree(session, ready, err) && study_search(search, session, err) &&
-           plan_answer(search, &deadline, session, err);
+           plan_answer(search, study, &deadline, session, err);
 }
 
 bool execute_plan(struct session *session, const struct scenario *given, struct error *err) {

@@ -1,5 +1,5 @@
-/* search.h - which systems, sizes and shapes a study simulates. Their layouts are left to the search
- * of `train` and `infer` themselves, so that the answers agree.
+/* search.h - which systems, sizes and shapes a study simulates. Their layouts are left to the
+ * search of `train` and `infer` themselves, so that the answers agree.
  *
  * (1) A trial is passed over for good only if its lower bound shows that it cannot be listed.
  * (2) One that could win gets that search. One that would only be listed, or lead its system, is
@@ -79,8 +79,8 @@ struct search_round {
     size_t count, capacity;
 };
 
-/* Either listings or runs. The round is empty when the search is over, and search->unsettled is then
- * counted. */
+/* Either listings or runs. The round is empty when the search is over, and search->unsettled is
+ * then counted. */
 void pick_round(struct plan_search *search, struct search_round *round);
 
 #endif

@@ -1,5 +1,5 @@
-/* search_rounds.c - what a study does next. An offer's *standing* is the figures of its best run, or
- * until it has one those that its best estimate gives. */
+/* search_rounds.c - what a study does next. An offer's *standing* is the figures of its best run,
+ * or until it has one those that its best estimate gives. */
 #include "analysis/planning/search.h"
 
 #include <math.h>
@@ -16,6 +16,7 @@ static const double WORTH_A_RUN = 1.005;  /* the gain that another shape must pr
 static const double BADLY_MISSED = 1.05;  /* a scout's figure over its estimate */
 static const double CUTOFF_MARGIN = 1.04; /* for runs that turn out slower than their estimates */
 static const double LONGEST_CUTOFF = 64;  /* times the bound; past that, nothing is cut off */
+static const double LIMIT_DOUBT = 1.08;   /* by which an estimate may wrongly break a limit */
 static const double MOST_CORRECTION = 3;
 
 /* Less is better: first in the excess, and then in the score. */
@@ -85,7 +86,8 @@ static struct trial *first_untried(const struct offer *offer) {
 }
 
 static struct standing standing_of(const struct plan_search *search, const struct offer *offer) {
-    struct standing standing = {search_best_of(search, offer), NO_MERIT, offer->contender->failures};
+    struct standing standing = {search_best_of(search, offer), NO_MERIT,
+                                offer->contender->failures};
     const struct trial *first = first_untried(offer);
     for (size_t i = 0; i < search->attempts.count; i++) {
         const struct attempt *attempt = &search->attempts.at[i];
@@ -102,8 +104,8 @@ static struct standing standing_of(const struct plan_search *search, const struc
 
 static struct round_view view_of(struct plan_search *search) {
     const struct search_space *space = search->space;
-    struct round_view view = {search, allocate(space->offers.count, sizeof *view.standings), NO_MERIT,
-                              .last_listed = NO_MERIT};
+    struct round_view view = {search, allocate(space->offers.count, sizeof *view.standings),
+                              NO_MERIT, .last_listed = NO_MERIT};
     for (size_t i = 0; i < space->offers.count; i++) {
         struct merit merit = (view.standings[i] = standing_of(search, &space->offers.at[i])).merit;
         view.best = is_better(merit, view.best) ? merit : view.best;
@@ -138,11 +140,14 @@ static bool matters(const struct round_view *view, const struct offer *offer, st
     return space->goal.top == 0 || leads || (ahead < space->goal.top && merit.excess <= 1);
 }
 
-/* Whether with luck the trial could win. One that breaks a limit even then is not worth a search. */
+/* Whether with luck the trial could win. One that breaks a limit even then is not worth a search.
+ */
 static bool decides(const struct round_view *view, const struct offer *offer,
                     const struct trial *trial) {
     const struct search_space *space = view->search->space;
     struct merit lucky = likely_merit(view->search, offer, trial, space->workload->doubt);
+    if (lucky.excess > 1)
+        lucky.excess = likely_merit(view->search, offer, trial, LIMIT_DOUBT).excess;
     return space->goal.top == 0 || (lucky.excess <= 1 && !is_better(view->best, lucky));
 }
 
@@ -164,7 +169,8 @@ static double cutoff_of(const struct round_view *view, const struct offer *offer
                         const struct trial *trial) {
     const struct plan_search *search = view->search;
     double low = fmax(trial_bound(offer, trial), trial->estimate), high = low * LONGEST_CUTOFF;
-    if (low == 0 || search->space->workload->is_rough || search->space->goal.effort == EFFORT_FULL || standing_in(view, offer)->best ||
+    if (low == 0 || search->space->workload->is_rough ||
+        search->space->goal.effort == EFFORT_FULL || standing_in(view, offer)->best ||
         matters(view, offer, merit_with(search, offer, high, true)))
         return INFINITY;
     for (int i = 0; i < CUTOFF_HALVINGS; i++) {
@@ -212,9 +218,11 @@ static enum pick_kind next_step(const struct round_view *view, const struct offe
     bool fills_list = view->feasible < goal->top && own.excess <= 1 &&
                       is_better(likely_merit(search, offer, trial, 1), view->last_listed);
     if (trial->state == TRIAL_UNLISTED)
-        return (is_best || fills_list) && could_clear(view, offer, trial) ? PICK_LIST : PICK_NOTHING;
+        return (is_best || fills_list) && could_clear(view, offer, trial) ? PICK_LIST
+                                                                          : PICK_NOTHING;
     if (trial->is_runner_up)
-        return fills_list || (trial->is_rival && is_best && goal->effort != EFFORT_QUICK)
+        return fills_list || (trial->is_rival && (is_best || goal->objective == MEASURE_ENERGY) &&
+                              goal->effort != EFFORT_QUICK)
                    ? PICK_SCOUT
                    : PICK_NOTHING;
     bool promises = is_better(likely_merit(search, offer, trial, 1 / WORTH_A_RUN), own);
@@ -276,8 +284,8 @@ static bool must_wait(const struct search_space *space, const struct pick *kept,
 static size_t count_unsettled(const struct round_view *view) {
     const struct search_space *space = view->search->space;
     size_t count = 0;
-    for (const struct offer *offer = space->offers.at; offer < space->offers.at + space->offers.count;
-         offer++)
+    for (const struct offer *offer = space->offers.at;
+         offer < space->offers.at + space->offers.count; offer++)
         for (const struct trial *trial = offer->trials.at;
              trial < offer->trials.at + offer->trials.count; trial++)
             if (!trial->is_runner_up && could_clear(view, offer, trial))

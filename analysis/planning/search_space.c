@@ -25,8 +25,8 @@ static bool cuts_into(const struct contender *contender, uint32_t chips, uint32_
 }
 
 /* The next count of slices, after `slices`, that is worth trying; 0 if there is none. */
-static uint32_t next_slices(const struct search_space *space, const struct contender *contender, const struct scenario *scenario,
-                            uint32_t chips, uint32_t slices) {
+static uint32_t next_slices(const struct search_space *space, const struct contender *contender,
+                            const struct scenario *scenario, uint32_t chips, uint32_t slices) {
     const struct system *system = contender->system;
     uint32_t least = 1, most = 1;
     if (scenario_has(scenario, "slices"))
@@ -34,7 +34,9 @@ static uint32_t next_slices(const struct search_space *space, const struct conte
     else if (joins_slices(system) && contender->fixed_chips)
         least = most = max_u32(chips / contender->fixed_chips, 1);
     else if (joins_slices(system))
-        most = max_u32(chips / min_u32(system->max_chips, space->joins_any_slices ? 1 : LEAST_SHARED_SLICE), 1);
+        most = max_u32(
+            chips / min_u32(system->max_chips, space->joins_any_slices ? 1 : LEAST_SHARED_SLICE),
+            1);
     if (joins_slices(system) && !scenario_has(scenario, "slices") && !contender->fixed_chips)
         most = max_u32(most, (uint32_t)scenario_whole(scenario, "sites"));
     for (slices = max_u32(slices + 1, least); slices <= most; slices++)
@@ -43,7 +45,8 @@ static uint32_t next_slices(const struct search_space *space, const struct conte
     return 0;
 }
 
-bool contender_comes_in(const struct search_space *space, const struct contender *contender, uint32_t chips) {
+bool contender_comes_in(const struct search_space *space, const struct contender *contender,
+                        uint32_t chips) {
     if (contender->fixed_chips)
         return cuts_into(contender, chips, (uint32_t)scenario_whole(contender->scenario, "slices"));
     return next_slices(space, contender, contender->scenario, chips, 0) != 0;

@@ -1,8 +1,8 @@
 /* search_space.h - all that a study chooses among.
  *
- * An *offer* is one contender at one chip count, and a *site* one of its shapes. A *trial* is a site
- * whose layout the run's own search is to choose (run/search/), or a *runner-up*: a site with one
- * more layout, for a list that has room. Its *figure* is what that search makes least. */
+ * An *offer* is one contender at one chip count, and a *site* one of its shapes. A *trial* is a
+ * site whose layout the run's own search is to choose (run/search/), or a *runner-up*: a site with
+ * one more layout, for a list that has room. Its *figure* is what that search makes least. */
 #ifndef PODSIM_ANALYSIS_PLANNING_SEARCH_SPACE_H
 #define PODSIM_ANALYSIS_PLANNING_SEARCH_SPACE_H
 
@@ -98,7 +98,7 @@ struct offer {
     uint32_t chips;
     struct scenario *scenario;
     struct question question;      /* of that, from space_add_sites() on */
-    trial_list trials; /* those that are listed first, by rising estimate */
+    trial_list trials;             /* those that are listed first, by rising estimate */
     struct network_bill surcharge; /* as its machine has it */
     const char *obstacle;          /* why there is no trial, or why one failed */
     enum error_kind obstacle_kind; /* ERROR_RUN if it is a want of memory or the like */
@@ -110,7 +110,8 @@ static inline double trial_bound(const struct offer *offer, const struct trial *
     return trial->bound > at_peak ? trial->bound : at_peak;
 }
 
-/* Start with `workload` and `goal` set and all else zeroed; then load the contenders and add offers. */
+/* Start with `workload` and `goal` set and all else zeroed; then load the contenders and add
+ * offers. */
 struct search_space {
     const struct workload *workload;
     struct goal goal;
@@ -122,7 +123,8 @@ struct search_space {
 
 /* Whether the contender has that many chips, in as many slices as it may take. One whose name gives
  * a size takes just the slices of --slices. */
-bool contender_comes_in(const struct search_space *space, const struct contender *contender, uint32_t chips);
+bool contender_comes_in(const struct search_space *space, const struct contender *contender,
+                        uint32_t chips);
 
 /* An offer with the contender's scenario and no trials. It moves when the next is added. A
  * contender whose name gives a size takes as many such slices as make up `chips`, if it can. */
@@ -180,8 +182,8 @@ struct workload {
     void (*adopt)(struct run_choice *choice, uint32_t chips, const struct run_choice *proven,
                   uint32_t proven_chips);
 
-    /* The figures of a trial with this figure. With `at_best` that is a bound, and none is more than
-     * a run would find. None falls as it grows. */
+    /* The figures of a trial with this figure. With `at_best` that is a bound, and none is more
+     * than a run would find. None falls as it grows. */
     struct figures (*estimate)(const struct offer *offer, double figure, bool at_best);
 
     /* The figures of a finished run. */

@@ -44,7 +44,8 @@ static const struct offer *telling_obstacle(const struct plan_search *search,
         const struct offer *offer = &search->space->offers.at[i];
         if (offer->contender != contender)
             continue;
-        if (search_best_of(search, offer) || (offer->trials.count && offer->trials.at->state == TRIAL_LISTED))
+        if (search_best_of(search, offer) ||
+            (offer->trials.count && offer->trials.at->state == TRIAL_LISTED))
             return NULL;
         if (offer->obstacle &&
             (!telling || offer->obstacle_kind == ERROR_RUN || telling->obstacle_kind != ERROR_RUN))
@@ -190,6 +191,5 @@ json_t *study_summary(const struct plan_search *search) {
                             json_object_get(best->outcome.result->notes, "assumptions"));
     }
     return json_pack("{so sI sI}", "assumptions", assumptions, "simulated",
-                     (json_int_t)search->simulated, "unsettled",
-                     (json_int_t)search->unsettled);
+                     (json_int_t)search->simulated, "unsettled", (json_int_t)search->unsettled);
 }

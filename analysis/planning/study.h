@@ -3,9 +3,7 @@
 #define PODSIM_ANALYSIS_PLANNING_STUDY_H
 
 #include "analysis/planning/search.h"
-
-/* Two figures in a ratio below this are level. */
-#define LEAST_LEAD 1.001
+#include "run/wording/verdicts.h"
 
 /* The parts of a study's progress bar. */
 enum study_part {

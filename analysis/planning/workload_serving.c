@@ -10,8 +10,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* At a given rate all that keeps to the targets costs about the same, so the layouts of one pool are
- * held against the search's pick: one, or more where runs are short. */
+/* At a given rate all that keeps to the targets costs about the same, so the layouts of one pool
+ * are held against the search's pick: one, or more where runs are short. */
 enum {
     SHORT_RUN_REQUESTS = 2000,
     SHORT_RUN_RIVALS = 8
@@ -35,14 +35,15 @@ static double arrival_rate_per_s(const struct question *question, struct request
     return (double)list->count * asked->rate_per_s / requests_span_s(list);
 }
 
-/* Every token meets every active weight but those of the embedding tables, and a step reads them. */
+/* Every token meets every active weight but those of the embedding tables, and a step reads them.
+ */
 static void outline_floors(struct work_outline *outline, const struct inference *infer,
                            struct request_means means) {
     const struct transformer *shape = &infer->model->transformer;
     const struct chip *chip = inference_deployment(infer)->chip;
     const struct batching_policy *policy = &infer->server.policy;
-    double weights = (double)model_totals(infer->model).active_parameters -
-                     2.0 * shape->vocab * shape->hidden;
+    double weights =
+        (double)model_totals(infer->model).active_parameters - 2.0 * shape->vocab * shape->hidden;
     if (inference_is_of_queries(infer) || weights <= 0)
         return;
     double fastest_flops_per_s = 0;
@@ -128,7 +129,7 @@ static struct figures estimate_service(const struct offer *offer, double figure,
     const struct work_outline *outline = &offer->outline;
     const struct serving_question *asked = &offer->question.serving;
     bool is_rate = at_best || question_seeks_rate(&offer->question);
-    double carried_per_s = is_rate ? 1 / figure
+    double carried_per_s = is_rate              ? 1 / figure
                            : asked->concurrency ? (double)asked->concurrency / figure
                                                 : INFINITY;
     bool is_steady = outline->offered_per_s > 0 && isfinite(outline->offered_per_s);
@@ -147,10 +148,10 @@ static struct figures estimate_service(const struct offer *offer, double figure,
 }
 
 static struct figures measure_service(const struct offer *offer, const struct metrics *metrics) {
-    const struct serving_question *asked = &offer->question.serving;
+    (void)offer;
     double priced_s = PRICED_TOKENS /
                       (metrics->tokens_per_s > 0 ? metrics->tokens_per_s : metrics->requests_per_s);
-    if (!serving_has_load(asked) && !serving_has_targets(asked))
+    if (metrics->full_per_s > 0)
         priced_s = PRICED_TOKENS / metrics->full_per_s;
     /* An endless queue has no waits to report; that of its last request stands in for them. */
     bool endless = isnan(metrics->latency_s);

@@ -12,10 +12,10 @@
 static const double NEVER_S = 1e100; /* finite, so that figures can still be compared */
 
 /* Listing reaches this far past the best estimate, where runners-up are wanted. */
-static const double RUNNERS_UP_SLACK = 1.2;
+static const double RUNNERS_UP_SLACK = 1.3;
 
 enum {
-    ENERGY_RIVALS = 4, /* the fastest layout need not use the least energy */
+    ENERGY_RIVALS = 6,      /* the fastest layout need not use the least energy */
     USUAL_SAMPLES = 1 << 16 /* of a recommender: MLPerf Training's DLRM */
 };
 
@@ -53,6 +53,25 @@ static void outline_job(struct offer *offer, const struct training_job *job) {
     };
 }
 
+/* Put the likeliest rivals in energy next after the first. */
+static void bring_up_thrifty(const struct offer *offer, candidate_list *list) {
+    for (size_t place = 1; place <= ENERGY_RIVALS && place < list->count; place++) {
+        size_t best = place;
+        double least_j = INFINITY;
+        for (size_t i = place; i < list->count; i++) {
+            const struct candidate *own = &list->at[i];
+            double energy_j =
+                offer_figures(offer, own->estimate_s, own->compute_s / own->estimate_s)
+                    .of[MEASURE_ENERGY];
+            best = energy_j < least_j ? i : best;
+            least_j = fmin(least_j, energy_j);
+        }
+        struct candidate displaced = list->at[place];
+        list->at[place] = list->at[best];
+        list->at[best] = displaced;
+    }
+}
+
 static void add_candidates(const struct goal *goal, const candidate_list *list, uint32_t batch,
                            struct site_listing *listing) {
     struct trial trial = listing->site;
@@ -84,8 +103,10 @@ static void list_layouts(const struct search_space *space, struct offer *offer,
         job.batch = asked->batch = usual_batch(&job, given, machine->chips);
     if (ok)
         outline_job(offer, &job);
-    struct search_reach reach = {space->offers.count < space->goal.top ? RUNNERS_UP_SLACK : 1,
-                                 .cutoff_s = isinf(listing->cutoff) ? 0 : listing->cutoff};
+    bool saves_energy = space->goal.objective == MEASURE_ENERGY;
+    struct search_reach reach = {
+        space->offers.count < space->goal.top || saves_energy ? RUNNERS_UP_SLACK : 1,
+        .cutoff_s = isinf(listing->cutoff) ? 0 : listing->cutoff};
     ok = ok && training_candidates(&job, machine, given, reach, &list, &listing->obstacle);
     listing->is_cut_off = ok && list.count == 0;
     if (list.count > 0 && !list.at->footprint.fits) {
@@ -94,6 +115,8 @@ static void list_layouts(const struct search_space *space, struct offer *offer,
                   format_quantity(list.at->footprint.total_bytes, UNIT_BYTES).text,
                   format_bytes(machine->system->chip.hbm_capacity_bytes).text);
     } else if (list.count > 0) {
+        if (saves_energy)
+            bring_up_thrifty(offer, &list);
         add_candidates(&space->goal, &list, job.batch, listing);
     }
     free(list.at);
@@ -110,7 +133,8 @@ static struct figures estimate_job(const struct offer *offer, double step_s, boo
             finish_with_failures(&offer->contender->reliability, offer->chips, work_s).median_s,
             NEVER_S);
     double least_s = outline->steps * outline->least_chip_s / offer->chips;
-    struct figures figures = offer_figures(offer, time_s, (at_best ? fmin(least_s, work_s) : work_s) / time_s);
+    struct figures figures =
+        offer_figures(offer, time_s, (at_best ? fmin(least_s, work_s) : work_s) / time_s);
     figures.of[MEASURE_TIME] = time_s;
     figures.of[MEASURE_SPEND] = figures.of[MEASURE_COST];
     return figures;

@@ -51,17 +51,27 @@ static void print_times(const char *title, const char *heading, const json_t *ro
 static void print_trials(const json_t *trials, const struct field *figure) {
     if (json_array_size(trials) == 0)
         return;
+    bool chooses_again = false;
+    for (size_t i = 0; i < json_array_size(trials); i++)
+        chooses_again |= json_object_get(json_array_get(trials, i), "chosen_again") != NULL;
     print_section("What would help");
     struct text_grid grid = {0};
     grid_column(&grid, "change", ALIGN_LEFT);
     grid_column(&grid, figure->label, ALIGN_RIGHT);
     grid_column(&grid, same_text(figure->key, "goodput") ? "gain" : "gain in speed", ALIGN_RIGHT);
+    if (chooses_again)
+        grid_columns(&grid, ">choosing again adds|with");
     for (size_t i = 0; i < json_array_size(trials); i++) {
         const json_t *trial = json_array_get(trials, i);
         grid_cell(&grid, "%s", member_text(trial, "change"));
         grid_cell(&grid, "%s",
                   format_quantity(member_number(trial, figure->key), figure->unit).text);
         grid_cell(&grid, "%s", format_change(member_number(trial, "speedup")).text);
+        const json_t *again = json_object_get(trial, "chosen_again");
+        if (chooses_again) {
+            grid_cell(&grid, "%s", format_change(again ? member_number(again, "speedup") : 1).text);
+            grid_cell(&grid, "%s", member_text(again, "layout_options"));
+        }
     }
     grid_print(&grid);
 }

@@ -74,6 +74,9 @@ void print_fault_cost(const struct view *view) {
         for (size_t i = 0; i < view->count; i++)
             add_series_row(&grid, view->results[i]);
     grid_print(&grid);
+    if (first->metrics.tally.had_choice)
+        print_paragraph("Both have the layout that is best when healthy, so choosing again after "
+                        "the repair adds nothing.");
     putchar('\n');
 }
 
@@ -88,6 +91,8 @@ void print_gain_of_slices(const struct result *result) {
     add_figures(&grid, "batch tokens_per_s mfu total_s total_cost cost_per_million_tokens", &alone,
                 result);
     grid_print(&grid);
+    if (!same_text(result_text(&alone, "layout_options"), result_text(result, "layout_options")))
+        print_paragraph("One slice has %s.", result_text(&alone, "layout_options"));
     if (!result_flag(&alone, "fits"))
         print_paragraph("On one slice the job does not fit in memory.");
 }

@@ -17,6 +17,10 @@ static const struct study_column of_serving[] = {
     {"output_tokens_per_s", "tokens/s"}, {"cost_per_million_tokens", "a million tokens"},
     {"tokens_per_j", "tokens/J"},        {"ttft_p99_s", "p99 TTFT"},
     {"tpot_p99_s", "p99 TPOT"},          {0}};
+static const struct study_column of_capacity[] = {{"capacity_per_s", "requests/s, full"},
+                                                  {"cost_per_million_when_full", "a million, full"},
+                                                  {"latency_s", "a lone request"},
+                                                  {0}};
 static const struct study_column of_queries[] = {{"queries_per_s", "queries/s"},
                                                  {"cost_per_million_queries", "a million queries"},
                                                  {"power_w", "power"},
@@ -34,6 +38,8 @@ static const struct study_column *study_measures(const struct result *result) {
         return of_job;
     if (result_has(result, "tokens_per_s"))
         return of_step;
+    if (result_has(result, "output_per_s_when_full"))
+        return of_capacity;
     if (result_has(result, "queries_per_s"))
         return of_queries;
     return result_has(result, "output_tokens_per_s") ? of_serving : of_run;
@@ -88,8 +94,8 @@ void print_study_search(const json_t *summary) {
     if (unsettled == 0)
         print_paragraph("Candidates simulated: %s. No other can do better.", simulated.text);
     else
-        print_paragraph("Candidates simulated: %s. Another %s were left on their estimates; "
-                        "--effort full settles those too.",
+        print_paragraph("Candidates simulated: %s. Left on their estimates: %s; --effort full "
+                        "settles those.",
                         simulated.text, format_count(unsettled).text);
 }
 

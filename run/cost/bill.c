@@ -31,6 +31,9 @@ static struct rates rates_of(const struct result *result, const struct tariff *t
 static void bill_tokens(struct result *result, const struct rates *rates) {
     double tokens_per_s = result->metrics.tokens_per_s,
            queries_per_s = result->metrics.requests_per_s;
+    if (result->metrics.full_per_s > 0)
+        result_set_number(result, "cost_per_million_when_full",
+                          rates->cost_per_s / result->metrics.full_per_s * PRICED_TOKENS);
     if (tokens_per_s == 0) {
         if (queries_per_s > 0)
             result_set_number(result, "cost_per_million_queries",

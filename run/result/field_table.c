@@ -201,6 +201,8 @@ const struct field field_table[] = {
     {"tpot_p99_s", "p99 time per output token", SECONDS},
     {"output_tokens_per_s", "output tokens/s", NUMBER},
     {"cost_per_million_tokens", "cost of a million tokens", FIELD_MONEY},
+    {"output_per_s_when_full", "tokens or queries/s when full", NUMBER},
+    {"cost_per_million_when_full", "cost of a million when full", FIELD_MONEY},
     {"cost_per_million_queries", "cost of a million queries", FIELD_MONEY},
 
     /* replay */
@@ -228,6 +230,7 @@ const struct field field_table[] = {
     {"network_power_w", "network's power", FIELD_QUANTITY, UNIT_WATTS},
     {"command_line", "to repeat it", FIELD_TEXT},
     {"rank", "rank", COUNT},
+    {"too_close_to_call", "too close to call", FIELD_FLAG},
     {"search", "search", FIELD_NESTED},
     {"series", "system, as named", FIELD_TEXT},
     {"scaling", "scaling", FIELD_TEXT},

@@ -45,7 +45,8 @@ struct metrics {
     double requests; /* that were served */
     double latency_s, ttft_p99_s, tpot_p99_s; /* NAN where the queue grows without end */
     double overload; /* a steady offered rate over the capacity, if it passes that */
-    double full_per_s; /* tokens put out, or queries, at a server's capacity */
+    double
+        full_per_s; /* tokens put out, or queries, at the capacity of a server that has no load */
 
     struct run_choice choice; /* that it ran with */
     struct search_tally tally;

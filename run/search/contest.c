@@ -8,8 +8,7 @@ enum {
 };
 
 /* Against the best figure. */
-static const double NEAR_TIE = 1.008, PROMISING_BELOW = 0.995,
-                    URGENT_BELOW = 0.96;
+static const double NEAR_TIE = 1.008, PROMISING_BELOW = 0.995, URGENT_BELOW = 0.96;
 
 /* Of the budget for the doubtful, that any may take. So a small contest is settled whole. */
 static const double UNLIKELY_SHARE = 0.3;

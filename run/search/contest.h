@@ -22,7 +22,7 @@ struct entrant {
     double least_work; /* of its simulation */
     uint32_t traits[ENTRANT_TRAITS]; /* the more that are equal, the more alike two entrants are */
 
-    bool is_corrected;               /* its estimate comes of a simulation already */
+    bool is_corrected; /* its estimate comes of a simulation already */
 
     /* Set by the contest. */
     bool tried;
@@ -43,9 +43,9 @@ struct contest_heat {
 
 /* The work that may have been spent in all, after trying an entrant that is likely to be: */
 struct contest_budget {
-    double doubtful;  /* a little worse than the best so far */
-    double promising; /* better; also the limit for the first */
-    double urgent;    /* much better */
+    double doubtful;       /* a little worse than the best so far */
+    double promising;      /* better; also the limit for the first */
+    double urgent;         /* much better */
     double doubtful_below; /* times the best figure: about how far estimates err */
 };
 

@@ -152,8 +152,9 @@ bool training_choose(const struct session *session, const struct question *quest
     bool ok = hold_contest(&training, given, session, err);
     if (ok) {
         *choice = training.candidates.at[contest_winner(&training.contest)];
-        *tally = (struct search_tally){training.contest.simulated,
-                                       contest_unsettled(&training.contest), is_open, training.contest.best};
+        *tally =
+            (struct search_tally){training.contest.simulated, contest_unsettled(&training.contest),
+                                  is_open, training.contest.best};
     }
     free(training.contest.entrants.at);
     free(training.candidates.at);

@@ -96,15 +96,16 @@ static struct serving_candidate candidate_of(const struct deployment_lister *lis
         .batch = decode->carried_batch[duty]};
     if (prefill) {
         candidate.choice.prefill_layout = prefill->layout;
-        carried_per_s = fmin(carried_per_s, prefill->prefill_per_s * prefill_chips / prefill->chips);
+        carried_per_s =
+            fmin(carried_per_s, prefill->prefill_per_s * prefill_chips / prefill->chips);
     }
     if (question_seeks_rate(lister->infer->question)) {
         candidate.estimate = 1 / carried_per_s;
         return candidate;
     }
     double rate_per_s = inference_offered_per_s(lister->infer);
-    double at_once = asked->concurrency ? (double)asked->concurrency
-                                        : (double)lister->infer->requests.count;
+    double at_once =
+        asked->concurrency ? (double)asked->concurrency : (double)lister->infer->requests.count;
     bool is_steady = rate_per_s > 0 && isfinite(rate_per_s);
     double latency_s = is_steady ? replica_latency_at_rate_s(decode, duty, rate_per_s / replicas)
                                  : replica_latency_with_s(decode, duty, at_once / replicas);
@@ -113,7 +114,8 @@ static struct serving_candidate candidate_of(const struct deployment_lister *lis
         latency_s += prefill->prompt_s * (1 + load) - decode->prompt_s +
                      lister->infer->server.policy.host.handoff_s;
     bool can_miss = is_steady || serving_has_targets(asked);
-    candidate.estimate = latency_s * (load <= 1 ? 1 : load * (can_miss ? MISSED_TARGET_PENALTY : 1));
+    candidate.estimate =
+        latency_s * (load <= 1 ? 1 : load * (can_miss ? MISSED_TARGET_PENALTY : 1));
     return candidate;
 }
 
@@ -189,7 +191,8 @@ static void add_given(const struct deployment_lister *lister, serving_candidate_
     struct run_choice given = inference_choice(infer);
     struct replica_curve decode = replica_curve_of(infer, lister->machine, given.layout.serving);
     struct replica_curve prefill =
-        given.prefill_chips ? replica_curve_of(infer, lister->machine, given.prefill_layout) : decode;
+        given.prefill_chips ? replica_curve_of(infer, lister->machine, given.prefill_layout)
+                            : decode;
     if (decode.fits && prefill.fits)
         LIST_ADD(*list, candidate_of(lister, &decode, given.prefill_chips ? &prefill : NULL,
                                      given.prefill_chips));

@@ -82,7 +82,7 @@ static const double REQUESTS_PER_SQUARED_BURSTINESS = 5000;
 /* The search for the highest rate. */
 static const double RATE_TOLERANCE = 0.01;
 static const double FIRST_STRIDE = 1.04; /* from a hint; each is the square of the last */
-static const double STEEP_DESCENT = 8; /* the divisor, once halving has found no good rate */
+static const double STEEP_DESCENT = 8;   /* the divisor, once halving has found no good rate */
 
 enum {
     HALVINGS_BEFORE_DESCENT = 2,

@@ -33,7 +33,7 @@ static const double STEP_TOKEN_MOVES[] = {0.5, 0.25, 2};
 
 struct serving_entry {
     struct serving_candidate candidate;
-    size_t base;       /* the entry that holds the server, whose limits alone differ */
+    size_t base;          /* the entry that holds the server, whose limits alone differ */
     struct server server; /* once it is needed */
     double peak_batch;
 };
@@ -49,7 +49,8 @@ struct serving_contest {
 
 static double shortfall(const struct inference *trial) {
     struct latency_targets targets = trial->asked->targets;
-    const double limits_s[] = {[WAIT_FIRST_TOKEN] = targets.ttft_s, [WAIT_PER_TOKEN] = targets.tpot_s};
+    const double limits_s[] = {
+        [WAIT_FIRST_TOKEN] = targets.ttft_s, [WAIT_PER_TOKEN] = targets.tpot_s};
     double product = 1;
     for (enum wait wait = 0; wait < COUNT_OF(limits_s); wait++)
         if (limits_s[wait] > 0)
@@ -89,8 +90,9 @@ static double rate_figure(struct inference *trial, double estimate, double bar, 
         return NAN;
     if (rate_per_s > 0)
         return share / rate_per_s;
-    return isfinite(bar) ? fmax(estimate, LOSERS_FIGURE * bar)
-                         : fmax(estimate, share / trial->capacity.rate_per_s) / LEAST_SHARE_OF_CAPACITY;
+    return isfinite(bar)
+               ? fmax(estimate, LOSERS_FIGURE * bar)
+               : fmax(estimate, share / trial->capacity.rate_per_s) / LEAST_SHARE_OF_CAPACITY;
 }
 
 /* Made-up requests that come at a rate are shared evenly, so some replicas can stand for all. */
@@ -123,8 +125,12 @@ static void simulate_entry(void *context, struct contest_heat *heat, struct sess
     if (!open_server(serving, base, &question, alone, &heat->work))
         return;
     const struct inference *infer = serving->infer;
-    struct inference trial = {alone, &question, &question.serving, .model = infer->model,
-                              .server = base->server, .kind = infer->kind,
+    struct inference trial = {alone,
+                              &question,
+                              &question.serving,
+                              .model = infer->model,
+                              .server = base->server,
+                              .kind = infer->kind,
                               .requests = infer->requests};
     trial.server.policy = batching_policy_of(&infer->stack, trial.asked);
     double share = sample_replicas(&trial, &question.serving);
@@ -153,7 +159,8 @@ static bool same_pools(const struct run_choice *a, const struct run_choice *b) {
            a->prefill_chips == b->prefill_chips;
 }
 
-/* Unless it is there already. A *move* is from one that was simulated, and is always worth a try. */
+/* Unless it is there already. A *move* is from one that was simulated, and is always worth a try.
+ */
 static void enter(struct serving_contest *serving, struct serving_candidate candidate,
                   bool is_move) {
     const struct run_choice *choice = &candidate.choice;
@@ -173,12 +180,15 @@ static void enter(struct serving_contest *serving, struct serving_candidate cand
     bool is_split = choice->prefill_chips > 0;
     int settings = (layout.pp > 1) + (layout.ep > 1) + 2 * is_split + (choice->max_batch > 0) +
                    (choice->step_tokens > 0);
-    contest_add(&serving->contest,
-                (struct entrant){candidate.estimate, 0, 1 + HANDICAP * settings, SERVER_WORK,
-                                 {layout.tp, layout.pp, layout.ep, layout.ep > layout.tp, is_split,
-                                  is_split, is_split, choice->prefill_layout.tp,
-                                  choice->prefill_layout.ep},
-                                 .is_corrected = is_move});
+    contest_add(
+        &serving->contest,
+        (struct entrant){candidate.estimate,
+                         0,
+                         1 + HANDICAP * settings,
+                         SERVER_WORK,
+                         {layout.tp, layout.pp, layout.ep, layout.ep > layout.tp, is_split,
+                          is_split, is_split, choice->prefill_layout.tp, choice->prefill_layout.ep},
+                         .is_corrected = is_move});
 }
 
 static void move_batch(struct serving_contest *serving, struct serving_entry from) {
@@ -200,7 +210,8 @@ static void move_step_tokens(struct serving_contest *serving, struct serving_can
     double tokens = from.choice.step_tokens ? from.choice.step_tokens
                                             : serving->infer->server.policy.step_tokens;
     /* A limit well above a prompt's length is seldom reached. */
-    double reached = fmin(tokens, exp2(ceil(log2(2 * requests_means(&serving->infer->requests).input_tokens))));
+    double reached =
+        fmin(tokens, exp2(ceil(log2(2 * requests_means(&serving->infer->requests).input_tokens))));
     for (size_t i = 0; i < COUNT_OF(STEP_TOKEN_MOVES); i++) {
         double moved = STEP_TOKEN_MOVES[i] * (STEP_TOKEN_MOVES[i] < 1 ? reached : tokens);
         if (moved >= LEAST_STEP_TOKENS && moved <= MOST_STEP_TOKENS) {
@@ -237,17 +248,20 @@ static void move_from(struct serving_contest *serving, struct serving_entry from
 
 /* Limits help some layouts more than others. The first `layouts` entries are by rising estimate. */
 static void tune_rivals(struct serving_contest *serving, size_t layouts) {
-    struct serving_candidate best = serving->entries.at[contest_winner(&serving->contest)].candidate;
+    struct serving_candidate best =
+        serving->entries.at[contest_winner(&serving->contest)].candidate;
     if (!best.choice.max_batch && !best.choice.step_tokens)
         return;
     for (size_t i = 0, tuned = 0; i < layouts && tuned < RIVALS_TUNED; i++) {
         struct serving_candidate rival = serving->entries.at[i].candidate;
         if (same_pools(&rival.choice, &best.choice) ||
-            !(serving->contest.entrants.at[i].figure < BUDGET.doubtful_below * serving->contest.best))
+            !(serving->contest.entrants.at[i].figure <
+              BUDGET.doubtful_below * serving->contest.best))
             continue;
         rival.choice.step_tokens = best.choice.step_tokens;
         if (best.choice.max_batch && !serving->question.serving.max_batch && best.batch > 0)
-            rival.choice.max_batch = (uint32_t)ceil(best.choice.max_batch * rival.batch / best.batch);
+            rival.choice.max_batch =
+                (uint32_t)ceil(best.choice.max_batch * rival.batch / best.batch);
         enter(serving, rival, true);
         tuned++;
     }
@@ -307,14 +321,18 @@ static bool choose(struct serving_contest *serving, struct run_choice *choice,
         return false;
     const struct layout_contest *contest = &serving->contest;
     *choice = serving->entries.at[contest_winner(contest)].candidate.choice;
-    *tally = (struct search_tally){contest->simulated, contest_unsettled(contest), true, contest->best};
+    *tally =
+        (struct search_tally){contest->simulated, contest_unsettled(contest), true, contest->best};
     return true;
 }
 
 bool inference_choose(struct inference *infer, struct metrics *metrics, struct error *err) {
     const struct question *question = infer->question;
     metrics->choice = inference_choice(infer);
-    if (serving_has_degrees(question->layout.serving))
+    /* A lone query is quickest on a whole node or slice, which spreads its lookups. */
+    bool has_nothing_to_go_by = inference_is_of_queries(infer) && !serving_has_load(infer->asked) &&
+                                !serving_has_targets(infer->asked);
+    if (serving_has_degrees(question->layout.serving) || has_nothing_to_go_by)
         return true;
     struct scenario *usual = scenario_copy(question->scenario);
     scenario_unset(usual, "fold");
@@ -342,5 +360,6 @@ bool inference_choose(struct inference *infer, struct metrics *metrics, struct e
     infer->question = settled;
     infer->asked = &settled->serving;
     server_close(&infer->server);
-    return ok && server_open(&infer->server, &infer->arena, &infer->job, settled, infer->session, err);
+    return ok &&
+           server_open(&infer->server, &infer->arena, &infer->job, settled, infer->session, err);
 }

@@ -143,7 +143,8 @@ static bool serve(struct inference *infer, struct error *err) {
     /* With targets that no rate meets and no load of the user's, show one request at a time. */
     if (infer->kind == LOAD_OPEN && infer->asked->rate_per_s == 0 && infer->max_rate_per_s == 0)
         infer->kind = LOAD_CLOSED;
-    return inference_offer_load(infer, err) && service_simulate(&infer->service, &infer->server, &infer->load,
+    return inference_offer_load(infer, err) &&
+           service_simulate(&infer->service, &infer->server, &infer->load,
                             searches ? &quiet : infer->session, err);
 }
 
@@ -151,7 +152,8 @@ bool evaluate_infer(struct session *session, const struct question *question, st
                     struct error *err) {
     struct inference infer = {.session = session, .question = question, .max_rate_per_s = NAN};
     bool ok = build_machine(session, question, result, err) &&
-              inference_set_up(&infer, result->machine, err) && inference_choose(&infer, &result->metrics, err) && serve(&infer, err) &&
+              inference_set_up(&infer, result->machine, err) &&
+              inference_choose(&infer, &result->metrics, err) && serve(&infer, err) &&
               inference_report(&infer, result, err);
     inference_free(&infer);
     return ok;

@@ -155,8 +155,11 @@ static void report_limits(const struct inference *infer, struct result *result) 
     else
         result_set_number(result, "offered_per_s", infer->rate_per_s);
     result_set_number(result, "capacity_per_s", infer->capacity.rate_per_s);
-    result->metrics.full_per_s =
-        infer->capacity.rate_per_s * requests_means(&infer->requests).output_tokens;
+    if (!serving_has_load(infer->asked) && !serving_has_targets(infer->asked)) {
+        result->metrics.full_per_s =
+            infer->capacity.rate_per_s * requests_means(&infer->requests).output_tokens;
+        result_set_number(result, "output_per_s_when_full", result->metrics.full_per_s);
+    }
     result_set_flag(result, "overloaded", infer->overloaded);
     result->metrics.overload = infer->overloaded && isfinite(infer->rate_per_s)
                                    ? infer->rate_per_s / infer->capacity.rate_per_s

@@ -180,7 +180,8 @@ double replica_latency_with_s(const struct replica_curve *curve, enum replica_du
                               double requests) {
     if (curve->points == 0)
         return fmax(curve->prompt_s, requests / curve->prefill_per_s);
-    double batch = requests / curve->lanes, turns = fmax(1, batch / curve->batch[curve->points - 1]);
+    double batch = requests / curve->lanes,
+           turns = fmax(1, batch / curve->batch[curve->points - 1]);
     /* A lone request meets no other's prompt. */
     double token_s = token_s_with(curve, requests <= 1 ? DUTY_DECODE : duty, batch);
     return curve->prompt_s + turns * curve->output_tokens * token_s;

@@ -22,10 +22,10 @@ struct replica_curve {
     uint32_t chips;
     bool fits; /* the longest request; if not, all that follows is 0 */
 
-    double output_tokens;  /* of the mean request */
-    double lanes;          /* batches in progress at once: groups times stages */
-    double prompt_s;       /* of a lone request */
-    double prefill_per_s;  /* within the targets, with nothing else to do */
+    double output_tokens; /* of the mean request */
+    double lanes;         /* batches in progress at once: groups times stages */
+    double prompt_s;      /* of a lone request */
+    double prefill_per_s; /* within the targets, with nothing else to do */
     double carried_per_s[DUTIES], carried_batch[DUTIES]; /* within the targets */
 
     uint32_t points; /* by rising batch, up to the most that it holds */

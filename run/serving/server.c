@@ -20,7 +20,7 @@ static double accepted_tokens(const struct serving_question *asked) {
 }
 
 struct batching_policy batching_policy_of(const struct serving_stack *stack,
-                                        const struct serving_question *asked) {
+                                          const struct serving_question *asked) {
     struct batching_policy policy = {
         .batching = asked->batching,
         .max_batch = asked->max_batch ? asked->max_batch : (uint32_t)stack->max_batch,

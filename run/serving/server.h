@@ -26,7 +26,8 @@ struct batching_policy batching_policy_of(const struct serving_stack *stack,
 /* The chips wait for the host's part that is not hidden, and the longer of the two sets the pace of
  * the rest. Only the first stage plans, but each launches its own kernels. */
 static inline double with_host_s(const struct host_costs *host, const struct deployment *deployment,
-                          const struct serving_step *step, uint32_t stage, struct stage_time time) {
+                                 const struct serving_step *step, uint32_t stage,
+                                 struct stage_time time) {
     double plan_s = stage == 0 ? host->step_s + host->request_s * step->answered : 0;
     double beside_s = host->hidden * plan_s, chips_s = time.compute_s + time.transfer_s;
     if (step->tokens > host->graph_tokens && serving_step_has_prompts(step, deployment))

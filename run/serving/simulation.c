@@ -269,13 +269,17 @@ static void set_costs(const struct serving_simulation *sim, const struct timed_p
     for (uint32_t stage = 0; stage < pool->stages; stage++) {
         struct stage_time first = pool->first_times[stage], last = pool->last_times[stage];
         struct step_cost *cost = &lane->costs[stage];
-        *cost = (struct step_cost){with_host_s(&sim->server->policy.host, pool->scheduler->deployment, &lane->run.first, stage, first)};
+        *cost =
+            (struct step_cost){with_host_s(&sim->server->policy.host, pool->scheduler->deployment,
+                                           &lane->run.first, stage, first)};
         lane->compute.first_s += first.compute_s;
         lane->transfer_s += first.transfer_s;
         if (!growths)
             continue;
-        cost->growth_s =
-            (with_host_s(&sim->server->policy.host, pool->scheduler->deployment, &lane->run.first, stage, last) - cost->first_s) / growths;
+        cost->growth_s = (with_host_s(&sim->server->policy.host, pool->scheduler->deployment,
+                                      &lane->run.first, stage, last) -
+                          cost->first_s) /
+                         growths;
         lane->compute.growth_s +=
             (last.compute_s + last.transfer_s - first.compute_s - first.transfer_s) / growths;
     }

@@ -234,7 +234,9 @@ static inline double transfer_point_s(struct step_pricing *pricing, struct trans
                                       uint32_t point, uint32_t stage) {
     const double *times_s = term->times_s[point];
     if (!times_s && !pricing->failed)
-        times_s = pricing->times->by_formula ? estimate_point(pricing->times, term, point) : simulate_point(pricing->times, term, point, pricing->err);
+        times_s = pricing->times->by_formula
+                      ? estimate_point(pricing->times, term, point)
+                      : simulate_point(pricing->times, term, point, pricing->err);
     pricing->failed |= !times_s;
     return times_s ? times_s[pricing->first_worker + stage] : 0;
 }

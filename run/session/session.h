@@ -53,8 +53,8 @@ struct session session_parts(const struct session *session, size_t first, size_t
  * "interrupted" once this rank has had SIGINT, SIGTERM or SIGUSR1. */
 bool session_progress(const struct session *session, double fraction, struct error *err);
 
-/* Call `work` for each number below `count`, on this rank's threads, in no set order. Fails, perhaps
- * with some left out, when interrupted. */
+/* Call `work` for each number below `count`, on this rank's threads, in no set order. Fails,
+ * perhaps with some left out, when interrupted. */
 bool session_each(const struct session *session, size_t count,
                   void (*work)(void *context, size_t index), void *context, struct error *err);
 

@@ -167,6 +167,13 @@ static void answer_infer(const struct result *result, struct text *answer) {
                     FIGURE("max_rate_per_s"));
     else if (result_has(result, "max_rate_per_s"))
         text_add(answer, " The targets hold at no rate.");
+    if (result_has(result, "output_per_s_when_full")) {
+        text_printf(answer, " That is one request at a time; full, it serves %s a second",
+                    FIGURE("output_per_s_when_full"));
+        if (result_number(result, "cost_per_million_when_full") > 0)
+            text_printf(answer, " at %s a million", FIGURE("cost_per_million_when_full"));
+        text_add(answer, ".");
+    }
     if (result_number(result, "requests_too_long") > 0)
         text_printf(answer, " Requests too long to serve: %s.", FIGURE("requests_too_long"));
 }

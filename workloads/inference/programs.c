@@ -383,7 +383,8 @@ struct program *serving_transfer_program(const struct deployment *deployment,
 static double handover_estimate_s(const struct deployment *deployment, uint64_t bytes) {
     const struct coordinates *stages = &deployment->axes[SERVING_STAGE].coordinates;
     uint32_t next = stages->count ? stages->at[0].stride : deployment_stage_chips(deployment);
-    return (double)bytes / fabric_survey_route(deployment->job.machine->fabric, 0, next).slowest_Bps;
+    return (double)bytes /
+           fabric_survey_route(deployment->job.machine->fabric, 0, next).slowest_Bps;
 }
 
 double serving_transfer_estimate_s(const struct deployment *deployment,

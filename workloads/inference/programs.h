@@ -32,7 +32,8 @@ struct program *serving_transfer_program(const struct deployment *deployment,
                                          const struct operator_transfer *transfer, uint64_t tokens,
                                          struct error *err);
 
-/* About how long that takes on the first stage, if nothing else moves. Infinite if it is too big. */
+/* About how long that takes on the first stage, if nothing else moves. Infinite if it is too big.
+ */
 double serving_transfer_estimate_s(const struct deployment *deployment,
                                    const struct operator_transfer *transfer, uint64_t tokens);
 

@@ -174,6 +174,16 @@ static void weigh_least_recomputation(struct layout_search *search, struct layou
     }
 }
 
+static double mean_compute_s(const struct step_work *work) {
+    double sum_s = 0, own_s = 0;
+    for (uint32_t stage = 0; stage < work->layout->pp; stage++) {
+        if (!work->partition->stages[stage].like_previous)
+            own_s = work_compute_s(work, stage);
+        sum_s += own_s;
+    }
+    return sum_s / work->layout->pp;
+}
+
 static double handicap_of(const struct step_work *work) {
     const struct layout *layout = work->layout;
     int unusual = (layout->axis_order > 0) + (layout->recomputed_layers > 0) +
@@ -189,7 +199,7 @@ static void consider(struct layout_search *search, const struct placed_mesh *pla
         return;
     candidate->estimate_s =
         fmax(step_estimate_s(&search->work, &placed->mesh, search->planner), candidate->bound_s);
-    candidate->compute_s = work_compute_s(&search->work, candidate->layout.pp / 2);
+    candidate->compute_s = mean_compute_s(&search->work);
     candidate->transfers = work_transfer_count(&search->work);
     candidate->handicap = handicap_of(&search->work);
     LIST_ADD(*search->list, *candidate);

@@ -15,7 +15,7 @@ struct candidate {
     struct training_footprint footprint;
     double bound_s;    /* no simulated step is shorter */
     double estimate_s; /* see estimate.h; 0 if it does not fit */
-    double compute_s;  /* of the middle stage */
+    double compute_s;  /* the mean over stages */
     double transfers;  /* and passes, of all stages */
     double handicap;   /* a little above 1, and more the harder the layout is to run */
 };
