@@ -145,6 +145,14 @@ static void add_service(const struct result *result, struct text *answer) {
         text_printf(answer, " and %s for each one after", FIGURE("tpot_p99_s"));
 }
 
+static void add_binding_pool(const struct result *result, struct text *answer) {
+    if (!result_has(result, "binding_pool"))
+        return;
+    const char *part = result_text(result, "binding_pool");
+    text_printf(answer, "; its capacity is bound by the %s %s", part,
+                same_text(part, "transfer") ? "of caches between the pools" : "pool");
+}
+
 static void answer_infer(const struct result *result, struct text *answer) {
     bool has_targets = result_has(result, "meets_targets");
     text_printf(answer, "%s on %s ", result_text(result, "model"), system_title(result).text);
@@ -161,6 +169,7 @@ static void answer_infer(const struct result *result, struct text *answer) {
         text_add(answer, has_targets ? "meets its targets and " : "");
         add_service(result, answer);
     }
+    add_binding_pool(result, answer);
     text_add(answer, ".");
     if (result_number(result, "max_rate_per_s") > 0)
         text_printf(answer, " The targets hold up to %s requests a second.",

@@ -245,7 +245,7 @@ def test_the_first_token_waits_for_the_cache_and_caches_for_each_other(infer):
 def test_the_answer_says_which_pool_binds(infer, options, part, rate_per_s):
     result = infer(FIXED_STEPS.replace("torus:1", "switch:3"), "--prefill-chips 1 --tp 1 --input-len 1000",
                    "--concurrency 64 --count 2000", options, "--output-len 9" * (part != "decode"))
-    assert result["binding_pool"] == part
+    assert result["binding_pool"] == part and f"bound by the {part}" in result["answer"]
     assert result["capacity_per_s"] == result[f"{part}_capacity_per_s"] == approx(rate_per_s, rel=0.01)
     assert result["requests_per_s"] == approx(rate_per_s, rel=0.03)
 
