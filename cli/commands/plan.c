@@ -97,6 +97,7 @@ void print_plan(const struct view *view) {
     putchar('\n');
     print_study_table(view, more);
     print_others(view);
+    print_stack_flags(view->results[0]);
     print_study_search(view->summary);
     fputs("To repeat the pick: ", stdout);
     put_safely(result_text(view->results[0], "command_line"), stdout);

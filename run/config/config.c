@@ -142,6 +142,12 @@ void result_give_stack_flags(struct result *result) {
     /* No stack here runs a recommender. */
     if (dialect && !result_has(result, "samples_per_s"))
         dialect->write(&flags, stack.text);
+    static const char *const in_no_stack[] = {"placement", "prefill-chips", "prefill-tp",
+                                              "prefill-ep"};
+    for (size_t i = 0; flags.line.length && i < COUNT_OF(in_no_stack); i++)
+        if (flags_option(&flags, in_no_stack[i]))
+            text_printf(&flags.lacking, " --%s %s", in_no_stack[i],
+                        flags_option(&flags, in_no_stack[i]));
     if (flags.lacking.length)
         flags_add(&flags, "# not in these flags:%s", flags.lacking.data);
     result_set_json(result, "stack_flags",

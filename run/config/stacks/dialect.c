@@ -207,6 +207,17 @@ bool flags_layout_is(const struct stack_flags *flags, const char *name, const ch
     return same_text(json_string_value(layout_member(flags, name)), text);
 }
 
+const char *flags_option(const struct stack_flags *flags, const char *name) {
+    size_t count;
+    const char **words =
+        arena_split(flags->arena, result_text(flags->result, "layout_options"), " ", &count);
+    for (size_t i = 0; i + 1 < count; i++)
+        if (starts_with(words[i], "--") && same_text(words[i] + strlen("--"), name))
+            return words[i + 1];
+    const struct scenario *scenario = flags->result->scenario;
+    return scenario_has(scenario, name) ? scenario_text(scenario, name) : NULL;
+}
+
 void flags_add(struct stack_flags *flags, const char *format, ...) {
     text_add(&flags->line, flags->line.length ? " " : "");
     TEXT_ADD_ARGUMENTS(&flags->line, format);

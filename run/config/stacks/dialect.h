@@ -78,6 +78,10 @@ struct job_size {
 struct job_size job_size(struct translation *job);
 
 /* Writing. */
+#define UNEVEN_STAGES " (the uneven split of the layers)"
+
+/* The value of an option in "layout_options", or else in the scenario; NULL if it is in neither. */
+const char *flags_option(const struct stack_flags *flags, const char *name);
 uint64_t flags_degree(const struct stack_flags *flags,
                       const char *name); /* of "layout"; 0 if none */
 bool flags_layout_is(const struct stack_flags *flags, const char *name, const char *text);

@@ -136,8 +136,6 @@ static void read_trtllm(struct translation *job) {
 static void add_launch(struct stack_flags *flags, const char *launch) {
     flags_add(flags, "%s ", launch);
     text_add_shell_word(&flags->line, result_text(flags->result, "model"));
-    const char *pools = strstr(result_text(flags->result, "layout_options"), " --prefill-chips");
-    text_add(&flags->lacking, pools ? pools : "");
 }
 
 static void add_degree(struct stack_flags *flags, const char *flag, uint64_t degree) {
@@ -148,9 +146,11 @@ static void add_degree(struct stack_flags *flags, const char *flag, uint64_t deg
 /* An option that was given or chosen, times `factor`. */
 static void add_limit(struct stack_flags *flags, const char *flag, const char *option,
                       uint64_t factor) {
-    if (scenario_has(flags->result->scenario, option))
-        flags_add(flags, "%s %.15g", flag,
-                  scenario_number(flags->result->scenario, option) * (double)factor);
+    const char *text = flags_option(flags, option);
+    struct error checked_when_set;
+    double value;
+    if (text && parse_quantity(text, option_named(option)->unit, &value, &checked_when_set))
+        flags_add(flags, "%s %.15g", flag, value * (double)factor);
 }
 
 /* A checkpoint brings its own precision, and only fp8 can be asked of any. */

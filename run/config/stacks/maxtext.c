@@ -264,6 +264,8 @@ static void write_maxtext(struct stack_flags *flags, const char *stack) {
         flags_add(flags, "quantization=%s", result_text(result, "dtype"));
     if (flags_degree(flags, "shard_optimizer"))
         flags_add(flags, "shard_optimizer_over_data=true");
+    if (pp > 1 && shape_of_model(flags->arena, result->scenario).layers % (pp * vpp))
+        text_add(&flags->lacking, UNEVEN_STAGES);
     if (flags_degree(flags, "recompute_layers"))
         flags_lack(flags, "recompute_layers");
     if (!flags_layout_is(flags, "schedule", "1f1b"))

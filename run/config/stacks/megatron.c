@@ -194,6 +194,19 @@ static void write_recomputation(struct stack_flags *flags, const char *model) {
         flags_lack(flags, "recompute_layers");
 }
 
+/* Chunks must be equal, though the embedding and the loss may each count as a layer. */
+static void write_split(struct stack_flags *flags, const char *model) {
+    uint64_t chunks = flags_degree(flags, "pp") * flags_degree(flags, "vpp");
+    uint64_t layers = chunks > 1 ? shape_of_model(flags->arena, flags->result->scenario).layers : 0;
+    uint64_t missing = (chunks - layers % chunks) % chunks;
+    if (missing == 2)
+        add_setting(flags, model, "account_for_embedding_in_pipeline_split", "true");
+    if (missing == 1 || missing == 2)
+        add_setting(flags, model, "account_for_loss_in_pipeline_split", "true");
+    if (missing > 2)
+        text_add(&flags->lacking, UNEVEN_STAGES);
+}
+
 static void write_megatron(struct stack_flags *flags, const char *stack) {
     bool is_nemo = same_text(stack, "nemo");
     const char *model = is_nemo ? "model" : NULL, *train = is_nemo ? "train" : NULL,
@@ -206,6 +219,7 @@ static void write_megatron(struct stack_flags *flags, const char *stack) {
               is_nemo ? "virtual_pipeline_model_parallel_size"
                       : "num_virtual_stages_per_pipeline_rank",
               flags_degree(flags, "vpp"), 1);
+    write_split(flags, model);
     add_count(flags, model, "context_parallel_size", flags_degree(flags, "cp"), 1);
     add_count(flags, model, "expert_model_parallel_size", flags_degree(flags, "ep"), 1);
     add_count(flags, model, "expert_tensor_parallel_size", flags_degree(flags, "etp"), tp);

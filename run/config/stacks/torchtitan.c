@@ -2,11 +2,12 @@
 #include "run/config/stacks/job_model.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
-enum {
-    END_LAYERS = 2 /* the embedding and the logits, which it counts as layers of a pipeline */
-};
+/* How many layers the embedding and the logits count as: one each by default. */
+static const char *const end_keys[] = {"pipeline_parallel_first_stage_less_layers",
+                                       "pipeline_parallel_last_stage_less_layers"};
 
 /* The first two rows of a schedule are written: for one chunk a stage, and for several. */
 static const struct {
@@ -33,9 +34,11 @@ static void read_pipeline(struct translation *job, uint64_t pp, uint64_t layers)
             arena_format(job->arena, "which is taken as --schedule %s", schedules[row].schedule));
     }
     uint64_t chunk_layers = job_count(job, "pipeline_parallel_layers_per_stage", 0);
+    for (size_t i = 0; i < COUNT_OF(end_keys); i++)
+        layers += (uint64_t)fmax(0, job_number(job, end_keys[i], 1));
     job_put(job, "schedule", schedules[row].schedule);
     job_put_count(job, "vpp",
-                  chunk_layers ? divide_up(divide_up(layers + END_LAYERS, chunk_layers), pp)
+                  chunk_layers ? divide_up(divide_up(layers, chunk_layers), pp)
                                : schedules[row].chunks);
 }
 
@@ -101,6 +104,20 @@ static void add_degree(struct stack_flags *flags, const char *axis, const char *
         flags_add(flags, "--parallelism.%s_degree %" PRIu64, axis, flags_degree(flags, name));
 }
 
+/* It takes the layers of a chunk, and not every count of chunks follows from one. */
+static void write_chunks(struct stack_flags *flags, uint64_t layers, uint64_t chunks) {
+    for (uint64_t weight = 2; weight-- > 0;) {
+        uint64_t counted = layers + weight * COUNT_OF(end_keys), each = divide_up(counted, chunks);
+        if (each == 0 || divide_up(counted, each) != chunks)
+            continue;
+        flags_add(flags, "--parallelism.pipeline_parallel_layers_per_stage %" PRIu64, each);
+        for (size_t i = 0; weight == 0 && i < COUNT_OF(end_keys); i++)
+            flags_add(flags, "--parallelism.%s 0", end_keys[i]);
+        return;
+    }
+    flags_lack(flags, "vpp");
+}
+
 static void write_pipeline(struct stack_flags *flags, uint64_t layers) {
     uint64_t vpp = flags_degree(flags, "vpp");
     size_t row = 0;
@@ -113,8 +130,7 @@ static void write_pipeline(struct stack_flags *flags, uint64_t layers) {
     else
         flags_lack(flags, "schedule");
     if (vpp > 2)
-        flags_add(flags, "--parallelism.pipeline_parallel_layers_per_stage %" PRIu64,
-                  divide_up(layers + END_LAYERS, flags_degree(flags, "pp") * vpp));
+        write_chunks(flags, layers, flags_degree(flags, "pp") * vpp);
     flags_add(flags, "--parallelism.pipeline_parallel_microbatch_size %" PRIu64,
               flags_degree(flags, "micro_batch"));
 }
