@@ -12,8 +12,7 @@ enum {
 
 struct coflow_loader {
     struct route_walker walker;
-    uint32_t *place_of_link;            /* among the loads of the stage in hand, if it is one */
-    LIST_OF(double) busy_ps;            /* beside those loads */
+    LIST_OF(double) busy_ps;            /* beside the loads of the stage in hand */
     uint8_t stage_of_phase[MAX_PHASES]; /* as the pattern's first coflow has them */
     double progress_of_sender;
 };
@@ -24,8 +23,9 @@ static double end_phase(struct coflow_loader *loader, struct coflow_stage *stage
     struct coflows *coflows = walker->coflows;
     double busiest_ps = 0;
     for (size_t i = 0; i < walker->listed.count; i++) {
-        uint32_t link = walker->listed.at[i], *place = &loader->place_of_link[link];
-        struct link_tally *tally = &walker->tallies[link];
+        uint32_t link = walker->listed.at[i];
+        struct link_tally *tally = walker_tally(walker, link);
+        uint32_t *place = &tally->place;
         if (tally->bytes) {
             if (*place >= stage->load_count ||
                 coflows->loads.at[stage->first_load + *place].link != link) {
@@ -33,7 +33,7 @@ static double end_phase(struct coflow_loader *loader, struct coflow_stage *stage
                 LIST_ADD(coflows->loads, ((struct link_load){link}));
                 LIST_ADD(loader->busy_ps, 0);
             }
-            double busy_ps = tally->wire_bytes * walker->engine->block.links[link].ps_per_byte;
+            double busy_ps = tally->wire_bytes * tally->ps_per_byte;
             struct link_load *load = &coflows->loads.at[stage->first_load + *place];
             load->bytes += tally->bytes;
             load->connections +=
@@ -42,7 +42,8 @@ static double end_phase(struct coflow_loader *loader, struct coflow_stage *stage
             loader->busy_ps.at[*place] += busy_ps;
             busiest_ps = busy_ps > busiest_ps ? busy_ps : busiest_ps;
         }
-        *tally = (struct link_tally){tally->to, tally->latency_ps, tally->ps_per_byte};
+        tally->bytes = 0;
+        tally->wire_bytes = tally->connections = 0;
     }
     walker->listed.count = 0;
     return busiest_ps;
@@ -64,13 +65,10 @@ static void end_stage(struct coflow_loader *loader, const struct coflow *coflow,
         walker_op_of(&loader->walker, coflows->members.at[coflow->senders.first])->label;
     for (size_t i = 0; i < stage->load_count; i++) {
         struct link_load *load = &coflows->loads.at[stage->first_load + i];
-        struct link *link = &engine->block.links[load->link];
-        double all_ps = loader->busy_ps.at[i] * uses;
+        struct link_tally *tally = walker_tally(&loader->walker, load->link);
         load->busy_ps = (float)(loader->busy_ps.at[i] * (1 + FLT_EPSILON)); /* never rounded down */
-        link->bytes += load->bytes * uses;
-        link->busy_ps = all_ps < (double)(TIME_LIMIT_PS - link->busy_ps)
-                            ? link->busy_ps + (int64_t)(all_ps + 0.5)
-                            : TIME_LIMIT_PS;
+        tally->all_bytes += load->bytes * uses;
+        tally->all_busy_ps += loader->busy_ps.at[i] * uses;
         if (engine->observer)
             watch_load(engine->observer, load, label, uses);
     }
@@ -153,14 +151,17 @@ static enum flow_outcome load_pattern(struct coflow_loader *loader,
 enum flow_outcome coflows_load(struct coflows *coflows, struct error *err) {
     struct coflow_loader loader = {
         .walker = walker_new(coflows),
-        .place_of_link = allocate(block_link_count(&coflows->engine->block), sizeof(uint32_t)),
         .progress_of_sender = LOADING_SHARE / fmax(1, (double)coflows->members.count),
     };
     enum flow_outcome outcome = FLOW_DONE;
     for (size_t i = 0; outcome == FLOW_DONE && i < coflows->patterns.count; i++)
         outcome = load_pattern(&loader, &coflows->patterns.at[i], err);
+    for (size_t i = 0; i < block_link_count(&coflows->engine->block); i++) {
+        const struct link_tally *tally = walker_tally(&loader.walker, i);
+        coflows->engine->block.links[i].bytes = tally->all_bytes;
+        coflows->engine->block.links[i].busy_ps = ps_from_s(tally->all_busy_ps / PS_PER_S);
+    }
     walker_free(&loader.walker);
-    free(loader.place_of_link);
     free(loader.busy_ps.at);
     return outcome;
 }

@@ -4,6 +4,7 @@
 
 #include <float.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     POLL_EVERY_WORK = 1 << 16,    /* messages */
@@ -16,27 +17,29 @@ struct route_walker walker_new(struct coflows *coflows) {
     struct route_walker walker = {
         .coflows = coflows,
         .engine = engine,
-        .tallies = allocate_aligned(links, sizeof *walker.tallies),
+        .tallies = allocate_aligned(tally_index(links), sizeof *walker.tallies),
+        .far_ends = allocate(tally_index(links), sizeof *walker.far_ends),
         .op_of_role = allocate(program_role_count(engine->program), sizeof(struct op *)),
         .unread = allocate(engine->fabric->chips, sizeof *walker.unread),
     };
     for (size_t i = 0; i < links; i++) {
         const struct link *link = &engine->block.links[i];
-        walker.tallies[i] =
-            (struct link_tally){link->to, (float)link->latency_ps, (float)link->ps_per_byte};
+        *walker_tally(&walker, i) = (struct link_tally){link->ps_per_byte, (float)link->latency_ps};
+        walker.far_ends[tally_index(i)] = link->to;
     }
     return walker;
 }
 
 void walker_free(struct route_walker *walker) {
     free(walker->tallies);
+    free(walker->far_ends);
     free(walker->listed.at);
     free(walker->op_of_role);
     free(walker->unread);
 }
 
-static struct link_tally *open_tally(struct route_walker *walker, size_t link) {
-    struct link_tally *tally = &walker->tallies[link];
+ALWAYS_INLINE struct link_tally *open_tally(struct route_walker *walker, size_t link) {
+    struct link_tally *tally = walker_tally(walker, link);
     if (RARELY(tally->connections == 0)) {
         tally->connections = FLT_MIN;
         LIST_ADD(walker->listed, (uint32_t)link);
@@ -74,12 +77,13 @@ static void follow_route(struct route_walker *walker, struct lane_run *run,
     float latency_ps = (float)message->delay_ps, longest_ps = 0;
     float opened = run->count < 0 ? -1.0F : is_new_connection(walker, dst, route);
     for (uint32_t node = src; node != dst; hops++) {
-        struct link_tally *tally =
-            open_tally(walker, first_link[node] + next_port(fabric, node, dst, &route));
+        size_t link = first_link[node] + next_port(fabric, node, dst, &route);
+        uint32_t to = walker->far_ends[tally_index(link)];
+        struct link_tally *tally = open_tally(walker, link);
         int64_t bytes = (int64_t)piece_bytes;
         float connections = opened;
         if (RARELY(message->merge_kind != MERGE_NONE) &&
-            (message->merge_kind == MERGE_FIRST_LINK ? node == src : tally->to == dst)) {
+            (message->merge_kind == MERGE_FIRST_LINK ? node == src : to == dst)) {
             bytes = (int64_t)divide_up(piece_bytes, message->merge);
             connections /= message->merge;
         }
@@ -87,10 +91,10 @@ static void follow_route(struct route_walker *walker, struct lane_run *run,
         run->sent_bytes += node == src ? bytes : 0;
         tally->bytes += (uint64_t)bytes * (uint64_t)run->count;
         tally->wire_bytes += (double)bytes * times;
-        float busy_ps = (float)bytes * tally->ps_per_byte;
+        float busy_ps = (float)((double)bytes * tally->ps_per_byte);
         longest_ps = busy_ps > longest_ps ? busy_ps : longest_ps;
         latency_ps += tally->latency_ps;
-        node = tally->to;
+        node = to;
     }
     walker->engine->hops += hops;
     double transit_ps = latency_ps + longest_ps * stretch;
@@ -229,7 +233,8 @@ static void unfold_tallies(struct route_walker *walker, const struct coordinates
     const struct block *real = &walker->engine->block;
     struct block classes;
     block_build(&classes, real->fabric, folded, NULL);
-    struct link_tally *sums = allocate(block_link_count(&classes), sizeof *sums);
+    struct link_tally *sums = allocate_aligned(block_link_count(&classes), sizeof *sums);
+    memset(sums, 0, block_link_count(&classes) * sizeof *sums);
     for (int gives = 0; gives <= 1; gives++)
         for (uint32_t node = 0; node < real->fabric->nodes; node++)
             for (uint32_t port = 0; port < block_port_count(real, node); port++) {

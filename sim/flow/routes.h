@@ -5,13 +5,19 @@
 
 #include "sim/flow/coflows.h"
 
-/* What a walk needs of a link, and what the phase in hand has given it, in half a cache line. */
+/* What a walk needs of a link, and what it has given the link, in one cache line. */
 struct link_tally {
-    uint32_t to;
-    float latency_ps, ps_per_byte;
-    float connections; /* 0 while the link is not listed */
+    _Alignas(CACHE_LINE_BYTES) double ps_per_byte;
+    float latency_ps;
+
+    /* Of the phase in hand. */
     uint64_t bytes;
     double wire_bytes; /* with the protocol's framing */
+    float connections; /* 0 while the link is not listed */
+
+    uint32_t place; /* among the loads of the stage in hand, if it is one of them */
+    uint64_t all_bytes;
+    double all_busy_ps;
 };
 
 enum {
@@ -21,7 +27,8 @@ enum {
 struct route_walker {
     struct coflows *coflows;
     struct engine *engine;
-    struct link_tally *tallies;   /* by link */
+    struct link_tally *tallies;   /* by walker_tally() */
+    uint32_t *far_ends;           /* likewise; apart, so that a walk need not wait for each tally */
     LIST_OF(uint32_t) listed;     /* the links that have a tally; whoever reads one clears it */
     const struct op **op_of_role; /* in the pattern in hand */
     int64_t *unread;              /* by chip: the messages sent to it, less those that it awaits */
@@ -46,6 +53,15 @@ void walker_free(struct route_walker *walker);
 /* Tally one phase, and list the receivers of a send. `uses` multiplies the labels' bytes. */
 struct phase_time walker_follow_phase(struct route_walker *walker, struct coflow *coflow,
                                       uint32_t uses, uint32_t phase);
+
+/* A group's links lie at powers of two from each other, and without gaps would share cache sets. */
+static inline size_t tally_index(size_t link) {
+    return link + link / 64 + link / 4096;
+}
+
+static inline struct link_tally *walker_tally(const struct route_walker *walker, size_t link) {
+    return &walker->tallies[tally_index(link)];
+}
 
 static inline const struct op *walker_op_of(const struct route_walker *walker, uint32_t chip) {
     return walker->op_of_role[program_role_of(walker->engine->program, chip)];
