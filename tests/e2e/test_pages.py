@@ -1,5 +1,6 @@
 """The pages, in headless Chromium. Every test also fails on an error in the console."""
 
+import gzip
 import json
 import re
 
@@ -9,7 +10,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select
 
 from browser import Browser
-from harness import Podsim, plain_build_only
+from harness import ROOT, Podsim, plain_build_only
 from server import ENDLESS, serving
 
 pytestmark = plain_build_only
@@ -38,7 +39,8 @@ VIEWS = [
     (PLAN, {"Cost against time", "Energy against time"}),
     ("collective all-reduce --system torus:4x4 --size 1MiB --network flow", {"Torus"}),
     ("train --model mixtral-8x7b --system h100:16 --batch 16 --seq-len 1024 --ep 8", {"Timeline"}),
-    ("infer --model llama3-8b --system h100:2 --prefill-chips 1 --rate 5 --count 50", {"Time to first token"}),
+    ("infer --model llama3-8b --system h100:2 --prefill-chips 1 --rate 5 --count 50",
+     {"What each pool carries alone"}),
 ]
 
 
@@ -156,6 +158,14 @@ def test_the_page_has_the_words_of_the_text_and_explains_its_terms(podsim, brows
     assert browser.texts("td:nth-child(6)") == ["the simulated span", "the fleet's horizon", "the collective", "a step"]
 
 
+@pytest.mark.parametrize("study", [f"compare train {TRAIN} --systems h100,b200 --chips 8", PLAN])
+def test_a_study_has_the_words_of_its_text(podsim, browser, study):
+    text = " ".join(podsim.run(study).stdout.split())
+    browser.open(report(podsim))
+    words = browser.texts(".trust, .assumptions dd")
+    assert words[0].startswith("Expected error") and [each for each in words if each not in text] == []
+
+
 @pytest.mark.parametrize("sound, unsound, flag", [
     (TOO_BIG.replace("70b", "8b").replace("--dp", "--fsdp"), TOO_BIG, "does not fit in memory"),
     (f"{SERVE} --rate 5", f"{SERVE} --rate 500", "is overloaded"),
@@ -214,6 +224,16 @@ def test_a_system_without_a_price_shows_no_cost(podsim, browser):
     browser.open(report(podsim))
     assert list(browser.chart("Cost as systems grow")) == ["h100"]
     assert not {"NaN", "undefined", "null"} & set(browser.text().split())
+
+
+def test_runs_of_the_first_release_have_an_answer_and_open(podsim, browser):
+    (podsim.folder / "podsim.db").write_bytes(gzip.decompress((ROOT / "tests/compat/1.0/podsim.db.gz").read_bytes()))
+    url = report(podsim)
+    browser.open(url + "#/run/1")
+    assert len(browser.texts(".answer")) == 1 and browser.texts(".trust") == []
+    for (study,) in podsim.query("SELECT study FROM runs GROUP BY study HAVING count(*) > 1"):
+        browser.open(f"{url}#/study/{study}")
+        assert browser.card("Runs") and "undefined" not in browser.text()
 
 
 def test_predicted_against_measured(podsim, browser):

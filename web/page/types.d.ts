@@ -207,6 +207,8 @@ interface Explanation {
 interface RunDetail extends Run {
     /** Of this run alone, where its result has a whole study's. */
     answer?: string;
+    /** On the first run of a study, the expected error of them all. */
+    study_error?: string;
     /** Of the simulation behind links and chips: the whole run, or one step of an `infer`. */
     span_s: number;
     notes: Notes;

@@ -6,8 +6,10 @@
 #include "base/version.h"
 #include "run/result/result.h"
 #include "run/wording/answer.h"
+#include "run/wording/trust.h"
 #include "web/report/pictures/pictures.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define RUN_COLUMNS                                                                                \
@@ -166,6 +168,40 @@ static void add_own_answer(struct result *result, json_t *detail) {
     json_object_set(detail, "answer", json_object_get(result->values, "answer"));
 }
 
+/* For the first run of a study: the expected error of all its runs. */
+static bool add_study_error(const struct evidence *evidence, json_t *detail, struct error *err) {
+    if (member_whole(detail, "study") != evidence->run_id)
+        return true;
+    json_t *rows = evidence_query(
+        evidence, err,
+        "SELECT result, json_object('chip_is_unmeasured', notes -> 'chip_is_unmeasured') AS notes"
+        " FROM runs WHERE id >= ?1 AND study = ?1 AND json_valid(notes) AND json_valid(result)"
+        " AND json_type(result, '$.expected_error') IS NOT NULL LIMIT %d",
+        MAX_LISTED_RUNS);
+    if (!rows)
+        return false;
+    size_t count = json_array_size(rows);
+    struct result *results = allocate(count + 1, sizeof *results);
+    const struct result **each = allocate(count + 1, sizeof *each);
+    for (size_t i = 0; i < count; i++) {
+        json_t *row = json_array_get(rows, i);
+        parse_column(row, "result");
+        parse_column(row, "notes");
+        results[i].values = json_object_get(row, "result");
+        results[i].notes = json_object_get(row, "notes");
+        each[i] = &results[i];
+    }
+    struct text words = {0};
+    if (count > 0)
+        word_expected_error(each, count, &words);
+    json_object_set_new(detail, "study_error", text_to_json(text_string(&words)));
+    text_free(&words);
+    free((void *)each);
+    free(results);
+    json_decref(rows);
+    return true;
+}
+
 static bool add_evidence(const struct evidence *evidence, json_t *detail, struct error *err) {
     add_own_answer(evidence->result, detail);
     json_object_set_new(detail, "span_s", number_to_json(evidence->span_s));
@@ -173,7 +209,8 @@ static bool add_evidence(const struct evidence *evidence, json_t *detail, struct
     json_object_set(detail, "time_parts", evidence->time_parts);
     json_object_set(detail, "operations", evidence->operations);
     json_object_set(detail, "tiers", evidence->tiers);
-    return add_rows(detail, "findings", find_bottlenecks(evidence, err)) &&
+    return add_study_error(evidence, detail, err) &&
+           add_rows(detail, "findings", find_bottlenecks(evidence, err)) &&
            add_rows(detail, "hottest_links", hottest_links(evidence, err)) &&
            add_rows(detail, "dead_links", dead_links(evidence, err)) &&
            add_torus_map(evidence, detail, err) && add_tier_maps(evidence, detail, err) &&

@@ -47,7 +47,15 @@ const LADDERS = {
     fraction: [[0.01, "%"]],
 };
 
-const SPELT_IN_SECONDS = 600;
+/**
+ * Spans keep to a unit up to so many seconds, as in podsim's answers: "27.26 h".
+ * @type {[number, [number, string]][]}
+ */
+const LONG_SPANS = [
+    [300, [1, "s"]],
+    [7200, [60, "min"]],
+    [172800, [3600, "h"]],
+];
 const ROUNDING = 1e-9;
 const LEAST_SPELT_OUT = 1e-6;
 const LEAST_SPELT_OUT_MONEY = 1e-4;
@@ -96,8 +104,8 @@ function formatMoney(amount) {
  */
 export function format(value, unit) {
     if (typeof value !== "number") return formatSetting(value);
-    if (unit === "seconds" && Math.abs(value) >= 1 && Math.abs(value) < SPELT_IN_SECONDS)
-        return `${formatNumber(value)} s`;
+    const span = unit === "seconds" && value >= 1 && LONG_SPANS.find(([below]) => value < below);
+    if (span) return formatIn(value, span[1]);
     if (unit === "fraction") return `${formatNumber(Number((100 * value).toFixed(1)))}%`;
     return unit === "money" ? formatMoney(value) : formatIn(value, unitFor(value, unit));
 }
@@ -128,6 +136,7 @@ export function formatRange(first, last) {
 
 /** @param {string} words */
 export function capitalised(words) {
+    if (/^p\d/.test(words)) return words; // a percentile
     return words.charAt(0).toUpperCase() + words.slice(1);
 }
 

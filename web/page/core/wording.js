@@ -48,9 +48,9 @@ export function answer(text, isBadNews) {
     return text && element("p", { class: isBadNews ? "answer bad" : "answer" }, text);
 }
 
-/** @param {Notes} [notes] */
-export function expectedError(notes) {
-    return notes?.expected_error && element("p", { class: "note trust" }, notes.expected_error);
+/** @param {string} [text] */
+export function expectedError(text) {
+    return text && element("p", { class: "note trust" }, text);
 }
 
 /** @param {Notes} [notes] */

@@ -23,7 +23,7 @@ import { explanationCards } from "podsim/run/findings.js";
 import { headlines } from "podsim/run/headlines.js";
 import { hottestCard, loadCard, tiersCard } from "podsim/run/links.js";
 import { baseChooser, pairCard } from "podsim/run/pair.js";
-import { latencyCards, occupancyCard } from "podsim/run/service.js";
+import { latencyCards, occupancyCard, poolsCard } from "podsim/run/service.js";
 import { breakdownCard, memoryCard } from "podsim/run/shares.js";
 import { switchesCard } from "podsim/run/switches.js";
 import { torusCards } from "podsim/run/torus.js";
@@ -74,7 +74,7 @@ function picturesOf(run) {
             breakdownCard(run),
             memoryCard(run),
         ),
-        cards(occupancyCard(run), ...latencyCards(run)),
+        cards(poolsCard(run), occupancyCard(run), ...latencyCards(run)),
         isOneStep &&
             notice(`What follows is one typical step, of ${format(run.span_s, "seconds")}.`),
         cards(timelineCard(run), ...torusCards(run), switchesCard(run), clusterCard(run)),
@@ -130,7 +130,7 @@ export async function runPage(catalog, id, baseId) {
         runHeading(catalog, run),
         answer(detail?.answer ?? run.result.answer, Boolean(run.shortfall)),
         ...warningsAbove(run, base),
-        expectedError(detail?.notes),
+        expectedError(detail?.notes.expected_error),
         headlines(catalog, run, base, detail?.notes.healthy),
         baseChooser(catalog, run, base),
         base && cards(pairCard(catalog, run, base)),

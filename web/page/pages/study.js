@@ -11,13 +11,13 @@ import {
     varyingOptions,
 } from "podsim/core/runs.js";
 import { isLive, loadRun } from "podsim/core/source.js";
+import { expectedError } from "podsim/core/wording.js";
 import { askAgainCard } from "podsim/live/form.js";
 import { headlines } from "podsim/run/headlines.js";
 import { scalingCards, sideBySideCard, standardCurveCards } from "podsim/study/curves.js";
 import { resultsTable } from "podsim/study/run_table.js";
 import { tradeOffCards } from "podsim/study/trade_off.js";
 import {
-    answerList,
     assumptionCards,
     breakEvenCard,
     limitsCard,
@@ -72,7 +72,9 @@ function chartsOf(catalog, runs, candidates) {
 export async function studyPage(catalog, runs) {
     const [first] = runs;
     const search = searchOf(runs);
-    const notes = search ? (await loadRun(first.id))?.notes : undefined;
+    const lead = runs.every((run) => run.study === first.id) ? await loadRun(first.id) : undefined;
+    const notes = search ? lead?.notes : undefined;
+    const answers = await studyAnswers(runs, Boolean(search));
     const assumed = await assumptionCards(runs);
     const form = isLive && notes?.study && (await askAgainCard(first, notes.study));
     const charts = chartsOf(catalog, runs, notes?.candidates);
@@ -86,8 +88,9 @@ export async function studyPage(catalog, runs) {
             counted(runs.length, "run"),
             varying.size > 0 && `, differing in ${[...varying].join(", ")}`,
         ),
-        ...(search ? studyAnswers(runs) : answerList(runs)),
+        ...answers,
         ...studyWarnings(runs),
+        expectedError(lead?.study_error),
         search === "plan" && headlines(catalog, first),
         search === "plan" && cards(pickCard(first), limitsCard(notes?.study)),
         cards(

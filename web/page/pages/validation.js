@@ -6,6 +6,7 @@ import { fieldOf } from "podsim/core/fields.js";
 import { counted, format } from "podsim/core/format.js";
 import { groupBy } from "podsim/core/runs.js";
 import { column, table } from "podsim/core/table.js";
+import { answer } from "podsim/core/wording.js";
 
 const WORST_AT_FIRST = 15;
 const CLOSE = 0.1;
@@ -13,6 +14,12 @@ const CLOSE = 0.1;
 /** @param {Measurement} row */
 function errorOf({ predicted, measured }) {
     return predicted / measured - 1;
+}
+
+/** @param {Measurement[]} rows */
+function closeness(rows) {
+    const close = rows.filter((row) => Math.abs(errorOf(row)) <= CLOSE).length;
+    return `${close} of ${counted(rows.length, "prediction")} are within ${format(CLOSE, "fraction")}.`;
 }
 
 /**
@@ -38,7 +45,6 @@ function scatterCards(catalog, rows) {
         x: value,
         y: value,
     }));
-    const close = rows.filter((row) => Math.abs(errorOf(row)) <= CLOSE).length;
     const measured = { label: `${label}, measured`, unit, log: true };
     return [
         card(
@@ -51,9 +57,7 @@ function scatterCards(catalog, rows) {
         card(
             `${rows[0].group}: error`,
             plot(measured, { label: "Error", unit: "fraction" }, seriesOf(errorOf)),
-            note(
-                `${close} of ${counted(rows.length, "prediction")} are within ${format(CLOSE, "fraction")}.`,
-            ),
+            note(closeness(rows)),
         ),
     ];
 }
@@ -94,6 +98,7 @@ export function validationPage(catalog, rows) {
     return [
         question(catalog.questions.validate),
         heading("Predicted against measured", counted(rows.length, "measurement")),
+        answer(closeness(rows)),
         cards(
             ...groups.flatMap((members) => scatterCards(catalog, members)),
             wideCard("Measurements, worst first", rowsTable(catalog, rows)),

@@ -61,7 +61,7 @@ export function pairCard(catalog, run, base) {
             ? changeBetween(run, base, field.key)
             : "other work",
     }));
-    return wideCard(
+    const made = wideCard(
         `Beside run ${base.id}`,
         table(
             [
@@ -79,4 +79,6 @@ export function pairCard(catalog, run, base) {
                     "Judge by rates and by figures per token.",
             ),
     );
+    made.classList.add("pair");
+    return made;
 }

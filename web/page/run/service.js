@@ -1,5 +1,6 @@
 // Runs that span many requests or jobs: their latencies, and what was going on when.
 
+import { bars } from "podsim/charts/bars.js";
 import { plot, steppedSeries } from "podsim/charts/plot.js";
 import { card, note, wideCard } from "podsim/core/dom.js";
 import { format, titleOf } from "podsim/core/format.js";
@@ -36,6 +37,31 @@ export function latencyCards({ notes }) {
     return Object.entries(notes.latency_quantiles ?? {})
         .filter(([, quantiles]) => quantiles.length > 1)
         .map(([key, quantiles]) => latencyCard(LATENCY_NAMES[key] ?? titleOf(key), quantiles));
+}
+
+/**
+ * Of a deployment that is split into a pool for prompts and one for decoding.
+ * @param {RunDetail} run
+ */
+export function poolsCard({ result }) {
+    /** @type {[string, number][]} */
+    const parts = ["prefill", "transfer", "decode"].map((part) => [
+        part,
+        result[`${part}_capacity_per_s`],
+    ]);
+    return (
+        result.binding_pool &&
+        card(
+            "What each pool carries alone",
+            bars(
+                { label: "Requests/s", unit: "number" },
+                parts.filter(([, rate]) => rate > 0),
+            ),
+            note(
+                `Bound by ${result.binding_pool}. Transfer is the links that move the KV cache between the pools.`,
+            ),
+        )
+    );
 }
 
 /** @param {RunDetail} run */

@@ -6,14 +6,7 @@ import { formatNumber, formatSetting } from "podsim/core/format.js";
 import { groupBy, runLink, seriesOf, systemOf } from "podsim/core/runs.js";
 import { loadRun } from "podsim/core/source.js";
 import { definitions, table } from "podsim/core/table.js";
-import {
-    answer,
-    assumptions,
-    expectedError,
-    sharedWarnings,
-    warning,
-    warningsOf,
-} from "podsim/core/wording.js";
+import { answer, assumptions, sharedWarnings, warning, warningsOf } from "podsim/core/wording.js";
 import { figureColumn, runColumns } from "podsim/study/run_table.js";
 
 const LINES_AT_FIRST = 4;
@@ -37,7 +30,7 @@ function firstFew(lines, what) {
  * The answers of runs that have none in common, bad news first.
  * @param {Run[]} runs
  */
-export function answerList(runs) {
+function answerList(runs) {
     const lines = runs
         .filter(({ result }) => result.answer)
         .sort((a, b) => Number(!a.shortfall) - Number(!b.shortfall))
@@ -54,14 +47,25 @@ export function answerList(runs) {
 }
 
 /**
- * A `compare` of several message sizes has an answer for each.
- * @param {Run[]} runs of one `compare` or `plan`
+ * A search has its answer on its first run, and a `compare` one for each message size.
+ * @param {Run[]} runs
+ * @param {boolean} areOneSearch
  */
-export function studyAnswers(runs) {
-    const firsts = [
-        ...groupBy(runs, ({ result }) => result.scaling === "strong" && result.size_bytes),
-    ];
-    return firsts.map(([, [first]]) => answer(first.result.answer));
+export async function studyAnswers(runs, areOneSearch) {
+    const isFirst = (/** @type {Run} */ run) =>
+        run.result.rank
+            ? run === runs[0]
+            : seriesOf(run) === seriesOf(runs[0]) && run.chips === runs[0].chips;
+    const firsts = await Promise.all(
+        runs
+            .filter((run) => areOneSearch && isFirst(run))
+            .map(
+                async (run) =>
+                    run.result.answer !== (await loadRun(run.id))?.answer &&
+                    answer(run.result.answer),
+            ),
+    );
+    return firsts.some(Boolean) ? firsts : answerList(runs);
 }
 
 /** @param {Run[]} runs */
@@ -136,19 +140,15 @@ export function breakEvenCard(catalog, runs) {
 }
 
 /**
- * Each system's prices and power, and the expected error of its first run.
+ * Each system's prices and power.
  * @param {Run[]} runs
  */
 export async function assumptionCards(runs) {
     const systems = [...groupBy(runs, seriesOf)].slice(0, MAX_SYSTEMS);
     return Promise.all(
         systems.map(async ([name, [first]]) => {
-            const notes = (await loadRun(first.id))?.notes;
-            const phrases = assumptions(notes);
-            return (
-                phrases &&
-                card(`Assumptions for ${name} (run ${first.id})`, phrases, expectedError(notes))
-            );
+            const phrases = assumptions((await loadRun(first.id))?.notes);
+            return phrases && card(`Assumptions for ${name}, as in run ${first.id}`, phrases);
         }),
     );
 }
