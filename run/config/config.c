@@ -3,6 +3,8 @@
 #include "base/c_locale.h"
 #include "run/config/stacks/dialect.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,6 +78,18 @@ static void warn_of_unmodelled(struct translation *job, const struct dialect *di
     }
 }
 
+static void read_prefill_pool(struct translation *job, const struct dialect *dialect) {
+    job->in_prefill = true;
+    job->replicas = 1;
+    dialect->read(job);
+    warn_of_unmodelled(job, dialect);
+    double stage = fmax(scenario_number(job->scenario, "prefill-tp"),
+                        scenario_number(job->scenario, "prefill-ep"));
+    double chips = (double)job->settings.prefill_servers * (double)job->replicas * stage *
+                   scenario_number(job->scenario, "pp");
+    job_put_count(job, "prefill-chips", (uint64_t)fmin(chips, UINT32_MAX));
+}
+
 static void translate(struct translation *job) {
     const struct dialect *dialect = find_dialect(job);
     const char *command = scenario_command(job->given)->name;
@@ -95,6 +109,8 @@ static void translate(struct translation *job) {
     }
     dialect->read(job);
     warn_of_unmodelled(job, dialect);
+    if (job->settings.prefill_servers && dialect->prefill_role)
+        read_prefill_pool(job, dialect);
     if (!scenario_has(job->scenario, "model"))
         job_fail(job, NULL, "it names no model; add --model");
     if (job->left_to_study.length && !job->failed)
@@ -131,6 +147,14 @@ struct scenario *scenario_with_config(const struct scenario *given, struct warni
     return NULL;
 }
 
+static void write_pool(struct stack_flags *flags, const struct dialect *dialect, const char *stack,
+                       const char *layout, const char *role) {
+    flags->layout = layout;
+    flags_add(flags, "for i in {1..%" PRIu64 "}; do", flags_degree(flags, "replicas"));
+    dialect->write(flags, stack);
+    flags_add(flags, "%s & done;", role);
+}
+
 void result_give_stack_flags(struct result *result) {
     if (!result_has(result, "layout"))
         return;
@@ -138,16 +162,15 @@ void result_give_stack_flags(struct result *result) {
     struct short_text stack = short_printf("%.*s", (int)strcspn(dated, ":"), dated);
     const struct dialect *dialect = dialect_of_stack(stack.text);
     struct arena arena = {0};
-    struct stack_flags flags = {.result = result, .arena = &arena};
-    /* No stack here runs a recommender. */
-    if (dialect && !result_has(result, "samples_per_s"))
+    struct stack_flags flags = {.result = result, .arena = &arena, .layout = "layout"};
+    if (dialect && result_has(result, "prefill_layout")) {
+        write_pool(&flags, dialect, stack.text, "prefill_layout", dialect->prefill_role);
+        write_pool(&flags, dialect, stack.text, "layout", dialect->decode_role);
+    } else if (dialect && !result_has(result, "samples_per_s")) { /* none runs a recommender */
         dialect->write(&flags, stack.text);
-    static const char *const in_no_stack[] = {"placement", "prefill-chips", "prefill-tp",
-                                              "prefill-ep"};
-    for (size_t i = 0; flags.line.length && i < COUNT_OF(in_no_stack); i++)
-        if (flags_option(&flags, in_no_stack[i]))
-            text_printf(&flags.lacking, " --%s %s", in_no_stack[i],
-                        flags_option(&flags, in_no_stack[i]));
+    }
+    if (flags.line.length && flags_option(&flags, "placement"))
+        text_printf(&flags.lacking, " --placement %s", flags_option(&flags, "placement"));
     if (flags.lacking.length)
         flags_add(&flags, "# not in these flags:%s", flags.lacking.data);
     result_set_json(result, "stack_flags",

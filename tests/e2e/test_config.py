@@ -140,7 +140,8 @@ def test_studies_take_the_job_and_choose_the_layout(podsim):
     ("train --model llama3-8b --system tpu-v5p:2x2x2 --slices 2", "--batch 48 --seq-len 512"),
     ("train --model llama3-8b --system tpu-v7x:2x2x2", "--tp 2 --fsdp 2 --batch 12 --seq-len 512"),
     *[(f"infer {MOE} {SERVE}", f"--stack {stack} {layout}") for stack in ("vllm", "sglang", "trtllm")
-      for layout in ("--tp 2 --pp 2 --max-batch 3", "--tp 1 --ep 4 --step-tokens 48", "--tp 4 --ep 4")],
+      for layout in ("--tp 2 --pp 2 --max-batch 3", "--tp 1 --ep 4 --step-tokens 48", "--tp 4 --ep 4",
+                     "--tp 1 --ep 2 --prefill-chips 4 --prefill-tp 2 --prefill-ep 1")],
 ])
 def test_the_flags_read_back_as_the_same_layout(podsim, job, layout):
     there = podsim.one(job, layout, "--no-db")

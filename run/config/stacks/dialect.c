@@ -10,7 +10,7 @@
 
 #define LAYOUT_OPTIONS                                                                             \
     "stack dp fsdp tp pp vpp cp ep etp micro-batch sequence-parallel shard-optimizer schedule "    \
-    "recompute recompute-layers system slices"
+    "recompute recompute-layers system slices prefill-chips prefill-tp prefill-ep"
 #define MAX_COUNT 0x1p31
 
 void job_fail(struct translation *job, const struct job_setting *at, const char *format, ...) {
@@ -46,7 +46,9 @@ static struct job_setting *find_written(struct translation *job, const char *key
     int least = 0;
     for (size_t i = 0; i < job->settings.count; i++) {
         struct job_setting *setting = &job->settings.at[i];
-        int depth = depth_of(setting->key, keys, job->is_flat);
+        int depth = setting->of_prefill == job->in_prefill
+                        ? depth_of(setting->key, keys, job->is_flat)
+                        : -1;
         setting->is_used |= depth >= 0;
         if (depth >= 0 && (!found || depth <= least)) {
             found = setting;
@@ -123,8 +125,16 @@ uint64_t job_count(struct translation *job, const char *keys, uint64_t fallback)
     return number >= 1 ? (uint64_t)number : fallback;
 }
 
+static const char *in_pool(const struct translation *job, const char *option) {
+    if (!job->in_prefill || !has_word("tp ep", option))
+        return option;
+    return same_text(option, "tp") ? "prefill-tp" : "prefill-ep";
+}
+
 void job_put(struct translation *job, const char *option, const char *text) {
-    if (job->failed || scenario_has(job->given, option))
+    option = in_pool(job, option);
+    if (job->failed || (job->in_prefill && !starts_with(option, "prefill-")) ||
+        scenario_has(job->given, option))
         return;
     if (job->is_study && has_word(LAYOUT_OPTIONS, option)) {
         if (has_word("stack tp pp cp ep", option) && !same_text(text, "1"))
@@ -136,6 +146,7 @@ void job_put(struct translation *job, const char *option, const char *text) {
 }
 
 uint64_t job_put_count(struct translation *job, const char *option, uint64_t count) {
+    option = in_pool(job, option);
     if (scenario_has(job->given, option))
         return scenario_whole(job->given, option);
     if (count > 0)
@@ -145,6 +156,7 @@ uint64_t job_put_count(struct translation *job, const char *option, uint64_t cou
 
 uint64_t job_take_count(struct translation *job, const char *option, const char *keys,
                         uint64_t fallback) {
+    option = in_pool(job, option);
     job_lookup(job, keys);
     return job_put_count(job, option,
                          scenario_has(job->given, option) ? 0 : job_count(job, keys, fallback));
@@ -195,7 +207,7 @@ struct job_size job_size(struct translation *job) {
 }
 
 static const json_t *layout_member(const struct stack_flags *flags, const char *name) {
-    return json_object_get(result_json(flags->result, "layout"), name);
+    return json_object_get(result_json(flags->result, flags->layout), name);
 }
 
 uint64_t flags_degree(const struct stack_flags *flags, const char *name) {

@@ -14,6 +14,8 @@ struct translation {
     struct scenario *scenario;    /* starts as a copy of that */
     bool is_flat;                 /* keys match whole, not by their ends */
     bool is_study;                /* which chooses layouts and stacks for itself */
+    bool in_prefill;              /* the prefill servers are read, and give only their layout */
+    uint64_t replicas;            /* of one server */
     struct text left_to_study;    /* the options that it therefore does not take */
     struct error *err;
     bool failed;
@@ -23,6 +25,7 @@ struct translation {
 struct stack_flags {
     const struct result *result;
     struct arena *arena;
+    const char *layout; /* the key of the one that is being written */
     struct text line;
     struct text lacking; /* podsim's options for which the stack has no flag */
 };
@@ -34,6 +37,7 @@ struct dialect {
     /* Keys that change speed or memory in ways that podsim does not model, unless they are off.
      * "key=value" is harmless at that value too. */
     const char *unmodelled;
+    const char *prefill_role, *decode_role; /* the flags of servers in split pools */
     void (*read)(struct translation *job);
     void (*write)(struct stack_flags *flags, const char *stack);
 };

@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#define VLLM_ROLE(role)                                                                            \
+    "--kv-transfer-config '{\"kv_connector\":\"NixlConnector\",\"kv_role\":\"" role "\"}'"
 #define TP_KEYS "tensor_parallel_size tp_size tp"
 #define PP_KEYS "pipeline_parallel_size pp_size pp"
 #define DP_KEYS "data_parallel_size dp_size dp"
@@ -45,7 +47,11 @@ static bool read_engine(struct translation *job, const char *stack, const char *
     read_dtype(job, "dtype", "quantization q",
                model ? job_put_model_named(job, model, model->text) : NULL);
     read_dtype(job, "kv-dtype", "kv_cache_dtype kv_cache_config.dtype", NULL);
-    job_take_count(job, "pp", PP_KEYS, 1);
+    uint64_t pp = job_take_count(job, "pp", PP_KEYS, 1);
+    if (job->in_prefill && !job->is_study && pp != scenario_whole(job->scenario, "pp"))
+        job_warn(job, PP_KEYS, "but podsim gives both pools the same --pp");
+    if (job->settings.prefill_servers)
+        job_lookup(job, "disaggregation_mode kv_transfer_config.kv_connector server_role");
     if (memory_key && job_number(job, memory_key, 0) > 0)
         job_put(job, "memory-fraction",
                 format_exact(job_number(job, memory_key, 0), UNIT_NUMBER).text);
@@ -65,7 +71,8 @@ static void read_speculation(struct translation *job, const char *keys, uint64_t
 static void check_replicas(struct translation *job, uint64_t replicas) {
     uint64_t stage = max_u32((uint32_t)scenario_whole(job->scenario, "tp"),
                              (uint32_t)scenario_whole(job->scenario, "ep"));
-    if (replicas > 1 && !job->is_study &&
+    job->replicas = replicas;
+    if (replicas > 1 && !job->is_study && !job->settings.prefill_servers &&
         job_size(job).chips != replicas * stage * scenario_whole(job->scenario, "pp"))
         job_warn(job, DP_KEYS, "but the system is filled with as many replicas as it holds");
 }
@@ -217,6 +224,8 @@ const struct dialect vllm_dialect = {
     .unmodelled = "enforce_eager enable_lora kv_connector enable_dbo enable_eplb dcp "
                   "num_gpu_blocks_override kv_cache_memory_bytes enable_prefix_caching "
                   "scheduling_policy=fcfs hf_overrides",
+    .prefill_role = VLLM_ROLE("kv_producer"),
+    .decode_role = VLLM_ROLE("kv_consumer"),
     .read = read_vllm,
     .write = write_vllm};
 
@@ -229,6 +238,8 @@ const struct dialect sglang_dialect = {
         "disable_cuda_graph disable_overlap_schedule disaggregation_mode enable_lora lora_paths "
         "enable_two_batch_overlap enable_eplb ep_num_redundant_experts max_total_tokens "
         "enable_hierarchical_cache torchao_config moe_dense_tp_size json_model_override_args",
+    .prefill_role = "--disaggregation-mode prefill",
+    .decode_role = "--disaggregation-mode decode",
     .read = read_sglang,
     .write = write_sglang};
 
@@ -236,6 +247,9 @@ const struct dialect trtllm_dialect = {
     .stacks = "trtllm",
     .command = COMMAND_INFER,
     .signs = "max_batch_size max_num_tokens enable_attention_dp kv_cache_free_gpu_memory_fraction",
-    .unmodelled = "kv_cache_free_gpu_memory_fraction free_gpu_memory_fraction max_beam_width=1",
+    .unmodelled =
+        "kv_cache_free_gpu_memory_fraction free_gpu_memory_fraction max_beam_width=1 server_role",
+    .prefill_role = "--server_role context",
+    .decode_role = "--server_role generation",
     .read = read_trtllm,
     .write = write_trtllm};

@@ -125,6 +125,14 @@ static size_t add_command(struct job_settings *settings, const char *file,
     return telling;
 }
 
+static bool has_prefill_role(const struct job_settings *settings, size_t first) {
+    for (size_t i = first; i < settings->count; i++)
+        if (has_word(ROLE_KEYS, key_leaf(settings->at[i].key)) &&
+            has_word("prefill kv_producer context", settings->at[i].text))
+            return true;
+    return false;
+}
+
 static bool stands_for_arguments(const char *word) {
     return *word == '$' && (strstr(word, "ARGS") || strstr(word, "OPT") || strstr(word, "FLAGS"));
 }
@@ -133,19 +141,33 @@ static bool stands_for_arguments(const char *word) {
 static void add_launch(struct job_settings *settings, const char *file,
                        const struct shell_words *words) {
     size_t before = settings->count, best = 0, best_end = 0, most = 0, rivals = 0;
+    size_t prefill = 0, prefill_end = 0, prefill_servers = 0;
     for (size_t first = 0, end; first < words->count; first = end) {
         uint32_t command = words->at[first].command;
         for (end = first + 1; command && end < words->count &&
                               (words->at[end].command == command || !words->at[end].command);)
             end++;
         size_t telling = command ? add_command(settings, file, words, first, end) : 0;
+        bool takes_prompts = has_prefill_role(settings, before);
         settings->count = before;
+        if (takes_prompts) {
+            prefill = first;
+            prefill_end = end;
+            prefill_servers += words->at[first].copies;
+            continue;
+        }
         rivals += telling > 1;
         if (telling > most) {
             most = telling;
             best = first;
             best_end = end;
         }
+    }
+    add_command(settings, file, words, prefill, prefill_end);
+    if (most > 1) { /* else a prefill server stands alone, and is read as any other */
+        settings->prefill_servers = prefill_servers;
+        for (size_t i = before; i < settings->count; i++)
+            settings->at[i].of_prefill = true;
     }
     /* Names in capitals are the script's own, and others may be overrides with no command. */
     for (size_t i = 0; i < words->count; i++)
@@ -214,10 +236,14 @@ bool job_settings_load(struct job_settings *settings, const char *path, struct e
         return ok;
     struct job_setting *own = arena_copy(settings->arena, settings->at + first, count, sizeof *own);
     settings->count = first;
-    for (size_t i = 0; ok && i < count; i++)
+    for (size_t i = 0; ok && i < count; i++) {
+        size_t added = settings->count;
         if (has_word(BASE_KEYS, own[i].key) &&
             (is_yaml_path(own[i].text) || ends_with(own[i].text, ".toml")))
             ok = add_base(settings, own[i], err);
+        for (; added < settings->count; added++)
+            settings->at[added].of_prefill = own[i].of_prefill;
+    }
     for (size_t i = 0; ok && i < count; i++)
         LIST_ADD(*settings, own[i]);
     return ok;

@@ -11,6 +11,8 @@
 
 #include <stdint.h>
 
+#define ROLE_KEYS "disaggregation_mode kv_role server_role"
+
 enum {
     MAX_CONFIG_BYTES = 1 << 20,
     MAX_CONFIG_SETTINGS = 20000,
@@ -23,6 +25,7 @@ struct job_setting {
     const char *file;
     uint32_t line;
     bool from_branch; /* see shell.h */
+    bool of_prefill;  /* of the servers that take only prompts, beside others that decode */
     bool is_used;
 };
 
@@ -34,6 +37,7 @@ struct job_settings {
 
     struct job_setting *at;
     size_t count, capacity, files;
+    uint64_t prefill_servers;
 };
 
 bool job_settings_load(struct job_settings *settings, const char *path, struct error *err);

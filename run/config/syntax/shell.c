@@ -8,7 +8,7 @@
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 #define BEFORE_COMMAND "export local readonly declare env then do $"
-#define KEYWORDS "if elif else fi case esac"
+#define KEYWORDS "if elif else fi case esac for done"
 
 enum {
     MAX_VARIABLES = 4096,
@@ -26,7 +26,7 @@ struct shell {
     LIST_OF(struct shell_variable) variables;
     struct shell_words *words;
     struct branches branches;
-    uint32_t line, command, nesting;
+    uint32_t line, command, nesting, turns;
     size_t expanded_bytes;
     const char *fault; /* the first, which ends the scan */
 };
@@ -302,6 +302,7 @@ static void add_arguments(struct shell *shell, const struct shell_words *found) 
     for (size_t i = 0; i < found->count; i++) {
         struct shell_word word = found->at[i];
         word.command = shell->command;
+        word.copies = shell->turns ? shell->turns : 1;
         if (shell->nesting < MAX_NESTING && is_quoted_command(word.text)) {
             shell->nesting += MAX_NESTING / 2;
             scan_script(shell, word.text);
@@ -339,7 +340,17 @@ static const char *read_patterns(struct shell *shell, const char *at) {
     return at;
 }
 
-/* Act on a word that opens, turns or closes a branch, and read what belongs to it. */
+/* Of "NAME in A B C" or "NAME in {1..N}"; 0 for any other loop. */
+static uint32_t count_turns(const struct shell_words *words) {
+    if (words->count < 3 || !same_text(words->at[1].text, "in") || *words->at[2].text == '$')
+        return 0;
+    const char *range = words->at[2].text, *dots = strstr(range, "..");
+    if (*range != '{' || !dots)
+        return (uint32_t)words->count - 2;
+    return (uint32_t)(strtoul(dots + strlen(".."), NULL, 10) - strtoul(range + 1, NULL, 10) + 1);
+}
+
+/* Act on a word that opens, turns or closes a branch or a loop, and read what belongs to it. */
 static const char *follow_keyword(struct shell *shell, const char *keyword, const char *at) {
     struct shell_words words = {0};
     if (has_word("if case", keyword) && !branches_open(&shell->branches))
@@ -355,6 +366,11 @@ static const char *follow_keyword(struct shell *shell, const char *keyword, cons
         at = read_patterns(shell, at + (starts_with(at, "in") ? strlen("in") : 0));
     } else if (has_word("fi esac", keyword)) {
         branches_close(&shell->branches);
+    } else if (same_text(keyword, "for")) {
+        at = read_words(shell, at, "\n;", &words);
+        shell->turns = count_turns(&words);
+    } else if (same_text(keyword, "done")) {
+        shell->turns = 0;
     }
     free(words.at);
     return at;

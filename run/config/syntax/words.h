@@ -11,6 +11,7 @@ struct shell_word {
     uint32_t line;
     uint32_t command; /* counted from 1; 0 for the assignments that stand before or between them */
     bool from_branch; /* it rests on an `if` or a `case`, that cannot be decided */
+    uint32_t copies;  /* of its command, by the `for` that it is in */
 };
 
 struct shell_words {
