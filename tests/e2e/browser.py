@@ -52,8 +52,13 @@ class Browser:
         self.driver.get(url)
         self.wait_until_drawn()
 
+    def go(self, address):
+        """To another address of the page that is open."""
+        self.script("document.querySelector('main').ariaBusy = true; location.hash = arguments[0]", address)
+        self.wait_until_drawn()
+
     def wait(self, condition):
-        return WebDriverWait(self.driver, PATIENCE_S, 0.05).until(lambda _: condition())
+        return WebDriverWait(self.driver, PATIENCE_S, 0.02).until(lambda _: condition())
 
     def wait_until_drawn(self):
         self.wait(lambda: self.script(IS_DRAWN))

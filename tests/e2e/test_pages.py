@@ -150,11 +150,11 @@ def test_the_page_has_the_words_of_the_text_and_explains_its_terms(podsim, brows
     words = browser.texts(".answer, .trust, .assumptions dd, .assumptions .note")
     assert len(words) == 5 and [each for each in words if each not in text] == []
     assert "peak" in tile(browser, "MFU") and tile(browser, "Time of a step")
-    browser.open(url + "#/run/2")
+    browser.go("#/run/2")
     assert "least time" in tile(browser, "Of the bound")
-    browser.open(url + "#/run/3")
+    browser.go("#/run/3")
     assert "kept" in tile(browser, "Goodput")
-    browser.open(url + "#/runs")
+    browser.go("#/runs")
     assert browser.texts("td:nth-child(6)") == ["the simulated span", "the fleet's horizon", "the collective", "a step"]
 
 
@@ -180,11 +180,11 @@ def test_bad_news_stands_above_the_figures_and_flags_rows_and_charts(podsim, bro
             .map((each) => each.textContent).join()""")
     assert all(words in above for words in [flag, run["answer"], *run["warnings"]])
     assert browser.texts(".figure em") == []
-    browser.open(url + f"#/command/{run['command']}")
+    browser.go(f"#/command/{run['command']}")
     assert browser.texts("td:first-child") == ["1", f"2 ⚠ {flag}"]
     assert flag in browser.script("return JSON.stringify(Object.values(Chart.instances).map(({ data }) =>"
                                   "[data.labels.flat().join(' '), data.datasets.map(({ label }) => label)]))")
-    browser.open(url + "#/runs")
+    browser.go("#/runs")
     assert browser.texts("td:first-child") == [f"2 ⚠ {flag}", "1"]
 
 
@@ -232,7 +232,7 @@ def test_runs_of_the_first_release_have_an_answer_and_open(podsim, browser):
     browser.open(url + "#/run/1")
     assert len(browser.texts(".answer")) == 1 and browser.texts(".trust") == []
     for (study,) in podsim.query("SELECT study FROM runs GROUP BY study HAVING count(*) > 1"):
-        browser.open(f"{url}#/study/{study}")
+        browser.go(f"#/study/{study}")
         assert browser.card("Runs") and "undefined" not in browser.text()
 
 
@@ -343,10 +343,10 @@ def test_the_timeline_gives_each_kind_of_operation_its_own_time(podsim, browser)
 def test_a_point_or_a_bar_opens_its_run_and_an_unknown_address_says_so(podsim, browser):
     podsim.run(PLAN)
     rings = [podsim.one(RING, option)["run_id"] for option in ("", "--algorithm direct")]
-    url = report(podsim)
+    browser.open(report(podsim))
     for address, title, series, run in (("study/1", "Cost against time", "the pick", 1),
                                         ("command/collective", "Side by side", None, rings[0])):
-        browser.open(f"{url}#/{address}")
+        browser.go(f"#/{address}")
         canvas = browser.card(title).find_element(By.TAG_NAME, "canvas")
         left, top = browser.corner_of(canvas)
         at = browser.wait(lambda: browser.script("""const chart = Chart.getChart(arguments[0]);
@@ -355,9 +355,10 @@ def test_a_point_or_a_bar_opens_its_run_and_an_unknown_address_says_so(podsim, b
         for kind in ("mousePressed", "mouseReleased"):
             browser.mouse(kind, left + at["x"], top + at["y"], button="left", clickCount=1)
         browser.wait(lambda: browser.driver.current_url.endswith(f"#/run/{run}"))
+        wait_for(browser, f"Run {run} ·")
     for address in ("#/nowhere", "#/study/99", "#/run/99", "#/run/1/99", "#/run/one", "#/new"):
-        browser.script("document.querySelector('h1').remove(); location.hash = arguments[0]", address)
-        browser.wait(lambda: browser.texts("h1") == ["No such page"])
+        browser.go(address)
+        assert browser.texts("h1") == ["No such page"]
 
 
 def test_option_columns_sort_by_value(podsim, browser):
@@ -383,11 +384,11 @@ def test_tables_sort_by_value_and_labels_stay_text(podsim, browser):
     url = report(podsim)
     browser.open(url)
     assert "Torus" in browser.pictures()
-    browser.open(url + "#/runs")
+    browser.go("#/runs")
     for order in (["2", "3", "1"], ["1", "3", "2"]):
         browser.click("Time")
         assert browser.script("return [...document.querySelectorAll('td:first-child')].map((td) => td.innerText)") == order
-    browser.open(url + "#/run/2")
+    browser.go("#/run/2")
     assert browser.find("h1").text == MARKUP
     assert browser.script("return document.images.length") == 0
 
