@@ -142,8 +142,19 @@ struct scenario *attempt_scenario(const struct attempt *attempt, struct text *co
     return scenario;
 }
 
+/* A run carries the first `of_study` warnings of the session and its own, but no other run's. */
+static void give_warnings(const struct session *session, size_t of_study, struct outcome *outcome) {
+    struct warnings own = {0};
+    for (size_t i = 0; i < of_study; i++)
+        warnings_add(&own, "%s", session->warnings->messages[i]);
+    for (size_t i = 0; i < outcome->warnings.count; i++)
+        warnings_add(&own, "%s", outcome->warnings.messages[i]);
+    result_give_warnings(outcome->result, &own);
+    warnings_free(&own);
+}
+
 /* Takes the attempt's result over. */
-static bool report_one(struct session *session, struct attempt *attempt, struct error *err) {
+static bool report_one(struct session *session, size_t warnings_of_study, struct attempt *attempt, struct error *err) {
     struct outcome *outcome = &attempt->outcome;
     struct result *result = outcome->result;
     if (!result) {
@@ -154,10 +165,13 @@ static bool report_one(struct session *session, struct attempt *attempt, struct 
     scenario_free(result->scenario);
     if (!(result->scenario = attempt_scenario(attempt, &line, err)))
         return false;
-    outcome->result = NULL;
     result_set_whole(result, "slices", attempt->trial.slices);
     result_set_text(result, "command_line", text_string(&line));
     text_free(&line);
+    if (session->stores && !result_note_healthy(session, result))
+        return FAIL_RUN(err, "interrupted");
+    give_warnings(session, warnings_of_study, outcome);
+    outcome->result = NULL;
     return session_report(session, result, err);
 }
 
@@ -165,6 +179,7 @@ bool study_report(struct plan_search *search, struct session *session,
                   struct attempt *const *attempts, size_t count, struct error *err) {
     struct arena *arena = &search->space->arena;
     bool ok = !search->lightened || run_again(arena, session, attempts, count, err);
+    size_t warnings_of_study = session->warnings ? session->warnings->count : 0;
     /* A warning that only some runs give says which. */
     for (size_t i = 0; ok && i < count; i++)
         for (size_t j = 0; j < attempts[i]->outcome.warnings.count; j++) {
@@ -177,7 +192,7 @@ bool study_report(struct plan_search *search, struct session *session,
                              study_machine_name(arena, trial->system, trial->slices), message);
         }
     for (size_t i = 0; ok && i < count; i++)
-        ok = report_one(session, attempts[i], err);
+        ok = report_one(session, warnings_of_study, attempts[i], err);
     return ok;
 }
 

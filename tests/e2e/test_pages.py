@@ -162,8 +162,8 @@ def test_the_page_has_the_words_of_the_text_and_explains_its_terms(podsim, brows
 def test_a_study_has_the_words_of_its_text(podsim, browser, study):
     text = " ".join(podsim.run(study).stdout.split())
     browser.open(report(podsim))
-    words = browser.texts(".trust, .assumptions dd")
-    assert words[0].startswith("Expected error") and [each for each in words if each not in text] == []
+    words = browser.texts(".answer, .trust, .assumptions dd")
+    assert words[1].startswith("Expected error") and [each for each in words if each not in text] == []
 
 
 @pytest.mark.parametrize("sound, unsound, flag", [
@@ -186,6 +186,16 @@ def test_bad_news_stands_above_the_figures_and_flags_rows_and_charts(podsim, bro
                                   "[data.labels.flat().join(' '), data.datasets.map(({ label }) => label)]))")
     browser.go("#/runs")
     assert browser.texts("td:first-child") == [f"2 ⚠ {flag}", "1"]
+
+
+def test_a_study_flags_only_the_runs_at_fault_and_knows_their_healthy_times(podsim, browser):
+    podsim.run("compare infer --model llama3-8b --rate 30 --count 200 --systems h100 --chips 1,4")
+    healthy = podsim.json(COMPARE, "--no-db")[1]
+    faulty = podsim.json(COMPARE.replace(",h100", ""), "--fault chip0-chip1=5%")[1]
+    browser.open(report(podsim) + "#/runs")
+    assert browser.texts("td:first-child")[-2:] == ["2", "1 ⚠ is overloaded"]
+    browser.go(f"#/run/{faulty['run_id']}")
+    assert f"on healthy ({healthy['time_s'] * 1e6:.4g} µs)" in tile(browser, "Time")
 
 
 def test_any_two_runs_are_set_side_by_side_and_compared_by_the_token(podsim, browser):

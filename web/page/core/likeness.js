@@ -24,7 +24,7 @@ function workBehind({ command, scenario, result, option_values: values }, key) {
         replay: [scenario.trace],
         fleet: [result.time_s],
     };
-    return String([command, sizes[command]]);
+    return String(sizes[command]);
 }
 
 /**
@@ -33,7 +33,10 @@ function workBehind({ command, scenario, result, option_values: values }, key) {
  * @param {string} key
  */
 export function isLikeWithLike(runs, key) {
-    return runs.every((run) => workBehind(run, key) === workBehind(runs[0], key));
+    const [first] = runs;
+    return runs.every(
+        (run) => run.command === first.command && workBehind(run, key) === workBehind(first, key),
+    );
 }
 
 /**

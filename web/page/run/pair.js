@@ -75,8 +75,9 @@ export function pairCard(catalog, run, base) {
         ),
         figures.some(({ change }) => change === "other work") &&
             note(
-                "The runs do different amounts of work, so their totals are not compared. " +
-                    "Judge by rates and by figures per token.",
+                run.command === base.command
+                    ? "The runs do different amounts of work, so judge by rates and by figures per token."
+                    : "The runs answer different questions, so their figures are not compared.",
             ),
     );
     made.classList.add("pair");

@@ -126,7 +126,10 @@ export function listingTable(runs, rows) {
 export function resultsTable(catalog, runs) {
     const hasLayout = runs.some(layoutOf);
     const options = varyingOptions(runs).filter(
-        (option) => option !== "system" && !(hasLayout && LAYOUT_OPTIONS.includes(option)),
+        (option) =>
+            option !== "system" &&
+            option !== "slices" &&
+            !(hasLayout && LAYOUT_OPTIONS.includes(option)),
     );
     const figures = headlinesOf(catalog, runs);
     /** @type {Column} */

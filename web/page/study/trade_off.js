@@ -2,7 +2,7 @@
 
 import { plot } from "podsim/charts/plot.js";
 import { card, note } from "podsim/core/dom.js";
-import { formatSetting } from "podsim/core/format.js";
+import { counted, formatSetting } from "podsim/core/format.js";
 import { familyOf, groupBy } from "podsim/core/runs.js";
 import { flagOf, sharedWarnings } from "podsim/core/wording.js";
 
@@ -79,9 +79,12 @@ function seriesOf(runs, candidates, key) {
 
 /**
  * @param {Run[]} runs the best first
- * @param {Candidate[]} candidates all that were simulated
+ * @param {Candidate[]} simulated
  */
-export function tradeOffCards(runs, candidates) {
+export function tradeOffCards(runs, simulated) {
+    // An overloaded deployment has no latency, and would be drawn as the cheapest.
+    const candidates = simulated.filter(({ breaks }) => breaks !== "rate");
+    const overloaded = simulated.length - candidates.length;
     const [{ command, result }] = runs;
     const unit = result.queries_per_s ? "queries" : "tokens";
     const work = result.total_s ? "the whole job" : `a million ${unit}`;
@@ -106,6 +109,8 @@ export function tradeOffCards(runs, candidates) {
                 ),
                 note(
                     "Lower and further left is better. Nothing beats a point on the line in both. The plans in the table open on a click.",
+                    overloaded > 0 &&
+                        ` Overloaded and not drawn: ${counted(overloaded, "candidate")}.`,
                 ),
             ),
         energies.length > 0 &&

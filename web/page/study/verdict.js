@@ -3,7 +3,7 @@
 import { card, code, element, note, wideCard } from "podsim/core/dom.js";
 import { fieldOf } from "podsim/core/fields.js";
 import { formatNumber, formatSetting } from "podsim/core/format.js";
-import { groupBy, runLink, seriesOf, systemOf } from "podsim/core/runs.js";
+import { groupBy, runLink, seriesOf, systemOf, varyingOptions } from "podsim/core/runs.js";
 import { loadRun } from "podsim/core/source.js";
 import { definitions, table } from "podsim/core/table.js";
 import { answer, assumptions, sharedWarnings, warning, warningsOf } from "podsim/core/wording.js";
@@ -56,14 +56,16 @@ export async function studyAnswers(runs, areOneSearch) {
         run.result.rank
             ? run === runs[0]
             : seriesOf(run) === seriesOf(runs[0]) && run.chips === runs[0].chips;
+    const leads = runs.filter((run) => areOneSearch && isFirst(run));
     const firsts = await Promise.all(
-        runs
-            .filter((run) => areOneSearch && isFirst(run))
-            .map(
-                async (run) =>
-                    run.result.answer !== (await loadRun(run.id))?.answer &&
-                    answer(run.result.answer),
-            ),
+        leads.map(async ({ id, scenario, result }) => {
+            const size = leads.length > 1 ? `With size ${scenario.size}: ` : "";
+            return (
+                result.answer &&
+                result.answer !== (await loadRun(id))?.answer &&
+                answer(size + result.answer)
+            );
+        }),
     );
     return firsts.some(Boolean) ? firsts : answerList(runs);
 }
@@ -125,6 +127,9 @@ export function breakEvenCard(catalog, runs) {
             table(
                 [
                     ...runColumns(priced),
+                    ...(varyingOptions(priced).includes("size")
+                        ? [figureColumn(fieldOf(catalog, "size_bytes"))]
+                        : []),
                     ...[...keys, ...ratios].map((key) =>
                         figureColumn(fieldOf(catalog, key, priced)),
                     ),
