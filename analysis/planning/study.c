@@ -154,7 +154,8 @@ static void give_warnings(const struct session *session, size_t of_study, struct
 }
 
 /* Takes the attempt's result over. */
-static bool report_one(struct session *session, size_t warnings_of_study, struct attempt *attempt, struct error *err) {
+static bool report_one(struct session *session, size_t warnings_of_study, struct attempt *attempt,
+                       struct error *err) {
     struct outcome *outcome = &attempt->outcome;
     struct result *result = outcome->result;
     if (!result) {
