@@ -26,9 +26,10 @@ bool destinations_open(struct session *session, const struct scenario *scenario,
         return true;
 
     const char *database = no_db ? NULL : scenario_text(scenario, "db");
-    for (const struct option *option = NULL; (option = scenario_next_option(scenario, option));) {
-        const char *path = scenario_text(scenario, option->name);
-        if (option->type == OPTION_OUTPUT && path && !output_reserve(path, database, err))
+    for (const struct option *option = option_table; option->name; option++) {
+        bool is_output = option->type == OPTION_OUTPUT && option == option_named(option->name);
+        const char *path = is_output ? scenario_text(scenario, option->name) : NULL;
+        if (path && !output_reserve(path, database, err))
             return FAIL_WITHIN(err, "--%s", option->name);
     }
     if (!check_reads(given, err) || !check_reads(scenario, err))

@@ -10,7 +10,9 @@
 #include <string.h>
 
 enum {
-    ARENA_BLOCK_BYTES = 64 * 1024,
+    /* Blocks double in size, since most arenas hold a few strings. */
+    FIRST_BLOCK_BYTES = 960,
+    LARGEST_BLOCK_BYTES = 64 * 1024,
     FIRST_CAPACITY = 8
 };
 
@@ -113,7 +115,11 @@ void *arena_allocate(struct arena *arena, size_t count, size_t item_bytes) {
     size_t bytes = total_bytes(count, item_bytes, _Alignof(max_align_t));
     struct arena_block *block = arena->newest;
     if (!block || block->capacity_bytes - block->used_bytes < bytes) {
-        size_t capacity_bytes = bytes > ARENA_BLOCK_BYTES ? bytes : ARENA_BLOCK_BYTES;
+        size_t capacity_bytes = block ? 2 * block->capacity_bytes : FIRST_BLOCK_BYTES;
+        if (capacity_bytes > LARGEST_BLOCK_BYTES)
+            capacity_bytes = LARGEST_BLOCK_BYTES;
+        if (capacity_bytes < bytes)
+            capacity_bytes = bytes;
         block = allocate(1, sizeof *block + capacity_bytes);
         block->older = arena->newest;
         block->capacity_bytes = capacity_bytes;
@@ -149,10 +155,12 @@ void arena_adopt(struct arena *arena, void *object, void (*release)(void *)) {
 
 void arena_clear(struct arena *arena) {
     struct arena_block *block = arena->newest;
-    if (!block || block->older || arena->wards) {
+    if (!block || arena->wards) {
         arena_free(arena);
         return;
     }
+    arena_free(&(struct arena){.newest = block->older});
+    block->older = NULL;
     memset(block->data, 0, block->used_bytes);
     block->used_bytes = 0;
 }

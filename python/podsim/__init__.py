@@ -79,12 +79,12 @@ def plan(**options: Any) -> list[Result]:
     return call("plan", options)
 
 
-def run(file: File | Mapping[str, Any], **options: Any) -> Any:
+def run(file: File | Mapping[str, Any] | None = None, **options: Any) -> Any:
     """What the command of a scenario gives. That is a file or a dict; options override it."""
     return call("run", options, file=file)
 
 
-def sweep(file: File | Mapping[str, Any], **options: Any) -> list[Result]:
+def sweep(file: File | Mapping[str, Any] | None = None, **options: Any) -> list[Result]:
     """Every combination of the lists of a scenario, which is a file or a dict."""
     return call("sweep", options, file=file)
 

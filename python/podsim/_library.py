@@ -74,7 +74,7 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
-encode = json.JSONEncoder(default=plain).encode
+encode = json.JSONEncoder(default=plain, allow_nan=False).encode
 
 
 def take(status: int, reply: ctypes.c_char_p) -> Any:
@@ -99,7 +99,11 @@ def call(command: str, options: dict[str, Any], **arguments: Any) -> Any:
     if scenario.setdefault("command", command) != command:
         raise InputError(f"{command} takes no option 'command'; it belongs in the scenario that "
                          "is the first argument of run or sweep")
-    request, reply = encode(scenario).encode(), ctypes.c_char_p()
+    try:
+        request = encode(scenario).encode()
+    except (TypeError, ValueError) as error:  # such as of a NaN from a frame
+        raise InputError(f"{command} cannot take {scenario}: {error}") from None
+    reply = ctypes.c_char_p()
     if comm is None:
         status = library.podsim_run(request, HOOKS, ctypes.byref(reply))
     else:

@@ -53,12 +53,17 @@ static enum claim claim_on(const struct command *command, const struct command *
     return borrowed ? CLAIM_BORROWED : CLAIM_NONE;
 }
 
+/* The table is searched for every option that is read, and most names differ in the first letter. */
+static bool option_is_named(const struct option *option, const char *name) {
+    return *option->name == *name && strcmp(option->name, name) == 0;
+}
+
 /* Of rows with the same name, only the strongest claim holds, and of those the first. */
 static bool takes(const struct command *command, const struct command *wrapped,
                   const struct option *option) {
     enum claim claim = claim_on(command, wrapped, option);
     for (const struct option *rival = option_table; claim && rival->name; rival++) {
-        if (rival == option || strcmp(rival->name, option->name) != 0)
+        if (rival == option || !option_is_named(rival, option->name))
             continue;
         enum claim rival_claim = claim_on(command, wrapped, rival);
         if (rival_claim > claim || (rival_claim == claim && rival < option))
@@ -79,7 +84,7 @@ const struct option *command_next_option(const struct command *command,
 const struct option *command_option(const struct command *command, const struct command *wrapped,
                                     const char *name) {
     for (const struct option *option = option_table; option->name; option++)
-        if (strcmp(option->name, name) == 0 && takes(command, wrapped, option))
+        if (option_is_named(option, name) && takes(command, wrapped, option))
             return option;
     return NULL;
 }

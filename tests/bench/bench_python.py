@@ -8,7 +8,7 @@ from statistics import median
 from yardstick import BINARY, Bench
 
 RUNS = 1000
-ROUNDS = 3
+ROUNDS = 5
 SMALL_RUNS = {
     "all-reduces on 64 chips": {"command": "collective", "op": "all-reduce",
                                 "system": "tpu-v5p:4x4x4", "size": "1MiB"},
@@ -17,20 +17,26 @@ SMALL_RUNS = {
 }
 
 
-def one_round(bench: Bench, options: dict) -> tuple[float, int]:
-    """The calls' CPU time over the sweep's, and the growth of the heap."""
+def from_python(bench: Bench, options: dict, *environment: str) -> dict:
+    (run,) = bench.together(["env", f"PYTHONPATH={BINARY.parent / 'python'}", *environment,
+                             sys.executable, Path(__file__).with_name("python_runs.py"),
+                             json.dumps(options), RUNS])
+    return run.result
+
+
+def ratio(bench: Bench, options: dict) -> float:
+    """The calls' CPU time, without the interpreter's start, over the sweep's."""
     sweep = bench.podsim("sweep seeds.json --threads 1 --no-db")
-    (python,) = bench.together(["env", f"PYTHONPATH={BINARY.parent / 'python'}", sys.executable,
-                                Path(__file__).with_name("python_runs.py"), json.dumps(options), RUNS])
-    assert python.result["digest"] == sweep.results[-1]["digest"]
-    return python.result["cpu_s"] / sweep.cpu_s, python.result["grown_bytes"]
+    calls = from_python(bench, options)
+    assert calls["digest"] == sweep.results[-1]["digest"]
+    return calls["cpu_s"] / sweep.cpu_s
 
 
 def run(bench: Bench) -> None:
     for what, options in SMALL_RUNS.items():
         (bench.folder / "seeds.json").write_text(json.dumps({**options, "seed": list(range(RUNS))}))
-        ratios, growths = zip(*(one_round(bench, options) for _ in range(ROUNDS)))
-        bench.report(f"1,000 {what}, from Python over one sweep", median(ratios), "times",
-                     at_most=1.2)
-        # The smallest block that malloc could lose takes 32 bytes.
-        bench.report("the heap's growth", max(growths) / RUNS, "B a run", at_most=16)
+        bench.report(f"1,000 {what}, from Python over one sweep",
+                     median(ratio(bench, options) for _ in range(ROUNDS)), "times", at_most=1.2)
+        # Freed blocks in malloc's cache would count as used. The least that can leak is 32 bytes.
+        calls = from_python(bench, options, "GLIBC_TUNABLES=glibc.malloc.tcache_count=0")
+        bench.report("the heap's growth", calls["grown_bytes"] / RUNS, "B a run", at_most=16)

@@ -1,5 +1,6 @@
 /* The core inside a host that has set a locale and runs threads. */
 #include "base/json.h"
+#include "include/podsim.h"
 #include "run/commands/commands.h"
 #include "tests/unit/support/test.h"
 
@@ -94,9 +95,58 @@ TEST(running_out_of_memory_is_an_error) {
     assert_true(uselocale((locale_t)0) == LC_GLOBAL_LOCALE);
 }
 
+static json_t *ask(const char *scenario, const struct podsim_hooks *hooks,
+                   enum podsim_status expected) {
+    char *text;
+    assert_int_equal(podsim_run(scenario, hooks, &text), expected);
+    json_t *reply = json_loads(text, 0, NULL);
+    podsim_free(text);
+    assert_true(json_is_array(json_object_get(reply, "warnings")));
+    return reply;
+}
+
+TEST(a_reply_holds_the_result) {
+    json_t *reply = ask("{\"command\": \"collective\", \"op\": \"send-recv\", \"size\": 1e6, "
+                        "\"system\": \"torus:4\"}",
+                        NULL, PODSIM_OK);
+    /* One link of 1 us and 100 GB/s. */
+    assert_near(member_number(json_object_get(reply, "result"), "time_s"), 11e-6, 1e-9);
+    assert_null(json_object_get(reply, "error"));
+    json_decref(reply);
+}
+
+TEST(what_is_no_scenario_is_bad_input) {
+    static const char *const requests[] = {
+        NULL, "", "[]", "{\"command\": 1}", "{\"command\": \"trian\"}", "{\"command\": \"run\"}",
+        "{\"command\": \"sweep\", \"file\": {}}", "{\"command\": \"train\", \"tp\": {\"a\": 1}}"};
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        json_t *reply = ask(requests[i], NULL, PODSIM_INPUT_ERROR);
+        assert_true(*member_text(reply, "error"));
+        json_decref(reply);
+    }
+}
+
+static int stop_on_own_thread(void *thread) {
+    assert_true(pthread_equal(*(pthread_t *)thread, pthread_self()));
+    return 1;
+}
+
+TEST(the_host_stops_a_study_on_threads) {
+    pthread_t thread = pthread_self();
+    json_t *reply = ask("{\"command\": \"sweep\", \"threads\": 2, \"file\": {\"command\": "
+                        "\"traffic\", \"pattern\": \"uniform\", \"system\": \"torus:8x8\", "
+                        "\"duration\": \"20ms\", \"seed\": [1, 2, 3]}}",
+                        &(struct podsim_hooks){stop_on_own_thread, NULL, &thread}, PODSIM_STOPPED);
+    assert_int_equal(json_array_size(json_object_get(reply, "result")), 0);
+    json_decref(reply);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_in_a_foreign_locale_give_the_same_results),
+        cmocka_unit_test(a_reply_holds_the_result),
+        cmocka_unit_test(what_is_no_scenario_is_bad_input),
+        cmocka_unit_test(the_host_stops_a_study_on_threads),
         cmocka_unit_test(running_out_of_memory_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
