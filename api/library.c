@@ -54,9 +54,11 @@ static bool attend_to_host(void *context) {
     const struct podsim_hooks *hooks = &call->hooks;
     locale_t own_locale = uselocale(call->host_locale);
     bool stops = hooks->should_stop && hooks->should_stop(hooks->context);
-    if (!stops && hooks->warn && host_clock_s() > call->start_s + WARNINGS_WAIT_S)
-        while (call->warnings_told < call->warnings.count)
-            hooks->warn(hooks->context, call->warnings.messages[call->warnings_told++]);
+    bool warns = hooks->warn && host_clock_s() > call->start_s + WARNINGS_WAIT_S;
+    while (warns && !stops && call->warnings_told < call->warnings.count) {
+        stops = hooks->warn(hooks->context, call->warnings.messages[call->warnings_told]);
+        call->warnings_told += !stops;
+    }
     uselocale(own_locale);
     return stops;
 }

@@ -14,13 +14,14 @@ enum podsim_status {
     PODSIM_OK = 0,
     PODSIM_RUN_ERROR = 1,   /* a deadlock, a partitioned network, a file that cannot be written */
     PODSIM_INPUT_ERROR = 2, /* the message names the option or file, and the mend */
-    PODSIM_STOPPED = 3      /* by `should_stop` */
+    PODSIM_STOPPED = 3      /* by a hook */
 };
 
-/* The host's part in a long call. Both are called on the calling thread, and either may be NULL. */
+/* The host's part in a long call. Both are called on the calling thread, and either may be NULL.
+ * Each returns 0 to go on, and anything else to stop the call. */
 struct podsim_hooks {
-    int (*should_stop)(void *context);                /* asked up to 20 times a second */
-    void (*warn)(void *context, const char *message); /* once the call has lasted a second */
+    int (*should_stop)(void *context);               /* asked up to 20 times a second */
+    int (*warn)(void *context, const char *message); /* once the call has lasted a second */
     void *context;
 };
 
@@ -30,7 +31,7 @@ struct podsim_hooks {
  * `*reply` is always set, to a JSON object that podsim_free() releases:
  *   "result"    what --json prints: one object, or a list for a study, a listing or a series.
  *               After a failure, a list of those that were finished
- *   "warnings"  a list of those that `warn` was not given
+ *   "warnings"  a list of those that `warn` has not returned 0 for
  *   "error"     the message, unless the status is PODSIM_OK */
 enum podsim_status podsim_run(const char *scenario, const struct podsim_hooks *hooks, char **reply);
 

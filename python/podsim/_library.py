@@ -38,15 +38,19 @@ class PodsimWarning(UserWarning):
 
 
 ShouldStop = ctypes.CFUNCTYPE(ctypes.c_int)
-Warn = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_char_p)
+Warn = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_char_p)
 
 
 class Hooks(ctypes.Structure):
     _fields_ = [("should_stop", ShouldStop), ("warn", Warn), ("context", ctypes.c_void_p)]
 
 
-def warn_at_once(_context: int, message: bytes) -> None:
-    warnings.warn(message.decode(errors="replace"), PodsimWarning, stacklevel=4)
+def warn_at_once(_context: int, message: bytes) -> bool:
+    try:
+        warnings.warn(message.decode(errors="replace"), PodsimWarning, stacklevel=4)
+    except (KeyboardInterrupt, PodsimWarning):
+        return True  # neither can pass through C, so take() raises it again
+    return False
 
 
 # No Python code asks about Ctrl-C: KeyboardInterrupt would be raised within it, and be lost there.
@@ -82,10 +86,10 @@ def take(status: int, reply: ctypes.c_char_p) -> Any:
         parts = json.loads(reply.value or b"")
     finally:
         library.podsim_free(reply)
-    if status == STOPPED:
-        signal.raise_signal(signal.SIGINT)  # the hook took it from its handler
     for message in parts["warnings"]:
         warnings.warn(message, PodsimWarning, stacklevel=4)
+    if status == STOPPED:
+        signal.raise_signal(signal.SIGINT)  # a hook took it from its handler
     if "error" in parts:
         raise (InputError if status == INPUT_ERROR else RunError)(parts["error"], parts["result"])
     return parts["result"]

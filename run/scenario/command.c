@@ -53,7 +53,8 @@ static enum claim claim_on(const struct command *command, const struct command *
     return borrowed ? CLAIM_BORROWED : CLAIM_NONE;
 }
 
-/* The table is searched for every option that is read, and most names differ in the first letter. */
+/* The table is searched for every option that is read, and most names differ in the first letter.
+ */
 static bool option_is_named(const struct option *option, const char *name) {
     return *option->name == *name && strcmp(option->name, name) == 0;
 }

@@ -4,6 +4,7 @@ import datetime
 import importlib.util
 import os
 import re
+import select
 import signal
 import sqlite3
 import subprocess
@@ -103,8 +104,8 @@ def test_a_sweep_that_fails_in_part_keeps_the_rest(module):
 
 def test_frames_and_the_commands_of_a_database(module, monkeypatch):
     db = "my runs?.db"
-    results = module.sweep({"command": "collective", **RING, "size": [8e6, 16e6]}, db=db)
-    assert list(module.frame(results)["point.size"]) == ["8000000", "16000000"]
+    results = module.sweep({"command": "collective", **RING, "size": ["8MB", "16MB"]}, db=db)
+    assert list(module.frame(results)["point.size"]) == ["8MB", "16MB"]
     links = module.links(results[1], db=db)
     assert len(links) == 16 and links["bytes"].sum() == 2 * 7 * 16e6
     assert list(module.chips(1, db=db)["chip"]) == list(range(8))
@@ -176,9 +177,11 @@ def test_a_wait_for_the_database_is_warned_of_and_can_be_ended(module, tmp_path)
         database.execute("BEGIN IMMEDIATE")
         with subprocess.Popen([sys.executable, "-c", script], env=ENVIRONMENT, text=True,
                               stderr=subprocess.PIPE) as process:
-            assert re.match("<string>:1: PodsimWarning: a.db is locked", process.stderr.readline())
+            warned = select.select([process.stderr], [], [], TIMEOUT_S)[0]
             process.send_signal(signal.SIGINT)
-            assert "KeyboardInterrupt" in process.stderr.read()
+            errors = process.stderr.read()
+    assert warned and errors.startswith("<string>:1: PodsimWarning: a.db is locked")
+    assert errors.endswith("KeyboardInterrupt\n")
 
 
 def test_ranks_of_mpi4py_run_apart_or_together(tmp_path):

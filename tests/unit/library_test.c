@@ -116,9 +116,14 @@ TEST(a_reply_holds_the_result) {
 }
 
 TEST(what_is_no_scenario_is_bad_input) {
-    static const char *const requests[] = {
-        NULL, "", "[]", "{\"command\": 1}", "{\"command\": \"trian\"}", "{\"command\": \"run\"}",
-        "{\"command\": \"sweep\", \"file\": {}}", "{\"command\": \"train\", \"tp\": {\"a\": 1}}"};
+    static const char *const requests[] = {NULL,
+                                           "",
+                                           "[]",
+                                           "{\"command\": 1}",
+                                           "{\"command\": \"trian\"}",
+                                           "{\"command\": \"run\"}",
+                                           "{\"command\": \"sweep\", \"file\": {}}",
+                                           "{\"command\": \"train\", \"tp\": {\"a\": 1}}"};
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         json_t *reply = ask(requests[i], NULL, PODSIM_INPUT_ERROR);
         assert_true(*member_text(reply, "error"));
