@@ -96,6 +96,10 @@ struct fabric {
     uint32_t first_long_haul_node;
 };
 
+static inline bool fabric_has_detours(const struct fabric *fabric) {
+    return fabric->healthy_ops && fabric->healthy_ops->routes != fabric->ops->routes;
+}
+
 struct route_survey {
     uint32_t links;
     double slowest_Bps;

@@ -312,6 +312,14 @@ static struct run *simulate_quickly(const struct fabric *fabric, const struct pr
     return simulate_messages(fabric, program, &options, err);
 }
 
+/* A transfer between neighbours meets others after all where it crosses switches or detours. */
+static bool may_share_links(const struct fabric *fabric, const struct program *program,
+                            const struct run_options *options) {
+    enum link_rule rule = link_rule_for(fabric, program, options);
+    bool has_long_routes = fabric->nodes > fabric->chips || fabric_has_detours(fabric);
+    return rule == LINKS_FAIR || (rule == LINKS_QUEUE_TO_NEIGHBOURS && has_long_routes);
+}
+
 struct run *run_simulate(const struct fabric *fabric, const struct program *program,
                          const struct run_options *options, struct error *err) {
     struct run_options chosen = *options;
@@ -319,7 +327,7 @@ struct run *run_simulate(const struct fabric *fabric, const struct program *prog
         struct effort effort;
         chosen.fidelity = choose_fidelity(fabric, program, &effort);
         if (chosen.fidelity == FIDELITY_CHUNK && is_quick(effort) &&
-            link_rule_for(fabric, program, &chosen) == LINKS_FAIR)
+            may_share_links(fabric, program, &chosen))
             return simulate_quickly(fabric, program, chosen, err);
     }
     return chosen.fidelity == FIDELITY_FLOW ? simulate_flows(fabric, program, chosen, err)

@@ -283,7 +283,7 @@ struct phase_time walker_follow_phase(struct route_walker *walker, struct coflow
         coflow, WALK_HEALTHY, (uint64_t)uses * coordinates_size(&folded), {INFINITY}};
     follow_senders(walker, &walk, phase, &folded);
     unfold_tallies(walker, &folded);
-    if (fabric->healthy_ops && fabric->healthy_ops->routes != fabric->ops->routes)
+    if (fabric_has_detours(fabric))
         follow_senders(walker, &(struct phase_walk){coflow, WALK_DETOURS}, phase, NULL);
     walk.time.chains_ps = 0; /* the chips that were followed need not be typical */
     return walk.time;
