@@ -323,7 +323,8 @@ static int64_t next_end_ps(const struct engine *engine) {
 }
 
 static void end_messages(struct engine *engine, int64_t now_ps) {
-    ends_take(engine->fair, now_ps);
+    if (ends_take(engine->fair, now_ps) && ranks_count(engine->ranks) > 1)
+        engine->restart = RESTART_ON_ONE_RANK;
     for (size_t i = 0; i < engine->fair->ending.count; i++)
         end_message(engine, engine->fair->ending.at[i], now_ps);
 }

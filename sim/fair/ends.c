@@ -2,11 +2,17 @@
  *
  * Pure fluids make lock-step unstable: of k equal messages on a link, one that begins a moment
  * early ends k - 1 moments early, and some rounds later a picosecond has become a different answer.
- * So messages that share a link and would end at nearly the same time end together. */
+ * So messages that would end at nearly the same time end together.
+ *
+ * Between neighbours that takes in the messages of one link, which leaves ranks independent. Longer
+ * routes pass a lead on from link to link, so there it takes in all messages of about one size that
+ * were held back, wherever they are. */
 #include "sim/fair/network.h"
 
 enum {
-    NEARLY = 128 /* the share of a message's time, as a divisor, for which it waits for others */
+    /* A message waits for others within both these shares, as divisors. */
+    NEARLY = 128,       /* of its time */
+    NEARLY_OF_LOSS = 4, /* of the time that it was held back, if its route has several links */
 };
 
 static void put(struct message_end *ends, size_t at, struct message_end end) {
@@ -62,19 +68,75 @@ static int64_t last_near_end_ps(const struct fair_network *network, struct fair_
     return link->together_ps;
 }
 
-static void wait_for_others(struct fair_network *network, struct connection *connection,
-                            int64_t now_ps) {
-    if (connection->together_ps || connection->round_sends >= BURST)
-        return;
-    for (uint32_t i = 0; i < connection->crossing_count; i++) {
-        struct fair_link *link = &network->links[connection->crossings[i].link];
-        int64_t end_ps = link->was_contended ? last_near_end_ps(network, link, now_ps) : 0;
-        if (end_ps > now_ps && is_near(connection, now_ps, end_ps))
-            connection->together_ps = max_i64(connection->together_ps, end_ps);
-    }
+static bool may_wait(const struct connection *connection) {
+    return !connection->together_ps && connection->round_sends < BURST;
 }
 
-void ends_take(struct fair_network *network, int64_t now_ps) {
+static void wait_on_link(struct fair_network *network, struct connection *connection,
+                         int64_t now_ps) {
+    struct fair_link *link = &network->links[connection->crossings[0].link];
+    if (!link->was_contended || !may_wait(connection))
+        return;
+    int64_t end_ps = last_near_end_ps(network, link, now_ps);
+    if (end_ps > now_ps && is_near(connection, now_ps, end_ps))
+        connection->together_ps = end_ps;
+}
+
+/* How long a message that is done at `end_ps` will wait for its like on other links. */
+static int64_t patience_ps(const struct connection *connection, int64_t end_ps) {
+    if (connection->crossing_count == 1 || !may_wait(connection))
+        return 0;
+    int64_t lasted_ps = end_ps - connection->began_ps;
+    double lost_ps = (double)lasted_ps - connection->alone_ps;
+    return lost_ps > 0 ? min_i64(lasted_ps / NEARLY, (int64_t)lost_ps / NEARLY_OF_LOSS) : 0;
+}
+
+static struct meeting *meeting_of(struct fair_network *network,
+                                  const struct connection *connection) {
+    return &network->meetings[floor_log2(connection->first->bytes | 1)];
+}
+
+/* Of the messages from that place of the heap down, the last end that the meeting can wait for. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the heap
+static int64_t last_in_time_ps(struct fair_network *network, const struct meeting *meeting,
+                               size_t at) {
+    if (at >= network->ends.count || network->ends.at[at].time_ps > meeting->deadline_ps)
+        return 0;
+    struct message_end end = network->ends.at[at];
+    int64_t last_ps = max_i64(last_in_time_ps(network, meeting, 2 * at + 1),
+                              last_in_time_ps(network, meeting, 2 * at + 2));
+    bool is_last = end.time_ps > last_ps && meeting_of(network, end.connection) == meeting &&
+                   patience_ps(end.connection, end.time_ps) > 0;
+    return is_last ? end.time_ps : last_ps;
+}
+
+/* Where no meeting lies ahead, the least patient of the ending messages sets a new one's deadline.
+ * False if none of them would wait. */
+static bool call_meetings(struct fair_network *network, int64_t now_ps) {
+    bool would_wait = false;
+    for (size_t i = 0; i < network->ending.count; i++) {
+        int64_t deadline_ps = now_ps + patience_ps(network->ending.at[i], now_ps);
+        if (deadline_ps == now_ps)
+            continue;
+        would_wait = true;
+        struct meeting *meeting = meeting_of(network, network->ending.at[i]);
+        if (meeting->time_ps < now_ps &&
+            (!meeting->deadline_ps || deadline_ps < meeting->deadline_ps))
+            meeting->deadline_ps = deadline_ps;
+    }
+    return would_wait;
+}
+
+static void wait_for_meeting(struct fair_network *network, struct connection *connection,
+                             int64_t now_ps) {
+    struct meeting *meeting = meeting_of(network, connection);
+    if (meeting->deadline_ps)
+        *meeting = (struct meeting){.time_ps = last_in_time_ps(network, meeting, 0)};
+    if (meeting->time_ps > now_ps && meeting->time_ps - now_ps <= patience_ps(connection, now_ps))
+        connection->together_ps = meeting->time_ps;
+}
+
+bool ends_take(struct fair_network *network, int64_t now_ps) {
     connection_list *ending = &network->ending;
     ending->count = 0;
     while (ends_next_ps(network) == now_ps) {
@@ -82,8 +144,12 @@ void ends_take(struct fair_network *network, int64_t now_ps) {
         ends_set(network, connection, NEVER_PS);
         LIST_ADD(*ending, connection);
     }
+    bool meets = call_meetings(network, now_ps);
     for (size_t i = 0; i < ending->count; i++)
-        wait_for_others(network, ending->at[i], now_ps);
+        if (ending->at[i]->crossing_count == 1)
+            wait_on_link(network, ending->at[i], now_ps);
+        else if (meets)
+            wait_for_meeting(network, ending->at[i], now_ps);
     size_t count = 0;
     for (size_t i = 0; i < ending->count; i++)
         if (ending->at[i]->together_ps > now_ps)
@@ -91,4 +157,5 @@ void ends_take(struct fair_network *network, int64_t now_ps) {
         else
             ending->at[count++] = ending->at[i];
     ending->count = count;
+    return meets;
 }

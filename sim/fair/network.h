@@ -25,6 +25,7 @@ enum {
     BURST = 8,           /* messages of one round, which tie many links together */
     ROUNDING_BITS = 32,  /* rates that agree in so many bits are taken to be equal */
     ROUTE_CLASSES = 32,  /* connections have room for a power of two of links */
+    SIZE_CLASSES = 64,   /* messages are alike if their bytes are within one power of two */
 };
 
 struct queued_message {
@@ -107,12 +108,19 @@ struct message_end {
     struct connection *connection;
 };
 
+/* When the nearly done messages of one size class end together. */
+struct meeting {
+    int64_t time_ps;
+    int64_t deadline_ps; /* 0 except while time_ps is being found */
+};
+
 typedef LIST_OF(struct connection *) connection_list;
 typedef LIST_OF(uint32_t) link_list;
 
 struct fair_network {
     struct fair_link *links;
     LIST_OF(struct message_end) ends; /* a heap */
+    struct meeting meetings[SIZE_CLASSES];
 
     connection_list changed; /* in this instant: begun or drained */
     connection_list ending, reached;
@@ -134,8 +142,9 @@ static inline int64_t ends_next_ps(const struct fair_network *network) {
     return network->ends.count ? network->ends.at[0].time_ps : NEVER_PS;
 }
 
-/* Fill network->ending with the connections whose messages end now. */
-void ends_take(struct fair_network *network, int64_t now_ps);
+/* Fill network->ending with the connections whose messages end now. True if that turned on
+ * messages all over the fabric. */
+bool ends_take(struct fair_network *network, int64_t now_ps);
 
 /* Collective. */
 void rates_prepare(struct engine *engine);

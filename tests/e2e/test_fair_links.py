@@ -8,6 +8,10 @@ STEPS = [
     "llama3-8b --system h100:32 --seq-len 2048 --batch 32 --tp 2 --fsdp 16",
 ]
 
+# A ring and tensor-parallel pairs fill NVLink. A lead that passes from link to link costs 5 to 6%.
+LOCK_STEPS = [f"{model} --system h800:32 --seq-len 1024 --batch 32 --tp 2 --fsdp 16"
+              for model in ("llama3-8b", "llama2-7b")]
+
 # Each of these moves by 2 to 8% where links serve whole messages in order of arrival.
 COLLECTIVES = [
     "all-to-all --system mi300x:16 --algorithm direct --size 1GiB",
@@ -26,6 +30,13 @@ def test_a_step_does_not_turn_on_ties(podsim, step):
     healthy_s = time_s(podsim, "train --model", step)
     assert time_s(podsim, "train --model", step, "--jitter 0.001%") == pytest.approx(healthy_s, rel=0.01)
     assert time_s(podsim, "train --model", step, "--fault chip3=50%") > 0.99 * healthy_s
+
+
+@pytest.mark.parametrize("step", LOCK_STEPS)
+@pytest.mark.parametrize("change", ["--jitter 0.001%", "--fault chip3=99.999%"])
+def test_a_negligible_change_leaves_chips_in_step(podsim, step, change):
+    assert time_s(podsim, "train --model", step, change) == pytest.approx(
+        time_s(podsim, "train --model", step), rel=0.01)
 
 
 @pytest.mark.parametrize("run", COLLECTIVES)
