@@ -29,6 +29,7 @@ static const struct workload collective_workload = {
     .command = COMMAND_COLLECTIVE,
     .size_options = "size",
     .slice_counts = 1, /* none gains from the data-centre network */
+    .most_correction = 1,
     .doubt = 1,
     .list = list_shape,
     .estimate = estimate_nothing,

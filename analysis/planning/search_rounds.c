@@ -13,11 +13,10 @@ enum {
 };
 
 static const double WORTH_A_RUN = 1.005;  /* the gain that another shape must promise */
-static const double BADLY_MISSED = 1.05;  /* a scout's figure over its estimate */
+static const double BADLY_MISSED = 1.01;  /* a scout's figure over its corrected estimate */
 static const double CUTOFF_MARGIN = 1.04; /* for runs that turn out slower than their estimates */
 static const double LONGEST_CUTOFF = 64;  /* times the bound; past that, nothing is cut off */
 static const double LIMIT_DOUBT = 1.08;   /* by which an estimate may wrongly break a limit */
-static const double MOST_CORRECTION = 3;
 
 /* Less is better: first in the excess, and then in the score. */
 struct merit {
@@ -41,19 +40,21 @@ static struct merit merit_of(const struct attempt *attempt) {
     return attempt ? (struct merit){attempt->excess, attempt->score} : NO_MERIT;
 }
 
-/* Rough estimates are scaled by how far off they were for the system's nearest size. */
+/* Estimates are scaled by how far off they were for the system's nearest size. */
 static double correction(const struct plan_search *search, const struct offer *offer) {
     double factor = 1, nearest = INFINITY;
-    for (size_t i = 0; search->space->workload->is_rough && i < search->attempts.count; i++) {
+    for (size_t i = 0; i < search->attempts.count; i++) {
         const struct attempt *other = &search->attempts.at[i];
-        double figure = other->outcome.result->metrics.tally.figure;
+        const struct metrics *metrics = &other->outcome.result->metrics;
+        double figure = search->space->workload->is_rough ? metrics->tally.figure : metrics->time_s;
         double apart = fabs(log((double)other->offer->chips / offer->chips));
-        if (other->offer->contender == offer->contender && figure > 0 && apart < nearest) {
+        if (other->offer->contender == offer->contender && figure > 0 && other->trial.estimate > 0 && apart < nearest) {
             nearest = apart;
             factor = figure / other->trial.estimate;
         }
     }
-    return fmax(fmin(factor, MOST_CORRECTION), 1 / MOST_CORRECTION);
+    double most = search->space->workload->most_correction;
+    return fmax(fmin(factor, most), 1 / most);
 }
 
 /* If its figure were better than its estimate by the factor `luck`. */
@@ -188,8 +189,11 @@ static enum pick_kind first_step(const struct round_view *view, const struct off
     if (trial->state == TRIAL_UNLISTED)
         return matters(view, offer, likely) ? PICK_LIST : PICK_NOTHING;
     bool is_first = search->space->goal.top == 0 || !is_better(view->best, likely);
+    /* Once some run is known, a scout must win before its site is searched. */
+    if (is_first && likely.excess <= 1 && search->attempts.count == 0)
+        return PICK_SEARCH;
     if (decides(view, offer, trial))
-        return is_first || search->space->workload->is_rough ? PICK_SEARCH : PICK_SCOUT;
+        return search->space->goal.top == 0 || search->space->workload->is_rough ? PICK_SEARCH : PICK_SCOUT;
     return matters(view, offer, likely) ? PICK_SCOUT : PICK_NOTHING;
 }
 
@@ -201,9 +205,8 @@ static bool deserves_search(const struct round_view *view, const struct offer *o
         return decides(view, offer, trial) &&
                (own.excess > 1 || search->space->goal.objective == MEASURE_TIME ||
                 !serving_has_load(&offer->question.serving) || offer->question.serving.concurrency);
-    return decides(view, offer, trial) ||
-           (is_better(likely_merit(search, offer, trial, 1 / BADLY_MISSED), own) &&
-            matters(view, offer, likely_merit(search, offer, trial, 1)));
+    bool was_let_down = own.excess > 1 || is_better(likely_merit(search, offer, trial, 1 / BADLY_MISSED), own);
+    return (own.excess <= 1 && !is_better(view->best, own)) || (was_let_down && decides(view, offer, trial));
 }
 
 /* For the other trials of one that has. */

@@ -168,7 +168,8 @@ struct workload {
     bool grows_unasked;       /* without them, the work follows the chip count */
 
     uint32_t slice_counts; /* that are tried: the fewest that there can be, and the next */
-    double doubt;          /* a search may beat a site's estimate by this factor */
+    double most_correction; /* of one size's estimate by the runs of another, as a factor */
+    double doubt;          /* a site is searched if its estimate over this would win */
 
     /* Its estimates need correcting by runs, are the same for every shape, and come with no bounds
      * but those of the outline. */

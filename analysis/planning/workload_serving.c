@@ -172,6 +172,7 @@ const struct workload serving_workload = {
     .command = COMMAND_INFER,
     .size_options = "rate concurrency requests",
     .slice_counts = 1,
+    .most_correction = 3,
     .doubt = 1.08,
     .is_rough = true,
     .list = list_deployments,

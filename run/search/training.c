@@ -24,7 +24,7 @@ static const double EXACTNESS_WORTH = 1.5;
  * they were found within 4%, so less is spent on checking them. */
 static const double MOSTLY_COMPUTING = 0.9;
 static const struct contest_budget MOSTLY_COMPUTING_BUDGET = {4e5, 8e5, 4e6, 1.05},
-                                   WAITING_BUDGET = {4e5, 2.5e6, 4e6, 1.05},
+                                   WAITING_BUDGET = {4e5, 2.5e6, 4e6, 1.2},
                                    GIVEN_DEGREES_BUDGET = {5e4, 1e5, 1e6, 1.05};
 
 struct training_contest {

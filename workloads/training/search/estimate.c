@@ -371,15 +371,34 @@ struct moves {
     double time_s, loss_s;
 };
 
+/* A bit for each kind of link that the group crosses. All tiers of a network share its NICs. */
+static uint32_t links_crossed(const struct mesh *mesh, enum parallel_group group) {
+    const struct coordinates *coordinates = &mesh->groups[group].coordinates;
+    uint32_t bits = 0;
+    for (uint32_t d = 0; d < mesh->machine->dimension_count; d++) {
+        const struct dimension *dimension = &mesh->machine->dimensions[d];
+        for (uint32_t i = 0; i < coordinates->count; i++)
+            if (coordinates_overlap(coordinates->at[i], dimension->coordinate))
+                bits |= dimension->kind == DIMENSION_NETWORK ? 1 : 2U << d;
+    }
+    return bits;
+}
+
+/* The moves of shards and of replicas run side by side, unless they share links. */
 static struct moves moves_with(const struct step_pricer *pricer, const struct pass_times *times,
                                enum direction direction, bool at_edge) {
     struct moves sum = {0};
+    double replicas_s = 0;
     for (uint32_t move = 0; move < WEIGHT_MOVES; move++) {
         if (work_moves_with(pricer->work, move, direction, at_edge)) {
             sum.time_s += times->move_s[move];
             sum.loss_s += times->move_loss_s[move];
+            replicas_s += move_is_bucketed(move) ? times->move_s[move] : 0;
         }
     }
+    if (replicas_s > 0 && replicas_s < sum.time_s &&
+        !(links_crossed(pricer->mesh, GROUP_SHARDS) & links_crossed(pricer->mesh, GROUP_REPLICAS)))
+        sum.time_s = fmax(replicas_s, sum.time_s - replicas_s);
     return sum;
 }
 
