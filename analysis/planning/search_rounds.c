@@ -14,7 +14,7 @@ enum {
 
 static const double WORTH_A_RUN = 1.005;  /* the gain that another shape must promise */
 static const double BADLY_MISSED = 1.01;  /* a scout's figure over its corrected estimate */
-static const double CUTOFF_MARGIN = 1.04; /* for runs that turn out slower than their estimates */
+static const double CUTOFF_MARGIN = 1.01; /* for runs that turn out slower than their estimates */
 static const double LONGEST_CUTOFF = 64;  /* times the bound; past that, nothing is cut off */
 static const double LIMIT_DOUBT = 1.08;   /* by which an estimate may wrongly break a limit */
 

@@ -11,8 +11,8 @@
 
 enum {
     SAMPLED_REPLICAS = 8, /* of a larger deployment, which stand for all */
-    MOST_MOVES = 6,
-    RIVALS_TUNED = 2, /* other layouts, which are tried with limits like the winner's */
+    MOST_MOVES = 8,
+    RIVALS_TUNED = 4, /* other layouts, which are tried with limits like the winner's */
     LEAST_STEP_TOKENS = 128,
     MOST_STEP_TOKENS = 32768,
 };
@@ -28,8 +28,8 @@ static const double HANDICAP = 0.003; /* for each setting beyond the tensor grou
 static const double WORTH_TRYING = 0.99, LOSERS_FIGURE = 1.1; /* against the best */
 
 /* Of the batch limit: the first moves are from the most that a batch had. */
-static const double FIRST_BATCH_MOVES[] = {0.9, 0.75, 2}, BATCH_MOVES[] = {0.94, 1.06, 0.85};
-static const double STEP_TOKEN_MOVES[] = {0.5, 0.25, 2};
+static const double FIRST_BATCH_MOVES[] = {0.85, 0.93, 0.75, 2},
+                    BATCH_MOVES[] = {0.96, 1.04, 0.88, 1.12};
 
 struct serving_entry {
     struct serving_candidate candidate;
@@ -206,18 +206,16 @@ static void move_batch(struct serving_contest *serving, struct serving_entry fro
     }
 }
 
+/* From the engine's own limit, every power of two down to a quarter of a prompt; then just the next. */
 static void move_step_tokens(struct serving_contest *serving, struct serving_candidate from) {
-    double tokens = from.choice.step_tokens ? from.choice.step_tokens
-                                            : serving->infer->server.policy.step_tokens;
-    /* A limit well above a prompt's length is seldom reached. */
-    double reached =
-        fmin(tokens, exp2(ceil(log2(2 * requests_means(&serving->infer->requests).input_tokens))));
-    for (size_t i = 0; i < COUNT_OF(STEP_TOKEN_MOVES); i++) {
-        double moved = STEP_TOKEN_MOVES[i] * (STEP_TOKEN_MOVES[i] < 1 ? reached : tokens);
-        if (moved >= LEAST_STEP_TOKENS && moved <= MOST_STEP_TOKENS) {
-            from.choice.step_tokens = (uint32_t)moved;
+    uint32_t given = from.choice.step_tokens, usual = serving->infer->server.policy.step_tokens;
+    double prompt = requests_means(&serving->infer->requests).input_tokens;
+    double tokens = given ? given : usual;
+    double least = fmax(given ? tokens / 2 : fmin(prompt, tokens) / 4, LEAST_STEP_TOKENS);
+    for (uint32_t moved = MOST_STEP_TOKENS; moved >= least; moved /= 2) {
+        from.choice.step_tokens = moved == usual ? 0 : moved;
+        if (moved <= 2 * tokens)
             enter(serving, from, true);
-        }
     }
 }
 

@@ -110,7 +110,8 @@ struct training_footprint work_footprint(const struct step_work *work) {
     fullest.runtime_bytes += cached_bytes;
     fullest.total_bytes += cached_bytes;
     fullest.fits = need_bytes <= capacity_bytes;
-    fullest.leaves_room = need_bytes <= PICKED_SHARE * capacity_bytes;
+    fullest.room_bytes = floor(PICKED_SHARE * capacity_bytes - need_bytes);
+    fullest.leaves_room = fullest.room_bytes >= 0;
     fullest.state_fills_room =
         need_bytes - fullest.activations_bytes > PICKED_SHARE * capacity_bytes;
     return fullest;

@@ -10,6 +10,7 @@ struct training_footprint {
     double runtime_bytes;   /* the libraries' buffers, and what the allocator keeps in hand */
     double total_bytes;     /* of those five */
     double offloaded_bytes; /* more activations, in the host's memory */
+    double room_bytes;      /* that it could need more and still leave room; may be negative */
     bool fits;
     bool leaves_room;      /* it fits with enough to spare for podsim to pick it */
     bool state_fills_room; /* it would not even without its activations */

@@ -230,25 +230,28 @@ static void offer_fewer_layers(struct layout_search *search) {
     struct candidate whole = search->candidate;
     struct layout layout = whole.layout;
     const struct placed_mesh *placed = place(search);
-    uint32_t all = search->work.partition->most_layers, too_few = 0, enough = all;
-    layout.recompute = RECOMPUTE_NONE;
-    take_layout(search, layout);
-    double none_s = step_bound_s(&search->work, &placed->mesh, &placed->bounds);
-    layout.recompute = RECOMPUTE_FULL;
-    while (none_s < search->bar_s && enough - too_few > 1) {
-        layout.recomputed_layers = (too_few + enough) / 2;
+    uint32_t all = search->work.partition->most_layers;
+    double room_bytes[2], bound_s[2];
+    for (int is_full = 0; is_full < 2; is_full++) {
+        layout.recompute = is_full ? RECOMPUTE_FULL : RECOMPUTE_NONE;
         weigh(search, layout);
-        if (search->candidate.footprint.leaves_room)
-            enough = layout.recomputed_layers;
-        else if (step_bound_s(&search->work, &placed->mesh, &placed->bounds) < search->bar_s)
-            too_few = layout.recomputed_layers;
-        else
-            break;
+        room_bytes[is_full] = search->candidate.footprint.room_bytes;
+        bound_s[is_full] = step_bound_s(&search->work, &placed->mesh, &placed->bounds);
+        if (bound_s[0] >= search->bar_s) {
+            search->candidate = whole;
+            return;
+        }
     }
-    if (enough < all && enough - too_few == 1) {
-        layout.recomputed_layers = enough;
+    /* Both are about linear in the layers. */
+    double share = fmin(fmax(room_bytes[0] / (room_bytes[0] - room_bytes[1]), 0), 1);
+    bool has_hope = bound_s[0] + share * (bound_s[1] - bound_s[0]) < search->bar_s;
+    for (layout.recomputed_layers = (uint32_t)fmax(ceil(share * all), 1);
+         has_hope && layout.recomputed_layers < all; layout.recomputed_layers++) {
         weigh(search, layout);
-        consider(search, placed);
+        if (search->candidate.footprint.leaves_room) {
+            consider(search, placed);
+            break;
+        }
     }
     search->candidate = whole;
 }
