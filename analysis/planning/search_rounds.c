@@ -48,7 +48,8 @@ static double correction(const struct plan_search *search, const struct offer *o
         const struct metrics *metrics = &other->outcome.result->metrics;
         double figure = search->space->workload->is_rough ? metrics->tally.figure : metrics->time_s;
         double apart = fabs(log((double)other->offer->chips / offer->chips));
-        if (other->offer->contender == offer->contender && figure > 0 && other->trial.estimate > 0 && apart < nearest) {
+        if (other->offer->contender == offer->contender && figure > 0 &&
+            other->trial.estimate > 0 && apart < nearest) {
             nearest = apart;
             factor = figure / other->trial.estimate;
         }
@@ -193,7 +194,8 @@ static enum pick_kind first_step(const struct round_view *view, const struct off
     if (is_first && likely.excess <= 1 && search->attempts.count == 0)
         return PICK_SEARCH;
     if (decides(view, offer, trial))
-        return search->space->goal.top == 0 || search->space->workload->is_rough ? PICK_SEARCH : PICK_SCOUT;
+        return search->space->goal.top == 0 || search->space->workload->is_rough ? PICK_SEARCH
+                                                                                 : PICK_SCOUT;
     return matters(view, offer, likely) ? PICK_SCOUT : PICK_NOTHING;
 }
 
@@ -205,8 +207,10 @@ static bool deserves_search(const struct round_view *view, const struct offer *o
         return decides(view, offer, trial) &&
                (own.excess > 1 || search->space->goal.objective == MEASURE_TIME ||
                 !serving_has_load(&offer->question.serving) || offer->question.serving.concurrency);
-    bool was_let_down = own.excess > 1 || is_better(likely_merit(search, offer, trial, 1 / BADLY_MISSED), own);
-    return (own.excess <= 1 && !is_better(view->best, own)) || (was_let_down && decides(view, offer, trial));
+    bool was_let_down =
+        own.excess > 1 || is_better(likely_merit(search, offer, trial, 1 / BADLY_MISSED), own);
+    return (own.excess <= 1 && !is_better(view->best, own)) ||
+           (was_let_down && decides(view, offer, trial));
 }
 
 /* For the other trials of one that has. */

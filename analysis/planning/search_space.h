@@ -167,9 +167,9 @@ struct workload {
     const char *size_options; /* that say how much work there is, parted by spaces */
     bool grows_unasked;       /* without them, the work follows the chip count */
 
-    uint32_t slice_counts; /* that are tried: the fewest that there can be, and the next */
+    uint32_t slice_counts;  /* that are tried: the fewest that there can be, and the next */
     double most_correction; /* of one size's estimate by the runs of another, as a factor */
-    double doubt;          /* a site is searched if its estimate over this would win */
+    double doubt;           /* a site is searched if its estimate over this would win */
 
     /* Its estimates need correcting by runs, are the same for every shape, and come with no bounds
      * but those of the outline. */

@@ -27,6 +27,9 @@ static const struct contest_budget MOSTLY_COMPUTING_BUDGET = {4e5, 8e5, 4e6, 1.0
                                    WAITING_BUDGET = {4e5, 2.5e6, 4e6, 1.2},
                                    GIVEN_DEGREES_BUDGET = {5e4, 1e5, 1e6, 1.05};
 
+/* Small steps that wait much have the worst estimates, and many can be checked. */
+static const double SMALL_STEP_WORK = 6e4;
+
 struct training_contest {
     struct layout_contest contest;
     const struct training_job *job;
@@ -128,12 +131,14 @@ static bool hold_contest(struct training_contest *training, const struct layout 
                         (given->micro_batch > 0 || contest->effort != EFFORT_FULL);
     if (contest->effort == EFFORT_QUICK || !first->footprint.leaves_room || has_no_rival)
         return true;
-    contest->budget = has_degrees ? GIVEN_DEGREES_BUDGET
-                      : first->compute_s >= MOSTLY_COMPUTING * first->estimate_s
-                          ? MOSTLY_COMPUTING_BUDGET
-                          : WAITING_BUDGET;
+    bool mostly_computes = first->compute_s >= MOSTLY_COMPUTING * first->estimate_s;
+    contest->budget = has_degrees       ? GIVEN_DEGREES_BUDGET
+                      : mostly_computes ? MOSTLY_COMPUTING_BUDGET
+                                        : WAITING_BUDGET;
     if (!contest_run(contest, 1, &running, err))
         return false;
+    if (!has_degrees && !mostly_computes && contest->work < SMALL_STEP_WORK)
+        contest->budget.doubtful = contest->budget.promising;
     reach = (struct search_reach){1, contest->best, 0, note_progress, &running};
     return (contest->best <= listed_s || enter_more(training, given, reach, &listed_s, err)) &&
            contest_run(contest, SIZE_MAX, &running, err);

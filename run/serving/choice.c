@@ -25,7 +25,7 @@ static const struct contest_budget BUDGET = {2.5e6, 4e6, 5e6, .doubtful_below = 
 static const double SERVER_WORK = 2e4, SERVER_CHIP_WORK = 1e3;
 
 static const double HANDICAP = 0.003; /* for each setting beyond the tensor group */
-static const double WORTH_TRYING = 0.99, LOSERS_FIGURE = 1.1; /* against the best */
+static const double WORTH_TRYING = 0.5, LOSERS_FIGURE = 1.1; /* against the best */
 
 /* Of the batch limit: the first moves are from the most that a batch had. */
 static const double FIRST_BATCH_MOVES[] = {0.85, 0.93, 0.75, 2},
@@ -206,7 +206,8 @@ static void move_batch(struct serving_contest *serving, struct serving_entry fro
     }
 }
 
-/* From the engine's own limit, every power of two down to a quarter of a prompt; then just the next. */
+/* From the engine's own limit, every power of two down to a quarter of a prompt; then just the
+ * next. */
 static void move_step_tokens(struct serving_contest *serving, struct serving_candidate from) {
     uint32_t given = from.choice.step_tokens, usual = serving->infer->server.policy.step_tokens;
     double prompt = requests_means(&serving->infer->requests).input_tokens;

@@ -63,6 +63,8 @@ static const struct stack_key stack_keys[] = {
     {"offload", FIELD(offload_bytes), UNIT_BYTES, 0, 0x1p50, OPTIONAL},
     {SWITCH(has_zero_bubble), OPTIONAL},
     {SWITCH(has_dualpipe), OPTIONAL},
+    {SWITCH(has_etp), OPTIONAL},
+    {SWITCH(reorders_axes), OPTIONAL},
     {SWITCH(recomputes_some_layers), OPTIONAL},
 };
 

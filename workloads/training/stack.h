@@ -62,7 +62,7 @@ struct stack {
     double graph_node_chips; /* in nodes of at least so many, a step is one graph; 0 is never */
 
     /* What a search may choose. The user may ask for these on any stack. */
-    bool has_zero_bubble, has_dualpipe, recomputes_some_layers;
+    bool has_zero_bubble, has_dualpipe, recomputes_some_layers, has_etp, reorders_axes;
 };
 
 const char **stack_preset_names(struct arena *arena, size_t *count);

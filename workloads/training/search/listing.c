@@ -64,7 +64,7 @@ static void list_expert_shardings(const struct layout_lister *lister, struct lay
         if (lister->chips / layout.tp % layout.ep == 0)
             LIST_ADD(*list, layout);
         layout.etp = 1;
-        if (layout.tp > 1 && layout.ep % layout.tp == 0)
+        if (layout.tp > 1 && layout.ep % layout.tp == 0 && lister->job->stack.has_etp)
             LIST_ADD(*list, layout);
     }
 }

@@ -459,7 +459,7 @@ static bool settle_list(struct layout_search *search, const struct layout *given
             MAX_CANDIDATES);
     if (search->list->count > 0) {
         drop_and_sort(search->list, INFINITY);
-        if (!job->placement && !layout_has_degrees(given))
+        if (job->stack.reorders_axes && !job->placement && !layout_has_degrees(given))
             place_anew(search);
         drop_and_sort(search->list, search->bar_s);
         return true;

@@ -6,6 +6,8 @@ overlaps_gradients: true
 overlaps_pipeline: true
 has_zero_bubble: true
 has_dualpipe: true
+has_etp: true
+reorders_axes: true
 recomputes_some_layers: true
 prunes_recomputation: false
 

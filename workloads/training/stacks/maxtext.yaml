@@ -7,6 +7,7 @@ overlaps_tensor: true
 overlaps_gradients: true
 overlaps_pipeline: true
 overlaps_context: false # it gathers the keys and values first
+reorders_axes: true # mesh_axes
 prunes_recomputation: true
 
 stores_quantized: true

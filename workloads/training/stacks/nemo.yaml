@@ -8,6 +8,8 @@ overlaps_pipeline: true
 overlaps_experts: true
 relays_tokens: true # DeepEP and HybridEP
 quantizes_dispatch: true
+has_etp: true
+reorders_axes: true # the order of its parallel state
 recomputes_some_layers: true # --recompute-method block
 prunes_recomputation: false
 keeps_attention: true

@@ -7,7 +7,7 @@ overlaps_tensor: true # async TP
 overlaps_gradients: true
 overlaps_pipeline: true
 has_zero_bubble: true # the schedules of torch.distributed.pipelining
-has_dualpipe: true
+has_etp: true
 prunes_recomputation: true
 keeps_attention: true
 selective_matmuls: 50% # it saves every other matmul
