@@ -18,7 +18,7 @@ table = podsim.frame(points).pivot_table(index="chips", columns="point.link.band
                                          values="mfu", sort=False)
 print(table)
 
-axes = (100 * table).plot(marker="o", xticks=table.index, ylim=(0, None), ylabel="MFU (%)",
+axes = (100 * table).plot(marker="o", xticks=table.index, ylim=(0, 80), ylabel="MFU (%)",
                           title="Llama 3 8B on TPU v5p, 256 sequences a step")
 axes.legend(title="link bandwidth")
 axes.figure.savefig("links.png")
