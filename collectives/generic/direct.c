@@ -8,7 +8,15 @@
  * the order of the axes rotates with the offset. */
 #include "collectives/generic/generic.h"
 
+#include "topology/network/dragonfly.h"
+
 #include <math.h>
+#include <stdlib.h>
+
+/* In a larger group a direct broadcast is never the best, and a rough estimate will do. */
+enum {
+    MOST_FOLLOWED_MEMBERS = 256
+};
 
 /* With more members, a grid's longest route and its busiest link differ, and their times overlap.
  */
@@ -24,6 +32,7 @@ enum {
 struct direct {
     struct plan plan;
     bool is_plain; /* neither a list nor twisted */
+    uint32_t turns; /* see offset_of() */
     struct {
         uint64_t stride, size;
     } reciprocals[MAX_COORDINATES]; /* by axis */
@@ -54,6 +63,23 @@ static uint32_t peer_at(const struct direct *direct, uint32_t chip, uint32_t off
     return peer;
 }
 
+/* A dragonfly's groups take turns. Served one after another, each would get all that another sends
+ * through the few cables between the two. */
+static uint32_t offset_of(const struct direct *direct, uint32_t index) {
+    uint32_t turns = direct->turns, count = index + 1;
+    if (turns == 1)
+        return count;
+    return count % turns * (direct->plan.collective.group.size / turns) + count / turns;
+}
+
+static uint32_t groups_spanned(const struct shape *shape) {
+    uint32_t group_chips = dragonfly_group_chips(shape->machine->wiring->network), groups = 1;
+    for (uint32_t i = 0; group_chips && i < shape->count; i++)
+        if (shape->axes[i].coordinate.stride >= group_chips)
+            groups *= shape->axes[i].coordinate.size;
+    return groups;
+}
+
 static bool is_broadcast(const struct plan *plan) {
     return plan->collective.op == COLLECTIVE_BROADCAST;
 }
@@ -70,10 +96,11 @@ static struct rounds direct_rounds(const struct schedule *schedule, struct step 
 static void direct_message(const struct schedule *schedule, struct step at, uint32_t index,
                            struct message *message) {
     const struct plan *plan = (const struct plan *)schedule;
-    message->to = peer_at((const struct direct *)plan, at.chip, index + 1);
+    uint32_t offset = offset_of((const struct direct *)plan, index);
+    message->to = peer_at((const struct direct *)plan, at.chip, offset);
     message->bytes = collective_piece_bytes(&plan->collective);
     message->path = EVERY_PATH;
-    message->rotation = index + 1;
+    message->rotation = offset;
     plan_charge(plan, at.chip, half_adds(plan->collective.op, at.phase), message);
 }
 
@@ -81,7 +108,8 @@ static uint32_t direct_payload(const struct collective *collective, struct step 
                                struct payload payload[MAX_PAYLOADS]) {
     const struct plan *plan = (const struct plan *)collective;
     bool adds = half_adds(collective->op, at.phase);
-    uint32_t owner = adds ? shape_at_offset(&plan->shape, at.chip, index + 1) : at.chip;
+    uint32_t offset = offset_of((const struct direct *)plan, index);
+    uint32_t owner = adds ? shape_at_offset(&plan->shape, at.chip, offset) : at.chip;
     payload[0] = (struct payload){0, group_rank(&collective->group, owner), 1, adds};
     return 1;
 }
@@ -102,8 +130,30 @@ static double longest_latency_s(const struct shape *shape) {
     return fmax(inside_s, across_s);
 }
 
+/* The routes of a grid do not load the root's links evenly. The time of the busiest, for a byte to
+ * each member. */
+static double busiest_exit_s(const struct shape *shape) {
+    const struct fabric *fabric = &shape->machine->wiring->fabric;
+    uint32_t root = group_chip_at(shape->group, 0, 0);
+    double *busy_s = allocate(fabric->ops->port_count(fabric, root), sizeof *busy_s), longest_s = 0;
+    for (uint32_t offset = 1; offset < shape->group->size; offset++) {
+        uint64_t routes[MAX_ROUTES];
+        uint32_t peer = shape_at_offset(shape, root, offset);
+        uint32_t count = fabric->ops->routes(fabric, root, peer, offset, 0, routes);
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t port = fabric->ops->next_port(fabric, root, peer, &routes[i]);
+            busy_s[port] += 1 / (count * fabric->ops->link(fabric, root, port).rate_Bps);
+            longest_s = fmax(longest_s, busy_s[port]);
+        }
+    }
+    free(busy_s);
+    return longest_s;
+}
+
 /* The root's copies leave by all its links on a grid, and by its host's NICs to other slices. */
 static double broadcast_s(const struct shape *shape, uint64_t size_bytes) {
+    if (shape_grid_axes(shape) == shape->count && shape->group->size <= MOST_FOLLOWED_MEMBERS)
+        return (double)size_bytes * busiest_exit_s(shape);
     double links = 0, inside = 1, grid_Bps = INFINITY;
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
         if (axis_is_network(axis))
@@ -128,6 +178,7 @@ struct collective *plan_direct(const struct plan_input *input, struct error *err
     const struct shape *shape = &plan->shape;
     collective->algorithm = algorithm_names[ALGORITHM_DIRECT];
     schedule->phases = halves_of(collective->op);
+    direct->turns = groups_spanned(shape);
     direct->is_plain = !collective->group.members;
     for (uint32_t i = 0; i < shape->count; i++) {
         axis_cycle(shape, &shape->axes[i], &schedule->symmetry);

@@ -15,6 +15,9 @@
  *   9 < 8 < 7 */
 #include "collectives/patterns/ring.h"
 #include "collectives/generic/generic.h"
+#include "collectives/plan/link_tally.h"
+
+#include <math.h>
 
 struct snake_ring {
     struct plan plan;
@@ -104,9 +107,28 @@ static double crossings_s(const struct shape *shape) {
     double crossings = 1;
     for (const struct axis *axis = shape->axes + shape->count - 1; axis > shape->axes; axis--) {
         crossings *= axis->coordinate.size;
-        total_s += axis_is_on_grid(axis) ? 0 : crossings * axis_path(axis, 1).latency_s;
+        /* Each crossing takes the place of one along the axis within. */
+        if (!axis_is_on_grid(axis))
+            total_s +=
+                crossings * fmax(0, axis_path(axis, 1).latency_s - axis_path(axis - 1, 1).latency_s);
     }
     return total_s;
+}
+
+/* Where the steps of the rings share links between switches, what those leave to each. */
+static double shared_rate_Bps(const struct snake_ring *ring) {
+    const struct collective *collective = &ring->plan.collective;
+    const struct group *group = &collective->group;
+    struct link_tally tally = {ring->plan.shape.machine};
+    uint32_t senders = link_tally_senders(tally.machine);
+    for (uint32_t i = 0; i < (group->members ? min_u32(senders, group->size) : senders); i++) {
+        uint32_t chip = group->members ? group->members[i] : i;
+        uint32_t next = ring_next(collective, (struct step){.chip = chip}).chip;
+        if (next < tally.machine->chips)
+            link_tally_send(&tally, chip, next, 0, 1);
+    }
+    double s_per_byte = link_tally_end(&tally);
+    return s_per_byte > 0 ? 1 / s_per_byte : INFINITY;
 }
 
 struct collective *plan_ring(const struct plan_input *input, struct error *err) {
@@ -133,8 +155,9 @@ struct collective *plan_ring(const struct plan_input *input, struct error *err) 
     double steps = halves_of(op) * (collective->group.size - 1.0);
     collective->pieces = is_chain ? 1 : collective->pieces;
     double step_bytes = (double)collective_piece_bytes(collective) / (is_chain ? steps : 1);
-    collective->estimate_s += steps * plan_step_s(&ring->plan, path, step_bytes) +
-                              halves_of(op) * crossings_s(&input->shape);
+    double laps_s = steps * plan_step_s(&ring->plan, path, step_bytes) +
+                    halves_of(op) * crossings_s(&input->shape);
+    collective->estimate_s += fmax(laps_s, steps * step_bytes / shared_rate_Bps(ring));
     schedule->hops_per_chip = path.hops * (is_chain ? 1 : steps);
     return collective;
 }

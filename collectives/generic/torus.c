@@ -274,10 +274,16 @@ static double leg_hops(const struct torus *torus, const struct torus_leg *leg,
 
 static void estimate(struct torus *torus) {
     struct collective *collective = &torus->plan.collective;
-    /* A broadcast's scatter takes about as long as its gather. */
+    const struct shape *shape = &torus->plan.shape;
+    /* A broadcast's scatter is as long on the wire as its gather. On a grid it goes straight to the
+     * farthest member, and takes no steps. */
+    bool scatters_on_grid =
+        collective->op == COLLECTIVE_BROADCAST && shape_grid_axes(shape) == shape->count;
+    if (scatters_on_grid)
+        collective->estimate_s += plan_step_s(&torus->plan, shape_path(shape), 0);
     uint32_t halves = collective->op == COLLECTIVE_BROADCAST ? 2 : halves_of(collective->op);
     for (uint32_t i = 0; i < torus->plan.shape.count; i++) {
-        double longest_s = 0;
+        double longest_s = 0, wire_s = 0;
         for (const struct colour *c = torus->colours; c < torus->colours + torus->colour_count;
              c++) {
             const struct torus_leg *leg = &c->legs[i];
@@ -289,13 +295,14 @@ static void estimate(struct torus *torus) {
             double step_bytes = pass_load(pass) * leg->pieces * bytes / pass_steps(pass);
             double pass_s = pass_steps(pass) * plan_step_s(&torus->plan, path, step_bytes);
             longest_s = fmax(longest_s, pass_s);
+            wire_s = fmax(wire_s, pass_s - pass_steps(pass) * plan_step_s(&torus->plan, path, 0));
             /* A broadcast's scatter goes straight through a switch. */
             if (collective->op == COLLECTIVE_BROADCAST && leg->axis->kind == AXIS_SWITCHED)
                 collective->estimate_s -=
                     (pass_steps(pass) - !i) * plan_step_s(&torus->plan, path, 0);
             collective->schedule.hops_per_chip += halves * leg_hops(torus, leg, path);
         }
-        collective->estimate_s += halves * longest_s;
+        collective->estimate_s += scatters_on_grid ? wire_s + longest_s : halves * longest_s;
     }
 }
 

@@ -1,6 +1,7 @@
 #include "collectives/nccl/communicator.h"
 
 #include "collectives/patterns/binary_tree.h"
+#include "collectives/plan/link_tally.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -282,6 +283,25 @@ static void add_tiers(struct communicator *communicator) {
     }
 }
 
+static double ring_trunk_s_per_byte(const struct communicator *communicator) {
+    const struct machine *machine = communicator->machine;
+    const struct channels *channels = &communicator->channels;
+    const struct rank_map *ranks = &communicator->ranks;
+    struct link_tally tally = {machine};
+    for (uint32_t chip = link_tally_senders(machine); chip-- > 0;) {
+        if (!rank_map_has(ranks, chip, machine->chips))
+            continue;
+        struct rank_position where = rank_map_find(ranks, chip);
+        for (uint32_t lane = 0; lane < channels->count; lane++) {
+            uint32_t channel = channel_of_lane(channels, lane, where);
+            if (channel_position(channels, channel, where) + 1 == where.locals)
+                link_tally_send(&tally, chip, channel_next(channels, ranks, chip, channel).chip,
+                                lane, 1.0 / channels->count);
+        }
+    }
+    return link_tally_end(&tally);
+}
+
 struct communicator *communicator_of(const struct plan_input *input) {
     if (*input->group_memo)
         return *input->group_memo;
@@ -290,7 +310,9 @@ struct communicator *communicator_of(const struct plan_input *input) {
     communicator->ranks = rank_map_of(input->arena, input->machine, &input->request->group);
     communicator->channels = channels_for(input->arena, input->machine->host, &communicator->ranks);
     communicator->ring = probe_nodes(communicator, send_along_rings);
-    if (communicator->ranks.nodes > 1)
+    if (communicator->ranks.nodes > 1) {
         add_tiers(communicator);
+        communicator->ring_trunk_s_per_byte = ring_trunk_s_per_byte(communicator);
+    }
     return *input->group_memo = communicator;
 }

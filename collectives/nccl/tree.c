@@ -237,9 +237,10 @@ static struct tree_timing measure_pipeline(const struct double_tree *tree) {
     if (!tree->height)
         return timing;
 
-    /* A level takes half a channel's share up and as much down. */
-    double share_s =
-        bytes * node->network.busy_s * overhead.network / communicator_tree_bytes(communicator);
+    /* A level takes half a channel's share up and as much down. Where chains share PCIe with it,
+     * their time is counted above. */
+    double share_s = bytes * demand_busy_s(node, (struct wire_overhead){0, overhead.network}) /
+                     communicator_tree_bytes(communicator);
     double levels = (tree->height > 1 ? (tree->height - 1) * SHARED_LEVEL +
                                             communicator_tree_bytes(communicator) - 1
                                       : 1),

@@ -133,6 +133,48 @@ TEST(on_tpus_auto_loses_to_no_named_algorithm) {
     }
 }
 
+TEST(on_tpus_an_automatic_broadcast_loses_to_no_named_algorithm) {
+    static const struct setting grids[] = {{"tpu-v4:2x2x2"}, {"tpu-v5e:2x4"}};
+    static const char *const names[] = {"torus", "direct", "tree", "ring"};
+    for (size_t i = 0; i < COUNT_OF(grids); i++) {
+        struct rig rig = open_setting(&grids[i]);
+        for (uint64_t bytes = 8192; bytes <= MIB; bytes *= 2) {
+            struct collective_request request = {COLLECTIVE_BROADCAST, .size_bytes = bytes};
+            double auto_s = time_of(&rig, &grids[i], request, true).time_s;
+            for (size_t k = 0; k < COUNT_OF(names); k++) {
+                request.algorithm = names[k];
+                assert_true(auto_s < 1.03 * time_of(&rig, &grids[i], request, true).time_s);
+            }
+        }
+        rig_close(&rig, NULL);
+    }
+}
+
+/* Rings crowd onto the few cables between two groups, and an all-to-all must not. */
+TEST(estimates_on_dragonflies_agree_with_the_chunk_engine) {
+    static const struct setting bare = {"dragonfly:4x4x6"};
+    static const struct setting gpus = {"h100:512",
+                                        {"network.topology=dragonfly", "network.switch_ports=16"}};
+    static const struct {
+        const struct setting *setting;
+        struct collective_request request;
+        double tolerance;
+    } cases[] = {
+        {&bare, {COLLECTIVE_ALL_GATHER, .size_bytes = MIB, .algorithm = "ring"}, 0.02},
+        {&bare, {COLLECTIVE_ALL_GATHER, .size_bytes = 1024 * MIB, .algorithm = "ring"}, 0.02},
+        {&bare, {COLLECTIVE_ALL_REDUCE, .size_bytes = 1024 * MIB}, 0.06},
+        {&gpus, {COLLECTIVE_ALL_GATHER, .size_bytes = 1024 * MIB}, 0.02},
+        {&gpus, {COLLECTIVE_ALL_TO_ALL, .size_bytes = 1024 * MIB}, 0.1},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct rig rig = open_setting(cases[i].setting);
+        struct timing timing = time_of(&rig, cases[i].setting, cases[i].request, true);
+        if (fabs(timing.estimate_s - timing.time_s) > cases[i].tolerance * timing.time_s)
+            fail_msg("case %zu: estimated %g s, simulated %g s", i, timing.estimate_s, timing.time_s);
+        rig_close(&rig, NULL);
+    }
+}
+
 /* Each key goes from poor to good by factors of two. */
 TEST(a_better_network_never_lengthens_the_estimate_of_auto) {
     static const char *const systems[] = {"h100:8", "h100:16", "h100:44", "a100:512", "mi300x:32"};
@@ -174,6 +216,8 @@ int main(void) {
         cmocka_unit_test(estimates_of_gpu_collectives_agree_with_the_chunk_engine),
         cmocka_unit_test(estimates_of_tpu_collectives_agree_with_the_chunk_engine),
         cmocka_unit_test(on_tpus_auto_loses_to_no_named_algorithm),
+        cmocka_unit_test(on_tpus_an_automatic_broadcast_loses_to_no_named_algorithm),
+        cmocka_unit_test(estimates_on_dragonflies_agree_with_the_chunk_engine),
         cmocka_unit_test(a_better_network_never_lengthens_the_estimate_of_auto),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
