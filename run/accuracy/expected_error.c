@@ -1,6 +1,7 @@
 #include "run/accuracy/expected_error.h"
 
 #include "base/files/embedded.h"
+#include "base/text.h"
 #include "hardware/system.h"
 #include "topology/machine.h"
 #include "workloads/models/model.h"
@@ -53,11 +54,24 @@ static struct short_text class_of(const struct result *result, const char *famil
     }
 }
 
+/* All measurements are of GPUs and TPUs that are on sale, in one data centre. */
+static bool is_of_measured_kind(const struct machine *machine) {
+    const struct system *system = machine->system;
+    bool is_tpu = system->chip.kind == CHIP_SYSTOLIC && same_text(system->link_kind, "ici");
+    return (is_tpu || system->chip.kind == CHIP_GPU) && !system->is_announced &&
+           system->collectives.library != LIBRARY_IDEAL && machine->sites == 1;
+}
+
+static bool runs_unmeasured_algorithm(const struct result *result) {
+    const char *algorithm = result_text(result, "algorithm");
+    return algorithm && (same_text(algorithm, "msccl") || same_text(algorithm, "sharp"));
+}
+
 struct likeness likeness_of(const struct result *result) {
-    const struct system *system = result->machine ? result->machine->system : NULL;
-    if (!system || system->chip.kind == CHIP_IDEAL ||
-        system->collectives.library == LIBRARY_IDEAL || scenario_has(result->scenario, "fault"))
+    if (!result->machine || !is_of_measured_kind(result->machine) ||
+        scenario_has(result->scenario, "fault") || runs_unmeasured_algorithm(result))
         return (struct likeness){0};
+    const struct system *system = result->machine->system;
     const char *family = system->chip.kind == CHIP_GPU ? "gpu" : "tpu";
     return (struct likeness){
         class_of(result, family),

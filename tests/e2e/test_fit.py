@@ -146,7 +146,8 @@ def test_an_answer_states_its_error(podsim, command):
     assert f"on {error['rows']} measurements like this run" in " ".join(podsim.run(command).stdout.split())
 
 
-@pytest.mark.parametrize("system", ["torus:8", "h100:8 --fault chip0=50%"])
+@pytest.mark.parametrize("system", ["torus:8", "h100:8 --fault chip0=50%", "tpu-8t:2x2x2", "gaudi3:8", "trainium2:16",
+                                    "h100:16 --sites 2", "h100:16 --set network.sharp=true --algorithm sharp"])
 def test_an_answer_says_that_nothing_like_it_was_measured(podsim, system):
     assert podsim.one(ALL_REDUCE, system)["expected_error"] is None
     assert "Nothing like this run was measured" in podsim.run(ALL_REDUCE, system).stdout
