@@ -118,8 +118,11 @@ bool question_training_job(const struct question *question, const struct machine
         return FAIL_INPUT(err, "--recompute-layers needs --recompute full or selective, not none");
     if (job->batch == 0)
         job->batch = default_batch(&question->layout.training, job->model, machine->chips);
-    if (job->model->kind == MODEL_RECOMMENDER)
+    if (job->model->kind == MODEL_RECOMMENDER) {
+        /* Its dense layers are small, and TorchRec and HugeCTR all-reduce their gradients. */
+        job->stack.shards_optimizer = false;
         return read_recommender_job(question->scenario, job, err);
+    }
     read_transformer_job(question, job, warnings);
     return true;
 }

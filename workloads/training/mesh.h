@@ -63,7 +63,7 @@ bool mesh_plan(const struct mesh *mesh, struct planner *planner, struct group_tr
  * other's memory, and not through a network. */
 bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group);
 
-/* The share of its compute time that a step waits for its slowest replica. */
-double mesh_noise(const struct mesh *mesh, const struct stack *stack);
+/* How long a step that computes for `compute_s` waits for its slowest replica and host. */
+double mesh_straggling_s(const struct mesh *mesh, const struct training_job *job, double compute_s);
 
 #endif

@@ -56,6 +56,7 @@ static const struct stack_key stack_keys[] = {
     {"image_traffic", FIELD(image_traffic), UNIT_NUMBER, 0, 1000, OPTIONAL},
     {"attention_limit", FIELD(attention_limit_flops_per_s), UNIT_FLOPS_PER_S, 0, 1e30, OPTIONAL},
     {"routing_launch", FIELD(routing_launch_s), UNIT_SECONDS, 0, 1, OPTIONAL},
+    {"host_noise", FIELD(host_noise_s), UNIT_SECONDS, 0, 1, OPTIONAL},
     {"graphs_from", FIELD(graph_node_chips), UNIT_NUMBER, 0, 0x1p30, OPTIONAL},
     {"bias_traffic", FIELD(bias_traffic), UNIT_NUMBER, 0, 100, OPTIONAL},
     {"image_attention_speed", FIELD(image_attention_speed), UNIT_FRACTION, 0.01, 2, OPTIONAL},

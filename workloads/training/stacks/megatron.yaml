@@ -26,3 +26,4 @@ launch: 152us # fitted
 routing_launch: 20.4us # fitted
 interference: 0% # nothing overlaps
 noise: 0.807% # fitted
+host_noise: 3.5ms # fitted

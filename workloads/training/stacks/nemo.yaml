@@ -35,6 +35,7 @@ launch: 35.8us # fitted
 routing_launch: 20.4us # fitted
 interference: 81.2% # fitted
 noise: 0.807% # fitted
+host_noise: 3.5ms # fitted
 
 before:
   2026-05:
