@@ -12,6 +12,13 @@ static void print_part_of_step(const struct result *result, const char *label, c
         print_line(label, "%s (%s)", format_seconds(part_s).text, format_percent(share).text);
 }
 
+/* Without a pipeline, a chip idles only while its host launches kernels. */
+static const char *idle_label(const struct result *result) {
+    bool idles =
+        result_number(result, "bubble_s") >= NEGLIGIBLE_SHARE * result_number(result, "time_s");
+    return idles && result_number(result, "layout.pp") == 1 ? "waiting for the host" : "bubble";
+}
+
 static void print_memory(const struct result *result) {
     print_line("memory, fullest chip", "%s of %s%s", result_figure(result, "memory_bytes").text,
                result_figure(result, "memory.capacity_bytes").text,
@@ -47,7 +54,7 @@ void print_train(const struct view *view) {
         print_fields(result, "placement");
     print_part_of_step(result, "compute", "compute_s");
     print_part_of_step(result, "exposed communication", "exposed_comm_s");
-    print_part_of_step(result, "bubble", "bubble_s");
+    print_part_of_step(result, idle_label(result), "bubble_s");
     print_memory(result);
     print_communication(result);
     print_gain_of_slices(result);

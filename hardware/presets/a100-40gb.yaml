@@ -7,7 +7,7 @@ description: NVIDIA A100 SXM 40 GB, 8 to a node on NVSwitch, 200 Gb/s InfiniBand
 chip:
   hbm_capacity: 40GiB
   hbm_bandwidth: 1555GB/s
-  training_efficiency: 96.4% # fitted to measurements/training.csv
+  training_efficiency: 94.9% # fitted to measurements/training.csv
   hbm_efficiency: 85% # assumed
   decode_efficiency: 85% # assumed
 cost:

@@ -21,7 +21,7 @@ chip: # [ML]
   block: 6MB # 60 KB a multiprocessor, fitted for all GPUs
   compute_efficiency: 84.8% # fitted to measurements/matmul.csv
   attention_efficiency: 80% # assumed
-  training_efficiency: 96.4% # fitted to measurements/training.csv
+  training_efficiency: 94.9% # fitted to measurements/training.csv
   hbm_efficiency: 78% # assumed from one source
   decode_efficiency: 90.2% # fitted to measurements/serving.csv
   kernel_latency: 3.6us # assumed from one source

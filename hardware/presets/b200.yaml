@@ -22,9 +22,9 @@ chip: # [ML]
   block: 9MB # 60 KB a multiprocessor, fitted for all GPUs
   compute_efficiency: 77.6% # fitted to measurements/matmul.csv
   attention_efficiency: 70% # assumed
-  training_efficiency: 77.2% # fitted to measurements/training.csv
+  training_efficiency: 76.3% # fitted to measurements/training.csv
   hbm_efficiency: 69.2% # fitted to measurements/matmul.csv
-  vector_efficiency: 91.3% # fitted to measurements/training.csv
+  vector_efficiency: 92.5% # fitted to measurements/training.csv
   decode_efficiency: 83.4% # fitted
   kernel_latency: 2.07us # fitted to measurements/matmul.csv
 link:

@@ -20,7 +20,7 @@ chip: # [ML]
   hbm_capacity: 186GiB
   matrix_units: 152 # assumed
   compute_efficiency: 76% # assumed from one source
-  training_efficiency: 84.2% # fitted to measurements/training.csv
+  training_efficiency: 83.7% # fitted to measurements/training.csv
 link:
   efficiency: 77.7% # fitted
 node:

@@ -22,7 +22,7 @@ chip: # [ML]
   block: 8MB # 60 KB a multiprocessor, fitted for all GPUs
   compute_efficiency: 86.2% # fitted to measurements/matmul.csv
   attention_efficiency: 78% # assumed
-  training_efficiency: 83% # fitted to measurements/training.csv
+  training_efficiency: 81.7% # fitted to measurements/training.csv
   hbm_efficiency: 86.1% # fitted to measurements/matmul.csv
   decode_efficiency: 90.2% # fitted to measurements/serving.csv
   kernel_latency: 2.73us # fitted to measurements/matmul.csv

@@ -31,7 +31,7 @@ chip:
   block: 16MB # assumed
   compute_efficiency: 92% # assumed
   attention_efficiency: 80% # assumed
-  training_efficiency: 90.5% # fitted to measurements/training.csv
+  training_efficiency: 88.8% # fitted to measurements/training.csv
   hbm_efficiency: 82% # assumed
   decode_efficiency: 55% # assumed
   kernel_latency: 1.5us # assumed

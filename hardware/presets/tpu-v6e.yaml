@@ -32,7 +32,7 @@ chip:
   block: 16MB # assumed
   compute_efficiency: 92% # assumed from one source
   attention_efficiency: 80% # assumed
-  training_efficiency: 77.6% # fitted to measurements/training.csv
+  training_efficiency: 75.2% # fitted to measurements/training.csv
   hbm_efficiency: 88% # assumed
   decode_efficiency: 42.6% # fitted
   kernel_latency: 1.5us # assumed

@@ -31,9 +31,9 @@ chip:
   block: 34MB # assumed from one source
   compute_efficiency: 82% # assumed from one source
   attention_efficiency: 80% # assumed
-  training_efficiency: 91.8% # fitted to measurements/training.csv
+  training_efficiency: 89.9% # fitted to measurements/training.csv
   hbm_efficiency: 85% # assumed
-  vector_efficiency: 70.9% # fitted to measurements/training.csv
+  vector_efficiency: 72.8% # fitted to measurements/training.csv
   decode_efficiency: 42.6% # fitted
   kernel_latency: 1.55us # assumed from one source
 link:

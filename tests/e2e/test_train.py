@@ -374,6 +374,25 @@ def test_a_recommender_shards_its_tables_and_exchanges_what_it_pools(podsim):
     assert "--lora-rank" in podsim.error("train --model dlrm --system switch:4 --lora-rank 8")
 
 
+def test_a_recommender_all_reduces_its_gradients_on_any_stack(podsim):
+    traffic = podsim.one("train --model dlrm --system h100:16")["traffic"]
+    assert [row["op"] for row in traffic if row["axis"] == "dp"] == ["all-reduce"]
+
+
+def test_the_last_host_holds_a_step_up_for_each_doubling_of_the_chips(podsim, train):
+    def step_s(chips, **changes):
+        write_stack(podsim, **changes)
+        return train(f"--system switch:{chips} --dp {chips} --micro-batch 1 --stack stack.yaml")["time_s"]
+
+    assert step_s(1, host_noise="5ms") == step_s(1)
+    assert step_s(8, host_noise="5ms") - step_s(8) == approx(3 * 5e-3)
+
+
+def test_idle_time_without_a_pipeline_is_called_the_hosts(podsim):
+    text = podsim.run("train --model qwen3-30b-a3b --system h200:8 --seq-len 1024 --dp 8 --ep 8 --micro-batch 1").stdout
+    assert "waiting for the host" in text and "bubble" not in text
+
+
 def test_sparse_cores_speed_a_recommender_up(podsim):
     job = "train --model dlrm --system tpu-v4:4x4x4 --batch 65536"
     assert podsim.one(job)["time_s"] < podsim.one(job, "--set chip.sparse_cores=0")["time_s"]

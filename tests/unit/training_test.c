@@ -147,7 +147,7 @@ static void check_bounds(struct machine_request request, struct training_job job
     job.dtype = DTYPE_BF16;
     job.seq_len = 4096;
     assert_true(stack_load(&arena, "nemo", &machine->system->chip, &job.stack, &err));
-    job.stack.noise = job.stack.launch_s = 0;
+    job.stack.noise = job.stack.host_noise_s = job.stack.launch_s = 0;
     best_of_all_s(&job, machine, &(struct layout){0});
     machine_free(machine);
     arena_free(&arena);

@@ -17,13 +17,13 @@ logit_bytes: 6 # in 16 bits, and once in fp32
 logit_tile: 4GiB # assumed: num_vocab_tiling is raised as far as is needed
 
 matmul_speed: 100% # the chips' training_efficiency takes it in
-attention_speed: 156% # fitted
-image_attention_speed: 75.2% # fitted; that is MaxDiffusion
-expert_speed: 91.8% # fitted
-vector_traffic: 1.23 # fitted
-routing_traffic: 5.54 # fitted
-bias_traffic: 4.52 # fitted
-cast_traffic: 0.505 # fitted
+attention_speed: 159% # fitted
+image_attention_speed: 76.7% # fitted; that is MaxDiffusion
+expert_speed: 92.5% # fitted
+vector_traffic: 1.12 # fitted
+routing_traffic: 6.45 # fitted
+bias_traffic: 4.45 # fitted
+cast_traffic: 0.587 # fitted
 launch: 0us # the step is compiled whole
-interference: 81.2% # fitted
-noise: 0.807% # fitted
+interference: 68.3% # fitted
+noise: 0.831% # fitted

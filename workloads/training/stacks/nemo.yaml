@@ -26,22 +26,22 @@ logit_bytes: 6 # in 16 bits, and once in fp32
 matmul_speed: 100% # the chips' training_efficiency takes it in
 attention_speed: 100% # likewise
 expert_speed: 100% # assumed: a grouped matmul is as fast as its shapes
-vector_traffic: 1.24 # fitted
-routing_traffic: 2.27 # fitted
-bias_traffic: 4.52 # fitted
-cast_traffic: 0.505 # fitted
-image_traffic: 187 # fitted
-launch: 35.8us # fitted
+vector_traffic: 1.09 # fitted
+routing_traffic: 2.82 # fitted
+bias_traffic: 4.45 # fitted
+cast_traffic: 0.587 # fitted
+image_traffic: 207 # fitted
+launch: 35.6us # fitted
 routing_launch: 20.4us # fitted
-interference: 81.2% # fitted
-noise: 0.807% # fitted
-host_noise: 3.5ms # fitted
+interference: 68.3% # fitted
+noise: 0.831% # fitted
+host_noise: 3.62ms # fitted
 
 before:
   2026-05:
     overlaps_experts: false
     quantizes_dispatch: false
-    routing_traffic: 5.54 # fitted
+    routing_traffic: 6.45 # fitted
   2025-07:
     relays_tokens: false
     graphs_from: 0

@@ -19,17 +19,17 @@ runtime: 2GiB # assumed
 fragmentation: 26.1% # fitted
 logit_bytes: 10 # in 16 bits, and twice in fp32
 
-matmul_speed: 89.2% # fitted
+matmul_speed: 89.5% # fitted
 attention_speed: 100% # assumed: as nemo
 attention_limit: 241TFLOP/s # fitted; FlashAttention 2 is written for the A100
 expert_speed: 85% # assumed
-vector_traffic: 1.93 # fitted
-routing_traffic: 5.54 # fitted
-bias_traffic: 4.52 # fitted
-cast_traffic: 0.505 # fitted
-image_traffic: 187 # fitted
+vector_traffic: 1.74 # fitted
+routing_traffic: 6.45 # fitted
+bias_traffic: 4.45 # fitted
+cast_traffic: 0.587 # fitted
+image_traffic: 207 # fitted
 launch: 30us # assumed
 routing_launch: 20.4us # fitted
-interference: 81.2% # fitted
-noise: 0.807% # fitted
-host_noise: 3.5ms # fitted
+interference: 68.3% # fitted
+noise: 0.831% # fitted
+host_noise: 3.62ms # fitted
