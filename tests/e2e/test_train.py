@@ -5,6 +5,7 @@ import math
 import re
 
 import pytest
+from harness import ROOT
 from pytest import approx
 
 MIB = 2**20
@@ -228,8 +229,11 @@ def test_placement_decides_which_links_carry_what(podsim, train):
 
 
 def test_tensor_traffic_across_nodes_is_exposed_and_an_estimate(podsim, train):
+    nemo = (ROOT / "workloads/training/stacks/nemo.yaml").read_text()
+    podsim.write("punctual.yaml", re.sub(r"host_noise: .*\n", "", nemo))
+
     def run(chips):
-        return train(f"--system h100:{chips} --tp {chips} --batch 256 --micro-batch 256", heads=16)
+        return train(f"--system h100:{chips} --tp {chips} --batch 256 --micro-batch 256 --stack punctual.yaml", heads=16)
 
     inside, across = run(8), run(16)
     assert inside["exposed_comm_s"] < 0.9 * sum(row["time_s"] for row in inside["traffic"])

@@ -49,16 +49,15 @@ def test_the_first_releases_sources_are_within_5_percent_and_nine_in_ten_within_
 
 def test_held_out_errors(rows):
     median, p90 = median_and_p90(errors(rows, "held_out"))
-    assert median <= 0.07 and p90 <= 0.23
+    assert median <= 0.062 and p90 <= 0.21
     median, p90 = median_and_p90(errors((row for row in rows if WITH_EXPERTS.search(row["model"])), "held_out"))
     assert median <= 0.12 and p90 <= 0.37
     assert statistics.median(errors(predictions("memory_bytes"), "held_out")) <= 0.1
 
 
 def test_images_and_video_are_within_20_percent(rows):
-    """MLPerf's Flux runs do not state their tokens."""
-    images = [row for row in rows if row["source"] in ("nemo-wan", "tpu-recipes-v7x-wan", "maxdiffusion", "jax-toolbox-vit")]
-    assert len(images) == 8 and max(errors(images)) <= 0.2
+    images = [row for row in rows if row["model"] in ("wan2.1-14b", "flux", "vit-b16")]
+    assert len(images) == 15 and max(errors(images)) <= 0.2
 
 
 def test_what_really_ran_with_full_recomputation_or_a_measured_memory_fits(podsim):
