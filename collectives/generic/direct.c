@@ -31,7 +31,7 @@ enum {
 
 struct direct {
     struct plan plan;
-    bool is_plain; /* neither a list nor twisted */
+    bool is_plain;  /* neither a list nor twisted */
     uint32_t turns; /* see offset_of() */
     struct {
         uint64_t stride, size;

@@ -15,7 +15,7 @@
  *   9 < 8 < 7 */
 #include "collectives/patterns/ring.h"
 #include "collectives/generic/generic.h"
-#include "collectives/plan/link_tally.h"
+#include "collectives/plan/trunk_tally.h"
 
 #include <math.h>
 
@@ -109,8 +109,8 @@ static double crossings_s(const struct shape *shape) {
         crossings *= axis->coordinate.size;
         /* Each crossing takes the place of one along the axis within. */
         if (!axis_is_on_grid(axis))
-            total_s +=
-                crossings * fmax(0, axis_path(axis, 1).latency_s - axis_path(axis - 1, 1).latency_s);
+            total_s += crossings *
+                       fmax(0, axis_path(axis, 1).latency_s - axis_path(axis - 1, 1).latency_s);
     }
     return total_s;
 }
@@ -119,15 +119,15 @@ static double crossings_s(const struct shape *shape) {
 static double shared_rate_Bps(const struct snake_ring *ring) {
     const struct collective *collective = &ring->plan.collective;
     const struct group *group = &collective->group;
-    struct link_tally tally = {ring->plan.shape.machine};
-    uint32_t senders = link_tally_senders(tally.machine);
+    struct trunk_tally tally = {ring->plan.shape.machine};
+    uint32_t senders = trunk_tally_senders(tally.machine);
     for (uint32_t i = 0; i < (group->members ? min_u32(senders, group->size) : senders); i++) {
         uint32_t chip = group->members ? group->members[i] : i;
         uint32_t next = ring_next(collective, (struct step){.chip = chip}).chip;
         if (next < tally.machine->chips)
-            link_tally_send(&tally, chip, next, 0, 1);
+            trunk_tally_send(&tally, chip, next, 0, 1);
     }
-    double s_per_byte = link_tally_end(&tally);
+    double s_per_byte = trunk_tally_end(&tally);
     return s_per_byte > 0 ? 1 / s_per_byte : INFINITY;
 }
 

@@ -1,7 +1,7 @@
 #include "collectives/nccl/communicator.h"
 
 #include "collectives/patterns/binary_tree.h"
-#include "collectives/plan/link_tally.h"
+#include "collectives/plan/trunk_tally.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -287,19 +287,19 @@ static double ring_trunk_s_per_byte(const struct communicator *communicator) {
     const struct machine *machine = communicator->machine;
     const struct channels *channels = &communicator->channels;
     const struct rank_map *ranks = &communicator->ranks;
-    struct link_tally tally = {machine};
-    for (uint32_t chip = link_tally_senders(machine); chip-- > 0;) {
+    struct trunk_tally tally = {machine};
+    for (uint32_t chip = trunk_tally_senders(machine); chip-- > 0;) {
         if (!rank_map_has(ranks, chip, machine->chips))
             continue;
         struct rank_position where = rank_map_find(ranks, chip);
         for (uint32_t lane = 0; lane < channels->count; lane++) {
             uint32_t channel = channel_of_lane(channels, lane, where);
             if (channel_position(channels, channel, where) + 1 == where.locals)
-                link_tally_send(&tally, chip, channel_next(channels, ranks, chip, channel).chip,
-                                lane, 1.0 / channels->count);
+                trunk_tally_send(&tally, chip, channel_next(channels, ranks, chip, channel).chip,
+                                 lane, 1.0 / channels->count);
         }
     }
-    return link_tally_end(&tally);
+    return trunk_tally_end(&tally);
 }
 
 struct communicator *communicator_of(const struct plan_input *input) {

@@ -67,7 +67,7 @@ struct communicator {
     struct rank_map ranks;
     struct channels channels;
     struct node_demand ring; /* when the channels between them pass one byte to every next member */
-    double ring_trunk_s_per_byte; /* the same between switches: see link_tally.h */
+    double ring_trunk_s_per_byte; /* the same between switches: see trunk_tally.h */
     uint32_t tier_count;
     struct network_tier tiers[MAX_DIMENSIONS];
 

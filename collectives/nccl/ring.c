@@ -69,7 +69,8 @@ static double ring_latency_s(const struct nccl_call *call, uint32_t steps) {
 /* The time on the busiest link when the channels between them pass on `bytes`. */
 static double busy_s(const struct nccl_plan *plan, double bytes) {
     const struct communicator *communicator = plan->call->communicator;
-    double s_per_byte = fmax(demand_busy_s(&communicator->ring, plan->overhead), communicator->ring_trunk_s_per_byte * plan->overhead.network);
+    double s_per_byte = fmax(demand_busy_s(&communicator->ring, plan->overhead),
+                             communicator->ring_trunk_s_per_byte * plan->overhead.network);
     for (uint32_t i = 0; i < communicator->tier_count; i++)
         s_per_byte = fmax(s_per_byte, communicator->tiers[i].s_per_byte * plan->overhead.network);
     return bytes * s_per_byte;

@@ -170,7 +170,8 @@ TEST(estimates_on_dragonflies_agree_with_the_chunk_engine) {
         struct rig rig = open_setting(cases[i].setting);
         struct timing timing = time_of(&rig, cases[i].setting, cases[i].request, true);
         if (fabs(timing.estimate_s - timing.time_s) > cases[i].tolerance * timing.time_s)
-            fail_msg("case %zu: estimated %g s, simulated %g s", i, timing.estimate_s, timing.time_s);
+            fail_msg("case %zu: estimated %g s, simulated %g s", i, timing.estimate_s,
+                     timing.time_s);
         rig_close(&rig, NULL);
     }
 }

@@ -246,7 +246,8 @@ bool mesh_can_overlap(const struct mesh *mesh, enum parallel_group group) {
 /* Replicas that a network joins drift apart between their reductions. And between two steps all
  * chips wait for the last host, which reads the loss back, logs and fetches data; a recommender's
  * loop is made for steps of milliseconds, and does all that beside them. */
-double mesh_straggling_s(const struct mesh *mesh, const struct training_job *job, double compute_s) {
+double mesh_straggling_s(const struct mesh *mesh, const struct training_job *job,
+                         double compute_s) {
     double replicas = (double)mesh->groups[GROUP_SHARDS].size * mesh->groups[GROUP_REPLICAS].size;
     double domains = (double)mesh->machine->chips / machine_domain_chips(mesh->machine);
     double host_s = job->model->kind == MODEL_RECOMMENDER ? 0 : job->stack.host_noise_s;

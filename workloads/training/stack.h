@@ -28,7 +28,7 @@ struct stack {
     bool reduces_before_sharding; /* a sharded optimiser still all-reduces, in fp32 */
     double bucket_parameters;     /* for each replica: see work_bucket_parameters() */
     double interference;          /* see interference_s() */
-    double noise, host_noise_s; /* see mesh_straggling_s() */
+    double noise, host_noise_s;   /* see mesh_straggling_s() */
 
     /* What it recomputes. */
     bool prunes_recomputation; /* a layer's last matmul is not redone: no gradient needs it */

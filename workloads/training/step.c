@@ -411,7 +411,8 @@ static void swap_with_opposite(struct step_builder *builder, uint32_t stage) {
 
 /* Chips wait for stragglers inside their collectives. */
 static void wait_for_stragglers(struct step_builder *builder, uint32_t stage) {
-    double wait_s = mesh_straggling_s(&builder->mesh, builder->work.job, work_compute_s(&builder->work, stage));
+    double wait_s =
+        mesh_straggling_s(&builder->mesh, builder->work.job, work_compute_s(&builder->work, stage));
     struct op wait = plan_wait(builder, "stragglers", GROUP_STREAMS + GROUP_REPLICAS, wait_s);
     role_wait(&builder->writer, start_transfer(builder, &wait, NO_OP));
 }

@@ -246,8 +246,8 @@ static double hidden_share(const struct step_work *work) {
 static double ending_s(const struct step_pricer *pricer) {
     const struct step_work *work = pricer->work;
     const struct stack *stack = &work->job->stack;
-    double sum_s =
-        mesh_straggling_s(pricer->mesh, work->job, work_compute_s(work, 0)) + work_optimizer_s(work, 0);
+    double sum_s = mesh_straggling_s(pricer->mesh, work->job, work_compute_s(work, 0)) +
+                   work_optimizer_s(work, 0);
     for (uint32_t set = 0; set < WEIGHT_SETS && !stack->overlaps_gradients; set++)
         sum_s += transfer_s(pricer, work_stage_sync(work, 0, set));
     return sum_s;

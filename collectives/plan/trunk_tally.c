@@ -1,17 +1,17 @@
-#include "collectives/plan/link_tally.h"
+#include "collectives/plan/trunk_tally.h"
 
 #include "topology/network/dragonfly.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-uint32_t link_tally_senders(const struct machine *machine) {
+uint32_t trunk_tally_senders(const struct machine *machine) {
     uint32_t group_chips = dragonfly_group_chips(machine->wiring->network);
     return group_chips < machine->chips ? min_u32(2 * group_chips, machine->chips) : 0;
 }
 
-void link_tally_send(struct link_tally *tally, uint32_t src, uint32_t dst, uint32_t lane,
-                     double bytes) {
+void trunk_tally_send(struct trunk_tally *tally, uint32_t src, uint32_t dst, uint32_t lane,
+                      double bytes) {
     const struct wiring *wiring = tally->machine->wiring;
     const struct fabric *fabric = &wiring->fabric;
     uint64_t routes[MAX_ROUTES];
@@ -31,7 +31,7 @@ void link_tally_send(struct link_tally *tally, uint32_t src, uint32_t dst, uint3
     }
 }
 
-double link_tally_end(struct link_tally *tally) {
+double trunk_tally_end(struct trunk_tally *tally) {
     double longest_s = 0;
     for (size_t i = 0; i < tally->busy_s.count; i++)
         longest_s = fmax(longest_s, tally->busy_s.at[i]);
