@@ -128,7 +128,8 @@ bool has_word(const char *words, const char *word) {
 
 /* The size of the blank at one end of `length` bytes, or 0 if there is none. */
 static size_t blank_bytes(const char *start, size_t length, bool at_end) {
-    if (length >= 1 && memchr(BLANKS, start[at_end ? length - 1 : 0], strlen(BLANKS)))
+    char edge = length ? start[at_end ? length - 1 : 0] : '\0';
+    if (edge && strchr(BLANKS, edge))
         return 1;
     if (length >= 2 && memcmp(start + (at_end ? length - 2 : 0), NO_BREAK_SPACE, 2) == 0)
         return 2;

@@ -4,6 +4,7 @@
 #include "topology/faults/grid_balance.h"
 #include "topology/faults/search.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 /* A detour's word is ROUTE_DETOUR, its kind, and a body. */
@@ -231,7 +232,8 @@ static uint32_t mend_anywhere(struct detours *detours, const struct route_reques
             memcpy(routes, others, found * sizeof *routes);
             return found;
         }
-        routes[i] = others[i % max_u32(found, 1)];
+        assert(found); /* every chip was found to be in reach */
+        routes[i] = others[i % found];
     }
     return count;
 }
