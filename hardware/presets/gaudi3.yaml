@@ -16,7 +16,7 @@ chip: # [ML]
   matrix_units: 8 # [WP]
   array_side: 256
   block: 16MB # assumed
-  compute_efficiency: 75% # from the best multiply found [ML]
+  compute_efficiency: 75% # from the best matmul found [ML]
   attention_efficiency: 55% # assumed
   training_efficiency: 85% # assumed
   hbm_efficiency: 80% # assumed

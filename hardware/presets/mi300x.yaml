@@ -19,7 +19,7 @@ chip: # [ML]
   kind: gpu
   matrix_units: 304 # the maker's architecture guide
   block: 18MB # 60 KB a multiprocessor, fitted for all GPUs
-  compute_efficiency: 52% # from the best multiply found [ML]
+  compute_efficiency: 52% # from the best matmul found [ML]
   attention_efficiency: 42% # assumed
   training_efficiency: 78% # assumed from one source
   hbm_efficiency: 72% # assumed

@@ -12,7 +12,7 @@ chip: # [IX]
     int8: 2615TFLOP/s
   hbm_capacity: 256GiB
   hbm_bandwidth: 6000GB/s
-  compute_efficiency: 60% # from the best multiply found [ML]
+  compute_efficiency: 60% # from the best matmul found [ML]
 cost:
   chip_hour: none # no list price was found
   committed_chip_hour: none

@@ -19,7 +19,7 @@ chip: # [IX]
   hbm_bandwidth: 8000GB/s
   matrix_units: 256 # the maker's architecture guide
   block: 15MB # 60 KB a multiprocessor, fitted for all GPUs
-  compute_efficiency: 63% # from the best multiply found [ML]
+  compute_efficiency: 63% # from the best matmul found [ML]
   attention_efficiency: 51% # assumed: the MI300X's share of that
 link:
   bandwidth: 76.8GB/s # [PR]

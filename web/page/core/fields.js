@@ -41,7 +41,7 @@ const HEADLINE_COUNT = 7;
  */
 const SPANS = {
     collective: "the collective",
-    matmul: "the multiply",
+    matmul: "the matmul",
     traffic: "the simulated span",
     train: "a step",
     infer: "the simulated span",
