@@ -3,6 +3,7 @@
 #include "collectives/patterns/binary_tree.h"
 #include "collectives/plan/trunk_tally.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -292,6 +293,7 @@ static double ring_trunk_s_per_byte(const struct communicator *communicator) {
         if (!rank_map_has(ranks, chip, machine->chips))
             continue;
         struct rank_position where = rank_map_find(ranks, chip);
+        assert(where.locals > 0);
         for (uint32_t lane = 0; lane < channels->count; lane++) {
             uint32_t channel = channel_of_lane(channels, lane, where);
             if (channel_position(channels, channel, where) + 1 == where.locals)
