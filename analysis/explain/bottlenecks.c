@@ -6,6 +6,8 @@
 #include "base/json.h"
 #include "run/result/result.h"
 
+#include <math.h>
+
 json_t *finding_add(json_t *findings, const char *kind, const char *name, double busy) {
     json_t *finding = json_pack("{ss so ss so}", "kind", kind, "name", text_to_json(name), "text",
                                 "", "busy", number_to_json(busy));
@@ -52,7 +54,23 @@ static struct short_text others_like_it(const json_t *row, const char *noun, con
                         others == 1 ? "" : "s", where);
 }
 
-/* A chip that stands out goes to `findings`, and compute as a whole to `busiest`. */
+static bool has_pools(const struct evidence *evidence) {
+    return result_has(evidence->result, "binding_pool");
+}
+
+/* The stored step runs both pools side by side, so it cannot show which of them binds. */
+static void add_binding_pool(const struct result *run, json_t *findings, json_t *busiest) {
+    const char *part = result_text(run, "binding_pool");
+    struct short_text name = same_text(part, "transfer") ? short_printf("The transfer of caches")
+                                                         : short_printf("The %s pool", part);
+    double busy = fmin(1, result_number(run, "requests_per_s") / result_number(run, "capacity_per_s"));
+    finding_say(finding_add(busy >= MOSTLY_BUSY ? findings : busiest, "pool", name.text, busy),
+                "bounds the capacity at %s requests a second, of which %s is used.",
+                result_figure(run, "capacity_per_s").text, format_percent(busy).text);
+}
+
+/* A chip that stands out goes to `findings`, and compute as a whole to `busiest`. Between pools,
+ * which do different work, none stands out. */
 static bool add_compute(const struct evidence *evidence, json_t *findings, json_t *busiest,
                         struct error *err) {
     json_t *rows = evidence_query(
@@ -68,7 +86,7 @@ static bool add_compute(const struct evidence *evidence, json_t *findings, json_
     double most_s = member_number(row, "compute_s"), mean_s = member_number(row, "mean_s");
     double mean_busy = evidence_share(evidence, mean_s);
     struct short_text name = short_printf("chip%lld", member_whole(row, "chip"));
-    if (most_s > STRAGGLER_RATIO * mean_s && !is_named(findings, name.text))
+    if (most_s > STRAGGLER_RATIO * mean_s && !has_pools(evidence) && !is_named(findings, name.text))
         finding_say(finding_add(findings, "straggler", name.text, evidence_share(evidence, most_s)),
                     "computes %s longer than the average chip%s.",
                     format_percent(most_s / mean_s - 1).text, others_like_it(row, "chip", "").text);
@@ -136,8 +154,10 @@ static bool anything_is_busy(const json_t *findings) {
 
 json_t *find_bottlenecks(const struct evidence *evidence, struct error *err) {
     json_t *findings = json_array(), *busiest = json_array();
-    bool ok = add_fault_findings(evidence, findings, err) &&
-              add_compute(evidence, findings, busiest, err) &&
+    bool ok = add_fault_findings(evidence, findings, err);
+    if (has_pools(evidence))
+        add_binding_pool(evidence->result, findings, busiest);
+    ok = ok && add_compute(evidence, findings, busiest, err) &&
               add_tiers(evidence, findings, busiest, err);
     sort_by_member(busiest, "busy");
     json_array_extend(findings, busiest);

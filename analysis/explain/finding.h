@@ -1,6 +1,6 @@
 /* finding.h - one thing that held a run up. It is an object:
  *
- *   kind   "cable", "chip" or "switch" for a fault; "straggler", "compute", "links" or "waiting"
+ *   kind   "cable", "chip" or "switch" for a fault; "pool", "straggler", "compute", "links" or "waiting"
  *   name   such as "chip0-chip1"
  *   text   the rest of a sentence that starts with the name
  *   busy   the share of the time in which it worked
@@ -19,8 +19,8 @@ json_t *finding_add_link(json_t *findings, const char *kind, const char *name, j
 /* Add a sentence to a finding's text. */
 void finding_say(json_t *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* An array of findings, or NULL on failure. Faults come first; then a chip that
- * computes longer than the rest; then whatever was busiest. */
+/* An array of findings, or NULL on failure. Faults come first; then the serving pool that binds, or
+ * a chip that computes longer than the rest; then whatever was busiest. */
 json_t *find_bottlenecks(const struct evidence *evidence, struct error *err);
 
 /* Collective. `repeat` is a fresh result with its details. Each finding whose link carried anything
