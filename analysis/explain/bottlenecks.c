@@ -63,7 +63,8 @@ static void add_binding_pool(const struct result *run, json_t *findings, json_t 
     const char *part = result_text(run, "binding_pool");
     struct short_text name = same_text(part, "transfer") ? short_printf("The transfer of caches")
                                                          : short_printf("The %s pool", part);
-    double busy = fmin(1, result_number(run, "requests_per_s") / result_number(run, "capacity_per_s"));
+    double busy =
+        fmin(1, result_number(run, "requests_per_s") / result_number(run, "capacity_per_s"));
     finding_say(finding_add(busy >= MOSTLY_BUSY ? findings : busiest, "pool", name.text, busy),
                 "bounds the capacity at %s requests a second, of which %s is used.",
                 result_figure(run, "capacity_per_s").text, format_percent(busy).text);
@@ -158,7 +159,7 @@ json_t *find_bottlenecks(const struct evidence *evidence, struct error *err) {
     if (has_pools(evidence))
         add_binding_pool(evidence->result, findings, busiest);
     ok = ok && add_compute(evidence, findings, busiest, err) &&
-              add_tiers(evidence, findings, busiest, err);
+         add_tiers(evidence, findings, busiest, err);
     sort_by_member(busiest, "busy");
     json_array_extend(findings, busiest);
     json_decref(busiest);

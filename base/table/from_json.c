@@ -126,22 +126,32 @@ static bool take_columns(struct table *table, json_t *object, size_t rows, uint3
     return true;
 }
 
+/* Whether it has a list for each of several columns; `rows` is the length of the longest. */
+static bool has_columns(json_t *object, const char *const *known, size_t *rows) {
+    const char *key;
+    json_t *value;
+    size_t lists = 0;
+    *rows = 0;
+    json_object_foreach(object, key, value) {
+        if (json_is_array(value) && table_known_as(known, key)) {
+            lists++;
+            *rows = json_array_size(value) > *rows ? json_array_size(value) : *rows;
+        }
+    }
+    return lists > 1;
+}
+
 static bool take_rows(struct table *table, json_t *object, uint32_t line, const char *const *known,
                       struct error *err) {
     const char *key;
     json_t *value, *rows = NULL;
-    size_t lists = 0, longest = 0, cells = 0;
-    json_object_foreach(object, key, value) {
+    size_t longest, cells = 0;
+    if (has_columns(object, known, &longest))
+        return take_columns(table, object, longest, line, known, err);
+    json_object_foreach(object, key, value)
         if (json_is_object(json_array_get(value, 0)) &&
             json_array_size(value) > json_array_size(rows))
             rows = value;
-        if (json_is_array(value) && table_known_as(known, key)) {
-            lists++;
-            longest = json_array_size(value) > longest ? json_array_size(value) : longest;
-        }
-    }
-    if (lists > 1)
-        return take_columns(table, object, longest, line, known, err);
     /* A list of objects holds the rows if they have a table's keys: "requests", not "messages". */
     json_object_foreach(json_array_get(rows, 0), key, value)
         cells += table_known_as(known, key) != NULL;
@@ -206,8 +216,56 @@ static void blank_python_floats(char *at) {
     }
 }
 
-bool table_read_json(struct table *table, char *text, const char *const *known, struct error *err) {
-    blank_python_floats(text);
+/* The line ends of a list follow its closing quote, so that later lines keep their numbers. */
+static void add_quoted(struct text *copy, const char *list, size_t length) {
+    text_add(copy, "\"");
+    text_add_bytes(copy, list, length);
+    text_add(copy, "\"");
+    if (strcspn(list, "\t\n]") == length - 1)
+        return;
+    for (size_t i = copy->length - length - 1, end = copy->length; i < end; i++) {
+        if (copy->data[i] == '\n')
+            text_add(copy, "\n");
+        if (copy->data[i] == '\n' || copy->data[i] == '\t')
+            copy->data[i] = ' ';
+    }
+}
+
+/* A copy in which each key's list of whole numbers is a text, as its cell will be. So they keep all
+ * their digits, where Jansson keeps 63 bits. */
+static struct text quote_whole_lists(const char *text) {
+    struct text copy = {0};
+    const char *copied = text, *at = text;
+    for (bool in_text = false; *(at += strcspn(at, in_text ? "\"\\" : "\":")); at++) {
+        in_text ^= *at == '"';
+        at += *at == '\\' && at[1];
+        if (in_text || *at != ':')
+            continue;
+        const char *list = at + 1 + strspn(at + 1, " \t\n");
+        const char *last = *list == '[' ? list + 1 + strspn(list + 1, DIGITS "-, \t\n") : list;
+        if (last == list || *last != ']')
+            continue;
+        text_add_bytes(&copy, copied, (size_t)(list - copied));
+        copied = (at = last) + 1;
+        add_quoted(&copy, list, (size_t)(copied - list));
+    }
+    text_add(&copy, copied);
+    return copy;
+}
+
+static bool begins_with_columns(const struct table *table, const char *text,
+                                const char *const *known) {
+    struct json_cursor cursor = {text, text + strlen(text), 1};
+    take_mark(&cursor, '[');
+    json_t *object = take_object(table, &cursor, &(struct error){0});
+    size_t rows;
+    bool found = has_columns(object, known, &rows);
+    json_decref(object);
+    return found;
+}
+
+static bool take_objects(struct table *table, const char *text, const char *const *known,
+                         struct error *err) {
     struct json_cursor cursor = {text, text + strlen(text), 1};
     bool in_list = take_mark(&cursor, '[');
     while (!take_mark(&cursor, '\0')) {
@@ -221,4 +279,14 @@ bool table_read_json(struct table *table, char *text, const char *const *known, 
     }
     return !in_list || FAIL_INPUT(err, "%s:%u: the file is truncated: its list never closes",
                                   table->file, cursor.line);
+}
+
+bool table_read_json(struct table *table, char *text, const char *const *known, struct error *err) {
+    blank_python_floats(text);
+    if (begins_with_columns(table, text, known))
+        return take_objects(table, text, known, err);
+    struct text quoted = quote_whole_lists(text);
+    bool ok = take_objects(table, text_string(&quoted), known, err);
+    text_free(&quoted);
+    return ok;
 }

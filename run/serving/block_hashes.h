@@ -11,7 +11,7 @@ struct block_hashes {
     uint32_t block_tokens; /* 0 if the lengths are to show it */
 
     /* Private. */
-    LIST_OF(double) hashes;
+    LIST_OF(uint64_t) hashes;
     LIST_OF(struct hashed_prompt) prompts; /* by request */
     LIST_OF(size_t) rows;                  /* likewise */
 };

@@ -30,7 +30,7 @@ struct prefix_tree {
 };
 
 struct hashed_prompt {
-    const double *hashes; /* one for each block */
+    const uint64_t *hashes; /* one for each block */
     uint32_t blocks, tokens;
     uint32_t *prefix; /* is filled in */
 };

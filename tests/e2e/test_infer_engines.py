@@ -165,6 +165,15 @@ def test_hashes_of_64_bits_match_whatever_their_row_holds(podsim, infer):
     assert infer(FIXED_STEPS, *hashed_log(podsim, prompts))["prefix_hit"] == approx((4 + 2) / 15)
 
 
+@pytest.mark.parametrize("first", [2**53, -2**63, 2**64 - 3, 2**200])
+@pytest.mark.parametrize("indent", [None, "\t"])
+def test_hashes_that_differ_in_their_last_bit_are_not_shared(podsim, infer, first, indent):
+    rows = [dict(arrival_s=i, input_length=2 * BLOCK, output_length=1, hash_ids=[first, first + i])
+            for i in range(3)]
+    log = podsim.write("log.json", json.dumps(rows, indent=indent))
+    assert infer(FIXED_STEPS, "--requests", log)["prefix_hit"] == approx(2 / 6)
+
+
 def test_hits_in_mooncakes_log(infer):
     path = sample("requests/mooncake_conversation.jsonl")
     rows = [json.loads(line) for line in path.read_text().splitlines()]
@@ -193,6 +202,7 @@ def test_a_shared_prompt_saves_memory_and_time_and_fills_every_replica(podsim, i
 
 @pytest.mark.parametrize("hashes, words", [
     ('[1, "x"]', "whole numbers"), ('"abc"', "whole numbers"), ("[1.5, 2]", "whole numbers"),
+    ("[1.2e18, 2]", "all their digits"),
     ("[[1], [2]]", "whole numbers"), ("[1, 2, 3, 4, 5]", "5 block hashes do not suit"),
 ])
 def test_broken_hashes_are_refused_by_line(podsim, infer, hashes, words):
@@ -248,6 +258,15 @@ def test_the_answer_says_which_pool_binds(infer, options, part, rate_per_s):
     assert result["binding_pool"] == part and f"bound by the {part}" in result["answer"]
     assert result["capacity_per_s"] == result[f"{part}_capacity_per_s"] == approx(rate_per_s, rel=0.01)
     assert result["requests_per_s"] == approx(rate_per_s, rel=0.03)
+
+
+def test_explain_blames_the_pool_that_binds(podsim):
+    run = podsim.one("infer --model llama3-8b --system h100:8 --tp 1 --prefill-chips 1",
+                     "--input-len 8000 --output-len 20 --concurrency 32 --count 200")
+    assert run["binding_pool"] == "prefill"
+    findings = podsim.one("explain --no-what-if")["findings"]
+    assert findings[0]["name"] == "The prefill pool" and findings[0]["busy"] > 0.9
+    assert "straggler" not in [finding["kind"] for finding in findings]
 
 
 def test_speculation_gains_its_tokens_where_memory_binds(podsim, infer):
