@@ -3,6 +3,7 @@
 
 #include "base/integers.h"
 #include "base/seconds.h"
+#include "run/wording/answer.h"
 
 #include <math.h>
 
@@ -63,6 +64,17 @@ static double scaling_efficiency(struct scaling_points points, const struct atte
     return NAN;
 }
 
+/* Deployments that each run at their own highest rate have latencies under unlike loads, so their
+ * time is that between two requests. */
+static double figure_of(const struct attempt *point, enum measure measure) {
+    const struct result *result = point->outcome.result;
+    if (measure == MEASURE_TIME && run_is_at_highest_rate(result)) {
+        double rate_per_s = result_number(result, "max_rate_per_s");
+        return rate_per_s > 0 ? 1 / rate_per_s : NAN;
+    }
+    return point->figures.of[measure];
+}
+
 /* Of the other systems at the same size, the one with the least of `measure`; or NULL. */
 static const struct attempt *best_rival(struct scaling_points points, const struct attempt *point,
                                         enum measure measure) {
@@ -70,8 +82,8 @@ static const struct attempt *best_rival(struct scaling_points points, const stru
     for (size_t i = 0; i < points.count; i++) {
         const struct attempt *rival = points.at[i];
         if (rival != point && rival->offer->chips == point->offer->chips &&
-            !isnan(rival->figures.of[measure]) &&
-            (!best || rival->figures.of[measure] < best->figures.of[measure]))
+            !isnan(figure_of(rival, measure)) &&
+            (!best || figure_of(rival, measure) < figure_of(best, measure)))
             best = rival;
     }
     return best;
@@ -83,8 +95,8 @@ static void assess_point(struct scaling_points points, const struct attempt *poi
     result_set_number(result, "scaling_efficiency", scaling_efficiency(points, point));
     for (enum measure measure = 0; measure < COUNT_OF(measure_names); measure++) {
         const struct attempt *rival = best_rival(points, point, measure);
-        double mine = point->figures.of[measure];
-        double least = rival ? fmin(mine, rival->figures.of[measure]) : mine;
+        double mine = figure_of(point, measure);
+        double least = rival ? fmin(mine, figure_of(rival, measure)) : mine;
         result_set_number(result, short_printf("relative_%s", measure_names[measure]).text,
                           mine == least ? 1 : mine / least);
     }
@@ -107,7 +119,7 @@ static const struct attempt *point_of(struct scaling_points points,
 }
 
 static bool leads(const struct attempt *point, const struct attempt *rival, enum measure measure) {
-    return point->figures.of[measure] * LEAST_LEAD < rival->figures.of[measure];
+    return figure_of(point, measure) * LEAST_LEAD < figure_of(rival, measure);
 }
 
 static void find_overtakes(struct scaling_points points, const struct contender *contender,

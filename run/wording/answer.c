@@ -23,6 +23,12 @@ struct system_title system_title(const struct result *result) {
     return title;
 }
 
+bool run_is_at_highest_rate(const struct result *result) {
+    const struct scenario *asked = result->scenario;
+    return result_has(result, "max_rate_per_s") && !scenario_has(asked, "rate") &&
+           !scenario_has(asked, "concurrency") && !scenario_has(asked, "requests");
+}
+
 const char *run_shortfall(const struct result *result) {
     if (json_is_false(result_json(result, "fits")))
         return "does not fit in memory";

@@ -16,6 +16,11 @@ static const struct verdict_words {
     {"energy", "relative_energy", "uses the least energy", "uses", "as much", "more", true},
 };
 
+/* In place of the first, for deployments that each run at their highest rate. */
+static const struct verdict_words rate_words = {
+    "rate", "relative_time", "carries the most", "takes", "as long to serve as many",
+    "longer to serve as many"};
+
 /* Below this ratio a percentage reads better. */
 static const double LEAST_MULTIPLE = 1.5;
 
@@ -46,7 +51,7 @@ static bool word_gap(const struct result *first, struct plan_rival rival,
     bool is_close = ratio - 1 < error && !same_system(first, rival.result);
     if (is_close)
         text_printf(text,
-                    ", which is too close to call: predictions like these err by up to %.0f%%",
+                    ", which is too close to call: one such prediction in ten errs by over %.0f%%",
                     100 * error);
     text_add(text, ".");
     return is_close;
@@ -155,7 +160,8 @@ json_t *word_comparison(struct result *const *points, size_t count) {
     struct text answer = {0};
     for (size_t i = 0; chips > 0 && i < (of_shapes ? 1 : COUNT_OF(verdict_words)); i++) {
         struct text text = {0};
-        bool own_is_close = word_winner(all, chips, &verdict_words[i], &text);
+        bool is_rate = i == 0 && run_is_at_highest_rate(points[0]);
+        bool own_is_close = word_winner(all, chips, is_rate ? &rate_words : &verdict_words[i], &text);
         if (text.length && verdict_words[i].is_aside) {
             json_array_append_new(winners, text_to_json(text.data));
         } else if (text.length) {

@@ -151,6 +151,14 @@ def test_shapes_of_one_system_are_judged_in_one_sentence(podsim):
     assert "torus:9 takes 2 times as long" in text and "energy:" not in text and "break" not in text
 
 
+def test_with_targets_alone_the_highest_rate_wins(podsim):
+    small, large = podsim.json("compare infer --model llama3-8b --tp 1 --ttft 2s --tpot 100ms --count 2000",
+                               "--systems a100-40gb:1,h200:1")
+    assert large["relative_time"] == 1
+    assert small["relative_time"] == approx(large["max_rate_per_s"] / small["max_rate_per_s"])
+    assert "h200:1 carries the most" in small["answer"]
+
+
 def test_a_comparison_takes_the_load_and_targets_that_infer_takes(podsim):
     job = "infer --model llama3-8b --concurrency 4 --burstiness 2 --ttft 1s --count 200"
     [compared] = podsim.json("compare", job, "--systems h100:1")
