@@ -17,9 +17,12 @@ static const struct verdict_words {
 };
 
 /* In place of the first, for deployments that each run at their highest rate. */
-static const struct verdict_words rate_words = {
-    "rate", "relative_time", "carries the most", "takes", "as long to serve as many",
-    "longer to serve as many"};
+static const struct verdict_words rate_words = {"rate",
+                                                "relative_time",
+                                                "carries the most",
+                                                "takes",
+                                                "as long to serve as many",
+                                                "longer to serve as many"};
 
 /* Below this ratio a percentage reads better. */
 static const double LEAST_MULTIPLE = 1.5;
@@ -161,7 +164,8 @@ json_t *word_comparison(struct result *const *points, size_t count) {
     for (size_t i = 0; chips > 0 && i < (of_shapes ? 1 : COUNT_OF(verdict_words)); i++) {
         struct text text = {0};
         bool is_rate = i == 0 && run_is_at_highest_rate(points[0]);
-        bool own_is_close = word_winner(all, chips, is_rate ? &rate_words : &verdict_words[i], &text);
+        bool own_is_close =
+            word_winner(all, chips, is_rate ? &rate_words : &verdict_words[i], &text);
         if (text.length && verdict_words[i].is_aside) {
             json_array_append_new(winners, text_to_json(text.data));
         } else if (text.length) {
