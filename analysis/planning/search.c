@@ -171,7 +171,8 @@ static struct question question_of(const struct plan_search *search, const struc
         return question;
     struct run_choice choice = pick->trial->choice;
     const struct attempt *best = search_best_on(search, pick->offer->contender);
-    if (workload->adopt && best && !pick->trial->is_runner_up &&
+    if (workload->adopt && serving_has_load(&question.serving) && best &&
+        !pick->trial->is_runner_up &&
         best->trial.slices * pick->offer->chips >= pick->trial->slices * best->offer->chips)
         workload->adopt(&choice, pick->offer->chips, &best->outcome.result->metrics.choice,
                         best->offer->chips);

@@ -16,6 +16,7 @@ static const double WORTH_A_RUN = 1.005;  /* the gain that another shape must pr
 static const double BADLY_MISSED = 1.01;  /* a scout's figure over its corrected estimate */
 static const double CUTOFF_MARGIN = 1.01; /* for runs that turn out slower than their estimates */
 static const double LONGEST_CUTOFF = 64;  /* times the bound; past that, nothing is cut off */
+static const double ROUGH_DOUBT = 1.25;   /* of rough estimates that no search has corrected */
 static const double LIMIT_DOUBT = 1.08;   /* by which an estimate may wrongly break a limit */
 
 /* Less is better: first in the excess, and then in the score. */
@@ -70,6 +71,7 @@ struct standing {
     const struct attempt *best;
     struct merit merit; /* NO_MERIT while its layouts are not listed */
     uint32_t misses;    /* of its system */
+    bool system_was_searched;
 };
 
 struct round_view {
@@ -95,6 +97,7 @@ static struct standing standing_of(const struct plan_search *search, const struc
         const struct attempt *attempt = &search->attempts.at[i];
         if (attempt->offer->contender != offer->contender)
             continue;
+        standing.system_was_searched |= attempt->outcome.result->metrics.tally.had_choice;
         standing.misses += !attempt_is_feasible(attempt) && !attempt->trial.is_runner_up;
     }
     if (standing.best)
@@ -147,7 +150,9 @@ static bool matters(const struct round_view *view, const struct offer *offer, st
 static bool decides(const struct round_view *view, const struct offer *offer,
                     const struct trial *trial) {
     const struct search_space *space = view->search->space;
-    struct merit lucky = likely_merit(view->search, offer, trial, space->workload->doubt);
+    bool is_unknown = space->workload->is_rough && !standing_in(view, offer)->system_was_searched;
+    struct merit lucky =
+        likely_merit(view->search, offer, trial, is_unknown ? ROUGH_DOUBT : space->workload->doubt);
     if (lucky.excess > 1)
         lucky.excess = likely_merit(view->search, offer, trial, LIMIT_DOUBT).excess;
     return space->goal.top == 0 || (lucky.excess <= 1 && !is_better(view->best, lucky));

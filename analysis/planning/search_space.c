@@ -34,9 +34,10 @@ static uint32_t next_slices(const struct search_space *space, const struct conte
     else if (joins_slices(system) && contender->fixed_chips)
         least = most = max_u32(chips / contender->fixed_chips, 1);
     else if (joins_slices(system))
-        most = max_u32(
-            chips / min_u32(system->max_chips, space->joins_any_slices ? 1 : LEAST_SHARED_SLICE),
-            1);
+        most = max_u32(chips / (space->joins_any_slices
+                                    ? 1
+                                    : max_u32(min_u32(system->max_chips, LEAST_SHARED_SLICE), 1)),
+                       1);
     if (joins_slices(system) && !scenario_has(scenario, "slices") && !contender->fixed_chips)
         most = max_u32(most, (uint32_t)scenario_whole(scenario, "sites"));
     for (slices = max_u32(slices + 1, least); slices <= most; slices++)

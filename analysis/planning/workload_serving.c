@@ -92,6 +92,26 @@ static void add_candidates(const struct goal *goal, const struct inference *infe
     }
 }
 
+/* With no load, copies of a deployment cost what it does alone, so its own size stands for all. */
+static void drop_copies(const struct search_space *space, const struct offer *offer,
+                        serving_candidate_list *list) {
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct run_choice *choice = &list->at[i].choice;
+        struct serving_layout decode = choice->layout.serving, prefill = choice->prefill_layout;
+        uint64_t copies = greatest_common_divisor(
+            (offer->chips - choice->prefill_chips) / (max_u32(decode.tp, decode.ep) * decode.pp),
+            choice->prefill_chips / max_u32(max_u32(prefill.tp, prefill.ep), 1));
+        bool is_copy = false;
+        for (const struct offer *other = space->offers.at; other < offer; other++)
+            is_copy |=
+                other->contender == offer->contender && other->chips * copies == offer->chips;
+        if (!is_copy)
+            list->at[kept++] = list->at[i];
+    }
+    list->count = kept;
+}
+
 static void list_deployments(const struct search_space *space, struct offer *offer,
                              const struct machine *machine, struct site_listing *listing) {
     offer->question.serving.seeks_headroom = space->goal.objective != MEASURE_TIME;
@@ -103,6 +123,8 @@ static void list_deployments(const struct search_space *space, struct offer *off
         if (list.count == 0)
             error_set(&listing->obstacle, ERROR_RUN,
                       "no layout holds the longest request in memory");
+        if (space->goal.top > 0 && infer.asked->seeks_headroom && !serving_has_load(infer.asked))
+            drop_copies(space, offer, &list);
         add_candidates(&space->goal, &infer, &list, listing);
         outline_load(offer, &infer);
     }
@@ -173,7 +195,7 @@ const struct workload serving_workload = {
     .size_options = "rate concurrency requests",
     .slice_counts = 1,
     .most_correction = 3,
-    .doubt = 1.08,
+    .doubt = 0.97,
     .is_rough = true,
     .list = list_deployments,
     .adopt = adopt_deployment,

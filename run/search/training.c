@@ -5,6 +5,7 @@
 #include "sim/driver/effort.h"
 #include "workloads/training/step.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -23,12 +24,14 @@ static const double EXACTNESS_WORTH = 1.5;
 /* Estimates err in what the chips wait for. Of a step that computes for this share of its time,
  * they were found within 4%, so less is spent on checking them. */
 static const double MOSTLY_COMPUTING = 0.9;
+static const double MOSTLY_COMPUTING_IF_LARGE = 0.8,
+                    LARGE_STEP_CHIPS = 4096; /* each check is dear */
 static const struct contest_budget MOSTLY_COMPUTING_BUDGET = {4e5, 8e5, 4e6, 1.05},
                                    WAITING_BUDGET = {4e5, 2.5e6, 4e6, 1.2},
                                    GIVEN_DEGREES_BUDGET = {5e4, 1e5, 1e6, 1.05};
 
-/* Small steps that wait much have the worst estimates, and many can be checked. */
-static const double SMALL_STEP_WORK = 6e4;
+/* Small steps that wait much have the worst estimates, and more can be checked. */
+static const double SMALL_STEP_CHIPS = 32, SMALL_STEP_DOUBTFUL_WORK = 1.5e6;
 
 struct training_contest {
     struct layout_contest contest;
@@ -94,8 +97,7 @@ static void enter(struct training_contest *training, const struct candidate *can
                     LEAST_WORK + LEAST_TRANSFER_WORK * candidate->transfers +
                         LEAST_CHIP_WORK * training->machine->chips,
                     {layout->tp, layout->cp, layout->ep, layout->fsdp, layout->pp, layout->pp > 1,
-                     layout->vpp, layout->vpp > 1, layout->micro_batch,
-                     layout->schedule * AXIS_ORDERS + layout->axis_order},
+                     layout->vpp, layout->vpp > 1, layout->micro_batch, layout->schedule},
                 });
 }
 
@@ -126,19 +128,23 @@ static bool hold_contest(struct training_contest *training, const struct layout 
     if (!enter_more(training, given, reach, &listed_s, err))
         return false;
     const struct candidate *first = training->candidates.at;
+    assert(first); /* with no cutoff, the list is never empty */
     bool has_degrees = layout_has_degrees(given) || training->job->model->kind == MODEL_RECOMMENDER;
     bool has_no_rival = has_degrees && training->candidates.count == 1 &&
                         (given->micro_batch > 0 || contest->effort != EFFORT_FULL);
     if (contest->effort == EFFORT_QUICK || !first->footprint.leaves_room || has_no_rival)
         return true;
-    bool mostly_computes = first->compute_s >= MOSTLY_COMPUTING * first->estimate_s;
+    bool mostly_computes =
+        first->compute_s >= first->estimate_s * (training->machine->chips > LARGE_STEP_CHIPS
+                                                     ? MOSTLY_COMPUTING_IF_LARGE
+                                                     : MOSTLY_COMPUTING);
     contest->budget = has_degrees       ? GIVEN_DEGREES_BUDGET
                       : mostly_computes ? MOSTLY_COMPUTING_BUDGET
                                         : WAITING_BUDGET;
     if (!contest_run(contest, 1, &running, err))
         return false;
-    if (!has_degrees && !mostly_computes && contest->work < SMALL_STEP_WORK)
-        contest->budget.doubtful = contest->budget.promising;
+    if (!has_degrees && !mostly_computes && training->machine->chips <= SMALL_STEP_CHIPS)
+        contest->budget.doubtful = SMALL_STEP_DOUBTFUL_WORK;
     reach = (struct search_reach){1, contest->best, 0, note_progress, &running};
     return (contest->best <= listed_s || enter_more(training, given, reach, &listed_s, err)) &&
            contest_run(contest, SIZE_MAX, &running, err);
@@ -156,6 +162,7 @@ bool training_choose(const struct session *session, const struct question *quest
         is_open ? healthy_machine(&arena, question, machine) : machine};
     bool ok = hold_contest(&training, given, session, err);
     if (ok) {
+        assert(training.candidates.at);
         *choice = training.candidates.at[contest_winner(&training.contest)];
         *tally =
             (struct search_tally){training.contest.simulated, contest_unsettled(&training.contest),

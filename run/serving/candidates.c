@@ -11,6 +11,7 @@ enum {
     WIDEST_EXPERT_GROUP = 256,
     DEPTHS_TRIED = 3, /* the shallowest pipeline that holds the model, and the next */
     SPLITS_LISTED = 12,
+    MOST_SPLIT_CHIPS = 256, /* pools are simulated whole, and no few replicas stand for them */
 };
 
 struct deployment_lister {
@@ -39,9 +40,9 @@ static void use_depths(struct deployment_lister *lister, uint32_t tp, uint32_t e
     uint32_t stage_chips = max_u32(tp, ep), chips = lister->machine->chips, used = 0;
     bool is_of_queries = inference_is_of_queries(lister->infer);
     uint32_t deepest = is_of_queries ? 1 : lister->infer->model->transformer.layers;
-    /* A pipeline carries a little more at several times the latency, which nothing would limit. */
+    /* Stages and groups carry more at several times the latency, which nothing would limit. */
     if (!serving_has_load(lister->infer->asked) && !serving_has_targets(lister->infer->asked))
-        deepest = inference_deployment(lister->infer)->job.layout.pp;
+        deepest = ep > 1 ? 0 : inference_deployment(lister->infer)->job.layout.pp;
     if (lister->machine->slices > 1 && stage_chips > machine_domain_chips(lister->machine))
         return;
     if (chips % stage_chips != 0) {
@@ -179,11 +180,12 @@ static void add_splits(const struct deployment_lister *lister, serving_candidate
 }
 
 /* Two pools are for a load or targets that are known. They take no --placement. */
-static bool may_split(const struct inference *infer) {
+static bool may_split(const struct inference *infer, uint32_t chips) {
     const struct serving_question *asked = infer->asked;
     return asked->prefill_chips > 0 ||
            ((serving_has_load(asked) || serving_has_targets(asked)) && !asked->placement &&
-            asked->batching == BATCHING_DEFAULT && !inference_is_of_queries(infer));
+            chips <= MOST_SPLIT_CHIPS && asked->batching == BATCHING_DEFAULT &&
+            !inference_is_of_queries(infer));
 }
 
 static void add_given(const struct deployment_lister *lister, serving_candidate_list *list) {
@@ -200,7 +202,7 @@ static void add_given(const struct deployment_lister *lister, serving_candidate_
 
 void serving_candidates(const struct inference *infer, const struct machine *machine,
                         curve_list *known, serving_candidate_list *list) {
-    struct deployment_lister lister = {infer, machine, may_split(infer), known};
+    struct deployment_lister lister = {infer, machine, may_split(infer, machine->chips), known};
     if (serving_has_degrees(infer->question->layout.serving)) {
         add_given(&lister, list);
         return;

@@ -361,8 +361,13 @@ static double boundaries_s(const struct step_pricer *pricer, bool in_bubble) {
     /* Plain 1F1B leaves a stage no other work to hide a send behind. */
     bool has_slack =
         work_pipeline(work).chunks_per_stage > 1 || work->layout->schedule == SCHEDULE_GPIPE;
-    if (in_bubble || !work->job->stack.overlaps_pipeline || !has_slack)
-        each_s += transfer_s(pricer, work_boundary_send(work));
+    double stages = work->layout->pp, exposed = has_slack ? 0 : 1;
+    if (in_bubble || !work->job->stack.overlaps_pipeline)
+        exposed = 1;
+    else if (work->layout->schedule == SCHEDULE_1F1B) /* one round trip for each further wave */
+        exposed *= (stages - 1) * fmax(1 / stages - 1.0 / work_pipeline(work).micro_batches, 0);
+    if (exposed > 0)
+        each_s += exposed * transfer_s(pricer, work_boundary_send(work));
     return work_pipeline(work).chunks_per_stage * each_s;
 }
 
