@@ -1,7 +1,7 @@
 """Usage: record.py FOLDER
 
 Writes what this version promises into a new FOLDER, once, at its release: its commands, options,
-JSON keys, tables and routes, and a database and a system file as it writes them.
+JSON keys, tables, routes and functions, a database as it writes it, and a file of each kind.
 tests/e2e/test_promises.py holds every later version to each such folder.
 """
 
@@ -16,7 +16,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from harness import ROOT, Podsim
-from surface import keys_of, options_of
+from surface import keys_of, library_functions, options_of
 
 TRAIN = "--model llama3-8b --batch 8 --seq-len 1024 --tokens 1B"
 
@@ -31,6 +31,9 @@ LINES = [
     "matmul --system h100:1 --m 64 --k 64 --n 64",
     f"train {TRAIN} --system tpu-v5p:4 --fsdp 4",
     "infer --model llama3-8b --system h100:1 --concurrency 2 --output-len 8",
+    "train --model model.yaml --system h100:2 --tp 2 --stack training-stack.yaml",
+    "infer --model model.yaml --system h100:1 --rate 5 --count 50 --stack serving-stack.yaml",
+    "collective all-reduce --system graph.yaml --size 1MiB --network flow",
     "fleet --system tpu-v4:64 --job-chips 64 --duration 30d",
     "compare collective all-reduce --size 1MiB --systems tpu-v5p,h100 --chips 2 --no-db",
     f"plan {TRAIN} --systems tpu-v5p --max-chips 4 --top 1 --no-db",
@@ -47,6 +50,10 @@ FILES = {
     "scenario.yaml": "command: collective\nop: all-reduce\nalgorithm: ring\nsystem: system.yaml\n"
                      "size: 8e8\nset: {link.bandwidth: 50GB/s}\nfault: [chip1=50%]\n",
     "sweep.yaml": "command: collective\nop: all-gather\nsystem: torus:2\nsize: [1KiB, 1MiB]\n",
+    "model.yaml": "{layers: 2, hidden: 512, ffn: 1024, heads: 8, vocab: 1000, experts: 4,\n"
+                  " experts_per_token: 2, dtypes: {experts: fp8}}\n",
+    "graph.yaml": "base: torus\nfabric: graph\ngraph:\n  chips: 2\n  switches: {leaf: 1}\n"
+                  "  links: [chip0 leaf0, chip1 leaf0 2x 400Gb/s 500ns]\n",
     "measurements.csv": "command,op,system,size,measured_time_s\n"
                         "collective,all-reduce,torus:4,1GiB,0.01\n",
 }
@@ -70,11 +77,14 @@ def record(folder, podsim):
     (folder / "system.yaml").write_text(podsim.run("systems torus:8 --yaml").stdout)
     shutil.copy(ROOT / "examples/traces/pipeline.yaml", folder / "trace.yaml")
     shutil.copy(ROOT / "examples/nccl-tests.log", folder)
+    shutil.copy(ROOT / "workloads/training/stacks/nemo.yaml", folder / "training-stack.yaml")
+    shutil.copy(ROOT / "workloads/inference/stacks/vllm.yaml", folder / "serving-stack.yaml")
     shutil.copytree(folder, podsim.folder, dirs_exist_ok=True)
 
     keys = {line: keys_of(podsim.json(line)[0]) for line in LINES}
     promises = {"options": {command: options_of(podsim, command) for command in podsim.commands()},
-                "keys": keys, "columns": public_columns(podsim), "routes": routes()}
+                "keys": keys, "columns": public_columns(podsim), "routes": routes(),
+                "functions": library_functions()}
     spelt = json.dumps(promises, indent=1)
     lists_in_line = re.sub(r"\[[^\]]*\]", lambda list_: " ".join(list_[0].split()), spelt)
     (folder / "promises.json").write_text(lists_in_line + "\n")

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 from harness import ROOT, ring_all_reduce_s
-from surface import keys_of, options_of
+from surface import keys_of, library_functions, options_of
 
 VERSIONS = sorted(path.parent for path in ROOT.glob("tests/compat/*/promises.json"))
 
@@ -32,6 +32,10 @@ def test_commands_and_options_remain(podsim, promises):
         assert set(options) - set(options_of(podsim, command)) == set(), command
 
 
+def test_functions_remain(promises):
+    assert set(promises.get("functions", [])) - set(library_functions()) == set()
+
+
 def test_old_lines_and_files_give_their_keys(podsim, promises):
     for line, keys in promises["keys"].items():
         assert set(keys) - set(keys_of(podsim.json(line)[0])) == set(), line
@@ -43,13 +47,16 @@ def test_old_files_keep_their_meaning(podsim, promises):
 
 def test_an_old_database_is_read_and_added_to(podsim, promises):
     digests = podsim.query("SELECT digest FROM runs ORDER BY id", db="old.db")
-    # Another version computed the points that are there.
-    assert "Ran 2 of 2 points" in podsim.run("sweep sweep.yaml --db old.db").stdout
-    assert podsim.one("run scenario.yaml --db old.db")["run_id"] == len(digests) + 3
-    assert [(run["digest"],) for run in podsim.json("runs --db old.db")][:-3] == digests
+    [(version,)] = podsim.query("SELECT DISTINCT version FROM runs", db="old.db")
+    swept = int(re.search(r"Ran (\d) of 2 points", podsim.run("sweep sweep.yaml --db old.db").stdout)[1])
+    # Only the very build that computed the points may keep them.
+    assert swept == 2 or podsim.run("--version").stdout.split()[1] == version
+    total = len(digests) + swept + 1
+    assert podsim.one("run scenario.yaml --db old.db")["run_id"] == total
+    assert [(run["digest"],) for run in podsim.json("runs --db old.db")][:len(digests)] == digests
     podsim.run("explain 1 --db old.db")
     podsim.run("report --db old.db")
-    assert podsim.one("merge old.db")["runs_added"] == len(digests) + 3
+    assert podsim.one("merge old.db")["runs_added"] == total
     for database in ("old.db", "podsim.db"):
         for table, columns in promises["columns"].items():
             podsim.query(f"SELECT {', '.join(f'[{column}]' for column in columns)} FROM {table}",
