@@ -54,7 +54,6 @@ static void print_fit(const struct result *result, const char *output) {
                         output, output);
     else
         print_paragraph("Add --output FILE to write the fitted system.");
-    putchar('\n');
 }
 
 /* NULL if the test has no such sizes. */
@@ -158,11 +157,11 @@ static void print_advice(const struct result *result, struct findings found) {
 void print_calibrate(const struct view *view) {
     const struct result *result = view->results[0];
     const json_t *tests = result_json(result, "tests");
+    print_answer(result);
+    print_advice(result, findings_in(tests));
+    putchar('\n');
+    print_summaries(tests);
     for (size_t i = 0; i < json_array_size(tests); i++)
         print_test(&(struct result){.values = json_array_get(tests, i)});
     print_fit(result, scenario_text(view->scenario, "output"));
-    print_summaries(tests);
-    struct findings found = findings_in(tests);
-    print_answer(result);
-    print_advice(result, found);
 }

@@ -68,6 +68,11 @@ def test_the_largest_sizes_decide_within_their_own_spread(podsim, sizes, slowdow
     assert (test["verdict"], test["slowdown"]) == (verdict, pytest.approx(slowdown, rel=1e-3))
 
 
+def test_the_text_leads_with_the_verdict(podsim):
+    log = podsim.write("example.log", EXAMPLE)
+    assert podsim.run("calibrate", log).stdout.splitlines()[0] == podsim.one("calibrate", log)["answer"]
+
+
 def test_links_are_not_blamed_where_the_largest_size_reaches_its_bandwidth(podsim):
     text = podsim.run("calibrate --system h100", sample("nccl-tests/nccl-mpi-prefix-p5.txt")).stdout
     assert "Slow:" in text and "look at software" in text and "cable" not in text
