@@ -17,6 +17,8 @@ static const double BADLY_MISSED = 1.01;  /* a scout's figure over its corrected
 static const double CUTOFF_MARGIN = 1.01; /* for runs that turn out slower than their estimates */
 static const double LONGEST_CUTOFF = 64;  /* times the bound; past that, nothing is cut off */
 static const double ROUGH_DOUBT = 1.25;   /* of rough estimates that no search has corrected */
+static const double FAILED_SCOUT_CORRECTION = 1.15;
+static const double MEASURED_LIMIT_DOUBT = 1.03; /* as the next, where a search has measured it */
 static const double LIMIT_DOUBT = 1.08;   /* by which an estimate may wrongly break a limit */
 
 /* Less is better: first in the excess, and then in the score. */
@@ -55,6 +57,11 @@ static double correction(const struct plan_search *search, const struct offer *o
             factor = figure / other->trial.estimate;
         }
     }
+    /* Until a search has measured it, every scout that fails says that the system carries less. */
+    for (size_t i = 0; search->space->workload->is_rough && isinf(nearest) && i < search->attempts.count; i++)
+        if (search->attempts.at[i].offer->contender == offer->contender &&
+            !attempt_is_feasible(&search->attempts.at[i]))
+            factor *= FAILED_SCOUT_CORRECTION;
     double most = search->space->workload->most_correction;
     return fmax(fmin(factor, most), 1 / most);
 }
@@ -153,8 +160,8 @@ static bool decides(const struct round_view *view, const struct offer *offer,
     bool is_unknown = space->workload->is_rough && !standing_in(view, offer)->system_was_searched;
     struct merit lucky =
         likely_merit(view->search, offer, trial, is_unknown ? ROUGH_DOUBT : space->workload->doubt);
-    if (lucky.excess > 1)
-        lucky.excess = likely_merit(view->search, offer, trial, LIMIT_DOUBT).excess;
+    if (lucky.excess > 1 && !is_unknown)
+        lucky.excess = likely_merit(view->search, offer, trial, space->workload->is_rough ? MEASURED_LIMIT_DOUBT : LIMIT_DOUBT).excess;
     return space->goal.top == 0 || (lucky.excess <= 1 && !is_better(view->best, lucky));
 }
 
