@@ -71,7 +71,14 @@ static struct merit likely_merit(const struct plan_search *search, const struct 
                                  const struct trial *trial, double luck) {
     if (trial->state == TRIAL_UNLISTED)
         return merit_with(search, offer, fmax(trial_bound(offer, trial), trial->estimate), true);
-    return merit_with(search, offer, trial->estimate * correction(search, offer) / luck, false);
+    struct merit merit =
+        merit_with(search, offer, trial->estimate * correction(search, offer) / luck, false);
+    /* At a given rate the layout hardly moves the score, but a run's last requests do. */
+    const struct attempt *best = search_best_on(search, offer->contender);
+    if (offer->outline.offered_per_s > 0 && search->space->goal.objective == MEASURE_COST && best &&
+        attempt_is_feasible(best) && isfinite(offer->outline.offered_per_s))
+        merit.score = best->score * offer->chips / best->offer->chips;
+    return merit;
 }
 
 struct standing {
