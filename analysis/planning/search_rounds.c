@@ -19,7 +19,7 @@ static const double LONGEST_CUTOFF = 64;  /* times the bound; past that, nothing
 static const double ROUGH_DOUBT = 1.25;   /* of rough estimates that no search has corrected */
 static const double FAILED_SCOUT_CORRECTION = 1.15;
 static const double MEASURED_LIMIT_DOUBT = 1.03; /* as the next, where a search has measured it */
-static const double LIMIT_DOUBT = 1.08;   /* by which an estimate may wrongly break a limit */
+static const double LIMIT_DOUBT = 1.08; /* by which an estimate may wrongly break a limit */
 
 /* Less is better: first in the excess, and then in the score. */
 struct merit {
@@ -58,7 +58,8 @@ static double correction(const struct plan_search *search, const struct offer *o
         }
     }
     /* Until a search has measured it, every scout that fails says that the system carries less. */
-    for (size_t i = 0; search->space->workload->is_rough && isinf(nearest) && i < search->attempts.count; i++)
+    for (size_t i = 0;
+         search->space->workload->is_rough && isinf(nearest) && i < search->attempts.count; i++)
         if (search->attempts.at[i].offer->contender == offer->contender &&
             !attempt_is_feasible(&search->attempts.at[i]))
             factor *= FAILED_SCOUT_CORRECTION;
@@ -168,7 +169,9 @@ static bool decides(const struct round_view *view, const struct offer *offer,
     struct merit lucky =
         likely_merit(view->search, offer, trial, is_unknown ? ROUGH_DOUBT : space->workload->doubt);
     if (lucky.excess > 1 && !is_unknown)
-        lucky.excess = likely_merit(view->search, offer, trial, space->workload->is_rough ? MEASURED_LIMIT_DOUBT : LIMIT_DOUBT).excess;
+        lucky.excess = likely_merit(view->search, offer, trial,
+                                    space->workload->is_rough ? MEASURED_LIMIT_DOUBT : LIMIT_DOUBT)
+                           .excess;
     return space->goal.top == 0 || (lucky.excess <= 1 && !is_better(view->best, lucky));
 }
 
