@@ -4,6 +4,7 @@
 #include "base/c_locale.h"
 #include "base/host.h"
 #include "run/accuracy/expected_error.h"
+#include "run/commands/baseline.h"
 #include "run/config/config.h"
 #include "run/cost/bill.h"
 #include "run/fleet/fleet.h"
@@ -116,68 +117,6 @@ struct result *question_evaluate(struct session *session, const struct question 
     return evaluate(session, question, result, err);
 }
 
-/* A *baseline* is the run that a person would hold this one against: the same without its faults,
- * or on one of its slices. Its values become the result's note of that name. */
-static bool note_run(const struct session *session, struct question question, struct result *result,
-                     const char *note, struct error *err) {
-    struct session trial = session_trial(session);
-    question.metrics_only = true;
-    struct result *baseline = question_evaluate(&trial, &question, err);
-    bool ok = baseline;
-    if (ok)
-        json_object_set(result->notes, note, baseline->values);
-    result_free(baseline);
-    return ok;
-}
-
-/* Collective. Whether a failure came of a signal, which may have reached only some ranks. */
-static bool any_interrupted(const struct session *session) {
-    int64_t interrupted = session_interrupted(session);
-    ranks_max(session->ranks, &interrupted, 1);
-    return interrupted;
-}
-
-bool result_note_healthy(const struct session *session, struct result *result) {
-    struct question question = question_read(result->scenario);
-    struct error err;
-    if (question.machine.fault_count == 0)
-        return true;
-    question.machine.fault_count = 0;
-    question_settle(&question, &result->metrics.choice);
-    struct scenario *alike = scenario_copy(result->scenario);
-    keep_fidelity(alike, result);
-    question.scenario = alike;
-    bool is_noted = note_run(session, question, result, "healthy", &err);
-    scenario_free(alike);
-    if (is_noted)
-        return true;
-    if (any_interrupted(session))
-        return false;
-    warnings_add(session->warnings,
-                 "cannot repeat the run without its faults, to say what they cost: %s",
-                 err.message);
-    return true;
-}
-
-/* Collective. False, on every rank, if a signal cut it short. A baseline is a run of its own, so it
- * is made only where it will be seen. */
-static bool note_baseline(const struct session *session, struct result *result) {
-    struct question question = question_read(result->scenario);
-    struct error err;
-    if (question.machine.fault_count > 0)
-        return !(session->prints_text || session->stores) || result_note_healthy(session, result);
-    if (!session->prints_text)
-        return true;
-    /* One slice takes its share of any --dp. A layout that does not suit it leaves no note. */
-    uint32_t slices = question.machine.slices;
-    if (scenario_command_id(result->scenario) != COMMAND_TRAIN || slices == 1 ||
-        question.layout.training.dp % slices != 0)
-        return true;
-    question.machine.slices = question.machine.sites = 1;
-    question.layout.training.dp /= slices;
-    return note_run(session, question, result, "one_slice", &err) || !any_interrupted(session);
-}
-
 bool scenario_report_runs(struct session *session, const struct scenario *scenario,
                           struct error *err) {
     size_t count = scenario_series_count(scenario);
@@ -193,12 +132,14 @@ bool scenario_report_runs(struct session *session, const struct scenario *scenar
         struct session part = session_part(session, i, count);
         part.warnings = &own;
         struct scenario *single = scenario_series_at(scenario, i);
+        struct early_baseline *early = baseline_offer_early(&part);
         struct result *result = scenario_evaluate(&part, single, err);
+        baseline_take_early(early, &part, result);
         scenario_free(single);
         bool cut_short = false;
         if (result) {
             session_finishing(&part);
-            cut_short = !note_baseline(&part, result);
+            cut_short = !result_note_baseline(&part, result);
             result_give_warnings(result, &own);
         }
         warnings_free(&own);

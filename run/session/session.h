@@ -30,6 +30,10 @@ struct session {
     struct watch *watch;
     struct sink sink;
 
+    /* Optional. Told when the one run of a result, whose layout is settled, is to be flows. */
+    void (*before_flows)(void *context, const struct result *result);
+    void *flows_context;
+
     /* Private. */
     double progress_skipped, progress_start; /* fractions of the whole outside the current part */
     bool failure_is_shared;
