@@ -69,7 +69,7 @@ static double scaling_efficiency(struct scaling_points points, const struct atte
 static double figure_of(const struct attempt *point, enum measure measure) {
     const struct result *result = point->outcome.result;
     if (measure == MEASURE_TIME && run_is_at_highest_rate(result)) {
-        double rate_per_s = result_number(result, "max_rate_per_s");
+        double rate_per_s = result->metrics.max_rate_per_s;
         return rate_per_s > 0 ? 1 / rate_per_s : NAN;
     }
     return point->figures.of[measure];

@@ -44,6 +44,7 @@ struct metrics {
     double job_s;    /* of a whole training job; once billed, the median with failures */
     double requests; /* that were served */
     double latency_s, ttft_p99_s, tpot_p99_s; /* NAN where the queue grows without end */
+    double max_rate_per_s;                    /* within the targets, where that was sought */
     double overload; /* a steady offered rate over the capacity, if it passes that */
     double
         full_per_s; /* tokens put out, or queries, at the capacity of a server that has no load */

@@ -169,6 +169,7 @@ static void report_limits(const struct inference *infer, struct result *result) 
     result_set_flag(result, "meets_targets",
                     !infer->overloaded &&
                         meets_targets(&infer->service, &infer->load, infer->asked->targets));
+    result->metrics.max_rate_per_s = infer->max_rate_per_s;
     result_set_number(result, "max_rate_per_s", infer->max_rate_per_s);
 }
 
