@@ -193,7 +193,7 @@ static json_t *candidate_json(const struct plan_search *search, const struct att
     result_set_text(&candidate, "system", machine_name(search, attempt));
     result_set_whole(&candidate, "chips", attempt->offer->chips);
     result_set_text(&candidate, "layout", result_text(attempt->outcome.result, "layout_options"));
-    result_set_number(&candidate, "time_s", figures[MEASURE_TIME]);
+    result_set_number(&candidate, "time_s", is_overloaded(attempt) ? NAN : figures[MEASURE_TIME]);
     result_set_number(&candidate, "cost", figures[MEASURE_COST]);
     result_set_number(&candidate, "energy_j", figures[MEASURE_ENERGY]);
     result_set_flag(&candidate, "on_trade_off", is_on_trade_off(search, attempt));

@@ -34,7 +34,8 @@ static void print_conclusion(const struct view *view) {
 static void print_candidate(const char *role, const json_t *candidate, const struct result *best) {
     const char *breaks = member_text(candidate, "breaks");
     struct text figures = {0};
-    if (result_has(best, "total_s") || result_has(best, "requests"))
+    if (member_number(candidate, "time_s") > 0 &&
+        (result_has(best, "total_s") || result_has(best, "requests")))
         text_printf(&figures, "%s%s, ", format_seconds(member_number(candidate, "time_s")).text,
                     result_has(best, "requests") ? " a request" : "");
     if (member_number(candidate, "cost") > 0)

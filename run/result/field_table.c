@@ -190,6 +190,7 @@ const struct field field_table[] = {
     {"busy", "time computing", FRACTION},
     {"mean_batch", "mean batch", NUMBER},
     {"peak_running", "most running in a replica", COUNT},
+    {"sampled_replicas", "replicas simulated", COUNT},
     {"weights_bytes", "weights a chip", BYTES},
     {"cache_capacity_bytes", "room for KV cache a chip", BYTES},
     {"cache_use", "KV cache in use", FRACTION},

@@ -61,6 +61,7 @@ struct open_load {
     uint64_t seed;
     struct latency_targets targets;
     const struct capacity *capacity;
+    double left_out; /* the share of every rate that goes to replicas which are not simulated */
 };
 
 /* It is good until the next call. The same rate always gives the same load. */

@@ -138,6 +138,10 @@ static void simulate_entry(void *context, struct contest_heat *heat, struct sess
     if (!capacity_measure(&trial.server, &trial.requests, alone, &trial.capacity,
                           &(struct error){0}))
         return;
+    if (server_is_split(&trial.server))
+        inference_sample_replicas(&trial, question.serving.rate_per_s > 0
+                                              ? question.serving.rate_per_s
+                                              : trial.capacity.rate_per_s);
     bool makes_requests = trial.kind != LOAD_LOG;
     if (makes_requests)
         trial.requests = (struct request_list){.pattern = infer->requests.pattern,

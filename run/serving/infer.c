@@ -15,6 +15,14 @@ static const double MOST_CLOSED_REQUESTS = 1e4, MOST_CLOSED_REQUESTS_FOR_TARGETS
 /* Past this share of the capacity, queues settle too slowly for a default count. */
 static const double NEAR_CAPACITY = 0.95;
 
+/* Of many replicas, as many are simulated as have so many requests in progress, and no fewer than
+ * leave the router a wide choice. */
+static const double SAMPLED_ROUND_REQUESTS = 2500, LEAST_SAMPLED_REPLICAS = 8;
+static const double LEAST_UNEVEN_REPLICAS = 128; /* where jitter makes each differ */
+/* A sample's prefill pool has at least this much of its due. It cannot load shared links as the
+ * whole does, so those must be idle: at no more than that share of their capacity. */
+static const double POOL_PROPORTION = 0.99, IDLE_LINKS = 0.5;
+
 static size_t closed_count(const struct inference *infer, double concurrency) {
     if (infer->asked->count > 0)
         return infer->asked->count;
@@ -55,7 +63,35 @@ struct open_load inference_open_load(struct inference *infer) {
         .seed = infer->question->machine.seed,
         .targets = infer->asked->targets,
         .capacity = &infer->capacity,
+        .left_out = infer->left_out,
     };
+}
+
+/* The fewest of `all` decoding replicas, from `least` on, that a whole number of the prefill pool's
+ * can feed as it feeds all. */
+static double in_proportion(double least, double all, double prefill) {
+    while (least < all && floor(least * prefill / all) < POOL_PROPORTION * least * prefill / all)
+        least++;
+    return least;
+}
+
+void inference_sample_replicas(struct inference *infer, double rate_per_s) {
+    struct serving_pool *pools = infer->server.pools;
+    const struct capacity *capacity = &infer->capacity;
+    bool is_split = server_is_split(&infer->server);
+    if (infer->kind != LOAD_OPEN || infer->asked->count > 0 ||
+        (is_split && capacity->rate_per_s > IDLE_LINKS * capacity->part_per_s[PART_CACHE_LINKS]))
+        return;
+    struct open_load open = inference_open_load(infer);
+    double all = pools[POOL_MAIN].deployment->replicas;
+    double prefill = is_split ? pools[POOL_PREFILL].deployment->replicas : 0;
+    double enough = fmax(infer->server.is_healthy ? LEAST_SAMPLED_REPLICAS : LEAST_UNEVEN_REPLICAS,
+                         ceil(all * SAMPLED_ROUND_REQUESTS / open_load_round(&open, rate_per_s)));
+    enough = in_proportion(enough, all, prefill);
+    double sampled = 2 * enough <= all ? enough : all;
+    pools[POOL_MAIN].replicas = (uint32_t)sampled;
+    pools[POOL_PREFILL].replicas = (uint32_t)(sampled * prefill / all);
+    infer->left_out = 1 - sampled / all;
 }
 
 static bool seek_highest_rate(struct inference *infer, const struct session *session,
@@ -138,8 +174,14 @@ static bool serve(struct inference *infer, struct error *err) {
         return false;
     bool searches = serving_has_targets(infer->asked) &&
                     !(infer->question->metrics_only && serving_has_load(infer->asked));
+    /* A fault strikes few replicas, so its run is whole, as is the healthy one beside it. */
+    bool samples = !scenario_has(infer->question->scenario, "fault");
+    if (samples)
+        inference_sample_replicas(infer, infer->capacity.rate_per_s);
     if (searches && !seek_highest_rate(infer, infer->session, err))
         return false;
+    if (samples && (infer->asked->rate_per_s > 0 || infer->max_rate_per_s == 0))
+        inference_sample_replicas(infer, infer->asked->rate_per_s);
     /* With targets that no rate meets and no load of the user's, show one request at a time. */
     if (infer->kind == LOAD_OPEN && infer->asked->rate_per_s == 0 && infer->max_rate_per_s == 0)
         infer->kind = LOAD_CLOSED;

@@ -19,6 +19,11 @@ static const struct {
     [WAIT_WHOLE] = {"latency_s", "latency_p50_s", "latency_p99_s"},
 };
 
+/* Of the replicas that were simulated, in the deployment. */
+static double copies(const struct inference *infer) {
+    return 1 / (1 - infer->left_out);
+}
+
 static json_t *layout_json(const struct deployment *deployment) {
     struct serving_layout layout = deployment->job.layout;
     return json_pack("{sisisisi}", "tp", (int)layout.tp, "pp", (int)layout.pp, "ep", (int)layout.ep,
@@ -44,6 +49,8 @@ static void report_deployment(const struct inference *infer, struct result *resu
     if (!inference_is_of_queries(infer))
         result_set_text(result, "stack", infer->stack.name);
     result_set_json(result, "layout", layout_json(deployment));
+    if (infer->left_out > 0)
+        result_set_whole(result, "sampled_replicas", infer->server.pools[POOL_MAIN].replicas);
     text_add(&flags, serving_layout_flags(deployment->job.layout).text);
     if (prefill) {
         result_set_json(result, "prefill_layout", layout_json(prefill));
@@ -82,6 +89,9 @@ static void describe_load(const struct inference *infer, struct result *result) 
                     pattern->output_tokens);
     if (infer->requests.length_spread > 0)
         text_printf(&text, ", give or take %s", format_percent(infer->requests.length_spread).text);
+    if (infer->left_out > 0)
+        text_printf(&text, "; estimated from %u of the replicas",
+                    infer->server.pools[POOL_MAIN].replicas);
     json_object_set_new(result->notes, "load", text_to_json(text.data));
     text_free(&text);
 }
@@ -124,10 +134,11 @@ static void report_throughput(const struct inference *infer, struct result *resu
     }
     struct metrics *metrics = &result->metrics;
     metrics->time_s = time_s;
-    metrics->requests = (double)infer->load.count;
+    metrics->requests = round((double)infer->load.count * copies(infer));
+    double scale = metrics->requests / (double)infer->load.count;
     metrics->requests_per_s = metrics->requests / time_s;
     result_set_number(result, "time_s", time_s);
-    result_set_whole(result, "requests", infer->load.count);
+    result_set_whole(result, "requests", (uint64_t)metrics->requests);
     result_set_whole(result, "requests_too_long", infer->too_long);
     result_set_whole(result, "requests_empty", infer->requests.empty);
     if (infer->kind == LOAD_LOG)
@@ -135,13 +146,13 @@ static void report_throughput(const struct inference *infer, struct result *resu
     result_set_number(result, "requests_per_s", metrics->requests_per_s);
     if (inference_is_of_queries(infer)) {
         result_set_number(result, "queries_per_s", metrics->requests_per_s);
-        result_set_number(result, "samples_per_s", input_tokens / time_s);
+        result_set_number(result, "samples_per_s", scale * input_tokens / time_s);
     } else {
-        result_set_number(result, "input_tokens_per_s", input_tokens / time_s);
-        metrics->tokens_per_s = output_tokens / time_s;
+        result_set_number(result, "input_tokens_per_s", scale * input_tokens / time_s);
+        metrics->tokens_per_s = scale * output_tokens / time_s;
         result_set_number(result, "output_tokens_per_s", metrics->tokens_per_s);
         result_set_number(result, "prefix_hit", infer->service.hit_tokens / input_tokens);
-        result_set_whole(result, "preemptions", infer->service.preemptions);
+        result_set_whole(result, "preemptions", (uint64_t)(scale * (double)infer->service.preemptions));
     }
     if (infer->asked->draft_tokens) {
         result_set_whole(result, "draft_tokens", infer->asked->draft_tokens);
@@ -166,11 +177,13 @@ static void report_limits(const struct inference *infer, struct result *result) 
                                    : 0;
     if (!serving_has_targets(infer->asked))
         return;
-    result_set_flag(result, "meets_targets",
-                    !infer->overloaded &&
-                        meets_targets(&infer->service, &infer->load, infer->asked->targets));
-    result->metrics.max_rate_per_s = infer->max_rate_per_s;
-    result_set_number(result, "max_rate_per_s", infer->max_rate_per_s);
+    bool meets =
+        !infer->overloaded && meets_targets(&infer->service, &infer->load, infer->asked->targets);
+    result_set_flag(result, "meets_targets", meets);
+    /* The search stops a little short of the highest rate, and the given one may lie between. */
+    bool is_higher = meets && infer->kind == LOAD_OPEN && infer->rate_per_s > infer->max_rate_per_s;
+    result->metrics.max_rate_per_s = is_higher ? infer->rate_per_s : infer->max_rate_per_s;
+    result_set_number(result, "max_rate_per_s", result->metrics.max_rate_per_s);
 }
 
 static void report_pools(const struct inference *infer, struct result *result) {
@@ -196,7 +209,8 @@ static void report_chip_time(const struct inference *infer, struct result *resul
     double compute_s = 0, transfer_s = 0;
     for (enum pool_role role = 0; role < server_pool_count(&infer->server); role++) {
         const struct deployment *pool = infer->server.pools[role].deployment;
-        double share = (double)deployment_stage_chips(pool) / pool->job.machine->chips;
+        double share = (double)pool->replicas / infer->server.pools[role].replicas *
+                       deployment_stage_chips(pool) / pool->job.machine->chips;
         compute_s += share * service->pools[role].compute_s;
         transfer_s += share * service->pools[role].transfer_s;
     }
@@ -227,7 +241,7 @@ static void report_memory(const struct inference *infer, struct result *result) 
     double all_room_bytes = stage->cache_room_bytes * deployment->replicas * deployment->groups;
     result_set_whole(result, "cache_capacity_bytes", (uint64_t)stage->cache_room_bytes);
     result_set_number(result, "cache_use",
-                      service->cache_byte_s / all_room_bytes / infer->service.time_s);
+                      copies(infer) * service->cache_byte_s / all_room_bytes / infer->service.time_s);
     result_set_number(result, "cache_use_peak", peak_bytes / stage->cache_room_bytes);
 }
 
@@ -251,15 +265,15 @@ static json_t *running_totals(const double *changes) {
 }
 
 /* The mean numbers of requests that are running and waiting, interval by interval. */
-static json_t *occupancy_json(const struct service *service) {
+static json_t *occupancy_json(const struct service *service, double weight) {
     double running[OCCUPANCY_POINTS + 2] = {0}, waiting[OCCUPANCY_POINTS + 2] = {0};
     double per_s = OCCUPANCY_POINTS / service->time_s;
     for (size_t i = 0; i < service->count; i++) {
         const struct request_timing *timing = &service->timings[i];
-        add_change(waiting, timing->arrival_s * per_s, 1);
-        add_change(waiting, timing->admitted_s * per_s, -1);
-        add_change(running, timing->admitted_s * per_s, 1);
-        add_change(running, timing->done_s * per_s, -1);
+        add_change(waiting, timing->arrival_s * per_s, weight);
+        add_change(waiting, timing->admitted_s * per_s, -weight);
+        add_change(running, timing->admitted_s * per_s, weight);
+        add_change(running, timing->done_s * per_s, -weight);
     }
     return json_pack("{so s{so so}}", "interval_s",
                      number_to_json(service->time_s / OCCUPANCY_POINTS), "series", "running",
@@ -278,6 +292,6 @@ bool inference_report(struct inference *infer, struct result *result, struct err
         report_pools(infer, result);
     report_chip_time(infer, result);
     report_memory(infer, result);
-    json_object_set_new(result->notes, "occupancy", occupancy_json(&infer->service));
+    json_object_set_new(result->notes, "occupancy", occupancy_json(&infer->service, copies(infer)));
     return true;
 }

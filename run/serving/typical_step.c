@@ -36,7 +36,7 @@ static bool add_pool_step(struct inference *infer, enum pool_role role, struct p
     uint32_t count = pool->deployment->job.layout.pp;
     struct stage_time *stages = arena_allocate(&infer->arena, count, sizeof *stages);
     *added = (struct pool_step){mean_step(&infer->service.pools[role])};
-    for (uint32_t replica = 0; replica < pool->replicas; replica++) {
+    for (uint32_t replica = 0; replica < pool->deployment->replicas; replica++) {
         bool halved;
         if (!step_times_of(pool->times, replica, &added->step, stages, &halved, err))
             return false;

@@ -177,6 +177,9 @@ static void answer_infer(const struct result *result, struct text *answer) {
     }
     add_binding_pool(result, answer);
     text_add(answer, ".");
+    if (result_has(result, "sampled_replicas"))
+        text_printf(answer, " That is estimated from %s of its replicas.",
+                    FIGURE("sampled_replicas"));
     if (result_number(result, "max_rate_per_s") > 0)
         text_printf(answer, " The targets hold up to %s requests a second.",
                     FIGURE("max_rate_per_s"));

@@ -180,6 +180,9 @@ json_t *word_comparison(struct result *const *points, size_t count) {
         text_add(&answer, json_string_value(json_array_get(growth, 0)));
         json_array_remove(growth, 0);
     }
+    if (answer.length && chips > 0 && result_has(points[0], "size_bytes"))
+        text_printf(&answer, " That is for %s of %s.", result_text(points[0], "op"),
+                    result_figure(least_at(all, chips, "chips", NULL), "size_bytes").text);
     if (answer.length) /* else that of its one run will do */
         result_set_answer(points[0], "%s", answer.data);
     result_set_flag(points[0], "too_close_to_call", is_close);

@@ -24,6 +24,7 @@ def test_a_list_of_message_sizes_is_compared_size_by_size(podsim):
     together = podsim.json(command, "1KiB,1GiB", ranks=2)
     assert [[run[key] for key in keys] for run in together] == [
         [run[key] for key in keys] for run in apart]
+    assert "1 KiB" in together[0]["answer"] and "1 GiB" in together[2]["answer"]
     text = podsim.run(command, "1KiB,1GiB").stdout
     assert "With --size 1 GiB\nAt 4 chips" in text and text.count("Assumptions for torus") == 1
 

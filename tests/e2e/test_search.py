@@ -196,3 +196,23 @@ def test_what_ifs_keep_the_layout_and_show_a_new_choice_apart(podsim):
     assert row["chosen_again"]["speedup"] == approx(row["time_s"] / again["time_s"])
     faulted = podsim.one(job, slow, "--fault chip1=50%")
     assert faulted["layout_options"] == base["layout_options"]
+
+
+@pytest.mark.parametrize("pools", ["", "--prefill-chips 32"])
+def test_some_replicas_stand_for_many(podsim, pools):
+    job = f"infer --no-db --model llama3-8b --system h100:96 --tp 1 --input-len 64 --output-len 128 {pools}"
+    job += f" --rate {0.9 * podsim.one(job, '--rate 1 --count 1')['capacity_per_s']:.0f}"
+    some = podsim.one(job)
+    whole = podsim.one(job, f"--count {some['requests']}")
+    assert 8 <= some["sampled_replicas"] <= 64 and "estimated from" in some["answer"]
+    assert "sampled_replicas" not in whole and "estimated" not in whole["answer"]
+    for key in ("time_s", "requests_per_s", "output_tokens_per_s", "input_tokens_per_s", "latency_s",
+                "utilization", "cache_use", "cost_per_million_tokens"):
+        assert some[key] == approx(whole[key], rel=0.03), key
+
+
+def test_the_highest_rate_is_no_lower_than_one_that_meets_the_targets(podsim):
+    job = "infer --no-db --model llama3-8b --system h100:1 --tp 1 --count 500 --ttft 1000s --tpot 1s"
+    rate = 0.999 * podsim.one(job)["capacity_per_s"]
+    run = podsim.one(job, f"--rate {rate}")
+    assert run["meets_targets"] and run["max_rate_per_s"] >= run["offered_per_s"]
