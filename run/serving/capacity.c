@@ -251,22 +251,24 @@ double open_load_round(const struct open_load *open, double rate_per_s) {
 static size_t steady_count(const struct open_load *open, double rate_per_s) {
     double round = open_load_round(open, rate_per_s);
     double count = fmax(fmin(USUAL_ROUNDS * round, MOST_USUAL_REQUESTS), LEAST_ROUNDS * round);
-    double kept = 1 - open->left_out, burstiness = open->burstiness;
-    count = fmax(count, REQUESTS_PER_SQUARED_BURSTINESS * burstiness * burstiness / kept);
+    count = fmax(count, REQUESTS_PER_SQUARED_BURSTINESS * open->burstiness * open->burstiness);
     double half_doublings = fmax(0, ceil(2 * log2(count / LEAST_OPEN_REQUESTS)));
-    return (size_t)fmin(LEAST_OPEN_REQUESTS * fmax(1, kept * exp2(half_doublings / 2)),
+    return (size_t)fmin(LEAST_OPEN_REQUESTS *
+                            fmax(1, (1 - open->left_out) * exp2(half_doublings / 2)),
                         MOST_OPEN_REQUESTS);
 }
 
 struct offered_load open_load_at(const struct open_load *open, double rate_per_s) {
     struct request_list *list = open->requests;
     bool is_log = open->log_rate_per_s > 0;
-    double simulated_per_s = rate_per_s * (1 - open->left_out);
+    /* The router gives a sample about every n-th request, and a sum of n gaps varies less. */
+    double kept = 1 - open->left_out, simulated_per_s = rate_per_s * kept;
     if (!is_log)
         requests_generate(list, open->count ? open->count : steady_count(open, rate_per_s),
-                          open->burstiness, open->seed);
+                          open->burstiness * sqrt(kept), open->seed);
     return (struct offered_load){list->at, list->count, &list->prefixes,
-                                 .time_scale = (is_log ? open->log_rate_per_s : 1) / simulated_per_s};
+                                 .time_scale =
+                                     (is_log ? open->log_rate_per_s : 1) / simulated_per_s};
 }
 
 /* Measured. In a pipeline every step on every stage is an event. */

@@ -152,7 +152,8 @@ static void report_throughput(const struct inference *infer, struct result *resu
         metrics->tokens_per_s = scale * output_tokens / time_s;
         result_set_number(result, "output_tokens_per_s", metrics->tokens_per_s);
         result_set_number(result, "prefix_hit", infer->service.hit_tokens / input_tokens);
-        result_set_whole(result, "preemptions", (uint64_t)(scale * (double)infer->service.preemptions));
+        result_set_whole(result, "preemptions",
+                         (uint64_t)(scale * (double)infer->service.preemptions));
     }
     if (infer->asked->draft_tokens) {
         result_set_whole(result, "draft_tokens", infer->asked->draft_tokens);
@@ -241,7 +242,8 @@ static void report_memory(const struct inference *infer, struct result *result) 
     double all_room_bytes = stage->cache_room_bytes * deployment->replicas * deployment->groups;
     result_set_whole(result, "cache_capacity_bytes", (uint64_t)stage->cache_room_bytes);
     result_set_number(result, "cache_use",
-                      copies(infer) * service->cache_byte_s / all_room_bytes / infer->service.time_s);
+                      copies(infer) * service->cache_byte_s / all_room_bytes /
+                          infer->service.time_s);
     result_set_number(result, "cache_use_peak", peak_bytes / stage->cache_room_bytes);
 }
 
