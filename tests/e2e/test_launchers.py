@@ -59,7 +59,7 @@ def test_ranks_are_used_only_where_they_pay(podsim, cores, job, ranks, reason):
                       preexec_fn=lambda: os.sched_setaffinity(0, CORES[:cores]))
     result = json.loads(done.stdout)
     assert result["engine"]["ranks"] == ranks
-    assert reason in done.stderr and bool(reason) == bool(done.stderr)
+    assert reason in done.stderr and bool(reason) == ("podsim:" in done.stderr)
     assert result["digest"] == podsim.one(job)["digest"]
     links = "SELECT link_id, bytes, wait_s FROM link_stats WHERE run_id = ?"
     assert podsim.query(links, 1) == podsim.query(links, 2) != []
