@@ -11,7 +11,8 @@ enum {
     WIDEST_EXPERT_GROUP = 256,
     DEPTHS_TRIED = 3, /* the shallowest pipeline that holds the model, and the next */
     SPLITS_LISTED = 12,
-    MOST_SPLIT_CHIPS = 256, /* pools are simulated whole, and no few replicas stand for them */
+    MOST_SPLIT_CHIPS = 256,          /* where pools are simulated whole */
+    MOST_SAMPLED_SPLIT_CHIPS = 4096, /* where a few replicas can stand for them */
 };
 
 struct deployment_lister {
@@ -182,9 +183,10 @@ static void add_splits(const struct deployment_lister *lister, serving_candidate
 /* Two pools are for a load or targets that are known. They take no --placement. */
 static bool may_split(const struct inference *infer, uint32_t chips) {
     const struct serving_question *asked = infer->asked;
+    bool can_sample = infer->kind == LOAD_OPEN && asked->count == 0;
     return asked->prefill_chips > 0 ||
            ((serving_has_load(asked) || serving_has_targets(asked)) && !asked->placement &&
-            chips <= MOST_SPLIT_CHIPS && asked->batching == BATCHING_DEFAULT &&
+            chips <= (can_sample ? MOST_SAMPLED_SPLIT_CHIPS : MOST_SPLIT_CHIPS) && asked->batching == BATCHING_DEFAULT &&
             !inference_is_of_queries(infer));
 }
 

@@ -77,10 +77,8 @@ static double in_proportion(double least, double all, double prefill) {
 
 void inference_sample_replicas(struct inference *infer, double rate_per_s) {
     struct serving_pool *pools = infer->server.pools;
-    const struct capacity *capacity = &infer->capacity;
     bool is_split = server_is_split(&infer->server);
-    if (infer->kind != LOAD_OPEN || infer->asked->count > 0 ||
-        (is_split && capacity->rate_per_s > IDLE_LINKS * capacity->part_per_s[PART_CACHE_LINKS]))
+    if (infer->kind != LOAD_OPEN || infer->asked->count > 0)
         return;
     struct open_load open = inference_open_load(infer);
     double all = pools[POOL_MAIN].deployment->replicas;
@@ -175,7 +173,10 @@ static bool serve(struct inference *infer, struct error *err) {
     bool searches = serving_has_targets(infer->asked) &&
                     !(infer->question->metrics_only && serving_has_load(infer->asked));
     /* A fault strikes few replicas, so its run is whole, as is the healthy one beside it. */
-    bool samples = !scenario_has(infer->question->scenario, "fault");
+    bool samples =
+        !scenario_has(infer->question->scenario, "fault") &&
+        (!server_is_split(&infer->server) ||
+         infer->capacity.rate_per_s <= IDLE_LINKS * infer->capacity.part_per_s[PART_CACHE_LINKS]);
     if (samples)
         inference_sample_replicas(infer, infer->capacity.rate_per_s);
     if (searches && !seek_highest_rate(infer, infer->session, err))

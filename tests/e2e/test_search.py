@@ -216,3 +216,10 @@ def test_the_highest_rate_is_no_lower_than_one_that_meets_the_targets(podsim):
     rate = 0.999 * podsim.one(job)["capacity_per_s"]
     run = podsim.one(job, f"--rate {rate}")
     assert run["meets_targets"] and run["max_rate_per_s"] >= run["offered_per_s"]
+
+
+@plain_build_only
+def test_a_large_deployment_splits_its_pools_too(podsim):
+    job = "infer --no-db --model llama3-70b --system b200:288 --ttft 2s --tpot 50ms"
+    by_hand = podsim.one(job, "--tp 2 --prefill-chips 192 --prefill-tp 1")
+    assert WITHIN * podsim.one(job)["max_rate_per_s"] >= by_hand["max_rate_per_s"]
