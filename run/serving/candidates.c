@@ -186,8 +186,8 @@ static bool may_split(const struct inference *infer, uint32_t chips) {
     bool can_sample = infer->kind == LOAD_OPEN && asked->count == 0;
     return asked->prefill_chips > 0 ||
            ((serving_has_load(asked) || serving_has_targets(asked)) && !asked->placement &&
-            chips <= (can_sample ? MOST_SAMPLED_SPLIT_CHIPS : MOST_SPLIT_CHIPS) && asked->batching == BATCHING_DEFAULT &&
-            !inference_is_of_queries(infer));
+            chips <= (can_sample ? MOST_SAMPLED_SPLIT_CHIPS : MOST_SPLIT_CHIPS) &&
+            asked->batching == BATCHING_DEFAULT && !inference_is_of_queries(infer));
 }
 
 static void add_given(const struct deployment_lister *lister, serving_candidate_list *list) {
