@@ -3,6 +3,7 @@
 #define PODSIM_BASE_INTEGERS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* For sums over millions of links, which can pass 64 bits. */
@@ -45,6 +46,27 @@ static inline uint64_t greatest_common_divisor(uint64_t a, uint64_t b) {
         b = rest;
     }
     return a;
+}
+
+/* For qsort() and bsearch(), on uint32_t or on structs that begin with one. */
+static inline int compare_u32(const void *left, const void *right) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* Of structs that begin with a uint64_t and are sorted by it, how many have one below `key`. */
+static inline size_t count_keys_below(const void *items, size_t count, size_t item_bytes,
+                                      uint64_t key) {
+    size_t low = 0, high = count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const void *item = (const char *)items + middle * item_bytes;
+        if (*(const uint64_t *)item < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 static inline bool is_power_of_two(uint64_t n) {

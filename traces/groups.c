@@ -13,11 +13,11 @@ void rank_list_add(struct rank_list *list, uint32_t rank) {
 }
 
 void ranks_sort(uint32_t *ranks, size_t count) {
-    qsort(ranks, count, sizeof *ranks, compare_chips);
+    qsort(ranks, count, sizeof *ranks, compare_u32);
 }
 
 static bool ranks_contain(const uint32_t *rising_ranks, size_t count, uint32_t rank) {
-    return bsearch(&rank, rising_ranks, count, sizeof rank, compare_chips) != NULL;
+    return bsearch(&rank, rising_ranks, count, sizeof rank, compare_u32) != NULL;
 }
 
 void ranks_append(const struct rank_list *rising_ranks, struct error *err) {

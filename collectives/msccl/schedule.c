@@ -39,15 +39,7 @@ static uint64_t key_of_step(const struct msccl_plan *plan, struct step at) {
 
 /* The index of the first end whose key is at least `key`. */
 static uint32_t first_end(const struct msccl_plan *plan, uint64_t key) {
-    uint32_t low = 0, high = plan->end_count;
-    while (low < high) {
-        uint32_t middle = (low + high) / 2;
-        if (plan->ends[middle].key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)count_keys_below(plan->ends, plan->end_count, sizeof *plan->ends, key);
 }
 
 static struct rounds msccl_rounds(const struct schedule *schedule, struct step at) {

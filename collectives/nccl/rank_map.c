@@ -104,7 +104,7 @@ static void fill_table(struct rank_map *ranks, struct arena *arena, const struct
     ranks->fewest = UINT32_MAX;
     if (group->members) {
         uint32_t *members = arena_copy(arena, group->members, group->size, sizeof *members);
-        qsort(members, group->size, sizeof *members, compare_chips);
+        qsort(members, group->size, sizeof *members, compare_u32);
         table->members = members;
         add_starts(ranks, arena, members[0], scratch);
     } else {

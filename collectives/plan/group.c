@@ -15,12 +15,6 @@ struct group group_of_all(uint32_t chips) {
     return group_of_coordinates(&coordinates);
 }
 
-int compare_chips(const void *a, const void *b) {
-    uint32_t left = *(const uint32_t *)a;
-    uint32_t right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
 /* Guess each coordinate from the longest run of equal steps, then check the guess on every member.
  */
 static bool find_coordinates(const uint32_t *rising, uint32_t count,
@@ -45,7 +39,7 @@ static bool find_coordinates(const uint32_t *rising, uint32_t count,
 struct group group_of_members(const uint32_t *members, uint32_t count) {
     uint32_t *rising = allocate(count, sizeof *rising);
     memcpy(rising, members, count * sizeof *rising);
-    qsort(rising, count, sizeof *rising, compare_chips);
+    qsort(rising, count, sizeof *rising, compare_u32);
     struct coordinates coordinates = {0};
     bool is_regular = find_coordinates(rising, count, &coordinates);
     free(rising);

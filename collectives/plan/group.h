@@ -40,7 +40,4 @@ bool group_begins_at(const struct group *group, uint32_t chip, uint32_t chips);
 void group_pin_ranks(const struct group *group, struct symmetry *symmetry);
 void group_cycle_ranks(const struct group *group, struct symmetry *symmetry);
 
-/* For qsort() and bsearch(), on chip ids or on structs that begin with one. */
-int compare_chips(const void *a, const void *b);
-
 #endif

@@ -17,9 +17,7 @@
 /* Ranks pay only if there is more work between synchronisations than one of those costs, which
  * grows with the depth of its reduction. A spread run counts both, and starts again on rank 0 if
  * they do not pay, but only while what it throws away is within a tenth of that rank's time. */
-#define HOPS_TO_PAY_A_SYNC                                                                         \
-    128 /* for each doubling of the ranks; fitted on two ranks of one host                         \
-         */
+#define HOPS_TO_PAY_A_SYNC 128 /* for each doubling; fitted on two ranks */
 #define LAST_SHARE_TO_GIVE_UP (1.0 / 6)
 #define SHARE_BETWEEN_CHECKS (1.0 / 30) /* of all hops, in a run that just pays */
 #define MIN_SYNCS_BETWEEN_CHECKS 2048   /* a few milliseconds */

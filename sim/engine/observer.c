@@ -99,14 +99,18 @@ static void sample_bytes(struct observer *observer, size_t link, uint64_t bytes,
     }
 }
 
+void observer_watch(struct observer *observer, size_t link, uint32_t label, uint128 bytes) {
+    for (size_t i = 0; i < observer->options->watched_link_count; i++)
+        if (observer->watched_links[i] == link)
+            observer->watched_bytes[i * observer->label_count + label] += bytes;
+}
+
 void observer_see_bytes(struct observer *observer, size_t link, uint32_t label, uint64_t bytes,
                         int64_t start_ps, int64_t end_ps) {
     uint32_t weight = observer->block->link_weights ? observer->block->link_weights[link] : 1;
     if (observer->histories)
         sample_bytes(observer, link, bytes, weight, start_ps, end_ps);
-    for (size_t i = 0; i < observer->options->watched_link_count; i++)
-        if (observer->watched_links[i] == link)
-            observer->watched_bytes[i * observer->label_count + label] += (uint128)bytes * weight;
+    observer_watch(observer, link, label, (uint128)bytes * weight);
 }
 
 void observer_see_op(struct observer *observer, uint32_t slot, const struct op *op,

@@ -44,6 +44,9 @@ void observer_see_bytes(struct observer *observer, size_t link, uint32_t label, 
 void observer_see_op(struct observer *observer, uint32_t slot, const struct op *op,
                      int64_t start_ps, int64_t end_ps);
 
+/* Count the bytes for that label, if the link is watched. */
+void observer_watch(struct observer *observer, size_t link, uint32_t label, uint128 bytes);
+
 static inline bool observer_is_full(const struct observer *observer) {
     return observer->sample_rows > MAX_SAMPLE_ROWS;
 }

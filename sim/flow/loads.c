@@ -49,14 +49,6 @@ static double end_phase(struct coflow_loader *loader, struct coflow_stage *stage
     return busiest_ps;
 }
 
-static void watch_load(struct observer *observer, const struct link_load *load, uint32_t label,
-                       uint32_t uses) {
-    for (size_t i = 0; i < observer->options->watched_link_count; i++)
-        if (observer->watched_links[i] == load->link)
-            observer->watched_bytes[i * observer->label_count + label] +=
-                (uint128)load->bytes * uses;
-}
-
 static void end_stage(struct coflow_loader *loader, const struct coflow *coflow,
                       struct coflow_stage *stage, uint32_t uses) {
     struct coflows *coflows = loader->walker.coflows;
@@ -70,7 +62,7 @@ static void end_stage(struct coflow_loader *loader, const struct coflow *coflow,
         tally->all_bytes += load->bytes * uses;
         tally->all_busy_ps += loader->busy_ps.at[i] * uses;
         if (engine->observer)
-            watch_load(engine->observer, load, label, uses);
+            observer_watch(engine->observer, load->link, label, (uint128)load->bytes * uses);
     }
     loader->busy_ps.count = 0;
     LIST_ADD(coflows->stages, *stage);

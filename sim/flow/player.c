@@ -177,8 +177,10 @@ static bool handle_events(struct flow_player *player, struct error *err) {
             return FAIL_INPUT(err, TOO_LONG_TEXT);
         if (event.key < (double)TIME_LIMIT_PS)
             handle_event(player, event);
+        if (count % POLL_EVERY_EVENTS)
+            continue;
         double fraction = LOADING_SHARE + (1 - LOADING_SHARE) * player->ops_ended / player->ops;
-        if (count % POLL_EVERY_EVENTS == 0 && !flow_keeps_going(player->engine, fraction, err))
+        if (!flow_keeps_going(player->engine, fraction, err))
             return false;
     }
 }

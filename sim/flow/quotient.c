@@ -4,11 +4,6 @@
 
 #include <stdlib.h>
 
-int compare_indices(const void *left, const void *right) {
-    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
 uint32_t quotient_participant(const struct quotient *quotient, uint32_t pattern,
                               uint32_t chip_class) {
     struct index_range range = quotient->patterns[pattern].participants;
@@ -54,7 +49,7 @@ static void add_classes(struct coflow_merger *merger, struct index_range members
         merger->stamps[chip_class] = merger->stamp;
     }
     if (merger->key.count - first > 1)
-        qsort(merger->key.at + first, merger->key.count - first, sizeof(uint32_t), compare_indices);
+        qsort(merger->key.at + first, merger->key.count - first, sizeof(uint32_t), compare_u32);
 }
 
 static struct index_range add_side(struct coflow_merger *merger, uint32_t pattern, size_t first,

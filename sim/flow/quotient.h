@@ -77,6 +77,4 @@ void quotient_find_resources(struct quotient *quotient);
 /* Fill the observer's histories from what the stages did in each interval (samples.c). */
 void quotient_sample(const struct quotient *quotient, const struct link_sharing *sharing);
 
-int compare_indices(const void *left, const void *right);
-
 #endif

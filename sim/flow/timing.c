@@ -81,7 +81,7 @@ static bool play_pattern(const struct coflows *coflows, const struct transfer_pa
     return ok;
 }
 
-/* Add `times` each load of one stage of the pattern's coflows to its link's total. */
+/* Add each load of one stage of the pattern's coflows to its link's total, or clear those. */
 static void add_loads(const struct coflows *coflows, const struct transfer_pattern *pattern,
                       uint32_t number, bool clears, double *totals_ps) {
     for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++) {

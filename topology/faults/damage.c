@@ -18,8 +18,8 @@ enum {
 };
 
 struct slowdown {
-    uint64_t part;
-    double speed; /* the share that it keeps */
+    uint64_t part; /* first, for count_keys_below() */
+    double speed;  /* the share that it keeps */
 };
 
 /* Sorted by part, and of two faults on one part the worse first. */
@@ -76,14 +76,7 @@ static void sort_slowdowns(struct slowdowns *slowdowns) {
 
 /* 1 for a healthy part, 0 for one that is down. Of two faults the worse holds. */
 static double slowdowns_speed(const struct slowdowns *slowdowns, uint64_t part) {
-    size_t low = 0, high = slowdowns->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (slowdowns->at[middle].part < part)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = count_keys_below(slowdowns->at, slowdowns->count, sizeof *slowdowns->at, part);
     return low < slowdowns->count && slowdowns->at[low].part == part ? slowdowns->at[low].speed : 1;
 }
 
