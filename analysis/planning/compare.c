@@ -50,6 +50,8 @@ static double work_per_s(const struct attempt *point) {
     const struct metrics *metrics = &point->outcome.result->metrics;
     if (metrics->busbw_Bps > 0)
         return metrics->busbw_Bps * point->offer->chips;
+    if (metrics->full_per_s > 0)
+        return metrics->full_per_s;
     return metrics->requests_per_s > 0 ? metrics->requests_per_s : metrics->tokens_per_s;
 }
 
@@ -64,10 +66,12 @@ static double scaling_efficiency(struct scaling_points points, const struct atte
     return NAN;
 }
 
-/* Deployments that each run at their own highest rate have latencies under unlike loads, so their
- * time is that between two requests. */
+/* Deployments that were chosen for their capacity, or for their highest rate within targets, are
+ * compared by it: their time is that between two requests, and not the latency of one. */
 static double figure_of(const struct attempt *point, enum measure measure) {
     const struct result *result = point->outcome.result;
+    if (measure == MEASURE_TIME && result->metrics.full_per_s > 0)
+        return 1 / result->metrics.full_per_s;
     if (measure == MEASURE_TIME && run_is_at_highest_rate(result)) {
         double rate_per_s = result->metrics.max_rate_per_s;
         return rate_per_s > 0 ? 1 / rate_per_s : NAN;

@@ -160,6 +160,13 @@ def test_with_targets_alone_the_highest_rate_wins(podsim):
     assert "h200:1 carries the most" in small["answer"]
 
 
+def test_with_no_load_the_capacity_wins(podsim):
+    runs = podsim.json("compare infer --model llama3-8b --tp 1 --systems a100-40gb,h200 --chips 1,2")
+    for run, best in zip(runs, runs[2:] * 2):
+        assert run["relative_time"] == approx(best["capacity_per_s"] / run["capacity_per_s"])
+        assert run["scaling_efficiency"] == approx(1, rel=0.01)
+
+
 def test_a_comparison_takes_the_load_and_targets_that_infer_takes(podsim):
     job = "infer --model llama3-8b --concurrency 4 --burstiness 2 --ttft 1s --count 200"
     [compared] = podsim.json("compare", job, "--systems h100:1")
