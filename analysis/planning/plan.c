@@ -152,10 +152,10 @@ static bool explain_infeasible(const struct plan_search *search, const struct sc
         error_append(err, "\nThe deadline is %s, counted from %s.",
                      calendar_text(deadline->end_s).text, calendar_text(deadline->start_s).text);
     if (!is_proved)
-        error_append(err, "\nNo bound rules one out: %s.",
+        error_append(err, "\nA plan may still exist: %s.",
                      search->unsettled > 0 && search->space->goal.effort != EFFORT_FULL
-                         ? "--effort full tries more"
-                         : "--chips and the options of a layout try others");
+                         ? "--effort full simulates more candidates"
+                         : "try other sizes with --chips, or give a layout");
     struct text line = {0};
     scenario_free(attempt_scenario(nearest, &line, &(struct error){0}));
     error_append(err,

@@ -66,10 +66,13 @@ void print_man_page(void) {
             put_option(NULL, option);
     puts(".SH EXIT STATUS\n"
          ".TP\n0\nDone.\n"
-         ".TP\n1\nThe run failed: a deadlock, a partitioned network, I/O, or an interruption.\n"
+         ".TP\n1\nThe run failed: a deadlock, a partitioned network, I/O, an interruption,\n"
+         "some points of a sweep, or a plan whose limits cannot be met.\n"
          ".TP\n2\nBad usage or input.\n"
          ".SH ENVIRONMENT\n.TP\n.B NO_COLOR\nTurns bold text off.\n"
+         ".TP\n.B PODSIM_MPI\nWith \\fBoff\\fR, each task of a launcher runs on its own.\n"
+         "With \\fBalways\\fR, a run uses every rank, even where that is slower.\n"
          ".SH FILES\n.TP\n.I podsim.db\nThe SQLite database of results, in the current folder.\n"
          ".SH SEE ALSO\n.BR mpirun (1),\n.BR sqlite3 (1),\n"
-         "and the manual, which is installed in share/doc/podsim with the examples/ named here.");
+         "and the manual in share/doc/podsim, which also holds the examples named here.");
 }

@@ -94,8 +94,8 @@ void print_study_search(const json_t *summary) {
     if (unsettled == 0)
         print_paragraph("Candidates simulated: %s. No other can do better.", simulated.text);
     else
-        print_paragraph("Candidates simulated: %s. Left on their estimates: %s; --effort full "
-                        "settles those.",
+        print_paragraph("Candidates simulated: %s. Only estimated: %s; --effort full simulates or "
+                        "rules out each of those.",
                         simulated.text, format_count(unsettled).text);
 }
 

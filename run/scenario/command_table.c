@@ -45,7 +45,7 @@ const struct command command_table[COMMAND_COUNT] = {
          .is_single_run = true},
     [COMMAND_COMPARE] =
         {.name = "compare",
-         .summary = "Pod or cluster, as they grow?",
+         .summary = "Which system is fastest and cheapest for a job, and how does each scale?",
          .example = "podsim compare train --model llama3-70b --batch 2048 --systems tpu-v5p,h100 "
                     "--chips 256,1024\n"
                     "podsim compare collective all-reduce --size 1GiB --systems tpu-v5p,h100 "
@@ -57,7 +57,7 @@ const struct command command_table[COMMAND_COUNT] = {
          .excludes = "system timeline"},
     [COMMAND_PLAN] =
         {.name = "plan",
-         .summary = "Which system, size and layout?",
+         .summary = "Which system, size and layout meet a deadline, budget or latency best?",
          .example = "podsim plan --model llama3-8b --tokens 1T --batch 1024 --systems tpu-v5p,h100 "
                     "--max-chips 512 --deadline 60d\n"
                     "podsim plan --model llama3-70b --rate 10 --ttft 1s --tpot 50ms "
@@ -94,7 +94,7 @@ const struct command command_table[COMMAND_COUNT] = {
                      .takes_any_option = true},
     [COMMAND_SWEEP] =
         {.name = "sweep",
-         .summary = "Run every combination of a scenario's lists; run again, only what is missing",
+         .summary = "Run every combination of a scenario's lists, skipping those already stored",
          .example = "podsim sweep examples/sweep.yaml",
          .groups = "store results",
          .takes_any_option = true},
@@ -129,7 +129,7 @@ const struct command command_table[COMMAND_COUNT] = {
                        .groups = "database",
                        .owns_signals = true},
     [COMMAND_MERGE] = {.name = "merge",
-                       .summary = "Copy the runs of other databases into --db, each run once",
+                       .summary = "Copy the runs of other databases into --db, skipping duplicates",
                        .example = "podsim merge shard-1.db shard-2.db --db podsim.db",
                        .groups = "database results",
                        .excludes = "no-db"},
