@@ -34,6 +34,8 @@ bool execute_runs(struct session *session, const struct scenario *scenario, stru
     if (!session_leads(session))
         return true;
     struct store *store = store_open(scenario_text(scenario, "db"), STORE_READ, err);
+    if (store)
+        session_attend(session, store, false);
     bool ok = store && show_runs(session, store, (int64_t)scenario_whole(scenario, "last"), err);
     store_close(store);
     return ok;

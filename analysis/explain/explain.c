@@ -205,6 +205,7 @@ bool execute_explain(struct session *session, const struct scenario *scenario, s
         store_close(store);
         return false;
     }
+    session_attend(session, store, false);
     int64_t run_id = count > 0 ? (int64_t)scenario_number_at(scenario, "run", 0) : LATEST_RUN;
     struct result *result =
         count == 2

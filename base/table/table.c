@@ -1,5 +1,6 @@
 /* table.c - loading a table, and finding its columns and cells. */
 #include "base/files/input.h"
+#include "base/interruption.h"
 #include "base/seconds.h"
 #include "base/table/readers.h"
 
@@ -72,6 +73,8 @@ const char **table_add_row(struct table *table, uint32_t line, struct error *err
                   format_count(MAX_TABLE_CELLS).text);
         return NULL;
     }
+    if (!interruption_check_at(table->row_count, err))
+        return NULL;
     table->cells = reserve(table->cells, &table->cell_capacity, end, sizeof *table->cells);
     for (size_t i = first; i < end; i++)
         table->cells[i] = "";

@@ -2,6 +2,7 @@
 
 #include "base/dates.h"
 #include "base/integers.h"
+#include "base/interruption.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -161,7 +162,7 @@ const double *timed_log_times(struct timed_log *log, int role, const char *forma
         times[row] = NAN;
         if (table_is_blank(table_cell(table, row, column)))
             continue;
-        if (!read_number(table, row, column, &times[row], err))
+        if (!interruption_check_at(row, err) || !read_number(table, row, column, &times[row], err))
             return NULL;
         range = (struct time_range){
             fmin(range.first, times[row]), fmax(range.last, times[row]), range.count + 1,

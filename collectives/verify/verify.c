@@ -3,6 +3,8 @@
  * their contributions counted exactly. Columns are followed a batch at a time, to bound memory. */
 #include "collectives/verify/verify.h"
 
+#include "base/interruption.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -237,9 +239,12 @@ static bool walk_phase(struct schedule_walk *walk, uint32_t phase, struct error 
         for (uint32_t lane = schedule->ops->lanes(schedule, walk->members[rank], phase); lane-- > 0;
              walk->open_lanes++)
             lane_at(walk, rank, lane)->is_open = true;
-    for (uint32_t round = 0; walk->open_lanes; round++)
+    for (uint32_t round = 0; walk->open_lanes; round++) {
+        if (!interruption_check(err))
+            return false;
         if (!walk_round(walk, phase, round, err))
             return FAIL_WITHIN(err, "phase %u, round %u", phase, round);
+    }
     return true;
 }
 
@@ -398,7 +403,9 @@ bool collective_verify(const struct collective *collective, uint32_t chips, stru
                           "--verify follows every piece on every chip, up to the work of one "
                           "group of %d chips; verify a smaller system of the same kind",
                           MAX_VERIFIED_MEMBERS);
-    return prove_all_groups(collective, chips, err) ||
+    if (prove_all_groups(collective, chips, err))
+        return true;
+    return interruption_check(err) &&
            FAIL_WITHIN(err, "the %s schedule of this %s is wrong", collective->algorithm,
                        collective_op_names[collective->op]);
 }

@@ -108,12 +108,8 @@ static void say_locked(void *context, const char *path) {
         session->sink.still_working(session->sink.context);
 }
 
-static bool is_interrupted(void *session) {
-    return session_interrupted(session);
-}
-
 void session_attend(struct session *session, struct store *store, bool puts_off) {
-    store_on_lock(store, (struct lock_policy){puts_off, say_locked, is_interrupted, session});
+    store_on_lock(store, (struct lock_policy){puts_off, say_locked, session});
 }
 
 bool session_report(struct session *session, struct result *result, struct error *err) {

@@ -71,7 +71,7 @@ bool session_interrupted(const struct session *session);
 /* Collective. As ranks_agree(), but it may be called again on the way out of a failure. */
 bool session_agree(struct session *session, bool ok, struct error *err);
 
-/* Have `store` tell the user of a long wait for its lock, and end the wait on a signal. */
+/* Have `store` tell the user of a long wait for its lock. */
 void session_attend(struct session *session, struct store *store, bool puts_off);
 
 /* Collective. Store the run (unless --no-db), set its "run_id" and show it. Takes it over.

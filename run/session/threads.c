@@ -3,6 +3,7 @@
 #include "base/c_locale.h"
 #include "base/files/output.h"
 #include "base/host.h"
+#include "base/interruption.h"
 #include "base/memory.h"
 #include "sim/ranks.h"
 
@@ -41,6 +42,7 @@ struct thread_pool {
     size_t begun, taken, end; /* no job from `end` on is begun */
     uint64_t held_bytes;
     struct reserved_output *outputs; /* of the calling thread */
+    struct interruption interruption; /* likewise */
 };
 
 static void hold(struct begun_job *job, uint64_t bytes) {
@@ -66,6 +68,7 @@ static void *do_jobs(void *context) {
     struct thread_pool *pool = context;
     const struct thread_work *work = pool->work;
     outputs_inherit(pool->outputs);
+    interruption_set(pool->interruption);
     pthread_mutex_lock(&pool->lock);
     while (pool->begun < pool->end) {
         if (pool->begun - pool->taken == work->most_ahead) {
@@ -130,7 +133,7 @@ bool threads_run(const struct thread_work *work, uint32_t threads) {
                                PTHREAD_COND_INITIALIZER,
                                allocate(work->most_ahead, sizeof *pool.jobs),
                                .end = work->count,
-                               .outputs = outputs_reserved()};
+                               .outputs = outputs_reserved(), .interruption = interruption_of_thread()};
     pthread_t *workers = allocate(threads, sizeof *workers);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

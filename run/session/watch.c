@@ -1,6 +1,7 @@
 #include "run/session/watch.h"
 
 #include "base/host.h"
+#include "base/interruption.h"
 #include "base/memory.h"
 
 #include <event2/event.h>
@@ -29,6 +30,7 @@ struct watch {
     double start_s;
     bool signalled;
     unsigned ticks_since_signal;
+    struct interruption outer; /* of the thread that made the watch */
 
     /* Of a polled watch, whose `thread` is the host's. */
     bool (*should_stop)(void *context);
@@ -83,6 +85,16 @@ static void release(struct watch *watch) {
     free(watch);
 }
 
+static bool is_asked_to_stop(void *watch) {
+    return watch_interrupted(watch);
+}
+
+static struct watch *watch_this_thread(struct watch *watch) {
+    watch->outer = interruption_of_thread();
+    interruption_set((struct interruption){is_asked_to_stop, watch});
+    return watch;
+}
+
 struct watch *watch_start(struct watcher watcher) {
     struct watch *watch = allocate(1, sizeof *watch);
     if (pipe(watch->stop_pipe) != 0) {
@@ -97,7 +109,7 @@ struct watch *watch_start(struct watcher watcher) {
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         ok = ok && listen_for(watch, stop_signals[i], EV_SIGNAL, on_signal, NULL);
     if (ok && pthread_create(&watch->thread, NULL, run_loop, watch) == 0)
-        return watch;
+        return watch_this_thread(watch);
     close(watch->stop_pipe[1]);
     release(watch);
     return NULL;
@@ -109,13 +121,14 @@ struct watch *watch_polled(bool (*should_stop)(void *context), void *context) {
     watch->watcher.context = context;
     watch->thread = pthread_self();
     watch->next_poll_s = host_clock_s() + POLL_EVERY_S;
-    return watch;
+    return watch_this_thread(watch);
 }
 
 bool watch_stop(struct watch *watch) {
     if (!watch)
         return false;
     bool was_interrupted = watch->interrupted;
+    interruption_set(watch->outer);
     if (watch->should_stop) {
         free(watch);
     } else {

@@ -1,6 +1,7 @@
 /* watch.h - signals and the progress timer, on a libevent loop in a thread of its own, so that
  * both work whatever the main thread is busy with. At most one such watch exists at a
- * time. A host program keeps its own signals, and has any number of polled watches. */
+ * time. A host program keeps its own signals, and has any number of polled watches.
+ * Until it is stopped, a watch also answers base/interruption.h on the thread that made it. */
 #ifndef PODSIM_RUN_SESSION_WATCH_H
 #define PODSIM_RUN_SESSION_WATCH_H
 

@@ -2,6 +2,7 @@
 #include "run/store/connection.h"
 
 #include "base/host.h"
+#include "base/interruption.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 enum {
     RETRY_MS = 10,
     READERS_LEAVE_MS = 50, /* for so long at a time, a writer keeps new readers out */
+    STEPS_BETWEEN_CHECKS = 20000, /* of SQLite's machine: about a millisecond */
     NS_PER_S = 1000000000
 };
 
@@ -60,7 +62,7 @@ static int keep_waiting(void *context, int tries) {
         store->last_change_s = now_s;
     store->changed_ns = changed_ns;
     bool held = now_s > store->last_change_s + HELD_AFTER_S;
-    bool interrupted = policy->is_interrupted && policy->is_interrupted(policy->context);
+    bool interrupted = interruption_is_asked();
     if (store->never_waits || now_s > store->wait_began_s + LOCK_PATIENCE_S ||
         (store->is_impatient ? held || interrupted : held && interrupted))
         return false;
@@ -89,6 +91,11 @@ char *store_file_name(const char *path) {
     return name.data;
 }
 
+static int stops_query(void *unused) {
+    (void)unused;
+    return interruption_is_asked();
+}
+
 static bool connect_once(struct store *store, struct error *err) {
     if (store->database)
         return true;
@@ -102,8 +109,11 @@ static bool connect_once(struct store *store, struct error *err) {
         sqlite3_busy_handler(store->database, keep_waiting, store);
     else
         store_explain_failure(store, err);
-    if (ok && store_migrate(store, err))
+    if (ok && store_migrate(store, err)) {
+        if (store->mode == STORE_READ)
+            sqlite3_progress_handler(store->database, STEPS_BETWEEN_CHECKS, stops_query, NULL);
         return true;
+    }
     sqlite3_close_v2(store->database);
     store->database = NULL;
     return false;

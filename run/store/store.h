@@ -30,11 +30,11 @@ bool store_add(struct store *store, struct result *result, struct error *err);
 /* Store the runs that were put off, waiting for the lock if need be. */
 bool store_flush(struct store *store, struct error *err);
 
-/* How to behave while another program holds the lock. Without one, the store waits in silence. */
+/* How to behave while another program holds the lock. Without one, the store waits in silence.
+ * An interruption ends any such wait, and any query of a store that only reads. */
 struct lock_policy {
     bool puts_off; /* store_add() may; store_flush() is then due */
     void (*waiting)(void *context, const char *path); /* called as a long wait goes on */
-    bool (*is_interrupted)(void *context);
     void *context;
 };
 void store_on_lock(struct store *store, struct lock_policy policy);
