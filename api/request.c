@@ -18,23 +18,26 @@ static json_t *parse_object(const char *text, struct error *err) {
 }
 
 /* `run` and `sweep` take the scenario itself in place of its file. */
-static void inline_file(json_t *object) {
+static json_t *with_file_inline(json_t *object) {
     const json_t *file = json_object_get(object, "file");
     char *text = json_is_object(file) ? json_dumps(file, 0) : NULL;
+    json_t *copy = json_copy(object);
     if (text)
-        json_object_set_new(object, "file", json_string(text));
+        json_object_set_new(copy, "file", json_string(text));
     free(text);
+    return copy;
 }
 
 static struct scenario *read_given(json_t *object, struct error *err) {
     const struct command *command = command_find(member_text(object, "command"), err);
     if (!command)
         return NULL;
-    inline_file(object);
+    json_t *flat = with_file_inline(object);
     struct arena arena = {0};
-    const struct item *map = document_from_json(&arena, UNNAMED_SCENARIO, object, err);
+    const struct item *map = document_from_json(&arena, UNNAMED_SCENARIO, flat, err);
     struct scenario *given = map ? scenario_of_command(command, map, err) : NULL;
     arena_free(&arena);
+    json_decref(flat);
     return given;
 }
 
@@ -56,6 +59,14 @@ static bool store_only_if_asked(const struct host_request *request, struct error
     return scenario_set(request->scenario, "no-db", "true", err);
 }
 
+/* As a list or a range: by itself, or else in the scenario that `run` was given for a file. */
+static bool is_given_as_series(const json_t *object, const char *name) {
+    const json_t *value = json_object_get(object, name);
+    value = value ? value : json_object_get(json_object_get(object, "file"), name);
+    return json_is_array(value) ||
+           (json_is_string(value) && strstr(json_string_value(value), ".."));
+}
+
 /* The shape of a reply follows from the question, so that a list of one size is still a list. */
 static bool wants_list(const struct scenario *scenario, const json_t *object) {
     switch (scenario_command_id(scenario)) {
@@ -71,7 +82,7 @@ static bool wants_list(const struct scenario *scenario, const json_t *object) {
     }
     const struct option *option;
     for (size_t i = 0; (option = scenario_given(scenario, i)); i++)
-        if (option->flags & OPTION_SERIES && json_is_array(json_object_get(object, option->name)))
+        if (option->flags & OPTION_SERIES && is_given_as_series(object, option->name))
             return true;
     return !scenario_command(scenario)->is_single_run;
 }

@@ -8,8 +8,8 @@ the keys of `--json`. Nothing is stored unless `db=` is given.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, SupportsInt
 
 from ._library import (Error, File, InputError, PodsimWarning, Result, RunError, call, options,
                        version)
@@ -17,11 +17,14 @@ from ._tables import chips, frame, links
 
 __version__ = version()
 __all__ = [
-    "Error", "InputError", "PodsimWarning", "Result", "RunError", "calibrate", "chips",
+    "Error", "File", "InputError", "PodsimWarning", "Result", "RunError", "calibrate", "chips",
     "collective", "compare", "explain", "fleet", "frame", "infer", "links", "matmul", "merge",
     "models", "options", "plan", "replay", "report", "run", "runs", "serve", "sweep", "systems",
     "traffic", "train", "validate",
 ]
+
+for _public in Error, InputError, RunError, PodsimWarning:
+    _public.__module__ = __name__  # as a traceback names it
 
 
 def systems(system: File | None = None, **options: Any) -> Any:
@@ -89,12 +92,12 @@ def sweep(file: File | Mapping[str, Any] | None = None, **options: Any) -> list[
     return call("sweep", options, file=file)
 
 
-def validate(table: File | list[File] | None = None, **options: Any) -> list[Result]:
+def validate(table: File | Iterable[File] | None = None, **options: Any) -> list[Result]:
     """How close podsim is to measurements."""
     return call("validate", options, table=table)
 
 
-def calibrate(log: File | list[File] | None = None, **options: Any) -> list[Result]:
+def calibrate(log: File | Iterable[File] | None = None, **options: Any) -> list[Result]:
     """Whether logs of nccl-tests are normal, and the system that matches them."""
     return call("calibrate", options, log=log)
 
@@ -104,17 +107,17 @@ def runs(**options: Any) -> list[Result]:
     return call("runs", options)
 
 
-def explain(run: int | list[int] | None = None, **options: Any) -> Result:
+def explain(run: SupportsInt | Iterable[SupportsInt] | None = None, **options: Any) -> Result:
     """Why a stored run was slow and what would help, or how two differ."""
     return call("explain", options, run=run)
 
 
-def report(run: int | list[int] | None = None, **options: Any) -> None:
+def report(run: SupportsInt | Iterable[SupportsInt] | None = None, **options: Any) -> None:
     """Draw stored runs in the HTML file `output`."""
     call("report", options, run=run)
 
 
-def merge(source: File | list[File] | None = None, **options: Any) -> list[Result]:
+def merge(source: File | Iterable[File] | None = None, **options: Any) -> list[Result]:
     """Copy the runs of other databases into `db`, each run once."""
     return call("merge", options, source=source)
 

@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import datetime
+import decimal
+import enum
+import io
 import json
+import numbers
 import os
 import signal
 import warnings
@@ -65,17 +69,23 @@ library.podsim_free.restype = None
 
 def plain(value: Any) -> Any:
     """What JSON lacks, in a form that it has."""
-    if isinstance(value, os.PathLike):
+    if isinstance(value, (os.PathLike, bytes)):
         return os.fsdecode(value)
     if hasattr(value, "tolist"):  # of numpy and pandas
         return value.tolist()
-    if isinstance(value, datetime.timedelta):
-        return f"{value.total_seconds()}s"
+    if isinstance(value, datetime.timedelta):  # total_seconds() would drop pandas' nanoseconds
+        return f"{value / datetime.timedelta(seconds=1)}s"
+    if isinstance(value, (datetime.date, decimal.Decimal)):
+        return str(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, enum.Enum):
+        return value.value
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, Iterable) and not isinstance(value, bytes):
+    if isinstance(value, Iterable) and not isinstance(value, io.IOBase):
         return list(value)
-    return str(value)
+    raise TypeError(f"a {type(value).__name__} is not a number, text, path, list or dict")
 
 
 encode = json.JSONEncoder(default=plain, allow_nan=False).encode

@@ -33,9 +33,13 @@ const char *option_file(struct arena *arena, const struct option *option, const 
     return path;
 }
 
+bool option_writes_file(const struct option *option) {
+    return option->type == OPTION_OUTPUT || same_text(option->name, "db");
+}
+
 bool option_names_file(const struct option *option, const char *text) {
     struct arena arena = {0};
-    bool names_file = option->type == OPTION_OUTPUT || same_text(option->name, "db") ||
+    bool names_file = option_writes_file(option) ||
                       (option->type == OPTION_PRESET && strchr(text, '/')) ||
                       option_file(&arena, option, text);
     arena_free(&arena);
@@ -62,9 +66,18 @@ const char *option_decoded(struct arena *arena, const struct option *option, con
     return text;
 }
 
+/* No shell has seen this text. */
+static const char *with_home(struct arena *arena, const struct option *option, const char *text) {
+    bool is_path =
+        option->type == OPTION_INPUT || option->type == OPTION_PRESET || option_writes_file(option);
+    const char *home =
+        is_path && starts_with(text, "~/") && !is_folder("~") ? getenv("HOME") : NULL;
+    return home ? arena_format(arena, "%s%s", home, text + 1) : text;
+}
+
 const char *option_in_file(struct arena *arena, const struct option *option, const char *text,
                            const char *file) {
-    text = option_decoded(arena, option, text);
+    text = with_home(arena, option, option_decoded(arena, option, text));
     const char *beside = path_beside(arena, file, text);
     if (option->type == OPTION_INPUT)
         return input_exists(beside) || !input_exists(text) ? beside : text;

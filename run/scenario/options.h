@@ -77,10 +77,13 @@ const char **option_parse(struct arena *arena, const struct option *option, cons
 /* The path that this value has podsim read, or NULL if it names none. */
 const char *option_file(struct arena *arena, const struct option *option, const char *text);
 
+bool option_writes_file(const struct option *option); /* an output, or the database */
+
 /* Whether this value would make podsim open a file that the user names. */
 bool option_names_file(const struct option *option, const char *text);
 
-/* `text` as it is meant when written in `file`: paths are looked for beside that file first. */
+/* `text` as it is meant when written in `file`: paths are looked for beside that file first, and
+ * "~/" is the home folder. */
 const char *option_in_file(struct arena *arena, const struct option *option, const char *text,
                            const char *file);
 

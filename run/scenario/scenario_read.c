@@ -13,6 +13,9 @@ struct assignment {
 
 static bool add_text(struct assignment *to, const struct item *at, const char *text,
                      struct error *err) {
+    if (option_writes_file(to->option) && (same_text(text, "true") || same_text(text, "false")))
+        return FAIL_AT(at, err, "takes the name of a file, not %s; give one, or leave it out",
+                       text);
     text = option_in_file(&to->arena, to->option, text, at->file);
     return scenario_add(to->scenario, to->option->name, text, err) ||
            FAIL_WITHIN(err, "%s:%u", at->file, at->line);
@@ -43,10 +46,16 @@ static bool add_items(struct assignment *to, const struct item *value, struct er
     if (value->kind != ITEM_LIST)
         return add_item(to, value, err);
     if (!option_holds_many(to->option) && value->count != 1)
-        return FAIL_AT(value, err, "takes one value, not a list; `podsim sweep` runs lists");
-    for (size_t i = 0; i < value->count; i++)
-        if (!add_item(to, &value->children[i], err))
+        return FAIL_AT(value, err, "takes one value, not a list; %s",
+                       scenario_command_id(to->scenario) == COMMAND_SWEEP
+                           ? "a sweep's lists belong in its scenario, the first argument"
+                           : "`podsim sweep` runs lists");
+    for (size_t i = 0; i < value->count; i++) {
+        struct item entry = value->children[i];
+        entry.key = value->key; /* for messages */
+        if (!add_item(to, &entry, err))
             return false;
+    }
     return true;
 }
 

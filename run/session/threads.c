@@ -41,7 +41,7 @@ struct thread_pool {
     struct begun_job *jobs;   /* a ring of `most_ahead` */
     size_t begun, taken, end; /* no job from `end` on is begun */
     uint64_t held_bytes;
-    struct reserved_output *outputs; /* of the calling thread */
+    struct reserved_output *outputs;  /* of the calling thread */
     struct interruption interruption; /* likewise */
 };
 
@@ -133,7 +133,8 @@ bool threads_run(const struct thread_work *work, uint32_t threads) {
                                PTHREAD_COND_INITIALIZER,
                                allocate(work->most_ahead, sizeof *pool.jobs),
                                .end = work->count,
-                               .outputs = outputs_reserved(), .interruption = interruption_of_thread()};
+                               .outputs = outputs_reserved(),
+                               .interruption = interruption_of_thread()};
     pthread_t *workers = allocate(threads, sizeof *workers);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -14,7 +14,7 @@
 
 enum {
     RETRY_MS = 10,
-    READERS_LEAVE_MS = 50, /* for so long at a time, a writer keeps new readers out */
+    READERS_LEAVE_MS = 50,        /* for so long at a time, a writer keeps new readers out */
     STEPS_BETWEEN_CHECKS = 20000, /* of SQLite's machine: about a millisecond */
     NS_PER_S = 1000000000
 };

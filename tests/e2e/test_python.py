@@ -1,7 +1,9 @@
 """The Python module, as a notebook uses it."""
 
 import datetime
+import fractions
 import importlib.util
+import io
 import os
 import re
 import select
@@ -68,9 +70,10 @@ def test_a_file_cannot_ask_for_a_database(module, podsim):
 def test_the_question_decides_between_a_result_and_a_list(module):
     numpy = pytest.importorskip("numpy")
     assert module.collective(**RING, size=numpy.int64(1024))["size_bytes"] == 1024
-    for sizes, count in ([1024], 1), ("1KiB..4KiB", 3), (numpy.array([8, 16]), 2), (range(8, 10), 2):
-        results = module.collective(**RING, size=sizes)
-        assert isinstance(results, list) and len(results) == count
+    for sizes, count in ([1024], 1), ("8..8", 1), (numpy.array([8, 16]), 2), (range(8, 10), 2):
+        for results in (module.collective(**RING, size=sizes),
+                        module.run({"command": "collective", **RING, "size": sizes})):
+            assert isinstance(results, list) and len(results) == count
     assert len(module.systems()) > 1 and module.systems("h100:16")["chips"] == 16
     assert len(module.models()) > 1 and module.models("llama3-8b")["model"] == "llama3-8b"
     assert "\nname: h100" in module.systems("h100", yaml=True)
@@ -82,6 +85,37 @@ def test_a_keyword_of_python_takes_an_underscore(module):
     assert sent["time_s"] == pytest.approx(1e-6 + 1e6 / 100e9)
 
 
+def test_values_keep_their_meaning(module, monkeypatch, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    sent = module.collective("send-recv", system="torus:8", size=fractions.Fraction(10**6),
+                             set={"link.latency": pandas.Timedelta(1500, "ns")})
+    assert sent["time_s"] == pytest.approx(1.5e-6 + 1e6 / 100e9)
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    (tmp_path / "home/pod.yaml").write_text(module.systems("torus", yaml=True))
+    run = module.collective("all-reduce", system="~/pod.yaml:8", size=8, db=b"~/a.db")
+    assert len(module.chips(run, db="~/a.db")) == 8 and (tmp_path / "home/a.db").exists()
+
+
+@pytest.mark.parametrize("value", [False, True, io.StringIO("a.db"), sqlite3.connect(":memory:")],
+                         ids=["False", "True", "an open file", "a connection"])
+def test_what_is_no_path_names_no_file(module, value):
+    for name in "db", "timeline":
+        with pytest.raises(module.InputError, match=name):
+            module.collective(**RING, size=8, **{name: value})
+    assert os.listdir() == []
+
+
+def test_links_are_never_those_of_another_run(module):
+    small, large = (module.collective(**RING, size=size, db=f"{size}.db") for size in (8, 800))
+    module.merge(["8.db", "800.db"], db="both.db")
+    assert small["run_id"] == large["run_id"]
+    with pytest.raises(module.InputError, match="another run"):
+        module.links(large, db="both.db")
+    row = module.frame(module.runs(db="both.db")).iloc[1]
+    assert module.links(row, db="both.db")["bytes"].sum() == 2 * 7 * 800
+
+
 def test_errors(module):
     with pytest.raises(module.InputError, match="^unknown option .* did you mean '--seq-len'"):
         module.train(model="llama3-8b", system="h100:8", seq_ln=8)
@@ -89,6 +123,8 @@ def test_errors(module):
         module.train(model="llama3-8b", system="h100:8", batch=float("nan"))
     with pytest.raises(module.InputError, match="first argument"):
         module.sweep(command="train", model=["llama3-8b"])
+    with pytest.raises(module.InputError, match="^seed: .* belong in its scenario"):
+        module.sweep({"command": "collective", **RING, "size": 8}, seed=[1, 2])
     with pytest.raises(module.InputError, match="podsim serve"):
         module.serve()
     with pytest.raises(module.RunError):
@@ -169,12 +205,14 @@ assert podsim.systems("torus:4")["chips"] == 4
 """)
 
 
-def test_a_wait_for_the_database_is_warned_of_and_can_be_ended(module, tmp_path):
+@pytest.mark.parametrize("call", [f"collective(**{RING}, size=8, db='a.db')", "runs(db='a.db')"],
+                         ids=["to write", "to read"])
+def test_a_wait_for_the_database_is_warned_of_and_can_be_ended(module, call):
     module.collective(**RING, size=8, db="a.db")
     script = ("import podsim, signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
-              f"podsim.collective(**{RING}, size=8, db='a.db')")
+              f"podsim.{call}")
     with closing(sqlite3.connect("a.db")) as database:
-        database.execute("BEGIN IMMEDIATE")
+        database.execute("BEGIN EXCLUSIVE")
         with subprocess.Popen([sys.executable, "-c", script], env=ENVIRONMENT, text=True,
                               stderr=subprocess.PIPE) as process:
             warned = select.select([process.stderr], [], [], TIMEOUT_S)[0]
