@@ -198,7 +198,7 @@ const struct system_key system_keys[] = {
     {"nccl.network_step", MESSAGE_DELAY(nccl.network_step_s),
      IS("0", "software's delay to each message between nodes", FOR_CLUSTERS)},
     {"nccl.network_efficiency", EFFICIENCY(nccl.network_efficiency),
-     IS("100%", "the share of a NIC's payload rate that rings reach with 8 GPUs a node", FOR_CLUSTERS)},
+     IS("100%", "the share of a NIC's payload rate that rings reach with 8 GPUs per node", FOR_CLUSTERS)},
     {"nccl.all_to_all_efficiency", EFFICIENCY(nccl.all_to_all_efficiency),
      IS("100%", "the share of the rate between nodes that an all-to-all reaches", FOR_CLUSTERS)},
     {"nccl.nvls_efficiency", REAL(nccl.nvls_efficiency, UNIT_FRACTION, 0, 1),

@@ -189,18 +189,19 @@ static bool passes(const struct measurement_reader *reader, size_t row, const ch
     return true;
 }
 
-/* A column of the user's own is passed over aloud, but a misspelt option must not be. */
+/* A column of the user's own is ignored with a warning, but a misspelt option must not be. The test
+ * is stricter than that for a suggestion, which takes `host` for `port` and `gpu` for `tp`. */
 static const char *column_meaning(struct measurements *measurements, const struct table *table,
                                   const char *heading) {
     const char *name = option_name_of_key(&measurements->arena, heading);
-    if (has_word("command source note", name))
+    if (has_word("command source note date", name))
         return NULL;
     struct suggestion suggestion = {.typed = name};
     for (const struct option *option = option_table; option->name; option++)
         suggestion_offer(&suggestion, option->name);
-    if (!*name || starts_with(name, MEASURED) || suggestion_is_near(&suggestion))
+    if (!*name || starts_with(name, MEASURED) || suggestion.distance <= 1 + strlen(name) / 6)
         return name;
-    warnings_add(measurements->warnings, "%s: the column '%s' is no option, and is not used",
+    warnings_add(measurements->warnings, "%s: the column '%s' is not an option, and is not used",
                  table->file, heading);
     return NULL;
 }

@@ -52,9 +52,15 @@ def test_a_filter_needs_a_text(podsim):
     assert "give COLUMN=TEXT" in podsim.error("validate --only system")
 
 
-def test_a_column_of_the_users_own_is_named_and_passed_over(podsim):
-    podsim.write("t.csv", HEADER.replace("source", "who ran it") + row(1))
-    assert "'who ran it' is no option" in podsim.run("validate t.csv").stderr
+@pytest.mark.parametrize("column", ["who ran it", "user", "host", "gpu", "nodes"])
+def test_a_column_of_the_users_own_is_named_and_passed_over(podsim, column):
+    podsim.write("t.csv", HEADER.replace("source", column) + row(1))
+    assert f"'{column}' is not an option" in podsim.run("validate t.csv").stderr
+
+
+def test_a_date_is_not_taken_for_a_misspelt_rate(podsim):
+    podsim.write("t.csv", HEADER.replace("source", "date") + row(1))
+    assert podsim.run("validate t.csv").stderr == ""
 
 
 def test_the_shipped_tables_need_no_file(podsim):
