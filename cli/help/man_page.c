@@ -48,6 +48,7 @@ static void put_command(const struct command *command) {
 
 void print_man_page(void) {
     puts(".TH PODSIM 1 \"\" \"podsim " PODSIM_VERSION "\" \"User Commands\"\n"
+         ".nh\n.ad l\n" /* a hyphen that breaks a line would pass for part of a name */
          ".SH NAME\npodsim \\- " PODSIM_TAGLINE "\n"
          ".SH SYNOPSIS\n[\\fBmpirun \\-n\\fR \\fIRANKS\\fR] \\fBpodsim\\fR \\fICOMMAND\\fR"
          " [\\fIOPTIONS\\fR]\n"
