@@ -5,6 +5,7 @@
 #include "base/files/embedded.h"
 #include "base/files/input.h"
 #include "hardware/system_keys.h"
+#include "hardware/system_name.h"
 #include "sim/fabric.h"
 
 #include <math.h>
@@ -101,6 +102,11 @@ static const char *locate(struct arena *arena, const char *source, const char *b
     if (looks_like_path(source) || input_exists(path))
         return path;
     *err = unknown;
+    struct suggestion suggestion = system_name_suggest(arena, source);
+    if (strchr(suggestion.nearest, ':') && suggestion_is_near(&suggestion)) {
+        error_set(err, ERROR_INPUT, "unknown system '%.100s'", source);
+        suggestion_append(&suggestion, err);
+    }
     return NULL;
 }
 

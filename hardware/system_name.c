@@ -64,3 +64,36 @@ bool system_name_parse(struct arena *arena, const char *text, struct system_name
     }
     return expand_slice_name(arena, name, err);
 }
+
+static struct suggestion nearest_preset(struct arena *arena, const char *typed) {
+    struct suggestion suggestion = {.typed = typed};
+    size_t count;
+    for (const char **preset = system_preset_names(arena, &count); *preset; preset++)
+        suggestion_offer(&suggestion, *preset);
+    return suggestion;
+}
+
+#define BESIDE_A_SIZE " x*"
+
+/* Reads a size at either end of the name. It has none if there is no such size. */
+static struct system_name split_loosely(struct arena *arena, const char *typed) {
+    size_t digits = strspn(typed, DIGITS), gap = strspn(typed + digits, BESIDE_A_SIZE);
+    if (digits > 0 && gap > 0)
+        return (struct system_name){typed + digits + gap, arena_trim(arena, typed, digits)};
+    const char *blank = strrchr(typed, ' '), *size = blank ? blank : strpbrk(typed, BESIDE_A_SIZE);
+    const char *end = size;
+    size = size ? size + strspn(size, BESIDE_A_SIZE) : "";
+    if (!strspn(size, DIGITS) || size[strspn(size, DIGITS "x")])
+        return (struct system_name){typed};
+    return (struct system_name){arena_trim(arena, typed, (size_t)(end - typed)), size};
+}
+
+struct suggestion system_name_suggest(struct arena *arena, const char *typed) {
+    struct system_name name = split_loosely(arena, typed);
+    struct suggestion whole = nearest_preset(arena, typed);
+    struct suggestion sized = nearest_preset(arena, name.source);
+    if (!name.size || sized.distance > whole.distance)
+        return whole;
+    sized.nearest = arena_format(arena, "%s:%s", sized.nearest, name.size);
+    return sized;
+}

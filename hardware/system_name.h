@@ -3,6 +3,7 @@
 #ifndef PODSIM_HARDWARE_SYSTEM_NAME_H
 #define PODSIM_HARDWARE_SYSTEM_NAME_H
 
+#include "base/suggest.h"
 #include "hardware/system.h"
 
 struct system_name {
@@ -14,5 +15,9 @@ struct system_name {
 /* Whether the system and the size exist is not checked. The parts live in `arena`. */
 bool system_name_parse(struct arena *arena, const char *text, struct system_name *name,
                        struct error *err);
+
+/* The preset nearest to `typed`, with any size that came with it: "h100:64" for "h100 64" or
+ * "64x H100". */
+struct suggestion system_name_suggest(struct arena *arena, const char *typed);
 
 #endif

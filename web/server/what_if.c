@@ -8,7 +8,7 @@
 #include "base/files/embedded.h"
 #include "base/files/input.h"
 #include "base/suggest.h"
-#include "hardware/system.h"
+#include "hardware/system_name.h"
 #include "run/scenario/scenario.h"
 #include "workloads/inference/stack.h"
 #include "workloads/models/readers/load.h"
@@ -118,22 +118,25 @@ static bool could_be_file(const struct option *option, const char *text) {
     return could_be;
 }
 
+static struct suggestion nearest_name(struct arena *arena, const struct scenario *scenario,
+                                      const struct option *option, const char *typed) {
+    if (names_systems(option))
+        return system_name_suggest(arena, typed);
+    struct suggestion suggestion = {.typed = typed};
+    size_t count;
+    const char *const *names = known_names(arena, scenario_command_id(scenario), option, &count);
+    for (size_t i = 0; names && i < count; i++)
+        suggestion_offer(&suggestion, names[i]);
+    return suggestion;
+}
+
 /* For what is no preset: "h100 64" is answered with "h100:64", and "meta-llama/Llama-3-70B" with
  * "llama3-70b". Files are spoken of only where one may have been meant. */
 static bool refuse_name(const struct scenario *scenario, const struct option *option,
                         const char *text, struct error *err) {
     struct arena arena = {0};
-    const char *slash = strrchr(text, '/'), *blank = strrchr(text, ' ');
-    const char *name = slash ? slash + 1 : text, *size = "";
-    if (names_systems(option) && !slash && blank && blank[1] && strchr(DIGITS, blank[1])) {
-        name = arena_trim(&arena, text, (size_t)(blank - text));
-        size = arena_format(&arena, ":%s", blank + 1);
-    }
-    struct suggestion suggestion = {.typed = name};
-    size_t count;
-    const char *const *names = known_names(&arena, scenario_command_id(scenario), option, &count);
-    for (size_t i = 0; names && i < count; i++)
-        suggestion_offer(&suggestion, names[i]);
+    const char *slash = strrchr(text, '/');
+    struct suggestion suggestion = nearest_name(&arena, scenario, option, slash ? slash + 1 : text);
     bool is_file =
         option->type != OPTION_PRESET || looks_like_path(text) || option_names_file(option, text);
     if (is_file)
@@ -143,10 +146,8 @@ static bool refuse_name(const struct scenario *scenario, const struct option *op
                   option->name);
     else
         error_set(err, ERROR_INPUT, "%s: no preset is called '%.100s'", option->name, text);
-    if (suggestion.nearest && (!is_file || suggestion_is_near(&suggestion))) {
-        const char *whole = arena_format(&arena, "%s%s", suggestion.nearest, size);
-        error_append(err, "; did you mean '%s'?", whole);
-    }
+    if (suggestion.nearest && (!is_file || suggestion_is_near(&suggestion)))
+        error_append(err, "; did you mean '%s'?", suggestion.nearest);
     arena_free(&arena);
     return false;
 }
