@@ -63,7 +63,7 @@ static void answer_comparison(struct result *result, const struct result *first,
                 result_number(result, "other_run_id"));
     if (same_text(result_text(first, "command"), result_text(second, "command")) &&
         same_text(key, judging_key(second)))
-        text_printf(&answer, "the %s is %s against %s.", field_find(key)->label,
+        text_printf(&answer, "the %s is %s against %s.", figure_name(first, key),
                     result_figure(first, key).text, result_figure(second, key).text);
     else
         text_add(&answer, "they have no main figure in common.");
@@ -170,7 +170,7 @@ static void answer_explanation(struct result *explanation, const struct result *
                 result_text(run, "command"), system_title(run).text);
     if (run_shortfall(run))
         text_printf(&answer, "%s, and ", run_shortfall(run));
-    text_printf(&answer, "has a %s of %s.", field_find(key)->label, result_figure(run, key).text);
+    text_printf(&answer, "has a %s of %s.", figure_name(run, key), result_figure(run, key).text);
     if (finding)
         text_printf(&answer, " What held it up most: %s.", member_text(finding, "name"));
     result_set_answer(explanation, "%s", answer.data);

@@ -48,6 +48,8 @@ struct scaling_points {
 /* The work a second that grows with the chips, under perfect scaling. */
 static double work_per_s(const struct attempt *point) {
     const struct metrics *metrics = &point->outcome.result->metrics;
+    if (run_is_at_highest_rate(point->outcome.result) && metrics->max_rate_per_s == 0)
+        return 0;
     if (metrics->busbw_Bps > 0)
         return metrics->busbw_Bps * point->offer->chips;
     if (metrics->full_per_s > 0)
@@ -79,14 +81,18 @@ static double figure_of(const struct attempt *point, enum measure measure) {
     return point->figures.of[measure];
 }
 
-/* Of the other systems at the same size, the one with the least of `measure`; or NULL. */
+static bool is_sound(const struct attempt *point) {
+    return !run_shortfall(point->outcome.result);
+}
+
+/* Of the other sound runs at the same size, the one with the least of `measure`; or NULL. */
 static const struct attempt *best_rival(struct scaling_points points, const struct attempt *point,
                                         enum measure measure) {
     const struct attempt *best = NULL;
     for (size_t i = 0; i < points.count; i++) {
         const struct attempt *rival = points.at[i];
         if (rival != point && rival->offer->chips == point->offer->chips &&
-            !isnan(figure_of(rival, measure)) &&
+            is_sound(rival) && !isnan(figure_of(rival, measure)) &&
             (!best || figure_of(rival, measure) < figure_of(best, measure)))
             best = rival;
     }
@@ -99,13 +105,13 @@ static void assess_point(struct scaling_points points, const struct attempt *poi
     result_set_number(result, "scaling_efficiency", scaling_efficiency(points, point));
     for (enum measure measure = 0; measure < COUNT_OF(measure_names); measure++) {
         const struct attempt *rival = best_rival(points, point, measure);
-        double mine = figure_of(point, measure);
+        double mine = is_sound(point) ? figure_of(point, measure) : NAN;
         double least = rival ? fmin(mine, figure_of(rival, measure)) : mine;
         result_set_number(result, short_printf("relative_%s", measure_names[measure]).text,
                           mine == least ? 1 : mine / least);
     }
     const struct attempt *cheapest = best_rival(points, point, MEASURE_COST);
-    if (!cheapest)
+    if (!cheapest || !is_sound(point))
         return;
     double chip_hour = result->metrics.cost_per_s * SECONDS_PER_HOUR / point->offer->chips;
     result_set_number(result, "break_even_chip_hour",
@@ -123,6 +129,8 @@ static const struct attempt *point_of(struct scaling_points points,
 }
 
 static bool leads(const struct attempt *point, const struct attempt *rival, enum measure measure) {
+    if (!is_sound(point) || !is_sound(rival))
+        return is_sound(point);
     return figure_of(point, measure) * LEAST_LEAD < figure_of(rival, measure);
 }
 

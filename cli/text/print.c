@@ -151,8 +151,7 @@ static void describe_fidelity(const struct view *view, struct text *line) {
     for (size_t i = 0; i < view->count; i++)
         has_flows |= same_text(result_text(view->results[i], "network"), "flow");
     if (has_flows)
-        text_add(line, "This is an estimate, which takes transfers as flows; `--network chunk` "
-                       "simulates every message. ");
+        text_add(line, FLOWS_CAVEAT " ");
 }
 
 void print_footer(const struct view *view) {

@@ -3,6 +3,7 @@
 #include "run/config/config.h"
 #include "run/wording/trust.h"
 
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -34,6 +35,8 @@ const char *run_shortfall(const struct result *result) {
         return "does not fit in memory";
     if (result_flag(result, "overloaded"))
         return "is overloaded";
+    if (result_flag(result, "saturated"))
+        return "is saturated";
     return json_is_false(result_json(result, "meets_targets")) ? "misses its targets" : NULL;
 }
 
@@ -53,6 +56,11 @@ const char *judged_figures(const struct result *result) {
     while (judgements[row].sign && !result_has(result, judgements[row].sign))
         row++;
     return judgements[row].figures;
+}
+
+const char *figure_name(const struct result *result, const char *key) {
+    bool is_step = same_text(key, "time_s") && same_text(result_text(result, "command"), "train");
+    return is_step ? "step time" : field_find(key)->label;
 }
 
 static const char *if_estimated(const struct result *result) {
@@ -186,8 +194,9 @@ static void answer_infer(const struct result *result, struct text *answer) {
     else if (result_has(result, "max_rate_per_s"))
         text_add(answer, " The targets hold at no rate.");
     if (result_has(result, "output_per_s_when_full")) {
-        text_printf(answer, " That is one request at a time; full, it serves %s a second",
-                    FIGURE("output_per_s_when_full"));
+        text_printf(answer, " That is one request at a time; full, it serves %s %s a second",
+                    FIGURE("output_per_s_when_full"),
+                    result_has(result, "queries_per_s") ? "queries" : "output tokens");
         if (result_number(result, "cost_per_million_when_full") > 0)
             text_printf(answer, " at %s a million", FIGURE("cost_per_million_when_full"));
         text_add(answer, ".");
@@ -203,14 +212,17 @@ static void answer_fleet(const struct result *result, struct text *answer) {
 }
 
 static void answer_replay(const struct result *result, struct text *answer) {
-    const char *trace = scenario_text(result->scenario, "trace");
+    struct text path = {0};
+    text_add(&path, scenario_text(result->scenario, "trace"));
+    text_add(answer, basename(path.data)); /* those who are sent it have no such folder */
+    text_free(&path);
     if (!result_has(result, "time_s")) {
-        text_printf(answer, "%s is a trace in the format %s, of %s rank%s.", trace,
+        text_printf(answer, " is a trace in the format %s, of %s rank%s.",
                     result_text(result, "format"), FIGURE("ranks"),
                     result_number(result, "ranks") == 1 ? "" : "s");
         return;
     }
-    text_printf(answer, "%s on %s takes %s%s", trace, system_title(result).text,
+    text_printf(answer, " on %s takes %s%s", system_title(result).text,
                 if_estimated(result), FIGURE("time_s"));
     if (result_number(result, "recorded_s") > 0)
         text_printf(answer, "; the recording took %s", FIGURE("recorded_s"));
@@ -234,13 +246,16 @@ static void add_fault_cost(const struct result *result, struct text *answer) {
     const char *const *faults = scenario_texts(result->scenario, "fault", &count);
     struct short_text change =
         format_change(result_number(result, key) / result_number(&healthy, key));
-    text_printf(answer, " Healthy, the %s is %s: ", field_find(key)->label,
+    text_printf(answer, " Healthy, the %s is %s: ", figure_name(result, key),
                 result_figure(&healthy, key).text);
     if (count == 1)
-        text_printf(answer, "the fault %s changes it ", faults[0]);
+        text_printf(answer, "the fault %s ", faults[0]);
     else
-        text_printf(answer, "the %zu faults change it ", count);
-    text_printf(answer, "by %s.", same_text(change.text, "none") ? "nothing" : change.text);
+        text_printf(answer, "the %zu faults ", count);
+    if (same_text(change.text, "none"))
+        text_add(answer, count == 1 ? "does not change it." : "do not change it.");
+    else
+        text_printf(answer, "change%s it by %s.", count == 1 ? "s" : "", change.text);
 }
 
 static void (*const answers[COMMAND_COUNT])(const struct result *result, struct text *answer) = {

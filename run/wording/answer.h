@@ -21,7 +21,8 @@ struct system_title {
 
 struct system_title system_title(const struct result *result);
 
-/* "does not fit in memory", "is overloaded" or "misses its targets"; NULL for a sound run. */
+/* "does not fit in memory", "is overloaded", "is saturated" or "misses its targets"; NULL for a
+ * sound run. */
 const char *run_shortfall(const struct result *result);
 
 /* Whether it serves at the highest rate that meets its targets, having been given no load. */
@@ -29,5 +30,8 @@ bool run_is_at_highest_rate(const struct result *result);
 
 /* The keys, parted by spaces, by which a run is held against another. The first is the main one. */
 const char *judged_figures(const struct result *result);
+
+/* The label of a figure, for a sentence: the time of a training run is its "step time". */
+const char *figure_name(const struct result *result, const char *key);
 
 #endif

@@ -16,7 +16,7 @@ static const struct verdict_words {
     {"energy", "relative_energy", "uses the least energy", "uses", "as much", "more", true},
 };
 
-/* In place of the first, for deployments that each run at their highest rate. */
+/* In place of the first, for deployments that each run at their highest rate, or at capacity. */
 static const struct verdict_words rate_words = {"rate",
                                                 "relative_time",
                                                 "carries the most",
@@ -81,10 +81,39 @@ static const struct result *least_at(struct compared_points points, uint32_t chi
     for (size_t i = 0; i < points.count; i++) {
         const struct result *point = points.at[i];
         if (point != except && chips_of(point) == chips && result_has(point, key) &&
+            !run_shortfall(point) &&
             (!least || result_number(point, key) < result_number(least, key)))
             least = point;
     }
     return least;
+}
+
+static const char *shortfall_of(const struct result *point) {
+    bool meets_none = run_is_at_highest_rate(point) && result_number(point, "max_rate_per_s") == 0;
+    return meets_none ? "meets the targets at no rate" : run_shortfall(point);
+}
+
+/* "At 8 chips h100 is overloaded, which leaves b200." Such runs take no part in the contest. */
+static void word_shortfalls(struct compared_points points, uint32_t chips, struct text *text) {
+    size_t unsound = 0, sound = 0;
+    for (size_t i = 0; i < points.count; i++) {
+        const struct result *point = points.at[i];
+        if (chips_of(point) != chips)
+            continue;
+        if (!run_shortfall(point)) {
+            sound++;
+            continue;
+        }
+        if (unsound++ == 0)
+            text_printf(text, "At %s chip%s ", format_count(chips).text, chips == 1 ? "" : "s");
+        text_printf(text, "%s%s %s", unsound > 1 ? " and " : "", name_of(point),
+                    shortfall_of(point));
+    }
+    if (unsound == 0)
+        return;
+    if (sound == 1)
+        text_printf(text, ", which leaves %s", name_of(least_at(points, chips, "chips", NULL)));
+    text_add(text, sound == 0 && unsound > 1 ? ", so none is named the best." : ".");
 }
 
 /* Whether it is too close to call. It adds nothing if fewer than two have that figure. */
@@ -95,18 +124,15 @@ static bool word_winner(struct compared_points points, uint32_t chips,
     if (!second)
         return false;
     text_printf(text, "At %s chip%s ", format_count(chips).text, chips == 1 ? "" : "s");
-    struct plan_rival rival = {second, name_of(second), result_number(second, words->key)};
+    struct plan_rival rival = {second, name_of(second),
+        result_number(second, words->key) / result_number(first, words->key)};
     if (rival.ratio < LEAST_LEAD) {
         text_printf(text, "%s and %s are level in %s: it is too close to call.", name_of(first),
                     name_of(second), words->name);
         return true;
     }
     text_printf(text, "%s %s: ", name_of(first), words->best);
-    bool is_close = word_gap(first, rival, words, text);
-    const char *shortfall = run_shortfall(first);
-    if (shortfall)
-        text_printf(text, " But %s %s.", name_of(first), shortfall);
-    return is_close;
+    return word_gap(first, rival, words, text);
 }
 
 /* Shapes of one system, at one price: cost and energy then only follow the time. */
@@ -138,7 +164,7 @@ static void word_growth(const struct result *first, const struct result *result,
     text_free(&text);
 }
 
-/* For each system, from its first run that has a rate to its last. */
+/* For each system, from its first run that has a rate to its last, if that has one too. */
 static json_t *word_scaling(struct compared_points points) {
     json_t *sentences = json_array();
     const struct result *first = NULL;
@@ -148,7 +174,7 @@ static json_t *word_scaling(struct compared_points points) {
             first = last;
         if (i + 1 < points.count && same_text(name_of(points.at[i + 1]), name_of(last)))
             continue;
-        if (first && first != last)
+        if (first && first != last && result_number(last, "scaling_efficiency") > 0)
             word_growth(first, last, sentences);
         first = NULL;
     }
@@ -161,9 +187,13 @@ json_t *word_comparison(struct result *const *points, size_t count) {
     bool of_shapes = differ_only_in_shape(all), is_close = false;
     json_t *winners = json_array(), *growth = word_scaling(all);
     struct text answer = {0};
+    if (count > 1)
+        word_shortfalls(all, chips ? chips : chips_of(points[count - 1]), &answer);
+    const char *gap = answer.length ? " " : "";
     for (size_t i = 0; chips > 0 && i < (of_shapes ? 1 : COUNT_OF(verdict_words)); i++) {
         struct text text = {0};
-        bool is_rate = i == 0 && run_is_at_highest_rate(points[0]);
+        bool is_rate = i == 0 && (run_is_at_highest_rate(points[0]) ||
+ result_has(points[0], "output_per_s_when_full"));
         bool own_is_close =
             word_winner(all, chips, is_rate ? &rate_words : &verdict_words[i], &text);
         if (text.length && verdict_words[i].is_aside) {
@@ -175,9 +205,9 @@ json_t *word_comparison(struct result *const *points, size_t count) {
         text_free(&text);
     }
     if (chips == 0 && !same_text(name_of(points[0]), name_of(points[count - 1]))) {
-        text_add(&answer, "No two systems ran at the same size, so none is named the best.");
+        text_printf(&answer, "%sNo two systems ran at the same size, so none is named the best.", gap);
     } else if (chips == 0 && json_array_size(growth) > 0) {
-        text_add(&answer, json_string_value(json_array_get(growth, 0)));
+        text_printf(&answer, "%s%s", gap, json_string_value(json_array_get(growth, 0)));
         json_array_remove(growth, 0);
     }
     if (answer.length && chips > 0 && result_has(points[0], "size_bytes"))
@@ -192,7 +222,7 @@ json_t *word_comparison(struct result *const *points, size_t count) {
 }
 
 static void word_bill(const struct result *best, struct text *text) {
-    const char *unit = result_has(best, "queries_per_s") ? "queries" : "tokens";
+    const char *unit = result_has(best, "queries_per_s") ? "queries" : result_has(best, "output_tokens_per_s") ? "output tokens" : "tokens";
     bool is_full = result_has(best, "cost_per_million_when_full");
     const char *price = is_full                             ? "cost_per_million_when_full"
                         : result_has(best, "queries_per_s") ? "cost_per_million_queries"

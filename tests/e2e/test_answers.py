@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from harness import ROOT
+
 TRAIN = "train --model llama3-8b --system tpu-v5p:2x2x2 --seq-len 1024"
 INFER = "infer --model llama3-8b --system h100:1 --count 200"
 FAULTY = "collective all-reduce --system torus:4 --size 1GiB --fault chip0-chip1=50%"
@@ -20,6 +22,7 @@ FAULTY = "collective all-reduce --system torus:4 --size 1GiB --fault chip0-chip1
     (f"{INFER} --rate 5000", "is overloaded"),
     (f"{INFER} --rate 1 --tpot 1ms", "misses its targets: the p99 time per output token is"),
     (FAULTY, "Healthy, the time is"),
+    (f"{TRAIN} --fault chip0=50%", "Healthy, the step time is"),
 ])
 def test_text_json_and_the_database_agree(podsim, command, words):
     answer = podsim.json(command)[0]["answer"]
@@ -35,6 +38,12 @@ def test_a_stored_faulty_run_has_its_healthy_time(podsim):
                                                "size: 1GiB\nfault: [[chip0-chip1=50%], [chip0-chip1=25%]]"))
     assert [json.loads(notes)["healthy"]["time_s"]
             for notes, in podsim.query("SELECT notes FROM runs")] == [healthy_s] * 3
+
+
+def test_a_replay_is_named_without_its_folder(podsim):
+    trace = ROOT / "examples/traces/pipeline.yaml"
+    assert podsim.one("replay", trace, "--system torus:3")["answer"].startswith("pipeline.yaml on torus:3")
+    assert podsim.one("replay", trace, "--inspect")["answer"].startswith("pipeline.yaml is a trace")
 
 
 def test_explain_keeps_the_bad_news(podsim):

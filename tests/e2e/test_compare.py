@@ -165,6 +165,17 @@ def test_with_no_load_the_capacity_wins(podsim):
     for run, best in zip(runs, runs[2:] * 2):
         assert run["relative_time"] == approx(best["capacity_per_s"] / run["capacity_per_s"])
         assert run["scaling_efficiency"] == approx(1, rel=0.01)
+    assert "h200 carries the most" in runs[0]["answer"]
+
+
+@pytest.mark.parametrize("load, words", [
+    ("--tpot 8ms", "At 1 chip a100-40gb:1 meets the targets at no rate, which leaves h200:1."),
+    ("--rate 15", "At 1 chip a100-40gb:1 is overloaded, which leaves h200:1."),
+    ("--rate 500", "At 1 chip a100-40gb:1 is overloaded and h200:1 is overloaded, so none is named the best.")])
+def test_a_system_that_falls_short_is_named_first_and_wins_nothing(podsim, load, words):
+    slow, fast = podsim.json("compare infer --model llama3-8b --count 300 --systems a100-40gb:1,h200:1", load)
+    assert slow["answer"] == words
+    assert slow["relative_cost"] is None and not slow.get("break_even_with") and not fast.get("break_even_with")
 
 
 def test_a_comparison_takes_the_load_and_targets_that_infer_takes(podsim):
