@@ -167,7 +167,9 @@ json_t *find_bottlenecks(const struct evidence *evidence, struct error *err) {
         json_decref(findings);
         return NULL;
     }
-    if (evidence->span_s > 0 && !anything_is_busy(findings))
+    /* Synthetic traffic leaves links idle by offering little, not by waiting. */
+    if (evidence->span_s > 0 && !result_has(evidence->result, "offered") &&
+        !anything_is_busy(findings))
         finding_say(finding_add(findings, "waiting", "Waiting", 0),
                     "counts for much: no link or chip is busy half of the time. Latency, "
                     "software overheads and work done in turn fill the rest.");

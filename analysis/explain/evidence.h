@@ -16,7 +16,7 @@ struct evidence {
     /* Of the simulation behind links and chips: the run's time, or one step of an `infer`. */
     double span_s;
 
-    json_t *tiers;      /* rows of the view tier_load, the busiest first */
+    json_t *tiers;      /* as in the view tier_load, with first_link; the busiest first */
     json_t *operations; /* name, axis, count, time_s and bytes of the longest */
     json_t *time_parts; /* name and time_s; they add up to the run's time */
 };

@@ -57,6 +57,17 @@ def test_a_cluster_is_mapped_by_tier_and_device(podsim):
 
 
 @plain_build_only
+def test_a_large_cluster_is_mapped_in_blocks_that_keep_the_one_hot_chip(podsim):
+    podsim.run("collective send-recv --system h100:16384 --size 1MiB --from 13 --to 16001")
+    detail = report(podsim)["details"][0]
+    pcie = next(each for each in detail["tier_maps"] if (each["kind"], each["device"]) == ("pcie", "chip"))
+    assert (pcie["devices"], pcie["block"], len(pcie["utilization"])) == (16384, 4, 4096)
+    assert {cell * 4 // 8 for cell, busy in enumerate(pcie["utilization"]) if busy} == {13 // 8, 16001 // 8}
+    keys = ["kind", "tier", "links", "bytes", "max_utilization"]
+    assert [pytest.approx(tuple(tier[key] for key in keys)) for tier in detail["tiers"]] == podsim.query(
+        f"SELECT {', '.join(keys)} FROM tier_load ORDER BY max_utilization DESC, tier")
+
+
 def test_6144_chips_are_drawn_whole_in_under_5_mb(podsim):
     podsim.run("collective all-reduce --system tpu-v5p:16x16x24 --size 1GiB")
     torus = report(podsim)["details"][0]["torus"]

@@ -14,14 +14,25 @@ struct heat heat_new(size_t count) {
     return (struct heat){count, allocate(count, sizeof(struct heat_cell))};
 }
 
+static void merge_cell(struct heat_cell *at, struct heat_cell other) {
+    if (other.has_links)
+        *at = (struct heat_cell){.has_links = true,
+                                 .utilization = fmax(at->utilization, other.utilization),
+                                 .wait_s = at->has_links ? fmax(at->wait_s, other.wait_s) : other.wait_s};
+}
+
 void heat_add(struct heat *heat, size_t cell, double utilization, sqlite3_value *wait) {
     if (cell >= heat->count)
         return; /* a row that SQL has changed */
-    struct heat_cell *at = &heat->cells[cell];
     double wait_s = sqlite3_value_type(wait) == SQLITE_NULL ? NAN : sqlite3_value_double(wait);
-    *at = (struct heat_cell){.has_links = true,
-                             .utilization = fmax(at->utilization, utilization),
-                             .wait_s = at->has_links ? fmax(at->wait_s, wait_s) : wait_s};
+    merge_cell(&heat->cells[cell], (struct heat_cell){true, utilization, wait_s});
+}
+
+void heat_halve(struct heat *heat) {
+    for (size_t i = 1; i < heat->count; i++) {
+        merge_cell(&heat->cells[i / 2], heat->cells[i]);
+        heat->cells[i] = (struct heat_cell){0};
+    }
 }
 
 json_t *rounded_json(double value) {

@@ -29,8 +29,6 @@ enum {
     MAX_DRAWN_DEVICES = 6144
 };
 
-bool has_switched_tier(const struct evidence *evidence);
-
 /* "leaf3", from a column that may be NULL. */
 struct named_device {
     struct short_text type;
@@ -47,6 +45,9 @@ struct heat {
 
 struct heat heat_new(size_t count);
 void heat_add(struct heat *heat, size_t cell, double utilization, sqlite3_value *wait);
+
+/* Merge each two neighbouring cells into one, which leaves the upper half empty. */
+void heat_halve(struct heat *heat);
 
 /* Give `object` the arrays "utilization" and "wait_s", with null for a cell without links or for
  * waits that are not known, and free the heat. */

@@ -106,8 +106,7 @@ static json_t *finish_map(struct switch_map *map) {
 
 bool add_switch_map(const struct evidence *evidence, json_t *detail, struct error *err) {
     struct switch_map map = {0};
-    if (has_switched_tier(evidence) &&
-        !store_each_row(evidence->store, LINKS_SQL, evidence->run_id, count_devices, &map, err))
+    if (!store_each_row(evidence->store, LINKS_SQL, evidence->run_id, count_devices, &map, err))
         return false;
     if (!map.kind_count)
         return true;

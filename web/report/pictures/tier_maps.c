@@ -4,7 +4,6 @@
 #include "web/report/pictures/pictures.h"
 
 #include "base/json.h"
-#include "base/numbering.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -24,16 +23,8 @@ struct end {
 
 /* The links of one tier that belong to one type of device. */
 struct tier_map {
-    const char *kind, *tier;
-    uint32_t type, devices, block;
+    uint32_t devices, block; /* both 0 until it has a link */
     struct heat heat;
-};
-
-struct tier_maps {
-    struct numbering keys;
-    struct tier_map *at;
-    size_t capacity;
-    struct arena arena;
 };
 
 struct named_device device_named(const unsigned char *column) {
@@ -53,84 +44,61 @@ static struct end end_named(const unsigned char *column) {
     return end;
 }
 
-static struct tier_map *map_for(struct tier_maps *maps, const char *kind, const char *tier,
-                                uint32_t type) {
-    struct short_text key = short_printf("%u %s %s", type, kind, tier);
-    uint32_t known = maps->keys.count, number = numbering_add_text(&maps->keys, key.text);
-    if (number == known) {
-        maps->at = reserve(maps->at, &maps->capacity, known + 1, sizeof *maps->at);
-        maps->at[number] = (struct tier_map){.kind = arena_format(&maps->arena, "%s", kind),
-                                             .tier = arena_format(&maps->arena, "%s", tier),
-                                             .type = type};
-    }
-    return &maps->at[number];
-}
-
-/* Until a map has its cells, this only counts its devices. */
+/* `maps` are those of the link's tier, by type. */
 static void add_link(void *maps, sqlite3_stmt *row) {
-    const char *kind = (const char *)sqlite3_column_text(row, 0);
-    const char *tier = (const char *)sqlite3_column_text(row, 1);
-    struct end src = end_named(sqlite3_column_text(row, 2)),
-               dst = end_named(sqlite3_column_text(row, 3));
+    struct end src = end_named(sqlite3_column_text(row, 0)),
+               dst = end_named(sqlite3_column_text(row, 1));
     struct end lower = dst.type < src.type ? dst : src;
-    if (!kind || !tier || is_torus_axis(tier) || lower.type == DEVICE_TYPES)
+    if (lower.type == DEVICE_TYPES)
         return;
-    struct tier_map *map = map_for(maps, kind, tier, lower.type);
+    struct tier_map *map = (struct tier_map *)maps + lower.type;
     if (map->block == 0)
-        map->devices = max_u32(map->devices, lower.index + 1);
-    else
-        heat_add(&map->heat, lower.index / map->block, sqlite3_column_double(row, 4),
-                 sqlite3_column_value(row, 5));
+        *map = (struct tier_map){.block = 1, .heat = heat_new(MAX_DRAWN_DEVICES)};
+    map->devices = max_u32(map->devices, lower.index + 1);
+    for (; lower.index / map->block >= MAX_DRAWN_DEVICES; map->block *= 2)
+        heat_halve(&map->heat);
+    heat_add(&map->heat, lower.index / map->block, sqlite3_column_double(row, 2),
+             sqlite3_column_value(row, 3));
 }
 
-static bool add_links(const struct evidence *evidence, struct tier_maps *maps, struct error *err) {
-    return store_each_row(evidence->store,
-                          "SELECT kind, tier, src, dst, utilization, wait_s FROM link_stats"
-                          " WHERE run_id = ?1",
-                          evidence->run_id, add_link, maps, err);
-}
-
-static json_t *finish_map(struct tier_map *map) {
+static json_t *finish_map(struct tier_map *map, const json_t *tier, uint32_t type) {
     json_t *object =
-        json_pack("{so so ss sI sI}", "kind", text_to_json(map->kind), "tier",
-                  text_to_json(map->tier), "device", device_types[map->type], "devices",
+        json_pack("{sO sO ss sI sI}", "kind", json_object_get(tier, "kind"), "tier",
+                  json_object_get(tier, "tier"), "device", device_types[type], "devices",
                   (json_int_t)map->devices, "block", (json_int_t)map->block);
+    map->heat.count = divide_up(map->devices, map->block);
     heat_finish(&map->heat, object);
     return object;
 }
 
-bool has_switched_tier(const struct evidence *evidence) {
-    const json_t *tiers = evidence->tiers;
-    for (size_t i = 0; i < json_array_size(tiers); i++)
-        if (!is_torus_axis(member_text(json_array_get(tiers, i), "tier")))
-            return true;
-    return false;
+static bool add_links(const struct evidence *evidence, const json_t *tier, struct tier_map *maps,
+                      struct error *err) {
+    char *sql = sqlite3_mprintf("SELECT src, dst, utilization, wait_s FROM link_stats"
+                                " WHERE run_id = ?1 AND kind = %Q AND tier = %Q",
+                                member_text(tier, "kind"), member_text(tier, "tier"));
+    bool ok = is_torus_axis(member_text(tier, "tier")) ||
+              store_each_row(evidence->store, sql, evidence->run_id, add_link, maps, err);
+    sqlite3_free(sql);
+    return ok;
 }
 
-static void make_cells(struct tier_map *map) {
-    map->block = 1;
-    while (divide_up(map->devices, map->block) > MAX_DRAWN_DEVICES)
-        map->block *= 2;
-    map->heat = heat_new(divide_up(map->devices, map->block));
-}
-
-/* The links are read twice: to count each map's devices, and then to fill its cells. */
 bool add_tier_maps(const struct evidence *evidence, json_t *detail, struct error *err) {
-    struct tier_maps maps = {0};
-    bool ok = !has_switched_tier(evidence) || add_links(evidence, &maps, err);
-    for (uint32_t i = 0; i < maps.keys.count; i++)
-        make_cells(&maps.at[i]);
-    if (ok && maps.keys.count > 0)
-        ok = add_links(evidence, &maps, err);
+    json_t *outermost_first = json_copy(evidence->tiers);
+    sort_by_member(outermost_first, "first_link");
+    size_t tiers = json_array_size(outermost_first);
+    struct tier_map(*maps)[DEVICE_TYPES] = allocate(tiers + 1, sizeof *maps);
+    bool ok = true;
+    for (size_t i = 0; ok && i < tiers; i++)
+        ok = add_links(evidence, json_array_get(outermost_first, i), maps[i], err);
 
     json_t *list = json_array();
     for (uint32_t type = 0; type < DEVICE_TYPES; type++)
-        for (uint32_t i = 0; i < maps.keys.count; i++)
-            if (maps.at[i].type == type)
-                json_array_append_new(list, finish_map(&maps.at[i]));
+        for (size_t i = tiers; i-- > 0;)
+            if (maps[i][type].block > 0)
+                json_array_append_new(
+                    list, finish_map(&maps[i][type], json_array_get(outermost_first, i), type));
     json_object_set_new(detail, "tier_maps", list);
-    free(maps.at);
-    numbering_free(&maps.keys);
-    arena_free(&maps.arena);
+    free(maps);
+    json_decref(outermost_first);
     return ok;
 }
