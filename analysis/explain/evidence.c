@@ -54,20 +54,23 @@ static bool load_times(struct evidence *evidence, struct error *err) {
     return true;
 }
 
-/* The rows of the view tier_load. Tier by tier is thrice as fast, since the view sorts every link. */
+/* The rows of the view tier_load. Tier by tier is thrice as fast, since the view sorts every link.
+ */
 static bool load_tiers(struct evidence *evidence, struct error *err) {
-    json_t *tier, *tiers = evidence_query(
-        evidence, err,
-        "SELECT DISTINCT kind, tier FROM link_stats WHERE run_id = ?1 ORDER BY tier, kind");
+    json_t *tier,
+        *tiers = evidence_query(
+            evidence, err,
+            "SELECT DISTINCT kind, tier FROM link_stats WHERE run_id = ?1 ORDER BY tier, kind");
     size_t i;
     evidence->tiers = tiers;
     json_array_foreach(tiers, i, tier) {
         json_t *rows = evidence_query(
             evidence, err,
-            "SELECT count(*) AS links, total(bandwidth_Bps) AS bandwidth_Bps, total(bytes) AS bytes,"
+            "SELECT count(*) AS links, total(bandwidth_Bps) AS bandwidth_Bps, total(bytes) AS "
+            "bytes,"
             " avg(utilization) AS mean_utilization, max(utilization) AS max_utilization,"
             " sum(wait_s) AS wait_s, min(link_id) AS first_link FROM link_stats"
-" WHERE run_id = ?1 AND kind = %Q AND tier = %Q",
+            " WHERE run_id = ?1 AND kind = %Q AND tier = %Q",
             member_text(tier, "kind"), member_text(tier, "tier"));
         if (!rows)
             return false;

@@ -91,8 +91,8 @@ static const struct attempt *best_rival(struct scaling_points points, const stru
     const struct attempt *best = NULL;
     for (size_t i = 0; i < points.count; i++) {
         const struct attempt *rival = points.at[i];
-        if (rival != point && rival->offer->chips == point->offer->chips &&
-            is_sound(rival) && !isnan(figure_of(rival, measure)) &&
+        if (rival != point && rival->offer->chips == point->offer->chips && is_sound(rival) &&
+            !isnan(figure_of(rival, measure)) &&
             (!best || figure_of(rival, measure) < figure_of(best, measure)))
             best = rival;
     }

@@ -222,8 +222,8 @@ static void answer_replay(const struct result *result, struct text *answer) {
                     result_number(result, "ranks") == 1 ? "" : "s");
         return;
     }
-    text_printf(answer, " on %s takes %s%s", system_title(result).text,
-                if_estimated(result), FIGURE("time_s"));
+    text_printf(answer, " on %s takes %s%s", system_title(result).text, if_estimated(result),
+                FIGURE("time_s"));
     if (result_number(result, "recorded_s") > 0)
         text_printf(answer, "; the recording took %s", FIGURE("recorded_s"));
     text_add(answer, ".");

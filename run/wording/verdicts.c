@@ -125,7 +125,8 @@ static bool word_winner(struct compared_points points, uint32_t chips,
         return false;
     text_printf(text, "At %s chip%s ", format_count(chips).text, chips == 1 ? "" : "s");
     struct plan_rival rival = {second, name_of(second),
-        result_number(second, words->key) / result_number(first, words->key)};
+                               result_number(second, words->key) /
+                                   result_number(first, words->key)};
     if (rival.ratio < LEAST_LEAD) {
         text_printf(text, "%s and %s are level in %s: it is too close to call.", name_of(first),
                     name_of(second), words->name);
@@ -193,7 +194,7 @@ json_t *word_comparison(struct result *const *points, size_t count) {
     for (size_t i = 0; chips > 0 && i < (of_shapes ? 1 : COUNT_OF(verdict_words)); i++) {
         struct text text = {0};
         bool is_rate = i == 0 && (run_is_at_highest_rate(points[0]) ||
- result_has(points[0], "output_per_s_when_full"));
+                                  result_has(points[0], "output_per_s_when_full"));
         bool own_is_close =
             word_winner(all, chips, is_rate ? &rate_words : &verdict_words[i], &text);
         if (text.length && verdict_words[i].is_aside) {
@@ -205,7 +206,8 @@ json_t *word_comparison(struct result *const *points, size_t count) {
         text_free(&text);
     }
     if (chips == 0 && !same_text(name_of(points[0]), name_of(points[count - 1]))) {
-        text_printf(&answer, "%sNo two systems ran at the same size, so none is named the best.", gap);
+        text_printf(&answer, "%sNo two systems ran at the same size, so none is named the best.",
+                    gap);
     } else if (chips == 0 && json_array_size(growth) > 0) {
         text_printf(&answer, "%s%s", gap, json_string_value(json_array_get(growth, 0)));
         json_array_remove(growth, 0);
@@ -222,7 +224,9 @@ json_t *word_comparison(struct result *const *points, size_t count) {
 }
 
 static void word_bill(const struct result *best, struct text *text) {
-    const char *unit = result_has(best, "queries_per_s") ? "queries" : result_has(best, "output_tokens_per_s") ? "output tokens" : "tokens";
+    const char *unit = result_has(best, "queries_per_s")         ? "queries"
+                       : result_has(best, "output_tokens_per_s") ? "output tokens"
+                                                                 : "tokens";
     bool is_full = result_has(best, "cost_per_million_when_full");
     const char *price = is_full                             ? "cost_per_million_when_full"
                         : result_has(best, "queries_per_s") ? "cost_per_million_queries"

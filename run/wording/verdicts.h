@@ -1,8 +1,8 @@
 /* verdicts.h - what `compare` and `plan` conclude, in words, and how sure that is.
  *
  * Two systems are *too close to call* if the gap between them is within the error that one in ten
- * predictions like either of theirs passes. Shapes of one system share their errors. A run that does
- * not fit, is overloaded or misses its targets is named first, and wins nothing. */
+ * predictions like either of theirs passes. Shapes of one system share their errors. A run that
+ * does not fit, is overloaded or misses its targets is named first, and wins nothing. */
 #ifndef PODSIM_RUN_WORDING_VERDICTS_H
 #define PODSIM_RUN_WORDING_VERDICTS_H
 

@@ -15,7 +15,7 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
 
 IS_DRAWN = """
     return document.querySelector('main[aria-busy=false]') !== null &&
-        document.querySelector('canvas.picture:not([data-drawn])') === null"""
+        document.querySelector('[aria-busy=true], canvas.picture:not([data-drawn])') === null"""
 
 # For each canvas, the title of its card and how many colours it holds.
 PICTURES = """

@@ -3,6 +3,8 @@
 import gzip
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 from selenium.webdriver import ActionChains
@@ -129,6 +131,19 @@ def test_a_sweep_draws_a_bar_for_each_run_of_any_figure(podsim, browser):
     assert bars()["datasets"][0]["data"] == pytest.approx(energies_mj)
 
 
+def test_a_sweep_names_its_runs_in_full_and_a_click_on_a_name_hides_its_curve(podsim, browser):
+    podsim.write("sweep.yaml", "command: collective\nop: all-reduce\nsystem: torus:4\nsize: [1MiB, 8MiB]\n"
+                 "fault: [[], [chip0-chip1=50%]]\nset: {link.bandwidth: [50GB/s, 100GB/s], link.latency: 2us}\n")
+    podsim.run("sweep sweep.yaml")
+    browser.open(report(podsim), width=380)
+    assert all("link.bandwidth=" in text for text in browser.texts(".answer")[:4])
+    card = browser.card("Bandwidth against size")
+    names = card.find_elements(By.CSS_SELECTOR, ".legend button")
+    assert len(names) == 4 and all(name.rect["width"] < card.rect["width"] for name in names)
+    names[1].click()
+    assert browser.script("return Chart.getChart(arguments[0].querySelector('canvas')).getVisibleDatasetCount()", card) == 3
+
+
 def test_long_names_of_bars_wrap_on_a_phone(podsim, browser):
     podsim.write("sweep.yaml", "command: collective\nop: all-reduce\nsystem: torus:4\nsize: 1MiB\n"
                  "algorithm: [ring, direct]\nset: {link.bandwidth: [50GB/s, 100GB/s]}\n")
@@ -158,6 +173,44 @@ def test_the_page_has_the_words_of_the_text_and_explains_its_terms(podsim, brows
     assert browser.texts("td:nth-child(6)") == ["the simulated span", "the fleet's horizon", "the collective", "a step"]
 
 
+def test_a_replay_says_what_it_assumed_and_that_it_is_an_estimate(podsim, browser):
+    text = " ".join(podsim.run("replay", ROOT / "examples/traces/mlp.hlo", "--system tpu-v5e:4x4 --network flow")
+                    .stdout.replace("`", "").split())
+    browser.open(report(podsim))
+    words = browser.texts(".answer, .trust, .assumptions > p:not(.note)")
+    assert len(words) > 2 and "flows" in words[1] and [each for each in words if each not in text] == []
+
+
+def test_runs_without_room_for_pictures_keep_their_words(podsim, browser):
+    text = " ".join(podsim.run(PLAN).stdout.split())
+    podsim.run(RING)
+    with closing(sqlite3.connect(podsim.folder / "podsim.db")) as database, database:
+        database.execute("UPDATE runs SET notes = json_set(notes, '$.bulk', hex(zeroblob(2000000)))"
+                         " WHERE command = 'collective'")
+    browser.open(report(podsim) + "#/study/1")
+    words = browser.texts(".answer, .trust, .assumptions dd")
+    assert len(words) > 3 and [each for each in words if each not in text] == []
+    assert "the pick" in browser.chart("Cost against time") and "5000" in browser.card("What was asked").text
+    browser.go("#/run/1")
+    assert "leaves out the pictures" in browser.text() and browser.texts(".answer")[0].startswith("llama3-8b on")
+
+
+def test_the_live_page_has_the_words_of_the_report_before_it_has_its_pictures(podsim, browser):
+    podsim.run(TOO_BIG)
+    words = ".answer, .warning, .trust, .figure, .assumptions"
+    browser.open(report(podsim))
+    reported = browser.texts(words)
+    with serving(podsim) as server:
+        browser.open(server.url + "#/runs")
+        browser.script("""const answering = fetch, held = new Promise((resolve) => window.release = resolve);
+            fetch = (url, ...rest) => (url === '/api/runs/1' ? held : Promise.resolve()).then(() => answering(url, ...rest));
+            location.hash = '#/run/1'""")
+        browser.wait(lambda: "Reading" in browser.text())
+        assert browser.texts(words) == reported and browser.pictures() == set()
+        browser.script("release()")
+        wait_for(browser, "Timeline")
+
+
 @pytest.mark.parametrize("study", [f"compare train {TRAIN} --systems h100,b200 --chips 8", PLAN])
 def test_a_study_has_the_words_of_its_text(podsim, browser, study):
     text = " ".join(podsim.run(study).stdout.split())
@@ -169,7 +222,8 @@ def test_a_study_has_the_words_of_its_text(podsim, browser, study):
 @pytest.mark.parametrize("sound, unsound, flag", [
     (TOO_BIG.replace("70b", "8b").replace("--dp", "--fsdp"), TOO_BIG, "does not fit in memory"),
     (f"{SERVE} --rate 5", f"{SERVE} --rate 500", "is overloaded"),
-    (f"{SERVE} --rate 5", f"{SERVE} --rate 10 --tpot 1ms", "misses its targets")])
+    (f"{SERVE} --rate 5", f"{SERVE} --rate 10 --tpot 1ms", "misses its targets"),
+    ("traffic transpose --system torus:4x4 --load 0.1", "traffic transpose --system torus:4x4 --load 0.9", "is saturated")])
 def test_bad_news_stands_above_the_figures_and_flags_rows_and_charts(podsim, browser, sound, unsound, flag):
     podsim.run(sound)
     run = podsim.one(unsound)
@@ -179,7 +233,9 @@ def test_bad_news_stands_above_the_figures_and_flags_rows_and_charts(podsim, bro
         return [...document.querySelectorAll('.warning, .answer')].filter((each) => each.offsetTop < figures)
             .map((each) => each.textContent).join()""")
     assert all(words in above for words in [flag, run["answer"], *run["warnings"]])
-    assert browser.texts(".figure em") == []
+    # Only what shows how far it falls short is compared.
+    changed = browser.texts(".figure:has(em) > :first-child")
+    assert changed and all(re.match("Memory|Capacity|Offered|Accepted", label) for label in changed)
     browser.go(f"#/command/{run['command']}")
     assert browser.texts("td:first-child") == ["1", f"2 ⚠ {flag}"]
     assert flag in browser.script("return JSON.stringify(Object.values(Chart.instances).map(({ data }) =>"
@@ -195,7 +251,7 @@ def test_a_study_flags_only_the_runs_at_fault_and_knows_their_healthy_times(pods
     browser.open(report(podsim) + "#/runs")
     assert browser.texts("td:first-child")[-2:] == ["2", "1 ⚠ is overloaded"]
     browser.go(f"#/run/{faulty['run_id']}")
-    assert f"on healthy ({healthy['time_s'] * 1e6:.4g} µs)" in tile(browser, "Time")
+    assert f"on healthy ({healthy['time_s'] * 1e6:.4g}\xa0µs)" in tile(browser, "Time")
 
 
 def test_any_two_runs_are_set_side_by_side_and_compared_by_the_token(podsim, browser):
@@ -212,6 +268,25 @@ def test_any_two_runs_are_set_side_by_side_and_compared_by_the_token(podsim, bro
     assert re.search(r"Cost of a step \(USD\)\t\S+\t\S+\tother work", browser.text())
 
 
+def test_no_curve_joins_unlike_work(podsim, browser):
+    runs = podsim.json(COMPARE.replace("1MiB", "1MiB,1GiB"))
+    podsim.run(COMPARE.replace("all-reduce", "all-gather").replace(",h100", ""))
+    browser.open(report(podsim) + "#/study/1")
+    curves = browser.chart("Throughput as systems grow")
+    assert [[point["y"] for point in points] for points in curves.values()] == [
+        pytest.approx([run["busbw_Bps"] for run in runs[first:first + 2]]) for first in (0, 2, 4, 6)]
+    browser.go("#/command/collective")
+    assert [len(points) for points in browser.chart("Throughput as systems grow").values()] == [2] * 5
+    assert all(" takes " in text and "fastest" not in text for text in browser.texts(".answer")[:4])
+
+
+def test_deployments_without_a_load_are_charted_full_as_they_are_judged(podsim, browser):
+    runs = podsim.json("compare infer --model llama3-8b --tp 1 --systems h100 --chips 1,2")
+    browser.open(report(podsim))
+    assert [point["y"] for point in browser.chart("Cost as systems grow")["h100"]] == [
+        run["cost_per_million_when_full"] for run in runs]
+
+
 def test_serving_is_charted_by_the_token(podsim, browser):
     runs = [podsim.one(f"infer --model llama3-8b --system h100:{chips} --tp {chips} --concurrency {8 * chips}")
             for chips in (1, 2)]
@@ -226,13 +301,15 @@ def test_a_faulty_run_is_measured_against_the_healthy_one(podsim, browser, base)
     podsim.one(RING, "--fault chip0-chip1=50%")
     browser.open(report(podsim) + "#/run/2" + base)
     # 56 ms on the slow cable, which hides the latencies, against 28.014 ms.
-    assert "fault chip0-chip1=50%" in browser.text() and "+99.9% on healthy (28.01 ms)" in browser.text()
+    assert "fault chip0-chip1=50%" in browser.text() and "+99.9% on healthy (28.01\xa0ms)" in browser.text()
 
 
 def test_a_system_without_a_price_shows_no_cost(podsim, browser):
     assert podsim.json("compare collective all-reduce --size 1MiB --systems tpu-8t,h100 --chips 8,16")[0]["cost"] is None
     browser.open(report(podsim))
     assert list(browser.chart("Cost as systems grow")) == ["h100"]
+    assert len(set(browser.script("""return Object.values(Chart.instances).map(({ data }) =>
+        data.datasets.find(({ label }) => label === 'h100').borderColor)"""))) == 1
     assert not {"NaN", "undefined", "null"} & set(browser.text().split())
 
 
@@ -243,7 +320,7 @@ def test_runs_of_the_first_release_have_an_answer_and_open(podsim, browser):
     assert len(browser.texts(".answer")) == 1 and browser.texts(".trust") == []
     for (study,) in podsim.query("SELECT study FROM runs GROUP BY study HAVING count(*) > 1"):
         browser.go(f"#/study/{study}")
-        assert browser.card("Runs") and "undefined" not in browser.text()
+        assert browser.card("Runs") and "undefined" not in browser.text() and browser.texts(".answer")
 
 
 def test_predicted_against_measured(podsim, browser):
@@ -253,6 +330,13 @@ def test_predicted_against_measured(podsim, browser):
     browser.open(report(podsim, "--validation rows.json"))
     assert len(browser.pictures()) == 2
     assert "1 of 2 predictions are within 10%" in browser.text()
+    printed = podsim.run("validate --only command=matmul --rows --json").stdout
+    podsim.write("rows.json", printed)
+    rows = [json.loads(line) for line in printed.splitlines()]
+    browser.open(report(podsim, "--validation rows.json"))
+    assert browser.texts(".answer") == [rows[0]["answer"]]
+    worst = max(row["held_out_error"] for row in rows)
+    assert float(browser.texts("td")[0].rstrip("%")) == pytest.approx(100 * worst, abs=0.06)
 
 
 def test_the_torus_turns_zooms_and_changes_its_colours(podsim, browser):
@@ -333,21 +417,21 @@ def test_the_timeline_gives_each_kind_of_operation_its_own_time(podsim, browser)
     for event in json.loads((podsim.folder / "all.json").read_text())["traceEvents"]:
         if event.get("cat") == "compute":
             wanted[event["name"]] = wanted.get(event["name"], 0) + event["dur"]
-    browser.open(report(podsim))
-    # Passes are shorter than a pixel, and so are merged. Add up what is painted in each colour.
-    painted = browser.script("""
-        const [card, done] = [arguments[0], {}], context = card.querySelector('canvas').getContext('2d');
-        const names = new Map([...card.querySelectorAll('.swatch')].map((swatch) => {
-            context.fillStyle = swatch.firstChild.style.background;
-            return [context.fillStyle, swatch.textContent];
-        }));
-        context.fillRect = (x, y, width) => {
-            const name = names.get(context.fillStyle);
-            if (name) done[name] = (done[name] ?? 0) + width;
-        };
-        [...card.querySelectorAll('button')].at(-1).click();
-        return new Promise((resolve) => requestAnimationFrame(() => resolve(done)))""", browser.card("Timeline"))
-    assert painted["forward"] / painted["backward"] == pytest.approx(wanted["forward"] / wanted["backward"], rel=0.05)
+    # Passes are shorter than a pixel. Count those of the first lane by the name of their colour.
+    for width in (1280, 380):
+        browser.open(report(podsim), width)
+        painted = browser.script("""
+            const [card, counts] = [arguments[0], {}], canvas = card.querySelector('canvas');
+            const names = new Map([...card.querySelectorAll('.swatch')].map((swatch) =>
+                [swatch.firstChild.style.background, swatch.textContent]));
+            const { data } = canvas.getContext('2d').getImageData(canvas.width / 2, 2, canvas.width / 2, 18);
+            for (let at = 0; at < data.length; at += 4) {
+                const name = data[at + 3] ? names.get(`rgb(${data.subarray(at, at + 3).join(', ')})`) : 'blank';
+                counts[name ?? 'blended'] = (counts[name ?? 'blended'] ?? 0) + 1;
+            }
+            return counts""", browser.card("Timeline"))
+        assert painted.get("blended", 0) < 0.01 * sum(painted.values())  # grid lines show where a lane is not full
+        assert painted["forward"] / painted["backward"] == pytest.approx(wanted["forward"] / wanted["backward"], rel=0.1)
 
 
 def test_a_point_or_a_bar_opens_its_run_and_an_unknown_address_says_so(podsim, browser):

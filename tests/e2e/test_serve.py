@@ -17,6 +17,7 @@ from server import ENDLESS, QUICK, Server, serving
 
 RING = "collective all-reduce --algorithm ring --size 8e8 --set link.bandwidth=50GB/s"
 ROUTES = [("GET", "/"), ("GET", "/api/runs"), ("POST", "/api/runs"), ("GET", "/api/runs/1"),
+          ("GET", "/api/runs/1/summary"),
           ("POST", "/api/runs/1/explain"), ("GET", "/api/jobs"), ("DELETE", "/api/jobs/1"),
           ("GET", "/api/options"), ("OPTIONS", "/api/runs"), ("GET", "/api/none")]
 

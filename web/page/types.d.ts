@@ -45,6 +45,8 @@ interface Run {
     /** The quantities among its options and the keys of `set`, in base units. */
     option_values: Record<string, number>;
     result: Record<string, any>;
+    /** Of this run alone, where its result has none, or a whole study's. */
+    answer?: string;
     /** What makes its figures moot: "does not fit in memory". */
     shortfall: string | null;
 }
@@ -55,6 +57,8 @@ interface Catalog {
     fields: Field[];
     /** What each command answers. */
     questions: Record<string, string>;
+    /** What is said of a run whose transfers were taken as flows. */
+    flows_caveat: string;
     runs: Run[];
     omitted_runs: number;
 }
@@ -204,14 +208,16 @@ interface Explanation {
     what_if: WhatIf[];
 }
 
-interface RunDetail extends Run {
-    /** Of this run alone, where its result has a whole study's. */
-    answer?: string;
+interface RunSummary extends Run {
     /** On the first run of a study, the expected error of them all. */
     study_error?: string;
+    /** Without those that only pictures need. */
+    notes: Notes;
+}
+
+interface RunDetail extends RunSummary {
     /** Of the simulation behind links and chips: the whole run, or one step of an `infer`. */
     span_s: number;
-    notes: Notes;
     operations: Operation[];
     time_parts: { name: string; time_s: number }[];
     findings: Finding[];
@@ -234,12 +240,18 @@ interface Measurement {
     key: string;
     measured: number;
     predicted: number;
+    /** The size of the error, with constants fitted without this source. Release 1.0 gave none. */
+    held_out_error?: number;
+    /** On the first row, of them all. */
+    answer?: string;
+    warnings?: string[];
 }
 
 /** What a report holds in place of a server. */
 interface Report {
     catalog: Catalog;
-    details: RunDetail[];
+    /** What the catalog lacks of each run. Past a size, only summaries. */
+    details: (RunDetail | RunSummary)[];
     validation?: Measurement[];
 }
 

@@ -44,9 +44,9 @@ json_t *catalog_empty(const char *db_path) {
         json_object_set_new(questions, command->name, json_string(command->summary));
     /* Reports are sent to others, who have no need of the folder. */
     const char *slash = strrchr(db_path, '/');
-    return json_pack("{ss so s[] si so so}", "version", PODSIM_VERSION, "database",
+    return json_pack("{ss so s[] si so so ss}", "version", PODSIM_VERSION, "database",
                      text_to_json(slash ? slash + 1 : db_path), "runs", "omitted_runs", 0, "fields",
-                     fields, "questions", questions);
+                     fields, "questions", questions, "flows_caveat", FLOWS_CAVEAT);
 }
 
 /* A column that SQL has left damaged becomes an empty object. */
@@ -86,7 +86,31 @@ static json_t *option_values(json_t *scenario) {
     return values;
 }
 
-static json_t *parse_runs(json_t *rows) {
+/* A run of release 1.0 holds no words, and the first run of a search holds the search's answer. */
+static bool lacks_own_answer(const struct result *result) {
+    return !result_has(result, "answer") || result_has(result, "too_close_to_call");
+}
+
+static void word_again(struct result *result) {
+    if (!scenario_command(result->scenario)->is_single_run || !lacks_own_answer(result))
+        return;
+    json_object_del(result->values, "answer");
+    result_give_wording(result);
+    if (!json_object_get(result->values, "expected_error"))
+        json_object_del(result->notes, "expected_error");
+}
+
+/* A run that cannot be loaded goes without. */
+static void add_own_answer(struct store *store, json_t *row) {
+    struct result *result = store_load(store, member_whole(row, "id"), &(struct error){0});
+    if (!result)
+        return;
+    word_again(result);
+    json_object_set(row, "answer", json_object_get(result->values, "answer"));
+    result_free(result);
+}
+
+static json_t *parse_runs(struct store *store, json_t *rows) {
     size_t i;
     json_t *row;
     json_array_foreach(rows, i, row) {
@@ -95,6 +119,8 @@ static json_t *parse_runs(json_t *rows) {
         const struct result result = {.values = json_object_get(row, "result")};
         json_object_set_new(row, "shortfall", json_pack("s?", run_shortfall(&result)));
         json_object_set_new(row, "option_values", option_values(json_object_get(row, "scenario")));
+        if (lacks_own_answer(&result))
+            add_own_answer(store, row);
     }
     return rows;
 }
@@ -109,7 +135,8 @@ json_t *catalog_load(struct store *store, const char *db_path, const char *condi
                                       "SELECT * FROM (SELECT " RUN_COLUMNS " FROM runs WHERE %s"
                                       " ORDER BY id DESC LIMIT ?1) ORDER BY id",
                                       condition);
-    json_t *runs = counts ? parse_runs(store_query(store, latest, MAX_LISTED_RUNS, err)) : NULL;
+    json_t *runs =
+        counts ? parse_runs(store, store_query(store, latest, MAX_LISTED_RUNS, err)) : NULL;
     json_t *catalog = runs ? catalog_empty(db_path) : NULL;
     if (catalog) {
         int64_t omitted = member_whole(json_array_get(counts, 0), "runs") - MAX_LISTED_RUNS;
@@ -123,7 +150,7 @@ json_t *catalog_load(struct store *store, const char *db_path, const char *condi
 
 static json_t *catalog_entry(struct store *store, int64_t run_id, struct error *err) {
     json_t *runs = parse_runs(
-        store_query(store, "SELECT " RUN_COLUMNS " FROM runs WHERE id = ?1", run_id, err));
+        store, store_query(store, "SELECT " RUN_COLUMNS " FROM runs WHERE id = ?1", run_id, err));
     json_t *entry = json_incref(json_array_get(runs, 0));
     if (runs && !entry)
         error_set(err, ERROR_INPUT, "run %lld is no longer in the database", (long long)run_id);
@@ -149,35 +176,26 @@ static json_t *hottest_links(const struct evidence *evidence, struct error *err)
 }
 
 static json_t *dead_links(const struct evidence *evidence, struct error *err) {
+    if (!scenario_has(evidence->result->scenario, "fault"))
+        return json_array();
     return evidence_query(
         evidence, err,
         "SELECT src, dst FROM link_stats WHERE run_id = ?1 AND bandwidth_Bps = 0 LIMIT %d",
         DEAD_LINKS_MARKED);
 }
 
-/* The first run of a search holds the whole search's answer, and a run of release 1.0 holds none.
- */
-static void add_own_answer(struct result *result, json_t *detail) {
-    if (!scenario_command(result->scenario)->is_single_run ||
-        (result_has(result, "answer") && !result_has(result, "command_line")))
-        return;
-    json_object_del(result->values, "answer");
-    result_give_wording(result);
-    if (!json_object_get(result->values, "expected_error"))
-        json_object_del(result->notes, "expected_error");
-    json_object_set(detail, "answer", json_object_get(result->values, "answer"));
-}
-
 /* For the first run of a study: the expected error of all its runs. */
-static bool add_study_error(const struct evidence *evidence, json_t *detail, struct error *err) {
-    if (member_whole(detail, "study") != evidence->run_id)
+static bool add_study_error(struct store *store, json_t *summary, struct error *err) {
+    int64_t run_id = member_whole(summary, "id");
+    if (member_whole(summary, "study") != run_id)
         return true;
-    json_t *rows = evidence_query(
-        evidence, err,
+    char *sql = sqlite3_mprintf(
         "SELECT result, json_object('chip_is_unmeasured', notes -> 'chip_is_unmeasured') AS notes"
         " FROM runs WHERE id >= ?1 AND study = ?1 AND json_valid(notes) AND json_valid(result)"
         " AND json_type(result, '$.expected_error') IS NOT NULL LIMIT %d",
         MAX_LISTED_RUNS);
+    json_t *rows = store_query(store, sql, run_id, err);
+    sqlite3_free(sql);
     if (!rows)
         return false;
     size_t count = json_array_size(rows);
@@ -194,7 +212,7 @@ static bool add_study_error(const struct evidence *evidence, json_t *detail, str
     struct text words = {0};
     if (count > 0)
         word_expected_error(each, count, &words);
-    json_object_set_new(detail, "study_error", text_to_json(text_string(&words)));
+    json_object_set_new(summary, "study_error", text_to_json(text_string(&words)));
     text_free(&words);
     free((void *)each);
     free(results);
@@ -202,15 +220,37 @@ static bool add_study_error(const struct evidence *evidence, json_t *detail, str
     return true;
 }
 
+static json_t *summary_of(struct store *store, int64_t run_id, struct result *result,
+                          struct error *err) {
+    static const char *const worded[] = {"assumptions", "assumed_legend", "expected_error",
+                                         "healthy",     "study",          "candidates"};
+    json_t *summary = catalog_entry(store, run_id, err);
+    if (!summary || !add_study_error(store, summary, err)) {
+        json_decref(summary);
+        return NULL;
+    }
+    word_again(result);
+    json_t *notes = json_object();
+    for (size_t i = 0; i < COUNT_OF(worded); i++)
+        json_object_set(notes, worded[i], json_object_get(result->notes, worded[i]));
+    json_object_set_new(summary, "notes", notes);
+    return summary;
+}
+
+json_t *run_summary_load(struct store *store, int64_t run_id, struct error *err) {
+    struct result *result = store_load(store, run_id, err);
+    json_t *summary = result ? summary_of(store, run_id, result, err) : NULL;
+    result_free(result);
+    return summary;
+}
+
 static bool add_evidence(const struct evidence *evidence, json_t *detail, struct error *err) {
-    add_own_answer(evidence->result, detail);
     json_object_set_new(detail, "span_s", number_to_json(evidence->span_s));
     json_object_set(detail, "notes", evidence->result->notes);
     json_object_set(detail, "time_parts", evidence->time_parts);
     json_object_set(detail, "operations", evidence->operations);
     json_object_set(detail, "tiers", evidence->tiers);
-    return add_study_error(evidence, detail, err) &&
-           add_rows(detail, "findings", find_bottlenecks(evidence, err)) &&
+    return add_rows(detail, "findings", find_bottlenecks(evidence, err)) &&
            add_rows(detail, "hottest_links", hottest_links(evidence, err)) &&
            add_rows(detail, "dead_links", dead_links(evidence, err)) &&
            add_torus_map(evidence, detail, err) && add_tier_maps(evidence, detail, err) &&
@@ -221,7 +261,7 @@ static bool add_evidence(const struct evidence *evidence, json_t *detail, struct
 json_t *run_detail_load(struct store *store, int64_t run_id, struct error *err) {
     struct evidence evidence;
     json_t *detail = evidence_load(&evidence, store, run_id, err)
-                         ? catalog_entry(store, evidence.run_id, err)
+                         ? summary_of(store, evidence.run_id, evidence.result, err)
                          : NULL;
     if (detail && !add_evidence(&evidence, detail, err)) {
         json_decref(detail);

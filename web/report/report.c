@@ -105,13 +105,18 @@ static bool add_explanation(struct session *session, struct store *store, json_t
     return true;
 }
 
-/* Append a run's detail to `details`, and add its size to `*bytes`. */
+/* Append what the catalog lacks of a run to `details`, and add its size to `*bytes`. */
 static bool add_detail(struct session *session, struct store *store, int64_t run_id, bool explains,
                        json_t *details, size_t *bytes, struct error *err) {
-    json_t *detail = run_detail_load(store, run_id, err);
+    bool has_room = *bytes < PICTURE_BUDGET_BYTES;
+    json_t *detail = (has_room ? run_detail_load : run_summary_load)(store, run_id, err);
     if (!detail)
         return carry_on(session, err);
+    json_object_del(detail, "result");
+    json_object_del(detail, "scenario");
     json_array_append_new(details, detail);
+    if (!has_room)
+        return true;
     if (explains && !add_explanation(session, store, detail, err))
         return false;
     char *line = dump_json(detail);
@@ -123,20 +128,21 @@ static bool add_detail(struct session *session, struct store *store, int64_t run
 static bool add_details(struct session *session, const struct scenario *scenario,
                         struct store *store, json_t *report, struct error *err) {
     const json_t *runs = listed_runs(report);
-    size_t count = json_array_size(runs), bytes = 0, done = 0;
-    for (; done < count && bytes < PICTURE_BUDGET_BYTES; done++) {
+    size_t count = json_array_size(runs), bytes = 0, drawn = 0;
+    for (size_t done = 0; done < count; done++) {
         struct session part = session_part(session, done, count);
         int64_t run_id = member_whole(json_array_get(runs, count - 1 - done), "id");
+        drawn += bytes < PICTURE_BUDGET_BYTES;
         if (!session_progress(&part, 0, err) ||
             !add_detail(&part, store, run_id, scenario_switch(scenario, "explain"),
                         json_object_get(report, "details"), &bytes, err))
             return false;
     }
-    if (done < count)
+    if (drawn < count)
         warnings_add(session->warnings,
                      "to keep the report small, only the latest %zu of %zu runs have their own "
                      "pictures; name the runs that you want to see",
-                     done, count);
+                     drawn, count);
     return true;
 }
 

@@ -18,7 +18,9 @@ json_t *catalog_load(struct store *store, const char *db_path, const char *condi
 /* A catalog of no runs, for a page that needs no database. */
 json_t *catalog_empty(const char *db_path);
 
-/* The RunDetail of web/page/types.d.ts. Fails as bad input if there is no such run. */
+/* The RunSummary and the RunDetail of web/page/types.d.ts. Only the detail reads the run's links,
+ * which may take seconds. Both fail as bad input if there is no such run. */
+json_t *run_summary_load(struct store *store, int64_t run_id, struct error *err);
 json_t *run_detail_load(struct store *store, int64_t run_id, struct error *err);
 
 /* Add the page to `html`. Without a report, the page asks the server's API for its data. */

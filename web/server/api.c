@@ -45,6 +45,11 @@ static struct api_answer show_run(struct routed to) {
     return found(detail, &err);
 }
 
+static struct api_answer show_summary(struct routed to) {
+    struct error err;
+    return found(run_summary_load(to.api->store, to.id, &err), &err);
+}
+
 static struct api_answer list_options(struct routed to) {
     (void)to;
     return (struct api_answer){STATUS_OK, what_if_form()};
@@ -111,6 +116,7 @@ static const struct route {
     {EVHTTP_REQ_GET, "/api/runs", list_runs},
     {EVHTTP_REQ_POST, "/api/runs", start_run},
     {EVHTTP_REQ_GET, "/api/runs/#", show_run},
+    {EVHTTP_REQ_GET, "/api/runs/#/summary", show_summary},
     {EVHTTP_REQ_POST, "/api/runs/#/explain", start_explanation},
     {EVHTTP_REQ_GET, "/api/jobs", list_jobs},
     {EVHTTP_REQ_GET | EVHTTP_REQ_DELETE, "/api/jobs/#", show_or_cancel_job},

@@ -2,10 +2,10 @@
 
 import { scaleOf } from "podsim/charts/axes.js";
 import { chartBox, opensRuns } from "podsim/charts/box.js";
-import { element, note } from "podsim/core/dom.js";
+import { button, element, note } from "podsim/core/dom.js";
 import { format } from "podsim/core/format.js";
 import { CATEGORY_COUNT, categoryColour, themeColour } from "podsim/core/theme.js";
-import { WARNING_SIGN } from "podsim/core/wording.js";
+import { MERE_WARNING, WARNING_SIGN } from "podsim/core/wording.js";
 
 /**
  * @typedef {import("podsim/charts/axes.js").ChartAxis} ChartAxis
@@ -25,6 +25,7 @@ import { WARNING_SIGN } from "podsim/core/wording.js";
  * @typedef {keyof typeof STYLES} Style
  */
 
+const UNDERMOST = 1e9;
 const STYLES = {
     curve: { showLine: true, pointRadius: 4 },
     dots: { showLine: false, pointRadius: 3.5, borderWidth: 1 },
@@ -32,8 +33,9 @@ const STYLES = {
         showLine: false,
         pointRadius: 3.5,
         borderWidth: 1,
+        pointStyle: "circle",
         backgroundColor: "transparent",
-        order: 1,
+        order: UNDERMOST,
     },
     flags: {
         showLine: false,
@@ -42,6 +44,14 @@ const STYLES = {
         pointStyle: "crossRot",
         order: -1,
     },
+    cautions: {
+        showLine: false,
+        pointRadius: 11,
+        pointHoverRadius: 11,
+        pointStyle: "triangle",
+        backgroundColor: "transparent",
+        borderWidth: 1,
+    },
     ring: {
         showLine: false,
         pointRadius: 8,
@@ -49,7 +59,7 @@ const STYLES = {
         pointStyle: "circle",
         backgroundColor: "transparent",
     },
-    line: { showLine: true, pointRadius: 0 },
+    line: { showLine: true, pointStyle: "line", pointRadius: 0 },
     steps: { showLine: true, pointStyle: "line", pointRadius: 0, stepped: true },
     stack: {
         showLine: true,
@@ -65,26 +75,61 @@ const STYLES = {
         borderDash: [5, 4],
         pointStyle: "line",
         borderWidth: 1.2,
-        order: 1,
+        order: UNDERMOST,
     },
 };
 /** @type {Partial<Record<Style, "muted" | "alert" | "text">>} */
-const STYLE_COLOURS = { guide: "muted", ghosts: "muted", flags: "alert", ring: "text" };
-const POINT_SHAPES = ["circle", "rect", "triangle", "rectRot", "rectRounded"];
+const STYLE_COLOURS = {
+    guide: "muted",
+    ghosts: "muted",
+    flags: "alert",
+    cautions: "alert",
+    ring: "text",
+};
+const POINT_SHAPES = ["circle", "rect", "triangle", "rectRot"];
 const DASHES = [[], [7, 3], [2, 2]];
 const MAX_SERIES = 2 * CATEGORY_COUNT;
 
-/** @param {number} seriesCount */
-function legendFor(seriesCount) {
-    const labels = { usePointStyle: true, boxWidth: 8, boxHeight: 8, color: themeColour("text") };
-    return { display: seriesCount > 1, position: "bottom", labels };
+/** @type {Record<string, [filled: string, hollow?: string]>} */
+const GLYPHS = {
+    circle: ["●", "○"],
+    rect: ["■"],
+    triangle: ["▲", "△"],
+    rectRot: ["◆"],
+    crossRot: ["✕"],
+};
+
+/**
+ * As text, which wraps: Chart.js's own legend clips long names, and takes its room from the plot.
+ * A click on a name hides its series.
+ * @param {HTMLElement} box
+ * @param {({label: string} & ReturnType<typeof lookOf>)[]} datasets
+ */
+function legendOf(box, datasets) {
+    const entries = datasets.map((dataset, index) => {
+        const { label, pointStyle, borderColor, backgroundColor, borderDash } = dataset;
+        const glyph = GLYPHS[pointStyle]?.[Number(backgroundColor === "transparent")];
+        const mark = element("i", {}, glyph ?? (borderDash.length > 0 ? "╌" : "─"));
+        mark.style.color = borderColor;
+        const entry = button(label, () => {
+            const chart = Chart.getChart(/** @type {HTMLCanvasElement} */ (box.firstChild));
+            const isShown = !chart?.isDatasetVisible(index);
+            chart?.setDatasetVisibility(index, isShown);
+            chart?.update();
+            entry.setAttribute("aria-pressed", String(isShown));
+        });
+        entry.setAttribute("aria-pressed", "true");
+        entry.prepend(mark);
+        return entry;
+    });
+    return element("div", { class: "legend" }, ...entries);
 }
 
 /**
  * @param {Series} series
  * @param {number} index
  */
-function lookOf({ style }, index) {
+function lookOf({ style, points }, index) {
     const own = STYLE_COLOURS[style];
     const colour = own ? themeColour(own) : categoryColour(index);
     return {
@@ -95,20 +140,21 @@ function lookOf({ style }, index) {
             DASHES[style === "curve" ? Math.floor(index / CATEGORY_COUNT) : index % DASHES.length],
         pointStyle: POINT_SHAPES[index % POINT_SHAPES.length],
         pointHitRadius: 8,
-        clip: 8,
+        clip: 12,
+        order: style === "dots" ? points.length : 0, // the few are drawn over the many
         ...STYLES[style],
     };
 }
 
 /**
- * A cross over each point that has a flag, in a series for each flag.
+ * A mark over each point that has a flag, in a series for each flag.
  * @param {Point[]} points
  * @returns {Series[]}
  */
 function flagSeries(points) {
     return [...new Set(points.map(({ flag }) => flag))].filter(Boolean).map((flag) => ({
         name: `${WARNING_SIGN} ${flag}`,
-        style: "flags",
+        style: flag === MERE_WARNING ? "cautions" : "flags",
         points: points
             .filter((point) => point.flag === flag)
             .map((point) => ({ ...point, name: "" })),
@@ -121,7 +167,7 @@ function flagSeries(points) {
  * @param {Series[]} allSeries
  */
 export function plot(x, y, allSeries) {
-    const series = allSeries.slice(0, MAX_SERIES);
+    let series = allSeries.slice(0, MAX_SERIES);
     const points = series.flatMap((each) => each.points);
     series.push(...flagSeries(points));
     const across = scaleOf(
@@ -132,13 +178,16 @@ export function plot(x, y, allSeries) {
         y,
         points.map((point) => point.y),
     );
+    // A series without points keeps its colour, so that the next has the same one in every chart.
+    const looks = series.map(lookOf).filter((_, index) => series[index].points.length > 0);
+    series = series.filter((each) => each.points.length > 0);
     const datasets = series.map((each, index) => ({
         label: each.name,
         data: each.points.map((point) => ({
             x: point.x / across.divisor,
             y: point.y / up.divisor,
         })),
-        ...lookOf(each, index),
+        ...looks[index],
     }));
 
     /** @param {{datasetIndex: number, dataIndex: number}} item */
@@ -156,14 +205,14 @@ export function plot(x, y, allSeries) {
             ...opensRuns(({ datasetIndex, index }) => series[datasetIndex].points[index].run),
             interaction: { mode: "nearest", intersect: true },
             scales: { x: across.scale, y: { ...up.scale, stacked } },
-            plugins: { legend: legendFor(series.length), tooltip: { callbacks: { label } } },
+            plugins: { legend: { display: false }, tooltip: { callbacks: { label } } },
         },
     });
-    box.style.setProperty("--series", String(series.length));
     return element(
         "div",
         {},
         box,
+        datasets.length > 1 && legendOf(box, datasets),
         allSeries.length > MAX_SERIES &&
             note(`The first ${MAX_SERIES} of ${allSeries.length} series are drawn.`),
     );

@@ -26,7 +26,8 @@ const HEADLINES = {
     matmul: "time_s flops_per_s utilization energy_j cost",
     train: `time_s tokens_per_s samples_per_s mfu total_s total_cost cost_per_million_tokens
         energy_per_million_tokens_j memory_bytes`,
-    infer: `output_tokens_per_s queries_per_s ttft_p99_s tpot_p99_s cost_per_million_tokens
+    infer: `max_rate_per_s output_per_s_when_full cost_per_million_when_full
+        output_tokens_per_s queries_per_s ttft_p99_s tpot_p99_s cost_per_million_tokens
         energy_per_million_tokens_j cost_per_million_queries energy_per_million_queries_j
         capacity_per_s latency_p99_s`,
     replay: "time_s recorded_s operations max_link_utilization energy_j cost",
@@ -58,6 +59,8 @@ const MEANINGS = {
     busbw_Bps: "a chip's rate, scaled as nccl-tests scales it",
     total_s: "the whole job, with failures",
     ttft_p99_s: "99 requests in 100 wait no longer",
+    max_rate_per_s: "the highest load at which the p99 targets hold",
+    output_per_s_when_full: "no load was given, so the other figures are of one request at a time",
     offered: "a share of one link's bandwidth, for each chip",
 };
 

@@ -6,6 +6,17 @@ const TOTALS = new Set(
     failures interruptions work_chip_s`.split(/\s+/),
 );
 
+/** Figures that say how far a run falls short, and so hold where its speed and cost do not. */
+const LIMITS = new Set(["memory_bytes", "capacity_per_s", "max_rate_per_s", "offered", "accepted"]);
+
+/**
+ * @param {Run} run
+ * @param {string} key
+ */
+export function isMoot({ shortfall }, key) {
+    return Boolean(shortfall) && !LIMITS.has(key);
+}
+
 /**
  * The size of the work behind a figure, or nothing for a rate, a share or a figure per token.
  * @param {Run} run
@@ -59,7 +70,7 @@ export function formatChange(value, base) {
  * @param {string} key
  */
 export function changeBetween(run, base, key) {
-    return run.shortfall || base.shortfall || !isLikeWithLike([run, base], key)
+    return isMoot(run, key) || isMoot(base, key) || !isLikeWithLike([run, base], key)
         ? undefined
         : formatChange(run.result[key], base.result[key]);
 }

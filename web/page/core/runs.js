@@ -54,6 +54,14 @@ export function isSearched({ study_command: command }) {
 }
 
 /**
+ * Whether it is the first run of a `plan`, or of a `compare` at one message size.
+ * @param {Run} run
+ */
+export function leadsSearch(run) {
+    return isSearched(run) && (run.id === run.study || "too_close_to_call" in run.result);
+}
+
+/**
  * The options that are not the same in all the runs.
  * @param {Run[]} runs
  */
@@ -99,11 +107,10 @@ export function seriesOf({ system, result }) {
  * "all-reduce 1GiB", "train llama3-8b"
  * @param {Run} run
  */
-export function workloadOf({ command, scenario }) {
-    const { op, size, pattern, model, trace } = scenario;
-    return [op ?? command, size, pattern, ...[model, trace].map((path) => path?.split("/").at(-1))]
-        .filter(Boolean)
-        .join(" ");
+export function workloadOf({ command, scenario, result }) {
+    const { op, size, pattern, trace } = scenario;
+    const file = trace?.split("/").findLast(Boolean);
+    return [op ?? command, size, pattern, result.model, file].filter(Boolean).join(" ");
 }
 
 /**
@@ -150,6 +157,20 @@ export const LAYOUT_OPTIONS = [
     "recompute-layers",
     "prefill-ep",
 ];
+
+/**
+ * Whether an option is a part of the runs' layouts: a degree, or anything else that a search chose.
+ * @param {Run[]} runs
+ * @param {string} option
+ */
+export function isOfLayout(runs, option) {
+    const wasChosen = (/** @type {Run} */ run) =>
+        isSearched(run) && run.result.layout_options?.split(" ").includes(`--${option}`);
+    return (
+        LAYOUT_OPTIONS.includes(option) ||
+        runs.every((run) => !(option in run.scenario) || wasChosen(run))
+    );
+}
 
 /**
  * "all-gather (fsdp)"

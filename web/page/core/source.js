@@ -45,17 +45,37 @@ export async function loadCatalog() {
     return catalog;
 }
 
+/** @param {number} id */
+function reported(id) {
+    const run = report?.catalog.runs.find((each) => each.id === id);
+    const more = report?.details.find((each) => each.id === id);
+    return run && { ...run, notes: {}, ...more };
+}
+
 /**
+ * A run's words and figures, which take no time to read, however large it is.
  * @param {number} id
+ * @returns {Promise<RunSummary>}
+ */
+export async function loadSummary(id) {
+    /** @type {RunSummary} */
+    const run = report ? reported(id) : await callApi("GET", `runs/${id}/summary`);
+    for (const result of [run.result, run.notes.healthy]) if (result) addDerivedFigures(result);
+    return run;
+}
+
+/** @type {RunDetail | undefined} kept for a change of theme, or of the run beside it */
+let latestDetail;
+
+/**
+ * @param {RunSummary} run
  * @returns {Promise<RunDetail | undefined>} nothing if the report had no room for it
  */
-export async function loadRun(id) {
-    /** @type {RunDetail | undefined} */
-    const run = report
-        ? report.details.find((each) => each.id === id)
-        : await callApi("GET", `runs/${id}`);
-    for (const result of [run?.result, run?.notes.healthy]) if (result) addDerivedFigures(result);
-    return run;
+export async function loadDetail(run) {
+    if (report) return "tiers" in run ? /** @type {RunDetail} */ (run) : undefined;
+    if (latestDetail?.id !== run.id || latestDetail.created_at !== run.created_at)
+        latestDetail = await callApi("GET", `runs/${run.id}`);
+    return latestDetail;
 }
 
 /** @param {unknown} thrown */

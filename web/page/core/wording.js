@@ -1,9 +1,19 @@
 // Showing what podsim has worded: the answer, warnings, assumptions and the expected error.
 
-import { element, note, problem } from "podsim/core/dom.js";
+import { code, element, note, problem } from "podsim/core/dom.js";
+import { capitalised } from "podsim/core/format.js";
 import { definitions } from "podsim/core/table.js";
 
 export const WARNING_SIGN = "⚠";
+export const MERE_WARNING = "has a warning";
+
+/**
+ * @param {Run} run
+ * @returns {string | undefined}
+ */
+export function ownAnswerOf(run) {
+    return run.answer ?? run.result.answer;
+}
 
 /**
  * @param {Run} run
@@ -30,7 +40,7 @@ export function sharedWarnings(runs) {
  */
 export function flagOf(run, shared = []) {
     const warns = warningsOf(run).some((text) => !shared.includes(text));
-    return run.shortfall ?? (warns ? "has a warning" : undefined);
+    return run.shortfall ?? (warns ? MERE_WARNING : undefined);
 }
 
 /** @param {...import("podsim/core/dom.js").Child} children */
@@ -48,21 +58,38 @@ export function answer(text, isBadNews) {
     return text && element("p", { class: isBadNews ? "answer bad" : "answer" }, text);
 }
 
-/** @param {string} [text] */
-export function expectedError(text) {
-    return text && element("p", { class: "note trust" }, text);
+/** @param {string} text in which backticks mark what is typed */
+function withCode(text) {
+    return text.split("`").map((part, index) => (index % 2 ? code(part) : part));
 }
 
-/** @param {Notes} [notes] */
-export function assumptions(notes) {
-    const phrases = Object.entries(notes?.assumptions ?? {});
+/**
+ * The expected error, and whether any of the runs is an estimate.
+ * @param {Catalog} catalog
+ * @param {Run[]} runs
+ * @param {string} [expectedError]
+ */
+export function trust(catalog, runs, expectedError) {
+    const hasFlows = runs.some(({ result }) => result.network === "flow");
+    const caveat = hasFlows ? catalog.flows_caveat : "";
+    return [expectedError, caveat].map(
+        (text) => text && element("p", { class: "note trust" }, ...withCode(text)),
+    );
+}
+
+/** @param {RunSummary} run */
+export function assumptions({ notes, result }) {
+    /** @type {string[]} */
+    const ofTrace = Array.isArray(result.assumptions) ? result.assumptions : [];
+    const phrases = Object.entries(notes.assumptions ?? {});
     return (
-        phrases.length > 0 &&
+        phrases.length + ofTrace.length > 0 &&
         element(
             "div",
             { class: "assumptions" },
+            ...ofTrace.map((text) => element("p", {}, `${capitalised(text)}.`)),
             definitions(phrases),
-            notes?.assumed_legend && note(notes.assumed_legend),
+            notes.assumed_legend && note(notes.assumed_legend),
         )
     );
 }

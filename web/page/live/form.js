@@ -147,7 +147,7 @@ export function scenarioForm(options, request, draft, stored = {}, picked = []) 
 
 /**
  * The options of a run that its `compare` or `plan` chose.
- * @param {RunDetail} run
+ * @param {RunSummary} run
  */
 function pickedOptions(run) {
     const asked = run.notes.study;
@@ -157,7 +157,7 @@ function pickedOptions(run) {
         : LAYOUT_OPTIONS.filter((name) => name in run.scenario);
 }
 
-/** @param {RunDetail} run */
+/** @param {RunSummary} run */
 export async function whatIfCard(run) {
     const options = (await callApi("GET", "options"))[run.command];
     if (!options) return undefined;

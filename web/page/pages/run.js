@@ -1,6 +1,17 @@
 // The page of one run.
 
-import { card, cards, code, element, heading, notice, question } from "podsim/core/dom.js";
+import {
+    card,
+    cards,
+    code,
+    element,
+    fill,
+    heading,
+    note,
+    notice,
+    problem,
+    question,
+} from "podsim/core/dom.js";
 import { figuresOf, formatFigure } from "podsim/core/fields.js";
 import { counted, format } from "podsim/core/format.js";
 import {
@@ -13,9 +24,16 @@ import {
     systemOf,
     workloadOf,
 } from "podsim/core/runs.js";
-import { isLive, loadRun } from "podsim/core/source.js";
+import { isLive, loadDetail, loadSummary, messageOf } from "podsim/core/source.js";
 import { definitions } from "podsim/core/table.js";
-import { answer, assumptions, expectedError, warning, warningsOf } from "podsim/core/wording.js";
+import {
+    answer,
+    assumptions,
+    ownAnswerOf,
+    trust,
+    warning,
+    warningsOf,
+} from "podsim/core/wording.js";
 import { whatIfCard } from "podsim/live/form.js";
 import { chipsCard, operationsCard, timelineCard } from "podsim/run/chips.js";
 import { clusterCard } from "podsim/run/cluster.js";
@@ -59,7 +77,12 @@ function warningsAbove(run, base) {
     return [
         ...warningsOf(run).map((text) => warning(text)),
         ...ofBase.map((text) => base && warning("Run ", runLink(base), `: ${text}`)),
-        moot && warning("Run ", runLink(moot), ` ${moot.shortfall}, so no change is given.`),
+        moot &&
+            warning(
+                "Run ",
+                runLink(moot),
+                ` ${moot.shortfall}, so its speed and cost are not compared.`,
+            ),
     ];
 }
 
@@ -76,19 +99,42 @@ function picturesOf(run) {
         ),
         cards(poolsCard(run), occupancyCard(run), ...latencyCards(run)),
         isOneStep &&
-            notice(`What follows is one typical step, of ${format(run.span_s, "seconds")}.`),
+            notice(
+                `What follows is one typical step${run.result.binding_pool ? " of each pool" : ""}, over ${format(run.span_s, "seconds")}.`,
+            ),
         cards(timelineCard(run), ...torusCards(run), switchesCard(run), clusterCard(run)),
         cards(operationsCard(run), chipsCard(run), loadCard(run), tiersCard(run), hottestCard(run)),
     ];
 }
 
 /**
- * @param {Catalog} catalog
- * @param {Run} run
- * @param {Notes} [notes]
+ * Filled once the run's links are read, so that a large run's answer need not wait for them.
+ * @param {RunSummary} run
  */
-function recordCards(catalog, run, notes) {
-    const phrases = assumptions(notes);
+function picturesLater(run) {
+    const holder = element(
+        "div",
+        { class: "later", "aria-busy": "true" },
+        note("Reading the run's links…"),
+    );
+    const leftOut = notice(
+        "This report leaves out the pictures of this run. ",
+        code(`podsim report ${run.id}`),
+        " draws them.",
+    );
+    loadDetail(run)
+        .then((detail) => fill(holder, ...(detail ? picturesOf(detail) : [leftOut])))
+        .catch((thrown) => fill(holder, problem(messageOf(thrown))))
+        .finally(() => holder.removeAttribute("aria-busy"));
+    return holder;
+}
+
+/**
+ * @param {Catalog} catalog
+ * @param {RunSummary} run
+ */
+function recordCards(catalog, run) {
+    const phrases = assumptions(run);
     return element(
         "div",
         { class: "cards record" },
@@ -115,27 +161,19 @@ function recordCards(catalog, run, notes) {
  * @param {number} [baseId] of a run to measure this one against
  */
 export async function runPage(catalog, id, baseId) {
-    const detail = await loadRun(id);
-    const run = detail ?? catalog.runs.find((each) => each.id === id);
-    if (!run) throw new Error(`This report has no run ${id}.`);
-    const listedBase = catalog.runs.find((each) => each.id === baseId);
-    const base = listedBase ?? (baseId ? await loadRun(baseId) : undefined);
-    const withoutPictures = notice(
-        "This report leaves out the pictures of this run. ",
-        code(`podsim report ${id}`),
-        " draws them.",
-    );
+    const run = await loadSummary(id);
+    const base = baseId ? await loadSummary(baseId) : undefined;
     return [
         question(catalog.questions[run.command]),
         runHeading(catalog, run),
-        answer(detail?.answer ?? run.result.answer, Boolean(run.shortfall)),
+        answer(ownAnswerOf(run), Boolean(run.shortfall)),
         ...warningsAbove(run, base),
-        expectedError(detail?.notes.expected_error),
-        headlines(catalog, run, base, detail?.notes.healthy),
+        ...trust(catalog, [run], run.notes.expected_error),
+        headlines(catalog, run, base, run.notes.healthy),
         baseChooser(catalog, run, base),
         base && cards(pairCard(catalog, run, base)),
-        isLive && detail && (await whatIfCard(detail)),
-        ...(detail ? picturesOf(detail) : [withoutPictures]),
-        recordCards(catalog, run, detail?.notes),
+        isLive && (await whatIfCard(run)),
+        picturesLater(run),
+        recordCards(catalog, run),
     ];
 }

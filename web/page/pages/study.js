@@ -3,15 +3,15 @@
 import { cards, heading, question, wideCard } from "podsim/core/dom.js";
 import { counted } from "podsim/core/format.js";
 import {
-    LAYOUT_OPTIONS,
     describe,
     familyOf,
+    isOfLayout,
     isSearched,
     systemOf,
     varyingOptions,
 } from "podsim/core/runs.js";
-import { isLive, loadRun } from "podsim/core/source.js";
-import { expectedError } from "podsim/core/wording.js";
+import { isLive, loadSummary } from "podsim/core/source.js";
+import { trust } from "podsim/core/wording.js";
 import { askAgainCard } from "podsim/live/form.js";
 import { headlines } from "podsim/run/headlines.js";
 import { scalingCards, sideBySideCard, standardCurveCards } from "podsim/study/curves.js";
@@ -72,14 +72,16 @@ function chartsOf(catalog, runs, candidates) {
 export async function studyPage(catalog, runs) {
     const [first] = runs;
     const search = searchOf(runs);
-    const lead = runs.every((run) => run.study === first.id) ? await loadRun(first.id) : undefined;
+    const lead = runs.every((run) => run.study === first.id)
+        ? await loadSummary(first.id)
+        : undefined;
     const notes = search ? lead?.notes : undefined;
-    const answers = await studyAnswers(runs, Boolean(search));
+    const answers = studyAnswers(runs, Boolean(search));
     const assumed = await assumptionCards(runs);
     const form = isLive && notes?.study && (await askAgainCard(first, notes.study));
     const charts = chartsOf(catalog, runs, notes?.candidates);
     const varying = new Set(
-        varyingOptions(runs).map((option) => (LAYOUT_OPTIONS.includes(option) ? "layout" : option)),
+        varyingOptions(runs).map((option) => (isOfLayout(runs, option) ? "layout" : option)),
     );
     return [
         question(catalog.questions[search ?? first.command]),
@@ -90,7 +92,7 @@ export async function studyPage(catalog, runs) {
         ),
         ...answers,
         ...studyWarnings(runs),
-        expectedError(lead?.study_error),
+        ...trust(catalog, runs, lead?.study_error),
         search === "plan" && headlines(catalog, first),
         search === "plan" && cards(pickCard(first), limitsCard(notes?.study)),
         cards(

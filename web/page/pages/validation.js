@@ -1,15 +1,18 @@
 // The page of predictions against measurements.
 
 import { plot } from "podsim/charts/plot.js";
-import { card, cards, heading, note, question, wideCard } from "podsim/core/dom.js";
+import { card, cards, element, heading, note, question, wideCard } from "podsim/core/dom.js";
 import { fieldOf } from "podsim/core/fields.js";
-import { counted, format } from "podsim/core/format.js";
+import { capitalised, counted, format } from "podsim/core/format.js";
 import { groupBy } from "podsim/core/runs.js";
 import { column, table } from "podsim/core/table.js";
-import { answer } from "podsim/core/wording.js";
+import { answer, warning } from "podsim/core/wording.js";
 
 const WORST_AT_FIRST = 15;
 const CLOSE = 0.1;
+const HELD_OUT =
+    "The constants were fitted to the measurements that come with podsim, so predictions of those " +
+    "look better than new ones will. A held-out error has the row's source left out of the fit.";
 
 /** @param {Measurement} row */
 function errorOf({ predicted, measured }) {
@@ -17,26 +20,42 @@ function errorOf({ predicted, measured }) {
 }
 
 /** @param {Measurement[]} rows */
-function closeness(rows) {
-    const close = rows.filter((row) => Math.abs(errorOf(row)) <= CLOSE).length;
+function isHeldOut(rows) {
+    return rows.every((row) => typeof row.held_out_error === "number");
+}
+
+/** @param {Measurement} row */
+function heldOutErrorOf(row) {
+    return row.held_out_error ?? Math.abs(errorOf(row));
+}
+
+/**
+ * @param {Measurement[]} rows
+ * @param {(row: Measurement) => number} measure
+ */
+function closeness(rows, measure) {
+    const close = rows.filter((row) => Math.abs(measure(row)) <= CLOSE).length;
     return `${close} of ${counted(rows.length, "prediction")} are within ${format(CLOSE, "fraction")}.`;
 }
 
 /**
  * @param {Catalog} catalog
  * @param {Measurement[]} rows all of one group and one figure
+ * @param {string[]} families of the whole page, so that each keeps its colour
  */
-function scatterCards(catalog, rows) {
+function scatterCards(catalog, rows, families) {
     const { label, unit } = fieldOf(catalog, rows[0].key);
     /**
      * @param {(row: Measurement) => number} yOf
      * @returns {import("podsim/charts/plot.js").Series[]}
      */
     const seriesOf = (yOf) =>
-        [...groupBy(rows, ({ family }) => family)].sort().map(([name, members]) => ({
+        families.map((name) => ({
             name,
             style: "dots",
-            points: members.map((row) => ({ x: row.measured, y: yOf(row), name: row.source })),
+            points: rows
+                .filter(({ family }) => family === name)
+                .map((row) => ({ x: row.measured, y: yOf(row), name: row.source })),
         }));
     const values = rows
         .flatMap(({ measured, predicted }) => [measured, predicted])
@@ -45,19 +64,22 @@ function scatterCards(catalog, rows) {
         x: value,
         y: value,
     }));
+    const title = `${capitalised(rows[0].group)}, ${label.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase())}`;
+    const errorName = isHeldOut(rows) ? "Held-out error" : "Error";
     const measured = { label: `${label}, measured`, unit, log: true };
     return [
         card(
-            `${rows[0].group}: prediction`,
+            `${title}: as predicted`,
             plot(measured, { label: `${label}, predicted`, unit, log: true }, [
                 ...seriesOf((row) => row.predicted),
                 { name: "exact", style: "guide", points: diagonal },
             ]),
+            note(closeness(rows, errorOf)),
         ),
         card(
-            `${rows[0].group}: error`,
-            plot(measured, { label: "Error", unit: "fraction" }, seriesOf(errorOf)),
-            note(closeness(rows)),
+            `${title}: ${errorName.toLowerCase()}`,
+            plot(measured, { label: errorName, unit: "fraction" }, seriesOf(heldOutErrorOf)),
+            note(closeness(rows, heldOutErrorOf)),
         ),
     ];
 }
@@ -77,6 +99,7 @@ function rowsTable(catalog, rows) {
     });
     return table(
         [
+            ...(isHeldOut(rows) ? [column("Held-out error", "held_out_error", "fraction")] : []),
             { label: "Error", unit: "fraction", value: errorOf },
             figure("Measured", "measured"),
             figure("Predicted", "predicted"),
@@ -84,7 +107,7 @@ function rowsTable(catalog, rows) {
             column("Source", "source"),
             { ...column("Run", "command_line"), wraps: true },
         ],
-        [...rows].sort((a, b) => Math.abs(errorOf(b)) - Math.abs(errorOf(a))),
+        [...rows].sort((a, b) => heldOutErrorOf(b) - heldOutErrorOf(a)),
         WORST_AT_FIRST,
     );
 }
@@ -95,12 +118,16 @@ function rowsTable(catalog, rows) {
  */
 export function validationPage(catalog, rows) {
     const groups = [...groupBy(rows, ({ group, key }) => `${group}\n${key}`).values()];
+    const families = [...new Set(rows.map(({ family }) => family))].sort();
+    const warnings = new Set(rows.flatMap((row) => row.warnings ?? []));
     return [
         question(catalog.questions.validate),
         heading("Predicted against measured", counted(rows.length, "measurement")),
-        answer(closeness(rows)),
+        answer(rows[0].answer ?? closeness(rows, heldOutErrorOf)),
+        ...[...warnings].map((text) => warning(text)),
+        isHeldOut(rows) && element("p", { class: "note trust" }, HELD_OUT),
         cards(
-            ...groups.flatMap((members) => scatterCards(catalog, members)),
+            ...groups.flatMap((members) => scatterCards(catalog, members, families)),
             wideCard("Measurements, worst first", rowsTable(catalog, rows)),
         ),
     ];

@@ -1,6 +1,6 @@
 // What a few chips did when: one lane a stream, to zoom and slide along.
 
-import { clamp } from "podsim/core/arithmetic.js";
+import { clamp, sum } from "podsim/core/arithmetic.js";
 import { counted, format, formatNumber, unitFor } from "podsim/core/format.js";
 import { labelText } from "podsim/core/runs.js";
 import { themeColour } from "podsim/core/theme.js";
@@ -11,8 +11,7 @@ const LANE_PX = 22;
 const LANE_GAP_PX = 4;
 const AXIS_PX = 40;
 const TICK_SPACING_PX = 90;
-const MIN_SPAN_PX = 0.5;
-const SEAM_PX = 0.75;
+const LEAST_BUSY_SHARE = 0.25; // of a lane's height, so that a lone short operation is seen
 const LEAST_SEAMED_PX = 6;
 const MAX_NAME_LENGTH = 20;
 const MAX_ZOOM = 200;
@@ -27,6 +26,44 @@ function roundStep(least) {
 }
 
 /**
+ * For each column of the screen's pixels, the share of it that each colour covers.
+ * @param {[left: number, right: number, colour: string][]} strips in those pixels
+ */
+function coverage(strips) {
+    /** @type {Map<number, Map<string, number>>} */
+    const columns = new Map();
+    for (const [left, right, colour] of strips) {
+        for (let x = Math.floor(left); x < right; x++) {
+            const shares = columns.get(x) ?? new Map();
+            const share = Math.min(right, x + 1) - Math.max(left, x);
+            columns.set(x, shares.set(colour, (shares.get(colour) ?? 0) + share));
+        }
+    }
+    return columns;
+}
+
+/**
+ * Operations that share a column are stacked in it, in whole pixels. Blended, their colours would
+ * give a third operation's.
+ * @param {CanvasRenderingContext2D} context unscaled
+ * @param {ReturnType<typeof coverage>} columns
+ * @param {number} bottom
+ * @param {number} height
+ */
+function paintColumns(context, columns, bottom, height) {
+    for (const [x, shares] of columns) {
+        const busy = sum([...shares.values()]);
+        const scale = (height * clamp(busy, LEAST_BUSY_SHARE, 1)) / busy;
+        let below = 0;
+        for (const [colour, share] of [...shares].sort()) {
+            const [from, to] = [below, (below += share)].map((each) => Math.round(each * scale));
+            context.fillStyle = colour;
+            context.fillRect(x, bottom - to, 1, to - from);
+        }
+    }
+}
+
+/**
  * @param {Timeline} timeline
  * @param {number} totalS
  * @param {string[]} colours by label
@@ -35,7 +72,8 @@ export function timelinePicture({ tick_s: tickS, labels, lanes }, totalS, colour
     const laneNames = lanes.map(({ chip, name, spans }) => {
         const [, , first] = spans[0];
         const doesOneThing = name !== "compute" && spans.every(([, , label]) => label === first);
-        return `chip${chip} ${doesOneThing ? labelText(labels[first]).slice(0, MAX_NAME_LENGTH) : name}`;
+        const work = doesOneThing && labelText(labels[first]).slice(0, MAX_NAME_LENGTH);
+        return `chip${chip} ${work || name}`;
     });
     const lanesPx = lanes.length * LANE_PX;
     let [startS, shownS] = [0, totalS];
@@ -70,31 +108,37 @@ export function timelinePicture({ tick_s: tickS, labels, lanes }, totalS, colour
         laneNames.forEach((name, lane) => context.fillText(name, 0, (lane + 0.5) * LANE_PX));
     }
 
+    /**
+     * What is in view of an operation. A long one has straight edges, and a seam after it.
+     * @param {Span} span
+     * @param {number} width
+     * @returns {Parameters<typeof coverage>[0]}
+     */
+    function stripOf([from, to, label], width) {
+        const [left, right] = [from, to].map(
+            (tick) => clamp(xOf(tick * tickS), leftPx, width) * devicePixelRatio,
+        );
+        if (right - left > LEAST_SEAMED_PX * devicePixelRatio)
+            return [[Math.round(left), Math.round(right) - 1, colours[label]]];
+        return right > left ? [[left, right, colours[label]]] : [];
+    }
+
     /** @type {import("podsim/pictures/canvas.js").Painter} */
     function paint(context, width) {
         leftPx =
             Math.max(...laneNames.map((name) => context.measureText(name).width)) + LANE_PX / 2;
         pxPerS = (width - leftPx) / shownS;
         drawAxis(context, width);
-        lanes.forEach(({ spans }, lane) => {
-            for (const [index, [from, to, label]] of spans.entries()) {
-                const [left, right] = [
-                    Math.max(xOf(from * tickS), leftPx),
-                    Math.min(xOf(to * tickS), width),
-                ];
-                if (right < left) continue;
-                const seam = right - left > LEAST_SEAMED_PX ? SEAM_PX : 0;
-                // A sliver is widened to be seen, but never over the next operation.
-                const roomPx = xOf((spans[index + 1]?.[0] ?? Infinity) * tickS) - left;
-                context.fillStyle = colours[label];
-                context.fillRect(
-                    left,
-                    lane * LANE_PX + LANE_GAP_PX / 2,
-                    Math.max(right - left - seam, Math.min(MIN_SPAN_PX, roomPx)),
-                    LANE_PX - LANE_GAP_PX,
-                );
-            }
-        });
+        context.resetTransform();
+        const pixels = (/** @type {number} */ cssPx) => Math.round(cssPx * devicePixelRatio);
+        lanes.forEach(({ spans }, lane) =>
+            paintColumns(
+                context,
+                coverage(spans.flatMap((span) => stripOf(span, width))),
+                pixels((lane + 1) * LANE_PX - LANE_GAP_PX / 2),
+                pixels(LANE_PX - LANE_GAP_PX),
+            ),
+        );
     }
 
     const { canvas, redraw } = picture("Operations over time", paint, () => lanesPx + AXIS_PX);

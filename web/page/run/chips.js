@@ -77,6 +77,7 @@ export function timelineCard({ notes: { timeline }, span_s: timeS }) {
                 "Scroll or pinch to zoom, and drag to slide.",
                 spans.some(([, , , count]) => count > 1) &&
                     " Short operations of one kind are merged.",
+                " Where several share a pixel, each is as high as its share of the time.",
             ),
             zoomButtons(view),
         ),

@@ -3,7 +3,7 @@
 import { element } from "podsim/core/dom.js";
 import { formatFigure, headlinesOf } from "podsim/core/fields.js";
 import { format } from "podsim/core/format.js";
-import { changeBetween, formatChange } from "podsim/core/likeness.js";
+import { changeBetween, formatChange, isMoot } from "podsim/core/likeness.js";
 
 /**
  * "+12.5% on run 3"
@@ -24,14 +24,14 @@ export function headlines(catalog, run, base, healthy) {
     const figures = headlinesOf(catalog, [run]).map((field) =>
         element(
             "div",
-            { class: run.shortfall ? "tile figure moot" : "tile figure" },
+            { class: isMoot(run, field.key) ? "tile figure moot" : "tile figure" },
             element("small", {}, field.label),
             element("b", {}, formatFigure(run, field)),
             base && changeOn(changeBetween(run, base, field.key), `run ${base.id}`),
             healthy &&
                 changeOn(
                     formatChange(run.result[field.key], healthy[field.key]),
-                    `healthy (${format(healthy[field.key], field.unit)})`,
+                    `healthy (${format(healthy[field.key], field.unit).replace(" ", "\u00a0")})`,
                 ),
             field.meaning && element("small", { class: "meaning" }, field.meaning),
         ),

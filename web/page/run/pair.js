@@ -3,7 +3,14 @@
 import { chooser, controls, note, wideCard } from "podsim/core/dom.js";
 import { formatFigure, numericFiguresOf } from "podsim/core/fields.js";
 import { changeBetween, isLikeWithLike } from "podsim/core/likeness.js";
-import { layoutOf, settingOf, systemOf, varyingOptions, workloadOf } from "podsim/core/runs.js";
+import {
+    describe,
+    layoutOf,
+    settingOf,
+    systemOf,
+    varyingOptions,
+    workloadOf,
+} from "podsim/core/runs.js";
 import { column, table } from "podsim/core/table.js";
 import { WARNING_SIGN } from "podsim/core/wording.js";
 
@@ -12,6 +19,12 @@ const FIGURES_AT_FIRST = 8;
 /** @param {Run} run */
 function nameOf(run) {
     return `Run ${run.id}${run.shortfall ? ` ${WARNING_SIGN} ${run.shortfall}` : ""}`;
+}
+
+/** @param {Run} run */
+function summaryOf(run) {
+    const changes = describe(run, ["rate", "load", "fault", "set"]);
+    return `${workloadOf(run)} on ${systemOf(run)}${changes && `, ${changes}`}`;
 }
 
 /**
@@ -25,10 +38,7 @@ export function baseChooser({ runs }, run, base) {
     const others = runs
         .filter(({ id }) => id !== run.id)
         .reverse()
-        .map((other) => [
-            `${nameOf(other)}: ${other.label || `${workloadOf(other)} on ${systemOf(other)}`}`,
-            `/${other.id}`,
-        ]);
+        .map((other) => [`${nameOf(other)}: ${other.label || summaryOf(other)}`, `/${other.id}`]);
     /** @param {string} suffix */
     const open = (suffix) => {
         location.hash = `#/run/${run.id}${suffix}`;

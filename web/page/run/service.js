@@ -5,6 +5,8 @@ import { plot, steppedSeries } from "podsim/charts/plot.js";
 import { card, note, wideCard } from "podsim/core/dom.js";
 import { format, titleOf } from "podsim/core/format.js";
 
+const MOST_TRANSFER_DRAWN = 3; // times the larger pool; a longer bar would dwarf the pools'
+
 /** @type {Record<string, string>} */
 const LATENCY_NAMES = {
     ttft_s: "Time to first token",
@@ -15,10 +17,12 @@ const LATENCY_NAMES = {
 /**
  * @param {string} label
  * @param {number[]} quantiles evenly spaced from the least to the greatest
+ * @param {number} [targetS] for the 99th percentile
  */
-function latencyCard(label, quantiles) {
+function latencyCard(label, quantiles, targetS) {
     const last = quantiles.length - 1;
     const points = quantiles.map((x, index) => ({ x, y: index / last }));
+    const target = targetS ? [0, 1].map((y) => ({ x: targetS, y })) : [];
     /** @param {number} share */
     const at = (share) => format(quantiles[Math.round(share * last)], "seconds");
     return card(
@@ -26,17 +30,30 @@ function latencyCard(label, quantiles) {
         plot(
             { label, unit: "seconds" },
             { label: "Requests at or below", unit: "fraction", max: 1 },
-            [{ name: "Requests", points, style: "line" }],
+            [
+                { name: "requests", points, style: "line" },
+                {
+                    name: `p99 target, ${format(targetS, "seconds")}`,
+                    points: target,
+                    style: "guide",
+                },
+            ],
         ),
         note(`Median ${at(0.5)}, 90th percentile ${at(0.9)}, 99th ${at(0.99)}, longest ${at(1)}.`),
     );
 }
 
 /** @param {RunDetail} run */
-export function latencyCards({ notes }) {
+export function latencyCards({ notes, option_values: options }) {
     return Object.entries(notes.latency_quantiles ?? {})
         .filter(([, quantiles]) => quantiles.length > 1)
-        .map(([key, quantiles]) => latencyCard(LATENCY_NAMES[key] ?? titleOf(key), quantiles));
+        .map(([key, quantiles]) =>
+            latencyCard(
+                LATENCY_NAMES[key] ?? titleOf(key),
+                quantiles,
+                options[key.replace(/_s$/, "")],
+            ),
+        );
 }
 
 /**
@@ -49,16 +66,20 @@ export function poolsCard({ result }) {
         part,
         result[`${part}_capacity_per_s`],
     ]);
+    const [[, prefill], [, transfer], [, decode]] = parts;
+    const isOffScale = transfer > MOST_TRANSFER_DRAWN * Math.max(prefill, decode);
     return (
         result.binding_pool &&
         card(
             "What each pool carries alone",
             bars(
                 { label: "Requests/s", unit: "number" },
-                parts.filter(([, rate]) => rate > 0),
+                parts.filter(([part, rate]) => rate > 0 && !(isOffScale && part === "transfer")),
             ),
             note(
-                `Bound by ${result.binding_pool}. Transfer is the links that move the KV cache between the pools.`,
+                `Bound by ${result.binding_pool}.`,
+                transfer > 0 &&
+                    ` The links that transfer the KV cache between the pools carry ${format(transfer, "number")} requests a second.`,
             ),
         )
     );

@@ -6,18 +6,25 @@ import { plot } from "podsim/charts/plot.js";
 import { card, chooser, controls, element, fill, note } from "podsim/core/dom.js";
 import { numericFiguresOf } from "podsim/core/fields.js";
 import { isLikeWithLike } from "podsim/core/likeness.js";
-import { LAYOUT_OPTIONS, describe, familyOf, groupBy, varyingOptions } from "podsim/core/runs.js";
+import {
+    describe,
+    groupBy,
+    isOfLayout,
+    leadsSearch,
+    seriesOf,
+    varyingOptions,
+} from "podsim/core/runs.js";
 import { flagOf, sharedWarnings, warning } from "podsim/core/wording.js";
 
 const MAX_BARS = 40;
 
 /** Options that follow from the size of the system, and so don't start another scaling curve. */
-const FOLLOW_SIZE = ["system", "slices", "batch", "concurrency", ...LAYOUT_OPTIONS];
+const FOLLOW_SIZE = ["system", "slices", "batch", "concurrency"];
 
 /** @typedef {import("podsim/charts/plot.js").Series} Series */
 
 /**
- * A curve for each name, through its runs.
+ * A curve for each name, through its runs. No line joins runs that stand one above the other.
  * @param {Run[]} runs
  * @param {(run: Run) => string} nameOf
  * @param {(run: Run) => number} xOf
@@ -25,20 +32,20 @@ const FOLLOW_SIZE = ["system", "slices", "batch", "concurrency", ...LAYOUT_OPTIO
  * @returns {Series[]}
  */
 function curves(runs, nameOf, xOf, yKey) {
-    const having = runs.filter((run) => typeof run.result[yKey] === "number");
     const shared = sharedWarnings(runs);
-    return [...groupBy(having, nameOf)].map(([name, members]) => ({
-        name,
-        style: "curve",
-        points: members
+    return [...groupBy(runs, nameOf)].map(([name, members]) => {
+        const points = members
+            .filter((run) => typeof run.result[yKey] === "number")
             .map((run) => ({
                 x: xOf(run),
                 y: run.result[yKey],
                 run: run.id,
                 flag: flagOf(run, shared),
             }))
-            .sort((a, b) => a.x - b.x),
-    }));
+            .sort((a, b) => a.x - b.x);
+        const areRivals = points.some(({ x }, index) => x === points[index - 1]?.x);
+        return { name, style: areRivals ? "dots" : "curve", points };
+    });
 }
 
 /**
@@ -120,6 +127,40 @@ export function standardCurveCards(catalog, runs) {
     });
 }
 
+/**
+ * Names the curve that a run is on as systems grow. In a search, whatever follows from the size is
+ * on one curve, so a run is named by the first of its search.
+ * @param {Run[]} runs
+ */
+function scalingNamer(runs) {
+    /** @type {Map<Run, Run>} */
+    const leads = new Map();
+    runs.forEach((run, index) => {
+        const follows =
+            run.result.series && !leadsSearch(run) && runs[index - 1]?.study === run.study;
+        leads.set(run, (follows && leads.get(runs[index - 1])) || run);
+    });
+    const firsts = [...new Set(leads.values())];
+    const options = varyingOptions(firsts).filter(
+        (option) => !FOLLOW_SIZE.includes(option) && !isOfLayout(firsts, option),
+    );
+    return (/** @type {Run} */ run) =>
+        [
+            seriesOf(run),
+            !run.result.series && run.system.endsWith(":twisted") && "twisted",
+            describe(leads.get(run) ?? run, options),
+        ]
+            .filter(Boolean)
+            .join(", ");
+}
+
+/** Deployments that were given no load are judged full, as in their answer. */
+const SCALING_WHEN_FULL = {
+    Time: ["tpot_s", "latency_s"],
+    Cost: ["cost_per_million_when_full"],
+    Throughput: ["output_per_s_when_full"],
+};
+
 /** For each scaling chart, the figures that could fill it, the best first. */
 const SCALING = {
     Time: ["total_s", "tpot_s", "latency_s", "time_s"],
@@ -130,7 +171,14 @@ const SCALING = {
         "energy_per_million_queries_j",
         "energy_j",
     ],
-    Throughput: ["tokens_per_s", "output_tokens_per_s", "queries_per_s", "busbw_Bps", "goodput"],
+    Throughput: [
+        "tokens_per_s",
+        "samples_per_s",
+        "output_tokens_per_s",
+        "queries_per_s",
+        "busbw_Bps",
+        "goodput",
+    ],
 };
 
 /**
@@ -140,14 +188,9 @@ const SCALING = {
 export function scalingCards(catalog, runs) {
     const fields = numericFiguresOf(catalog, runs);
     const bySize = [...groupBy(runs, (run) => run.chips).values()];
-    const rest = namer(runs, FOLLOW_SIZE);
-    /** @param {Run} run */
-    const name = (run) =>
-        run.result.series ??
-        [familyOf(run.system), run.system.endsWith(":twisted") && "twisted", rest(run)]
-            .filter(Boolean)
-            .join(", ");
-    return Object.entries(SCALING).map(([title, keys]) => {
+    const name = scalingNamer(runs);
+    const areFull = runs.every(({ result }) => result.output_per_s_when_full);
+    return Object.entries(areFull ? SCALING_WHEN_FULL : SCALING).map(([title, keys]) => {
         const field = keys
             .map((key) => fields.find((each) => each.key === key))
             .find((each) => each && bySize.every((rivals) => isLikeWithLike(rivals, each.key)));

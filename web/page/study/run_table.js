@@ -4,7 +4,7 @@ import { element, note } from "podsim/core/dom.js";
 import { headlinesOf, timeMeaningOf } from "podsim/core/fields.js";
 import { capitalised, format } from "podsim/core/format.js";
 import {
-    LAYOUT_OPTIONS,
+    isOfLayout,
     layoutOf,
     runLink,
     settingOf,
@@ -127,9 +127,7 @@ export function resultsTable(catalog, runs) {
     const hasLayout = runs.some(layoutOf);
     const options = varyingOptions(runs).filter(
         (option) =>
-            option !== "system" &&
-            option !== "slices" &&
-            !(hasLayout && LAYOUT_OPTIONS.includes(option)),
+            option !== "system" && option !== "slices" && !(hasLayout && isOfLayout(runs, option)),
     );
     const figures = headlinesOf(catalog, runs);
     /** @type {Column} */

@@ -74,7 +74,7 @@ function seriesOf(runs, candidates, key) {
             points: pointsOf(allowed).filter(({ run }) => run === runs[0].id),
         },
     );
-    return series.filter(({ points }) => points.length > 0);
+    return series.some(({ points }) => points.length > 0) ? series : [];
 }
 
 /**
@@ -86,7 +86,11 @@ export function tradeOffCards(runs, simulated) {
     const candidates = simulated.filter(({ breaks }) => breaks !== "rate");
     const overloaded = simulated.length - candidates.length;
     const [{ command, result }] = runs;
-    const unit = result.queries_per_s ? "queries" : "tokens";
+    const unit = result.queries_per_s
+        ? "queries"
+        : command === "infer"
+          ? "output tokens"
+          : "tokens";
     const work = result.total_s ? "the whole job" : `a million ${unit}`;
     const [costs, energies] = [
         seriesOf(runs, candidates, "cost"),
@@ -108,7 +112,7 @@ export function tradeOffCards(runs, simulated) {
                     costs,
                 ),
                 note(
-                    "Lower and further left is better. Nothing beats a point on the line in both. The plans in the table open on a click.",
+                    "Lower and further left is better. Nothing beats a point on the line in both. A click on a point opens its run, if it is in the table.",
                     overloaded > 0 &&
                         ` Overloaded and not drawn: ${counted(overloaded, "candidate")}.`,
                 ),

@@ -3,14 +3,33 @@
 import { card, code, element, note, wideCard } from "podsim/core/dom.js";
 import { fieldOf } from "podsim/core/fields.js";
 import { formatNumber, formatSetting } from "podsim/core/format.js";
-import { groupBy, runLink, seriesOf, systemOf, varyingOptions } from "podsim/core/runs.js";
-import { loadRun } from "podsim/core/source.js";
+import {
+    describe,
+    groupBy,
+    leadsSearch,
+    runLink,
+    seriesOf,
+    systemOf,
+    varyingOptions,
+} from "podsim/core/runs.js";
+import { loadSummary } from "podsim/core/source.js";
 import { definitions, table } from "podsim/core/table.js";
-import { answer, assumptions, sharedWarnings, warning, warningsOf } from "podsim/core/wording.js";
+import {
+    answer,
+    assumptions,
+    ownAnswerOf,
+    sharedWarnings,
+    warning,
+    warningsOf,
+} from "podsim/core/wording.js";
 import { figureColumn, runColumns } from "podsim/study/run_table.js";
 
 const LINES_AT_FIRST = 4;
 const MAX_SYSTEMS = 12;
+const MAX_RUNS_NAMED = 8;
+/** Options that an answer states itself. */
+const IN_ANSWERS =
+    "system slices op size pattern routing load model trace fault tokens m k n".split(" ");
 const LIMITS = ["deadline", "budget", "max-power", "max-chips", "ttft", "tpot"];
 
 /**
@@ -31,18 +50,20 @@ function firstFew(lines, what) {
  * @param {Run[]} runs
  */
 function answerList(runs) {
+    const unsaid = varyingOptions(runs).filter((option) => !IN_ANSWERS.includes(option));
     const lines = runs
-        .filter(({ result }) => result.answer)
+        .filter(ownAnswerOf)
         .sort((a, b) => Number(!a.shortfall) - Number(!b.shortfall))
-        .map((run) =>
-            element(
+        .map((run) => {
+            const options = describe(run, unsaid);
+            return element(
                 "p",
                 { class: run.shortfall ? "answer one bad" : "answer one" },
                 "Run ",
                 runLink(run),
-                `: ${run.result.answer}`,
-            ),
-        );
+                `${options && `, with ${options}`}: ${ownAnswerOf(run)}`,
+            );
+        });
     return firstFew(lines, "answers");
 }
 
@@ -51,34 +72,41 @@ function answerList(runs) {
  * @param {Run[]} runs
  * @param {boolean} areOneSearch
  */
-export async function studyAnswers(runs, areOneSearch) {
-    const isFirst = (/** @type {Run} */ run) =>
-        run.result.rank
-            ? run === runs[0]
-            : seriesOf(run) === seriesOf(runs[0]) && run.chips === runs[0].chips;
-    const leads = runs.filter((run) => areOneSearch && isFirst(run));
-    const firsts = await Promise.all(
-        leads.map(async ({ id, scenario, result }) => {
-            const size = leads.length > 1 ? `With size ${scenario.size}: ` : "";
-            return (
-                result.answer &&
-                result.answer !== (await loadRun(id))?.answer &&
-                answer(size + result.answer)
-            );
-        }),
-    );
-    return firsts.some(Boolean) ? firsts : answerList(runs);
+export function studyAnswers(runs, areOneSearch) {
+    const answers = runs
+        .filter((run) => areOneSearch && leadsSearch(run))
+        .filter((run) => run.result.answer && run.result.answer !== ownAnswerOf(run))
+        .map(({ result }) => answer(result.answer));
+    return answers.length > 0 ? answers : answerList(runs);
 }
 
-/** @param {Run[]} runs */
+/**
+ * "Run 3 on h100:8", or "Runs 3, 4, 7"
+ * @param {Run[]} runs
+ */
+function runsNamed(runs) {
+    if (runs.length === 1) return ["Run ", runLink(runs[0]), ` on ${systemOf(runs[0])}`];
+    const links = runs.slice(0, MAX_RUNS_NAMED).flatMap((run) => [", ", runLink(run)]);
+    const more = runs.length - MAX_RUNS_NAMED;
+    return ["Runs ", ...links.slice(1), more > 0 && ` and ${formatNumber(more)} more`];
+}
+
+/**
+ * Each warning once, with the runs that gave it; first those of runs that fall short.
+ * @param {Run[]} runs
+ */
 export function studyWarnings(runs) {
     const shared = sharedWarnings(runs);
-    const own = runs.flatMap((run) => {
-        const texts = warningsOf(run).filter((text) => !shared.includes(text));
-        const said =
-            texts.length > 0 ? `: ${texts.join("\n")}` : run.shortfall && ` ${run.shortfall}.`;
-        return said ? [warning("Run ", runLink(run), ` on ${systemOf(run)}${said}`)] : [];
-    });
+    const said = [...runs]
+        .sort((a, b) => Number(!a.shortfall) - Number(!b.shortfall))
+        .flatMap((run) => {
+            const texts = warningsOf(run).filter((text) => !shared.includes(text));
+            if (texts.length === 0 && run.shortfall) texts.push(run.shortfall);
+            return texts.map((text) => ({ run, text }));
+        });
+    const own = [...groupBy(said, ({ text }) => text)].map(([text, members]) =>
+        warning(...runsNamed(members.map(({ run }) => run)), `: ${text}`),
+    );
     return [...shared.map((text) => warning(text)), ...firstFew(own, "warnings")];
 }
 
@@ -117,11 +145,11 @@ export function pickCard(pick) {
  * @param {Run[]} runs of a `compare`
  */
 export function breakEvenCard(catalog, runs) {
-    const priced = runs.filter(({ result }) => typeof result.break_even_chip_hour === "number");
+    const priced = runs.filter(({ result }) => result.series);
     const keys = ["chip_hour", "break_even_chip_hour", "break_even_with"];
     const ratios = ["relative_time", "relative_cost", "relative_energy", "scaling_efficiency"];
     return (
-        priced.length > 0 &&
+        priced.some(({ result }) => typeof result.break_even_chip_hour === "number") &&
         wideCard(
             "Prices and break-even",
             table(
@@ -152,7 +180,7 @@ export async function assumptionCards(runs) {
     const systems = [...groupBy(runs, seriesOf)].slice(0, MAX_SYSTEMS);
     return Promise.all(
         systems.map(async ([name, [first]]) => {
-            const phrases = assumptions((await loadRun(first.id))?.notes);
+            const phrases = assumptions(await loadSummary(first.id));
             return phrases && card(`Assumptions for ${name}, as in run ${first.id}`, phrases);
         }),
     );

@@ -18,7 +18,8 @@ static void merge_cell(struct heat_cell *at, struct heat_cell other) {
     if (other.has_links)
         *at = (struct heat_cell){.has_links = true,
                                  .utilization = fmax(at->utilization, other.utilization),
-                                 .wait_s = at->has_links ? fmax(at->wait_s, other.wait_s) : other.wait_s};
+                                 .wait_s =
+                                     at->has_links ? fmax(at->wait_s, other.wait_s) : other.wait_s};
 }
 
 void heat_add(struct heat *heat, size_t cell, double utilization, sqlite3_value *wait) {
