@@ -1,6 +1,7 @@
 #include "workloads/training/search/search.h"
 
 #include "hardware/system.h"
+#include "workloads/training/search/bound.h"
 #include "workloads/training/search/estimate.h"
 #include "workloads/training/search/listing.h"
 
