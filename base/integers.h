@@ -54,19 +54,29 @@ static inline int compare_u32(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* Of structs that begin with a uint64_t and are sorted by it, how many have one below `key`. */
-static inline size_t count_keys_below(const void *items, size_t count, size_t item_bytes,
-                                      uint64_t key) {
+/* How many items are before `key`, by binary search: all that are must come first. */
+static inline size_t count_before(const void *items, size_t count, size_t item_bytes,
+                                  bool (*is_before)(const void *item, const void *key),
+                                  const void *key) {
     size_t low = 0, high = count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        const void *item = (const char *)items + middle * item_bytes;
-        if (*(const uint64_t *)item < key)
+        if (is_before((const char *)items + middle * item_bytes, key))
             low = middle + 1;
         else
             high = middle;
     }
     return low;
+}
+
+static inline bool is_below_u64(const void *item, const void *key) {
+    return *(const uint64_t *)item < *(const uint64_t *)key;
+}
+
+/* Of structs that begin with a uint64_t and are sorted by it, how many have one below `key`. */
+static inline size_t count_keys_below(const void *items, size_t count, size_t item_bytes,
+                                      uint64_t key) {
+    return count_before(items, count, item_bytes, is_below_u64, &key);
 }
 
 static inline bool is_power_of_two(uint64_t n) {

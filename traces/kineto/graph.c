@@ -66,16 +66,13 @@ static struct placed last_of(const struct gpu_stream *stream) {
     return stream->placed.count ? stream->placed.at[stream->placed.count - 1] : NOTHING;
 }
 
+static bool has_ended_by(const void *placed, const void *time_ns) {
+    return ((const struct placed *)placed)->end_ns <= *(const int64_t *)time_ns;
+}
+
 static size_t count_ended_by(const struct gpu_stream *stream, int64_t time_ns) {
-    size_t low = 0, high = stream->placed.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (stream->placed.at[middle].end_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return count_before(stream->placed.at, stream->placed.count, sizeof *stream->placed.at,
+                        has_ended_by, &time_ns);
 }
 
 static struct placed last_ended_by(const struct gpu_stream *stream, int64_t time_ns) {
@@ -148,17 +145,22 @@ static void synchronize(struct graph_builder *builder, const struct call *call) 
     block_host(builder, call, awaited);
 }
 
+struct launch_key {
+    const struct profile *profile;
+    int64_t correlation;
+};
+
+static bool was_launched_before(const void *placed, const void *key) {
+    const struct launch_key *launch = key;
+    uint32_t work = ((const struct placed *)placed)->work;
+    return launch->profile->work.at[work].correlation < launch->correlation;
+}
+
 static struct placed last_launched_before(const struct graph_builder *builder,
                                           const struct gpu_stream *stream, int64_t correlation) {
-    size_t low = 0, high = stream->placed.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (builder->profile->work.at[stream->placed.at[middle].work].correlation < correlation)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? stream->placed.at[low - 1] : NOTHING;
+    size_t count = count_before(stream->placed.at, stream->placed.count, sizeof *stream->placed.at,
+                                was_launched_before, &(struct launch_key){builder->profile, correlation});
+    return count ? stream->placed.at[count - 1] : NOTHING;
 }
 
 /* Correlations rise with the host's calls. */

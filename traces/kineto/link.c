@@ -115,16 +115,13 @@ static void complete_facts(struct transfer_facts *facts, const struct transfer_f
         facts->peer_index = host->peer_index;
 }
 
+static bool has_begun_by(const void *annotation, const void *time_ns) {
+    return ((const struct transfer_facts *)annotation)->span.start_ns <= *(const int64_t *)time_ns;
+}
+
 static size_t count_annotations_begun(const struct profile *profile, int64_t time_ns) {
-    size_t low = 0, high = profile->annotations.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (profile->annotations.at[middle].span.start_ns <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return count_before(profile->annotations.at, profile->annotations.count,
+                        sizeof *profile->annotations.at, has_begun_by, &time_ns);
 }
 
 static void consult_annotations(const struct profile *profile, struct transfer_facts *facts,

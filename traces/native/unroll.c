@@ -15,16 +15,13 @@ struct unroller {
     uint32_t chip;
 };
 
+static bool is_for_chip_below(const void *assignment, const void *chip) {
+    return ((const struct chip_statement *)assignment)->chip < *(const uint32_t *)chip;
+}
+
 static size_t count_assignments_below(const struct statement_block *block, uint32_t chip) {
-    size_t low = 0, high = block->assignment_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (block->assignments[middle].chip < chip)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return count_before(block->assignments, block->assignment_count, sizeof *block->assignments,
+                        is_for_chip_below, &chip);
 }
 
 static struct block_cursor start_walk(const struct statement_block *block, uint32_t chip) {
