@@ -1,82 +1,13 @@
 /* plan.c - the `plan` command: which system, size and layout meet the limits best. */
 #include "analysis/planning/study.h"
 
+#include "analysis/planning/deadline.h"
 #include "base/integers.h"
-#include "base/seconds.h"
 #include "run/cost/calendar.h"
 #include "run/session/session.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
-
-/* --deadline is a length of time or a date. */
-struct deadline {
-    double span_s; /* that the job may take; 0 for no deadline */
-    bool is_date;
-
-    /* Of a date. */
-    int64_t start_s, end_s; /* since 1970 */
-    bool start_is_assumed;
-};
-
-/* The same on every rank, whatever their clocks say. */
-static int64_t next_midnight_s(const struct session *session) {
-    int64_t day = time(NULL) / (int64_t)SECONDS_PER_DAY + 1;
-    ranks_max(session->ranks, &day, 1);
-    return day * (int64_t)SECONDS_PER_DAY;
-}
-
-static bool settle_date(struct deadline *deadline, struct scenario *study,
-                        const struct session *session, struct error *err) {
-    const char *text = scenario_text(study, "deadline");
-    deadline->is_date = true;
-    deadline->start_is_assumed = !scenario_has(study, "start");
-    if (deadline->start_is_assumed &&
-        !scenario_set(study, "start", calendar_text(next_midnight_s(session)).text, err))
-        return false;
-    if (!calendar_start_s(study, &deadline->start_s, err))
-        return false;
-    /* Whoever names today or tomorrow does not mean that day of next year. */
-    int64_t yesterday_ends_s = deadline->start_s - (int64_t)SECONDS_PER_DAY - 1;
-    int64_t after_s = deadline->start_is_assumed ? yesterday_ends_s : deadline->start_s;
-    if (!calendar_read_after(text, after_s, &deadline->end_s))
-        return FAIL_INPUT(err,
-                          "--deadline: cannot tell when '%.100s' is; write a time such as 30d, or "
-                          "a date such as 2027-03-01 or March",
-                          text);
-    if (deadline->end_s <= deadline->start_s)
-        return FAIL_INPUT(
-            err,
-            "--deadline: %s is not after the start, %s; give a later date or an earlier --start",
-            calendar_text(deadline->end_s).text, calendar_text(deadline->start_s).text);
-    deadline->span_s = (double)(deadline->end_s - deadline->start_s);
-    return true;
-}
-
-/* Collective. A date is counted from --start. Without one it is counted from the next midnight in
- * UTC, and `study` gets that as its --start, so that the runs it makes can be repeated. */
-static bool deadline_settle(struct deadline *deadline, struct scenario *study,
-                            const struct session *session, struct error *err) {
-    const char *text = scenario_text(study, "deadline");
-    struct error no_time;
-    *deadline = (struct deadline){0};
-    if (!text)
-        return true;
-    if (!parse_quantity(text, UNIT_SECONDS, &deadline->span_s, &no_time))
-        return settle_date(deadline, study, session, err);
-    return deadline->span_s > 0 ||
-           FAIL_INPUT(err, "--deadline: must be more than zero, but is %.100s", text);
-}
-
-/* For the readable text: "span_s", and for a date "start", "end" and "start_is_assumed". */
-static json_t *deadline_json(const struct deadline *deadline) {
-    if (!deadline->is_date)
-        return json_pack("{sf}", "span_s", deadline->span_s);
-    return json_pack(
-        "{sf ss ss sb}", "span_s", deadline->span_s, "start", calendar_text(deadline->start_s).text,
-        "end", calendar_text(deadline->end_s).text, "start_is_assumed", deadline->start_is_assumed);
-}
 
 enum {
     MOST_CANDIDATES_KEPT = 2000 /* with the best run, for the report */

@@ -5,16 +5,8 @@
 #ifndef PODSIM_RUN_SESSION_SPREAD_H
 #define PODSIM_RUN_SESSION_SPREAD_H
 
+#include "run/session/outcome.h"
 #include "run/session/session.h"
-
-struct outcome {
-    struct result *result; /* NULL if the job failed */
-    enum error_kind failure_kind;
-    char *failure;            /* the message; NULL on success */
-    struct warnings warnings; /* of this job */
-};
-
-void outcome_free(struct outcome *outcome); /* what it holds */
 
 struct jobs {
     size_t count;

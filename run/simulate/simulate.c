@@ -2,6 +2,8 @@
 
 #include "hardware/system.h"
 #include "run/result/cables.h"
+#include "run/simulate/perfetto.h"
+#include "run/simulate/sketch.h"
 #include "run/simulate/timeline.h"
 #include "topology/idle_settings.h"
 

@@ -5,10 +5,9 @@
 #include "workloads/models/readers/readers.h"
 
 #include "base/files/input.h"
+#include "workloads/models/readers/module_patterns.h"
 
-#include <fnmatch.h>
 #include <limits.h>
-#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -22,20 +21,7 @@ enum {
     BITSANDBYTES_GROUP = 64,
     BITSANDBYTES_SCALE_GROUP = 256, /* of 8-bit scales that share one in fp32 (arXiv:2305.14314) */
     MAX_SCHEMES = 16,
-    MAX_PATTERN_BYTES = 512,
     NAME_BYTES = 128,
-};
-
-struct module_pattern {
-    const char *text;
-    regex_t *regex;     /* NULL for a name, a part of one or a glob */
-    const char *within; /* of a glob: that for the modules inside those that it names */
-    size_t start_bytes; /* that a name must begin with, from its layer on */
-};
-
-struct module_patterns {
-    struct module_pattern *at;
-    size_t count;
 };
 
 struct quantization_scheme {
@@ -52,98 +38,6 @@ struct quantization {
     struct module_patterns ignored;
     bool only_experts, names_logits; /* the second: the logits are quantized unless ignored */
 };
-
-static void free_patterns(struct module_patterns *patterns) {
-    for (size_t i = 0; i < patterns->count; i++)
-        if (patterns->at[i].regex)
-            regfree(patterns->at[i].regex);
-}
-
-/* Python's syntax, of which POSIX lacks \d and (?:. Counted repeats could take any memory. */
-static regex_t *compile(struct arena *arena, const char *python) {
-    struct text posix = {0};
-    for (const char *at = python; *at; at++) {
-        bool digit = starts_with(at, "\\d"), group = starts_with(at, "(?:");
-        text_add_bytes(&posix, digit ? "[0-9]" : at, digit ? strlen("[0-9]") : 1);
-        at += digit ? 1 : group ? 2 : 0;
-    }
-    regex_t *regex = arena_allocate(arena, 1, sizeof *regex);
-    bool ok = posix.length <= MAX_PATTERN_BYTES && !strchr(python, '{') &&
-              regcomp(regex, text_string(&posix), REG_EXTENDED | REG_NOSUB) == 0;
-    text_free(&posix);
-    return ok ? regex : NULL;
-}
-
-static bool is_outside_language_model(const char *name) {
-    return strstr(name, "vision") || strstr(name, "visual") || strstr(name, "audio") ||
-           strstr(name, "projector") || strstr(name, "mtp");
-}
-
-/* `patterns` has room for it. */
-static void add_pattern(struct quantization *file, struct module_patterns *patterns,
-                        const struct item *item, const char *text) {
-    const char *layers = strstr(text, "layers."), *expert = strstr(text, ".experts.");
-    struct module_pattern pattern = {layers ? layers : text}; /* families differ before that */
-    if (starts_with(text, "re:")) {
-        pattern.regex = compile(file->arena, text + strlen("re:"));
-        if (!pattern.regex)
-            KEY_FAIL(&file->keys, item, "podsim cannot read the pattern '%s'; name the modules",
-                     text);
-    } else if (!*text || is_outside_language_model(text) ||
-               (expert && strspn(expert + strlen(".experts."), "123456789") > 0)) {
-        return; /* the first expert stands for all */
-    } else if (ends_with(text, ".lm_head")) {
-        pattern.text = "lm_head";
-    } else if (strchr(text, '*')) {
-        pattern.within = arena_format(file->arena, "%s.*", pattern.text);
-    }
-    pattern.start_bytes = layers && !pattern.regex ? strcspn(layers, "*?[") : 0;
-    patterns->at[patterns->count++] = pattern;
-}
-
-static void read_patterns(struct quantization *file, const struct item *list,
-                          struct module_patterns *patterns) {
-    struct key_reader *keys = &file->keys;
-    keys->failed = keys->failed || (list && !item_expect(list, ITEM_LIST, keys->err));
-    if (!list || keys->failed)
-        return;
-    patterns->at = arena_allocate(file->arena, list->count, sizeof *patterns->at);
-    for (const struct item *item = item_first(list); item; item = item_next(list, item))
-        add_pattern(file, patterns, item, item->text);
-}
-
-/* Whole pieces between dots, so that "mlp.gate" is not "mlp.gate_proj". */
-static bool has_pieces(const char *name, const char *pieces) {
-    size_t length = strlen(pieces);
-    for (const char *at = strstr(name, pieces); at; at = strstr(at + 1, pieces))
-        if ((at == name || at[-1] == '.' || *at == '.') &&
-            (!at[length] || at[length] == '.' || at[length - 1] == '.'))
-            return true;
-    return false;
-}
-
-/* `tail` is the name from its layer on. */
-static bool pattern_matches(const struct module_pattern *pattern, const char *name,
-                            const char *tail) {
-    if (strncmp(pattern->text, tail, pattern->start_bytes) != 0)
-        return false;
-    if (pattern->regex) {
-        const char *model = strstr(name, ".model.");
-        return regexec(pattern->regex, name, 0, NULL, 0) == 0 ||
-               (model && regexec(pattern->regex, model + 1, 0, NULL, 0) == 0);
-    }
-    if (pattern->within)
-        return fnmatch(pattern->text, tail, 0) == 0 || fnmatch(pattern->within, tail, 0) == 0;
-    return has_pieces(tail, pattern->text);
-}
-
-static bool matches(const struct module_patterns *patterns, const char *name) {
-    const char *layers = strstr(name, "layers.");
-    for (size_t i = 0; i < patterns->count; i++)
-        if (pattern_matches(&patterns->at[i], name, layers ? layers : name))
-            return true;
-    return false;
-}
 
 static void refuse(struct quantization *file, const struct item *item) {
     KEY_FAIL(&file->keys, item,
@@ -221,7 +115,7 @@ static void read_group(struct quantization *file, const struct item *group) {
             same_text(item_text(item_find(inputs, "type")), "float") ? DTYPE_FP8 : DTYPE_INT8;
     const struct item *targets = item_find(group, "targets");
     if (!same_text(item_text(item_first(targets)), "Linear"))
-        read_patterns(file, targets, &scheme->targets);
+        module_patterns_read(file->arena, &file->keys, targets, &scheme->targets);
 }
 
 static void read_groups(struct quantization *file, const struct item *groups) {
@@ -269,10 +163,10 @@ static void read_modules(struct quantization *file, const struct item *modules) 
         if (index == file->scheme_count) {
             names[index] = algorithm->text;
             read_algorithm(file, algorithm);
-            file->schemes[index].targets.at =
-                arena_allocate(file->arena, modules->count, sizeof(struct module_pattern));
+            file->schemes[index].targets = module_patterns_new(file->arena, modules->count);
         }
-        add_pattern(file, &file->schemes[index].targets, item, item->key);
+        module_patterns_add(file->arena, &file->keys, &file->schemes[index].targets, item,
+                            item->key);
     }
 }
 
@@ -324,10 +218,10 @@ static void tally_matrix(const struct quantization *file, struct part_tally *tal
         char name[NAME_BYTES];
         snprintf(name, sizeof name, "language_model.model.layers.%u.%s.%s", layer, *modules,
                  matrix);
-        if (matches(&file->ignored, name))
+        if (module_patterns_match(&file->ignored, name))
             return;
         for (uint32_t i = 0; i < file->scheme_count; i++)
-            if (file->schemes[i].targets.at ? matches(&file->schemes[i].targets, name)
+            if (file->schemes[i].targets.at ? module_patterns_match(&file->schemes[i].targets, name)
                                             : chosen == MAX_SCHEMES)
                 chosen = i;
     }
@@ -419,8 +313,8 @@ static void apply_schemes(const struct quantization *file, struct model *model) 
         if (dtype_bytes(scheme->dtype) < dtype_bytes(checkpoint->dtype))
             checkpoint->dtype = scheme->dtype;
         if (file->names_logits && !model->transformer.tied_embeddings &&
-            !matches(&file->ignored, "lm_head") &&
-            (!scheme->targets.at || matches(&scheme->targets, "lm_head")))
+            !module_patterns_match(&file->ignored, "lm_head") &&
+            (!scheme->targets.at || module_patterns_match(&scheme->targets, "lm_head")))
             checkpoint->parts[PART_LOGITS] = scheme->format;
     }
 }
@@ -454,15 +348,15 @@ bool read_checkpoint(struct arena *arena, const struct item *root, struct model 
 
     struct quantization file = {arena, {map, item_find(map, "quantization"), .err = err}};
     read_schemes(&file);
-    read_patterns(&file, key_find(&file.keys, IGNORE_KEYS), &file.ignored);
+    module_patterns_read(arena, &file.keys, key_find(&file.keys, IGNORE_KEYS), &file.ignored);
     file.names_logits |= same_name(item_text(key_find(&file.keys, "lm_head")), "true");
     if (!file.keys.failed)
         apply_schemes(&file, model);
     const struct item *cache = key_find(&file.keys, "kv_cache_scheme|kv_cache_quant_algo");
     if (cache && !same_name(cache->text, "none"))
         model->checkpoint.kv_dtype = strstr(cache->text, "FP4") ? DTYPE_FP4 : DTYPE_FP8;
-    free_patterns(&file.ignored);
+    module_patterns_free(&file.ignored);
     for (uint32_t i = 0; i < file.scheme_count; i++)
-        free_patterns(&file.schemes[i].targets);
+        module_patterns_free(&file.schemes[i].targets);
     return !file.keys.failed;
 }
