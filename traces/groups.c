@@ -12,7 +12,7 @@ void rank_list_add(struct rank_list *list, uint32_t rank) {
     LIST_ADD(*list, rank);
 }
 
-void ranks_sort(uint32_t *ranks, size_t count) {
+static void ranks_sort(uint32_t *ranks, size_t count) {
     qsort(ranks, count, sizeof *ranks, compare_u32);
 }
 

@@ -23,8 +23,6 @@ struct rank_list {
 
 void rank_list_add(struct rank_list *list, uint32_t rank);
 
-void ranks_sort(uint32_t *ranks, size_t count);
-
 /* Add "rank 5" or "ranks 0-3, 8" to the message, cut short with "..." when it is long. */
 void ranks_append(const struct rank_list *rising_ranks, struct error *err);
 

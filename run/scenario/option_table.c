@@ -5,7 +5,6 @@
 #include "traces/synthetic/traffic.h"
 #include "workloads/training/job.h"
 
-#define TIB 0x1p40
 #define DTYPES "fp32|tf32|bf16|fp16|fp8|int8"
 
 /* The commonest kinds of quantity. Each stands for a row's type, value and help. */

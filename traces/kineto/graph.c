@@ -158,8 +158,9 @@ static bool was_launched_before(const void *placed, const void *key) {
 
 static struct placed last_launched_before(const struct graph_builder *builder,
                                           const struct gpu_stream *stream, int64_t correlation) {
-    size_t count = count_before(stream->placed.at, stream->placed.count, sizeof *stream->placed.at,
-                                was_launched_before, &(struct launch_key){builder->profile, correlation});
+    size_t count =
+        count_before(stream->placed.at, stream->placed.count, sizeof *stream->placed.at,
+                     was_launched_before, &(struct launch_key){builder->profile, correlation});
     return count ? stream->placed.at[count - 1] : NOTHING;
 }
 

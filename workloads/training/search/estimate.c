@@ -178,7 +178,8 @@ static double passes_s(const struct step_pricer *pricer) {
         round_trip_s -= (all.weight_gradient_s - slowest.weight_gradient_s) / copies;
     add_stage(&all, slowest, -1);
     add_stage(&others, all, 1 / (copies * fmax(pipeline.stages - 1, 1)));
-    pace_s = fmax(pace_s, pipeline.chunks_per_stage * pricer_transfer_s(pricer, work_boundary_send(work)));
+    pace_s = fmax(pace_s,
+                  pipeline.chunks_per_stage * pricer_transfer_s(pricer, work_boundary_send(work)));
     double full_s = pipeline.micro_batches * pace_s +
                     work_schedule(work)->bubble_s(&pipeline, others) + waves_s(pricer);
     /* Too few micro-batches to fill the pipeline follow the first through it, a chunk apart. */

@@ -31,7 +31,8 @@ struct step_pricer {
 void price_layers(struct step_pricer *pricer);
 
 /* The sum over so many layers of each type. */
-struct pass_times pricer_times_of(const struct step_pricer *pricer, const struct layer_counts *counts);
+struct pass_times pricer_times_of(const struct step_pricer *pricer,
+                                  const struct layer_counts *counts);
 
 /* Infinite if it is too big to plan. */
 double pricer_transfer_s(const struct step_pricer *pricer, struct group_transfer transfer);

@@ -16,13 +16,13 @@ void transfer_bounds_find(struct transfer_bounds *bounds, const struct mesh *mes
 
 /* What the transfers of all groups take of their links' time. It bounds only a whole step's sum. */
 static inline double transfer_load_s(const struct transfer_bounds *bounds,
-                              struct group_transfer transfer) {
+                                     struct group_transfer transfer) {
     return (double)transfer.bytes * bounds->s_per_byte[transfer.group][transfer.op];
 }
 
 /* From the start of one group's transfer to its end. */
 static inline double transfer_bound_s(const struct transfer_bounds *bounds,
-                               struct group_transfer transfer) {
+                                      struct group_transfer transfer) {
     return transfer_load_s(bounds, transfer) / bounds->sharers[transfer.group];
 }
 
