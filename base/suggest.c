@@ -36,6 +36,15 @@ static size_t edit_distance(const char *a, const char *b) {
     return cost[rows][columns];
 }
 
+/* "gpt3" for "GPT-3". */
+static struct short_text bare(const char *name) {
+    struct short_text letters = {0};
+    for (size_t length = 0; *name && length + 1 < sizeof letters.text; name++)
+        if (isalnum((unsigned char)*name))
+            letters.text[length++] = (char)tolower((unsigned char)*name);
+    return letters;
+}
+
 void suggestion_offer(struct suggestion *suggestion, const char *name) {
     IN_C_LOCALE;
     enum {
@@ -44,13 +53,13 @@ void suggestion_offer(struct suggestion *suggestion, const char *name) {
     };
     size_t distance = edit_distance(suggestion->typed, name);
     /* "v5p" is near "tpu-v5p", and "batch-size" near "batch", however much is missing. */
-    bool is_part =
-        (strlen(suggestion->typed) >= SHORTEST_PART && strstr(name, suggestion->typed)) ||
-        (strlen(name) >= SHORTEST_PART && strstr(suggestion->typed, name));
+    struct short_text typed = bare(suggestion->typed), known = bare(name);
+    bool is_part = (strlen(typed.text) >= SHORTEST_PART && strstr(known.text, typed.text)) ||
+                   (strlen(known.text) >= SHORTEST_PART && strstr(typed.text, known.text));
     if (is_part && distance > PART_DISTANCE)
         distance = PART_DISTANCE;
-    bool completes = starts_with(name, suggestion->typed) && suggestion->nearest &&
-                     !starts_with(suggestion->nearest, suggestion->typed);
+    bool completes = starts_with(known.text, typed.text) && suggestion->nearest &&
+                     !starts_with(bare(suggestion->nearest).text, typed.text);
     if (!suggestion->nearest || distance < suggestion->distance ||
         (distance == suggestion->distance && completes)) {
         suggestion->nearest = name;

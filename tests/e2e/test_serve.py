@@ -105,6 +105,10 @@ def test_a_request_cannot_name_a_file(podsim, server):
                  {"command": "serve"}]:
         assert server.call("POST", "/api/runs", body)[0] == 400, body
     assert "cannot name a file" in server.call("POST", "/api/runs", {**QUICK, "system": "plain"})[1]["error"]
+    for typed, nearest in (("meta-llama/Llama-3.1-70B-Instruct", "llama3-70b"), ("openai/GPT-3", "gpt3-175b")):
+        error = server.call("POST", "/api/runs", {**train, "model": typed})[1]["error"]
+        assert error == f"model: no preset is called '{typed}'; did you mean '{nearest}'?"
+    assert server.call("POST", "/api/runs", {**QUICK, "size": "big"})[1]["error"].startswith("--size")
     assert server.get("/api/jobs") == {"jobs": []}
 
 

@@ -130,6 +130,13 @@ static struct suggestion nearest_name(struct arena *arena, const struct scenario
     return suggestion;
 }
 
+/* "meta-llama/Llama-3-70B", as Hugging Face names a model. */
+static bool is_hub_name(const struct option *option, const char *text) {
+    const char *slash = strchr(text, '/');
+    return same_text(option->name, "model") && slash && !strchr("/.~", *text) &&
+           !looks_like_path(slash + 1);
+}
+
 /* For what is no preset: "h100 64" is answered with "h100:64", and "meta-llama/Llama-3-70B" with
  * "llama3-70b". Files are spoken of only where one may have been meant. */
 static bool refuse_name(const struct scenario *scenario, const struct option *option,
@@ -137,8 +144,9 @@ static bool refuse_name(const struct scenario *scenario, const struct option *op
     struct arena arena = {0};
     const char *slash = strrchr(text, '/');
     struct suggestion suggestion = nearest_name(&arena, scenario, option, slash ? slash + 1 : text);
-    bool is_file =
-        option->type != OPTION_PRESET || looks_like_path(text) || option_names_file(option, text);
+    bool is_file = option->type != OPTION_PRESET ||
+                   (!is_hub_name(option, text) &&
+                    (looks_like_path(text) || option_names_file(option, text)));
     if (is_file)
         error_set(err, ERROR_INPUT,
                   "%s: a request cannot name a file; run it once from the command line, then "
@@ -146,6 +154,8 @@ static bool refuse_name(const struct scenario *scenario, const struct option *op
                   option->name);
     else
         error_set(err, ERROR_INPUT, "%s: no preset is called '%.100s'", option->name, text);
+    if (option_takes_lists(option) && strchr(text, ' ') && !is_file)
+        error_append(err, " (commas go between names)");
     if (suggestion.nearest && (!is_file || suggestion_is_near(&suggestion)))
         error_append(err, "; did you mean '%s'?", suggestion.nearest);
     arena_free(&arena);
@@ -220,6 +230,9 @@ struct scenario *what_if_scenario(struct store *store, const json_t *request, st
         return NULL;
     json_t *object = merged(base, request);
     struct scenario *scenario = scenario_from_json(object, err);
+    static const char place[] = UNNAMED_SCENARIO ":1: "; /* a form has no lines */
+    if (!scenario && starts_with(err->message, place))
+        memmove(err->message, err->message + strlen(place), strlen(err->message) - strlen(place) + 1);
     if (scenario && !check_allowed(scenario, base, err)) {
         scenario_free(scenario);
         scenario = NULL;
