@@ -146,6 +146,19 @@ static bool add_tiers(const struct evidence *evidence, const json_t *findings, j
     return true;
 }
 
+/* Whether it is worth naming. */
+static bool add_bubble(const struct evidence *evidence, json_t *busiest) {
+    const json_t *layout = result_json(evidence->result, "layout");
+    double share = evidence_share(evidence, result_number(evidence->result, "bubble_s"));
+    if (member_whole(layout, "pp") < 2 || share < WORTH_NAMING)
+        return false;
+    finding_say(finding_add(busiest, "bubble", "The pipeline bubble", share),
+                "idles the average chip for %s of the time, with %lld stages and %lld micro-batches.",
+                format_percent(share).text, member_whole(layout, "pp"),
+                member_whole(layout, "micro_batches"));
+    return true;
+}
+
 static bool anything_is_busy(const json_t *findings) {
     for (size_t i = 0; i < json_array_size(findings); i++)
         if (member_number(json_array_get(findings, i), "busy") >= MOSTLY_BUSY)
@@ -160,6 +173,7 @@ json_t *find_bottlenecks(const struct evidence *evidence, struct error *err) {
         add_binding_pool(evidence->result, findings, busiest);
     ok = ok && add_compute(evidence, findings, busiest, err) &&
          add_tiers(evidence, findings, busiest, err);
+    bool has_bubble = add_bubble(evidence, busiest);
     sort_by_member(busiest, "busy");
     json_array_extend(findings, busiest);
     json_decref(busiest);
@@ -168,7 +182,7 @@ json_t *find_bottlenecks(const struct evidence *evidence, struct error *err) {
         return NULL;
     }
     /* Synthetic traffic leaves links idle by offering little, not by waiting. */
-    if (evidence->span_s > 0 && !result_has(evidence->result, "offered") &&
+    if (evidence->span_s > 0 && !has_bubble && !result_has(evidence->result, "offered") &&
         !anything_is_busy(findings))
         finding_say(finding_add(findings, "waiting", "Waiting", 0),
                     "counts for much: no link or chip is busy half of the time. Latency, "

@@ -1,7 +1,9 @@
 /* finding.h - one thing that held a run up. It is an object:
  *
- *   kind   "cable", "chip" or "switch" for a fault; "pool", "straggler", "compute", "links" or
- * "waiting" name   such as "chip0-chip1" text   the rest of a sentence that starts with the name
+ *   kind   "cable", "chip" or "switch" for a fault; "pool", "straggler", "compute", "links",
+ *          "bubble" or "waiting"
+ *   name   such as "chip0-chip1"
+ *   text   the rest of a sentence that starts with the name
  *   busy   the share of the time in which it worked
  *   fault  the --fault behind it, if any
  *   link   the row of its busiest link, if it has one */

@@ -153,3 +153,11 @@ def test_runs_that_are_not_there(podsim):
     assert "no run 5" in podsim.error("explain 5")
     assert "no run 5" in podsim.error("explain 1 5")
     assert "one run or two" in podsim.error("explain 1 1 1")
+
+
+def test_a_pipeline_with_few_micro_batches_is_held_up_by_its_bubble(podsim):
+    podsim.run("train --model llama3-8b --system h100:8 --pp 8 --vpp 1 --batch 2 --micro-batch 1 --seq-len 16384")
+    findings = podsim.one("explain --no-what-if")["findings"]
+    bubble = next(each for each in findings if each["kind"] == "bubble")
+    # (stages - 1) / (micro-batches + stages - 1), for equal stages and a step that dwarfs the optimizer.
+    assert bubble["busy"] == pytest.approx(7 / 9, rel=0.05) and "waiting" not in [each["kind"] for each in findings]
