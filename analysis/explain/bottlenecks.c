@@ -152,10 +152,11 @@ static bool add_bubble(const struct evidence *evidence, json_t *busiest) {
     double share = evidence_share(evidence, result_number(evidence->result, "bubble_s"));
     if (member_whole(layout, "pp") < 2 || share < WORTH_NAMING)
         return false;
-    finding_say(finding_add(busiest, "bubble", "The pipeline bubble", share),
-                "idles the average chip for %s of the time, with %lld stages and %lld micro-batches.",
-                format_percent(share).text, member_whole(layout, "pp"),
-                member_whole(layout, "micro_batches"));
+    finding_say(
+        finding_add(busiest, "bubble", "The pipeline bubble", share),
+        "idles the average chip for %s of the time, with %lld stages and %lld micro-batches.",
+        format_percent(share).text, member_whole(layout, "pp"),
+        member_whole(layout, "micro_batches"));
     return true;
 }
 

@@ -264,8 +264,16 @@ def test_any_two_runs_are_set_side_by_side_and_compared_by_the_token(podsim, bro
     change = small["cost_per_million_tokens"] / large["cost_per_million_tokens"] - 1
     assert f"{change:+.1%} on run 1".replace("-", "−") in tile(browser, "Cost of a million tokens")
     assert "run 1" not in tile(browser, "Time of a step")
+    assert f"batch\t{large['batch']}\t{small['batch']}" in browser.text()
     browser.find(".table > button").click()
     assert re.search(r"Cost of a step \(USD\)\t\S+\t\S+\tother work", browser.text())
+
+
+def test_a_trace_on_more_ranks_is_other_work(podsim, browser):
+    for chips in (4, 8):
+        podsim.run("replay", ROOT / "examples/traces/data-parallel.yaml", f"--system torus:{chips}")
+    browser.open(report(podsim) + "#/run/2/1")
+    assert "run 1" not in tile(browser, "Cost")
 
 
 def test_no_curve_joins_unlike_work(podsim, browser):
@@ -321,6 +329,14 @@ def test_runs_of_the_first_release_have_an_answer_and_open(podsim, browser):
     for (study,) in podsim.query("SELECT study FROM runs GROUP BY study HAVING count(*) > 1"):
         browser.go(f"#/study/{study}")
         assert browser.card("Runs") and "undefined" not in browser.text() and browser.texts(".answer")
+
+
+def test_what_would_help_warns_that_the_run_has_changed(podsim, browser):
+    podsim.write("mine.yaml", "base: torus\n")
+    podsim.run("collective all-reduce --system mine.yaml:4 --size 1MiB")
+    podsim.write("mine.yaml", "base: torus\nlink: {latency: 5us}\n")
+    browser.open(report(podsim, "--explain"))
+    assert "comes out differently now" in browser.card("What would help").text
 
 
 def test_predicted_against_measured(podsim, browser):

@@ -200,12 +200,15 @@ interface Notes {
 interface WhatIf {
     change: string;
     speedup: number;
+    /** Where another layout then does better, with the further speedup. */
+    chosen_again?: { layout_options: string; speedup: number };
 }
 
 interface Explanation {
     figure: string;
     findings: Finding[];
     what_if: WhatIf[];
+    warnings?: string[];
 }
 
 interface RunSummary extends Run {

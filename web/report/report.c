@@ -97,7 +97,15 @@ static bool carry_on(const struct session *session, const struct error *err) {
 
 static bool add_explanation(struct session *session, struct store *store, json_t *detail,
                             struct error *err) {
+    struct warnings own = {0}, *all = session->warnings;
+    session->warnings = &own;
     struct result *explanation = explain_run(session, store, member_whole(detail, "id"), true, err);
+    session->warnings = all;
+    if (explanation)
+        result_give_warnings(explanation, &own);
+    for (size_t i = 0; i < own.count; i++)
+        warnings_add(all, "%s", own.messages[i]);
+    warnings_free(&own);
     if (!explanation)
         return carry_on(session, err);
     json_object_set(detail, "explanation", explanation->values);

@@ -144,9 +144,9 @@ static bool refuse_name(const struct scenario *scenario, const struct option *op
     struct arena arena = {0};
     const char *slash = strrchr(text, '/');
     struct suggestion suggestion = nearest_name(&arena, scenario, option, slash ? slash + 1 : text);
-    bool is_file = option->type != OPTION_PRESET ||
-                   (!is_hub_name(option, text) &&
-                    (looks_like_path(text) || option_names_file(option, text)));
+    bool is_file =
+        option->type != OPTION_PRESET ||
+        (!is_hub_name(option, text) && (looks_like_path(text) || option_names_file(option, text)));
     if (is_file)
         error_set(err, ERROR_INPUT,
                   "%s: a request cannot name a file; run it once from the command line, then "
@@ -232,7 +232,8 @@ struct scenario *what_if_scenario(struct store *store, const json_t *request, st
     struct scenario *scenario = scenario_from_json(object, err);
     static const char place[] = UNNAMED_SCENARIO ":1: "; /* a form has no lines */
     if (!scenario && starts_with(err->message, place))
-        memmove(err->message, err->message + strlen(place), strlen(err->message) - strlen(place) + 1);
+        memmove(err->message, err->message + strlen(place),
+                strlen(err->message) - strlen(place) + 1);
     if (scenario && !check_allowed(scenario, base, err)) {
         scenario_free(scenario);
         scenario = NULL;

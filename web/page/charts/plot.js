@@ -130,15 +130,15 @@ function legendOf(box, datasets) {
  * @param {number} index
  */
 function lookOf({ style, points }, index) {
+    const lap = Math.floor(index / CATEGORY_COUNT); // of the colours
     const own = STYLE_COLOURS[style];
     const colour = own ? themeColour(own) : categoryColour(index);
     return {
         borderColor: colour,
         backgroundColor: style === "dots" ? `${colour}b0` : colour,
         borderWidth: 2,
-        borderDash:
-            DASHES[style === "curve" ? Math.floor(index / CATEGORY_COUNT) : index % DASHES.length],
-        pointStyle: POINT_SHAPES[index % POINT_SHAPES.length],
+        borderDash: DASHES[style === "curve" ? lap : index % DASHES.length],
+        pointStyle: POINT_SHAPES[(index + lap) % POINT_SHAPES.length],
         pointHitRadius: 8,
         clip: 12,
         order: style === "dots" ? points.length : 0, // the few are drawn over the many

@@ -98,6 +98,12 @@ function formatMoney(amount) {
     return size >= LEAST_SPELT_OUT_MONEY ? amount.toPrecision(3) : amount.toExponential(2);
 }
 
+/** @param {number} percent */
+function formatPercent(percent) {
+    const rounded = Math.abs(percent) < 0.1 ? percent.toPrecision(1) : percent.toFixed(1);
+    return `${formatNumber(Number(rounded))}%`;
+}
+
 /**
  * @param {unknown} value
  * @param {Unit} unit
@@ -106,7 +112,7 @@ export function format(value, unit) {
     if (typeof value !== "number") return formatSetting(value);
     const span = unit === "seconds" && value >= 1 && LONG_SPANS.find(([below]) => value < below);
     if (span) return formatIn(value, span[1]);
-    if (unit === "fraction") return `${formatNumber(Number((100 * value).toFixed(1)))}%`;
+    if (unit === "fraction") return formatPercent(100 * value);
     return unit === "money" ? formatMoney(value) : formatIn(value, unitFor(value, unit));
 }
 

@@ -27,12 +27,12 @@ function workBehind({ command, scenario, result, option_values: values }, key) {
     if (!TOTALS.has(key)) return "";
     /** @type {Record<string, unknown[]>} */
     const sizes = {
-        collective: [result.size_bytes],
+        collective: [result.op, result.size_bytes],
         matmul: [result.m, result.k, result.n],
         train: [result.batch * (result.seq_len ?? 1)],
         infer: [result.requests, Math.round(result.output_tokens_per_s * result.time_s)],
         traffic: [result.injected],
-        replay: [scenario.trace],
+        replay: [scenario.trace, result.ranks],
         fleet: [result.time_s],
     };
     return String(sizes[command]);

@@ -38,6 +38,7 @@ export function picture(description, paint, heightFor) {
     }
 
     new ResizeObserver(redraw).observe(canvas);
+    redraw(); // in the first frame, which the observer would miss
     return { canvas, redraw };
 }
 

@@ -9,6 +9,8 @@ import { tierName } from "podsim/run/links.js";
 
 const MAX_ROWS = 16;
 const NODES_PER_PANEL = 16;
+const MOST_SMALL_PANELS = 16; // more would be all titles, so they are made wide
+const NODES_PER_WIDE_PANEL = 64;
 const TIER_HEIGHT_PX = 110;
 const ROW_HEIGHT_PX = 22;
 
@@ -47,7 +49,8 @@ function arrange(map, nodes) {
         return { rows, columns: perNode / rows, unit: nodes.noun, perUnit: perNode };
     }
     const rows = byNode ? perNode : 1;
-    const columns = Math.min(cells / rows, NODES_PER_PANEL);
+    const isLarge = cells / rows > MOST_SMALL_PANELS * NODES_PER_PANEL;
+    const columns = Math.min(cells / rows, isLarge ? NODES_PER_WIDE_PANEL : NODES_PER_PANEL);
     return {
         rows,
         columns,

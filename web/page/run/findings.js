@@ -2,7 +2,9 @@
 
 import { bars } from "podsim/charts/bars.js";
 import { button, card, code, element, fill, note } from "podsim/core/dom.js";
+import { capitalised, format } from "podsim/core/format.js";
 import { isLive } from "podsim/core/source.js";
+import { warning } from "podsim/core/wording.js";
 import { jobPanel } from "podsim/live/job.js";
 
 /**
@@ -28,13 +30,22 @@ function findingsCard({ command }, findings, hint) {
 }
 
 /** @param {Explanation} explanation */
-function gains({ figure, what_if: trials }) {
+function gains({ figure, what_if: trials, warnings = [] }) {
+    const layouts = trials.map(
+        ({ change, chosen_again: again }) =>
+            again &&
+            note(
+                `${capitalised(change)}: another layout then adds ${format(again.speedup - 1, "fraction")}, with ${again.layout_options}.`,
+            ),
+    );
     return [
+        ...warnings.map((text) => warning(text)),
         bars(
             { label: figure === "goodput" ? "Gain in goodput" : "Gain in speed", unit: "fraction" },
             trials.map(({ change, speedup }) => [change, speedup - 1]),
         ),
         note("Each change was simulated."),
+        ...layouts,
     ];
 }
 

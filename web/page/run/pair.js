@@ -2,6 +2,7 @@
 
 import { chooser, controls, note, wideCard } from "podsim/core/dom.js";
 import { formatFigure, numericFiguresOf } from "podsim/core/fields.js";
+import { format } from "podsim/core/format.js";
 import { changeBetween, isLikeWithLike } from "podsim/core/likeness.js";
 import {
     describe,
@@ -15,6 +16,8 @@ import { column, table } from "podsim/core/table.js";
 import { WARNING_SIGN } from "podsim/core/wording.js";
 
 const FIGURES_AT_FIRST = 8;
+/** These can differ without being asked to. */
+const SIZES = ["chips", "batch", "ranks"];
 
 /** @param {Run} run */
 function nameOf(run) {
@@ -61,16 +64,25 @@ export function pairCard(catalog, run, base) {
         base: settingOf(base, option),
         run: settingOf(run, option),
     }));
+    for (const name of SIZES.filter((key) => !options.some((option) => option.name === key)))
+        if (run.result[name] !== base.result[name])
+            options.push({
+                name,
+                base: format(base.result[name], "count"),
+                run: format(run.result[name], "count"),
+            });
     if (layoutOf(run) !== layoutOf(base))
         options.push({ name: "layout", base: layoutOf(base), run: layoutOf(run) });
-    const figures = numericFiguresOf(catalog, [run, base]).map((field) => ({
-        name: field.label,
-        base: formatFigure(base, field),
-        run: formatFigure(run, field),
-        change: isLikeWithLike(pair, field.key)
-            ? changeBetween(run, base, field.key)
-            : "other work",
-    }));
+    const figures = numericFiguresOf(catalog, [run, base])
+        .filter(({ key }) => !SIZES.includes(key))
+        .map((field) => ({
+            name: field.label,
+            base: formatFigure(base, field),
+            run: formatFigure(run, field),
+            change: isLikeWithLike(pair, field.key)
+                ? changeBetween(run, base, field.key)
+                : "other work",
+        }));
     const made = wideCard(
         `Beside run ${base.id}`,
         table(

@@ -101,7 +101,7 @@ export function studyWarnings(runs) {
         .sort((a, b) => Number(!a.shortfall) - Number(!b.shortfall))
         .flatMap((run) => {
             const texts = warningsOf(run).filter((text) => !shared.includes(text));
-            if (texts.length === 0 && run.shortfall) texts.push(run.shortfall);
+            if (texts.length === 0 && run.shortfall) texts.push(`the system ${run.shortfall}`);
             return texts.map((text) => ({ run, text }));
         });
     const own = [...groupBy(said, ({ text }) => text)].map(([text, members]) =>
