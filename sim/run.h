@@ -64,6 +64,7 @@ struct run_options {
     bool fold;
 
     enum fidelity fidelity;
+    bool yields_to_flows;          /* chunks do if they turn out slow; set by run_settle_auto() */
     const struct traffic *traffic; /* with packets and an empty program: what the chips send */
 
     /* When positive, a run on one rank fails as soon as it is on course to take longer than so
@@ -146,8 +147,10 @@ void run_free(struct run *run);
 /* What FIDELITY_AUTO takes. */
 enum fidelity run_auto_fidelity(const struct fabric *fabric, const struct program *program);
 
-/* About how many hops run_simulate would take by default, or the like in other work. */
-double run_estimate_hops(const struct fabric *fabric, const struct program *program);
+/* Have `options` ask for that, so that run_simulate() need not choose again. Returns about how many
+ * hops the run takes, or the like in other work. */
+double run_settle_auto(const struct fabric *fabric, const struct program *program,
+                       struct run_options *options);
 
 /* The same on every rank. */
 const struct run_totals *run_totals(const struct run *run);

@@ -46,10 +46,9 @@ static enum fidelity trial_fidelity(const struct fabric *fabric, const struct pr
     struct effort flows =
         effort_of(fabric, program, &(struct run_options){.fidelity = FIDELITY_FLOW}, 1);
     *work = FLOW_WORK + FLOW_HOP_WORK * flows.hops + FLOW_OP_WORK * flows.ops;
-    if (run_auto_fidelity(fabric, program) == FIDELITY_FLOW)
-        return FIDELITY_FLOW;
-    double chunk_work = run_estimate_hops(fabric, program) + flows.ops;
-    if (!is_exact && chunk_work > EXACTNESS_WORTH * *work)
+    struct run_options chosen = {0};
+    double chunk_work = run_settle_auto(fabric, program, &chosen) + flows.ops;
+    if (chosen.fidelity == FIDELITY_FLOW || (!is_exact && chunk_work > EXACTNESS_WORTH * *work))
         return FIDELITY_FLOW;
     *work = chunk_work;
     return FIDELITY_CHUNK;

@@ -106,9 +106,9 @@ bool simulate_at(struct session *session, struct result *result, struct program 
         options.timeline_chip_count =
             timeline_choose_chips(result->machine->fabric, program, timeline_chips);
     }
-    if (session->before_flows &&
-        (options.fidelity == FIDELITY_AUTO ? run_auto_fidelity(result->machine->fabric, program)
-                                           : options.fidelity) == FIDELITY_FLOW)
+    if (options.fidelity == FIDELITY_AUTO)
+        run_settle_auto(result->machine->fabric, program, &options);
+    if (session->before_flows && options.fidelity == FIDELITY_FLOW)
         session->before_flows(session->flows_context, result);
     struct run *run = simulate_with(session, result->machine, program, &options, err);
     if (!run) {

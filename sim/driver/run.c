@@ -33,18 +33,15 @@
 
 const char *const fidelity_names[FIDELITY_COUNT] = {"chunk", "packet", "flow", "auto"};
 
-static struct coordinates choose_fold(const struct fabric *fabric, const struct program *program,
-                                      bool fold) {
-    return fold && !fabric->healthy_ops
-               ? symmetry_folded_coordinates(program_symmetry(program), fabric)
-               : (struct coordinates){0};
-}
-
 /* Packets fold only where no link is shared by several chips of a class. */
-static bool may_fold(const struct fabric *fabric, const struct run_options *options) {
+static struct coordinates choose_fold(const struct fabric *fabric, const struct program *program,
+                                      const struct run_options *options) {
     bool has_switches = fabric->nodes > fabric->chips;
-    return options->fold && !options->traffic &&
-           !(options->fidelity == FIDELITY_PACKET && has_switches);
+    bool may_fold = options->fold && !fabric->healthy_ops && !options->traffic &&
+                    options->fidelity != FIDELITY_FLOW &&
+                    !(options->fidelity == FIDELITY_PACKET && has_switches);
+    return may_fold ? symmetry_folded_coordinates(program_symmetry(program), fabric)
+                    : (struct coordinates){0};
 }
 
 static int64_t choose_window_ps(const struct engine *engine) {
@@ -194,6 +191,54 @@ static struct run *run_new(const struct fabric *fabric, const struct program *pr
     return run;
 }
 
+/* Collective. `gave_up` is set alike on all ranks. */
+static struct run *simulate_on_first_rank(const struct fabric *fabric,
+                                          const struct program *program,
+                                          const struct run_options *options, bool *gave_up,
+                                          struct error *err) {
+    struct coordinates folded = choose_fold(fabric, program, options);
+    struct effort effort = effort_of(fabric, program, options, coordinates_size(&folded));
+    *gave_up = false;
+    if (!effort_check(effort, options, 1, err))
+        return NULL;
+    struct run *run = run_new(fabric, program, options, NULL, effort.hops);
+    if (play_on_first_rank(run, &folded, err))
+        return run;
+    int64_t any_gave_up = run->engine.gave_up;
+    ranks_max(options->ranks, &any_gave_up, 1);
+    *gave_up = any_gave_up;
+    run_free(run);
+    return NULL;
+}
+
+/* Collective. `leaves_it` is set, alike on all ranks, where rank 0 had better make the run alone.
+ */
+static struct run *simulate_on_all_ranks(const struct fabric *fabric, const struct program *program,
+                                         const struct run_options *options, bool *leaves_it,
+                                         struct error *err) {
+    uint32_t launched = ranks_count(options->ranks);
+    struct coordinates folded = choose_fold(fabric, program, options);
+    /* Rank 0 makes a folded run by itself, so folding must save more than the ranks would. */
+    *leaves_it = coordinates_size(&folded) >= launched;
+    if (*leaves_it)
+        return NULL;
+    struct effort alone = effort_of(fabric, program, options, coordinates_size(&folded));
+    struct effort full = folded.count ? effort_of(fabric, program, options, 1) : alone;
+    if (!effort_check(full, options, launched, err))
+        return NULL;
+    struct run *run = run_new(fabric, program, options, options->ranks, full.hops);
+    struct engine *engine = &run->engine;
+    if (effort_check(alone, options, 1, &(struct error){0}) && !ranks_always_spread())
+        engine->should_give_up = ranks_do_not_pay;
+    engine->check_every_syncs = (uint64_t)fmax(
+        MIN_SYNCS_BETWEEN_CHECKS, SHARE_BETWEEN_CHECKS * full.hops / hops_to_pay_a_sync(engine));
+    if (play(run, &(struct coordinates){0}, err))
+        return run;
+    *leaves_it = engine->gave_up || engine->restart == RESTART_ON_ONE_RANK;
+    run_free(run);
+    return NULL;
+}
+
 static struct run *simulate_messages(const struct fabric *fabric, const struct program *program,
                                      const struct run_options *options, struct error *err) {
     if (options->fidelity == FIDELITY_PACKET && fabric->chips > MAX_PACKET_CHIPS) {
@@ -201,34 +246,11 @@ static struct run *simulate_messages(const struct fabric *fabric, const struct p
                   options->traffic ? "a smaller system" : "--network chunk");
         return NULL;
     }
-    uint32_t launched = ranks_count(options->ranks);
-    struct coordinates folded = choose_fold(fabric, program, may_fold(fabric, options));
-    struct effort alone = effort_of(fabric, program, options, coordinates_size(&folded));
-    bool fits_one_rank = effort_check(alone, options, 1, err);
-    /* Rank 0 makes a folded run by itself, so folding must save more than the ranks would. */
-    if (coordinates_size(&folded) < launched) {
-        struct effort full = folded.count ? effort_of(fabric, program, options, 1) : alone;
-        if (!effort_check(full, options, launched, err))
-            return NULL;
-        struct run *run = run_new(fabric, program, options, options->ranks, full.hops);
-        struct engine *engine = &run->engine;
-        if (fits_one_rank && !ranks_always_spread())
-            engine->should_give_up = ranks_do_not_pay;
-        engine->check_every_syncs =
-            (uint64_t)fmax(MIN_SYNCS_BETWEEN_CHECKS,
-                           SHARE_BETWEEN_CHECKS * full.hops / hops_to_pay_a_sync(engine));
-        if (play(run, &(struct coordinates){0}, err))
-            return run;
-        bool gave_up = engine->gave_up || engine->restart == RESTART_ON_ONE_RANK;
-        run_free(run);
-        if (!gave_up)
-            return NULL;
-    }
-    struct run *run = fits_one_rank ? run_new(fabric, program, options, NULL, alone.hops) : NULL;
-    if (run && play_on_first_rank(run, &folded, err))
-        return run;
-    run_free(run);
-    return NULL;
+    bool is_left = true, gave_up;
+    struct run *run = ranks_count(options->ranks) > 1
+                          ? simulate_on_all_ranks(fabric, program, options, &is_left, err)
+                          : NULL;
+    return is_left ? simulate_on_first_rank(fabric, program, options, &gave_up, err) : run;
 }
 
 static bool is_quick(struct effort effort) {
@@ -238,7 +260,7 @@ static bool is_quick(struct effort effort) {
 /* The fidelity that `auto` stands for, and what that takes. */
 static enum fidelity choose_fidelity(const struct fabric *fabric, const struct program *program,
                                      struct effort *effort) {
-    struct coordinates folded = choose_fold(fabric, program, true);
+    struct coordinates folded = choose_fold(fabric, program, &(struct run_options){.fold = true});
     *effort = effort_of(fabric, program, &(struct run_options){0}, coordinates_size(&folded));
     if (is_quick(*effort))
         return FIDELITY_CHUNK;
@@ -255,31 +277,21 @@ enum fidelity run_auto_fidelity(const struct fabric *fabric, const struct progra
     return choose_fidelity(fabric, program, &effort);
 }
 
-double run_estimate_hops(const struct fabric *fabric, const struct program *program) {
-    struct effort effort;
-    choose_fidelity(fabric, program, &effort);
-    return effort.hops;
+/* A transfer between neighbours meets others after all where it crosses switches or detours. */
+static bool may_share_links(const struct fabric *fabric, const struct program *program,
+                            const struct run_options *options) {
+    enum link_rule rule = link_rule_for(fabric, program, options);
+    bool has_long_routes = fabric->nodes > fabric->chips || fabric_has_detours(fabric);
+    return rule == LINKS_FAIR || (rule == LINKS_QUEUE_TO_NEIGHBOURS && has_long_routes);
 }
 
-/* Collective. `gave_up` is set alike on all ranks. */
-static struct run *simulate_on_first_rank(const struct fabric *fabric,
-                                          const struct program *program,
-                                          const struct run_options *options, bool *gave_up,
-                                          struct error *err) {
-    struct coordinates folded =
-        choose_fold(fabric, program, options->fold && options->fidelity != FIDELITY_FLOW);
-    struct effort effort = effort_of(fabric, program, options, coordinates_size(&folded));
-    *gave_up = false;
-    if (!effort_check(effort, options, 1, err))
-        return NULL;
-    struct run *run = run_new(fabric, program, options, NULL, effort.hops);
-    if (play_on_first_rank(run, &folded, err))
-        return run;
-    int64_t any_gave_up = run->engine.gave_up;
-    ranks_max(options->ranks, &any_gave_up, 1);
-    *gave_up = any_gave_up;
-    run_free(run);
-    return NULL;
+double run_settle_auto(const struct fabric *fabric, const struct program *program,
+                       struct run_options *options) {
+    struct effort effort;
+    options->fidelity = choose_fidelity(fabric, program, &effort);
+    options->yields_to_flows = options->fidelity == FIDELITY_CHUNK && is_quick(effort) &&
+                               may_share_links(fabric, program, options);
+    return effort.hops;
 }
 
 static struct run *simulate_flows(const struct fabric *fabric, const struct program *program,
@@ -295,7 +307,6 @@ static struct run *simulate_flows(const struct fabric *fabric, const struct prog
  */
 static struct run *simulate_quickly(const struct fabric *fabric, const struct program *program,
                                     struct run_options options, struct error *err) {
-    options.fidelity = FIDELITY_CHUNK;
     struct run_options trial = options;
     trial.fold = true;
     trial.most_hops = MOST_HOPS_FOR_AUTO;
@@ -310,24 +321,13 @@ static struct run *simulate_quickly(const struct fabric *fabric, const struct pr
     return simulate_messages(fabric, program, &options, err);
 }
 
-/* A transfer between neighbours meets others after all where it crosses switches or detours. */
-static bool may_share_links(const struct fabric *fabric, const struct program *program,
-                            const struct run_options *options) {
-    enum link_rule rule = link_rule_for(fabric, program, options);
-    bool has_long_routes = fabric->nodes > fabric->chips || fabric_has_detours(fabric);
-    return rule == LINKS_FAIR || (rule == LINKS_QUEUE_TO_NEIGHBOURS && has_long_routes);
-}
-
 struct run *run_simulate(const struct fabric *fabric, const struct program *program,
                          const struct run_options *options, struct error *err) {
     struct run_options chosen = *options;
-    if (options->fidelity == FIDELITY_AUTO) {
-        struct effort effort;
-        chosen.fidelity = choose_fidelity(fabric, program, &effort);
-        if (chosen.fidelity == FIDELITY_CHUNK && is_quick(effort) &&
-            may_share_links(fabric, program, &chosen))
-            return simulate_quickly(fabric, program, chosen, err);
-    }
+    if (chosen.fidelity == FIDELITY_AUTO)
+        run_settle_auto(fabric, program, &chosen);
+    if (chosen.yields_to_flows)
+        return simulate_quickly(fabric, program, chosen, err);
     return chosen.fidelity == FIDELITY_FLOW ? simulate_flows(fabric, program, chosen, err)
                                             : simulate_messages(fabric, program, &chosen, err);
 }
