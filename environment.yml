@@ -17,3 +17,4 @@ dependencies:
   - protobuf-c
   - yajl
   - expat
+  - python
