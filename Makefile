@@ -26,8 +26,8 @@ is_silent := $(findstring s,$(firstword -$(MAKEFLAGS)))
 .SECONDARY:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
-# `$(call step,CC,file) command` prints "  CC    file" in place of the command, unless V is set.
-step = $(if $(V),,@$(if $(is_silent),,printf '  %-6s %s\n' $(1) $(2);))
+# `$(call step,CC,file) command` prints "  CC      file" in place of the command, unless V is set.
+step = $(if $(V),,@$(if $(is_silent),,printf '  %-7s %s\n' $(1) $(2);))
 
 files_under = $(sort $(shell find $(wildcard $(1)) -type f -not -name '.*' -not -name '*~' $(2)))
 

@@ -2,19 +2,26 @@
 # The program and the library hold all their data.
 
 PREFIX ?= /usr/local
+# Not every shell expands the ~ of PREFIX=~/.local, and the pkg-config file needs a whole path.
+override PREFIX := $(if $(PREFIX),$(shell realpath -ms '$(patsubst ~/%,$(HOME)/%,$(PREFIX))'))
 LDCONFIG ?= ldconfig
 DEB_FOLDER ?= $(BUILD)
-MANUAL_FILES := $(wildcard README.md LICENSE measurements/README.md) \
+MANUAL_FILES := $(wildcard README.md CHANGELOG.md LICENSE measurements/README.md) \
     $(call files_under,docs examples)
 MAN_PAGE := share/man/man1/podsim.1
 COMPLETION := share/bash-completion/completions/podsim
 PKG_CONFIG_FILE := lib/pkgconfig/podsim.pc
 INSTALLED_FILES = bin/podsim $(MAN_PAGE) $(COMPLETION) include/podsim.h lib/$(SONAME) \
     lib/libpodsim.so $(PKG_CONFIG_FILE)
+# A prefix with a Python of its own, such as a conda environment, gets the module for that one.
+has_python = $(and $(filter file,$(origin PYTHON)),$(shell command -v '$(PREFIX)/bin/python3'))
+MODULE_PYTHON = $(if $(has_python),'$(PREFIX)/bin/python3',$(PYTHON))
 # Within PREFIX. A host without Python gets Debian's.
-PYTHON_FOLDER ?= $(or $(shell $(PYTHON) mk/python_folder.py '$(PREFIX)'),lib/python3/dist-packages)
+PYTHON_FOLDER ?= $(call once,PYTHON_FOLDER,$(or \
+    $(shell $(MODULE_PYTHON) mk/python_folder.py '$(PREFIX)'),lib/python3/dist-packages))
 
 .PHONY: install uninstall deb
+$(if $(V),,.SILENT: install deb)
 
 space := $() $()
 
@@ -33,13 +40,13 @@ define install_under
 	    mk/podsim.pc.in >'$(1)/$(PKG_CONFIG_FILE)'
 	install -D -m 644 -t '$(1)/$(PYTHON_FOLDER)/podsim' $(MODULE_FILES)
 	ln -sfr '$(1)/lib/$(SONAME)' '$(1)/$(PYTHON_FOLDER)/podsim/libpodsim.so'
-	@for file in $(MANUAL_FILES); do \
+	for file in $(MANUAL_FILES); do \
 	    install -D -m $$([ -x $$file ] && echo 755 || echo 644) $$file \
 	        '$(1)/share/doc/podsim/'$$file || exit; done
 endef
 
 install: all
-	$(call install_under,$(DESTDIR)$(PREFIX))
+	$(call step,INSTALL,'$(DESTDIR)$(PREFIX)') $(call install_under,$(DESTDIR)$(PREFIX))
 	-[ -n '$(DESTDIR)' ] || [ "$$(id -u)" != 0 ] || $(LDCONFIG)
 
 uninstall:
@@ -50,5 +57,5 @@ deb: override PREFIX = /usr
 deb: override PYTHON_FOLDER = lib/python3/dist-packages
 deb: all
 	rm -rf '$(DEB_FOLDER)/deb'
-	$(call install_under,$(DEB_FOLDER)/deb/debian/podsim/usr)
+	$(call step,DEB,'$(DEB_FOLDER)') $(call install_under,$(DEB_FOLDER)/deb/debian/podsim/usr)
 	mk/deb.sh '$(DEB_FOLDER)/deb'

@@ -60,6 +60,13 @@ def test_the_manuals_c_program_builds_against_the_installed_library(tmp_path):
     assert json.loads(reply)["result"]["chips"] == 64
 
 
+def test_a_prefix_under_home_with_a_python_of_its_own(tmp_path):
+    output_of(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    make("install", f"HOME={tmp_path}", "PREFIX=~/env/", "LDCONFIG=true")
+    assert check_module(tmp_path / "env/bin/python3").startswith(str(tmp_path))
+    assert (tmp_path / "env/lib/pkgconfig/podsim.pc").read_text().startswith(f"prefix={tmp_path}/env\n")
+
+
 def test_pip_installs_into_a_bare_environment_with_no_index(tmp_path):
     """tests/fresh-debian does so from a git URL, which builds everything again."""
     output_of(sys.executable, "-m", "venv", "--without-pip", tmp_path)
