@@ -31,7 +31,9 @@ static double arrival_rate_per_s(const struct question *question, struct request
         return INFINITY;
     if (!asked->count)
         return asked->rate_per_s / LEAST_DEFAULT_SPAN;
-    requests_generate(list, asked->count, asked->burstiness, question->machine.seed);
+    if (!requests_generate(list, asked->count, asked->burstiness, question->machine.seed,
+                           &(struct error){0}))
+        return INFINITY;
     return (double)list->count * asked->rate_per_s / requests_span_s(list);
 }
 

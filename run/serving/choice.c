@@ -10,7 +10,6 @@
 #include <stdlib.h>
 
 enum {
-    SAMPLED_REPLICAS = 8, /* of a larger deployment, which stand for all */
     MOST_MOVES = 8,
     RIVALS_TUNED = 4, /* other layouts, which are tried with limits like the winner's */
     LEAST_STEP_TOKENS = 128,
@@ -47,19 +46,6 @@ struct serving_contest {
     LIST_OF(struct serving_entry) entries;
 };
 
-static double shortfall(const struct inference *trial) {
-    struct latency_targets targets = trial->asked->targets;
-    const double limits_s[] = {
-        [WAIT_FIRST_TOKEN] = targets.ttft_s, [WAIT_PER_TOKEN] = targets.tpot_s};
-    double product = 1;
-    for (enum wait wait = 0; wait < COUNT_OF(limits_s); wait++)
-        if (limits_s[wait] > 0)
-            product *= fmax(1, wait_distribution(&trial->service, &trial->load, wait)
-                                       .percentile_s[TAIL_PERCENTILE] /
-                                   limits_s[wait]);
-    return product;
-}
-
 static double latency_figure(struct inference *trial, struct service_tally *tally) {
     struct error ignored;
     if (!inference_offer_load(trial, &ignored))
@@ -68,43 +54,31 @@ static double latency_figure(struct inference *trial, struct service_tally *tall
     if (trial->overloaded && trial->kind == LOAD_OPEN) /* far worse than any that keeps up */
         return pow(MISSED_TARGET_PENALTY, 4) * trial->rate_per_s / capacity->rate_per_s *
                trial->requests.pattern.output_tokens;
-    if (!service_simulate(&trial->service, &trial->server, &trial->load, trial->session, &ignored))
+    if (!service_simulate(&trial->service, &trial->simulated, &trial->load, trial->session,
+                          &ignored))
         return NAN;
-    service_count(tally, &trial->service, &trial->server, &trial->load);
-    tally->peak_running = trial->service.pools[POOL_MAIN].peak_running;
-    double missed_by = shortfall(trial);
-    return wait_distribution(&trial->service, &trial->load, WAIT_WHOLE).mean_s *
+    service_count(tally, &trial->service, &trial->simulated, &trial->load);
+    tally->peak_batch = service_peak_batch(&trial->service, &trial->simulated);
+    struct target_use use = use_of_targets(&trial->service, &trial->load, trial->asked->targets);
+    double missed_by = fmax(1, use.ttft) * fmax(1, use.tpot);
+    return wait_mean_s(&trial->service, &trial->load, WAIT_WHOLE) *
            (missed_by > 1 || trial->overloaded ? MISSED_TARGET_PENALTY * missed_by : 1);
 }
 
-/* `share` is that of the deployment's replicas which the trial has. */
-static double rate_figure(struct inference *trial, double estimate, double bar, double share,
+static double rate_figure(struct inference *trial, double estimate, double bar,
                           struct service_tally *tally) {
     struct open_load open = inference_open_load(trial);
     double rate_per_s = trial->capacity.rate_per_s;
     if (!serving_has_targets(trial->asked) || isinf(open.log_rate_per_s))
-        return share / rate_per_s;
-    struct rate_hint hint = {share / (isfinite(bar) ? bar : estimate), isfinite(bar)};
-    if (!highest_rate_near(&trial->server, &open, hint, trial->session, &rate_per_s, tally,
-                           &(struct error){0}))
+        return 1 / rate_per_s;
+    struct rate_hint hint = {1 / (isfinite(bar) ? bar : estimate), isfinite(bar)};
+    if (!highest_rate(&trial->server, &open, hint, trial->session, &rate_per_s, tally,
+                      &(struct error){0}))
         return NAN;
     if (rate_per_s > 0)
-        return share / rate_per_s;
-    return isfinite(bar)
-               ? fmax(estimate, LOSERS_FIGURE * bar)
-               : fmax(estimate, share / trial->capacity.rate_per_s) / LEAST_SHARE_OF_CAPACITY;
-}
-
-/* Made-up requests that come at a rate are shared evenly, so some replicas can stand for all. */
-static double sample_replicas(struct inference *trial, struct serving_question *asked) {
-    struct serving_pool *pool = &trial->server.pools[POOL_MAIN];
-    if (trial->kind != LOAD_OPEN || asked->count > 0 || server_is_split(&trial->server) ||
-        pool->replicas <= SAMPLED_REPLICAS)
-        return 1;
-    double share = (double)SAMPLED_REPLICAS / pool->replicas;
-    pool->replicas = SAMPLED_REPLICAS;
-    asked->rate_per_s *= share;
-    return share;
+        return 1 / rate_per_s;
+    return isfinite(bar) ? fmax(estimate, LOSERS_FIGURE * bar)
+                         : fmax(estimate, 1 / trial->capacity.rate_per_s) / LEAST_SHARE_OF_CAPACITY;
 }
 
 static bool open_server(struct serving_contest *serving, struct serving_entry *base,
@@ -112,8 +86,12 @@ static bool open_server(struct serving_contest *serving, struct serving_entry *b
     if (base->server.pools[POOL_MAIN].deployment)
         return true;
     *work += SERVER_WORK + SERVER_CHIP_WORK * serving->job.machine->chips;
-    return server_open(&base->server, &serving->arena, &serving->job, question, alone,
-                       &(struct error){0});
+    if (!server_open(&base->server, &serving->arena, &serving->job, question, alone,
+                     &(struct error){0}))
+        return false;
+    for (enum pool_role role = 0; role < server_pool_count(&base->server); role++)
+        step_times_from_few(base->server.pools[role].times);
+    return true;
 }
 
 static void simulate_entry(void *context, struct contest_heat *heat, struct session *alone) {
@@ -133,26 +111,21 @@ static void simulate_entry(void *context, struct contest_heat *heat, struct sess
                               .kind = infer->kind,
                               .requests = infer->requests};
     trial.server.policy = batching_policy_of(&infer->stack, trial.asked);
-    double share = sample_replicas(&trial, &question.serving);
     struct service_tally tally = {0};
     if (!capacity_measure(&trial.server, &trial.requests, alone, &trial.capacity,
                           &(struct error){0}))
         return;
-    if (server_is_split(&trial.server))
-        inference_sample_replicas(&trial, question.serving.rate_per_s > 0
-                                              ? question.serving.rate_per_s
-                                              : trial.capacity.rate_per_s);
     bool makes_requests = trial.kind != LOAD_LOG;
     if (makes_requests)
         trial.requests = (struct request_list){.pattern = infer->requests.pattern,
                                                .length_spread = infer->requests.length_spread};
     heat->figure = question_seeks_rate(&question)
-                       ? rate_figure(&trial, entry->candidate.estimate, heat->bar, share, &tally)
+                       ? rate_figure(&trial, entry->candidate.estimate, heat->bar, &tally)
                        : latency_figure(&trial, &tally);
-    const struct deployment *deployment = inference_deployment(&trial);
-    entry->peak_batch = (double)tally.peak_running / deployment->groups / deployment->job.layout.pp;
-    heat->work += tally.work + capacity_work(&trial.capacity, &trial.server);
+    entry->peak_batch = tally.peak_batch;
+    heat->work += tally.work + capacity_work(&trial.capacity);
     service_free(&trial.service);
+    arena_free(&trial.arena);
     if (makes_requests)
         requests_free(&trial.requests);
 }

@@ -1,7 +1,9 @@
 /* infer.c - the `infer` command: measure the capacity, settle the load, and serve it. */
 #include "run/serving/infer.h"
 
+#include "base/integers.h"
 #include "run/serving/candidates.h"
+#include "run/serving/sample.h"
 #include "run/simulate/simulate.h"
 
 #include <math.h>
@@ -12,16 +14,12 @@ static const double CLOSED_LOOP_ROUNDS = 128;
  * as short as published benchmarks are. */
 static const double MOST_CLOSED_REQUESTS = 1e4, MOST_CLOSED_REQUESTS_FOR_TARGETS = 2e5;
 
+enum {
+    MOST_WHOLE_CLOSED_REQUESTS = 100000 /* a longer loop may be sampled */
+};
+
 /* Past this share of the capacity, queues settle too slowly for a default count. */
 static const double NEAR_CAPACITY = 0.95;
-
-/* Of many replicas, as many are simulated as have so many requests in progress, and no fewer than
- * leave the router a wide choice. */
-static const double SAMPLED_ROUND_REQUESTS = 2500, LEAST_SAMPLED_REPLICAS = 8;
-static const double LEAST_UNEVEN_REPLICAS = 128; /* where jitter makes each differ */
-/* A sample's prefill pool has at least this much of its due. It cannot load shared links as the
- * whole does, so those must be idle: at no more than that share of their capacity. */
-static const double POOL_PROPORTION = 0.99, IDLE_LINKS = 0.5;
 
 static size_t closed_count(const struct inference *infer, double concurrency) {
     if (infer->asked->count > 0)
@@ -63,33 +61,7 @@ struct open_load inference_open_load(struct inference *infer) {
         .seed = infer->question->machine.seed,
         .targets = infer->asked->targets,
         .capacity = &infer->capacity,
-        .left_out = infer->left_out,
     };
-}
-
-/* The fewest of `all` decoding replicas, from `least` on, that a whole number of the prefill pool's
- * can feed as it feeds all. */
-static double in_proportion(double least, double all, double prefill) {
-    while (least < all && floor(least * prefill / all) < POOL_PROPORTION * least * prefill / all)
-        least++;
-    return least;
-}
-
-void inference_sample_replicas(struct inference *infer, double rate_per_s) {
-    struct serving_pool *pools = infer->server.pools;
-    bool is_split = server_is_split(&infer->server);
-    if (infer->kind != LOAD_OPEN || infer->asked->count > 0)
-        return;
-    struct open_load open = inference_open_load(infer);
-    double all = pools[POOL_MAIN].deployment->replicas;
-    double prefill = is_split ? pools[POOL_PREFILL].deployment->replicas : 0;
-    double enough = fmax(infer->server.is_healthy ? LEAST_SAMPLED_REPLICAS : LEAST_UNEVEN_REPLICAS,
-                         ceil(all * SAMPLED_ROUND_REQUESTS / open_load_round(&open, rate_per_s)));
-    enough = in_proportion(enough, all, prefill);
-    double sampled = 2 * enough <= all ? enough : all;
-    pools[POOL_MAIN].replicas = (uint32_t)sampled;
-    pools[POOL_PREFILL].replicas = (uint32_t)(sampled * prefill / all);
-    infer->left_out = 1 - sampled / all;
 }
 
 static bool seek_highest_rate(struct inference *infer, const struct session *session,
@@ -99,7 +71,8 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
         warnings_add(session->warnings, "all requests arrive at once, so there is no highest rate");
         return true;
     }
-    if (!highest_rate(&infer->server, &open, session, &infer->max_rate_per_s, err))
+    if (!highest_rate(&infer->server, &open, (struct rate_hint){INFINITY}, session,
+                      &infer->max_rate_per_s, &(struct service_tally){0}, err))
         return false;
     size_t count = infer->kind == LOAD_LOG ? infer->requests.count : open.count;
     if (count && (double)count < LEAST_ROUNDS * open_load_round(&open, infer->max_rate_per_s))
@@ -113,16 +86,27 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
     return true;
 }
 
-static void offer_closed_load(struct inference *infer) {
-    size_t concurrency = infer->asked->concurrency > 0 ? infer->asked->concurrency : 1;
-    requests_generate(&infer->requests, closed_count(infer, (double)concurrency), 0,
-                      infer->question->machine.seed);
-    infer->load = (struct offered_load){
-        .requests = infer->requests.at, .count = infer->requests.count, .concurrency = concurrency};
-    if (infer->requests.count < concurrency)
+static bool offer_closed_load(struct inference *infer, struct error *err) {
+    size_t clients = infer->asked->concurrency > 0 ? infer->asked->concurrency : 1;
+    size_t count = closed_count(infer, (double)clients);
+    if (count < clients)
         warnings_add(infer->session->warnings,
                      "--count is below --concurrency, so only %s requests are ever in progress",
-                     format_count(infer->requests.count).text);
+                     format_count(count).text);
+    infer->simulated = infer->server;
+    if (!infer->asked->count && count > MOST_WHOLE_CLOSED_REQUESTS) {
+        if (!server_sample(&infer->simulated, &infer->arena, &infer->server, &infer->capacity,
+                           (double)clients, err))
+            return false;
+        size_t rounds = count / clients;
+        clients = divide_up(clients * pool_caches(&infer->simulated.pools[POOL_MAIN]),
+                            pool_caches(&infer->server.pools[POOL_MAIN]));
+        count = rounds * clients;
+    }
+    if (!requests_generate(&infer->requests, count, 0, infer->question->machine.seed, err))
+        return false;
+    infer->load = (struct offered_load){infer->requests.at, count, .concurrency = clients};
+    return true;
 }
 
 static void judge_rate(struct inference *infer) {
@@ -147,7 +131,9 @@ static bool offer_timed_load(struct inference *infer, struct error *err) {
     infer->rate_per_s = inference_offered_per_s(infer);
     if (infer->rate_per_s == 0)
         infer->rate_per_s = infer->max_rate_per_s;
-    infer->load = open_load_at(&open, infer->rate_per_s);
+    if (!open_load_at(&open, infer->rate_per_s, &infer->server, &infer->arena, &infer->simulated,
+                      &infer->load, err))
+        return false;
     if (infer->kind == LOAD_LOG)
         infer->load.time_scale = 1 / infer->asked->speedup;
     if (!(requests_span_s(&infer->requests) * infer->load.time_scale <= MAX_ARRIVAL_S))
@@ -160,10 +146,8 @@ static bool offer_timed_load(struct inference *infer, struct error *err) {
 }
 
 bool inference_offer_load(struct inference *infer, struct error *err) {
-    if (infer->kind != LOAD_CLOSED)
-        return offer_timed_load(infer, err);
-    offer_closed_load(infer);
-    return true;
+    return infer->kind == LOAD_CLOSED ? offer_closed_load(infer, err)
+                                      : offer_timed_load(infer, err);
 }
 
 static bool serve(struct inference *infer, struct error *err) {
@@ -172,22 +156,13 @@ static bool serve(struct inference *infer, struct error *err) {
         return false;
     bool searches = serving_has_targets(infer->asked) &&
                     !(infer->question->metrics_only && serving_has_load(infer->asked));
-    /* A fault strikes few replicas, so its run is whole, as is the healthy one beside it. */
-    bool samples =
-        !scenario_has(infer->question->scenario, "fault") &&
-        (!server_is_split(&infer->server) ||
-         infer->capacity.rate_per_s <= IDLE_LINKS * infer->capacity.part_per_s[PART_CACHE_LINKS]);
-    if (samples)
-        inference_sample_replicas(infer, infer->capacity.rate_per_s);
     if (searches && !seek_highest_rate(infer, infer->session, err))
         return false;
-    if (samples && (infer->asked->rate_per_s > 0 || infer->max_rate_per_s == 0))
-        inference_sample_replicas(infer, infer->asked->rate_per_s);
     /* With targets that no rate meets and no load of the user's, show one request at a time. */
     if (infer->kind == LOAD_OPEN && infer->asked->rate_per_s == 0 && infer->max_rate_per_s == 0)
         infer->kind = LOAD_CLOSED;
     return inference_offer_load(infer, err) &&
-           service_simulate(&infer->service, &infer->server, &infer->load,
+           service_simulate(&infer->service, &infer->simulated, &infer->load,
                             searches ? &quiet : infer->session, err);
 }
 

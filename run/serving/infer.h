@@ -3,7 +3,8 @@
 #define PODSIM_RUN_SERVING_INFER_H
 
 #include "run/scenario/question.h"
-#include "run/serving/capacity.h"
+#include "run/serving/open_load.h"
+#include "run/serving/waits.h"
 
 enum load_kind {
     LOAD_CLOSED, /* each request that ends sends the next */
@@ -28,8 +29,8 @@ struct inference {
     double rate_per_s;     /* offered by an open load or a log */
     double max_rate_per_s; /* within the targets; NAN if it was not sought */
     bool overloaded;
-    double left_out; /* the share of the replicas that `server`, `load` and `service` lack */
 
+    struct server simulated; /* `server`, or the sample of it that has `load` and `service` */
     struct offered_load load;
     struct service service;
 };
@@ -52,11 +53,7 @@ double inference_offered_per_s(const struct inference *infer);
 /* Its requests, at any rate. */
 struct open_load inference_open_load(struct inference *infer);
 
-/* Made-up requests that come at a rate are shared evenly, so some replicas can stand for all. Keep
- * only enough for that rate, if that halves the work. The capacity must be known. */
-void inference_sample_replicas(struct inference *infer, double rate_per_s);
-
-/* Set `load`, `rate_per_s` and `overloaded`, once the capacity is known. */
+/* Set `simulated`, `load`, `rate_per_s` and `overloaded`, once the capacity is known. */
 bool inference_offer_load(struct inference *infer, struct error *err);
 
 /* What its server has. */

@@ -119,8 +119,7 @@ static bool take_pattern(struct inference *infer, struct error *err) {
                           list->length_spread > 0 ? "with --length-spread up to " : "",
                           format_count(request_tokens(&longest)).text, infer->model->name,
                           format_count(context_tokens(infer)).text);
-    requests_generate(list, list->length_spread > 0 ? SPREAD_SAMPLE_REQUESTS : 1, 0, 0);
-    return true;
+    return requests_generate(list, list->length_spread > 0 ? SPREAD_SAMPLE_REQUESTS : 1, 0, 0, err);
 }
 
 static bool take_log(struct inference *infer, struct error *err) {

@@ -21,7 +21,11 @@ static const struct {
 
 /* Of the replicas that were simulated, in the deployment. */
 static double copies(const struct inference *infer) {
-    return 1 / (1 - infer->left_out);
+    return 1 / infer->simulated.share;
+}
+
+static uint64_t client_count(const struct inference *infer) {
+    return infer->asked->concurrency ? infer->asked->concurrency : 1;
 }
 
 static json_t *layout_json(const struct deployment *deployment) {
@@ -49,8 +53,8 @@ static void report_deployment(const struct inference *infer, struct result *resu
     if (!inference_is_of_queries(infer))
         result_set_text(result, "stack", infer->stack.name);
     result_set_json(result, "layout", layout_json(deployment));
-    if (infer->left_out > 0)
-        result_set_whole(result, "sampled_replicas", infer->server.pools[POOL_MAIN].replicas);
+    if (server_is_sample(&infer->simulated))
+        result_set_whole(result, "sampled_replicas", infer->simulated.pools[POOL_MAIN].replicas);
     text_add(&flags, serving_layout_flags(deployment->job.layout).text);
     if (prefill) {
         result_set_json(result, "prefill_layout", layout_json(prefill));
@@ -73,11 +77,13 @@ static void describe_load(const struct inference *infer, struct result *result) 
     const struct request *pattern = &infer->requests.pattern;
     struct text text = {0};
     if (infer->kind == LOAD_CLOSED)
-        text_printf(&text, "%s at a time", format_count(infer->load.concurrency).text);
+        text_printf(&text, "%s %s at a time", format_count(client_count(infer)).text,
+                    client_count(infer) == 1 ? "request" : "requests");
     else if (isinf(infer->rate_per_s))
         text_add(&text, "all at once");
     else
-        text_printf(&text, "%s a second", format_quantity(infer->rate_per_s, UNIT_NUMBER).text);
+        text_printf(&text, "%s requests a second",
+                    format_quantity(infer->rate_per_s, UNIT_NUMBER).text);
     if (infer->kind == LOAD_OPEN)
         text_printf(&text, " with burstiness %g", infer->asked->burstiness);
     if (infer->kind == LOAD_LOG)
@@ -89,9 +95,9 @@ static void describe_load(const struct inference *infer, struct result *result) 
                     pattern->output_tokens);
     if (infer->requests.length_spread > 0)
         text_printf(&text, ", give or take %s", format_percent(infer->requests.length_spread).text);
-    if (infer->left_out > 0)
+    if (server_is_sample(&infer->simulated))
         text_printf(&text, "; estimated from %u of the replicas",
-                    infer->server.pools[POOL_MAIN].replicas);
+                    infer->simulated.pools[POOL_MAIN].replicas);
     json_object_set_new(result->notes, "load", text_to_json(text.data));
     text_free(&text);
 }
@@ -152,8 +158,7 @@ static void report_throughput(const struct inference *infer, struct result *resu
         metrics->tokens_per_s = scale * output_tokens / time_s;
         result_set_number(result, "output_tokens_per_s", metrics->tokens_per_s);
         result_set_number(result, "prefix_hit", infer->service.hit_tokens / input_tokens);
-        result_set_whole(result, "preemptions",
-                         (uint64_t)(scale * (double)infer->service.preemptions));
+        result_set_whole(result, "preemptions", (uint64_t)(scale * infer->service.preemptions));
     }
     if (infer->asked->draft_tokens) {
         result_set_whole(result, "draft_tokens", infer->asked->draft_tokens);
@@ -163,7 +168,7 @@ static void report_throughput(const struct inference *infer, struct result *resu
 
 static void report_limits(const struct inference *infer, struct result *result) {
     if (infer->kind == LOAD_CLOSED)
-        result_set_whole(result, "concurrency", infer->load.concurrency);
+        result_set_whole(result, "concurrency", client_count(infer));
     else
         result_set_number(result, "offered_per_s", infer->rate_per_s);
     result_set_number(result, "capacity_per_s", infer->capacity.rate_per_s);
@@ -178,8 +183,8 @@ static void report_limits(const struct inference *infer, struct result *result) 
                                    : 0;
     if (!serving_has_targets(infer->asked))
         return;
-    bool meets =
-        !infer->overloaded && meets_targets(&infer->service, &infer->load, infer->asked->targets);
+    bool meets = !infer->overloaded && meets_targets(use_of_targets(&infer->service, &infer->load,
+                                                                    infer->asked->targets));
     result_set_flag(result, "meets_targets", meets);
     /* The search stops a little short of the highest rate, and the given one may lie between. */
     bool is_higher = meets && infer->kind == LOAD_OPEN && infer->rate_per_s > infer->max_rate_per_s;
@@ -210,7 +215,7 @@ static void report_chip_time(const struct inference *infer, struct result *resul
     double compute_s = 0, transfer_s = 0;
     for (enum pool_role role = 0; role < server_pool_count(&infer->server); role++) {
         const struct deployment *pool = infer->server.pools[role].deployment;
-        double share = (double)pool->replicas / infer->server.pools[role].replicas *
+        double share = copies(infer) * pool_group_share(&infer->simulated.pools[role]) *
                        deployment_stage_chips(pool) / pool->job.machine->chips;
         compute_s += share * service->pools[role].compute_s;
         transfer_s += share * service->pools[role].transfer_s;
@@ -223,7 +228,9 @@ static void report_chip_time(const struct inference *infer, struct result *resul
     result_set_number(result, "busy", result->metrics.computing);
     result_set_number(result, "mean_batch",
                       decode->steps > 0 ? decode->step_sum.answered / decode->steps : 0);
-    result_set_whole(result, "peak_running", decode->peak_running);
+    result_set_whole(result, "peak_running",
+                     (uint64_t)round(decode->peak_running /
+                                     pool_group_share(&infer->simulated.pools[POOL_MAIN])));
 }
 
 static void report_memory(const struct inference *infer, struct result *result) {
@@ -239,11 +246,11 @@ static void report_memory(const struct inference *infer, struct result *result) 
                                   (double)deployment->chip->hbm_capacity_bytes));
     if (inference_is_of_queries(infer))
         return;
-    double all_room_bytes = stage->cache_room_bytes * deployment->replicas * deployment->groups;
+    double all_room_bytes =
+        stage->cache_room_bytes * pool_caches(&infer->simulated.pools[POOL_MAIN]);
     result_set_whole(result, "cache_capacity_bytes", (uint64_t)stage->cache_room_bytes);
     result_set_number(result, "cache_use",
-                      copies(infer) * service->cache_byte_s / all_room_bytes /
-                          infer->service.time_s);
+                      service->cache_byte_s / all_room_bytes / infer->service.time_s);
     result_set_number(result, "cache_use_peak", peak_bytes / stage->cache_room_bytes);
 }
 
@@ -267,11 +274,12 @@ static json_t *running_totals(const double *changes) {
 }
 
 /* The mean numbers of requests that are running and waiting, interval by interval. */
-static json_t *occupancy_json(const struct service *service, double weight) {
+static json_t *occupancy_json(const struct service *service, double scale) {
     double running[OCCUPANCY_POINTS + 2] = {0}, waiting[OCCUPANCY_POINTS + 2] = {0};
     double per_s = OCCUPANCY_POINTS / service->time_s;
     for (size_t i = 0; i < service->count; i++) {
         const struct request_timing *timing = &service->timings[i];
+        double weight = scale * timing->weight;
         add_change(waiting, timing->arrival_s * per_s, weight);
         add_change(waiting, timing->admitted_s * per_s, -weight);
         add_change(running, timing->admitted_s * per_s, weight);

@@ -2,6 +2,7 @@
  * table with a time and two lengths. */
 #include "run/serving/requests.h"
 
+#include "base/interruption.h"
 #include "base/seconds.h"
 #include "run/serving/block_hashes.h"
 
@@ -116,7 +117,8 @@ static bool read_requests(struct timed_log *log, struct request_list *list,
     const double *times_s = timed_log_times(
         log, ARRIVAL, log->columns[IN_SECONDS] != NO_COLUMN ? "s" : NULL, guess_unit, err);
     for (size_t row = 0; times_s && row < log->table.row_count; row++)
-        if (!read_request(log, row, times_s[row], list, hashes, err))
+        if (!interruption_check_at(row, err) ||
+            !read_request(log, row, times_s[row], list, hashes, err))
             return false;
     list->legend = timed_log_legend(log);
     return times_s && block_hashes_share(hashes, list, err);

@@ -1,6 +1,7 @@
 #include "run/serving/requests.h"
 
 #include "base/hash.h"
+#include "base/interruption.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -57,15 +58,18 @@ static struct request draw_lengths(const struct request_list *list, size_t index
     return request;
 }
 
-void requests_generate(struct request_list *list, size_t count, double burstiness, uint64_t seed) {
+bool requests_generate(struct request_list *list, size_t count, double burstiness, uint64_t seed,
+                       struct error *err) {
     uint64_t recipe = hash_bytes(hash_add(seed, count), &burstiness, sizeof burstiness);
     if (list->count == count && list->recipe == recipe)
-        return;
+        return true;
     list->recipe = recipe;
     list->at = reserve(list->at, &list->capacity, count, sizeof *list->at);
-    list->count = count;
+    list->count = 0;
     double time = 0;
     for (size_t i = 0; i < count; i++) {
+        if (!interruption_check_at(i, err))
+            return false;
         uint64_t state = hash_add(seed, i);
         list->at[i] = draw_lengths(list, i, seed);
         list->at[i].arrival_s = time;
@@ -74,6 +78,8 @@ void requests_generate(struct request_list *list, size_t count, double burstines
     }
     for (size_t i = 0; time > 0 && i < count; i++)
         list->at[i].arrival_s = list->at[i].arrival_s / time * (double)count;
+    list->count = count;
+    return true;
 }
 
 void requests_free(struct request_list *list) {

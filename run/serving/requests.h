@@ -41,8 +41,10 @@ static inline double requests_span_s(const struct request_list *list) {
 }
 
 /* Make `list` hold `count` requests like its pattern, which arrive at a mean of exactly one a
- * second. The gaps are gamma distributed, with `burstiness` as their coefficient of variation. */
-void requests_generate(struct request_list *list, size_t count, double burstiness, uint64_t seed);
+ * second. The gaps are gamma distributed, with `burstiness` as their coefficient of variation.
+ * Fails only when interrupted, and then leaves the list empty. */
+bool requests_generate(struct request_list *list, size_t count, double burstiness, uint64_t seed,
+                       struct error *err);
 
 struct request_means {
     double input_tokens, output_tokens;

@@ -59,8 +59,7 @@ static void list_remove(struct scheduler *scheduler, struct sequence_list *list,
 }
 
 static size_t batch_count(const struct scheduler *scheduler) {
-    const struct deployment *deployment = scheduler->deployment;
-    return (size_t)scheduler->replicas * deployment->job.layout.pp * deployment->groups;
+    return (size_t)scheduler->replicas * scheduler->deployment->job.layout.pp * scheduler->groups;
 }
 
 static void release_scheduler(void *object) {
@@ -74,17 +73,19 @@ struct scheduler *scheduler_new(struct arena *arena, const struct server *server
                                 enum pool_role role, const struct offered_load *load,
                                 struct sequence_table *sequences, struct service *service) {
     const struct serving_pool *pool = &server->pools[role];
-    uint32_t caches = pool->replicas * pool->deployment->groups;
+    uint32_t caches = pool_caches(pool);
     struct scheduler *scheduler = arena_allocate(arena, 1, sizeof *scheduler);
     *scheduler = (struct scheduler){
         .deployment = pool->deployment,
         .replicas = pool->replicas,
+        .groups = pool->groups,
         .pending = arena_allocate(arena, pool->replicas, sizeof(uint32_t)),
         .policy = &server->policy,
         .load = load,
         .service = service,
         .stats = &service->pools[role],
         .sequences = sequences,
+        .group_weight = 1 / pool_group_share(pool),
         .only_prefills = role == POOL_PREFILL,
         .fetches_caches = role == POOL_MAIN && server_is_split(server),
         .running = arena_allocate(arena, pool->replicas, sizeof(uint32_t)),
@@ -274,7 +275,7 @@ static void preempt_latest(struct scheduler *scheduler, struct group_batch *batc
     sequence->left_tokens -= given_tokens;
     sequence->was_preempted = true;
     join_queue(scheduler, index, scheduler->caches[sequence->cache].queue.first);
-    scheduler->service->preemptions++;
+    scheduler->service->preemptions += scheduler->service->timings[sequence->request].weight;
 }
 
 /* Planning. */
@@ -466,12 +467,13 @@ static void finish_run(const struct scheduler *scheduler, const struct decode_ex
     serving_step_add_decodes(&decodes, deployment, most->decodes, most->keys);
     decodes.all_tokens = (double)most->all_decodes * (1 + deployment->job.draft_tokens);
     serving_step_join(&run->first, &decodes);
+    run->first.all_tokens *= scheduler->group_weight;
     for (uint32_t span = 0; span < deployment->span_count; span++)
         run->key_growth[span] = most->inside[span] * scheduler->policy->accepted_tokens;
 }
 
 void lane_plan(struct scheduler *scheduler, uint32_t lane, double now_s, struct step_run *run) {
-    uint32_t groups = scheduler->deployment->groups;
+    uint32_t groups = scheduler->groups;
     struct group_batch *batches = &scheduler->batches[(size_t)lane * groups];
     bool admits = true;
     for (uint32_t group = 0; scheduler->policy->batching == BATCHING_STATIC && group < groups;
@@ -528,7 +530,7 @@ static void advance_decodes(struct scheduler *scheduler, struct group_batch *bat
 
 void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, double start_s,
                   double now_s) {
-    uint32_t groups = scheduler->deployment->groups, lanes = scheduler->deployment->job.layout.pp;
+    uint32_t groups = scheduler->groups, lanes = scheduler->deployment->job.layout.pp;
     struct group_batch *batch = &scheduler->batches[(size_t)lane * groups];
     double held_bytes = 0;
     for (uint32_t group = 0, cache = lane / lanes; group < groups;
@@ -556,9 +558,8 @@ void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, do
 bool schedulers_hand_over(struct scheduler *prefill, struct scheduler *decode, uint32_t index,
                           double now_s) {
     const struct serving_sequence *sequence = sequence_at(decode, index);
-    struct group_batch *batch =
-        &decode->batches[(size_t)sequence->lane * decode->deployment->groups +
-                         sequence->cache / decode->replicas];
+    struct group_batch *batch = &decode->batches[(size_t)sequence->lane * decode->groups +
+                                                 sequence->cache / decode->replicas];
     release_cache(prefill, sequence->prefill_cache, sequence, first_context(sequence));
     decode->service->timings[sequence->request].first_token_s = now_s;
     if (sequence->left_tokens == 1) {

@@ -49,7 +49,7 @@ struct step_run {
 struct scheduler {
     const struct deployment *deployment;
     struct prefix_caches *prefixes; /* NULL if this pool keeps none */
-    uint32_t replicas;
+    uint32_t replicas, groups;
     uint32_t *pending; /* by replica: requests that would change a batch at its next step */
 
     /* For the caller to empty. After lane_plan(), the sequences whose caches the decode pool would
@@ -62,6 +62,7 @@ struct scheduler {
     struct service *service;
     struct pool_service *stats;
     struct sequence_table *sequences;
+    double group_weight; /* the groups that each stands for */
     bool only_prefills, fetches_caches;
     uint32_t *running; /* by replica */
     struct group_cache *caches;

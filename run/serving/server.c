@@ -1,13 +1,18 @@
 #include "run/serving/server.h"
 
 #include "base/integers.h"
+#include "run/serving/cache_links.h"
 #include "run/simulate/simulate.h"
 #include "workloads/inference/programs.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Assumed: a drafted token is accepted this often if the one before it was. */
 static const double USUAL_ACCEPTANCE = 0.7;
+
+/* On a large machine, a step that takes more is simulated as flows. */
+static const double MOST_STEP_HOPS = 1e6;
 
 enum {
     PROBE_TOKENS = 64
@@ -87,8 +92,12 @@ static bool choose_fidelity(const struct deployment *pools, enum fidelity *fidel
     bool ok = true;
     for (enum pool_role role = 0; ok && role < POOLS && pools[role].replicas; role++)
         ok = serving_add_step(program, &pools[role], &step, false, 0, err);
-    if ((ok = ok && program_finish(program, err)))
-        *fidelity = run_auto_fidelity(machine->fabric, program);
+    if ((ok = ok && program_finish(program, err))) {
+        struct run_options options = {.fidelity = FIDELITY_AUTO};
+        double hops = run_settle_auto(machine->fabric, program, &options);
+        bool is_slow = machine->chips > MOST_FINELY_TIMED_CHIPS && hops > MOST_STEP_HOPS;
+        *fidelity = is_slow ? FIDELITY_FLOW : options.fidelity;
+    }
     program_free(program);
     return ok;
 }
@@ -106,7 +115,8 @@ bool server_open(struct server *server, struct arena *arena, const struct servin
     *server = (struct server){
         .fidelity = asked_fidelity(question->scenario),
         .policy = batching_policy_of(job->stack, asked),
-        .is_healthy = question->machine.fault_count == 0 && question->machine.jitter == 0,
+        .share = 1,
+        .has_jitter = question->machine.jitter > 0,
     };
     if (server->fidelity == FIDELITY_AUTO && !choose_fidelity(pools, &server->fidelity, err))
         return false;
@@ -114,7 +124,9 @@ bool server_open(struct server *server, struct arena *arena, const struct servin
         server->pools[role] = (struct serving_pool){
             &pools[role],
             step_times_new(&pools[role], session, question->scenario, server->fidelity),
-            pools[role].replicas};
+            pools[role].replicas, pools[role].groups, .stretch = 1};
+    if (server_is_split(server))
+        server->links = cache_links_survey(arena, server);
     return true;
 }
 
@@ -122,6 +134,24 @@ void server_close(struct server *server) {
     for (enum pool_role role = 0; role < POOLS; role++)
         step_times_free(server->pools[role].times);
     *server = (struct server){0};
+}
+
+bool server_paces(const struct server *server, enum pool_role role, const struct serving_step *step,
+                  double *paces_s, struct error *err) {
+    const struct serving_pool *pool = &server->pools[role];
+    uint32_t count = pool->deployment->job.layout.pp;
+    struct stage_time *stages = allocate(count, sizeof *stages);
+    bool ok = true, halved;
+    for (uint32_t replica = 0; ok && replica < pool->deployment->replicas; replica++) {
+        ok = step_times_of(pool->times, replica, step, stages, &halved, err);
+        paces_s[replica] = 0;
+        for (uint32_t stage = 0; stage < count; stage++)
+            paces_s[replica] =
+                fmax(paces_s[replica], with_host_s(&server->policy.host, pool->deployment, step,
+                                                   stage, stages[stage]));
+    }
+    free(stages);
+    return ok;
 }
 
 bool server_holds(const struct server *server, uint32_t input_tokens, uint32_t output_tokens) {

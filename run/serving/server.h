@@ -42,18 +42,52 @@ enum pool_role {
     POOLS
 };
 
+struct replica_pick {
+    uint32_t replica;
+    double weight; /* of each of its requests; over all the requests of a sample, about 1 */
+};
+
+/* The last four make it a sample: see sample.h. */
 struct serving_pool {
     const struct deployment *deployment;
     struct step_times *times;
-    uint32_t replicas; /* in use: all, or fewer, spread evenly over the deployment; 0 if no pool */
+    uint32_t replicas;                /* in use; 0 if there is no such pool */
+    uint32_t groups;                  /* in use in each */
+    const struct replica_pick *picks; /* by replica in use; NULL if they are the first */
+    double stretch;                   /* of its clock */
 };
 
 struct server {
     struct serving_pool pools[POOLS];
+    const struct link_survey *links; /* of the whole, if it is split */
+    double share;                    /* of the whole's requests, that it serves */
     struct batching_policy policy;
     enum fidelity fidelity; /* of all its simulations; never FIDELITY_AUTO */
-    bool is_healthy;        /* so that any replica can stand for all */
+    bool has_jitter;
 };
+
+static inline struct replica_pick pool_pick(const struct serving_pool *pool, uint32_t replica) {
+    return pool->picks ? pool->picks[replica] : (struct replica_pick){replica, 1};
+}
+
+static inline double pool_group_share(const struct serving_pool *pool) {
+    return (double)pool->groups / pool->deployment->groups;
+}
+
+/* Those in use. Cache c is group c / replicas of replica c % replicas. */
+static inline uint32_t pool_caches(const struct serving_pool *pool) {
+    return pool->replicas * pool->groups;
+}
+
+/* Its number in the whole deployment. */
+static inline uint32_t pool_real_cache(const struct serving_pool *pool, uint32_t cache) {
+    uint32_t group = cache / pool->replicas * pool->deployment->groups / pool->groups;
+    return group * pool->deployment->replicas + pool_pick(pool, cache % pool->replicas).replica;
+}
+
+static inline bool server_is_sample(const struct server *server) {
+    return server->share < 1;
+}
 
 static inline bool server_is_split(const struct server *server) {
     return server->pools[POOL_PREFILL].replicas > 0;
@@ -68,6 +102,10 @@ static inline uint32_t server_pool_count(const struct server *server) {
 bool server_open(struct server *server, struct arena *arena, const struct serving_job *job,
                  const struct question *question, const struct session *session, struct error *err);
 void server_close(struct server *server);
+
+/* By replica of the pool's whole deployment: the time of its slowest stage in that step. */
+bool server_paces(const struct server *server, enum pool_role role, const struct serving_step *step,
+                  double *paces_s, struct error *err);
 
 /* Whether an empty KV cache of every pool holds such a request. */
 bool server_holds(const struct server *server, uint32_t input_tokens, uint32_t output_tokens);

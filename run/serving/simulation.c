@@ -50,6 +50,7 @@ struct timed_lane {
 
 struct timed_pool {
     enum pool_role role;
+    const struct serving_pool *real;
     uint32_t stages;
     struct scheduler *scheduler;
     struct request_router router;
@@ -70,7 +71,8 @@ struct serving_simulation {
     struct arena arena;
     double now_s;
     size_t arrived, done;
-    size_t late_first_tokens, slow_answers; /* past the load's targets */
+    double late_first_tokens, slow_answers; /* past the load's targets, by weight */
+    double allowed_misses;
 };
 
 static void add_event(struct serving_simulation *sim, double time_s, uint32_t kind,
@@ -152,17 +154,23 @@ static double front_end_s(const struct serving_simulation *sim,
                           const struct serving_sequence *sequence) {
     const struct host_costs *host = &sim->server->policy.host;
     const struct timed_lane *lane = &sim->entry->lanes[first_lane_of(sim->entry, sequence->cache)];
-    return host->front_end_s + (server_is_split(sim->server) ? host->handoff_s : 0) +
-           host->front_end_token_s * sequence->prompt_tokens +
+    double own_s = host->front_end_s + (server_is_split(sim->server) ? host->handoff_s : 0) +
+                   host->front_end_token_s * sequence->prompt_tokens;
+    return own_s * sim->entry->real->stretch +
            (host->hidden > 0 && lane->run.steps ? lane->costs->first_s : 0);
+}
+
+static double weight_at(const struct timed_pool *pool, uint32_t cache) {
+    return pool->real->picks ? pool->real->picks[cache % pool->real->replicas].weight : 1;
 }
 
 static void take_arrival(struct serving_simulation *sim) {
     uint32_t request = (uint32_t)sim->arrived++, index = new_sequence(sim, request);
     struct serving_sequence *sequence = &sim->sequences.at[index];
     struct prefix_caches *prefixes = sim->entry->scheduler->prefixes;
-    sim->service->timings[request].arrival_s = sim->now_s;
     sequence->cache = router_choose(&sim->entry->router, &sim->load->requests[request]);
+    sim->service->timings[request] =
+        (struct request_timing){sim->now_s, .weight = weight_at(sim->entry, sequence->cache)};
     if (prefixes)
         prefix_cache_expect(prefixes, sequence->cache, sim->load->requests[request].prefix);
     double delay_s = front_end_s(sim, sequence);
@@ -177,12 +185,13 @@ static void judge_request(struct serving_simulation *sim, uint32_t request) {
     const struct request_timing *timing = &sim->service->timings[request];
     struct latency_targets targets = load->gives_up_past;
     uint32_t gaps = load->requests[request].output_tokens - 1;
-    size_t allowed = load->count - percentile_rank(load->count, TAIL_PERCENTILE);
-    sim->late_first_tokens +=
-        targets.ttft_s > 0 && timing->first_token_s - timing->arrival_s > targets.ttft_s;
-    sim->slow_answers += targets.tpot_s > 0 && gaps &&
-                         (timing->done_s - timing->first_token_s) / gaps > targets.tpot_s;
-    sim->service->gave_up = sim->late_first_tokens > allowed || sim->slow_answers > allowed;
+    if (targets.ttft_s > 0 && timing->first_token_s - timing->arrival_s > targets.ttft_s)
+        sim->late_first_tokens += timing->weight;
+    if (targets.tpot_s > 0 && gaps &&
+        (timing->done_s - timing->first_token_s) / gaps > targets.tpot_s)
+        sim->slow_answers += timing->weight;
+    sim->service->gave_up =
+        sim->late_first_tokens > sim->allowed_misses || sim->slow_answers > sim->allowed_misses;
 }
 
 static void finish(struct serving_simulation *sim, uint32_t index) {
@@ -202,23 +211,33 @@ static void send_next_requests(struct serving_simulation *sim) {
         take_arrival(sim);
 }
 
+/* Its time in the prefill pool was on that pool's clock. */
+static void unstretch(struct request_timing *timing, double stretch, double now_s) {
+    timing->arrival_s = now_s - (now_s - timing->arrival_s) / stretch;
+    timing->admitted_s = now_s - (now_s - timing->admitted_s) / stretch;
+}
+
 static void pass_to_decode_pool(struct serving_simulation *sim, uint32_t index) {
     struct serving_sequence *sequence = &sim->sequences.at[index];
     struct timed_pool *decode = &sim->pools[POOL_MAIN];
     router_note_done(&sim->pools[POOL_PREFILL].router, sequence->cache);
     sequence->prefill_cache = sequence->cache;
     sequence->cache = router_choose(&decode->router, &sim->load->requests[sequence->request]);
+    struct request_timing *timing = &sim->service->timings[sequence->request];
+    timing->weight *= weight_at(decode, sequence->cache);
+    if (sim->entry->real->stretch != 1)
+        unstretch(timing, sim->entry->real->stretch, sim->now_s);
     enqueue(sim, decode, index);
 }
 
 static void fetch_cache(struct serving_simulation *sim, uint32_t index) {
     const struct serving_sequence *sequence = &sim->sequences.at[index];
-    const struct serving_pool *pools = sim->server->pools;
-    struct cache_move move = {pools[POOL_PREFILL].deployment, pools[POOL_MAIN].deployment,
-                              sequence->prefill_cache, sequence->cache};
-    double end_s = cache_links_carry(sim->links, move, sequence->prompt_tokens, sim->now_s);
-    sim->service->moved_bytes += deployment_moved_bytes(move.to, sequence->prompt_tokens);
-    sim->service->move_s += end_s - sim->now_s;
+    double bytes =
+        deployment_moved_bytes(sim->pools[POOL_MAIN].real->deployment, sequence->prompt_tokens);
+    double end_s =
+        cache_links_carry(sim->links, sequence->prefill_cache, sequence->cache, bytes, sim->now_s);
+    sim->service->moved_bytes += bytes;
+    sim->service->move_s += (end_s - sim->now_s) * sim->service->timings[sequence->request].weight;
     add_event(sim, end_s, EVENT_FETCHED, sequence->request, index);
 }
 
@@ -246,10 +265,10 @@ static void send_step_through_stages(struct serving_simulation *sim, struct time
     set_due(sim, pool, index, time_s);
 }
 
-static bool time_first_and_last(const struct serving_simulation *sim, struct timed_pool *pool,
-                                uint32_t replica, const struct step_run *run, struct error *err) {
-    const struct serving_pool *real = &sim->server->pools[pool->role];
-    replica *= real->deployment->replicas / real->replicas; /* if they are a sample */
+static bool time_first_and_last(struct timed_pool *pool, uint32_t replica,
+                                const struct step_run *run, struct error *err) {
+    const struct serving_pool *real = pool->real;
+    replica = pool_pick(real, replica).replica;
     bool halved;
     if (!step_times_of(real->times, replica, &run->first, pool->first_times, &halved, err))
         return false;
@@ -263,23 +282,21 @@ static bool time_first_and_last(const struct serving_simulation *sim, struct tim
 
 static void set_costs(const struct serving_simulation *sim, const struct timed_pool *pool,
                       struct timed_lane *lane) {
+    const struct host_costs *host = &sim->server->policy.host;
+    const struct deployment *deployment = pool->real->deployment;
     uint32_t growths = lane->run.steps - 1;
     lane->compute = (struct step_cost){0};
     lane->transfer_s = 0;
     for (uint32_t stage = 0; stage < pool->stages; stage++) {
         struct stage_time first = pool->first_times[stage], last = pool->last_times[stage];
-        struct step_cost *cost = &lane->costs[stage];
-        *cost =
-            (struct step_cost){with_host_s(&sim->server->policy.host, pool->scheduler->deployment,
-                                           &lane->run.first, stage, first)};
+        double first_s = with_host_s(host, deployment, &lane->run.first, stage, first);
+        lane->costs[stage] = (struct step_cost){first_s * pool->real->stretch};
         lane->compute.first_s += first.compute_s;
         lane->transfer_s += first.transfer_s;
         if (!growths)
             continue;
-        cost->growth_s = (with_host_s(&sim->server->policy.host, pool->scheduler->deployment,
-                                      &lane->run.first, stage, last) -
-                          cost->first_s) /
-                         growths;
+        double last_s = with_host_s(host, deployment, &lane->run.first, stage, last);
+        lane->costs[stage].growth_s = (last_s - first_s) / growths * pool->real->stretch;
         lane->compute.growth_s +=
             (last.compute_s + last.transfer_s - first.compute_s - first.transfer_s) / growths;
     }
@@ -295,7 +312,7 @@ static bool start_run(struct serving_simulation *sim, struct timed_pool *pool, u
     scheduler->outbox.count = 0;
     if (!lane->run.steps)
         return true;
-    if (!time_first_and_last(sim, pool, index / pool->stages, &lane->run, err))
+    if (!time_first_and_last(pool, index / pool->stages, &lane->run, err))
         return false;
     set_costs(sim, pool, lane);
     lane->start_s = sim->now_s;
@@ -308,14 +325,14 @@ static bool start_run(struct serving_simulation *sim, struct timed_pool *pool, u
     return true;
 }
 
-static void count_run(struct pool_service *stats, const struct timed_lane *lane) {
-    uint32_t steps = lane->steps;
+static void count_run(struct pool_service *stats, const struct timed_lane *lane, double weight) {
+    double steps = weight * lane->steps, growths = weight * growths_in(lane->steps);
     stats->steps += steps;
-    stats->compute_s += steps * lane->compute.first_s + growths_in(steps) * lane->compute.growth_s;
+    stats->compute_s += steps * lane->compute.first_s + growths * lane->compute.growth_s;
     stats->transfer_s += steps * lane->transfer_s;
     serving_step_accumulate(&stats->step_sum, &lane->run.first, steps);
     for (uint32_t span = 0; span < MAX_SPANS; span++)
-        stats->step_sum.decode_keys[span] += growths_in(steps) * lane->run.key_growth[span];
+        stats->step_sum.decode_keys[span] += growths * lane->run.key_growth[span];
 }
 
 static bool end_run(struct serving_simulation *sim, struct timed_pool *pool, uint32_t index,
@@ -323,7 +340,8 @@ static bool end_run(struct serving_simulation *sim, struct timed_pool *pool, uin
     struct timed_lane *lane = &pool->lanes[index];
     struct scheduler *scheduler = pool->scheduler;
     if (lane->steps) {
-        count_run(&sim->service->pools[pool->role], lane);
+        count_run(&sim->service->pools[pool->role], lane,
+                  pool_pick(pool->real, index / pool->stages).weight);
         lane_advance(scheduler, index, lane->steps, lane->start_s, sim->now_s);
     }
     lane->steps = lane->run.steps = 0;
@@ -395,9 +413,10 @@ static void set_up_pool(struct serving_simulation *sim, enum pool_role role) {
     struct timed_pool *pool = sim->entry = &sim->pools[role];
     *pool = (struct timed_pool){
         .role = role,
+        .real = real,
         .stages = stages,
         .scheduler = scheduler,
-        .router = router_new(arena, real->replicas * real->deployment->groups, scheduler->prefixes),
+        .router = router_new(arena, pool_caches(real), scheduler->prefixes),
         .lanes = arena_allocate(arena, lanes, sizeof *pool->lanes),
         .stage_free_s = arena_allocate(arena, lanes, sizeof *pool->stage_free_s),
         .first_times = arena_allocate(arena, stages, sizeof *pool->first_times),
@@ -414,10 +433,12 @@ bool service_simulate(struct service *service, const struct server *server,
                                 .count = load->count};
     struct serving_simulation sim = {.server = server, .load = load, .service = service};
     LIST_ADD(sim.sequences, (struct serving_sequence){0}); /* number 0 stands for none */
-    sim.links = cache_links_new(&sim.arena);
+    sim.allowed_misses = (double)(load->count - percentile_rank(load->count, TAIL_PERCENTILE));
     set_up_pool(&sim, POOL_MAIN);
-    if (server_is_split(server))
+    if (server_is_split(server)) {
         set_up_pool(&sim, POOL_PREFILL);
+        sim.links = cache_links_new(&sim.arena, server);
+    }
     send_next_requests(&sim);
 
     bool ok = true;
@@ -433,6 +454,21 @@ bool service_simulate(struct service *service, const struct server *server,
     heap_free(&sim.events);
     arena_free(&sim.arena);
     return ok;
+}
+
+struct serving_step pool_mean_step(const struct pool_service *service) {
+    struct serving_step mean = {0};
+    if (service->steps == 0)
+        return mean;
+    serving_step_accumulate(&mean, &service->step_sum, 1 / service->steps);
+    struct serving_step step = mean;
+    step.tokens = round(mean.tokens);
+    step.all_tokens = round(mean.all_tokens);
+    step.sampled = fmax(1, round(mean.sampled));
+    step.decodes = round(mean.decodes);
+    for (uint32_t span = 0; span < MAX_SPANS; span++)
+        step.decode_keys[span] *= step.decodes > 0 ? step.decodes / mean.decodes : 0;
+    return step;
 }
 
 void service_free(struct service *service) {

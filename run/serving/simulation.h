@@ -25,8 +25,10 @@ struct offered_load {
 
 struct request_timing {
     double arrival_s, admitted_s, first_token_s, done_s;
+    double weight; /* 1, but in a sample */
 };
 
+/* Sums are weighted as requests are, but for the last. */
 struct pool_service {
     double compute_s, transfer_s; /* summed over every stage of every replica */
     double steps;
@@ -36,6 +38,9 @@ struct pool_service {
     double cache_byte_s;     /* on one chip of each group, summed over groups and time */
 };
 
+/* In whole tokens. Empty for a pool that took no step. */
+struct serving_step pool_mean_step(const struct pool_service *service);
+
 struct service {
     struct request_timing *timings; /* by request */
     size_t count;
@@ -43,7 +48,7 @@ struct service {
     bool gave_up;
 
     struct pool_service pools[POOLS];
-    uint64_t preemptions;
+    double preemptions;
     double hit_tokens;          /* of prompts, found in a cache when first admitted */
     double moved_bytes, move_s; /* of the KV caches that went from pool to pool, summed */
 };

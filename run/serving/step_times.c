@@ -15,6 +15,9 @@ enum {
     TOKEN_BITS = 64,
 };
 
+/* On a larger machine only these counts of tokens run on the engine. */
+static const uint64_t ANCHOR_TOKENS[] = {1, 16, 256, 8192};
+
 /* A count of tokens lies `along` the way from a point to the next. */
 struct grid_place {
     uint32_t point;
@@ -37,7 +40,12 @@ static uint64_t point_tokens(uint32_t point, uint32_t bits) {
 /* All the transfers of one shape. */
 struct transfer_term {
     struct operator_transfer transfer;
-    double *times_s[TOKEN_BITS << TRANSFER_GRID_BITS]; /* by worker; NULL until simulated */
+    double *times_s[TOKEN_BITS << TRANSFER_GRID_BITS]; /* by worker; NULL until needed */
+
+    /* The first term with the same operation on the same group, whose anchors serve this too. */
+    struct transfer_term *leader;
+    double anchor_estimates_s[COUNT_OF(ANCHOR_TOKENS)]; /* by formula; 0 until needed */
+    const double *anchor_times_s[COUNT_OF(ANCHOR_TOKENS)];
 };
 
 struct transfer_use {
@@ -62,6 +70,7 @@ struct step_times {
     struct arena arena;
     uint64_t hops;
     bool by_formula;
+    const struct deployment *timed; /* on the engine: `deployment`, or its first replicas */
 
     double *slowdowns; /* by worker */
     struct layer_terms layers[MAX_LAYER_TYPES];
@@ -75,15 +84,19 @@ static uint32_t worker_count(const struct deployment *deployment) {
 }
 
 static struct transfer_term *term_for(struct step_times *times, struct operator_transfer transfer) {
+    struct transfer_term *leader = NULL;
     for (size_t i = 0; i < times->transfers.count; i++) {
-        const struct operator_transfer *known = &times->transfers.at[i]->transfer;
-        if (known->group == transfer.group && known->rows == transfer.rows &&
-            known->op[FORWARD] == transfer.op[FORWARD] &&
-            known->values[FORWARD] == transfer.values[FORWARD])
-            return times->transfers.at[i];
+        struct transfer_term *other = times->transfers.at[i];
+        const struct operator_transfer *known = &other->transfer;
+        if (known->group != transfer.group || known->op[FORWARD] != transfer.op[FORWARD])
+            continue;
+        if (known->rows == transfer.rows && known->values[FORWARD] == transfer.values[FORWARD])
+            return other;
+        leader = other->leader;
     }
     struct transfer_term *term = arena_allocate(&times->arena, 1, sizeof *term);
     term->transfer = transfer;
+    term->leader = leader ? leader : term;
     LIST_ADD(times->transfers, term); /* NOLINT(bugprone-sizeof-expression) */
     return term;
 }
@@ -126,7 +139,7 @@ static double *find_slowdowns(struct arena *arena, const struct deployment *depl
 
 static struct step_times *list_all_terms(const struct deployment *deployment) {
     struct step_times *times = allocate(1, sizeof *times);
-    times->deployment = deployment;
+    times->deployment = times->timed = deployment;
     times->slowdowns = find_slowdowns(&times->arena, deployment);
     for (uint32_t type = 0; type < deployment->job.model->type_count; type++)
         list_terms(times, type);
@@ -152,6 +165,19 @@ struct step_times *step_times_by_formula(const struct deployment *deployment) {
     struct step_times *times = list_all_terms(deployment);
     times->by_formula = true;
     return times;
+}
+
+void step_times_from_few(struct step_times *times) {
+    const struct deployment *all = times->deployment;
+    uint32_t replica_chips = all->job.chips / all->replicas;
+    uint32_t replicas = (uint32_t)divide_up(MOST_FINELY_TIMED_CHIPS, replica_chips);
+    if (!deployment_is_pool(all) || !machine_is_torus(all->job.machine) ||
+        replicas >= all->replicas)
+        return;
+    struct deployment *few = arena_copy(&times->arena, all, 1, sizeof *few);
+    few->replicas = replicas;
+    few->job.chips = replicas * replica_chips;
+    times->timed = few;
 }
 
 void step_times_free(struct step_times *times) {
@@ -190,36 +216,92 @@ static void note_finish(void *context, const struct chip_stats *chip) {
 }
 
 /* By worker; NULL on failure. */
-static const double *simulate_point(struct step_times *times, struct transfer_term *term,
-                                    uint32_t point, struct error *err) {
-    const struct deployment *deployment = times->deployment;
-    struct program *program = serving_transfer_program(
-        deployment, &term->transfer, point_tokens(point, TRANSFER_GRID_BITS), err);
+static double *simulate_transfer(struct step_times *times, const struct operator_transfer *transfer,
+                                 uint64_t tokens, struct error *err) {
+    const struct deployment *deployment = times->timed;
+    struct program *program = serving_transfer_program(deployment, transfer, tokens, err);
     if (!program)
         return NULL;
     struct run *run =
         simulate_with(&times->alone, deployment->job.machine, program, &times->options, err);
+    double *times_s = NULL;
     if (run) {
-        double *times_s = arena_allocate(&times->arena, worker_count(deployment), sizeof *times_s);
-        run_each_chip(run, note_finish,
-                      &(struct finishes){deployment, term->transfer.group, times_s});
-        term->times_s[point] = times_s;
+        uint32_t timed = worker_count(deployment), all = worker_count(times->deployment);
+        times_s = arena_allocate(&times->arena, all, sizeof *times_s);
+        run_each_chip(run, note_finish, &(struct finishes){deployment, transfer->group, times_s});
+        for (uint32_t worker = timed; worker < all; worker++)
+            times_s[worker] = times_s[worker - timed];
         times->hops += run_totals(run)->engine.hops;
         run_free(run);
     }
     program_free(program);
-    return term->times_s[point];
+    return times_s;
 }
 
-static const double *estimate_point(struct step_times *times, struct transfer_term *term,
-                                    uint32_t point) {
+static double anchor_estimate_s(const struct step_times *times, struct transfer_term *leader,
+                                size_t anchor) {
+    double *known_s = &leader->anchor_estimates_s[anchor];
+    if (*known_s == 0)
+        *known_s = serving_transfer_estimate_s(times->deployment, &leader->transfer,
+                                               ANCHOR_TOKENS[anchor]);
+    return *known_s;
+}
+
+/* Add so many times an anchor's times. */
+static bool add_anchor(struct step_times *times, struct transfer_term *leader, size_t anchor,
+                       double factor, double *sums_s, struct error *err) {
+    if (factor == 0)
+        return true;
+    const double **known_s = &leader->anchor_times_s[anchor];
+    if (!*known_s)
+        *known_s = simulate_transfer(times, &leader->transfer, ANCHOR_TOKENS[anchor], err);
+    for (uint32_t worker = 0; *known_s && worker < worker_count(times->deployment); worker++)
+        sums_s[worker] += factor * (*known_s)[worker];
+    return *known_s;
+}
+
+/* The formula knows where a transfer changes its algorithm or comes to fill its links, and the
+ * engine what the routes and the faults make of that. So times are linear in the formula's between
+ * two anchors, and in proportion to it outside them. */
+static double *follow_anchors(struct step_times *times, struct transfer_term *term, uint64_t tokens,
+                              struct error *err) {
+    struct transfer_term *leader = term->leader;
+    double own_s = serving_transfer_estimate_s(times->deployment, &term->transfer, tokens);
+    size_t high = 0;
+    while (high + 1 < COUNT_OF(ANCHOR_TOKENS) && anchor_estimate_s(times, leader, high) < own_s)
+        high++;
+    double high_s = anchor_estimate_s(times, leader, high);
+    if (!isnormal(own_s) || !isnormal(high_s))
+        return simulate_transfer(times, &term->transfer, tokens, err);
+    double *times_s =
+        arena_allocate(&times->arena, worker_count(times->deployment), sizeof *times_s);
+    if (high == 0 || own_s > high_s)
+        return add_anchor(times, leader, high, own_s / high_s, times_s, err) ? times_s : NULL;
+    double low_s = anchor_estimate_s(times, leader, high - 1);
+    double along = (own_s - low_s) / (high_s - low_s);
+    bool ok = add_anchor(times, leader, high - 1, 1 - along, times_s, err) &&
+              add_anchor(times, leader, high, along, times_s, err);
+    return ok ? times_s : NULL;
+}
+
+static double *estimate_transfer(struct step_times *times, const struct operator_transfer *transfer,
+                                 uint64_t tokens) {
     uint32_t workers = worker_count(times->deployment);
     double *times_s = arena_allocate(&times->arena, workers, sizeof *times_s);
-    times_s[0] = serving_transfer_estimate_s(times->deployment, &term->transfer,
-                                             point_tokens(point, TRANSFER_GRID_BITS));
+    times_s[0] = serving_transfer_estimate_s(times->deployment, transfer, tokens);
     for (uint32_t worker = 1; worker < workers; worker++)
         times_s[worker] = times_s[0];
-    return term->times_s[point] = times_s;
+    return times_s;
+}
+
+static double *time_point(struct step_times *times, struct transfer_term *term, uint32_t point,
+                          struct error *err) {
+    uint64_t tokens = point_tokens(point, TRANSFER_GRID_BITS);
+    if (times->by_formula)
+        return estimate_transfer(times, &term->transfer, tokens);
+    if (times->deployment->job.machine->chips > MOST_FINELY_TIMED_CHIPS)
+        return follow_anchors(times, term, tokens, err);
+    return simulate_transfer(times, &term->transfer, tokens, err);
 }
 
 /* One step while it is priced. */
@@ -234,9 +316,7 @@ static inline double transfer_point_s(struct step_pricing *pricing, struct trans
                                       uint32_t point, uint32_t stage) {
     const double *times_s = term->times_s[point];
     if (!times_s && !pricing->failed)
-        times_s = pricing->times->by_formula
-                      ? estimate_point(pricing->times, term, point)
-                      : simulate_point(pricing->times, term, point, pricing->err);
+        times_s = term->times_s[point] = time_point(pricing->times, term, point, pricing->err);
     pricing->failed |= !times_s;
     return times_s ? times_s[pricing->first_worker + stage] : 0;
 }

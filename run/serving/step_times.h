@@ -3,13 +3,18 @@
  * A layer's kernels and transfers add up, but for what a halved step overlaps. Computing is priced
  * by the chip model, on the stage's slowest chip, at every count of tokens up to 64 and at 32 in
  * each doubling after that. Each kind of transfer runs on the engine at 1, 2, 3, 4, 6, 8, 12, ...
- * tokens. Both are worked out as they come to be needed, kept, and linear in between. */
+ * tokens; on a large machine at four counts only, and the rest follow from those by formula. All
+ * are worked out as they come to be needed, kept, and linear in between. */
 #ifndef PODSIM_RUN_SERVING_STEP_TIMES_H
 #define PODSIM_RUN_SERVING_STEP_TIMES_H
 
 #include "run/session/session.h"
 #include "sim/run.h"
 #include "workloads/inference/batch.h"
+
+enum {
+    MOST_FINELY_TIMED_CHIPS = 128 /* a machine with more is large */
+};
 
 struct stage_time {
     double compute_s, transfer_s; /* the second is what nothing hides */
@@ -24,6 +29,11 @@ struct step_times *step_times_new(const struct deployment *deployment,
 
 /* Likewise, but transfers are priced by formula, and the same on every replica. */
 struct step_times *step_times_by_formula(const struct deployment *deployment);
+
+/* For a machine without faults: where a pool's transfers do not fold, simulate those of its first
+ * few replicas, and repeat their times for the rest. Call it before any time is asked for. */
+void step_times_from_few(struct step_times *times);
+
 void step_times_free(struct step_times *times); /* NULL is fine */
 
 /* Fill in one time for each stage. An engine that can halve the step does if that is quicker, and

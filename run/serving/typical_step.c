@@ -7,22 +7,6 @@
 
 #include <math.h>
 
-/* In whole tokens. Empty for a pool that took no step. */
-static struct serving_step mean_step(const struct pool_service *service) {
-    struct serving_step mean = {0};
-    if (service->steps == 0)
-        return mean;
-    serving_step_accumulate(&mean, &service->step_sum, 1 / service->steps);
-    struct serving_step step = mean;
-    step.tokens = round(mean.tokens);
-    step.all_tokens = round(mean.all_tokens);
-    step.sampled = fmax(1, round(mean.sampled));
-    step.decodes = round(mean.decodes);
-    for (uint32_t span = 0; span < MAX_SPANS; span++)
-        step.decode_keys[span] *= step.decodes > 0 ? step.decodes / mean.decodes : 0;
-    return step;
-}
-
 struct pool_step {
     struct serving_step step;
     double estimate_s; /* what the requests' simulation takes it to last on the slowest replica */
@@ -35,7 +19,7 @@ static bool add_pool_step(struct inference *infer, enum pool_role role, struct p
     const struct serving_pool *pool = &infer->server.pools[role];
     uint32_t count = pool->deployment->job.layout.pp;
     struct stage_time *stages = arena_allocate(&infer->arena, count, sizeof *stages);
-    *added = (struct pool_step){mean_step(&infer->service.pools[role])};
+    *added = (struct pool_step){pool_mean_step(&infer->service.pools[role])};
     for (uint32_t replica = 0; replica < pool->deployment->replicas; replica++) {
         bool halved;
         if (!step_times_of(pool->times, replica, &added->step, stages, &halved, err))
@@ -61,13 +45,11 @@ static void add_cache_moves(const struct inference *infer, struct program *progr
     double count = (double)infer->load.count, tokens = 0;
     for (size_t i = 0; i < infer->load.count; i++)
         tokens += infer->load.requests[i].input_tokens;
-    double in_step = fmax(1, round(count / infer->service.pools[POOL_PREFILL].steps));
-    uint32_t moves = (uint32_t)fmin(count, in_step * from->replicas);
-    for (uint32_t i = 0; i < moves; i++) {
-        struct cache_move move = {from, to, i % (from->replicas * from->groups),
-                                  i % (to->replicas * to->groups)};
-        serving_add_cache_move(program, move, (uint64_t)round(tokens / count));
-    }
+    double steps = infer->service.pools[POOL_PREFILL].steps *
+                   pool_group_share(&infer->simulated.pools[POOL_PREFILL]);
+    uint32_t moves = (uint32_t)fmin(count / infer->simulated.share,
+                                    fmax(1, round(count / steps)) * from->replicas);
+    serving_add_cache_moves(program, from, to, moves, (uint64_t)round(tokens / count));
 }
 
 bool inference_simulate_step(struct inference *infer, struct result *result, struct error *err) {

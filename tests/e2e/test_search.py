@@ -204,7 +204,7 @@ def test_some_replicas_stand_for_many(podsim, pools):
     job += f" --rate {0.9 * podsim.one(job, '--rate 1 --count 1')['capacity_per_s']:.0f}"
     some = podsim.one(job)
     whole = podsim.one(job, f"--count {some['requests']}")
-    assert 8 <= some["sampled_replicas"] <= 64 and "estimated from" in some["answer"]
+    assert 4 <= some["sampled_replicas"] <= 64 and "estimated from" in some["answer"]
     assert "sampled_replicas" not in whole and "estimated" not in whole["answer"]
     for key in ("time_s", "requests_per_s", "output_tokens_per_s", "input_tokens_per_s", "latency_s",
                 "utilization", "cache_use", "cost_per_million_tokens"):

@@ -369,11 +369,6 @@ uint32_t deployment_worker_of(const struct deployment *deployment, uint32_t chip
            coordinates_index(&deployment->axes[SERVING_STAGE].coordinates, chip);
 }
 
-/* Of those that hold a request's KV cache, stage by stage. */
-static uint32_t cache_chips(const struct deployment *pool) {
-    return pool->job.layout.tp * pool->job.layout.pp;
-}
-
 static uint32_t cache_chip(const struct deployment *pool, uint32_t cache, uint32_t index) {
     struct serving_layout layout = pool->job.layout;
     uint32_t worker = cache % pool->replicas * layout.pp + index / layout.tp;
@@ -383,12 +378,14 @@ static uint32_t cache_chip(const struct deployment *pool, uint32_t cache, uint32
 
 /* Every chip of both groups has as many as every other of its own. */
 uint32_t cache_move_pieces(struct cache_move move) {
-    uint32_t senders = cache_chips(move.from), receivers = cache_chips(move.to);
+    uint32_t senders = deployment_cache_chips(move.from),
+             receivers = deployment_cache_chips(move.to);
     return senders / (uint32_t)greatest_common_divisor(senders, receivers) * receivers;
 }
 
 struct cache_piece cache_move_piece(struct cache_move move, uint32_t index, uint64_t tokens) {
-    uint32_t senders = cache_chips(move.from), receivers = cache_chips(move.to);
+    uint32_t senders = deployment_cache_chips(move.from),
+             receivers = deployment_cache_chips(move.to);
     assert(senders > 0 && receivers > 0);
     uint64_t pieces = cache_move_pieces(move);
     uint32_t receiver = (uint32_t)((uint64_t)index * receivers / pieces);

@@ -123,6 +123,11 @@ static inline uint32_t deployment_stage_chips(const struct deployment *deploymen
     return deployment->groups * deployment->job.layout.tp;
 }
 
+/* Those that hold a request's KV cache, stage by stage. */
+static inline uint32_t deployment_cache_chips(const struct deployment *deployment) {
+    return deployment->job.layout.tp * deployment->job.layout.pp;
+}
+
 /* The replica of one of the deployment's chips, times `pp`, plus its stage. */
 uint32_t deployment_worker_of(const struct deployment *deployment, uint32_t chip);
 

@@ -1,11 +1,13 @@
-/* programs.c - a deployment that has the whole machine has a role for each stage, and folds. One
- * that is a pool has a role for each chip, numbered as the chip is. */
+/* programs.c - a deployment that has the whole machine has a role for each stage, and folds. In a
+ * pool a role is numbered as its first chip is, and the next chips share it while their groups have
+ * the same shape. */
 #include "workloads/inference/programs.h"
 
 #include "collectives/point_to_point.h"
 #include "workloads/role_writer.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     TRANSFER_STREAM = COMPUTE_STREAM + 1,
@@ -87,6 +89,7 @@ static struct serving_builder builder_new(struct program *program,
     return builder;
 }
 
+/* At most. */
 static uint32_t role_count(const struct deployment *deployment) {
     return deployment_is_pool(deployment) ? deployment->job.chips : deployment->job.layout.pp;
 }
@@ -102,7 +105,13 @@ static struct group run_of_chips(struct serving_builder *builder, uint32_t offse
     return group_of_members(members, size);
 }
 
-static void begin_role(struct serving_builder *builder, uint32_t index) {
+/* Runs of one length that are given by coordinates all have the same. */
+static bool same_runs(const struct group *a, const struct group *b) {
+    return a->members == b->members;
+}
+
+/* False if the chip of a pool shares the role that was written last. */
+static bool begin_role(struct serving_builder *builder, uint32_t index) {
     const struct deployment *deployment = builder->deployment;
     if (!deployment_is_pool(deployment)) {
         const struct coordinates *tensor = &deployment->axes[SERVING_TENSOR].coordinates;
@@ -111,20 +120,32 @@ static void begin_role(struct serving_builder *builder, uint32_t index) {
         builder->writer = role_begin(builder->program, builder->stage = index);
         builder->tensor_group = group_of_coordinates(tensor);
         builder->expert_group = group_of_coordinates(&stage);
-        return;
+        return true;
     }
+    struct serving_layout layout = deployment->job.layout;
     uint32_t chip = deployment->job.first_chip + index;
     uint32_t stage_chips = deployment_stage_chips(deployment);
+    struct group tensor = builder->tensor_group, expert = builder->expert_group;
+    if (index % layout.tp == 0)
+        builder->tensor_group = run_of_chips(builder, index, layout.tp);
+    if (index % stage_chips == 0)
+        builder->expert_group = run_of_chips(builder, index, stage_chips);
+    /* Flows time each role's collectives apart, and a torus full of all-to-alls is slow to time. */
+    bool stands_apart = index % stage_chips == 0 && deployment->groups > 1 &&
+                        machine_is_torus(deployment->job.machine);
+    bool same_experts = index > 0 && !stands_apart && same_runs(&expert, &builder->expert_group);
+    if (same_experts && same_runs(&tensor, &builder->tensor_group) && layout.pp == 1) {
+        program_set_role(builder->program, chip, builder->writer.role);
+        return false;
+    }
     program_set_role(builder->program, chip, chip);
     builder->writer = role_begin(builder->program, chip);
-    builder->stage = index / stage_chips % deployment->job.layout.pp;
-    builder->tensor_group = run_of_chips(builder, index, deployment->job.layout.tp);
+    builder->stage = index / stage_chips % layout.pp;
     builder->repeats_tags = index % stage_chips > 0;
-    if (!builder->repeats_tags) {
-        builder->expert_group = run_of_chips(builder, index, stage_chips);
+    if (!builder->repeats_tags)
         builder->first_tag = program_new_tags(builder->program, 1) + 1;
-    }
     builder->next_tag = builder->first_tag;
+    return true;
 }
 
 static uint32_t take_tag(struct serving_builder *builder) {
@@ -254,69 +275,98 @@ static uint32_t start_collective(struct serving_builder *builder,
     return role_start(&builder->writer, op, NO_OP);
 }
 
-static void append_kernels(struct serving_builder *builder, const struct layer_graph *graph,
-                           const struct graph_op *op, const struct serving_step *step) {
+/* An operator's kernels in one batch. */
+struct priced_operator {
+    uint32_t label;
+    double time_s;
+};
+
+/* A batch with what it takes in each type of layer, which is the same for all layers and roles. */
+struct written_batch {
+    struct serving_step step;
+    const struct priced_operator *layers[MAX_LAYER_TYPES]; /* by operator; NULL until needed */
+};
+
+static const struct priced_operator *price_layer(struct serving_builder *builder, uint32_t type,
+                                                 const struct serving_step *step) {
     const struct deployment *deployment = builder->deployment;
-    double time_s = serving_operator_s(deployment, graph, op, serving_step_tokens(step, op->rows));
-    for (const struct kernel_call *call = op->kernels; call; call = call->next)
-        if (call->kind == KERNEL_ATTENTION)
-            time_s +=
-                serving_attention_s(deployment, deployment_attention_index(deployment, call), step);
-    role_compute(&builder->writer, program_label(builder->program, op->label, ""), time_s);
+    const struct layer_graph *graph = &deployment->graphs[type];
+    size_t count = 0;
+    for (const struct graph_op *op = graph->ops; op; op = op->next)
+        count++;
+    struct priced_operator *all =
+                               arena_allocate(program_arena(builder->program), count, sizeof *all),
+                           *own = all;
+    for (const struct graph_op *op = graph->ops; op; op = op->next, own++) {
+        own->label = program_label(builder->program, op->label, "");
+        own->time_s =
+            serving_operator_s(deployment, graph, op, serving_step_tokens(step, op->rows));
+        for (const struct kernel_call *call = op->kernels; call; call = call->next)
+            if (call->kind == KERNEL_ATTENTION)
+                own->time_s += serving_attention_s(
+                    deployment, deployment_attention_index(deployment, call), step);
+    }
+    return all;
 }
 
 /* With `overlaps`, the dispatch and the combine are the other half's, and run beside it all. */
 static void append_layer(struct serving_builder *builder, uint32_t type,
-                         const struct serving_step *step, bool overlaps) {
+                         struct written_batch *batch, bool overlaps) {
     const struct deployment *deployment = builder->deployment;
     const struct layer_graph *graph = &deployment->graphs[type];
+    if (!batch->layers[type])
+        batch->layers[type] = price_layer(builder, type, &batch->step);
     uint32_t beside = NO_OP;
     for (const struct graph_op *op = graph->ops; overlaps && op; op = op->next)
         if (is_dispatch(deployment, op))
-            beside = start_collective(builder, &op->transfer, step);
-    for (const struct graph_op *op = graph->ops; op; op = op->next) {
+            beside = start_collective(builder, &op->transfer, &batch->step);
+    const struct priced_operator *priced = batch->layers[type];
+    for (const struct graph_op *op = graph->ops; op; op = op->next, priced++) {
         if (!op->transfer.first)
-            append_kernels(builder, graph, op, step);
+            role_compute(&builder->writer, priced->label, priced->time_s);
         if (!overlaps || !is_dispatch(deployment, op))
-            role_wait(&builder->writer, start_collective(builder, &op->transfer, step));
+            role_wait(&builder->writer, start_collective(builder, &op->transfer, &batch->step));
         if (op->transfer.first)
-            append_kernels(builder, graph, op, step);
+            role_compute(&builder->writer, priced->label, priced->time_s);
     }
     role_wait(&builder->writer, beside);
 }
 
-static void append_stage(struct serving_builder *builder, const struct serving_step *step,
-                         bool halved) {
+/* `half` is NULL unless the step is halved. */
+static void append_stage(struct serving_builder *builder, struct written_batch *whole,
+                         struct written_batch *half) {
     const struct deployment *deployment = builder->deployment;
     const struct serving_stage *stage = &deployment->stages[builder->stage];
-    struct serving_step half = serving_step_half(step);
     for (uint32_t position = stage->first; position < stage->end; position++) {
         uint32_t type = deployment->job.model->type_at[position];
-        bool overlaps = halved && serving_dispatches(deployment, type);
+        bool overlaps = half && serving_dispatches(deployment, type);
         for (int pass = 0; pass < (overlaps ? 2 : 1); pass++)
-            append_layer(builder, type, overlaps ? &half : step, overlaps);
+            append_layer(builder, type, overlaps ? half : whole, overlaps);
     }
 }
 
-static void append_drafts(struct serving_builder *builder, const struct serving_step *step) {
+static void append_drafts(struct serving_builder *builder, struct written_batch *draft) {
     const struct deployment *deployment = builder->deployment;
-    struct serving_step draft = serving_step_draft(step, deployment);
-    for (uint32_t token = 0; draft.tokens > 0 && token < deployment->job.draft_tokens; token++)
+    for (uint32_t token = 0; draft->step.tokens > 0 && token < deployment->job.draft_tokens;
+         token++)
         for (uint32_t layer = 0; layer < DRAFT_LAYERS; layer++)
-            append_layer(builder, deployment_draft_types(deployment)[layer], &draft, false);
+            append_layer(builder, deployment_draft_types(deployment)[layer], draft, false);
 }
 
 bool serving_add_step(struct program *program, const struct deployment *deployment,
                       const struct serving_step *step, bool halved, uint32_t end_label,
                       struct error *err) {
     struct serving_builder builder = builder_new(program, deployment, err);
+    struct written_batch whole = {*step}, half = {serving_step_half(step)},
+                         draft = {serving_step_draft(step, deployment)};
     for (uint32_t index = 0; index < role_count(deployment); index++) {
-        begin_role(&builder, index);
+        if (!begin_role(&builder, index))
+            continue;
         append_handover(&builder, step, SIDE_RECEIVE);
-        append_stage(&builder, step, halved);
+        append_stage(&builder, &whole, halved ? &half : NULL);
         append_handover(&builder, step, SIDE_SEND);
         if (builder.stage + 1 == deployment->job.layout.pp)
-            append_drafts(&builder, step);
+            append_drafts(&builder, &draft);
         if (end_label)
             role_start(&builder.writer, (struct op){OP_DELAY, TRANSFER_STREAM, end_label}, NO_OP);
         role_wait_all(&builder.writer);
@@ -324,22 +374,74 @@ bool serving_add_step(struct program *program, const struct deployment *deployme
     return !builder.failed;
 }
 
-void serving_add_cache_move(struct program *program, struct cache_move move, uint64_t tokens) {
-    struct planner *planner = planner_new(move.from->job.machine, program_arena(program));
-    for (uint32_t index = 0; index < cache_move_pieces(move); index++) {
-        struct cache_piece piece = cache_move_piece(move, index, tokens);
-        struct op op = {
-            .kind = OP_TRANSFER,
-            .label = program_label(program, "send", "KV cache"),
-            .tag = program_new_tags(program, 1),
-            .schedule = transfer_between(planner, piece.from_chip, piece.to_chip,
-                                         (uint64_t)ceil(piece.bytes)),
-        };
-        program_add(program, piece.from_chip, op);
-        op.kind = OP_AWAIT;
-        op.label = program_label(program, "receive", "KV cache");
-        program_add(program, piece.to_chip, op);
+/* Pieces of one size that go side by side, each between two chips of its own. */
+struct piece_wave {
+    struct program *program;
+    struct planner *planner;
+    uint32_t chips;
+    uint32_t *targets; /* by chip */
+    bool *is_target;
+    uint64_t bytes; /* 0 while there is none */
+};
+
+static void clear_wave(struct piece_wave *wave) {
+    for (uint32_t chip = 0; chip < wave->chips; chip++) {
+        wave->targets[chip] = NO_NODE;
+        wave->is_target[chip] = false;
     }
+    wave->bytes = 0;
+}
+
+static void send_wave(struct piece_wave *wave) {
+    struct op op = {
+        .kind = OP_TRANSFER,
+        .label = program_label(wave->program, "send", "KV cache"),
+        .tag = program_new_tags(wave->program, 1),
+        .schedule = transfer_permute(wave->planner, wave->targets, wave->bytes),
+    };
+    /* The chips of a role are in a row. */
+    for (uint32_t chip = 0, last = NO_ROLE; chip < wave->chips; chip++) {
+        uint32_t role = program_role_of(wave->program, chip);
+        if (role != last && (wave->targets[chip] != NO_NODE || wave->is_target[chip]))
+            program_add(wave->program, last = role, op);
+    }
+    clear_wave(wave);
+}
+
+static void add_piece(struct piece_wave *wave, struct cache_piece piece, double caches) {
+    uint64_t bytes = (uint64_t)ceil(caches * piece.bytes);
+    if (wave->bytes && (bytes != wave->bytes || wave->targets[piece.from_chip] != NO_NODE ||
+                        wave->is_target[piece.to_chip]))
+        send_wave(wave);
+    wave->bytes = bytes;
+    wave->targets[piece.from_chip] = piece.to_chip;
+    wave->is_target[piece.to_chip] = true;
+}
+
+void serving_add_cache_moves(struct program *program, const struct deployment *from,
+                             const struct deployment *to, uint32_t count, uint64_t tokens) {
+    const struct machine *machine = from->job.machine;
+    struct piece_wave wave = {program, planner_new(machine, program_arena(program)), machine->chips,
+                              allocate(machine->chips, sizeof(uint32_t)),
+                              allocate(machine->chips, sizeof(bool))};
+    clear_wave(&wave);
+    uint32_t senders = from->replicas * from->groups, receivers = to->replicas * to->groups;
+    uint32_t moves = min_u32(count, max_u32(senders, receivers)),
+             abreast = min_u32(senders, receivers);
+    uint32_t pieces = cache_move_pieces((struct cache_move){from, to});
+    /* Pieces so far apart share no chip. */
+    uint32_t apart = pieces / min_u32(deployment_cache_chips(from), deployment_cache_chips(to));
+    for (uint32_t first = 0; first < moves; first += abreast)
+        for (uint32_t offset = 0; offset < apart; offset++)
+            for (uint32_t piece = offset; piece < pieces; piece += apart)
+                for (uint32_t i = first; i < min_u32(first + abreast, moves); i++) {
+                    struct cache_move move = {from, to, i % senders, i % receivers};
+                    add_piece(&wave, cache_move_piece(move, piece, tokens), (double)count / moves);
+                }
+    if (wave.bytes)
+        send_wave(&wave);
+    free(wave.targets);
+    free(wave.is_target);
 }
 
 /* A pool whose replicas line up with those of the whole machine does as that would, which folds. */
@@ -366,7 +468,8 @@ struct program *serving_transfer_program(const struct deployment *deployment,
     struct program *program = program_new(deployment->job.machine->chips);
     struct serving_builder builder = builder_new(program, deployment, err);
     for (uint32_t index = 0; index < role_count(deployment); index++) {
-        begin_role(&builder, index);
+        if (!begin_role(&builder, index))
+            continue;
         if (transfer->group == GROUP_PIPELINE) {
             append_handover(&builder, &step, SIDE_SEND);
             append_handover(&builder, &step, SIDE_RECEIVE);

@@ -24,8 +24,10 @@ bool serving_add_step(struct program *program, const struct deployment *deployme
                       const struct serving_step *step, bool halved, uint32_t end_label,
                       struct error *err);
 
-/* Add the move of a KV cache of `tokens`, beside whatever else the chips of the two pools do. */
-void serving_add_cache_move(struct program *program, struct cache_move move, uint64_t tokens);
+/* Add the moves of `count` KV caches of `tokens`, beside the steps that the two pools have been
+ * given. The groups of each take turns, and once all have had one, their caches go together. */
+void serving_add_cache_moves(struct program *program, const struct deployment *from,
+                             const struct deployment *to, uint32_t count, uint64_t tokens);
 
 /* A finished program, or NULL: one transfer of `tokens` on all stages at once. */
 struct program *serving_transfer_program(const struct deployment *deployment,
