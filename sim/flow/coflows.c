@@ -107,7 +107,9 @@ static void split_pattern(struct coflows *coflows, struct transfer_pattern *patt
             uint32_t *known =
                 &coflow_of_leader[schedule->leader ? schedule->leader(schedule, chip) : chip];
             if (*known <= pattern->coflows.first) {
-                LIST_ADD(coflows->all, (struct coflow){.schedule = schedule});
+                LIST_ADD(coflows->all,
+                         ((struct coflow){schedule->leader ? COFLOW_GROUP : COFLOW_SEND,
+                                          .schedule = schedule}));
                 *known = (uint32_t)coflows->all.count;
             }
             coflows->all.at[*known - 1].senders.end++;

@@ -24,11 +24,19 @@ struct pattern_role {
 struct transfer_pattern {
     uint32_t uses; /* tags */
     uint32_t stage_count;
+    uint32_t partners; /* the most of any chip, if its groups can be taken apart; else 0 */
     struct index_range roles, coflows;
 };
 
+enum coflow_shape {
+    COFLOW_SEND,
+    COFLOW_GROUP,
+    COFLOW_PAIR, /* of a group that was taken apart */
+};
+
 struct coflow {
-    struct index_range senders, receivers; /* in `members`; a collective has only senders */
+    enum coflow_shape shape;
+    struct index_range senders, receivers; /* in `members`; a whole group has only senders */
     uint32_t first_stage;
     const struct schedule *schedule;
     double lead_ps, lag_ps;
@@ -71,6 +79,9 @@ enum flow_outcome coflows_load(struct coflows *coflows, struct error *err);
 
 /* Set the leads of collectives (timing.c). */
 enum flow_outcome coflows_time(struct coflows *coflows, struct error *err);
+
+/* Replace the groups of patterns that have partners by their pairs (pairs.c). */
+void coflows_split_into_pairs(struct coflows *coflows);
 
 /* Tell the caller of progress; false, with the error, if it wants the run to end. */
 bool flow_keeps_going(const struct engine *engine, double fraction, struct error *err);

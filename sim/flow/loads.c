@@ -1,5 +1,4 @@
-/* loads.c - gathers the tallies of a coflow's phases into stages, and into the links' totals. */
-#include "sim/flow/routes.h"
+#include "sim/flow/loads.h"
 
 #include "base/hash.h"
 
@@ -7,18 +6,25 @@
 #include <stdlib.h>
 
 enum {
-    MAX_STAGES = 8 /* further phases join the last */
+    MAX_STAGES = 8,    /* further phases join the last */
+    MAX_PARTNERS = 63, /* in a group that may be taken apart into pairs */
 };
 
-struct coflow_loader {
-    struct route_walker walker;
-    LIST_OF(double) busy_ps;            /* beside the loads of the stage in hand */
-    uint8_t stage_of_phase[MAX_PHASES]; /* as the pattern's first coflow has them */
-    double progress_of_sender;
-};
+struct coflow_loader loader_new(struct coflows *coflows) {
+    return (struct coflow_loader){
+        .walker = walker_new(coflows),
+        .stage = {coflows->loads.count},
+        .progress_of_sender = LOADING_SHARE / fmax(1, (double)coflows->members.count),
+    };
+}
 
-/* Move the phase's tallies into the stage's loads, and return the time of the busiest link. */
-static double end_phase(struct coflow_loader *loader, struct coflow_stage *stage) {
+void loader_free(struct coflow_loader *loader) {
+    walker_free(&loader->walker);
+    free(loader->busy_ps.at);
+}
+
+double loader_end_phase(struct coflow_loader *loader) {
+    struct coflow_stage *stage = &loader->stage;
     struct route_walker *walker = &loader->walker;
     struct coflows *coflows = walker->coflows;
     double busiest_ps = 0;
@@ -46,11 +52,12 @@ static double end_phase(struct coflow_loader *loader, struct coflow_stage *stage
         tally->wire_bytes = tally->connections = 0;
     }
     walker->listed.count = 0;
+    stage->busy_ps += busiest_ps;
     return busiest_ps;
 }
 
-static void end_stage(struct coflow_loader *loader, const struct coflow *coflow,
-                      struct coflow_stage *stage, uint32_t uses) {
+void loader_end_stage(struct coflow_loader *loader, const struct coflow *coflow, uint32_t uses) {
+    struct coflow_stage *stage = &loader->stage;
     struct coflows *coflows = loader->walker.coflows;
     struct engine *engine = coflows->engine;
     uint32_t label =
@@ -61,7 +68,7 @@ static void end_stage(struct coflow_loader *loader, const struct coflow *coflow,
         load->busy_ps = (float)(loader->busy_ps.at[i] * (1 + FLT_EPSILON)); /* never rounded down */
         tally->all_bytes += load->bytes * uses;
         tally->all_busy_ps += loader->busy_ps.at[i] * uses;
-        if (engine->observer)
+        if (engine->observer && uses)
             observer_watch(engine->observer, load->link, label, (uint128)load->bytes * uses);
     }
     loader->busy_ps.count = 0;
@@ -84,7 +91,6 @@ static void load_coflow(struct coflow_loader *loader, struct transfer_pattern *p
                         struct coflow *coflow, uint32_t phases) {
     struct coflows *coflows = loader->walker.coflows;
     bool is_first = coflow == coflows->all.at + pattern->coflows.first;
-    struct coflow_stage stage = {coflows->loads.count};
     uint64_t links_before = 0;
     coflow->first_stage = (uint32_t)coflows->stages.count;
     coflow->receivers.first = coflow->receivers.end = (uint32_t)coflows->members.count;
@@ -94,15 +100,15 @@ static void load_coflow(struct coflow_loader *loader, struct transfer_pattern *p
         if (is_first)
             assign_stage(loader, pattern, phase, &links_before);
         if (phase && loader->stage_of_phase[phase] != loader->stage_of_phase[phase - 1])
-            end_stage(loader, coflow, &stage, pattern->uses);
-        double busy_ps = end_phase(loader, &stage);
-        stage.busy_ps += busy_ps;
+            loader_end_stage(loader, coflow, pattern->uses);
+        double busy_ps = loader_end_phase(loader);
+        loader->rounds = max_u32(loader->rounds, time.rounds);
         if (!time.lanes)
             continue;
         coflow->lag_ps += time.latency_ps;
         coflow->wire_ps += fmax(busy_ps + time.latency_ps, time.chains_ps / time.lanes);
     }
-    end_stage(loader, coflow, &stage, pattern->uses);
+    loader_end_stage(loader, coflow, pattern->uses);
 }
 
 static bool all_is_received(const struct route_walker *walker,
@@ -117,15 +123,24 @@ static bool all_is_received(const struct route_walker *walker,
     return !walker->all_unread;
 }
 
+static uint32_t count_partners(const struct coflows *coflows,
+                               const struct transfer_pattern *pattern) {
+    uint32_t partners = 0;
+    for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++)
+        partners = max_u32(partners,
+                           coflows->all.at[i].senders.end - coflows->all.at[i].senders.first - 1);
+    return partners <= MAX_PARTNERS ? partners : 0;
+}
+
 static enum flow_outcome load_pattern(struct coflow_loader *loader,
                                       struct transfer_pattern *pattern, struct error *err) {
     struct route_walker *walker = &loader->walker;
     struct coflows *coflows = walker->coflows;
     uint32_t phases = 0;
-    for (uint32_t i = pattern->roles.first; i < pattern->roles.end; i++) {
-        walker->op_of_role[coflows->roles[i].role] = coflows->roles[i].op;
+    walker_take_up(walker, pattern);
+    loader->rounds = 0;
+    for (uint32_t i = pattern->roles.first; i < pattern->roles.end; i++)
         phases = max_u32(phases, coflows->roles[i].op->schedule->phases);
-    }
     for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++) {
         struct coflow *coflow = &coflows->all.at[i];
         walker->progress += walker->progress_of_coflow;
@@ -137,14 +152,13 @@ static enum flow_outcome load_pattern(struct coflow_loader *loader,
             return FLOW_FAILED;
         }
     }
+    if (phases == 1 && loader->rounds == 1)
+        pattern->partners = count_partners(coflows, pattern);
     return all_is_received(walker, pattern) ? FLOW_DONE : FLOW_STUCK;
 }
 
 enum flow_outcome coflows_load(struct coflows *coflows, struct error *err) {
-    struct coflow_loader loader = {
-        .walker = walker_new(coflows),
-        .progress_of_sender = LOADING_SHARE / fmax(1, (double)coflows->members.count),
-    };
+    struct coflow_loader loader = loader_new(coflows);
     enum flow_outcome outcome = FLOW_DONE;
     for (size_t i = 0; outcome == FLOW_DONE && i < coflows->patterns.count; i++)
         outcome = load_pattern(&loader, &coflows->patterns.at[i], err);
@@ -153,7 +167,6 @@ enum flow_outcome coflows_load(struct coflows *coflows, struct error *err) {
         coflows->engine->block.links[i].bytes = tally->all_bytes;
         coflows->engine->block.links[i].busy_ps = ps_from_s(tally->all_busy_ps / PS_PER_S);
     }
-    walker_free(&loader.walker);
-    free(loader.busy_ps.at);
+    loader_free(&loader);
     return outcome;
 }

@@ -22,8 +22,6 @@ struct entry_count {
 struct transit {
     uint32_t tag, merged;
     uint32_t next_stage; /* one past the count while it waits out its lag */
-    bool is_flowing;
-    double due_ps; /* events for any other time are stale */
 };
 
 struct played_class {
@@ -51,10 +49,12 @@ static void end_op_at(struct flow_player *player, uint32_t chip_class, uint32_t 
               UINT64_C(1) << OP_END_BIT | (uint64_t)chip_class << OP_BITS | op);
 }
 
-static void wake_at(void *context, uint32_t transit, double time_ps) {
-    struct flow_player *player = context;
-    player->transits.at[transit].due_ps = ceil(time_ps);
-    heap_push(&player->events, ceil(time_ps), transit);
+static void wake_after(struct flow_player *player, uint32_t transit, double span_ps) {
+    heap_push(&player->events, ceil((double)player->now_ps + span_ps), transit);
+}
+
+static void end_stage(void *player, uint32_t transit) {
+    wake_after(player, transit, 0);
 }
 
 static struct merged_pattern pattern_of(const struct flow_player *player, uint32_t tag) {
@@ -97,7 +97,7 @@ static void count_for_coflow(struct flow_player *player, uint32_t tag, uint32_t 
     }
     uint32_t transit = player->spare_transits.at[--player->spare_transits.count];
     player->transits.at[transit] = (struct transit){tag, number};
-    wake_at(player, transit, (double)player->now_ps + merged->lead_ps);
+    wake_after(player, transit, merged->lead_ps);
 }
 
 static void start_op(struct engine *engine, uint32_t chip, uint32_t number, int64_t now_ps) {
@@ -124,14 +124,9 @@ static void move_transit_on(struct flow_player *player, uint32_t number) {
     struct transit *transit = &player->transits.at[number];
     const struct merged_coflow *merged = &quotient->merged.at[transit->merged];
     uint32_t stages = quotient->coflows->patterns.at[merged->pattern].stage_count;
-    if (transit->is_flowing)
-        sharing_stop(player->sharing, number, player->now_ps);
-    transit->is_flowing = false;
-    transit->due_ps = NAN;
     while (transit->next_stage < stages) {
         uint32_t stage = merged->first_stage + transit->next_stage++;
-        transit->is_flowing = quotient->stages.at[stage].alone_ps > 0;
-        if (transit->is_flowing) {
+        if (quotient->stages.at[stage].alone_ps > 0) {
             sharing_start(player->sharing, number, stage, player->now_ps);
             return;
         }
@@ -139,7 +134,7 @@ static void move_transit_on(struct flow_player *player, uint32_t number) {
     if (transit->next_stage++ == stages) {
         count_for_side(player, transit->tag, merged->senders);
         if (merged->lag_ps > 0) {
-            wake_at(player, number, (double)player->now_ps + merged->lag_ps);
+            wake_after(player, number, merged->lag_ps);
             return;
         }
     }
@@ -149,15 +144,11 @@ static void move_transit_on(struct flow_player *player, uint32_t number) {
 
 static void handle_event(struct flow_player *player, struct heap_entry event) {
     if (!(event.value >> OP_END_BIT)) {
-        if (player->transits.at[event.value].due_ps != event.key)
-            return;
-        player->now_ps = max_i64(player->now_ps, (int64_t)event.key);
         move_transit_on(player, (uint32_t)event.value);
         return;
     }
     const struct played_class *played = &player->classes[event.value << 1 >> (OP_BITS + 1)];
     uint32_t op = (uint32_t)event.value;
-    player->now_ps = max_i64(player->now_ps, (int64_t)event.key);
     const struct running_chip *chip = &player->engine->chips[played->chip];
     uint32_t ops_left = chip->ops_left;
     chip_end_op(
@@ -169,14 +160,17 @@ static void handle_event(struct flow_player *player, struct heap_entry event) {
 static bool handle_events(struct flow_player *player, struct error *err) {
     for (uint64_t count = 1;; count++) {
         if (heap_least_key(&player->events) > (double)player->now_ps)
-            sharing_settle(player->sharing, player->now_ps, wake_at, player);
-        if (!player->events.count)
-            return true;
-        struct heap_entry event = heap_pop(&player->events);
-        if (event.key >= (double)TIME_LIMIT_PS && player->ops_ended < player->ops)
-            return FAIL_INPUT(err, TOO_LONG_TEXT);
-        if (event.key < (double)TIME_LIMIT_PS)
-            handle_event(player, event);
+            sharing_settle(player->sharing);
+        double sharing_ps = sharing_next_ps(player->sharing);
+        double next_ps = fmin(sharing_ps, heap_least_key(&player->events));
+        if (next_ps >= (double)TIME_LIMIT_PS)
+            return isinf(next_ps) || player->ops_ended == player->ops ||
+                   FAIL_INPUT(err, TOO_LONG_TEXT);
+        player->now_ps = max_i64(player->now_ps, (int64_t)next_ps);
+        if (sharing_ps == next_ps)
+            sharing_advance(player->sharing, end_stage, player);
+        else
+            handle_event(player, heap_pop(&player->events));
         if (count % POLL_EVERY_EVENTS)
             continue;
         double fraction = LOADING_SHARE + (1 - LOADING_SHARE) * player->ops_ended / player->ops;
@@ -285,7 +279,7 @@ enum flow_outcome flow_play(struct engine *engine, struct error *err) {
         outcome = coflows_time(&coflows, err);
     if (outcome == FLOW_DONE) {
         struct quotient quotient;
-        quotient_build(&quotient, &coflows, classify_chips(&coflows));
+        quotient_build(&quotient, &coflows, choose_classes(&coflows));
         outcome = play_quotient(engine, &quotient, err);
         quotient_free(&quotient);
     }

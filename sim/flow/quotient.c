@@ -91,6 +91,7 @@ static void take_in(struct coflow_merger *merger, const struct coflow *coflow, u
         &merger->totals_ps.at[number - quotient->patterns[merged->pattern].coflows.first];
     *total_ps = fmax(*total_ps, time_ps);
     merged->lead_ps = fmin(merged->lead_ps, coflow->lead_ps);
+    merged->shape = coflow->shape;
     merged->lag_ps = fmax(merged->lag_ps, coflow->lag_ps);
 }
 
@@ -134,7 +135,7 @@ static void merge_pattern(struct coflow_merger *merger, uint32_t number) {
     for (uint32_t i = range.first; i < range.end; i++) {
         const struct coflow *coflow = &quotient->coflows->all.at[i];
         quotient->merged_of_coflow[i] = NO_NUMBER;
-        if (!coflow->schedule->leader && coflow->receivers.first == coflow->receivers.end)
+        if (coflow->shape == COFLOW_SEND && coflow->receivers.first == coflow->receivers.end)
             continue; /* it only receives */
         merger->key.count = 0;
         LIST_ADD(merger->key, 0);
@@ -155,20 +156,6 @@ static void merge_pattern(struct coflow_merger *merger, uint32_t number) {
     list_starts(quotient, *pattern);
 }
 
-static struct index_range *find_classes_of_roles(const struct quotient *quotient) {
-    const struct coflows *coflows = quotient->coflows;
-    uint32_t roles = program_role_count(coflows->engine->program), end = 0;
-    struct index_range *ranges = allocate(roles, sizeof *ranges);
-    for (uint32_t role = 0; role < roles; role++) {
-        ranges[role].first = end;
-        for (uint32_t i = coflows->chips_of_role[role].first; i < coflows->chips_of_role[role].end;
-             i++)
-            end = max_u32(end, quotient->classes.of_chip[coflows->chips[i]] + 1);
-        ranges[role].end = end;
-    }
-    return ranges;
-}
-
 void quotient_build(struct quotient *quotient, const struct coflows *coflows,
                     struct chip_classes classes) {
     *quotient = (struct quotient){.coflows = coflows, .classes = classes};
@@ -177,7 +164,7 @@ void quotient_build(struct quotient *quotient, const struct coflows *coflows,
     quotient->merged_of_coflow =
         arena_allocate(&quotient->arena, coflows->all.count, sizeof(uint32_t));
     struct coflow_merger merger = {.quotient = quotient,
-                                   .classes_of_role = find_classes_of_roles(quotient),
+                                   .classes_of_role = classes_of_roles(coflows, classes),
                                    .stamps = allocate(classes.count, sizeof(uint32_t))};
     for (uint32_t i = 0; i < coflows->patterns.count; i++)
         merge_pattern(&merger, i);

@@ -18,8 +18,12 @@ struct chip_classes {
     uint32_t *of_chip; /* set for the chips that have a role */
 };
 
-/* As fine as is quick to play (classes.c). `of_chip` lives in the coflows' arena. */
-struct chip_classes classify_chips(struct coflows *coflows);
+/* As fine as is quick to play, with the coflows split into pairs where that is too (classes.c).
+ * `of_chip` lives in the coflows' arena. */
+struct chip_classes choose_classes(struct coflows *coflows);
+
+/* By role, the range of its classes. The caller frees it. */
+struct index_range *classes_of_roles(const struct coflows *coflows, struct chip_classes classes);
 
 /* A class of chips in one pattern. */
 struct participant {
@@ -33,6 +37,7 @@ struct merged_coflow {
     struct index_range senders, receivers; /* in `indices`: participants */
     uint32_t first_stage;                  /* in `stages` */
     double lead_ps, lag_ps;
+    enum coflow_shape shape;
 };
 
 struct merged_pattern {

@@ -14,6 +14,9 @@
 /* A link is taken into a resource that it outdoes by no more than this factor. */
 #define NEARLY 1.02
 
+/* Less slack than this would change little, and cost two events at each change of a rate. */
+#define LEAST_SLACK 0.01
+
 enum {
     MAX_RESOURCES_OF_A_SET = 16, /* of stages; further links are taken into the nearest */
 };
@@ -164,6 +167,26 @@ static void hand_out_demands(const struct resource_finder *finder, bool places) 
     }
 }
 
+/* The links of a send are one route, and move in step. A link that a group loads lightly can fall
+ * behind by as much as it could still make up. Pairs that were merged wait for each other nowhere.
+ */
+static float slack_of(enum coflow_shape shape, double busy_share) {
+    double slack = shape == COFLOW_PAIR ? 1 : shape == COFLOW_GROUP ? 1 - busy_share : 0;
+    return slack >= LEAST_SLACK ? (float)slack : 0;
+}
+
+static void give_slack(struct quotient *quotient) {
+    for (size_t i = 0; i < quotient->merged.count; i++) {
+        const struct merged_coflow *merged = &quotient->merged.at[i];
+        for (uint32_t s = 0; s < quotient->coflows->patterns.at[merged->pattern].stage_count; s++) {
+            struct flow_kind *kind = &quotient->stages.at[merged->first_stage + s];
+            for (uint32_t k = 1; k < kind->demand_count; k++)
+                kind->demands[k].slack =
+                    slack_of(merged->shape, kind->demands[k].busy_ps / kind->alone_ps);
+        }
+    }
+}
+
 void quotient_find_resources(struct quotient *quotient) {
     size_t links = block_link_count(&quotient->coflows->engine->block);
     list_users(quotient, links);
@@ -188,6 +211,7 @@ void quotient_find_resources(struct quotient *quotient) {
         kind->demand_count = 1;
     }
     hand_out_demands(&finder, true);
+    give_slack(quotient);
     quotient->resource_count += (uint32_t)quotient->stages.count;
 
     for (size_t i = 0; i < finder.sets.count; i++)

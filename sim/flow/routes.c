@@ -38,6 +38,12 @@ void walker_free(struct route_walker *walker) {
     free(walker->unread);
 }
 
+void walker_take_up(struct route_walker *walker, const struct transfer_pattern *pattern) {
+    const struct pattern_role *roles = walker->coflows->roles;
+    for (uint32_t i = pattern->roles.first; i < pattern->roles.end; i++)
+        walker->op_of_role[roles[i].role] = roles[i].op;
+}
+
 ALWAYS_INLINE struct link_tally *open_tally(struct route_walker *walker, size_t link) {
     struct link_tally *tally = walker_tally(walker, link);
     if (RARELY(tally->connections == 0)) {
@@ -126,6 +132,14 @@ static void follow_routes(struct route_walker *walker, struct lane_run *run,
                          even_part(message->bytes, routes->count, i));
 }
 
+void walker_follow_message(struct route_walker *walker, struct step at,
+                           const struct message *message) {
+    const struct fabric *fabric = walker->engine->fabric;
+    struct route_list routes;
+    find_routes(fabric, fabric->ops, at, message, &routes);
+    follow_routes(walker, &(struct lane_run){at, 1}, message, &routes);
+}
+
 static bool has_detour(const struct route_list *routes) {
     uint64_t bits = 0;
     for (uint32_t i = 0; i < routes->count; i++)
@@ -171,7 +185,7 @@ static void follow_message(struct route_walker *walker, const struct phase_walk 
         return;
     walker->unread[message->to] += run->count;
     walker->all_unread += run->count;
-    if (!walk->coflow->schedule->leader)
+    if (walk->coflow->shape == COFLOW_SEND)
         add_receiver(walker->coflows, walk->coflow, message->to);
 }
 
@@ -202,6 +216,7 @@ static void follow_lane(struct route_walker *walker, struct phase_walk *walk, co
         sends |= rounds.sends > 0;
     }
     walk->time.lanes += sends;
+    walk->time.rounds = max_u32(walk->time.rounds, at.round);
 }
 
 /* Of the senders whose `folded` coordinates are zero. */

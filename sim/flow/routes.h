@@ -45,10 +45,18 @@ struct phase_time {
     double latency_ps; /* the least of any message; infinite if there is none */
     double chains_ps;  /* the sum over lanes of their rounds, end to end */
     uint32_t lanes;    /* that send */
+    uint32_t rounds;   /* the most of any lane */
 };
 
 struct route_walker walker_new(struct coflows *coflows);
 void walker_free(struct route_walker *walker);
+
+/* Make this the pattern in hand. */
+void walker_take_up(struct route_walker *walker, const struct transfer_pattern *pattern);
+
+/* Tally one message, and count it nowhere else. */
+void walker_follow_message(struct route_walker *walker, struct step at,
+                           const struct message *message);
 
 /* Tally one phase, and list the receivers of a send. `uses` multiplies the labels' bytes. */
 struct phase_time walker_follow_phase(struct route_walker *walker, struct coflow *coflow,

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+/* So that rounding carries nothing over from an interval that is exactly full. */
+#define ROOM_MARGIN 1e-6
+
 static int by_interval(const void *left, const void *right) {
     const struct flow_progress *a = left, *b = right;
     if (a->interval != b->interval)
@@ -10,25 +13,30 @@ static int by_interval(const void *left, const void *right) {
     return (a->share > b->share) - (a->share < b->share);
 }
 
-/* `moved` has bytes for shares. Running totals are rounded, so that no byte is lost. */
-static void write_history(struct link_history *history, progress_list *moved, uint64_t bytes) {
+/* `moved` has bytes for shares. What an interval has no room for lags, and moves in the next.
+ * Running totals are rounded, so that no byte is lost. */
+static void write_history(struct link_history *history, progress_list *moved, uint64_t bytes,
+                          double room_bytes) {
     qsort(moved->at, moved->count, sizeof *moved->at, by_interval);
-    double all_bytes = 0, so_far_bytes = 0;
+    double all_bytes = 0, offered_bytes = 0, exact_bytes = 0;
     for (size_t i = 0; i < moved->count; i++)
         all_bytes += moved->at[i].share;
     uint64_t dealt_bytes = 0;
-    for (size_t i = 0; i < moved->count; i++) {
-        bool is_last = i + 1 == moved->count;
-        so_far_bytes += moved->at[i].share;
-        if (!is_last && moved->at[i + 1].interval == moved->at[i].interval)
-            continue;
-        double exact_bytes = (double)bytes * (so_far_bytes / all_bytes);
-        uint64_t until_bytes =
-            is_last || exact_bytes >= (double)bytes ? bytes : (uint64_t)exact_bytes;
+    const struct flow_progress *next = moved->at, *end = next + moved->count;
+    for (int64_t interval = 0; dealt_bytes < bytes && history->count <= MAX_SAMPLE_ROWS;
+         interval++) {
+        if (exact_bytes == offered_bytes)
+            interval = next->interval;
+        for (; next < end && next->interval == interval; next++)
+            offered_bytes += (double)bytes * (next->share / all_bytes);
+        exact_bytes = fmin(offered_bytes, exact_bytes + room_bytes);
+        bool is_last =
+            (next == end && exact_bytes == offered_bytes) || exact_bytes >= (double)bytes;
+        uint64_t until_bytes = is_last ? bytes : (uint64_t)exact_bytes;
         history->intervals = reserve(history->intervals, &history->capacity, history->count + 1,
                                      sizeof *history->intervals);
         history->intervals[history->count++] =
-            (struct interval){moved->at[i].interval, until_bytes - dealt_bytes};
+            (struct interval){interval, until_bytes - dealt_bytes};
         dealt_bytes = until_bytes;
     }
 }
@@ -64,7 +72,9 @@ void quotient_sample(const struct quotient *quotient, const struct link_sharing 
         if (!list_moved(quotient, sharing, link, bytes_of_stage, &moved))
             observer->sample_rows = MAX_SAMPLE_ROWS + 1;
         else if (moved.count)
-            write_history(history, &moved, engine->block.links[link].bytes);
+            write_history(history, &moved, engine->block.links[link].bytes,
+                          (1 + ROOM_MARGIN) * (double)engine->options->sample_ps /
+                              engine->block.links[link].ps_per_byte);
         observer->sample_rows += history->count * history->cables;
     }
     free(moved.at);

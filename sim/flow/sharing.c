@@ -1,49 +1,23 @@
-#include "sim/flow/sharing.h"
+#include "sim/flow/offers.h"
 
+#include "base/heap.h"
 #include "sim/run.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
-/* Rates that differ by less than this share are the same, but for rounding. */
-#define ROUNDING 1e-9
-
+/* An event is the number of a resource, where a lag reaches a bound, or has this bit and a flow. */
 enum {
-    /* Of one resource in one instant. After that its offers only fall, which must come to an end.
-     */
-    MAX_REVISIONS = 64
-};
-
-/* Rates are shares of the whole flow, for each picosecond. */
-struct fluid_flow {
-    const struct flow_kind *kind;
-    LIST_OF(double) offers;   /* by demand */
-    double least, next_least; /* of those */
-    uint32_t bottleneck;      /* the demand with the least */
-    bool is_changed;
-    double left, rate; /* as last settled */
-    int64_t updated_ps;
-};
-
-struct resource_user {
-    uint32_t flow, demand;
-    double busy_ps, connections;
-    double wanted; /* while revising: the share of the resource that it could use */
-};
-
-struct resource {
-    LIST_OF(struct resource_user) users;
-    uint32_t revisions;
-    bool is_due;
+    FLOW_END_BIT = 32
 };
 
 struct link_sharing {
     const struct flow_kind *kinds;
     size_t kind_count;
-    struct resource *resources;
     uint32_t resource_count;
-    LIST_OF(struct fluid_flow) flows;
-    LIST_OF(uint32_t) due, changed; /* resources to revise, and flows whose least offer moved */
+    struct offer_board board;
+    struct heap events;
     int64_t sample_ps;
     progress_list *progress; /* by kind */
     size_t progress_count;
@@ -52,27 +26,31 @@ struct link_sharing {
 struct link_sharing *sharing_new(const struct flow_kind *kinds, size_t kind_count,
                                  uint32_t resource_count, int64_t sample_ps) {
     struct link_sharing *sharing = allocate(1, sizeof *sharing);
-    *sharing = (struct link_sharing){.kinds = kinds,
-                                     .kind_count = kind_count,
-                                     .resources = allocate(resource_count, sizeof(struct resource)),
-                                     .resource_count = resource_count,
-                                     .sample_ps = sample_ps,
-                                     .progress = allocate(kind_count, sizeof(progress_list))};
+    *sharing =
+        (struct link_sharing){.kinds = kinds,
+                              .kind_count = kind_count,
+                              .resource_count = resource_count,
+                              .board.resources = allocate(resource_count, sizeof(struct resource)),
+                              .sample_ps = sample_ps,
+                              .progress = allocate(kind_count, sizeof(progress_list))};
     return sharing;
 }
 
 void sharing_free(struct link_sharing *sharing) {
+    struct offer_board *board = &sharing->board;
     for (uint32_t i = 0; i < sharing->resource_count; i++)
-        free(sharing->resources[i].users.at);
+        free(board->resources[i].users.at);
     for (size_t i = 0; i < sharing->kind_count; i++)
         free(sharing->progress[i].at);
-    for (size_t i = 0; i < sharing->flows.count; i++)
-        free(sharing->flows.at[i].offers.at);
-    free(sharing->resources);
+    for (size_t i = 0; i < board->flows.count; i++)
+        free(board->flows.at[i].offers.at);
+    free(board->resources);
+    free(board->flows.at);
+    free(board->due.at);
+    free(board->touched.at);
+    free(board->changed.at);
+    heap_free(&sharing->events);
     free(sharing->progress);
-    free(sharing->flows.at);
-    free(sharing->due.at);
-    free(sharing->changed.at);
     free(sharing);
 }
 
@@ -81,8 +59,9 @@ const progress_list *sharing_progress(const struct link_sharing *sharing, uint32
 }
 
 static void record_progress(struct link_sharing *sharing, const struct fluid_flow *flow,
-                            double share, int64_t now_ps) {
+                            double share) {
     progress_list *list = &sharing->progress[flow->kind - sharing->kinds];
+    int64_t now_ps = sharing->board.now_ps;
     for (int64_t from_ps = flow->updated_ps, to_ps;
          from_ps < now_ps && sharing->progress_count <= MAX_SAMPLE_ROWS; from_ps = to_ps) {
         int64_t interval = from_ps / sharing->sample_ps;
@@ -96,156 +75,125 @@ static void record_progress(struct link_sharing *sharing, const struct fluid_flo
     }
 }
 
-static void advance(struct link_sharing *sharing, struct fluid_flow *flow, int64_t now_ps) {
+static void update_flow(struct link_sharing *sharing, struct fluid_flow *flow) {
+    int64_t now_ps = sharing->board.now_ps;
     double share = fmin(flow->left, flow->rate * (double)(now_ps - flow->updated_ps));
     if (sharing->sample_ps > 0)
-        record_progress(sharing, flow, share, now_ps);
+        record_progress(sharing, flow, share);
     flow->left -= share;
     flow->updated_ps = now_ps;
 }
 
-static void make_due(struct link_sharing *sharing, uint32_t resource) {
-    if (!sharing->resources[resource].is_due)
-        LIST_ADD(sharing->due, resource);
-    sharing->resources[resource].is_due = true;
-}
-
-static void note_change(struct link_sharing *sharing, uint32_t number) {
-    if (!sharing->flows.at[number].is_changed)
-        LIST_ADD(sharing->changed, number);
-    sharing->flows.at[number].is_changed = true;
-}
-
 void sharing_start(struct link_sharing *sharing, uint32_t number, uint32_t kind, int64_t now_ps) {
-    while (sharing->flows.count <= number)
-        LIST_ADD(sharing->flows, (struct fluid_flow){0});
+    struct offer_board *board = &sharing->board;
+    board->now_ps = now_ps;
+    while (board->flows.count <= number)
+        LIST_ADD(board->flows, (struct fluid_flow){0});
     const struct flow_kind *own = &sharing->kinds[kind];
-    struct fluid_flow *flow = &sharing->flows.at[number];
+    struct fluid_flow *flow = &board->flows.at[number];
     *flow = (struct fluid_flow){.kind = own,
                                 .offers = {flow->offers.at, 0, flow->offers.capacity},
                                 .least = 1 / own->alone_ps,
                                 .next_least = INFINITY,
-                                .is_changed = flow->is_changed,
+                                .resources_left = own->demand_count,
                                 .left = 1,
-                                .updated_ps = now_ps};
+                                .updated_ps = now_ps,
+                                .due_ps = NAN};
     for (uint32_t i = 0; i < own->demand_count; i++) {
         struct demand demand = own->demands[i];
-        struct resource *resource = &sharing->resources[demand.resource];
+        struct resource *resource = &board->resources[demand.resource];
         LIST_ADD(flow->offers, i ? INFINITY : flow->least);
         LIST_ADD(resource->users,
-                 ((struct resource_user){number, i, demand.busy_ps, demand.connections}));
+                 ((struct resource_user){number, i, demand.busy_ps, demand.connections,
+                                         .slack = demand.slack}));
         if (resource->users.count > 1)
-            make_due(sharing, demand.resource);
+            offers_make_due(board, demand.resource);
     }
-    note_change(sharing, number);
+    offers_note_change(board, number);
 }
 
-void sharing_stop(struct link_sharing *sharing, uint32_t number, int64_t now_ps) {
-    struct fluid_flow *flow = &sharing->flows.at[number];
-    const struct flow_kind *kind = flow->kind;
-    advance(sharing, flow, now_ps);
+double sharing_next_ps(const struct link_sharing *sharing) {
+    return heap_least_key(&sharing->events);
+}
+
+/* Its resources may still have lags to make up. */
+static void stop_flow(struct link_sharing *sharing, struct fluid_flow *flow) {
+    update_flow(sharing, flow);
+    for (uint32_t i = 0; i < flow->kind->demand_count; i++)
+        offers_make_due(&sharing->board, flow->kind->demands[i].resource);
     flow->kind = NULL;
-    for (const struct demand *d = kind->demands; d < kind->demands + kind->demand_count; d++) {
-        struct resource *resource = &sharing->resources[d->resource];
-        struct resource_user *user = resource->users.at;
-        while (user->flow != number)
-            user++;
-        *user = resource->users.at[--resource->users.count];
-        if (resource->users.count)
-            make_due(sharing, d->resource);
+    flow->rate = 0;
+    flow->due_ps = NAN;
+}
+
+void sharing_advance(struct link_sharing *sharing, void (*ended)(void *context, uint32_t flow),
+                     void *context) {
+    struct offer_board *board = &sharing->board;
+    double now_ps = sharing_next_ps(sharing);
+    board->now_ps = (int64_t)now_ps;
+    while (sharing_next_ps(sharing) == now_ps) {
+        uint64_t event = heap_pop(&sharing->events).value;
+        uint32_t number = (uint32_t)event;
+        if (event >> FLOW_END_BIT && board->flows.at[number].due_ps == now_ps)
+            stop_flow(sharing, &board->flows.at[number]);
+        if (!(event >> FLOW_END_BIT) && board->resources[number].due_ps == now_ps)
+            offers_make_due(board, number);
     }
-}
-
-static bool differ(double a, double b) {
-    return a > b * (1 + ROUNDING) || b > a * (1 + ROUNDING);
-}
-
-/* Give the flow a new offer, and have the resources that it bears on revise theirs. */
-static void offer(struct link_sharing *sharing, const struct resource_user *user, double rate) {
-    struct fluid_flow *flow = &sharing->flows.at[user->flow];
-    double before = flow->offers.at[user->demand], least = flow->least,
-           next_least = flow->next_least;
-    uint32_t bottleneck = flow->bottleneck;
-    flow->offers.at[user->demand] = rate;
-    if (rate > next_least && before > next_least)
-        return;
-    flow->least = flow->next_least = INFINITY;
-    for (uint32_t i = 0; i < flow->offers.count; i++) {
-        double offered = flow->offers.at[i];
-        if (offered < flow->next_least)
-            flow->next_least = offered < flow->least ? flow->least : offered;
-        if (offered < flow->least) {
-            flow->least = offered;
-            flow->bottleneck = i;
+    for (size_t i = 0; i < board->touched.count; i++) {
+        struct resource *resource = &board->resources[board->touched.at[i]];
+        for (size_t k = resource->users.count; k--;) {
+            struct resource_user *user = &resource->users.at[k];
+            struct fluid_flow *flow = &board->flows.at[user->flow];
+            if (flow->kind || user->lag > 0)
+                continue;
+            if (!--flow->resources_left)
+                ended(context, user->flow);
+            *user = resource->users.at[--resource->users.count];
         }
     }
-    note_change(sharing, user->flow);
-    for (uint32_t i = 0; i < flow->offers.count; i++) {
-        uint32_t resource = flow->kind->demands[i].resource;
-        if (i != user->demand && sharing->resources[resource].users.count > 1 &&
-            differ(i == bottleneck ? next_least : least,
-                   i == flow->bottleneck ? flow->next_least : flow->least))
-            make_due(sharing, resource);
-    }
 }
 
-/* The share of the resource for each connection that wants more; infinite if all are satisfied. */
-static double fair_share(const struct resource *resource) {
-    for (double share = 0;;) {
-        double spare = 1, connections = 0;
-        for (size_t i = 0; i < resource->users.count; i++) {
-            const struct resource_user *user = &resource->users.at[i];
-            if (user->wanted <= share * user->connections)
-                spare -= user->wanted;
-            else
-                connections += user->connections;
-        }
-        if (connections == 0)
-            return INFINITY;
-        if (spare / connections <= share)
-            return share;
-        share = spare / connections;
-    }
+/* Replace the event in `*due_ps`. No span is so short that a double would lose it. */
+static void plan_event(struct link_sharing *sharing, double *due_ps, double span_ps,
+                       uint64_t event) {
+    double now_ps = (double)sharing->board.now_ps, before_ps = *due_ps;
+    *due_ps = now_ps + fmax(ceil(span_ps), ceil(now_ps * DBL_EPSILON));
+    if (*due_ps != before_ps && span_ps < INFINITY)
+        heap_push(&sharing->events, *due_ps, event);
 }
 
-static void revise(struct link_sharing *sharing, struct resource *resource) {
-    struct resource_user *users = resource->users.at, *end = users + resource->users.count;
-    for (struct resource_user *user = users; user < end; user++) {
-        const struct fluid_flow *flow = &sharing->flows.at[user->flow];
-        user->wanted =
-            user->busy_ps * (user->demand == flow->bottleneck ? flow->next_least : flow->least);
+/* Set the gains, and return how long it is until a lag reaches a bound. */
+static double settle_lags(const struct offer_board *board, struct resource *resource) {
+    double span_ps = INFINITY;
+    for (size_t i = 0; i < resource->users.count; i++) {
+        struct resource_user *user = &resource->users.at[i];
+        double rate = user_fair_rate(resource, user), flow_rate = board->flows.at[user->flow].rate;
+        double bound = rate > flow_rate ? 0 : user->slack;
+        user->gain = user->lag != bound && rates_differ(rate, flow_rate) ? rate - flow_rate : 0;
+        if (user->gain != 0)
+            span_ps = fmin(span_ps, (user->lag - bound) / user->gain);
     }
-    double share = fair_share(resource);
-    bool may_rise = ++resource->revisions <= MAX_REVISIONS;
-    for (struct resource_user *user = users; user < end; user++) {
-        const struct fluid_flow *flow = &sharing->flows.at[user->flow];
-        double rate = share * user->connections / user->busy_ps,
-               before = flow->offers.at[user->demand];
-        if (!user->demand)
-            rate = fmin(rate, 1 / flow->kind->alone_ps);
-        if (differ(rate, before) && (may_rise || rate < before))
-            offer(sharing, user, rate);
-    }
+    return span_ps;
 }
 
-void sharing_settle(struct link_sharing *sharing, int64_t now_ps,
-                    void (*ends_at)(void *context, uint32_t flow, double end_ps), void *context) {
-    for (size_t i = 0; i < sharing->due.count; i++) {
-        struct resource *resource = &sharing->resources[sharing->due.at[i]];
-        resource->is_due = false;
-        if (resource->users.count)
-            revise(sharing, resource);
-    }
-    while (sharing->due.count)
-        sharing->resources[sharing->due.at[--sharing->due.count]].revisions = 0;
-    for (size_t i = 0; i < sharing->changed.count; i++) {
-        struct fluid_flow *flow = &sharing->flows.at[sharing->changed.at[i]];
+void sharing_settle(struct link_sharing *sharing) {
+    struct offer_board *board = &sharing->board;
+    offers_revise(board);
+    while (board->changed.count) {
+        uint32_t number = board->changed.at[--board->changed.count];
+        struct fluid_flow *flow = &board->flows.at[number];
         flow->is_changed = false;
-        if (!flow->kind || !differ(flow->least, flow->rate))
+        if (!rates_differ(flow->least, flow->rate))
             continue;
-        advance(sharing, flow, now_ps);
+        update_flow(sharing, flow);
         flow->rate = flow->least;
-        ends_at(context, sharing->changed.at[i], (double)now_ps + flow->left / flow->rate);
+        plan_event(sharing, &flow->due_ps, flow->left / flow->rate,
+                   UINT64_C(1) << FLOW_END_BIT | number);
     }
-    sharing->changed.count = 0;
+    while (board->touched.count) {
+        uint32_t number = board->touched.at[--board->touched.count];
+        struct resource *resource = &board->resources[number];
+        resource->is_touched = false;
+        plan_event(sharing, &resource->due_ps, settle_lags(board, resource), number);
+    }
 }

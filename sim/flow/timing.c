@@ -119,7 +119,7 @@ static void set_leads(struct coflows *coflows, const struct transfer_pattern *pa
     double *together_ps = times_together_ps(coflows, pattern, totals_ps);
     for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++) {
         struct coflow *coflow = &coflows->all.at[i];
-        if (!coflow->schedule->leader)
+        if (coflow->shape == COFLOW_SEND)
             continue;
         double busy_ps = together_ps[i - pattern->coflows.first], time_ps = 0;
         if (!finishes_ps)
