@@ -38,6 +38,10 @@ enum merge_kind {
     MERGE_LAST_LINK,  /* reduction: the last link does */
 };
 
+static inline bool merges_on_link(enum merge_kind kind, bool is_first_link, bool is_last_link) {
+    return kind == MERGE_FIRST_LINK ? is_first_link : kind == MERGE_LAST_LINK && is_last_link;
+}
+
 /* A zeroed message has no overheads and takes the first route. */
 struct message {
     uint32_t to, lane; /* the receiver, which is not the sender, and its lane */

@@ -26,7 +26,7 @@ struct hop {
 /* Of a chunk whose merge_kind is set: on the link that merges, it counts for its share. */
 ALWAYS_INLINE uint64_t merged_bytes(const struct event *chunk, uint64_t bytes, bool is_first_link,
                                     bool is_last_link) {
-    bool merges = chunk->merge_kind == MERGE_FIRST_LINK ? is_first_link : is_last_link;
+    bool merges = merges_on_link(chunk->merge_kind, is_first_link, is_last_link);
     return merges ? divide_up(bytes, chunk->merge) : bytes;
 }
 

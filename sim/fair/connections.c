@@ -48,9 +48,7 @@ static bool follow_route(struct engine *engine, const struct lane *lane) {
         struct hop hop = hop_by_port(engine, block_links_of(block, block->slot_of_node[chunk.node]),
                                      &chunk, port, chunk.route, block->folded.count);
         bool arrives = hop.to == chunk.dst;
-        bool merges = chunk.merge_kind == MERGE_FIRST_LINK
-                          ? !network->route.count
-                          : chunk.merge_kind == MERGE_LAST_LINK && arrives;
+        bool merges = merges_on_link(chunk.merge_kind, !network->route.count, arrives);
         struct crossing crossing = {.link = (uint32_t)(hop.link - block->links),
                                     .merge = merges ? chunk.merge : 1};
         crossing.use = hop.weight * use_of_one(&crossing);

@@ -1,19 +1,12 @@
 /* ends.c - a heap of the times at which messages end, in which any may be moved.
  *
- * Pure fluids make lock-step unstable: of k equal messages on a link, one that begins a moment
- * early ends k - 1 moments early, and some rounds later a picosecond has become a different answer.
- * So messages that would end at nearly the same time end together.
- *
- * Between neighbours that takes in the messages of one link, which leaves ranks independent. Longer
- * routes pass a lead on from link to link, so there it takes in all messages of about one size that
- * were held back, wherever they are. */
+ * Messages that would end at nearly the same time end together (sim/lock_step.h). Between
+ * neighbours that takes in the messages of one link, which leaves ranks independent. Longer routes
+ * pass a lead on from link to link, so there it takes in all messages of about one size that were
+ * held back, wherever they are. */
 #include "sim/fair/network.h"
 
-enum {
-    /* A message waits for others within both these shares, as divisors. */
-    NEARLY = 128,       /* of its time */
-    NEARLY_OF_LOSS = 4, /* of the time that it was held back, if its route has several links */
-};
+#include "sim/lock_step.h"
 
 static void put(struct message_end *ends, size_t at, struct message_end end) {
     ends[at] = end;
@@ -48,7 +41,7 @@ void ends_set(struct fair_network *network, struct connection *connection, int64
 }
 
 static bool is_near(const struct connection *connection, int64_t now_ps, int64_t time_ps) {
-    return time_ps - now_ps <= (now_ps - connection->began_ps) / NEARLY;
+    return time_ps - now_ps <= (now_ps - connection->began_ps) / NEARLY_OF_TIME;
 }
 
 /* When the last of the link's messages that are nearly done ends. */
@@ -86,9 +79,7 @@ static void wait_on_link(struct fair_network *network, struct connection *connec
 static int64_t patience_ps(const struct connection *connection, int64_t end_ps) {
     if (connection->crossing_count == 1 || !may_wait(connection))
         return 0;
-    int64_t lasted_ps = end_ps - connection->began_ps;
-    double lost_ps = (double)lasted_ps - connection->alone_ps;
-    return lost_ps > 0 ? min_i64(lasted_ps / NEARLY, (int64_t)lost_ps / NEARLY_OF_LOSS) : 0;
+    return lock_step_patience_ps(end_ps - connection->began_ps, connection->alone_ps);
 }
 
 static struct meeting *meeting_of(struct fair_network *network,

@@ -17,9 +17,9 @@ static const double TOLERANCES[] = {0.002, 0.03, 0.2};
 /* Beyond one class a role, which is always played. Chosen to keep playing within a tenth of a
  * second, even where all classes share links. */
 #define MAX_EXTRA_OPS 4e5
-/* Likewise: pairs to follow, and how often one is played. */
+/* Likewise, for two tenths: the pairs to follow, and how often two that are played meet. */
 #define MAX_PAIRS 1.5e5
-#define MAX_PLAYED_PAIRS 4e5
+#define MAX_PAIR_MEETINGS 2.5e6
 enum {
     MAX_EXTRA_CLASSES = 128,
     MAX_ROUNDS_OF_REFINEMENT = 32,
@@ -196,7 +196,7 @@ struct index_range *classes_of_roles(const struct coflows *coflows, struct chip_
 
 static bool pairs_are_quick(const struct coflows *coflows, struct chip_classes classes) {
     struct index_range *ranges = classes_of_roles(coflows, classes);
-    double pairs = 0, played = 0;
+    double pairs = 0, meetings = 0;
     for (size_t p = 0; p < coflows->patterns.count; p++) {
         const struct transfer_pattern *pattern = &coflows->patterns.at[p];
         double class_count = 0;
@@ -206,10 +206,12 @@ static bool pairs_are_quick(const struct coflows *coflows, struct chip_classes c
             pairs +=
                 (double)pattern->partners * program_role(coflows->engine->program, role)->chips;
         }
-        played += pattern->uses * class_count * fmin(class_count, pattern->partners);
+        /* A pair meets about as many others on its links as its sender has. */
+        double partners = fmin(class_count, pattern->partners);
+        meetings += pattern->uses * class_count * partners * partners;
     }
     free(ranges);
-    return pairs > 0 && pairs <= MAX_PAIRS && played <= MAX_PLAYED_PAIRS;
+    return pairs > 0 && pairs <= MAX_PAIRS && meetings <= MAX_PAIR_MEETINGS;
 }
 
 struct chip_classes choose_classes(struct coflows *coflows) {

@@ -6,8 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    MAX_STAGES = 8,    /* further phases join the last */
-    MAX_PARTNERS = 63, /* in a group that may be taken apart into pairs */
+    MAX_STAGES = 8 /* further phases join the last */
 };
 
 struct coflow_loader loader_new(struct coflows *coflows) {
@@ -129,7 +128,7 @@ static uint32_t count_partners(const struct coflows *coflows,
     for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++)
         partners = max_u32(partners,
                            coflows->all.at[i].senders.end - coflows->all.at[i].senders.first - 1);
-    return partners <= MAX_PARTNERS ? partners : 0;
+    return partners;
 }
 
 static enum flow_outcome load_pattern(struct coflow_loader *loader,

@@ -89,7 +89,7 @@ static void follow_route(struct route_walker *walker, struct lane_run *run,
         int64_t bytes = (int64_t)piece_bytes;
         float connections = opened;
         if (RARELY(message->merge_kind != MERGE_NONE) &&
-            (message->merge_kind == MERGE_FIRST_LINK ? node == src : to == dst)) {
+            merges_on_link(message->merge_kind, node == src, to == dst)) {
             bytes = (int64_t)divide_up(piece_bytes, message->merge);
             connections /= message->merge;
         }

@@ -38,6 +38,39 @@ def test_sends_between_one_pair_share_their_link(podsim):
     assert sends(podsim, (0, 1, 1), (0, 1, 1))[1] == approx(2 * GB_S, rel=1e-3)
 
 
+def replay_s(podsim, ranks, ops, system, *options):
+    path = podsim.write("t.yaml", f"podsim-trace: 1\nranks: {ranks}\nops: [{', '.join(ops)}]\n")
+    return podsim.one("replay", path, f"--system {system} --set link.bandwidth=50GB/s --network flow", *options)["time_s"]
+
+
+def test_members_of_an_all_to_all_send_ahead_of_a_straggler(podsim):
+    # On a ring of seven, a link carries 3 + 2 + 1 messages, of which three are its own chip's.
+    ops = ["{compute: 1s, rank: 3}", "{all-to-all: 7GB}"]
+    assert replay_s(podsim, 7, ops[1:], "torus:7") == approx(6 * GB_S, rel=1e-3)
+    assert replay_s(podsim, 7, ops, "torus:7") == approx(1 + 3 * GB_S, rel=1e-3)
+
+
+def test_a_lightly_loaded_link_makes_up_for_what_it_lent(podsim):
+    # Along a line of five, the links towards chip 4 carry one to four gigabytes. The first lends
+    # most of its rate to sends for a while, and is still done in time.
+    ops = ["{all-gather: 5GB}"]
+    for tag in range(9):
+        ops += [f"{{send: 0.1GB, rank: 0, to: 1, tag: {tag}, after: []}}",
+                f"{{recv: 0.1GB, rank: 1, from: 0, tag: {tag}, after: []}}"]
+    assert replay_s(podsim, 5, ops, "mesh:5") == approx(4 * GB_S, rel=1e-3)
+
+
+def test_slight_jitter_leaves_groups_that_share_a_link_in_lock_step(podsim):
+    step = ("train --model mixtral-8x7b --seq-len 2048 --batch 64 --micro-batch 1 --fsdp 32 --ep 8"
+            " --system tpu-v5p:2x2x4 --slices 2 --network flow --no-db")
+    assert podsim.one(step, "--jitter 0.3%")["time_s"] == approx(podsim.one(step)["time_s"], rel=0.01)
+
+
+def test_no_sample_of_a_link_that_lags_is_above_its_bandwidth(podsim):
+    replay_s(podsim, 7, ["{compute: 5ms, rank: 3}", "{all-to-all: 7GB}"], "torus:7", "--sample 10ms")
+    assert podsim.query("SELECT max(bytes), sum(bytes) FROM link_samples") == [(approx(5e8, rel=1e-5), 14 * 6e9)]
+
+
 def test_a_long_ring_goes_at_the_pace_of_its_slowest_link(podsim):
     ring = "collective all-reduce --system torus:4096 --algorithm ring --size 16GiB --no-db"
     assert podsim.one(ring, "--network flow")["time_s"] == approx(ring_all_reduce_s(4096, 2**34), rel=1e-3)
