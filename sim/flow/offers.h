@@ -54,8 +54,8 @@ struct offer_board {
     LIST_OF(uint32_t) changed; /* flows whose least offer moved */
 };
 
-void offers_make_due(struct offer_board *board, uint32_t resource);
-void offers_note_change(struct offer_board *board, uint32_t flow);
+void offers_make_due(struct offer_board *board, uint32_t number);    /* of a resource */
+void offers_note_change(struct offer_board *board, uint32_t number); /* of a flow */
 
 /* Until no resource is due. The caller empties `touched` and `changed`. */
 void offers_revise(struct offer_board *board);
