@@ -68,15 +68,17 @@ static double latency_figure(struct inference *trial, struct service_tally *tall
 static double rate_figure(struct inference *trial, double estimate, double bar,
                           struct service_tally *tally) {
     struct open_load open = inference_open_load(trial);
-    double rate_per_s = trial->capacity.rate_per_s;
     if (!serving_has_targets(trial->asked) || isinf(open.log_rate_per_s))
-        return 1 / rate_per_s;
+        return 1 / trial->capacity.rate_per_s;
     struct rate_hint hint = {1 / (isfinite(bar) ? bar : estimate), isfinite(bar)};
-    if (!highest_rate(&trial->server, &open, hint, trial->session, &rate_per_s, tally,
-                      &(struct error){0}))
+    struct rate_finding found;
+    bool ok = highest_rate(&trial->server, &open, hint, trial->session, &found, &(struct error){0});
+    service_free(&found.service);
+    *tally = found.tally;
+    if (!ok)
         return NAN;
-    if (rate_per_s > 0)
-        return 1 / rate_per_s;
+    if (found.rate_per_s > 0)
+        return 1 / found.rate_per_s;
     return isfinite(bar) ? fmax(estimate, LOSERS_FIGURE * bar)
                          : fmax(estimate, 1 / trial->capacity.rate_per_s) / LEAST_SHARE_OF_CAPACITY;
 }
@@ -90,7 +92,7 @@ static bool open_server(struct serving_contest *serving, struct serving_entry *b
                      &(struct error){0}))
         return false;
     for (enum pool_role role = 0; role < server_pool_count(&base->server); role++)
-        step_times_from_few(base->server.pools[role].times);
+        step_times_make_rough(base->server.pools[role].times);
     return true;
 }
 

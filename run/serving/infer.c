@@ -71,8 +71,15 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
         warnings_add(session->warnings, "all requests arrive at once, so there is no highest rate");
         return true;
     }
-    if (!highest_rate(&infer->server, &open, (struct rate_hint){INFINITY}, session,
-                      &infer->max_rate_per_s, &(struct service_tally){0}, err))
+    struct rate_finding found;
+    bool ok = highest_rate(&infer->server, &open, (struct rate_hint){INFINITY}, session, &found, err);
+    infer->max_rate_per_s = found.rate_per_s;
+    /* With no load of the user's, that is the run to show. */
+    if (!serving_has_load(infer->asked))
+        infer->service = found.service;
+    else
+        service_free(&found.service);
+    if (!ok)
         return false;
     size_t count = infer->kind == LOAD_LOG ? infer->requests.count : open.count;
     if (count && (double)count < LEAST_ROUNDS * open_load_round(&open, infer->max_rate_per_s))
@@ -162,8 +169,8 @@ static bool serve(struct inference *infer, struct error *err) {
     if (infer->kind == LOAD_OPEN && infer->asked->rate_per_s == 0 && infer->max_rate_per_s == 0)
         infer->kind = LOAD_CLOSED;
     return inference_offer_load(infer, err) &&
-           service_simulate(&infer->service, &infer->simulated, &infer->load,
-                            searches ? &quiet : infer->session, err);
+           (infer->service.timings || service_simulate(&infer->service, &infer->simulated, &infer->load,
+                            searches ? &quiet : infer->session, err));
 }
 
 bool evaluate_infer(struct session *session, const struct question *question, struct result *result,

@@ -14,7 +14,7 @@ static const double REQUESTS_PER_SQUARED_BURSTINESS = 5000;
 /* The search for the highest rate. */
 static const double RATE_TOLERANCE = 0.01;
 static const double LEAST_STRIDE = 1.0099;                   /* just within that */
-static const double FIRST_STRIDE = 1.04, LONGEST_STRIDE = 8; /* each is the square of the last */
+static const double FIRST_STRIDE = 1.04, LONGEST_STRIDE = 2; /* each is the square of the last */
 static const double UPPER_SHARE = 0.6;                       /* of the way through a bracket */
 
 enum {
@@ -98,7 +98,7 @@ struct rate_bracket {
     double good, bad;
     struct target_use use; /* at `good` */
     double foreseen; /* where the targets would be reached, going by the last two good rates */
-    struct service_tally tally;
+    struct rate_finding *found;
 };
 
 /* A wait grows about as one over the room that is left, so its inverse falls along a line. */
@@ -122,6 +122,7 @@ static bool is_narrow(const struct rate_bracket *bracket) {
 
 static bool try_rate(struct rate_bracket *bracket, double rate_per_s, const struct session *session,
                      struct error *err) {
+    struct rate_finding *found = bracket->found;
     struct arena arena = {0};
     struct server server;
     struct offered_load load;
@@ -133,11 +134,14 @@ static bool try_rate(struct rate_bracket *bracket, double rate_per_s, const stru
         struct target_use use = use_of_targets(&service, &load, bracket->open->targets);
         if (meets_targets(use)) {
             note_good_rate(bracket, rate_per_s, use);
-            bracket->tally.peak_batch = service_peak_batch(&service, &server);
+            found->tally.peak_batch = service_peak_batch(&service, &server);
+            service_free(&found->service);
+            found->service = service;
+            service.timings = NULL;
         } else {
             bracket->bad = rate_per_s;
         }
-        service_count(&bracket->tally, &service, &server, &load);
+        service_count(&found->tally, &service, &server, &load);
     }
     service_free(&service);
     arena_free(&arena);
@@ -156,9 +160,10 @@ static double next_rate(const struct rate_bracket *bracket, double stride, bool 
 }
 
 bool highest_rate(const struct server *server, const struct open_load *open, struct rate_hint hint,
-                  const struct session *session, double *rate_per_s, struct service_tally *tally,
+                  const struct session *session, struct rate_finding *found,
                   struct error *err) {
-    struct rate_bracket bracket = {server, open, .bad = open->capacity->rate_per_s};
+    *found = (struct rate_finding){0};
+    struct rate_bracket bracket = {server, open, .bad = open->capacity->rate_per_s, .found = found};
     double next = hint.is_floor ? hint.rate_per_s * LEAST_STRIDE
                                 : fmin(hint.rate_per_s, bracket.bad / LEAST_STRIDE);
     double stride = FIRST_STRIDE;
@@ -170,7 +175,6 @@ bool highest_rate(const struct server *server, const struct open_load *open, str
             break;
         next = next_rate(&bracket, stride, trial < MOST_FORESEEING_TRIALS);
     }
-    *rate_per_s = bracket.good;
-    *tally = bracket.tally;
+    found->rate_per_s = bracket.good;
     return ok;
 }

@@ -53,10 +53,15 @@ struct rate_hint {
     bool is_floor;     /* a lower rate is of no interest, and counts as 0 */
 };
 
+struct rate_finding {
+    double rate_per_s;      /* 0 if there is none */
+    struct service service; /* at that rate; to be freed after a failure too */
+    struct service_tally tally;
+};
+
 /* The highest mean rate, below the capacity and to within 1%, at which the load meets its targets.
- * 0 if there is none. A log's requests must not all arrive at once. */
+ * A log's requests must not all arrive at once. */
 bool highest_rate(const struct server *server, const struct open_load *open, struct rate_hint hint,
-                  const struct session *session, double *rate_per_s, struct service_tally *tally,
-                  struct error *err);
+                  const struct session *session, struct rate_finding *found, struct error *err);
 
 #endif

@@ -13,9 +13,10 @@ enum {
     COMPUTE_GRID_BITS = 5,
     TRANSFER_GRID_BITS = 1,
     TOKEN_BITS = 64,
+    WIDE_STAGE_CHIPS = 16,
 };
 
-/* On a larger machine only these counts of tokens run on the engine. */
+/* On a large machine only these counts of tokens run on the engine. */
 static const uint64_t ANCHOR_TOKENS[] = {1, 16, 256, 8192};
 
 /* A count of tokens lies `along` the way from a point to the next. */
@@ -69,7 +70,7 @@ struct step_times {
     struct run_options options;
     struct arena arena;
     uint64_t hops;
-    bool by_formula;
+    bool by_formula, by_anchors;
     const struct deployment *timed; /* on the engine: `deployment`, or its first replicas */
 
     double *slowdowns; /* by worker */
@@ -154,6 +155,7 @@ struct step_times *step_times_new(const struct deployment *deployment,
                                   const struct session *session, const struct scenario *scenario,
                                   enum fidelity fidelity) {
     struct step_times *times = list_all_terms(deployment);
+    times->by_anchors = deployment->job.machine->chips > MOST_FINELY_TIMED_CHIPS;
     times->alone = session_alone(session);
     times->options = simulation_options(&times->alone, scenario);
     times->options.sample_ps = 0;
@@ -167,11 +169,12 @@ struct step_times *step_times_by_formula(const struct deployment *deployment) {
     return times;
 }
 
-void step_times_from_few(struct step_times *times) {
+void step_times_make_rough(struct step_times *times) {
     const struct deployment *all = times->deployment;
+    times->by_anchors |= deployment_stage_chips(all) >= WIDE_STAGE_CHIPS;
     uint32_t replica_chips = all->job.chips / all->replicas;
     uint32_t replicas = (uint32_t)divide_up(MOST_FINELY_TIMED_CHIPS, replica_chips);
-    if (!deployment_is_pool(all) || !machine_is_torus(all->job.machine) ||
+    if (!deployment_is_pool(all) || !serving_is_ragged(all) ||
         replicas >= all->replicas)
         return;
     struct deployment *few = arena_copy(&times->arena, all, 1, sizeof *few);
@@ -299,7 +302,7 @@ static double *time_point(struct step_times *times, struct transfer_term *term, 
     uint64_t tokens = point_tokens(point, TRANSFER_GRID_BITS);
     if (times->by_formula)
         return estimate_transfer(times, &term->transfer, tokens);
-    if (times->deployment->job.machine->chips > MOST_FINELY_TIMED_CHIPS)
+    if (times->by_anchors)
         return follow_anchors(times, term, tokens, err);
     return simulate_transfer(times, &term->transfer, tokens, err);
 }

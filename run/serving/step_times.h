@@ -30,9 +30,10 @@ struct step_times *step_times_new(const struct deployment *deployment,
 /* Likewise, but transfers are priced by formula, and the same on every replica. */
 struct step_times *step_times_by_formula(const struct deployment *deployment);
 
-/* For a machine without faults: where a pool's transfers do not fold, simulate those of its first
- * few replicas, and repeat their times for the rest. Call it before any time is asked for. */
-void step_times_from_few(struct step_times *times);
+/* For a search on a machine without faults. A ragged pool's first few replicas are simulated, and
+ * their times repeated for the rest; and wide stages are timed as on a large machine. Call it before
+ * any time is asked for. */
+void step_times_make_rough(struct step_times *times);
 
 void step_times_free(struct step_times *times); /* NULL is fine */
 

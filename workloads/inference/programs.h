@@ -29,6 +29,9 @@ bool serving_add_step(struct program *program, const struct deployment *deployme
 void serving_add_cache_moves(struct program *program, const struct deployment *from,
                              const struct deployment *to, uint32_t count, uint64_t tokens);
 
+/* Whether the replicas of a pool may each lie differently among the links, so that none fold. */
+bool serving_is_ragged(const struct deployment *pool);
+
 /* A finished program, or NULL: one transfer of `tokens` on all stages at once. */
 struct program *serving_transfer_program(const struct deployment *deployment,
                                          const struct operator_transfer *transfer, uint64_t tokens,
