@@ -165,7 +165,7 @@ static void enter(struct serving_contest *serving, struct serving_candidate cand
                          0,
                          1 + HANDICAP * settings,
                          SERVER_WORK,
-                         {layout.tp, layout.pp, layout.ep, layout.ep > layout.tp, is_split,
+                         {layout.tp, layout.pp, layout.pp > 1, layout.ep, layout.ep > layout.tp, is_split,
                           is_split, is_split, choice->prefill_layout.tp, choice->prefill_layout.ep},
                          .is_corrected = is_move});
 }
@@ -258,6 +258,29 @@ static bool climb(struct serving_contest *serving, const struct session *session
     return true;
 }
 
+static void favour(struct layout_contest *contest, size_t index) {
+    struct entrant *entrant = &contest->entrants.at[index];
+    entrant->correction = WORTH_TRYING * contest->best / entrant->estimate;
+    entrant->distance = 0;
+}
+
+/* Estimates err most between kinds of deployment. So of the plain tensor groups, which a person
+ * would try first, the likeliest is always tried, and the narrowest unless it is far behind. */
+static void favour_plain_layouts(struct serving_contest *serving) {
+    const struct serving_entry *all = serving->entries.at, *narrowest = NULL;
+    for (const struct serving_entry *entry = all; entry < all + serving->entries.count; entry++) {
+        struct serving_layout layout = entry->candidate.choice.layout.serving;
+        if (entry->candidate.choice.prefill_chips || layout.pp > 1 || layout.ep > 1)
+            continue;
+        if (!narrowest)
+            favour(&serving->contest, (size_t)(entry - all));
+        if (!narrowest || layout.tp < narrowest->candidate.choice.layout.serving.tp)
+            narrowest = entry;
+    }
+    if (narrowest && narrowest->candidate.estimate < BUDGET.doubtful_below * serving->contest.best)
+        favour(&serving->contest, (size_t)(narrowest - all));
+}
+
 /* Limits trade one latency for another, or for capacity. Without targets the engine's own stay. */
 static bool wants_moves(const struct serving_contest *serving) {
     return serving->contest.simulated > 0 && serving_has_targets(&serving->question.serving);
@@ -270,6 +293,9 @@ static bool hold_contest(struct serving_contest *serving, const struct session *
     bool has_rivals = layouts > 1 || serving_has_targets(&serving->question.serving);
     if (contest->effort == EFFORT_QUICK || !has_rivals)
         return true;
+    if (!contest_run(contest, 1, session, err))
+        return false;
+    favour_plain_layouts(serving);
     if (!contest_run(contest, SIZE_MAX, session, err))
         return false;
     if (!wants_moves(serving))

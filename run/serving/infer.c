@@ -82,7 +82,7 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
     if (!ok)
         return false;
     size_t count = infer->kind == LOAD_LOG ? infer->requests.count : open.count;
-    if (count && (double)count < LEAST_ROUNDS * open_load_round(&open, infer->max_rate_per_s))
+    if (open_load_is_short(&open, infer->max_rate_per_s))
         warnings_add(session->warnings,
                      "%s requests are too few for a queue to settle, so the highest rate may not "
                      "hold for longer; give more",

@@ -33,6 +33,11 @@ double open_load_round(const struct open_load *open, double rate_per_s) {
     return fmin(rate_per_s, capacity->rate_per_s) * latency_s;
 }
 
+bool open_load_is_short(const struct open_load *open, double rate_per_s) {
+    size_t count = open->log_rate_per_s > 0 ? open->requests->count : open->count;
+    return count && (double)count < LEAST_ROUNDS * open_load_round(open, rate_per_s);
+}
+
 /* Up to `least` times a power of the root of 2. Counts and samples come in such steps, so that the
  * last trials of a search differ in their rate alone. */
 static double stepped(double count, double least) {
@@ -135,6 +140,7 @@ static bool try_rate(struct rate_bracket *bracket, double rate_per_s, const stru
         if (meets_targets(use)) {
             note_good_rate(bracket, rate_per_s, use);
             found->tally.peak_batch = service_peak_batch(&service, &server);
+            found->rate_per_s = rate_per_s;
             service_free(&found->service);
             found->service = service;
             service.timings = NULL;
@@ -159,22 +165,38 @@ static double next_rate(const struct rate_bracket *bracket, double stride, bool 
     return fmin(fmax(next, good * LEAST_STRIDE), bad / LEAST_STRIDE);
 }
 
-bool highest_rate(const struct server *server, const struct open_load *open, struct rate_hint hint,
-                  const struct session *session, struct rate_finding *found,
-                  struct error *err) {
-    *found = (struct rate_finding){0};
-    struct rate_bracket bracket = {server, open, .bad = open->capacity->rate_per_s, .found = found};
+static bool narrow(struct rate_bracket *bracket, struct rate_hint hint, double stride,
+                   const struct session *session, struct error *err) {
     double next = hint.is_floor ? hint.rate_per_s * LEAST_STRIDE
-                                : fmin(hint.rate_per_s, bracket.bad / LEAST_STRIDE);
-    double stride = FIRST_STRIDE;
-    bool ok = true;
-    for (uint32_t trial = 0; ok && next < bracket.bad; trial++, stride *= stride) {
+                                : fmin(hint.rate_per_s, bracket->bad / LEAST_STRIDE);
+    for (uint32_t trial = 0; next < bracket->bad; trial++, stride *= stride) {
         struct session part = session_part(session, min_u32(trial, USUAL_TRIALS - 1), USUAL_TRIALS);
-        ok = try_rate(&bracket, next, &part, err);
-        if (is_narrow(&bracket) || (hint.is_floor && bracket.good == 0))
+        if (!try_rate(bracket, next, &part, err))
+            return false;
+        if (is_narrow(bracket) || (hint.is_floor && bracket->good == 0))
             break;
-        next = next_rate(&bracket, stride, trial < MOST_FORESEEING_TRIALS);
+        next = next_rate(bracket, stride, trial < MOST_FORESEEING_TRIALS);
     }
-    found->rate_per_s = bracket.good;
-    return ok;
+    return true;
+}
+
+/* A short run can end before its batches have grown, and so meet the targets at a rate above some
+ * that miss them. Its search therefore starts from the middle, whatever the hint. */
+bool highest_rate(const struct server *server, const struct open_load *open, struct rate_hint hint,
+                  const struct session *session, struct rate_finding *found, struct error *err) {
+    *found = (struct rate_finding){0};
+    double most_per_s = open->capacity->rate_per_s;
+    struct rate_bracket bracket = {server, open, .bad = most_per_s, .found = found};
+    if (!open_load_is_short(open, most_per_s))
+        return narrow(&bracket, hint, FIRST_STRIDE, session, err);
+    if (hint.is_floor) {
+        struct rate_bracket floor = bracket;
+        double least_per_s = hint.rate_per_s * LEAST_STRIDE;
+        if (least_per_s < most_per_s && !try_rate(&floor, least_per_s, session, err))
+            return false;
+        if (floor.good == 0)
+            return true;
+        found->rate_per_s = 0;
+    }
+    return narrow(&bracket, (struct rate_hint){most_per_s / LONGEST_STRIDE}, LONGEST_STRIDE, session, err);
 }

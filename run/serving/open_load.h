@@ -53,6 +53,9 @@ struct rate_hint {
     bool is_floor;     /* a lower rate is of no interest, and counts as 0 */
 };
 
+/* Whether its count is given, and too few for a queue to settle at that rate. */
+bool open_load_is_short(const struct open_load *open, double rate_per_s);
+
 struct rate_finding {
     double rate_per_s;      /* 0 if there is none */
     struct service service; /* at that rate; to be freed after a failure too */

@@ -11,6 +11,7 @@ enum {
 /* Assumed. A tail of 1% lies about this many mean waits or standard deviations out. */
 static const double TAIL_REACH = 2;
 static const double MOST_LOAD_FOR_TARGETS = 0.92, LEAST_PREFILL_LOAD = 0.5;
+static const double PIPELINE_FILL = 0.93; /* as steps with and without prompts leave gaps */
 static const double CARRIED_OFF_TARGET = 0.01; /* a share that ranks it last */
 
 struct replica_pricer {
@@ -117,9 +118,12 @@ static void find_prefill(struct replica_curve *curve, const struct replica_price
                          double ttft_s) {
     double prompts = fmax(1, floor(pricer->policy.step_tokens / pricer->computed_tokens));
     prompts = fmin(prompts, pricer->policy.max_batch);
-    if (ttft_s > 0)
-        prompts = fmax(1, fmin(prompts, floor(ttft_s / curve->prompt_s / TAIL_REACH)));
-    double full_s = step_s(pricer, 0, prompts, prompts * pricer->deployment->groups);
+    double groups = pricer->deployment->groups, full_s = step_s(pricer, 0, prompts, prompts * groups);
+    /* Not by a lone prompt's time, which may be mostly the host's. */
+    while (ttft_s > 0 && prompts > 1 && TAIL_REACH * full_s > ttft_s) {
+        prompts = fmax(1, fmin(prompts - 1, floor(prompts * ttft_s / TAIL_REACH / full_s)));
+        full_s = step_s(pricer, 0, prompts, prompts * groups);
+    }
     double slack_s = ttft_s - curve->prompt_s, load = 1;
     if (ttft_s > 0)
         load = slack_s > 0
@@ -142,6 +146,8 @@ static void trace_curve(struct replica_curve *curve, const struct replica_pricer
             find_carried(curve, duty, targets);
     }
     *both_per_s = fmin(*both_per_s, curve->prefill_per_s);
+    if (curve->layout.pp > 1)
+        *both_per_s *= PIPELINE_FILL;
     curve->fits = *both_per_s > 0;
 }
 
