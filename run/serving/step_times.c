@@ -14,10 +14,17 @@ enum {
     TRANSFER_GRID_BITS = 1,
     TOKEN_BITS = 64,
     WIDE_STAGE_CHIPS = 16,
+    MOST_ANCHORS = 4,
+    MOST_CHIPS_FOR_FOUR_ANCHORS = 1024,
 };
 
-/* On a large machine only these counts of tokens run on the engine. */
-static const uint64_t ANCHOR_TOKENS[] = {1, 16, 256, 8192};
+/* The only counts of tokens that run on the engine, where each run is dear. */
+struct anchor_set {
+    size_t count;
+    uint64_t tokens[MOST_ANCHORS];
+};
+
+static const struct anchor_set FOUR_ANCHORS = {4, {1, 16, 256, 8192}}, TWO_ANCHORS = {2, {16, 2048}};
 
 /* A count of tokens lies `along` the way from a point to the next. */
 struct grid_place {
@@ -45,8 +52,8 @@ struct transfer_term {
 
     /* The first term with the same operation on the same group, whose anchors serve this too. */
     struct transfer_term *leader;
-    double anchor_estimates_s[COUNT_OF(ANCHOR_TOKENS)]; /* by formula; 0 until needed */
-    const double *anchor_times_s[COUNT_OF(ANCHOR_TOKENS)];
+    double anchor_estimates_s[MOST_ANCHORS]; /* by formula; 0 until needed */
+    const double *anchor_times_s[MOST_ANCHORS];
 };
 
 struct transfer_use {
@@ -70,7 +77,8 @@ struct step_times {
     struct run_options options;
     struct arena arena;
     uint64_t hops;
-    bool by_formula, by_anchors;
+    bool by_formula;
+    const struct anchor_set *anchors; /* NULL if every point runs */
     const struct deployment *timed; /* on the engine: `deployment`, or its first replicas */
 
     double *slowdowns; /* by worker */
@@ -155,7 +163,9 @@ struct step_times *step_times_new(const struct deployment *deployment,
                                   const struct session *session, const struct scenario *scenario,
                                   enum fidelity fidelity) {
     struct step_times *times = list_all_terms(deployment);
-    times->by_anchors = deployment->job.machine->chips > MOST_FINELY_TIMED_CHIPS;
+    uint32_t chips = deployment->job.machine->chips;
+    if (chips > MOST_FINELY_TIMED_CHIPS)
+        times->anchors = chips > MOST_CHIPS_FOR_FOUR_ANCHORS ? &TWO_ANCHORS : &FOUR_ANCHORS;
     times->alone = session_alone(session);
     times->options = simulation_options(&times->alone, scenario);
     times->options.sample_ps = 0;
@@ -171,7 +181,8 @@ struct step_times *step_times_by_formula(const struct deployment *deployment) {
 
 void step_times_make_rough(struct step_times *times) {
     const struct deployment *all = times->deployment;
-    times->by_anchors |= deployment_stage_chips(all) >= WIDE_STAGE_CHIPS;
+    if (!times->anchors && deployment_stage_chips(all) >= WIDE_STAGE_CHIPS)
+        times->anchors = &FOUR_ANCHORS;
     uint32_t replica_chips = all->job.chips / all->replicas;
     uint32_t replicas = (uint32_t)divide_up(MOST_FINELY_TIMED_CHIPS, replica_chips);
     if (!deployment_is_pool(all) || !serving_is_ragged(all) ||
@@ -246,7 +257,7 @@ static double anchor_estimate_s(const struct step_times *times, struct transfer_
     double *known_s = &leader->anchor_estimates_s[anchor];
     if (*known_s == 0)
         *known_s = serving_transfer_estimate_s(times->deployment, &leader->transfer,
-                                               ANCHOR_TOKENS[anchor]);
+                                               times->anchors->tokens[anchor]);
     return *known_s;
 }
 
@@ -257,7 +268,7 @@ static bool add_anchor(struct step_times *times, struct transfer_term *leader, s
         return true;
     const double **known_s = &leader->anchor_times_s[anchor];
     if (!*known_s)
-        *known_s = simulate_transfer(times, &leader->transfer, ANCHOR_TOKENS[anchor], err);
+        *known_s = simulate_transfer(times, &leader->transfer, times->anchors->tokens[anchor], err);
     for (uint32_t worker = 0; *known_s && worker < worker_count(times->deployment); worker++)
         sums_s[worker] += factor * (*known_s)[worker];
     return *known_s;
@@ -271,7 +282,7 @@ static double *follow_anchors(struct step_times *times, struct transfer_term *te
     struct transfer_term *leader = term->leader;
     double own_s = serving_transfer_estimate_s(times->deployment, &term->transfer, tokens);
     size_t high = 0;
-    while (high + 1 < COUNT_OF(ANCHOR_TOKENS) && anchor_estimate_s(times, leader, high) < own_s)
+    while (high + 1 < times->anchors->count && anchor_estimate_s(times, leader, high) < own_s)
         high++;
     double high_s = anchor_estimate_s(times, leader, high);
     if (!isnormal(own_s) || !isnormal(high_s))
@@ -302,7 +313,7 @@ static double *time_point(struct step_times *times, struct transfer_term *term, 
     uint64_t tokens = point_tokens(point, TRANSFER_GRID_BITS);
     if (times->by_formula)
         return estimate_transfer(times, &term->transfer, tokens);
-    if (times->by_anchors)
+    if (times->anchors)
         return follow_anchors(times, term, tokens, err);
     return simulate_transfer(times, &term->transfer, tokens, err);
 }

@@ -3,7 +3,7 @@
  * A layer's kernels and transfers add up, but for what a halved step overlaps. Computing is priced
  * by the chip model, on the stage's slowest chip, at every count of tokens up to 64 and at 32 in
  * each doubling after that. Each kind of transfer runs on the engine at 1, 2, 3, 4, 6, 8, 12, ...
- * tokens; on a large machine at four counts only, and the rest follow from those by formula. All
+ * tokens; on a large machine at two or four counts only, and the rest follow from those by formula. All
  * are worked out as they come to be needed, kept, and linear in between. */
 #ifndef PODSIM_RUN_SERVING_STEP_TIMES_H
 #define PODSIM_RUN_SERVING_STEP_TIMES_H
