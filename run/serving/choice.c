@@ -159,15 +159,15 @@ static void enter(struct serving_contest *serving, struct serving_candidate cand
     bool is_split = choice->prefill_chips > 0;
     int settings = (layout.pp > 1) + (layout.ep > 1) + 2 * is_split + (choice->max_batch > 0) +
                    (choice->step_tokens > 0);
-    contest_add(
-        &serving->contest,
-        (struct entrant){candidate.estimate,
-                         0,
-                         1 + HANDICAP * settings,
-                         SERVER_WORK,
-                         {layout.tp, layout.pp, layout.pp > 1, layout.ep, layout.ep > layout.tp, is_split,
-                          is_split, is_split, choice->prefill_layout.tp, choice->prefill_layout.ep},
-                         .is_corrected = is_move});
+    contest_add(&serving->contest,
+                (struct entrant){candidate.estimate,
+                                 0,
+                                 1 + HANDICAP * settings,
+                                 SERVER_WORK,
+                                 {layout.tp, layout.pp, layout.pp > 1, layout.ep,
+                                  layout.ep > layout.tp, is_split, is_split, is_split,
+                                  choice->prefill_layout.tp, choice->prefill_layout.ep},
+                                 .is_corrected = is_move});
 }
 
 static void move_batch(struct serving_contest *serving, struct serving_entry from) {

@@ -72,7 +72,8 @@ static bool seek_highest_rate(struct inference *infer, const struct session *ses
         return true;
     }
     struct rate_finding found;
-    bool ok = highest_rate(&infer->server, &open, (struct rate_hint){INFINITY}, session, &found, err);
+    bool ok =
+        highest_rate(&infer->server, &open, (struct rate_hint){INFINITY}, session, &found, err);
     infer->max_rate_per_s = found.rate_per_s;
     /* With no load of the user's, that is the run to show. */
     if (!serving_has_load(infer->asked))
@@ -169,8 +170,9 @@ static bool serve(struct inference *infer, struct error *err) {
     if (infer->kind == LOAD_OPEN && infer->asked->rate_per_s == 0 && infer->max_rate_per_s == 0)
         infer->kind = LOAD_CLOSED;
     return inference_offer_load(infer, err) &&
-           (infer->service.timings || service_simulate(&infer->service, &infer->simulated, &infer->load,
-                            searches ? &quiet : infer->session, err));
+           (infer->service.timings ||
+            service_simulate(&infer->service, &infer->simulated, &infer->load,
+                             searches ? &quiet : infer->session, err));
 }
 
 bool evaluate_infer(struct session *session, const struct question *question, struct result *result,

@@ -198,5 +198,6 @@ bool highest_rate(const struct server *server, const struct open_load *open, str
             return true;
         found->rate_per_s = 0;
     }
-    return narrow(&bracket, (struct rate_hint){most_per_s / LONGEST_STRIDE}, LONGEST_STRIDE, session, err);
+    return narrow(&bracket, (struct rate_hint){most_per_s / LONGEST_STRIDE}, LONGEST_STRIDE,
+                  session, err);
 }

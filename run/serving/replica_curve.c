@@ -11,7 +11,7 @@ enum {
 /* Assumed. A tail of 1% lies about this many mean waits or standard deviations out. */
 static const double TAIL_REACH = 2;
 static const double MOST_LOAD_FOR_TARGETS = 0.92, LEAST_PREFILL_LOAD = 0.5;
-static const double PIPELINE_FILL = 0.93; /* as steps with and without prompts leave gaps */
+static const double PIPELINE_FILL = 0.93;      /* as steps with and without prompts leave gaps */
 static const double CARRIED_OFF_TARGET = 0.01; /* a share that ranks it last */
 
 struct replica_pricer {
@@ -118,7 +118,8 @@ static void find_prefill(struct replica_curve *curve, const struct replica_price
                          double ttft_s) {
     double prompts = fmax(1, floor(pricer->policy.step_tokens / pricer->computed_tokens));
     prompts = fmin(prompts, pricer->policy.max_batch);
-    double groups = pricer->deployment->groups, full_s = step_s(pricer, 0, prompts, prompts * groups);
+    double groups = pricer->deployment->groups,
+           full_s = step_s(pricer, 0, prompts, prompts * groups);
     /* Not by a lone prompt's time, which may be mostly the host's. */
     while (ttft_s > 0 && prompts > 1 && TAIL_REACH * full_s > ttft_s) {
         prompts = fmax(1, fmin(prompts - 1, floor(prompts * ttft_s / TAIL_REACH / full_s)));

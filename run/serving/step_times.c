@@ -24,7 +24,8 @@ struct anchor_set {
     uint64_t tokens[MOST_ANCHORS];
 };
 
-static const struct anchor_set FOUR_ANCHORS = {4, {1, 16, 256, 8192}}, TWO_ANCHORS = {2, {16, 2048}};
+static const struct anchor_set FOUR_ANCHORS = {4, {1, 16, 256, 8192}},
+                               TWO_ANCHORS = {2, {16, 2048}};
 
 /* A count of tokens lies `along` the way from a point to the next. */
 struct grid_place {
@@ -79,7 +80,7 @@ struct step_times {
     uint64_t hops;
     bool by_formula;
     const struct anchor_set *anchors; /* NULL if every point runs */
-    const struct deployment *timed; /* on the engine: `deployment`, or its first replicas */
+    const struct deployment *timed;   /* on the engine: `deployment`, or its first replicas */
 
     double *slowdowns; /* by worker */
     struct layer_terms layers[MAX_LAYER_TYPES];
@@ -185,8 +186,7 @@ void step_times_make_rough(struct step_times *times) {
         times->anchors = &FOUR_ANCHORS;
     uint32_t replica_chips = all->job.chips / all->replicas;
     uint32_t replicas = (uint32_t)divide_up(MOST_FINELY_TIMED_CHIPS, replica_chips);
-    if (!deployment_is_pool(all) || !serving_is_ragged(all) ||
-        replicas >= all->replicas)
+    if (!deployment_is_pool(all) || !serving_is_ragged(all) || replicas >= all->replicas)
         return;
     struct deployment *few = arena_copy(&times->arena, all, 1, sizeof *few);
     few->replicas = replicas;

@@ -3,8 +3,8 @@
  * A layer's kernels and transfers add up, but for what a halved step overlaps. Computing is priced
  * by the chip model, on the stage's slowest chip, at every count of tokens up to 64 and at 32 in
  * each doubling after that. Each kind of transfer runs on the engine at 1, 2, 3, 4, 6, 8, 12, ...
- * tokens; on a large machine at two or four counts only, and the rest follow from those by formula. All
- * are worked out as they come to be needed, kept, and linear in between. */
+ * tokens; on a large machine at two or four counts only, and the rest follow from those by formula.
+ * All are worked out as they come to be needed, kept, and linear in between. */
 #ifndef PODSIM_RUN_SERVING_STEP_TIMES_H
 #define PODSIM_RUN_SERVING_STEP_TIMES_H
 
@@ -31,8 +31,8 @@ struct step_times *step_times_new(const struct deployment *deployment,
 struct step_times *step_times_by_formula(const struct deployment *deployment);
 
 /* For a search on a machine without faults. A ragged pool's first few replicas are simulated, and
- * their times repeated for the rest; and wide stages are timed as on a large machine. Call it before
- * any time is asked for. */
+ * their times repeated for the rest; and wide stages are timed as on a large machine. Call it
+ * before any time is asked for. */
 void step_times_make_rough(struct step_times *times);
 
 void step_times_free(struct step_times *times); /* NULL is fine */

@@ -447,7 +447,8 @@ void serving_add_cache_moves(struct program *program, const struct deployment *f
 bool serving_is_ragged(const struct deployment *pool) {
     uint32_t replica_chips = pool->job.chips / pool->replicas;
     uint32_t domain = machine_domain_chips(pool->job.machine);
-    return machine_is_torus(pool->job.machine) || (domain % replica_chips && replica_chips % domain);
+    return machine_is_torus(pool->job.machine) ||
+           (domain % replica_chips && replica_chips % domain);
 }
 
 /* A pool whose replicas line up with those of the whole machine does as that would, which folds
@@ -456,8 +457,8 @@ static struct deployment widen_pool(const struct deployment *pool) {
     const struct serving_job *job = &pool->job;
     uint32_t replica_chips = job->chips / pool->replicas;
     struct deployment whole = *pool;
-    if (!job->is_pool || serving_is_ragged(pool) || job->machine->fabric->healthy_ops || job->machine->chips % replica_chips ||
-        job->first_chip % replica_chips)
+    if (!job->is_pool || serving_is_ragged(pool) || job->machine->fabric->healthy_ops ||
+        job->machine->chips % replica_chips || job->first_chip % replica_chips)
         return whole;
     struct error impossible;
     whole.job.is_pool = false;
