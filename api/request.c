@@ -87,14 +87,6 @@ static bool wants_list(const struct scenario *scenario, const json_t *object) {
     return !scenario_command(scenario)->is_single_run;
 }
 
-/* A request is no file, so its line would only mislead. */
-static void drop_place(struct error *err) {
-    static const char place[] = UNNAMED_SCENARIO ":1: ";
-    const char *rest = err->message + strlen(place);
-    if (starts_with(err->message, place))
-        memmove(err->message, rest, strlen(rest) + 1);
-}
-
 bool host_request_read(struct host_request *request, const char *json, struct error *err) {
     *request = (struct host_request){0};
     json_t *object = parse_object(json, err);
@@ -108,7 +100,7 @@ bool host_request_read(struct host_request *request, const char *json, struct er
     if (ok)
         request->wants_list = wants_list(request->scenario, object);
     else
-        drop_place(err);
+        drop_unnamed_place(err);
     json_decref(object);
     return ok;
 }

@@ -86,6 +86,9 @@ struct scenario *scenario_of_command(const struct command *command, const struct
 /* Stands for the file in messages about a scenario that has none. */
 #define UNNAMED_SCENARIO "scenario"
 
+/* Take that name and its line off a message about one that came as JSON values, with no lines. */
+void drop_unnamed_place(struct error *err);
+
 /* The FILE of `run` and `sweep`: a path, or the scenario itself in braces. NULL on failure. */
 const struct item *scenario_document(struct arena *arena, const char *file, struct error *err);
 

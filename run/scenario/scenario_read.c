@@ -147,10 +147,19 @@ struct scenario *scenario_load(const char *path, struct error *err) {
     return scenario;
 }
 
+void drop_unnamed_place(struct error *err) {
+    static const char place[] = UNNAMED_SCENARIO ":1: ";
+    const char *rest = err->message + strlen(place);
+    if (starts_with(err->message, place))
+        memmove(err->message, rest, strlen(rest) + 1);
+}
+
 struct scenario *scenario_from_json(const json_t *object, struct error *err) {
     struct arena arena = {0};
     const struct item *root = document_from_json(&arena, UNNAMED_SCENARIO, object, err);
     struct scenario *scenario = root ? scenario_from_item(root, err) : NULL;
+    if (!scenario)
+        drop_unnamed_place(err);
     arena_free(&arena);
     return scenario;
 }

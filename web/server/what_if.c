@@ -230,10 +230,6 @@ struct scenario *what_if_scenario(struct store *store, const json_t *request, st
         return NULL;
     json_t *object = merged(base, request);
     struct scenario *scenario = scenario_from_json(object, err);
-    static const char place[] = UNNAMED_SCENARIO ":1: "; /* a form has no lines */
-    if (!scenario && starts_with(err->message, place))
-        memmove(err->message, err->message + strlen(place),
-                strlen(err->message) - strlen(place) + 1);
     if (scenario && !check_allowed(scenario, base, err)) {
         scenario_free(scenario);
         scenario = NULL;
