@@ -122,14 +122,17 @@ static bool run_again(struct arena *arena, const struct session *session,
     return true;
 }
 
+static bool warns(const struct outcome *outcome, const char *message) {
+    for (size_t i = 0; i < outcome->warnings.count; i++)
+        if (same_text(outcome->warnings.messages[i], message))
+            return true;
+    return false;
+}
+
 static bool all_warn(struct attempt *const *attempts, size_t count, const char *message) {
-    for (size_t i = 0; i < count; i++) {
-        bool found = false;
-        for (size_t j = 0; j < attempts[i]->outcome.warnings.count; j++)
-            found |= same_text(attempts[i]->outcome.warnings.messages[j], message);
-        if (!found)
+    for (size_t i = 0; i < count; i++)
+        if (!warns(&attempts[i]->outcome, message))
             return false;
-    }
     return true;
 }
 
@@ -142,11 +145,18 @@ struct scenario *attempt_scenario(const struct attempt *attempt, struct text *co
     return scenario;
 }
 
-/* A run carries the first `of_study` warnings of the session and its own, but no other run's. */
+/* A run carries the first `of_study` warnings of the session and its own, but no other run's.
+ * The note "study_warnings" has those that say nothing against the run itself. */
 static void give_warnings(const struct session *session, size_t of_study, struct outcome *outcome) {
     struct warnings own = {0};
-    for (size_t i = 0; i < of_study; i++)
-        warnings_add(&own, "%s", session->warnings->messages[i]);
+    json_t *of_study_alone = json_array();
+    for (size_t i = 0; i < of_study; i++) {
+        const char *message = session->warnings->messages[i];
+        warnings_add(&own, "%s", message);
+        if (!warns(outcome, message))
+            json_array_append_new(of_study_alone, text_to_json(message));
+    }
+    json_object_set_new(outcome->result->notes, "study_warnings", of_study_alone);
     for (size_t i = 0; i < outcome->warnings.count; i++)
         warnings_add(&own, "%s", outcome->warnings.messages[i]);
     result_give_warnings(outcome->result, &own);

@@ -254,6 +254,17 @@ def test_a_study_flags_only_the_runs_at_fault_and_knows_their_healthy_times(pods
     assert f"on healthy ({healthy['time_s'] * 1e6:.4g}\xa0µs)" in tile(browser, "Time")
 
 
+def test_a_system_that_a_study_leaves_out_flags_none_of_its_runs(podsim, browser):
+    first, _ = podsim.json("compare collective all-reduce --size 1MiB --systems h100,tpu-v5p --chips 7,8")[:2]
+    (left_out,) = first["warnings"]
+    browser.open(report(podsim))
+    assert "left out" in left_out and browser.texts(".warning") == [f"⚠ {left_out}"] and browser.texts(".flag") == []
+    browser.go("#/runs")
+    assert browser.texts(".flag") == []
+    browser.go("#/run/1")
+    assert browser.texts(".warning") == [f"⚠ In its compare: {left_out}"]
+
+
 def test_any_two_runs_are_set_side_by_side_and_compared_by_the_token(podsim, browser):
     large, small = (podsim.one(f"train --model llama3-8b --seq-len 1024 --system {system}")
                     for system in ("tpu-v5p:4x4x4", "h100:16"))

@@ -121,6 +121,16 @@ def test_a_damaged_run_hides_none_of_the_others(podsim):
     assert [run["id"] for run in report(podsim)["details"]] == [2]
 
 
+def test_it_says_that_it_waits_for_a_locked_database(podsim):
+    podsim.run(RING)
+    with closing(sqlite3.connect(podsim.folder / "podsim.db", isolation_level=None)) as holder:
+        holder.execute("BEGIN EXCLUSIVE")
+        with podsim.start("report --quiet") as process:
+            said = process.stderr.readline()
+            holder.execute("ROLLBACK")
+            assert "is locked" in said and process.wait() == 0
+
+
 def test_views_answer_the_common_questions(podsim):
     podsim.run(RING)
     podsim.run(RING, "--fault chip2-chip3=50%")

@@ -47,6 +47,8 @@ interface Run {
     result: Record<string, any>;
     /** Of this run alone, where its result has none, or a whole study's. */
     answer?: string;
+    /** Those of its result's warnings that are about its `compare` or `plan`, and not about it. */
+    study_warnings: string[];
     /** What makes its figures moot: "does not fit in memory". */
     shortfall: string | null;
 }

@@ -14,7 +14,8 @@
 
 #define RUN_COLUMNS                                                                                \
     "id, created_at, label, command, system, chips, time_s, coalesce(study, id) AS study,"         \
-    " study_command, scenario, result"
+    " study_command, scenario, result, CASE WHEN study_command IN ('compare', 'plan')"             \
+    " AND json_valid(notes) THEN notes -> 'study_warnings' END AS study_warnings"
 
 static const char *unit_name(const struct field *field) {
     static const char *const names[] = {[UNIT_NUMBER] = "number",
@@ -116,6 +117,10 @@ static json_t *parse_runs(struct store *store, json_t *rows) {
     json_array_foreach(rows, i, row) {
         parse_column(row, "scenario");
         parse_column(row, "result");
+        json_t *of_study = json_array(), *stored = stored_json(row, "study_warnings");
+        json_array_extend(of_study, stored);
+        json_decref(stored);
+        json_object_set_new(row, "study_warnings", of_study);
         const struct result result = {.values = json_object_get(row, "result")};
         json_object_set_new(row, "shortfall", json_pack("s?", run_shortfall(&result)));
         json_object_set_new(row, "option_values", option_values(json_object_get(row, "scenario")));

@@ -163,6 +163,8 @@ static bool add_runs(struct session *session, const struct scenario *scenario, j
         return json_object_set_new(report, "catalog", catalog_empty(path)) == 0;
 
     struct store *store = store_open(path, STORE_READ, err);
+    if (store)
+        session_attend(session, store, false);
     struct text condition = {0};
     json_t *catalog = store && choose_runs(store, scenario, &condition, err)
                           ? catalog_load(store, path, condition.data, err)

@@ -16,11 +16,13 @@ export function ownAnswerOf(run) {
 }
 
 /**
+ * The run's own, without its study's.
  * @param {Run} run
  * @returns {string[]}
  */
-export function warningsOf({ result }) {
-    return Array.isArray(result.warnings) ? result.warnings : [];
+export function warningsOf({ result, study_warnings: ofStudy }) {
+    const all = Array.isArray(result.warnings) ? result.warnings : [];
+    return all.filter((text) => !ofStudy.includes(text));
 }
 
 /**

@@ -76,6 +76,7 @@ function warningsAbove(run, base) {
     const moot = base && [run, base].find(({ shortfall }) => shortfall);
     return [
         ...warningsOf(run).map((text) => warning(text)),
+        ...run.study_warnings.map((text) => warning(`In its ${run.study_command}: ${text}`)),
         ...ofBase.map((text) => base && warning("Run ", runLink(base), `: ${text}`)),
         moot &&
             warning(

@@ -107,7 +107,11 @@ export function studyWarnings(runs) {
     const own = [...groupBy(said, ({ text }) => text)].map(([text, members]) =>
         warning(...runsNamed(members.map(({ run }) => run)), `: ${text}`),
     );
-    return [...shared.map((text) => warning(text)), ...firstFew(own, "warnings")];
+    // Each size of a `compare` is told again what the sizes before it were warned of.
+    const isSaid = (/** @type {string} */ text) => said.some((each) => text.endsWith(each.text));
+    const ofStudy = [...new Set(runs.flatMap((run) => run.study_warnings))];
+    const ofAll = new Set([...ofStudy.filter((text) => !isSaid(text)), ...shared]);
+    return [...[...ofAll].map((text) => warning(text)), ...firstFew(own, "warnings")];
 }
 
 /** @param {Scenario} [asked] which runs of release 1.0 lack */
