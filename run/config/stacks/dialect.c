@@ -13,6 +13,10 @@
     "recompute recompute-layers system slices prefill-chips prefill-tp prefill-ep"
 #define MAX_COUNT 0x1p31
 
+enum {
+    MIN_ABBREVIATION = 5 /* letters; Slurm's --mem is none */
+};
+
 void job_fail(struct translation *job, const struct job_setting *at, const char *format, ...) {
     if (job->failed)
         return;
@@ -31,10 +35,22 @@ static bool is_null(const char *text) {
     return !*text || strcasecmp(text, "none") == 0 || strcasecmp(text, "null") == 0;
 }
 
-/* The dots before the part of `key` that is among `keys`; -1 if none is. */
-static int depth_of(const char *key, const char *keys, bool is_flat) {
+/* The engines take the start of a flag for all of it, as in --tensor-parallel and --mem-frac. */
+static bool abbreviates(const struct job_setting *setting, const char *keys) {
+    size_t length = strlen(setting->key);
+    if (length < MIN_ABBREVIATION || !starts_with(setting->name, "--"))
+        return false;
+    for (const char *at = keys; (at = strstr(at, setting->key)); at++)
+        if ((at == keys || at[-1] == ' ') && at[strcspn(at, " .")] != '.')
+            return true;
+    return false;
+}
+
+/* The dots before the part of the key that is among `keys`; -1 if none is. */
+static int depth_of(const struct job_setting *setting, const char *keys, bool is_flat) {
+    const char *key = setting->key;
     for (int depth = 0;; depth++, key++) {
-        if (has_word(keys, key))
+        if (has_word(keys, key) || (is_flat && abbreviates(setting, keys)))
             return depth;
         if (is_flat || !(key = strchr(key, '.')))
             return -1;
@@ -47,7 +63,7 @@ static struct job_setting *find_written(struct translation *job, const char *key
     for (size_t i = 0; i < job->settings.count; i++) {
         struct job_setting *setting = &job->settings.at[i];
         int depth = setting->of_prefill == job->in_prefill
-                        ? depth_of(setting->key, keys, job->is_flat)
+                        ? depth_of(setting, keys, job->is_flat)
                         : -1;
         setting->is_used |= depth >= 0;
         if (depth >= 0 && (!found || depth <= least)) {
@@ -116,6 +132,14 @@ double job_number(struct translation *job, const char *keys, double fallback) {
         return number;
     job_fail(job, setting, "'%.100s' is no number from -1 to 2^31", setting->text);
     return fallback;
+}
+
+const struct job_setting *job_first_on(struct translation *job, const char *keys) {
+    size_t count;
+    for (const char **key = arena_split(job->arena, keys, " ", &count); *key; key++)
+        if (job_switch(job, *key))
+            return job_lookup(job, *key);
+    return NULL;
 }
 
 uint64_t job_count(struct translation *job, const char *keys, uint64_t fallback) {

@@ -55,6 +55,9 @@ uint64_t job_count(struct translation *job, const char *keys,
                    uint64_t fallback); /* for 0, -1 too */
 bool setting_is_on(const struct job_setting *setting);
 
+/* Here `keys` are different settings. NULL if all are off. */
+const struct job_setting *job_first_on(struct translation *job, const char *keys);
+
 /* Set an option, unless it was given. Those of the layout are left out of a study. */
 void job_put(struct translation *job, const char *option, const char *text);
 
@@ -68,6 +71,10 @@ uint64_t job_put_rest(struct translation *job, const char *option, uint64_t chip
 
 /* Set the batch, if it is known and whole. Gives the one in force, or 0. */
 uint64_t job_put_batch(struct translation *job, double sequences);
+
+#define PYTHON_RECIPE                                                                              \
+    "a recipe in Python, which podsim cannot read; write its lengths, batch and degrees as "      \
+    "overrides or flags"
 
 /* Warn that the setting, if there is one, is taken otherwise than it is meant. */
 void job_warn(struct translation *job, const char *keys, const char *how);

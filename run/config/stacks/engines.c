@@ -12,6 +12,9 @@
 #define TP_KEYS "tensor_parallel_size tp_size tp"
 #define PP_KEYS "pipeline_parallel_size pp_size pp"
 #define DP_KEYS "data_parallel_size dp_size dp"
+#define METHOD_KEYS                                                                                \
+    "speculative_algorithm speculative_model speculative_config.method speculative_config.model " \
+    "speculative_config.decoding_type"
 #define EP_KEYS "expert_parallel_size ep_size ep moe_expert_parallel_size"
 
 /* NULL for a method that podsim does not know. */
@@ -38,6 +41,16 @@ static void read_dtype(struct translation *job, const char *option, const char *
         job_put(job, option, dtype);
 }
 
+/* Unless they are told otherwise, the engines keep the cache in 16 bits beside weights of 8, where
+ * --dtype alone would narrow it. NVIDIA's checkpoints bring an fp8 cache with them. */
+static void read_cache_dtype(struct translation *job, const struct job_setting *model) {
+    const char *dtype = scenario_text(job->scenario, "dtype");
+    bool is_of_modelopt = starts_with(job_text(job, "quantization", ""), "modelopt") ||
+                          (model && starts_with(model->text, "nvidia/"));
+    read_dtype(job, "kv-dtype", "kv_cache_dtype kv_cache_config.dtype",
+               dtype && has_word("fp8 int8", dtype) && !is_of_modelopt ? "bf16" : NULL);
+}
+
 /* Gives whether the model has experts. */
 static bool read_engine(struct translation *job, const char *stack, const char *memory_key) {
     job->is_flat = true;
@@ -46,7 +59,7 @@ static bool read_engine(struct translation *job, const char *stack, const char *
     const struct job_setting *model = job_lookup(job, "model model_path");
     read_dtype(job, "dtype", "quantization q",
                model ? job_put_model_named(job, model, model->text) : NULL);
-    read_dtype(job, "kv-dtype", "kv_cache_dtype kv_cache_config.dtype", NULL);
+    read_cache_dtype(job, model);
     uint64_t pp = job_take_count(job, "pp", PP_KEYS, 1);
     if (job->in_prefill && !job->is_study && pp != scenario_whole(job->scenario, "pp"))
         job_warn(job, PP_KEYS, "but podsim gives both pools the same --pp");
@@ -66,6 +79,9 @@ static void read_speculation(struct translation *job, const char *keys, uint64_t
     else if (tokens > own_tokens)
         job_warn(job, keys,
                  "but speculation is left out until --accepted-tokens says what a step gains");
+    else if (!scenario_has(job->given, "draft-tokens"))
+        job_warn(job, METHOD_KEYS,
+                 "but speculation is left out until --draft-tokens and --accepted-tokens say more");
 }
 
 static void check_replicas(struct translation *job, uint64_t replicas) {
@@ -160,12 +176,16 @@ static void add_limit(struct stack_flags *flags, const char *flag, const char *o
         flags_add(flags, "%s %.15g", flag, value * (double)factor);
 }
 
+static void add_cache_dtype(struct stack_flags *flags, const char *flag) {
+    if (same_text(result_text(flags->result, "kv_dtype"), "fp8"))
+        flags_add(flags, "%s", flag);
+}
+
 /* A checkpoint brings its own precision, and only fp8 can be asked of any. */
 static void add_dtypes(struct stack_flags *flags, const char *cache_flag) {
     if (scenario_is(flags->result->scenario, "dtype", "fp8"))
         flags_add(flags, "--quantization fp8");
-    if (same_text(result_text(flags->result, "kv_dtype"), "fp8"))
-        flags_add(flags, "%s", cache_flag);
+    add_cache_dtype(flags, cache_flag);
 }
 
 static void write_vllm(struct stack_flags *flags, const char *stack) {
@@ -213,6 +233,7 @@ static void write_trtllm(struct stack_flags *flags, const char *stack) {
         flags_lack(flags, "tp");
     add_limit(flags, "--max_batch_size", "max-batch", 1);
     add_limit(flags, "--max_num_tokens", "step-tokens", 1);
+    add_cache_dtype(flags, "--kv_cache_dtype fp8");
 }
 
 const struct dialect vllm_dialect = {

@@ -1,6 +1,7 @@
 #include "run/config/stacks/job_model.h"
 
 #include "base/files/input.h"
+#include "workloads/models/blocks/blocks.h"
 #include "workloads/models/readers/load.h"
 
 #include <ctype.h>
@@ -22,6 +23,8 @@ static const char *const same_shapes[][2] = {
     {"llama3-70b", "llama3170b llama3370b deepseekr1distillllama70b"},
     {"llama3-405b", "llama31405b"},
     {"deepseek-v3", "deepseekr1 deepseekv31 deepseek3671b deepseekv3671b"},
+    {"qwen3-30b-a3b", "qwen3coder30ba3b"},
+    {"qwen2.5-7b", "qwen27b qwen25coder7b deepseekr1distillqwen7b"},
     {"kimi-k2", "kimik21t"},
     {"llama4-scout", "llama4scout17b16e llama417b16e llama417bx16e"},
     {"llama4-maverick", "llama4maverick17b128e llama417b128e llama417bx128e"},
@@ -65,6 +68,9 @@ const char *job_put_model_named(struct translation *job, const struct job_settin
                                 const char *name) {
     if (scenario_has(job->given, "model"))
         return NULL;
+    if (strchr(name, '$'))
+        job_fail(job, at, "the file does not set '%.100s'; write its value there, or add --model",
+                 name);
     const char *dtype = NULL, *path = path_beside(job->arena, at->file, name);
     if (is_regular_file(path) ||
         is_regular_file(arena_format(job->arena, "%s/config.json", path))) {
@@ -82,9 +88,13 @@ const char *job_put_model_named(struct translation *job, const struct job_settin
     return dtype;
 }
 
-static struct transformer shape_of(struct arena *arena, const char *name) {
+static const struct model *model_named(struct arena *arena, const char *name) {
     struct error reported_later;
-    const struct model *model = name ? model_load(arena, name, NULL, &reported_later) : NULL;
+    return name ? model_load(arena, name, NULL, &reported_later) : NULL;
+}
+
+static struct transformer shape_of(struct arena *arena, const char *name) {
+    const struct model *model = model_named(arena, name);
     return model ? model->transformer : (struct transformer){0};
 }
 
@@ -92,16 +102,23 @@ struct transformer shape_of_model(struct arena *arena, const struct scenario *sc
     return shape_of(arena, scenario_text(scenario, "model"));
 }
 
-static bool is_alike(const struct transformer *ours, const struct transformer *preset) {
+/* In all but the vocabulary. Megatron's windows leave the token itself out, or count it. */
+static bool is_alike(const struct model *our_model, const struct model *preset_model) {
+    const struct transformer *ours = &our_model->transformer, *preset = &preset_model->transformer;
     return ours->layers == preset->layers && ours->hidden == preset->hidden &&
            ours->heads == preset->heads && ours->kv_heads == preset->kv_heads &&
-           ours->head_dim == preset->head_dim && ours->gated_mlp == preset->gated_mlp &&
-           ours->experts == preset->experts &&
+           ours->head_dim == preset->head_dim && ours->value_dim == preset->value_dim &&
+           ours->latent.kv_rank == preset->latent.kv_rank &&
+           ours->latent.query_rank == preset->latent.query_rank &&
+           ours->gated_mlp == preset->gated_mlp && ours->ffn == preset->ffn &&
+           ours->experts == preset->experts && ours->expert_ffn == preset->expert_ffn &&
            ours->experts_per_token == preset->experts_per_token &&
-           ours->shared_ffn == preset->shared_ffn && ours->window == preset->window &&
-           ours->tied_embeddings == preset->tied_embeddings &&
-           (ours->experts ? ours->expert_ffn == preset->expert_ffn : ours->ffn == preset->ffn) &&
-           (!ours->vocab || fabs((double)preset->vocab / ours->vocab - 1) < VOCAB_PADDING);
+           ours->shared_ffn == preset->shared_ffn && preset->window - ours->window <= 1 &&
+           ours->tied_embeddings == preset->tied_embeddings && !preset->sample_tokens &&
+           !preset->recurrence.heads &&
+           model_count_windows(our_model) == model_count_windows(preset_model) &&
+           model_count_blocks(our_model, &experts_block) ==
+               model_count_blocks(preset_model, &experts_block);
 }
 
 static void add_size(struct text *yaml, const char *key, uint64_t size) {
@@ -109,8 +126,8 @@ static void add_size(struct text *yaml, const char *key, uint64_t size) {
         text_printf(yaml, ", %s: %.0f", key, (double)size);
 }
 
-static const char *shape_as_yaml(struct arena *arena, const struct transformer *shape,
-                                 uint64_t dense_layers, uint64_t experts_every) {
+static const char *shape_as_yaml(struct arena *arena, const struct job_shape *described) {
+    const struct transformer *shape = &described->sizes;
     struct text yaml = {0};
     text_printf(&yaml, "{gated_mlp: %s, tied_embeddings: %s", shape->gated_mlp ? "true" : "false",
                 shape->tied_embeddings ? "true" : "false");
@@ -123,6 +140,7 @@ static const char *shape_as_yaml(struct arena *arena, const struct transformer *
     add_size(&yaml, "value_dim", shape->value_dim);
     add_size(&yaml, "vocab", shape->vocab);
     add_size(&yaml, "sliding_window", shape->window);
+    add_size(&yaml, "full_attention_every", shape->window ? described->full_attention_every : 0);
     add_size(&yaml, "kv_rank", shape->latent.kv_rank);
     add_size(&yaml, "query_rank", shape->latent.query_rank);
     add_size(&yaml, "rope_dim", shape->latent.rope_dim);
@@ -134,32 +152,57 @@ static const char *shape_as_yaml(struct arena *arena, const struct transformer *
                  divide_up(shape->shared_ffn, max_u32(shape->expert_ffn, 1)));
         add_size(&yaml, "expert_groups", shape->expert_groups);
         add_size(&yaml, "groups_per_token", shape->groups_per_token);
-        add_size(&yaml, "dense_layers", dense_layers);
-        add_size(&yaml, "experts_every", experts_every);
+        add_size(&yaml, "dense_layers", described->dense_layers);
+        add_size(&yaml, "experts_every", described->experts_every);
     }
     const char *line = arena_format(arena, "%s}", yaml.data);
     text_free(&yaml);
     return line;
 }
 
-void job_put_model_shaped(struct translation *job, struct transformer shape, uint64_t dense_layers,
-                          uint64_t experts_every) {
+/* 0 if the name does not tell. */
+static uint32_t vocab_of_tokenizer(struct arena *arena, const char *name) {
+    static const char *const types[][2] = {{"Llama2Tokenizer", "llama2-7b"},
+                                           {"Llama3Tokenizer", "llama3-8b"},
+                                           {"GPT2BPETokenizer", "gpt2"}};
+    const char *dtype;
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (same_text(types[i][0], name))
+            return shape_of(arena, types[i][1]).vocab;
+    return name ? shape_of(arena, preset_named(arena, name, &dtype)).vocab : 0;
+}
+
+static const char *preset_alike(struct translation *job, const char *yaml, uint32_t vocab) {
     size_t count;
-    for (const char *const *name = model_preset_names(job->arena, &count); *name; name++) {
-        struct transformer preset = shape_of(job->arena, *name);
-        if (is_alike(&shape, &preset) &&
-            (!preset.context || scenario_whole(job->scenario, "seq-len") <= preset.context)) {
-            job_put(job, "model", *name);
-            return;
-        }
+    const struct model *ours = model_named(job->arena, yaml);
+    for (const char *const *name = model_preset_names(job->arena, &count); ours && *name; name++) {
+        const struct model *preset = model_named(job->arena, *name);
+        const struct transformer *sizes = &preset->transformer;
+        if (is_alike(ours, preset) &&
+            (!vocab || fabs((double)sizes->vocab / vocab - 1) < VOCAB_PADDING) &&
+            (!sizes->context || scenario_whole(job->scenario, "seq-len") <= sizes->context))
+            return *name;
     }
-    if (!shape.vocab) {
-        shape.vocab = GPT2_VOCAB;
-        warnings_add(
-            job->settings.warnings,
-            "%s leaves the vocabulary to its tokenizer, so GPT-2's 50,304 is assumed; state "
-            "it there, or add --model",
-            job->path);
-    }
-    job_put(job, "model", shape_as_yaml(job->arena, &shape, dense_layers, experts_every));
+    return NULL;
+}
+
+void job_put_model_shaped(struct translation *job, struct job_shape shape) {
+    uint32_t vocab =
+        shape.sizes.vocab ? shape.sizes.vocab : vocab_of_tokenizer(job->arena, shape.tokenizer);
+    shape.sizes.vocab = vocab ? vocab : GPT2_VOCAB;
+    const char *yaml = shape_as_yaml(job->arena, &shape), *preset = preset_alike(job, yaml, vocab);
+    job_put(job, "model", preset ? preset : yaml);
+    if (!vocab)
+        warnings_add(job->settings.warnings,
+                     "%s leaves the vocabulary to its tokenizer, so that of %s is assumed, %u "
+                     "tokens; state it there, or add --model",
+                     job->path, preset ? preset : "GPT-2",
+                     preset ? shape_of(job->arena, preset).vocab : GPT2_VOCAB);
+}
+
+void job_refuse_layers(struct translation *job, const char *keys) {
+    const struct job_setting *setting = job_first_on(job, keys);
+    if (setting)
+        job_fail(job, setting, "such layers are not read from here; add --model with the "
+                               "model's config.json");
 }

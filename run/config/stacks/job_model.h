@@ -10,10 +10,18 @@
 const char *job_put_model_named(struct translation *job, const struct job_setting *at,
                                 const char *name);
 
-/* Set --model from a shape: to the preset that has it, or else to YAML on one line. A `vocab` of 0
- * is not known. */
-void job_put_model_shaped(struct translation *job, struct transformer shape, uint64_t dense_layers,
-                          uint64_t experts_every);
+/* A model as a configuration describes it. A `vocab` of 0 is left to the tokenizer. */
+struct job_shape {
+    struct transformer sizes;
+    uint64_t dense_layers, experts_every, full_attention_every; /* as in docs/models.md */
+    const char *tokenizer;                                      /* its name or path; or NULL */
+};
+
+/* Set --model from a shape: to the preset that has it, or else to YAML on one line. */
+void job_put_model_shaped(struct translation *job, struct job_shape shape);
+
+/* Fail if one of `keys` is on: they ask for layers that a shape cannot describe. */
+void job_refuse_layers(struct translation *job, const char *keys);
 
 /* The shape of the scenario's model. All zeros if it cannot be read, which the run will report. */
 struct transformer shape_of_model(struct arena *arena, const struct scenario *scenario);

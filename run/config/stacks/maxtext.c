@@ -8,6 +8,9 @@
 #include <math.h>
 #include <string.h>
 
+/* Those whose layers the sizes describe in full. */
+#define PLAIN_BLOCKS "default llama2 mistral mixtral gemma gpt3 qwen2 qwen3 qwen3_moe deepseek"
+
 /* Of MaxText's mesh, in the order in which podsim gives them slices. */
 enum mesh_role {
     ROLE_DATA,
@@ -80,6 +83,14 @@ static uint32_t read_size(struct translation *job, const char *key, uint64_t fal
     return (uint32_t)fmin(ldexp((double)job_count(job, key, fallback), doublings), UINT32_MAX);
 }
 
+static void read_latent_attention(struct translation *job, struct transformer *shape) {
+    shape->latent = (struct latent_attention){read_size(job, "kv_lora_rank", 512, 0),
+                                              read_size(job, "q_lora_rank", 0, 0),
+                                              read_size(job, "qk_rope_head_dim", 64, 0)};
+    shape->head_dim = read_size(job, "qk_nope_head_dim", 128, 0) + shape->latent.rope_dim;
+    shape->value_dim = read_size(job, "v_head_dim", 128, 0);
+}
+
 static void read_model(struct translation *job) {
     const struct job_setting *name = job_lookup(job, "model_name");
     if (name && !same_text(name->text, "default")) {
@@ -89,8 +100,10 @@ static void read_model(struct translation *job) {
     if (scenario_has(job->given, "model") ||
         !job_lookup(job, "base_emb_dim global_parameter_scale"))
         return;
-    if (same_text(job_text(job, "attention_type", ""), "mla"))
-        job_fail(job, NULL, "a model with latent attention is not read; add --model");
+    const char *block = job_text(job, "decoder_block", "llama2");
+    if (!has_word(PLAIN_BLOCKS, block))
+        job_refuse_layers(job, "decoder_block");
+    job_refuse_layers(job, "use_sparse_indexer use_indexer sliding_window_size");
     /* Each doubling of the scale goes to the heads and the MLP, the width or the depth, in turn. */
     int scale = ilogb((double)job_count(job, "global_parameter_scale", 1)), wider = (scale + 2) / 3;
     struct transformer shape = {.layers = read_size(job, "base_num_decoder_layers", 16, scale / 3),
@@ -109,7 +122,12 @@ static void read_model(struct translation *job) {
         shape.expert_ffn =
             read_size(job, "base_moe_mlp_dim", job_count(job, "base_mlp_dim", 7168), wider);
     }
-    job_put_model_shaped(job, shape, job_count(job, "first_num_dense_layers", 0), 0);
+    if (same_text(block, "deepseek"))
+        shape.shared_ffn = shape.expert_ffn * (uint32_t)fmax(0, job_number(job, "shared_experts", 1));
+    if (same_text(job_text(job, "attention_type", ""), "mla"))
+        read_latent_attention(job, &shape);
+    job_put_model_shaped(job,
+                         (struct job_shape){shape, job_count(job, "first_num_dense_layers", 0)});
 }
 
 static void read_kernels(struct translation *job) {

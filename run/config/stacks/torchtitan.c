@@ -64,6 +64,8 @@ static void read_torchtitan(struct translation *job) {
     if (name && flavor)
         job_put_model_named(job, flavor,
                             arena_format(job->arena, "%s %s", name->text, flavor->text));
+    if (job_lookup(job, "module"))
+        job_warn(job, job_lookup(job, "config") ? "config" : "module", PYTHON_RECIPE);
     struct transformer shape = shape_of_model(job->arena, job->scenario);
     job_take_count(job, "seq-len", "training.seq_len", 2048);
     const char *converters = job_text(job, "model.converters", "");
@@ -187,7 +189,7 @@ const struct dialect torchtitan_dialect = {
     .signs =
         "flavor seq_len local_batch_size data_parallel_shard_degree data_parallel_replicate_degree "
         "tensor_parallel_degree pipeline_parallel_degree expert_parallel_degree "
-        "selective_ac_option config_file",
+        "selective_ac_option config_file module",
     .unmodelled =
         "fsdp_reshard_after_forward=default enable_async_tensor_parallel "
         "disable_loss_parallel enable_fsdp_float8_all_gather pipeline_parallel_schedule_csv "

@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MAX_TERM_WORDS = 6 /* more than any that can be decided */
+};
+
 static enum reach least(enum reach a, enum reach b) {
     return a < b ? a : b;
 }
@@ -34,38 +38,83 @@ static enum reach compare(const char *left, const char *operation, const char *r
                              operation));
 }
 
-/* "[ A = B ]" or "[ -n A ]", in single or double brackets. */
-static enum reach decide(const struct shell_words *test) {
-    const struct shell_word *at = test->at;
-    for (size_t i = 0; i < test->count; i++)
-        if (!is_known(&at[i]))
-            return REACH_MAYBE;
-    if (test->count < 4 || !has_word("[ [[", at[0].text))
+static enum reach negated(enum reach reach) {
+    return (enum reach)(REACH_ALWAYS - reach);
+}
+
+/* A variable or an argument that the script does not set, as ${NAME:-default} takes it too. */
+static bool is_unset(const struct shell_word *word) {
+    return *word->text == '$' && !word->from_branch && !strpbrk(word->text + 1, "$(/ :");
+}
+
+/* "A = B", "-n A" or "A" within `brackets`; without any, the command `true` or `false`. */
+static enum reach decide_term(const struct shell_word *at, size_t count, const char *brackets) {
+    if (count > 1 && same_text(at[0].text, "!"))
+        return negated(decide_term(at + 1, count - 1, brackets));
+    if (count == 0 || count > 3 || (count == 2 && !has_word("-n -z", at[0].text)))
         return REACH_MAYBE;
-    if (test->count == 4 && has_word("-n -z", at[1].text))
-        return reach_if(!*at[2].text == same_text(at[1].text, "-z"));
-    return test->count == 5
-               ? compare(at[1].text, at[2].text, at[3].text, same_text(at[0].text, "[["))
-               : REACH_MAYBE;
+    const struct shell_word *last = &at[count - 1];
+    if (!brackets)
+        return count == 1 && is_known(last) && has_word("true false", last->text)
+                   ? reach_if(same_text(last->text, "true"))
+                   : REACH_MAYBE;
+    if (count == 3)
+        return is_known(at) && is_known(last)
+                   ? compare(at[0].text, at[1].text, last->text, same_text(brackets, "[["))
+                   : REACH_MAYBE;
+    if (!is_known(last) && !is_unset(last))
+        return REACH_MAYBE;
+    return reach_if((is_unset(last) || !*last->text) == (count == 2 && at[0].text[1] == 'z'));
+}
+
+/* Terms that are joined all by "and", or all by "or". */
+static enum reach decide(const struct shell_words *test) {
+    enum reach all = REACH_ALWAYS, any = REACH_NEVER;
+    bool has_and = false, has_or = false;
+    const char *brackets = NULL;
+    struct shell_word term[MAX_TERM_WORDS];
+    size_t count = 0;
+    for (size_t i = 0; i <= test->count; i++) {
+        const char *word = i < test->count ? test->at[i].text : "]";
+        if (has_word("[ [[", word)) {
+            brackets = word;
+        } else if (!has_word("] ]] && || -a -o", word)) {
+            term[count < MAX_TERM_WORDS ? count++ : count - 1] = test->at[i];
+        } else {
+            if (count > 0) {
+                all = least(all, decide_term(term, count, brackets));
+                any = greatest(any, decide_term(term, count, brackets));
+            }
+            has_and |= has_word("&& -a", word);
+            has_or |= has_word("|| -o", word);
+            brackets = *word == ']' ? NULL : brackets;
+            count = 0;
+        }
+    }
+    return all == any ? all : has_and == has_or ? REACH_MAYBE : has_and ? all : any;
 }
 
 static void enter_arm(struct branches *branches, enum reach holds) {
     if (branches->depth == 0)
         return;
     struct open_branch *branch = &branches->open[branches->depth - 1];
-    branch->arm = least(holds, (enum reach)(REACH_ALWAYS - branch->earlier_arms));
+    branch->arm = least(holds, negated(branch->earlier_arms));
     branch->earlier_arms = greatest(branch->earlier_arms, holds);
 }
 
-bool branches_open(struct branches *branches) {
+bool branches_open(struct branches *branches, enum branch_end end) {
     if (branches->depth == MAX_BRANCH_DEPTH)
         return false;
-    branches->open[branches->depth++] = (struct open_branch){.arm = REACH_ALWAYS};
+    branches->open[branches->depth++] = (struct open_branch){.arm = REACH_ALWAYS, .end = end};
     return true;
 }
 
-void branches_close(struct branches *branches) {
-    branches->depth -= branches->depth > 0;
+bool branches_end_at(const struct branches *branches, enum branch_end end) {
+    return branches->depth > 0 && branches->open[branches->depth - 1].end == end;
+}
+
+void branches_close(struct branches *branches, enum branch_end end) {
+    branches->depth -= branches_end_at(branches, end);
 }
 
 void branches_test(struct branches *branches, const struct shell_words *test) {

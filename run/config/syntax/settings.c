@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define BASE_KEYS "base_config config job.config_file config_file yaml_cfg extra_llm_api_options"
+#define DOCKER_SWITCHES "-i -t -d -it -ti -dit -itd --rm --init --privileged"
 
 enum {
     MAX_KEY_BYTES = 256
@@ -72,7 +73,9 @@ static size_t add_word(struct job_settings *settings, const char *file,
                        const struct shell_word *word, const struct shell_word *next) {
     struct arena *arena = settings->arena;
     const char *text = word->text, *equals = strchr(text, '=');
-    bool has_value = next && next->command == word->command && !is_flag(next->text);
+    bool has_value = next && next->command == word->command && !is_flag(next->text) &&
+                     !has_word(DOCKER_SWITCHES, text);
+    bool is_image = has_value && strstr(text, "vllm-openai") && strchr(next->text, '/');
     bool takes_next = false;
     struct job_setting setting = {.name = text,
                                   .text = text,
@@ -84,7 +87,8 @@ static size_t add_word(struct job_settings *settings, const char *file,
         setting.text = equals + 1;
     } else if (is_flag(text) && !same_text(text, "-m")) {
         setting.text = (takes_next = has_value) ? next->text : "true";
-    } else if (has_value && (same_text(text, "serve") || ends_with(text, "trtllm-serve"))) {
+    } else if (has_value &&
+               (is_image || same_text(text, "serve") || ends_with(text, "trtllm-serve"))) {
         if (engine_named(text))
             LIST_ADD(*settings, ((struct job_setting){"launcher", engine_named(text), text, file}));
         setting.name = "model";
@@ -134,7 +138,11 @@ static bool has_prefill_role(const struct job_settings *settings, size_t first) 
 }
 
 static bool stands_for_arguments(const char *word) {
-    return *word == '$' && (strstr(word, "ARGS") || strstr(word, "OPT") || strstr(word, "FLAGS"));
+    static const char *const marks[] = {"ARGS", "args", "OPT", "opt", "FLAGS", "flags", "--"};
+    for (size_t i = 0; *word == '$' && i < COUNT_OF(marks); i++)
+        if (strstr(word, marks[i]) && (!strchr(word, '/') || *marks[i] == '-'))
+            return true;
+    return false;
 }
 
 /* The launch is the command with the most telling settings; failing that, the assignments. */
@@ -172,6 +180,8 @@ static void add_launch(struct job_settings *settings, const char *file,
     /* Names in capitals are the script's own, and others may be overrides with no command. */
     for (size_t i = 0; i < words->count; i++)
         if (!words->at[i].command && (starts_with(words->at[i].text, "CONFIG_FILE=") ||
+                                      starts_with(words->at[i].text, "MODULE=") ||
+ starts_with(words->at[i].text, "CONFIG=") ||
                                       (most < 2 && islower((unsigned char)*words->at[i].text))))
             add_word(settings, file, &words->at[i], NULL);
     add_command(settings, file, words, best, best_end);
@@ -186,6 +196,50 @@ static void add_launch(struct job_settings *settings, const char *file,
                      words->at[best].line);
 }
 
+/* Kubernetes and Compose: the command of each container, as a script with the same lines. */
+static void add_containers(struct text *script, uint32_t *line, const struct item *within) {
+    static const char *const parts[] = {"image", "entrypoint", "command", "args"};
+    bool is_container = within->kind == ITEM_MAP && item_find(within, "image");
+    for (size_t i = 0; !is_container && i < within->count; i++)
+        add_containers(script, line, &within->children[i]);
+    for (size_t i = 0; is_container && i < COUNT_OF(parts); i++) {
+        const struct item *part = item_find(within, parts[i]);
+        for (size_t j = 0; part && j < (part->count ? part->count : 1); j++) {
+            const struct item *word = part->count ? &part->children[j] : part;
+            for (text_add(script, " "); *line < word->line; ++*line)
+                text_add(script, "\\\n");
+            if (part->count)
+                text_add_shell_word(script, word->text);
+            else
+                text_add(script, word->text);
+        }
+    }
+    text_add(script, is_container ? ";" : "");
+}
+
+static bool add_script(struct job_settings *settings, const char *path, const char *script,
+                       struct error *err) {
+    struct shell_words words = {0};
+    bool ok = shell_split(settings->arena, path, script, &words, err);
+    if (ok)
+        add_launch(settings, path, &words);
+    free(words.at);
+    return ok;
+}
+
+static bool add_document(struct job_settings *settings, const char *path, const struct item *root,
+                         struct error *err) {
+    struct text script = {0};
+    bool ok = true;
+    add_containers(&script, &(uint32_t){1}, root);
+    if (strstr(text_string(&script), "--"))
+        ok = add_script(settings, path, script.data, err);
+    else
+        add_items(settings, (struct job_setting){.key = "", .file = path}, root);
+    text_free(&script);
+    return ok;
+}
+
 static bool add_text_settings(struct job_settings *settings, const char *path,
                               const struct text *text, struct error *err) {
     bool is_toml = ends_with(path, ".toml") || looks_like_toml(text->data);
@@ -195,16 +249,9 @@ static bool add_text_settings(struct job_settings *settings, const char *path,
     if (!root && (is_toml || is_yaml_path(path)))
         return false;
     /* A command line with ": " in it reads as a map too. */
-    if (root && root->kind == ITEM_MAP && (!root->count || !strchr(root->children[0].key, ' '))) {
-        add_items(settings, (struct job_setting){.key = "", .file = path}, root);
-        return true;
-    }
-    struct shell_words words = {0};
-    bool ok = shell_split(settings->arena, path, text->data, &words, err);
-    if (ok)
-        add_launch(settings, path, &words);
-    free(words.at);
-    return ok;
+    if (root && root->kind == ITEM_MAP && (!root->count || !strchr(root->children[0].key, ' ')))
+        return add_document(settings, path, root, err);
+    return add_script(settings, path, text->data, err);
 }
 
 static bool add_base(struct job_settings *settings, struct job_setting naming, struct error *err) {

@@ -7,8 +7,8 @@
 #include <string.h>
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
-#define BEFORE_COMMAND "export local readonly declare env then do $"
-#define KEYWORDS "if elif else fi case esac for done"
+#define BEFORE_COMMAND "export local readonly declare env then do { $"
+#define KEYWORDS "if elif else fi case esac for done [ [[ }"
 
 enum {
     MAX_VARIABLES = 4096,
@@ -129,11 +129,15 @@ static struct shell_variable *assign(struct shell *shell, const char *name, size
                                      bool appends);
 
 static void add_default(struct shell *shell, const char *text, size_t length,
-                        struct shell_fields *fields) {
+                        struct shell_fields *fields, bool splits) {
+    const char *at = arena_format(shell->arena, "%.*s", (int)length, text);
     if (++shell->nesting > MAX_NESTING)
         shell->fault = "its variables are nested too deeply";
-    else
-        scan_word(shell, arena_format(shell->arena, "%.*s", (int)length, text), fields, "");
+    while (!shell->fault &&
+           *(at = scan_word(shell, at, fields, splits && !fields->is_whole ? " " : ""))) {
+        end_field(shell, fields);
+        at++;
+    }
     shell->nesting--;
 }
 
@@ -148,15 +152,18 @@ static const char *expand(struct shell *shell, const char *at, struct shell_fiel
     const struct shell_variable *variable = find_variable(shell, name, length);
     const char *operation = after + (*after == ':'), *sum_at = at + 2;
     bool has_default = is_braced && (*operation == '-' || *operation == '=') && operation + 1 < end;
+    bool is_unset = !variable || !variable->value.count || !*variable->value.at[0].text ||
+                    *variable->value.at[0].text == '$';
     int64_t sum;
     if (starts_with(at, "$((") && read_operand(shell, &sum_at, 0, &sum)) {
         struct short_text digits = short_printf("%" PRId64, sum);
         add_to_field(shell, fields, digits.text, strlen(digits.text), false);
-    } else if (has_default &&
-               (!variable || !variable->value.count || !*variable->value.at[0].text ||
-                *variable->value.at[0].text == '$')) {
+    } else if (is_braced && *operation == '+' && operation + 1 < end) {
+        if (!is_unset)
+            add_default(shell, operation + 1, (size_t)(end - operation - 2), fields, splits);
+    } else if (has_default && is_unset) {
         size_t start = fields->open.length;
-        add_default(shell, operation + 1, (size_t)(end - operation - 2), fields);
+        add_default(shell, operation + 1, (size_t)(end - operation - 2), fields, splits);
         if (*operation == '=' && branches_reach(&shell->branches) != REACH_NEVER &&
             start <= fields->open.length)
             LIST_ADD(assign(shell, name, length, false)->value,
@@ -275,14 +282,17 @@ static const char *read_assignment(struct shell *shell, const char *name, size_t
                      arena_format(shell->arena, "%.*s=%s", (int)length, name, value.at[0].text),
                      shell->line}));
     }
-    if (branches_reach(&shell->branches) == REACH_NEVER) {
+    enum reach reach = branches_reach(&shell->branches);
+    /* As where a script parses its options: TP=$2 must not wipe out the default before it. */
+    if (reach == REACH_NEVER || (reach == REACH_MAYBE && !appends && value.count == 1 &&
+                                 *value.at[0].text == '$' && find_variable(shell, name, length))) {
         shell->words->count = words_before;
         free(value.at);
         return at;
     }
     struct shell_variable *variable = assign(shell, name, length, appends);
     for (size_t i = 0; i < value.count; i++) {
-        value.at[i].from_branch |= branches_reach(&shell->branches) == REACH_MAYBE;
+        value.at[i].from_branch |= reach == REACH_MAYBE;
         LIST_ADD(variable->value, value.at[i]);
     }
     free(value.at);
@@ -290,6 +300,12 @@ static const char *read_assignment(struct shell *shell, const char *name, size_t
 }
 
 static void scan_script(struct shell *shell, const char *at);
+
+static void scan_within(struct shell *shell, const char *script) {
+    shell->nesting += MAX_NESTING / 2;
+    scan_script(shell, script);
+    shell->nesting -= MAX_NESTING / 2;
+}
 
 /* As in `bash -c "..."`. */
 static bool is_quoted_command(const char *text) {
@@ -304,9 +320,7 @@ static void add_arguments(struct shell *shell, const struct shell_words *found) 
         word.command = shell->command;
         word.copies = shell->turns ? shell->turns : 1;
         if (shell->nesting < MAX_NESTING && is_quoted_command(word.text)) {
-            shell->nesting += MAX_NESTING / 2;
-            scan_script(shell, word.text);
-            shell->nesting -= MAX_NESTING / 2;
+            scan_within(shell, word.text);
             shell->line = word.line;
         } else {
             LIST_ADD(*shell->words, word);
@@ -325,12 +339,58 @@ static const char *read_words(struct shell *shell, const char *at, const char *e
     return at;
 }
 
+static const char *skip_lines(struct shell *shell, const char *at) {
+    for (; *(at = skip_blanks(shell, at)) == '\n'; at++)
+        shell->line++;
+    return at;
+}
+
+static bool is_junction(const char *at) {
+    return starts_with(at, "&&") || starts_with(at, "||");
+}
+
+/* The words of a test, with "&&" and "||". One that `guards` a command ends before the last. */
+static const char *read_test(struct shell *shell, const char *at, bool guards,
+                             struct shell_words *words) {
+    while (!shell->fault && !strchr("\n;", *(at = skip_blanks(shell, at)))) {
+        if (is_junction(at)) {
+            if (guards && has_word("] ]]", words->at[words->count - 1].text) &&
+                at[2 + strspn(at + 2, " \t\\\n")] != '[')
+                break;
+            LIST_ADD(*words, ((struct shell_word){*at == '&' ? "&&" : "||"}));
+            at = skip_lines(shell, at + 2);
+        } else {
+            at = strchr("&|()", *at) ? at + 1 : read_word(shell, at, true, words);
+        }
+    }
+    return at;
+}
+
+static void open_branch(struct shell *shell, enum branch_end end) {
+    if (!branches_open(&shell->branches, end))
+        shell->fault = "its branches are nested too deeply";
+}
+
+/* [ A = B ] && command, or || command. */
+static const char *read_guard(struct shell *shell, const char *bracket, const char *at) {
+    struct shell_words test = {0};
+    LIST_ADD(test, ((struct shell_word){bracket}));
+    at = read_test(shell, at, true, &test);
+    if (is_junction(at)) {
+        bool is_inverse = *at == '|';
+        at = skip_lines(shell, at + 2);
+        open_branch(shell, *at == '{' ? END_AT_BRACE : END_WITH_COMMAND);
+        branches_test(&shell->branches, &test);
+        if (is_inverse)
+            branches_test(&shell->branches, NULL);
+    }
+    free(test.at);
+    return at;
+}
+
 /* After `case WORD in` or ";;": patterns and their bracket, unless `esac` comes. */
 static const char *read_patterns(struct shell *shell, const char *at) {
-    while (*(at = skip_blanks(shell, at)) == '\n') {
-        at++;
-        shell->line++;
-    }
+    at = skip_lines(shell, at);
     if (starts_with(at, "esac"))
         return at;
     struct shell_words patterns = {0};
@@ -353,10 +413,12 @@ static uint32_t count_turns(const struct shell_words *words) {
 /* Act on a word that opens, turns or closes a branch or a loop, and read what belongs to it. */
 static const char *follow_keyword(struct shell *shell, const char *keyword, const char *at) {
     struct shell_words words = {0};
-    if (has_word("if case", keyword) && !branches_open(&shell->branches))
-        shell->fault = "its branches are nested too deeply";
-    if (has_word("if elif", keyword)) {
-        at = read_words(shell, at, "\n;", &words);
+    if (has_word("if case", keyword))
+        open_branch(shell, END_AT_KEYWORD);
+    if (*keyword == '[') {
+        at = read_guard(shell, keyword, at);
+    } else if (has_word("if elif", keyword)) {
+        at = read_test(shell, at, false, &words);
         branches_test(&shell->branches, &words);
     } else if (same_text(keyword, "else")) {
         branches_test(&shell->branches, NULL);
@@ -364,8 +426,8 @@ static const char *follow_keyword(struct shell *shell, const char *keyword, cons
         at = skip_blanks(shell, read_word(shell, skip_blanks(shell, at), true, &words));
         branches_select(&shell->branches, words.at[0]);
         at = read_patterns(shell, at + (starts_with(at, "in") ? strlen("in") : 0));
-    } else if (has_word("fi esac", keyword)) {
-        branches_close(&shell->branches);
+    } else if (has_word("fi esac }", keyword)) {
+        branches_close(&shell->branches, *keyword == '}' ? END_AT_BRACE : END_AT_KEYWORD);
     } else if (same_text(keyword, "for")) {
         at = read_words(shell, at, "\n;", &words);
         shell->turns = count_turns(&words);
@@ -376,14 +438,46 @@ static const char *follow_keyword(struct shell *shell, const char *keyword, cons
     return at;
 }
 
+/* `at` starts a here-document that `mark` ends. It counts only if it seems to be a script. */
+static const char *read_document(struct shell *shell, const char *at, const char *mark) {
+    const char *end = at;
+    uint32_t line = shell->line;
+    while (*end && !same_text(arena_trim(shell->arena, end, strcspn(end, "\n")), mark)) {
+        end += strcspn(end, "\n");
+        end += *end == '\n';
+        line++;
+    }
+    const char *body = arena_format(shell->arena, "%.*s", (int)(end - at), at);
+    if (shell->nesting < MAX_NESTING &&
+        (strstr(body, ".py ") || strstr(body, " -m ") || strstr(body, "serve "))) {
+        scan_within(shell, body);
+    }
+    shell->line = line;
+    return end + strcspn(end, "\n");
+}
+
+static const char *end_command(struct shell *shell, const char *at) {
+    shell->line += *at == '\n';
+    if (starts_with(at, "||") && branches_end_at(&shell->branches, END_WITH_COMMAND))
+        branches_test(&shell->branches, NULL);
+    while (strchr("\n;", *at) && branches_end_at(&shell->branches, END_WITH_COMMAND))
+        branches_close(&shell->branches, END_WITH_COMMAND);
+    return starts_with(at, ";;") ? read_patterns(shell, at + 2) : at + 1;
+}
+
 static void scan_script(struct shell *shell, const char *at) {
     bool has_begun = false, is_passed_over = false;
+    struct shell_words marks = {0}; /* of the here-documents that follow this line */
     while (!shell->fault && *(at = skip_blanks(shell, at))) {
         size_t length = strspn(at, NAME_LETTERS);
         if (strchr("\n;&|()", *at)) {
-            shell->line += *at == '\n';
-            at = starts_with(at, ";;") ? read_patterns(shell, at + 2) : at + 1;
+            bool ends_line = *at == '\n';
+            at = end_command(shell, at);
+            if (ends_line && marks.count)
+                at = read_document(shell, at, marks.at[--marks.count].text);
             has_begun = false;
+        } else if (starts_with(at, "<<") && at[2] != '<') {
+            at = read_word(shell, skip_blanks(shell, at + 2 + (at[2] == '-')), true, &marks);
         } else if (!has_begun && length && at[length + (at[length] == '+')] == '=') {
             at = read_assignment(shell, at, length);
         } else {
@@ -403,6 +497,7 @@ static void scan_script(struct shell *shell, const char *at) {
             free(found.at);
         }
     }
+    free(marks.at);
 }
 
 /* What web pages and word processors make of dashes, quotes and blanks. */
