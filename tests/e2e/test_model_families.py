@@ -55,6 +55,12 @@ def test_a_config_has_its_figures(podsim, name, figures):
     assert {key: model[key] for key in figures} == figures
 
 
+def test_a_mamba_has_the_width_that_it_states(podsim):
+    sizes = dict(model_type="falcon_mamba", num_hidden_layers=64, hidden_size=4096, vocab_size=65024,
+                 intermediate_size=8192, expand=16, time_step_rank=256, tie_word_embeddings=False)
+    assert podsim.one("models", config(podsim, sizes))["parameters"] == approx(7.27e9, rel=1e-3)
+
+
 def test_new_presets_have_their_published_sizes(podsim):
     models = {model["model"]: model["parameters"] for model in podsim.json("models")}
     for name, count in {"llama4-scout": 107769861120, "llama4-maverick": 400711848960,

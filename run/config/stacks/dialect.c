@@ -62,9 +62,8 @@ static struct job_setting *find_written(struct translation *job, const char *key
     int least = 0;
     for (size_t i = 0; i < job->settings.count; i++) {
         struct job_setting *setting = &job->settings.at[i];
-        int depth = setting->of_prefill == job->in_prefill
-                        ? depth_of(setting, keys, job->is_flat)
-                        : -1;
+        int depth =
+            setting->of_prefill == job->in_prefill ? depth_of(setting, keys, job->is_flat) : -1;
         setting->is_used |= depth >= 0;
         if (depth >= 0 && (!found || depth <= least)) {
             found = setting;

@@ -73,7 +73,7 @@ uint64_t job_put_rest(struct translation *job, const char *option, uint64_t chip
 uint64_t job_put_batch(struct translation *job, double sequences);
 
 #define PYTHON_RECIPE                                                                              \
-    "a recipe in Python, which podsim cannot read; write its lengths, batch and degrees as "      \
+    "a recipe in Python, which podsim cannot read; write its lengths, batch and degrees as "       \
     "overrides or flags"
 
 /* Warn that the setting, if there is one, is taken otherwise than it is meant. */

@@ -13,7 +13,7 @@
 #define PP_KEYS "pipeline_parallel_size pp_size pp"
 #define DP_KEYS "data_parallel_size dp_size dp"
 #define METHOD_KEYS                                                                                \
-    "speculative_algorithm speculative_model speculative_config.method speculative_config.model " \
+    "speculative_algorithm speculative_model speculative_config.method speculative_config.model "  \
     "speculative_config.decoding_type"
 #define EP_KEYS "expert_parallel_size ep_size ep moe_expert_parallel_size"
 

@@ -203,6 +203,7 @@ void job_put_model_shaped(struct translation *job, struct job_shape shape) {
 void job_refuse_layers(struct translation *job, const char *keys) {
     const struct job_setting *setting = job_first_on(job, keys);
     if (setting)
-        job_fail(job, setting, "such layers are not read from here; add --model with the "
-                               "model's config.json");
+        job_fail(job, setting,
+                 "such layers are not read from here; add --model with the "
+                 "model's config.json");
 }

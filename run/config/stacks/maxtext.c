@@ -123,7 +123,8 @@ static void read_model(struct translation *job) {
             read_size(job, "base_moe_mlp_dim", job_count(job, "base_mlp_dim", 7168), wider);
     }
     if (same_text(block, "deepseek"))
-        shape.shared_ffn = shape.expert_ffn * (uint32_t)fmax(0, job_number(job, "shared_experts", 1));
+        shape.shared_ffn =
+            shape.expert_ffn * (uint32_t)fmax(0, job_number(job, "shared_experts", 1));
     if (same_text(job_text(job, "attention_type", ""), "mla"))
         read_latent_attention(job, &shape);
     job_put_model_shaped(job,

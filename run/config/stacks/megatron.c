@@ -7,7 +7,8 @@
 #include <string.h>
 
 #define FLASH_KEYS                                                                                 \
-    "use_flash_attn use_flash_attn_v1 use_flash_attn_v2 use_flash_attn_triton use_flash_attn_builder"
+    "use_flash_attn use_flash_attn_v1 use_flash_attn_v2 use_flash_attn_triton "                    \
+    "use_flash_attn_builder"
 
 static uint32_t read_size(struct translation *job, const char *keys, uint64_t fallback) {
     return (uint32_t)job_count(job, keys, fallback);
@@ -66,7 +67,9 @@ static void read_layer_kinds(struct translation *job, struct job_shape *shape) {
         return;
     uint64_t sparse = count_marked_layers(job, "moe_layer_freq", layers);
     if (!sparse)
-        shape->experts_every = job_count(job, "expert_interval", job_switch(job, "deepspeed") ? 2 : read_period(job, "moe_layer_freq"));
+        shape->experts_every =
+            job_count(job, "expert_interval",
+                      job_switch(job, "deepspeed") ? 2 : read_period(job, "moe_layer_freq"));
     else if (layers % sparse == 0)
         shape->experts_every = layers / sparse;
     else
@@ -117,7 +120,8 @@ static void read_model(struct translation *job, bool is_nemo) {
 static uint64_t read_layout_chunks(struct translation *job, uint64_t pp) {
     const char *key = "pipeline_model_parallel_layout";
     const char *layout = pattern_expand(job->arena, job_text(job, key, ""));
-    job_warn(job, key, "of which podsim takes the number of chunks, and shares the layers out itself");
+    job_warn(job, key,
+             "of which podsim takes the number of chunks, and shares the layers out itself");
     return layout ? divide_up(pattern_count(layout, '|') + 1, pp) : 1;
 }
 
@@ -236,7 +240,8 @@ static void read_megatron(struct translation *job) {
                                        job, "dp", "num_distributed_optimizer_instances", 1));
     else
         job_put_rest(job, "dp", chips, model_chips * (double)job_put_count(job, "fsdp", 1));
-    bool shards = zero_stage == 1 || zero_stage == 2 || job_switch(job, "use_distributed_optimizer") ||
+    bool shards = zero_stage == 1 || zero_stage == 2 ||
+                  job_switch(job, "use_distributed_optimizer") ||
                   strstr(job_text(job, "optim.name", ""), "distributed");
     job_put(job, "shard-optimizer", shards ? "true" : "false");
 
@@ -331,7 +336,8 @@ static void write_megatron(struct stack_flags *flags, const char *stack) {
                                                                              : " --use-flash-attn");
     write_recomputation(flags, model);
     if (has_word("fp8 fp4", dtype))
-        add_setting(flags, is_nemo ? "mixed_precision" : NULL, short_printf("%s%s", dtype, is_nemo ? "" : "_format").text,
+        add_setting(flags, is_nemo ? "mixed_precision" : NULL,
+                    short_printf("%s%s", dtype, is_nemo ? "" : "_format").text,
                     same_text(dtype, "fp8") ? "hybrid" : "e2m1");
     if (!flags_layout_is(flags, "schedule", "1f1b"))
         flags_lack(flags, "schedule");

@@ -181,7 +181,7 @@ static void add_launch(struct job_settings *settings, const char *file,
     for (size_t i = 0; i < words->count; i++)
         if (!words->at[i].command && (starts_with(words->at[i].text, "CONFIG_FILE=") ||
                                       starts_with(words->at[i].text, "MODULE=") ||
- starts_with(words->at[i].text, "CONFIG=") ||
+                                      starts_with(words->at[i].text, "CONFIG=") ||
                                       (most < 2 && islower((unsigned char)*words->at[i].text))))
             add_word(settings, file, &words->at[i], NULL);
     add_command(settings, file, words, best, best_end);

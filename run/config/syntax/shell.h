@@ -1,8 +1,8 @@
 /* shell.h - the words that a launch script would pass, found without running any of it.
  *
  * Quotes, continuations, comments, variables, arrays, plain branches, here-documents,
- * ${NAME:-default}, ${NAME:+other} and $((sums)) are followed. The environment is never read: what the script does not set stays as it
- * is written. */
+ * ${NAME:-default}, ${NAME:+other} and $((sums)) are followed. The environment is never read: what
+ * the script does not set stays as it is written. */
 #ifndef PODSIM_RUN_CONFIG_SYNTAX_SHELL_H
 #define PODSIM_RUN_CONFIG_SYNTAX_SHELL_H
 

@@ -24,6 +24,8 @@ static void read_mamba(struct hugging_face_config *config, struct recurrence *sh
     if (config->recurrence == &mamba_block) {
         const char *rank = "mamba_dt_rank|time_step_rank";
         shape->heads = read_inner_width(config);
+        if (family_has(config, "no_attention")) /* where the two disagree, this one holds */
+            shape->heads = key_optional(keys, "intermediate_size", MAX_WIDTH, shape->heads);
         shape->key_heads = shape->value_dim = 1;
         shape->step_rank = key_is_stated(keys, rank)
                                ? key_required(keys, rank, MAX_HEADS)
