@@ -31,8 +31,7 @@ void finding_say(json_t *finding, const char *format, ...) {
 }
 
 #define STRAGGLER_RATIO 1.03 /* of the mean chip's compute */
-#define NEARLY_EQUAL 0.99
-#define WORTH_NAMING 0.1 /* of the time: a tier that is less busy held nothing up */
+#define WORTH_NAMING 0.1     /* of the time: a tier that is less busy held nothing up */
 #define MOSTLY_BUSY 0.5
 
 enum {
@@ -71,15 +70,16 @@ static void add_binding_pool(const struct result *run, json_t *findings, json_t 
 }
 
 /* A chip that stands out goes to `findings`, and compute as a whole to `busiest`. Between pools,
- * which do different work, none stands out. */
+ * which do different work, none stands out. Beside max(), SQLite gives the first chip that has it.
+ */
 static bool add_compute(const struct evidence *evidence, json_t *findings, json_t *busiest,
                         struct error *err) {
     json_t *rows = evidence_query(
         evidence, err,
-        "SELECT chip, compute_s, mean_s, count(*) OVER () AS alike FROM chip_stats,"
+        "SELECT chip, max(compute_s) AS compute_s, mean_s, count(*) AS alike FROM chip_stats,"
         " (SELECT max(compute_s) AS most_s, avg(compute_s) AS mean_s FROM chip_stats"
         "  WHERE run_id = ?1)"
-        " WHERE run_id = ?1 AND compute_s >= %f * most_s ORDER BY compute_s DESC, chip LIMIT 1",
+        " WHERE run_id = ?1 AND compute_s >= %f * most_s",
         NEARLY_EQUAL);
     if (!rows)
         return false;
@@ -98,24 +98,28 @@ static bool add_compute(const struct evidence *evidence, json_t *findings, json_
     return true;
 }
 
+static bool ends_at(const json_t *link, const char *src, const char *dst) {
+    return same_text(member_text(link, "src"), src) && same_text(member_text(link, "dst"), dst);
+}
+
+/* Parallel cables, and their two directions, are one place. */
 static bool is_found(const json_t *findings, const json_t *link) {
+    const char *src = member_text(link, "src"), *dst = member_text(link, "dst");
     for (size_t i = 0; i < json_array_size(findings); i++) {
         const json_t *found = json_object_get(json_array_get(findings, i), "link");
-        if (found && member_whole(found, "link_id") == member_whole(link, "link_id"))
+        if (found && (ends_at(found, src, dst) || ends_at(found, dst, src)))
             return true;
     }
     return false;
 }
 
-/* Beside max(), SQLite gives the other columns from the first row that has it. */
 static bool add_tier(const struct evidence *evidence, const json_t *tier, const json_t *findings,
                      json_t *busiest, struct error *err) {
-    const char *kind = member_text(tier, "kind"), *level = member_text(tier, "tier");
-    json_t *rows = evidence_query(
-        evidence, err,
-        "SELECT " LINK_COLUMNS ", max(utilization) AS most, count(*) AS alike FROM link_stats"
-        " WHERE run_id = ?1 AND kind = %Q AND tier = %Q AND utilization >= %!.17g",
-        kind, level, NEARLY_EQUAL * member_number(tier, "max_utilization"));
+    const char *level = member_text(tier, "tier");
+    json_t *rows = evidence_query(evidence, err,
+                                  "SELECT " LINK_COLUMNS
+                                  " FROM link_stats WHERE run_id = ?1 AND link_id = %lld",
+                                  member_whole(tier, "busiest_link"));
     if (!rows)
         return false;
     json_t *link = json_array_get(rows, 0);
@@ -123,13 +127,11 @@ static bool add_tier(const struct evidence *evidence, const json_t *tier, const 
                                                    : short_printf(" of the %s tier", level);
     struct short_text name =
         short_printf("%s-%s", member_text(link, "src"), member_text(link, "dst"));
-    if (member_whole(link, "alike") > 0 && !is_found(findings, link))
+    if (link && !is_found(findings, link))
         finding_say(finding_add_link(busiest, "links", name.text, link),
                     "is busy %s of the time%s.",
                     format_percent(member_number(link, "utilization")).text,
-                    others_like_it(link, "link", where.text).text);
-    json_object_del(link, "alike");
-    json_object_del(link, "most");
+                    others_like_it(tier, "link", where.text).text);
     json_decref(rows);
     return true;
 }

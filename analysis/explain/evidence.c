@@ -3,6 +3,8 @@
 #include "base/json.h"
 #include "run/result/result.h"
 
+#include <stdlib.h>
+
 enum {
     LONGEST_OPERATIONS = 10
 };
@@ -54,34 +56,6 @@ static bool load_times(struct evidence *evidence, struct error *err) {
     return true;
 }
 
-/* The rows of the view tier_load. Tier by tier is thrice as fast, since the view sorts every link.
- */
-static bool load_tiers(struct evidence *evidence, struct error *err) {
-    json_t *tier,
-        *tiers = evidence_query(
-            evidence, err,
-            "SELECT DISTINCT kind, tier FROM link_stats WHERE run_id = ?1 ORDER BY tier, kind");
-    size_t i;
-    evidence->tiers = tiers;
-    json_array_foreach(tiers, i, tier) {
-        json_t *rows = evidence_query(
-            evidence, err,
-            "SELECT count(*) AS links, total(bandwidth_Bps) AS bandwidth_Bps, total(bytes) AS "
-            "bytes,"
-            " avg(utilization) AS mean_utilization, max(utilization) AS max_utilization,"
-            " sum(wait_s) AS wait_s, min(link_id) AS first_link FROM link_stats"
-            " WHERE run_id = ?1 AND kind = %Q AND tier = %Q",
-            member_text(tier, "kind"), member_text(tier, "tier"));
-        if (!rows)
-            return false;
-        json_object_update(tier, json_array_get(rows, 0));
-        json_decref(rows);
-    }
-    if (tiers)
-        sort_by_member(tiers, "max_utilization");
-    return tiers;
-}
-
 bool evidence_load(struct evidence *evidence, struct store *store, int64_t run_id,
                    struct error *err) {
     *evidence = (struct evidence){.store = store};
@@ -89,7 +63,7 @@ bool evidence_load(struct evidence *evidence, struct store *store, int64_t run_i
         return false;
     evidence->run_id =
         run_id == LATEST_RUN ? member_whole(evidence->result->values, "run_id") : run_id;
-    if (!load_times(evidence, err) || !load_tiers(evidence, err))
+    if (!load_times(evidence, err))
         return false;
     evidence->operations = evidence_query(
         evidence, err,
@@ -104,4 +78,8 @@ void evidence_free(struct evidence *evidence) {
     json_decref(evidence->tiers);
     json_decref(evidence->operations);
     json_decref(evidence->time_parts);
+    for (uint32_t i = 0; i < evidence->faulty_devices.count; i++)
+        text_free(&evidence->faulty_links[i]);
+    free(evidence->faulty_links);
+    numbering_free(&evidence->faulty_devices);
 }

@@ -180,8 +180,9 @@ static void answer_explanation(struct result *explanation, const struct result *
 struct result *explain_run(struct session *session, struct store *store, int64_t run_id,
                            bool what_if, struct error *err) {
     struct evidence evidence;
-    json_t *findings =
-        evidence_load(&evidence, store, run_id, err) ? find_bottlenecks(&evidence, err) : NULL;
+    bool is_read = evidence_load(&evidence, store, run_id, err) &&
+                   evidence_read_links(&evidence, NULL, 0, err);
+    json_t *findings = is_read ? find_bottlenecks(&evidence, err) : NULL;
     struct result *explanation = findings ? describe(&evidence, findings) : NULL;
     if (!session_agree(session, explanation, err) ||
         (what_if && !add_what_if(session, &evidence, findings, explanation, err))) {

@@ -68,11 +68,12 @@ static json_t *add_slow_links(const struct evidence *evidence, const struct faul
                              " bandwidth_Bps > %!.17g * (SELECT max(bandwidth_Bps) FROM grid),"
                              " utilization DESC, link_id LIMIT 1",
                              fault->speed)
-            : evidence_query(evidence, err,
-                             "SELECT " LINK_COLUMNS " FROM link_stats WHERE run_id = ?1 AND %Q"
-                             " IN (src, dst, src || '-' || dst, dst || '-' || src)"
-                             " ORDER BY utilization DESC, link_id LIMIT 1",
-                             part_name(fault).text);
+            : evidence_query(
+                  evidence, err,
+                  "SELECT " LINK_COLUMNS " FROM link_stats WHERE run_id = ?1"
+                  " AND link_id IN (%s) AND %Q IN (src, dst, src || '-' || dst, dst || '-' || src)"
+                  " ORDER BY utilization DESC, link_id LIMIT 1",
+                  evidence_links_at(evidence, fault->device.text), part_name(fault).text);
     if (!rows)
         return NULL;
     json_t *finding = finding_add_link(findings, fault->kind == FAULT_CABLE ? "cable" : "switch",
@@ -117,7 +118,7 @@ static json_t *add_random_cables(const struct evidence *evidence, const struct f
         evidence, err,
         "WITH named AS (SELECT value FROM json_each(json_array(''%s)))"
         " SELECT src || '-' || dst AS name, count(*) OVER () AS pairs FROM link_stats"
-        " WHERE run_id = ?1 AND bandwidth_Bps = 0 AND link_id %% 2 = 0"
+        " WHERE run_id = ?1 AND utilization = 0 AND bandwidth_Bps = 0 AND link_id %% 2 = 0"
         " AND src NOT IN named AND dst NOT IN named AND name NOT IN named"
         " GROUP BY name ORDER BY min(link_id) LIMIT %d",
         text_string(&named), CUT_CABLES_NAMED);

@@ -1,5 +1,6 @@
 """`podsim report` and the SQL views: the data, without a browser."""
 
+import gzip
 import json
 import re
 import sqlite3
@@ -66,6 +67,25 @@ def test_a_large_cluster_is_mapped_in_blocks_that_keep_the_one_hot_chip(podsim):
     keys = ["kind", "tier", "links", "bytes", "max_utilization"]
     assert [pytest.approx(tuple(tier[key] for key in keys)) for tier in detail["tiers"]] == podsim.query(
         f"SELECT {', '.join(keys)} FROM tier_load ORDER BY max_utilization DESC, tier")
+
+
+@pytest.mark.parametrize("options", ["", "--jitter 3% --fault chip1-nvswitch0=50% --fault random-links=3", None])
+def test_tiers_and_hottest_places_are_those_of_the_view(podsim, options):
+    if options is None:  # schema 1, which is read as it is
+        podsim.write("podsim.db", gzip.decompress((ROOT / "tests/compat/1.0/podsim.db.gz").read_bytes()))
+    else:
+        podsim.run("collective all-reduce --system h100:128 --size 1000003", options)
+    for detail in report(podsim)["details"]:
+        keys = "kind, tier, links, bandwidth_Bps, bytes, mean_utilization, max_utilization, wait_s"
+        assert [pytest.approx(tuple(tier[key] for key in keys.split(", ")), rel=1e-11) for tier in detail["tiers"]] == (
+            podsim.query(f"SELECT {keys} FROM tier_load WHERE run_id = ? ORDER BY max_utilization DESC, tier, kind",
+                         detail["id"]))
+        places = {}
+        for src, dst, busy in podsim.query("SELECT src, dst, utilization FROM hottest_links"
+                                           " WHERE run_id = ? AND bytes > 0 ORDER BY rank", detail["id"]):
+            places.setdefault((src, dst), []).append(busy)
+        assert [(link["src"], link["dst"], link["cables"]) for link in detail["hottest_links"]] == [
+            (*ends, each.count(each[0])) for ends, each in places.items()][:100]
 
 
 def test_6144_chips_are_drawn_whole_in_under_5_mb(podsim):

@@ -71,7 +71,10 @@ interface Finding {
     fault?: string;
 }
 
+/** The hottest cable from one device to another. */
 interface Link {
+    /** Those beside it that are as hot, and itself. */
+    cables: number;
     src: string;
     dst: string;
     kind: string;

@@ -163,32 +163,6 @@ static json_t *catalog_entry(struct store *store, int64_t run_id, struct error *
     return entry;
 }
 
-enum {
-    HOTTEST_LINKS = 100,
-    DEAD_LINKS_MARKED = 512,
-};
-
-/* Takes the rows over. They are NULL after a failed query. */
-static bool add_rows(json_t *detail, const char *key, json_t *rows) {
-    return json_object_set_new(detail, key, rows) == 0;
-}
-
-static json_t *hottest_links(const struct evidence *evidence, struct error *err) {
-    return evidence_query(evidence, err,
-                          "SELECT " LINK_COLUMNS " FROM link_stats WHERE run_id = ?1 AND bytes > 0"
-                          " ORDER BY utilization DESC, link_id LIMIT %d",
-                          HOTTEST_LINKS);
-}
-
-static json_t *dead_links(const struct evidence *evidence, struct error *err) {
-    if (!scenario_has(evidence->result->scenario, "fault"))
-        return json_array();
-    return evidence_query(
-        evidence, err,
-        "SELECT src, dst FROM link_stats WHERE run_id = ?1 AND bandwidth_Bps = 0 LIMIT %d",
-        DEAD_LINKS_MARKED);
-}
-
 /* For the first run of a study: the expected error of all its runs. */
 static bool add_study_error(struct store *store, json_t *summary, struct error *err) {
     int64_t run_id = member_whole(summary, "id");
@@ -249,18 +223,26 @@ json_t *run_summary_load(struct store *store, int64_t run_id, struct error *err)
     return summary;
 }
 
-static bool add_evidence(const struct evidence *evidence, json_t *detail, struct error *err) {
+static bool add_link_pictures(struct evidence *evidence, json_t *detail, struct error *err) {
+    struct link_visitor torus = torus_map_start(evidence->result), tiers = tier_maps_start(),
+                        switches = switch_map_start(), notable = notable_links_start();
+    const struct link_visitor all[] = {torus, tiers, switches, notable};
+    bool ok = evidence_read_links(evidence, all, COUNT_OF(all), err);
+    torus_map_finish(torus, detail);
+    tier_maps_finish(tiers, detail);
+    ok = switch_map_finish(switches, ok ? evidence : NULL, detail, err);
+    return notable_links_finish(notable, ok ? evidence : NULL, detail, err);
+}
+
+static bool add_evidence(struct evidence *evidence, json_t *detail, struct error *err) {
     json_object_set_new(detail, "span_s", number_to_json(evidence->span_s));
     json_object_set(detail, "notes", evidence->result->notes);
     json_object_set(detail, "time_parts", evidence->time_parts);
     json_object_set(detail, "operations", evidence->operations);
-    json_object_set(detail, "tiers", evidence->tiers);
-    return add_rows(detail, "findings", find_bottlenecks(evidence, err)) &&
-           add_rows(detail, "hottest_links", hottest_links(evidence, err)) &&
-           add_rows(detail, "dead_links", dead_links(evidence, err)) &&
-           add_torus_map(evidence, detail, err) && add_tier_maps(evidence, detail, err) &&
-           add_switch_map(evidence, detail, err) && add_chip_profile(evidence, detail, err) &&
-           add_link_load(evidence, detail, err);
+    return add_link_pictures(evidence, detail, err) &&
+           json_object_set(detail, "tiers", evidence->tiers) == 0 &&
+           json_object_set_new(detail, "findings", find_bottlenecks(evidence, err)) == 0 &&
+           add_chip_profile(evidence, detail, err) && add_link_load(evidence, detail, err);
 }
 
 json_t *run_detail_load(struct store *store, int64_t run_id, struct error *err) {

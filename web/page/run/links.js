@@ -63,6 +63,7 @@ export function tiersCard(run) {
 
 /** @param {RunDetail} run */
 export function hottestCard(run) {
+    const hasParallel = run.hottest_links.some(({ cables }) => cables > 1);
     return (
         run.hottest_links.length > 0 &&
         wideCard(
@@ -72,6 +73,7 @@ export function hottestCard(run) {
                     column("From", "src"),
                     column("To", "dst"),
                     { label: "Tier", value: tierName },
+                    ...(hasParallel ? [column("Cables", "cables", "count")] : []),
                     column("Bandwidth", "bandwidth_Bps", "bytes_per_s"),
                     column("Carried", "bytes", "bytes"),
                     meterColumn("Utilisation", "utilization"),
@@ -81,6 +83,7 @@ export function hottestCard(run) {
                 run.hottest_links,
                 HOTTEST_AT_FIRST,
             ),
+            hasParallel && note("Parallel cables share a row, which has the figures of one of them."),
         )
     );
 }

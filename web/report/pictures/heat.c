@@ -15,18 +15,17 @@ struct heat heat_new(size_t count) {
 }
 
 static void merge_cell(struct heat_cell *at, struct heat_cell other) {
-    if (other.has_links)
-        *at = (struct heat_cell){.has_links = true,
-                                 .utilization = fmax(at->utilization, other.utilization),
-                                 .wait_s =
-                                     at->has_links ? fmax(at->wait_s, other.wait_s) : other.wait_s};
+    if (!at->has_links)
+        *at = other;
+    if (other.has_links && other.utilization > at->utilization)
+        at->utilization = other.utilization;
+    if (other.has_links && (other.wait_s > at->wait_s || isnan(at->wait_s)))
+        at->wait_s = other.wait_s;
 }
 
-void heat_add(struct heat *heat, size_t cell, double utilization, sqlite3_value *wait) {
-    if (cell >= heat->count)
-        return; /* a row that SQL has changed */
-    double wait_s = sqlite3_value_type(wait) == SQLITE_NULL ? NAN : sqlite3_value_double(wait);
-    merge_cell(&heat->cells[cell], (struct heat_cell){true, utilization, wait_s});
+void heat_add(struct heat *heat, size_t cell, const struct stored_link *link) {
+    if (cell < heat->count) /* or SQL has changed the row */
+        merge_cell(&heat->cells[cell], (struct heat_cell){true, link->utilization, link->wait_s});
 }
 
 void heat_halve(struct heat *heat) {

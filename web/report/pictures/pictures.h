@@ -4,17 +4,29 @@
 
 #include "analysis/explain/evidence.h"
 
-/* Set "torus" in `detail`, if the run has one: {axes, utilization, wait_s}. */
-bool add_torus_map(const struct evidence *evidence, json_t *detail, struct error *err);
+/* Each picture of the links starts as a visitor for evidence_read_links(). Finishing it frees it,
+ * and sets its keys in `detail`. Those that take `evidence` take NULL if that read failed. */
 
-/* Set "tier_maps" in `detail`: {kind, tier, device, devices, block, utilization, wait_s} each,
- * from the chips outwards. */
-bool add_tier_maps(const struct evidence *evidence, json_t *detail, struct error *err);
+/* "torus", if the run has one: {axes, utilization, wait_s}. */
+struct link_visitor torus_map_start(const struct result *result);
+void torus_map_finish(struct link_visitor visitor, json_t *detail);
 
-/* Set "switch_map" in `detail`, if the run has links between switches or bare chips that are no
- * torus: {kinds: [{name, devices, block}], lines: [[kind, dot, kind, dot]], utilization, wait_s}.
- */
-bool add_switch_map(const struct evidence *evidence, json_t *detail, struct error *err);
+/* "tier_maps": {kind, tier, device, devices, block, utilization, wait_s} each, from the chips
+ * outwards. */
+struct link_visitor tier_maps_start(void);
+void tier_maps_finish(struct link_visitor visitor, json_t *detail);
+
+/* "switch_map", if the run has links between switches or bare chips that are no torus:
+ * {kinds: [{name, devices, block}], lines: [[kind, dot, kind, dot]], utilization, wait_s}. */
+struct link_visitor switch_map_start(void);
+bool switch_map_finish(struct link_visitor visitor, const struct evidence *evidence, json_t *detail,
+                       struct error *err);
+
+/* "dead_links": {src, dst} each. "hottest_links": for each two ends, the row of the hottest cable
+ * from one to the other, and how many "cables" there are as hot. */
+struct link_visitor notable_links_start(void);
+bool notable_links_finish(struct link_visitor visitor, const struct evidence *evidence,
+                          json_t *detail, struct error *err);
 
 /* Set "chip_profile" in `detail`: {block, compute_s, exposed_comm_s, idle_s}. */
 bool add_chip_profile(const struct evidence *evidence, json_t *detail, struct error *err);
@@ -29,14 +41,6 @@ enum {
     MAX_DRAWN_DEVICES = 6144
 };
 
-/* "leaf3", from a column that may be NULL. */
-struct named_device {
-    struct short_text type;
-    uint32_t index;
-};
-
-struct named_device device_named(const unsigned char *column);
-
 /* The cells of a picture, each with the largest values among the links that fall in it. */
 struct heat {
     size_t count;
@@ -44,7 +48,7 @@ struct heat {
 };
 
 struct heat heat_new(size_t count);
-void heat_add(struct heat *heat, size_t cell, double utilization, sqlite3_value *wait);
+void heat_add(struct heat *heat, size_t cell, const struct stored_link *link);
 
 /* Merge each two neighbouring cells into one, which leaves the upper half empty. */
 void heat_halve(struct heat *heat);

@@ -69,26 +69,39 @@ enum {
     MAX_BLOCKS = 256
 };
 
+static const char *const profile_columns[] = {"compute_s", "exposed_comm_s", "idle_s"};
+
+struct chip_profile {
+    uint64_t block;
+    double chips[MAX_BLOCKS], sums_s[MAX_BLOCKS][COUNT_OF(profile_columns)];
+};
+
+static void add_chip(void *context, sqlite3_stmt *row) {
+    struct chip_profile *profile = context;
+    uint64_t block = (uint64_t)sqlite3_column_int64(row, 0) / profile->block;
+    if (block >= MAX_BLOCKS)
+        return; /* a row that SQL has changed */
+    profile->chips[block]++;
+    for (size_t c = 0; c < COUNT_OF(profile_columns); c++)
+        profile->sums_s[block][c] += sqlite3_column_double(row, (int)c + 1);
+}
+
 bool add_chip_profile(const struct evidence *evidence, json_t *detail, struct error *err) {
-    static const char *const columns[] = {"compute_s", "exposed_comm_s", "idle_s"};
-    uint64_t chips = (uint64_t)member_whole(evidence->result->values, "chips");
-    json_int_t block = max_i64(1, (int64_t)divide_up(chips, MAX_BLOCKS));
-    json_t *rows = evidence_query(evidence, err,
-                                  "SELECT avg(compute_s) AS compute_s, avg(exposed_comm_s) AS"
-                                  " exposed_comm_s, avg(idle_s) AS idle_s FROM chip_stats"
-                                  " WHERE run_id = ?1 GROUP BY chip / %lld ORDER BY chip / %lld",
-                                  block, block);
-    if (!rows)
+    uint64_t chips = (uint64_t)max_i64(1, member_whole(evidence->result->values, "chips"));
+    struct chip_profile profile = {divide_up(chips, MAX_BLOCKS)};
+    if (!store_each_row(
+            evidence->store,
+            "SELECT chip, compute_s, exposed_comm_s, idle_s FROM chip_stats WHERE run_id = ?1",
+            evidence->run_id, add_chip, &profile, err))
         return false;
-    json_t *profile = json_pack("{sI}", "block", block);
-    for (size_t c = 0; c < COUNT_OF(columns); c++) {
-        json_t *values = json_array();
-        for (size_t i = 0; i < json_array_size(rows); i++)
-            json_array_append_new(values,
-                                  rounded_json(member_number(json_array_get(rows, i), columns[c])));
-        json_object_set_new(profile, columns[c], values);
+    json_t *object = json_pack("{sI}", "block", (json_int_t)profile.block);
+    for (size_t c = 0; c < COUNT_OF(profile_columns); c++) {
+        json_t *means = json_array();
+        for (size_t i = 0; i < MAX_BLOCKS; i++)
+            if (profile.chips[i] > 0)
+                json_array_append_new(means, rounded_json(profile.sums_s[i][c] / profile.chips[i]));
+        json_object_set_new(object, profile_columns[c], means);
     }
-    json_object_set_new(detail, "chip_profile", profile);
-    json_decref(rows);
+    json_object_set_new(detail, "chip_profile", object);
     return true;
 }

@@ -23,35 +23,40 @@ struct drawn_link {
 };
 
 struct switch_map {
+    json_t *tiers; /* that it draws */
     uint32_t kind_count;
     struct drawn_kind kinds[MAX_DRAWN_KINDS]; /* in the order of their first links */
     struct numbering lines;                   /* of struct drawn_link, between blocks */
     struct heat heat;
 };
 
-#define LINKS_SQL                                                                                  \
-    "SELECT src, dst, utilization, wait_s FROM link_stats WHERE run_id = ?1"                       \
-    " AND kind NOT IN ('pcie', 'nic', 'socket') AND tier NOT IN ('x', 'y', 'z', 'gpu', "           \
-    "'nvswitch')"
+static bool start_tier(void *context, json_t *tier) {
+    struct switch_map *map = context;
+    return !has_word("pcie nic socket", member_text(tier, "kind")) &&
+           !has_word("x y z gpu nvswitch", member_text(tier, "tier")) &&
+           json_array_append(map->tiers, tier) == 0;
+}
 
 /* False if there are too many kinds. */
-static bool read_link(struct switch_map *map, sqlite3_stmt *row, struct drawn_link *link) {
+static bool read_link(struct switch_map *map, const struct stored_link *row,
+                      struct drawn_link *link) {
     for (int end = 0; end < 2; end++) {
-        struct named_device device = device_named(sqlite3_column_text(row, end));
+        const struct stored_device *device = end ? &row->dst : &row->src;
         uint32_t kind = 0;
-        while (kind < map->kind_count && !same_text(map->kinds[kind].name.text, device.type.text))
+        while (kind < map->kind_count && !device_is_of_type(device, map->kinds[kind].name.text))
             kind++;
         if (kind == MAX_DRAWN_KINDS)
             return false;
         if (kind == map->kind_count)
-            map->kinds[map->kind_count++] = (struct drawn_kind){device.type, .block = 1};
+            map->kinds[map->kind_count++] = (struct drawn_kind){
+                short_printf("%.*s", (int)device->type_length, device->name), .block = 1};
         link->kinds[end] = kind;
-        link->indices[end] = device.index;
+        link->indices[end] = device->index;
     }
     return true;
 }
 
-static void count_devices(void *context, sqlite3_stmt *row) {
+static void count_devices(void *context, const struct stored_link *row) {
     struct switch_map *map = context;
     struct drawn_link link;
     if (!read_link(map, row, &link))
@@ -62,7 +67,7 @@ static void count_devices(void *context, sqlite3_stmt *row) {
     }
 }
 
-static void add_link(void *context, sqlite3_stmt *row) {
+static void add_link(void *context, const struct stored_link *row) {
     struct switch_map *map = context;
     struct drawn_link link;
     if (!read_link(map, row, &link))
@@ -73,8 +78,7 @@ static void add_link(void *context, sqlite3_stmt *row) {
                                        : link.indices[0] > link.indices[1])
         link =
             (struct drawn_link){{link.kinds[1], link.kinds[0]}, {link.indices[1], link.indices[0]}};
-    heat_add(&map->heat, numbering_add(&map->lines, &link, sizeof link),
-             sqlite3_column_double(row, 2), sqlite3_column_value(row, 3));
+    heat_add(&map->heat, numbering_add(&map->lines, &link, sizeof link), row);
 }
 
 /* Blocks that divide the devices keep groups and pods apart. */
@@ -104,20 +108,35 @@ static json_t *finish_map(struct switch_map *map) {
     return object;
 }
 
-bool add_switch_map(const struct evidence *evidence, json_t *detail, struct error *err) {
-    struct switch_map map = {0};
-    if (!store_each_row(evidence->store, LINKS_SQL, evidence->run_id, count_devices, &map, err))
-        return false;
-    if (!map.kind_count)
-        return true;
+struct link_visitor switch_map_start(void) {
+    struct switch_map *map = allocate(1, sizeof *map);
+    map->tiers = json_array();
+    return (struct link_visitor){map, start_tier, count_devices};
+}
+
+/* Its tiers are read again, now that the blocks are known. */
+static bool draw_links(struct switch_map *map, const struct evidence *evidence, json_t *detail,
+                       struct error *err) {
     size_t dots = 0;
-    for (struct drawn_kind *kind = map.kinds; kind < map.kinds + map.kind_count; kind++) {
+    for (struct drawn_kind *kind = map->kinds; kind < map->kinds + map->kind_count; kind++) {
         kind->block = choose_block(max_u32(kind->devices, 1));
         dots += divide_up(kind->devices, kind->block);
     }
-    map.heat = heat_new(dots * dots);
-    bool ok = store_each_row(evidence->store, LINKS_SQL, evidence->run_id, add_link, &map, err);
-    json_object_set_new(detail, "switch_map", finish_map(&map));
-    numbering_free(&map.lines);
+    map->heat = heat_new(dots * dots);
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(map->tiers); i++)
+        ok = store_each_link(evidence->store, evidence->run_id, json_array_get(map->tiers, i),
+                             add_link, map, err);
+    json_object_set_new(detail, "switch_map", finish_map(map));
+    numbering_free(&map->lines);
+    return ok;
+}
+
+bool switch_map_finish(struct link_visitor visitor, const struct evidence *evidence, json_t *detail,
+                       struct error *err) {
+    struct switch_map *map = visitor.context;
+    bool ok = evidence && (!map->kind_count || draw_links(map, evidence, detail, err));
+    json_decref(map->tiers);
+    free(map);
     return ok;
 }

@@ -6,19 +6,13 @@
 #include "base/json.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* A link belongs to whichever of its ends comes first here. */
 static const char *const device_types[] = {"chip", "nic",  "nvswitch", "pcie",   "host",
                                            "cpu",  "leaf", "spine",    "router", "site"};
 
 enum {
-    DEVICE_TYPES = COUNT_OF(device_types),
-    MAX_DEVICES = 1 << 26, /* bounds a name that SQL has changed */
-};
-
-struct end {
-    uint32_t type, index; /* the type is DEVICE_TYPES for any other */
+    DEVICE_TYPES = COUNT_OF(device_types)
 };
 
 /* The links of one tier that belong to one type of device. */
@@ -27,38 +21,53 @@ struct tier_map {
     struct heat heat;
 };
 
-struct named_device device_named(const unsigned char *column) {
-    const char *name = column ? (const char *)column : "";
-    size_t letters = strcspn(name, DIGITS);
-    struct named_device device = {.index =
-                                      (uint32_t)(strtoul(name + letters, NULL, 10) % MAX_DEVICES)};
-    memcpy(device.type.text, name, letters < sizeof device.type.text ? letters : 0);
-    return device;
+struct mapped_tier {
+    json_t *tier;
+    struct tier_map maps[DEVICE_TYPES];
+};
+
+struct tier_maps {
+    LIST_OF(struct mapped_tier) tiers; /* from the chips outwards */
+    uint32_t src_type, dst_type;       /* of the last link, and most likely of the next */
+};
+
+/* DEVICE_TYPES for any other. */
+static uint32_t type_of(const struct stored_device *device, uint32_t guess) {
+    if (guess < DEVICE_TYPES && device_is_of_type(device, device_types[guess]))
+        return guess;
+    uint32_t type = 0;
+    while (type < DEVICE_TYPES && !device_is_of_type(device, device_types[type]))
+        type++;
+    return type;
 }
 
-static struct end end_named(const unsigned char *column) {
-    struct named_device device = device_named(column);
-    struct end end = {.index = device.index};
-    while (end.type < DEVICE_TYPES && strcmp(device.type.text, device_types[end.type]) != 0)
-        end.type++;
-    return end;
+static bool start_tier(void *context, json_t *tier) {
+    struct tier_maps *maps = context;
+    if (is_torus_axis(member_text(tier, "tier")))
+        return false;
+    LIST_ADD(maps->tiers, ((struct mapped_tier){json_incref(tier)}));
+    return true;
 }
 
-/* `maps` are those of the link's tier, by type. */
-static void add_link(void *maps, sqlite3_stmt *row) {
-    struct end src = end_named(sqlite3_column_text(row, 0)),
-               dst = end_named(sqlite3_column_text(row, 1));
-    struct end lower = dst.type < src.type ? dst : src;
-    if (lower.type == DEVICE_TYPES)
+static void add_link(void *context, const struct stored_link *link) {
+    struct tier_maps *maps = context;
+    maps->src_type = type_of(&link->src, maps->src_type);
+    maps->dst_type = type_of(&link->dst, maps->dst_type);
+    uint32_t type = min_u32(maps->src_type, maps->dst_type);
+    uint32_t index = type == maps->src_type ? link->src.index : link->dst.index;
+    if (type == DEVICE_TYPES)
         return;
-    struct tier_map *map = (struct tier_map *)maps + lower.type;
+    struct tier_map *map = &maps->tiers.at[maps->tiers.count - 1].maps[type];
     if (map->block == 0)
         *map = (struct tier_map){.block = 1, .heat = heat_new(MAX_DRAWN_DEVICES)};
-    map->devices = max_u32(map->devices, lower.index + 1);
-    for (; lower.index / map->block >= MAX_DRAWN_DEVICES; map->block *= 2)
+    map->devices = max_u32(map->devices, index + 1);
+    for (; index / map->block >= MAX_DRAWN_DEVICES; map->block *= 2)
         heat_halve(&map->heat);
-    heat_add(&map->heat, lower.index / map->block, sqlite3_column_double(row, 2),
-             sqlite3_column_value(row, 3));
+    heat_add(&map->heat, index / map->block, link);
+}
+
+struct link_visitor tier_maps_start(void) {
+    return (struct link_visitor){allocate(1, sizeof(struct tier_maps)), start_tier, add_link};
 }
 
 static json_t *finish_map(struct tier_map *map, const json_t *tier, uint32_t type) {
@@ -71,34 +80,17 @@ static json_t *finish_map(struct tier_map *map, const json_t *tier, uint32_t typ
     return object;
 }
 
-static bool add_links(const struct evidence *evidence, const json_t *tier, struct tier_map *maps,
-                      struct error *err) {
-    char *sql = sqlite3_mprintf("SELECT src, dst, utilization, wait_s FROM link_stats"
-                                " WHERE run_id = ?1 AND kind = %Q AND tier = %Q",
-                                member_text(tier, "kind"), member_text(tier, "tier"));
-    bool ok = is_torus_axis(member_text(tier, "tier")) ||
-              store_each_row(evidence->store, sql, evidence->run_id, add_link, maps, err);
-    sqlite3_free(sql);
-    return ok;
-}
-
-bool add_tier_maps(const struct evidence *evidence, json_t *detail, struct error *err) {
-    json_t *outermost_first = json_copy(evidence->tiers);
-    sort_by_member(outermost_first, "first_link");
-    size_t tiers = json_array_size(outermost_first);
-    struct tier_map(*maps)[DEVICE_TYPES] = allocate(tiers + 1, sizeof *maps);
-    bool ok = true;
-    for (size_t i = 0; ok && i < tiers; i++)
-        ok = add_links(evidence, json_array_get(outermost_first, i), maps[i], err);
-
+void tier_maps_finish(struct link_visitor visitor, json_t *detail) {
+    struct tier_maps *maps = visitor.context;
+    struct mapped_tier *tiers = maps->tiers.at;
     json_t *list = json_array();
     for (uint32_t type = 0; type < DEVICE_TYPES; type++)
-        for (size_t i = tiers; i-- > 0;)
-            if (maps[i][type].block > 0)
-                json_array_append_new(
-                    list, finish_map(&maps[i][type], json_array_get(outermost_first, i), type));
+        for (size_t i = 0; i < maps->tiers.count; i++)
+            if (tiers[i].maps[type].block > 0)
+                json_array_append_new(list, finish_map(&tiers[i].maps[type], tiers[i].tier, type));
     json_object_set_new(detail, "tier_maps", list);
+    for (size_t i = 0; i < maps->tiers.count; i++)
+        json_decref(tiers[i].tier);
+    free(tiers);
     free(maps);
-    json_decref(outermost_first);
-    return ok;
 }

@@ -6,6 +6,8 @@
 #include "base/json.h"
 #include "sim/fabric.h"
 
+#include <stdlib.h>
+
 enum {
     SPACE_AXES = 3,
     AXES = SPACE_AXES + 1
@@ -85,42 +87,55 @@ static size_t cell_of(const struct torus_map_axis axes[AXES], uint32_t chip) {
 
 struct torus_map {
     struct torus_map_axis axes[AXES];
+    bool exists;
+    bool is_wide; /* axes past z are drawn as layers, and their cables as tiers */
+    size_t axis;  /* of the links being visited */
     struct heat heat;
 };
 
-/* A cable belongs to the chip that it leaves in the plus direction: the source of its even link. */
-#define CABLES_SQL                                                                                 \
-    "SELECT unicode(tier) - unicode('x'),"                                                         \
-    " CAST(ltrim(CASE link_id % 2 WHEN 0 THEN src ELSE dst END, 'chip') AS INTEGER),"              \
-    " utilization, wait_s FROM link_stats WHERE run_id = ?1 AND tier IN ('x', 'y', 'z')"
-
-static void add_link(void *context, sqlite3_stmt *row) {
+static bool start_tier(void *context, json_t *tier) {
     struct torus_map *map = context;
-    size_t cell = cell_of(map->axes, (uint32_t)sqlite3_column_int64(row, 1));
-    heat_add(&map->heat, cell * SPACE_AXES + (size_t)sqlite3_column_int(row, 0),
-             sqlite3_column_double(row, 2), sqlite3_column_value(row, 3));
+    const char *name = member_text(tier, "tier");
+    map->axis = (size_t)(*name - 'x');
+    return map->exists && is_torus_axis(name);
 }
 
-bool add_torus_map(const struct evidence *evidence, json_t *detail, struct error *err) {
-    struct torus_map map;
-    struct torus_map_axis *axes = map.axes;
-    if (!read_axes(evidence->result, axes))
-        return true;
-    /* Axes past z are drawn as layers, and their cables as tiers. */
-    bool is_wide =
-        read_axis(json_object_get(evidence->result->notes, "dimensions"), "u", 1, MAX_CHIPS)
-            .coordinate.size > 1;
-    aggregate(axes);
+/* A cable belongs to the chip that it leaves in the plus direction: the source of its even link. */
+static void add_link(void *context, const struct stored_link *link) {
+    struct torus_map *map = context;
+    size_t cell = cell_of(map->axes, link->id % 2 ? link->dst.index : link->src.index);
+    heat_add(&map->heat, cell * SPACE_AXES + map->axis, link);
+}
+
+struct link_visitor torus_map_start(const struct result *result) {
+    struct torus_map *map = allocate(1, sizeof *map);
+    const json_t *dimensions = json_object_get(result->notes, "dimensions");
+    map->exists = read_axes(result, map->axes);
+    if (map->exists) {
+        map->is_wide = read_axis(dimensions, "u", 1, MAX_CHIPS).coordinate.size > 1;
+        aggregate(map->axes);
+        map->heat = heat_new(cell_count(map->axes) * SPACE_AXES);
+    }
+    return (struct link_visitor){map, start_tier, add_link};
+}
+
+static json_t *finish_map(struct torus_map *map) {
     json_t *list = json_array(), *torus = json_pack("{so}", "axes", list);
-    for (size_t i = 0; i < AXES; i++)
-        json_array_append_new(list, json_pack("{ss sI sI sb sb}", "name",
-                                              is_wide && i == SPACE_AXES ? "layer" : axis_names[i],
-                                              "size", (json_int_t)axes[i].coordinate.size, "block",
-                                              (json_int_t)axes[i].block, "wraps", axes[i].wraps,
-                                              "twisted", axes[i].twisted));
-    map.heat = heat_new(cell_count(axes) * SPACE_AXES);
-    bool ok = store_each_row(evidence->store, CABLES_SQL, evidence->run_id, add_link, &map, err);
-    heat_finish(&map.heat, torus);
-    json_object_set_new(detail, "torus", torus);
-    return ok;
+    for (size_t i = 0; i < AXES; i++) {
+        const struct torus_map_axis *axis = &map->axes[i];
+        json_array_append_new(
+            list, json_pack("{ss sI sI sb sb}", "name",
+                            map->is_wide && i == SPACE_AXES ? "layer" : axis_names[i], "size",
+                            (json_int_t)axis->coordinate.size, "block", (json_int_t)axis->block,
+                            "wraps", axis->wraps, "twisted", axis->twisted));
+    }
+    heat_finish(&map->heat, torus);
+    return torus;
+}
+
+void torus_map_finish(struct link_visitor visitor, json_t *detail) {
+    struct torus_map *map = visitor.context;
+    if (map->exists)
+        json_object_set_new(detail, "torus", finish_map(map));
+    free(map);
 }
