@@ -17,9 +17,6 @@ static const double TOLERANCES[] = {0.002, 0.03, 0.2};
 /* Beyond one class a role, which is always played. Chosen to keep playing within a tenth of a
  * second, even where all classes share links. */
 #define MAX_EXTRA_OPS 4e5
-/* Likewise, for two tenths: the pairs to follow, and how often two that are played meet. */
-#define MAX_PAIRS 1.5e5
-#define MAX_PAIR_MEETINGS 2.5e6
 enum {
     MAX_EXTRA_CLASSES = 128,
     MAX_ROUNDS_OF_REFINEMENT = 32,
@@ -155,7 +152,7 @@ static bool refine_until_stable(struct refinement *refinement, double tolerance)
     return true;
 }
 
-static struct chip_classes classify_chips(struct coflows *coflows) {
+struct chip_classes classify_chips(struct coflows *coflows) {
     uint32_t chips = coflows->engine->fabric->chips;
     struct refinement refinement = {
         .coflows = coflows,
@@ -192,33 +189,4 @@ struct index_range *classes_of_roles(const struct coflows *coflows, struct chip_
         ranges[role].end = end;
     }
     return ranges;
-}
-
-static bool pairs_are_quick(const struct coflows *coflows, struct chip_classes classes) {
-    struct index_range *ranges = classes_of_roles(coflows, classes);
-    double pairs = 0, meetings = 0;
-    for (size_t p = 0; p < coflows->patterns.count; p++) {
-        const struct transfer_pattern *pattern = &coflows->patterns.at[p];
-        double class_count = 0;
-        for (uint32_t i = pattern->roles.first; i < pattern->roles.end; i++) {
-            uint32_t role = coflows->roles[i].role;
-            class_count += ranges[role].end - ranges[role].first;
-            pairs +=
-                (double)pattern->partners * program_role(coflows->engine->program, role)->chips;
-        }
-        /* A pair meets about as many others on its links as its sender has. */
-        double partners = fmin(class_count, pattern->partners);
-        meetings += pattern->uses * class_count * partners * partners;
-    }
-    free(ranges);
-    return pairs > 0 && pairs <= MAX_PAIRS && meetings <= MAX_PAIR_MEETINGS;
-}
-
-struct chip_classes choose_classes(struct coflows *coflows) {
-    struct chip_classes classes = classify_chips(coflows);
-    if (!pairs_are_quick(coflows, classes))
-        return classes;
-    coflows_split_into_pairs(coflows);
-    struct chip_classes finer = classify_chips(coflows);
-    return finer.count > classes.count && pairs_are_quick(coflows, finer) ? finer : classes;
 }

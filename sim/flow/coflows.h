@@ -80,9 +80,6 @@ enum flow_outcome coflows_load(struct coflows *coflows, struct error *err);
 /* Set the leads of collectives (timing.c). */
 enum flow_outcome coflows_time(struct coflows *coflows, struct error *err);
 
-/* Replace the groups of patterns that have partners by their pairs (pairs.c). */
-void coflows_split_into_pairs(struct coflows *coflows);
-
 /* Tell the caller of progress; false, with the error, if it wants the run to end. */
 bool flow_keeps_going(const struct engine *engine, double fraction, struct error *err);
 

@@ -128,7 +128,7 @@ static uint32_t count_partners(const struct coflows *coflows,
     for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++)
         partners = max_u32(partners,
                            coflows->all.at[i].senders.end - coflows->all.at[i].senders.first - 1);
-    return partners;
+    return partners > 1 ? partners : 0; /* two wait for each other either way */
 }
 
 static enum flow_outcome load_pattern(struct coflow_loader *loader,

@@ -3,8 +3,15 @@
  * In such a collective, as in an all-to-all, no message waits for another. A member that enters
  * early sends ahead, and one whose messages miss a slow link leaves before the others. */
 #include "sim/flow/loads.h"
+#include "sim/flow/quotient.h"
 
 #include <stdlib.h>
+
+/* Each is measured to take up to about half a second. */
+#define MAX_PAIRS 1.5e5        /* to follow */
+#define MAX_PLAYED_DEMANDS 6e5 /* of pairs, in the whole run */
+
+#define DEMANDS_OF_A_PAIR 3 /* until they are known: its own, and two links at the least */
 
 struct lane_message {
     uint32_t lane, order;
@@ -65,9 +72,10 @@ static void add_pairs_of_sender(struct pair_splitter *splitter, struct coflow pa
     }
 }
 
-void coflows_split_into_pairs(struct coflows *coflows) {
+/* The caller frees the list that this replaces. */
+static void split_groups(struct coflows *coflows) {
     struct pair_splitter splitter = {loader_new(coflows)};
-    struct coflow *groups = coflows->all.at;
+    const struct coflow *groups = coflows->all.at;
     coflows->all.at = NULL;
     coflows->all.count = coflows->all.capacity = 0;
     for (size_t number = 0; number < coflows->patterns.count; number++) {
@@ -84,7 +92,66 @@ void coflows_split_into_pairs(struct coflows *coflows) {
         }
         pattern->coflows.end = (uint32_t)coflows->all.count;
     }
-    free(groups);
     free(splitter.messages.at);
     loader_free(&splitter.loader);
+}
+
+static bool may_be_quick(const struct coflows *coflows, struct chip_classes classes) {
+    struct index_range *ranges = classes_of_roles(coflows, classes);
+    double pairs = 0, played = 0;
+    for (size_t p = 0; p < coflows->patterns.count; p++) {
+        const struct transfer_pattern *pattern = &coflows->patterns.at[p];
+        double class_count = 0;
+        for (uint32_t i = pattern->roles.first; i < pattern->roles.end; i++) {
+            uint32_t role = coflows->roles[i].role;
+            class_count += ranges[role].end - ranges[role].first;
+            pairs +=
+                (double)pattern->partners * program_role(coflows->engine->program, role)->chips;
+        }
+        played += pattern->uses * class_count * fmin(class_count, pattern->partners);
+    }
+    free(ranges);
+    return pairs > 0 && pairs <= MAX_PAIRS && played * DEMANDS_OF_A_PAIR <= MAX_PLAYED_DEMANDS;
+}
+
+static double played_demands(const struct quotient *quotient) {
+    double demands = 0;
+    for (size_t i = 0; i < quotient->merged.count; i++) {
+        const struct merged_coflow *merged = &quotient->merged.at[i];
+        if (merged->shape == COFLOW_PAIR)
+            demands += (double)quotient->coflows->patterns.at[merged->pattern].uses *
+                       quotient->stages.at[merged->first_stage].demand_count;
+    }
+    return demands;
+}
+
+static bool build_if_quick(struct quotient *quotient, const struct coflows *coflows,
+                           struct chip_classes classes) {
+    if (!may_be_quick(coflows, classes))
+        return false;
+    quotient_build(quotient, coflows, classes);
+    if (played_demands(quotient) <= MAX_PLAYED_DEMANDS)
+        return true;
+    quotient_free(quotient);
+    return false;
+}
+
+bool quotient_build_of_pairs(struct quotient *quotient, struct coflows *coflows,
+                             struct chip_classes classes) {
+    if (!may_be_quick(coflows, classes))
+        return false;
+    struct coflows whole = *coflows;
+    whole.patterns.at = arena_copy(&coflows->arena, coflows->patterns.at, coflows->patterns.count,
+                                   sizeof *coflows->patterns.at);
+    split_groups(coflows);
+    struct chip_classes finer = classify_chips(coflows);
+    if (build_if_quick(quotient, coflows, finer.count > classes.count ? finer : classes)) {
+        free(whole.all.at);
+        return true;
+    }
+    free(coflows->all.at);
+    coflows->all = whole.all;
+    for (size_t i = 0; i < whole.patterns.count; i++)
+        coflows->patterns.at[i] = whole.patterns.at[i];
+    return false;
 }

@@ -279,7 +279,9 @@ enum flow_outcome flow_play(struct engine *engine, struct error *err) {
         outcome = coflows_time(&coflows, err);
     if (outcome == FLOW_DONE) {
         struct quotient quotient;
-        quotient_build(&quotient, &coflows, choose_classes(&coflows));
+        struct chip_classes classes = classify_chips(&coflows);
+        if (!quotient_build_of_pairs(&quotient, &coflows, classes))
+            quotient_build(&quotient, &coflows, classes);
         outcome = play_quotient(engine, &quotient, err);
         quotient_free(&quotient);
     }

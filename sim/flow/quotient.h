@@ -18,9 +18,8 @@ struct chip_classes {
     uint32_t *of_chip; /* set for the chips that have a role */
 };
 
-/* As fine as is quick to play, with the coflows split into pairs where that is too (classes.c).
- * `of_chip` lives in the coflows' arena. */
-struct chip_classes choose_classes(struct coflows *coflows);
+/* As fine as is quick to play (classes.c). `of_chip` lives in the coflows' arena. */
+struct chip_classes classify_chips(struct coflows *coflows);
 
 /* By role, the range of its classes. The caller frees it. */
 struct index_range *classes_of_roles(const struct coflows *coflows, struct chip_classes classes);
@@ -71,6 +70,11 @@ struct quotient {
 void quotient_build(struct quotient *quotient, const struct coflows *coflows,
                     struct chip_classes classes);
 void quotient_free(struct quotient *quotient);
+
+/* Build it with the groups that have partners taken apart, and with finer classes if that gives any
+ * (pairs.c). False, with the groups whole and nothing built, if that would be slow to play. */
+bool quotient_build_of_pairs(struct quotient *quotient, struct coflows *coflows,
+                             struct chip_classes classes);
 
 /* The participant that a class is in a pattern in which it takes part. */
 uint32_t quotient_participant(const struct quotient *quotient, uint32_t pattern,
