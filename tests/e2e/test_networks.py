@@ -131,6 +131,32 @@ def test_published_files_import_and_print_as_files_that_need_no_size(podsim, nam
     assert time_s(podsim, "collective all-reduce --size 1MiB", path) > 0
 
 
+@pytest.mark.parametrize("preset, conf, other", [
+    ("h100", "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-5]\nSwitchName=top Switches=a,b", other)
+    for other in ("SwitchName=a Level=0 LinkSpeed=1 Nodes=n[1-2]\n"
+                  "SwitchName=b Level=0 LinkSpeed=1 Nodes=n[3-5]\n"
+                  "SwitchName=top Level=1 LinkSpeed=1 Nodes=n[1-5] Switches=a,b",
+                  "---\n- topology: flat\n  cluster_default: true\n  flat: true\n- topology: t\n  tree:\n    switches:\n"
+                  "    - {switch: a, nodes: 'n[1-2]'}\n    - {switch: b, nodes: 'n[3-5]'}\n    - {switch: top, children: [a, b]}")
+] + [
+    ("gb200-nvl72", "BlockName=a Nodes=n[1-18]\nBlockName=b Nodes=n[19-36]",
+     "BlockName=a BlockIndex=0 Nodes=n[1-18] BlockSize=18\nBlockName=b BlockIndex=1 Nodes=n[19-36] BlockSize=18\n"
+     "AggregatedBlock=a,b BlockIndex=2 Nodes=n[1-36] BlockSize=36")])
+def test_slurm_says_one_topology_in_three_ways(podsim, preset, conf, other):
+    figures = [podsim.one("systems", imported(podsim, preset, text)) for text in (conf, other)]
+    assert len({(each["chips"], each["links"], each["bisection_Bps"]) for each in figures}) == 1
+
+
+def test_a_spare_block_does_not_shrink_every_rack(podsim):
+    racks = "".join(f"BlockName=r{i} Nodes=r{i}n[1-{hosts}]\n" for i, hosts in enumerate((18, 2, 17, 18)))
+    assert podsim.one("systems", imported(podsim, "gb200-nvl72", racks))["chips"] == 3 * 17 * 4
+
+
+def test_the_nics_of_one_chip_share_a_rail(podsim):
+    rails = "".join(f"SwitchName=l{i} Nodes=n[1-4]\n" for i in range(8)) + "SwitchName=s Switches=l[0-7]"
+    assert podsim.one("systems", imported(podsim, "gaudi3", rails))["bisection_Bps"] == 2 * 24 * 25e9
+
+
 def test_slurm_lists_expand_and_hosts_go_by_their_leaf(podsim):
     text = 'switchname=top SWITCHES=s[0-1] # both\nSwitchName=s0 Nodes=r[1-2]n[08-09],\\\nx9\nSwitchName = s1 nodes="x10,a"\n'
     lines = imported(podsim, "torus", text).read_text().splitlines()

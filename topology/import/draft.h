@@ -49,6 +49,7 @@ enum {
 bool read_astra_yaml(struct network_draft *draft, char *text, struct error *err);
 bool read_link_list(struct network_draft *draft, char *text, struct error *err);
 bool read_slurm_topology(struct network_draft *draft, char *text, struct error *err);
+bool read_slurm_yaml(struct network_draft *draft, char *text, struct error *err);
 bool read_ibnetdiscover(struct network_draft *draft, char *text, struct error *err);
 
 /* Cut the next line off `*text`; NULL at the end. */

@@ -1,6 +1,7 @@
-/* slurm.c - topology.conf, for the tree and block plugins. It says only what hangs under what, so
+/* slurm.c - topology.conf, topology.yaml and `scontrol show topology`, for trees and blocks. Each says only what hangs under what, so
  * the cables are sized here: each switch gets the uplinks that the base's oversubscription leaves
  * it. A block is a leaf switch, or a node where the base's NVLink domain spans servers. */
+#include "base/document/document.h"
 #include "base/numbering.h"
 #include "base/suggest.h"
 #include "topology/import/draft.h"
@@ -18,6 +19,10 @@ enum slurm_key {
     SWITCHES,
     LINK_SPEED,
     BLOCK_SIZES,
+    LEVEL, /* this and the rest are what scontrol adds */
+    BLOCK_INDEX,
+    BLOCK_SIZE,
+    AGGREGATED_BLOCK,
     SLURM_KEYS
 };
 
@@ -51,7 +56,7 @@ struct slurm_tree {
 static bool read_pairs(struct arena *arena, const char *at, const char *values[SLURM_KEYS],
                        struct error *err) {
     static const char *const keys[SLURM_KEYS] = {"SwitchName", "BlockName", "RingName",  "Nodes",
-                                                 "Switches",   "LinkSpeed", "BlockSizes"};
+                                                 "Switches",   "LinkSpeed", "BlockSizes", "Level", "BlockIndex", "BlockSize", "AggregatedBlock"};
     while (*(at += strspn(at, " \t"))) {
         size_t length = strcspn(at, "= \t"), key;
         const char *word = arena_trim(arena, at, length);
@@ -73,16 +78,17 @@ static bool read_pairs(struct arena *arena, const char *at, const char *values[S
     return true;
 }
 
-static bool read_entry(struct slurm_tree *tree, const char *text, uint32_t line,
-                       struct error *err) {
-    const char *values[SLURM_KEYS] = {0};
-    if (!read_pairs(tree->draft->arena, text, values, err))
-        return false;
+static bool add_entry(struct slurm_tree *tree, const char *values[SLURM_KEYS], uint32_t line,
+                      struct error *err) {
+    if (values[AGGREGATED_BLOCK])
+        return true;
+    if (values[LEVEL] && values[SWITCHES]) /* its Nodes are those of all the switches below */
+        values[NODES] = NULL;
     if (values[RING_NAME])
         return FAIL_INPUT(
             err,
             "podsim imports trees and blocks; write a ring as `fabric: graph` or `fabric: torus`");
-    if (values[LINK_SPEED])
+    if (values[LINK_SPEED] && !values[LEVEL])
         draft_assume(tree->draft, "LinkSpeed has no unit, and is left out");
     const char *name = values[BLOCK_NAME] ? values[BLOCK_NAME] : values[SWITCH_NAME];
     if (!name)
@@ -115,13 +121,61 @@ static bool read_entries(struct slurm_tree *tree, char *text, struct error *err)
         number++;
         if (goes_on && *text)
             continue;
-        ok = read_entry(tree, text_string(&entry), first, err) ||
+        const char *values[SLURM_KEYS] = {0};
+        ok = (read_pairs(tree->draft->arena, text_string(&entry), values, err) &&
+              add_entry(tree, values, first, err)) ||
              FAIL_WITHIN(err, "%s:%u", tree->draft->path, first);
         text_truncate(&entry, 0);
         first = number + 1;
     }
     text_free(&entry);
     return ok;
+}
+
+static const struct item *units_of(const struct item *topology) {
+    const struct item *switches = item_find(item_find(topology, "tree"), "switches");
+    return switches ? switches : item_find(item_find(topology, "block"), "blocks");
+}
+
+/* A scalar, or a list of them joined by commas; NULL for none. */
+static const char *read_names(struct arena *arena, const struct item *unit, const char *key) {
+    const struct item *item = item_find(unit, key);
+    if (!item || !item->count)
+        return item ? item->text : NULL;
+    struct text names = {0};
+    for (size_t i = 0; i < item->count; i++)
+        text_printf(&names, "%s%s", i ? "," : "", item->children[i].text);
+    const char *all = arena_format(arena, "%s", text_string(&names));
+    text_free(&names);
+    return all;
+}
+
+/* Of several topologies, the cluster's default, or else the first that is a tree or blocks. */
+static bool read_yaml_entries(struct slurm_tree *tree, char *text, struct error *err) {
+    struct network_draft *draft = tree->draft;
+    const struct item *root = document_parse(draft->arena, draft->path, text, strlen(text), err),
+                      *chosen = NULL;
+    if (!root)
+        return false;
+    for (const struct item *each = item_first(root); each; each = item_next(root, each))
+        if (units_of(each) &&
+            (!chosen || same_name(item_text(item_find(each, "cluster_default")), "true")))
+            chosen = each;
+    if (!chosen)
+        return FAIL_INPUT(err, "%s: none of its topologies is a tree or blocks", draft->path);
+    if (root->count > 1)
+        draft_assume(draft, "of its %zu topologies, '%s' is taken", root->count,
+                     item_text(item_find(chosen, "topology")));
+    const struct item *units = units_of(chosen);
+    for (const struct item *unit = item_first(units); unit; unit = item_next(units, unit)) {
+        const char *values[SLURM_KEYS] = {[SWITCH_NAME] = read_names(draft->arena, unit, "switch"),
+                                          [BLOCK_NAME] = read_names(draft->arena, unit, "block"),
+                                          [NODES] = read_names(draft->arena, unit, "nodes"),
+                                          [SWITCHES] = read_names(draft->arena, unit, "children")};
+        if (!add_entry(tree, values, unit->line, err))
+            return FAIL_WITHIN(err, "%s:%u", draft->path, unit->line);
+    }
+    return true;
 }
 
 static bool add_member(void *context, const char *name, struct error *err) {
@@ -185,14 +239,14 @@ static int by_host_then_leaf(const void *left, const void *right) {
     return (a->leaf > b->leaf) - (a->leaf < b->leaf);
 }
 
-/* A host's NICs are dealt over the switches that list it. */
+/* A host's NICs are dealt over the switches that list it, `together` at a time. */
 static struct draft_host add_host(struct slurm_tree *tree, const char *name, uint32_t nics,
-                                  const struct slurm_member *leaves, size_t leaf_count) {
+                                  uint32_t together, const struct slurm_member *leaves, size_t leaf_count) {
     struct network_draft *draft = tree->draft;
     struct draft_host host = {arena_format(draft->arena, "%s", name),
                               (uint32_t)draft->devices.count, nics};
     for (uint32_t nic = 0; nic < nics; nic++) {
-        uint32_t leaf = leaves[nic % leaf_count].leaf;
+        uint32_t leaf = leaves[nic / together % leaf_count].leaf;
         LIST_ADD(draft->cables,
                  ((struct draft_cable){{draft_add_device(draft, host.name, false), leaf},
                                        1,
@@ -204,30 +258,47 @@ static struct draft_host add_host(struct slurm_tree *tree, const char *name, uin
     return host;
 }
 
+/* Nodes must be alike. This many hosts of every block that has them keep the most in all. */
+static uint32_t choose_block_hosts(const struct slurm_tree *tree) {
+    uint32_t most = 0, best = 0;
+    for (size_t i = 0; i < tree->switches.count; i++)
+        most = max_u32(most, tree->switches.at[i].hosts);
+    uint32_t *blocks_of = arena_allocate(tree->draft->arena, most + 1, sizeof *blocks_of);
+    for (size_t i = 0; i < tree->switches.count; i++)
+        blocks_of[tree->switches.at[i].hosts]++;
+    for (uint64_t hosts = most, blocks = 0, kept = 0; hosts > 0; hosts--) {
+        blocks += blocks_of[hosts];
+        if (hosts * blocks > kept) {
+            kept = hosts * blocks;
+            best = (uint32_t)hosts;
+        }
+    }
+    return best;
+}
+
 /* Each block becomes one host. Returns its GPUs. */
 static uint32_t make_blocks_hosts(struct slurm_tree *tree) {
     struct network_draft *draft = tree->draft;
-    uint32_t least = UINT32_MAX, most = 0;
+    uint32_t hosts = choose_block_hosts(tree);
+    size_t listed = tree->members.count;
     tree->members.count = 0;
     numbering_free(&tree->host_names);
     tree->host_names = (struct numbering){0};
     for (uint32_t i = 0; i < tree->switches.count; i++) {
         const struct slurm_switch *block = &tree->switches.at[i];
-        if (!block->hosts)
+        if (block->hosts < hosts)
             continue;
-        least = min_u32(least, block->hosts);
-        most = max_u32(most, block->hosts);
         tree->members.at[tree->members.count++] =
             (struct slurm_member){numbering_add_text(&tree->host_names, block->name), i};
     }
     draft_assume(
-        draft, "each block is assumed to be one NVLink domain of %u hosts with %d GPUs each%s",
-        least, RACK_SERVER_CHIPS,
-        most > least
-            ? "; the further hosts of larger blocks are left out, since nodes must be alike"
-            : "");
-    draft_set(draft, "node.chips=%u", least * RACK_SERVER_CHIPS);
-    return least * RACK_SERVER_CHIPS;
+        draft, "each block is assumed to be one NVLink domain of %u hosts with %d GPUs each",
+        hosts, RACK_SERVER_CHIPS);
+    if (listed > tree->members.count * hosts)
+        draft_assume(draft, "since nodes must be alike, %zu of its %zu hosts are left out: those of smaller blocks, and the further ones of larger blocks",
+                     listed - tree->members.count * hosts, listed);
+    draft_set(draft, "node.chips=%u", hosts * RACK_SERVER_CHIPS);
+    return hosts * RACK_SERVER_CHIPS;
 }
 
 static bool add_hosts(struct slurm_tree *tree, struct draft_host *hosts, struct error *err) {
@@ -246,7 +317,7 @@ static bool add_hosts(struct slurm_tree *tree, struct draft_host *hosts, struct 
             end++;
         hosts[members[first].host] =
             add_host(tree, numbering_text(&tree->host_names, members[first].host), nics,
-                     &members[first], end - first);
+ nics > chips && chips ? nics / chips : 1,                     &members[first], end - first);
     }
     const struct cable_type *cable = system_has_nodes(base) ? &base->nic : &base->link;
     draft_assume(
@@ -299,13 +370,21 @@ static bool build_tree(struct slurm_tree *tree, struct error *err) {
     return true;
 }
 
-bool read_slurm_topology(struct network_draft *draft, char *text, struct error *err) {
+static bool read_topology(struct network_draft *draft, char *text, bool is_yaml, struct error *err) {
     struct slurm_tree tree = {draft};
-    draft->format = "Slurm's topology.conf";
-    bool ok = read_entries(&tree, text, err) && expand_lists(&tree, err) && build_tree(&tree, err);
+    draft->format = is_yaml ? "Slurm's topology.yaml" : "Slurm's topology.conf";
+    bool ok = (is_yaml ? read_yaml_entries : read_entries)(&tree, text, err) && expand_lists(&tree, err) && build_tree(&tree, err);
     numbering_free(&tree.switch_names);
     numbering_free(&tree.host_names);
     free(tree.switches.at);
     free(tree.members.at);
     return ok;
+}
+
+bool read_slurm_topology(struct network_draft *draft, char *text, struct error *err) {
+    return read_topology(draft, text, false, err);
+}
+
+bool read_slurm_yaml(struct network_draft *draft, char *text, struct error *err) {
+    return read_topology(draft, text, true, err);
 }
