@@ -20,7 +20,7 @@ static network_reader *reader_for(const char *text) {
         {"Switch\t", read_ibnetdiscover},    {"Switch ", read_ibnetdiscover},
         {"CA ", read_ibnetdiscover},         {"SW ", read_ibnetdiscover},
         {"CA\t", read_ibnetdiscover},        {"SW\t", read_ibnetdiscover},
-        {"- topology:", read_slurm_yaml}, {"- cluster_default:", read_slurm_yaml},
+        {"- topology:", read_slurm_yaml},    {"- cluster_default:", read_slurm_yaml},
     };
     for (bool is_first = true; *(text += strspn(text, " \t\n")); text += strcspn(text, "\n")) {
         if (is_first && isdigit((unsigned char)*text))
@@ -40,7 +40,8 @@ static bool read_draft(struct network_draft *draft, char *text, struct error *er
         return FAIL_INPUT(
             err,
             "%s: no network that podsim can import; give ASTRA-sim's network YAML or ns-3 "
-            "topology, SimAI's, Slurm's topology.conf or topology.yaml, or the output of ibnetdiscover",
+            "topology, SimAI's, Slurm's topology.conf or topology.yaml, or the output of "
+            "ibnetdiscover",
             draft->path);
     return read(draft, text, err);
 }

@@ -1,6 +1,7 @@
-/* slurm.c - topology.conf, topology.yaml and `scontrol show topology`, for trees and blocks. Each says only what hangs under what, so
- * the cables are sized here: each switch gets the uplinks that the base's oversubscription leaves
- * it. A block is a leaf switch, or a node where the base's NVLink domain spans servers. */
+/* slurm.c - topology.conf, topology.yaml and `scontrol show topology`, for trees and blocks. Each
+ * says only what hangs under what, so the cables are sized here: each switch gets the uplinks that
+ * the base's oversubscription leaves it. A block is a leaf switch, or a node where the base's
+ * NVLink domain spans servers. */
 #include "base/document/document.h"
 #include "base/numbering.h"
 #include "base/suggest.h"
@@ -55,8 +56,9 @@ struct slurm_tree {
 
 static bool read_pairs(struct arena *arena, const char *at, const char *values[SLURM_KEYS],
                        struct error *err) {
-    static const char *const keys[SLURM_KEYS] = {"SwitchName", "BlockName", "RingName",  "Nodes",
-                                                 "Switches",   "LinkSpeed", "BlockSizes", "Level", "BlockIndex", "BlockSize", "AggregatedBlock"};
+    static const char *const keys[SLURM_KEYS] = {
+        "SwitchName", "BlockName", "RingName",   "Nodes",     "Switches",       "LinkSpeed",
+        "BlockSizes", "Level",     "BlockIndex", "BlockSize", "AggregatedBlock"};
     while (*(at += strspn(at, " \t"))) {
         size_t length = strcspn(at, "= \t"), key;
         const char *word = arena_trim(arena, at, length);
@@ -241,7 +243,8 @@ static int by_host_then_leaf(const void *left, const void *right) {
 
 /* A host's NICs are dealt over the switches that list it, `together` at a time. */
 static struct draft_host add_host(struct slurm_tree *tree, const char *name, uint32_t nics,
-                                  uint32_t together, const struct slurm_member *leaves, size_t leaf_count) {
+                                  uint32_t together, const struct slurm_member *leaves,
+                                  size_t leaf_count) {
     struct network_draft *draft = tree->draft;
     struct draft_host host = {arena_format(draft->arena, "%s", name),
                               (uint32_t)draft->devices.count, nics};
@@ -291,11 +294,13 @@ static uint32_t make_blocks_hosts(struct slurm_tree *tree) {
         tree->members.at[tree->members.count++] =
             (struct slurm_member){numbering_add_text(&tree->host_names, block->name), i};
     }
-    draft_assume(
-        draft, "each block is assumed to be one NVLink domain of %u hosts with %d GPUs each",
-        hosts, RACK_SERVER_CHIPS);
+    draft_assume(draft,
+                 "each block is assumed to be one NVLink domain of %u hosts with %d GPUs each",
+                 hosts, RACK_SERVER_CHIPS);
     if (listed > tree->members.count * hosts)
-        draft_assume(draft, "since nodes must be alike, %zu of its %zu hosts are left out: those of smaller blocks, and the further ones of larger blocks",
+        draft_assume(draft,
+                     "since nodes must be alike, %zu of its %zu hosts are left out: those of "
+                     "smaller blocks, and the further ones of larger blocks",
                      listed - tree->members.count * hosts, listed);
     draft_set(draft, "node.chips=%u", hosts * RACK_SERVER_CHIPS);
     return hosts * RACK_SERVER_CHIPS;
@@ -317,7 +322,7 @@ static bool add_hosts(struct slurm_tree *tree, struct draft_host *hosts, struct 
             end++;
         hosts[members[first].host] =
             add_host(tree, numbering_text(&tree->host_names, members[first].host), nics,
- nics > chips && chips ? nics / chips : 1,                     &members[first], end - first);
+                     nics > chips && chips ? nics / chips : 1, &members[first], end - first);
     }
     const struct cable_type *cable = system_has_nodes(base) ? &base->nic : &base->link;
     draft_assume(
@@ -370,10 +375,12 @@ static bool build_tree(struct slurm_tree *tree, struct error *err) {
     return true;
 }
 
-static bool read_topology(struct network_draft *draft, char *text, bool is_yaml, struct error *err) {
+static bool read_topology(struct network_draft *draft, char *text, bool is_yaml,
+                          struct error *err) {
     struct slurm_tree tree = {draft};
     draft->format = is_yaml ? "Slurm's topology.yaml" : "Slurm's topology.conf";
-    bool ok = (is_yaml ? read_yaml_entries : read_entries)(&tree, text, err) && expand_lists(&tree, err) && build_tree(&tree, err);
+    bool ok = (is_yaml ? read_yaml_entries : read_entries)(&tree, text, err) &&
+              expand_lists(&tree, err) && build_tree(&tree, err);
     numbering_free(&tree.switch_names);
     numbering_free(&tree.host_names);
     free(tree.switches.at);
