@@ -1,6 +1,7 @@
 #include "run/serving/candidates.h"
 
 #include "base/integers.h"
+#include "workloads/inference/programs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,6 +15,8 @@ enum {
     MOST_SPLIT_CHIPS = 256,          /* where pools are simulated whole */
     MOST_SAMPLED_SPLIT_CHIPS = 4096, /* where a few replicas can stand for them */
 };
+
+static const double STRADDLING_SHARE = 0.7; /* assumed */
 
 struct deployment_lister {
     const struct inference *infer;
@@ -84,6 +87,14 @@ static void use_layouts(struct deployment_lister *lister) {
     }
 }
 
+/* Of what its curve carries. That is of the first replica, and where replicas do not line up with
+ * the domains, others lie across more of them. */
+static double aligned_share(const struct machine *machine, const struct replica_curve *curve) {
+    bool straddles = !machine_is_torus(machine) && machine->chips > machine_domain_chips(machine) &&
+                     serving_is_ragged(machine, curve->chips);
+    return straddles ? STRADDLING_SHARE : 1;
+}
+
 /* `prefill` is NULL unless it has `prefill_chips` of its own. */
 static struct serving_candidate candidate_of(const struct deployment_lister *lister,
                                              const struct replica_curve *decode,
@@ -92,14 +103,16 @@ static struct serving_candidate candidate_of(const struct deployment_lister *lis
     const struct serving_question *asked = lister->infer->asked;
     enum replica_duty duty = prefill ? DUTY_DECODE : DUTY_BOTH;
     double replicas = (double)(lister->machine->chips - prefill_chips) / decode->chips;
-    double carried_per_s = replicas * decode->carried_per_s[duty];
+    double carried_per_s =
+        replicas * decode->carried_per_s[duty] * aligned_share(lister->machine, decode);
     struct serving_candidate candidate = {
         {{.serving = decode->layout}, 0, asked->max_batch, asked->step_tokens, prefill_chips},
         .batch = decode->carried_batch[duty]};
     if (prefill) {
         candidate.choice.prefill_layout = prefill->layout;
         carried_per_s =
-            fmin(carried_per_s, prefill->prefill_per_s * prefill_chips / prefill->chips);
+            fmin(carried_per_s, prefill->prefill_per_s * prefill_chips / prefill->chips *
+                                    aligned_share(lister->machine, prefill));
     }
     if (question_seeks_rate(lister->infer->question)) {
         candidate.estimate = 1 / carried_per_s;

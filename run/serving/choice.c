@@ -21,7 +21,7 @@ static const struct contest_budget BUDGET = {2.5e6, 4e6, 5e6, .doubtful_below = 
 
 /* Measured, in the hops of chunks that take as long: the step times of a server, and of each of its
  * chips. */
-static const double SERVER_WORK = 2e4, SERVER_CHIP_WORK = 1e3;
+static const double SERVER_WORK = 2e4, SERVER_CHIP_WORK = 300;
 
 static const double HANDICAP = 0.003; /* for each setting beyond the tensor group */
 static const double WORTH_TRYING = 0.5, LOSERS_FIGURE = 1.1; /* against the best */

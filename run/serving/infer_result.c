@@ -1,6 +1,7 @@
 /* infer_result.c - the keys and notes of an `infer` result. */
 #include "run/serving/infer.h"
 
+#include "base/interruption.h"
 #include "hardware/kernels/dtype.h"
 #include "run/accuracy/expected_error.h"
 
@@ -298,6 +299,8 @@ bool inference_report(struct inference *infer, struct result *result, struct err
     report_throughput(infer, result);
     report_waits(infer, result);
     report_limits(infer, result);
+    if (!interruption_check(err))
+        return false;
     if (server_is_split(&infer->server))
         report_pools(infer, result);
     report_chip_time(infer, result);

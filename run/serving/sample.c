@@ -12,12 +12,10 @@ static const double LEAST_IN_PROGRESS = 2500, AFFORDED_IN_PROGRESS = 6000;
 
 enum {
     LEAST_REPLICAS = 4,
+    LEAST_WIDE_REPLICAS = 2, /* whose groups are a wide choice */
     USUAL_REPLICAS = 8,
     JITTERED_REPLICAS = 32,
-
-    /* A step takes as long as its busiest group, and prompts make groups differ most. */
-    LEAST_DECODING_GROUPS = 1,
-    LEAST_PROMPTED_GROUPS = 16,
+    WIDE_GROUPS = 16,
 };
 
 static const double LARGEST_SHARE = 0.5;
@@ -28,10 +26,9 @@ struct sample_size {
     uint32_t replicas, groups;
 };
 
+/* A step takes as long as its busiest group, and only those that take no prompts are much alike. */
 static uint32_t least_groups(const struct server *server, enum pool_role role) {
-    bool only_decodes = role == POOL_MAIN && server_is_split(server);
-    return min_u32(server->pools[role].groups,
-                   only_decodes ? LEAST_DECODING_GROUPS : LEAST_PROMPTED_GROUPS);
+    return role == POOL_MAIN && server_is_split(server) ? 1 : server->pools[role].groups;
 }
 
 static uint32_t usual_replicas(const struct server *server, enum pool_role role) {
@@ -43,7 +40,9 @@ static double least_share(const struct server *server, enum pool_role role, doub
     const struct serving_pool *pool = &server->pools[role];
     double each = (double)least_groups(server, role) / pool_caches(pool);
     double usual = fmin(each * usual_replicas(server, role), AFFORDED_IN_PROGRESS / in_progress);
-    return fmax(fmax(usual, each * min_u32(pool->replicas, LEAST_REPLICAS)),
+    uint32_t least =
+        least_groups(server, role) >= WIDE_GROUPS ? LEAST_WIDE_REPLICAS : LEAST_REPLICAS;
+    return fmax(fmax(usual, each * min_u32(pool->replicas, least)),
                 LEAST_IN_PROGRESS / in_progress);
 }
 
@@ -163,7 +162,7 @@ static int by_replica(const void *left, const void *right) {
 static double narrow_pool(struct serving_pool *pool, struct arena *arena,
                           const struct ranked_replica *ranked, struct sample_size size) {
     struct stratum *strata = arena_allocate(arena, size.replicas, sizeof *strata);
-    uint32_t most = max_u32(1, min_u32((uint32_t)(MOST_STRATA * size.replicas), JITTERED_REPLICAS));
+    uint32_t most = min_u32((uint32_t)ceil(MOST_STRATA * size.replicas), JITTERED_REPLICAS);
     uint32_t count = cut_strata(ranked, pool->replicas, strata, most);
     for (uint32_t picked = count; picked < size.replicas; picked++)
         add_pick(strata, count);

@@ -5,7 +5,7 @@
  * (2) Replicas are sorted by pace, and cut into strata that are finest where the slowest hundredth
  *     of the requests is served. Each stratum has a replica or more in the sample, whose requests
  *     are weighted to stand for all of its own. So a replica that a fault strikes stands for
- * itself. (3) Where replicas are wide, some of their groups stand for all in the same way. (4) No
+ * itself. (3) In a pool that only decodes, some groups of a replica may stand for all. (4) No
  * whole number of prefill replicas has just the decode pool's share. The nearest has its clock
  * stretched until it does, and its waits are counted as on the true clock. */
 #ifndef PODSIM_RUN_SERVING_SAMPLE_H

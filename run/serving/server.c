@@ -11,7 +11,7 @@
 /* Assumed: a drafted token is accepted this often if the one before it was. */
 static const double USUAL_ACCEPTANCE = 0.7;
 
-/* On a large machine, a step that takes more is simulated as flows. */
+/* A step that takes more is simulated as flows, as it is only one of a server's many runs. */
 static const double MOST_STEP_HOPS = 1e6;
 
 enum {
@@ -95,8 +95,7 @@ static bool choose_fidelity(const struct deployment *pools, enum fidelity *fidel
     if ((ok = ok && program_finish(program, err))) {
         struct run_options options = {.fidelity = FIDELITY_AUTO};
         double hops = run_settle_auto(machine->fabric, program, &options);
-        bool is_slow = machine->chips > MOST_FINELY_TIMED_CHIPS && hops > MOST_STEP_HOPS;
-        *fidelity = is_slow ? FIDELITY_FLOW : options.fidelity;
+        *fidelity = hops > MOST_STEP_HOPS ? FIDELITY_FLOW : options.fidelity;
     }
     program_free(program);
     return ok;

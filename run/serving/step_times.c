@@ -13,6 +13,7 @@ enum {
     COMPUTE_GRID_BITS = 5,
     TRANSFER_GRID_BITS = 1,
     TOKEN_BITS = 64,
+    MOST_FINELY_TIMED_CHIPS = 128,
     WIDE_STAGE_CHIPS = 16,
     MOST_ANCHORS = 4,
     MOST_CHIPS_FOR_FOUR_ANCHORS = 1024,
@@ -186,7 +187,8 @@ void step_times_make_rough(struct step_times *times) {
         times->anchors = &FOUR_ANCHORS;
     uint32_t replica_chips = all->job.chips / all->replicas;
     uint32_t replicas = (uint32_t)divide_up(MOST_FINELY_TIMED_CHIPS, replica_chips);
-    if (!deployment_is_pool(all) || !serving_is_ragged(all) || replicas >= all->replicas)
+    if (!deployment_is_pool(all) || !serving_is_ragged(all->job.machine, replica_chips) ||
+        replicas >= all->replicas)
         return;
     struct deployment *few = arena_copy(&times->arena, all, 1, sizeof *few);
     few->replicas = replicas;

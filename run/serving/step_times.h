@@ -12,10 +12,6 @@
 #include "sim/run.h"
 #include "workloads/inference/batch.h"
 
-enum {
-    MOST_FINELY_TIMED_CHIPS = 128 /* a machine with more is large */
-};
-
 struct stage_time {
     double compute_s, transfer_s; /* the second is what nothing hides */
 };

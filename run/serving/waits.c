@@ -1,6 +1,7 @@
 #include "run/serving/waits.h"
 
 #include "base/hash.h"
+#include "base/interruption.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -41,6 +42,10 @@ static size_t partition(struct weighted_wait *waits, size_t count) {
     }
 }
 
+enum {
+    LONG_PART = 1 << 16
+};
+
 struct percentile_search {
     double *percentiles_s;
     size_t next;        /* the first percentile that is not yet known */
@@ -57,7 +62,8 @@ static void find_percentiles(struct percentile_search *search, struct weighted_w
     double passed = search->passed;
     for (size_t i = 0; i < count; i++)
         passed += waits[i].weight;
-    if (count > 1 && is_due(search, passed)) {
+    bool is_cut_short = count > LONG_PART && interruption_is_asked();
+    if (count > 1 && is_due(search, passed) && !is_cut_short) {
         size_t shorter = partition(waits, count);
         find_percentiles(search, waits, shorter);
         find_percentiles(search, waits + shorter, count - shorter);

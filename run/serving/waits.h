@@ -24,6 +24,7 @@ struct distribution {
     double percentile_s[PERCENTILES];
 };
 
+/* These give up when interrupted, so a caller must check for that before it shows their figures. */
 struct distribution wait_distribution(const struct service *service,
                                       const struct offered_load *load, enum wait wait);
 

@@ -211,6 +211,76 @@ def test_some_replicas_stand_for_many(podsim, pools):
         assert some[key] == approx(whole[key], rel=0.03), key
 
 
+SHORT = "infer --no-db --model llama3-8b --tp 1 --input-len 128 --output-len 64"
+
+
+@pytest.mark.parametrize("chips, is_in_the_tail", [(32, True), (128, False)])
+def test_a_struck_replica_counts_once_in_a_sample(podsim, chips, is_in_the_tail):
+    """At half speed it serves 1.6% of the requests on 32 chips, and 0.4% on 128."""
+    job = f"{SHORT} --system h100:{chips} --concurrency {160 * chips} --fault chip21=50%"
+    job += " --ttft 9s" * is_in_the_tail  # for a loop that is long enough to be sampled
+    some = podsim.one(job)
+    whole = podsim.one(job.replace(" --ttft 9s", ""), f"--count {some['requests']}")
+    assert some["sampled_replicas"] <= chips / 2
+    assert (some["tpot_p99_s"] > 1.3 * some["tpot_p50_s"]) == is_in_the_tail
+    for key in ("requests_per_s", "tpot_s", "tpot_p99_s", "latency_s", "busy"):
+        assert some[key] == approx(whole[key], rel=0.02), key
+
+
+def test_a_sample_finds_shared_links_as_crowded_as_all_do(podsim):
+    job = ("infer --no-db --model llama3-8b --system h100:128 --tp 1 --prefill-chips 80 --output-len 128"
+           " --set network.switch_ports=16 --set network.oversubscription=")
+    rate = f"--rate {0.9 * podsim.one(job + '16 --count 1')['transfer_capacity_per_s']:.0f}"
+    some, idle = podsim.one(job + "16", rate), podsim.one(job + "1", rate)
+    whole = podsim.one(job + "16", rate, f"--count {some['requests']}")
+    assert "sampled_replicas" in some and some["binding_pool"] == "transfer"
+    assert whole["cache_transfer_s"] > 3 * idle["cache_transfer_s"]
+    assert some["cache_transfer_s"] == approx(whole["cache_transfer_s"], rel=0.3)
+
+
+@pytest.mark.parametrize("chip, pool", [(0, "decode"), (7, "decode"), (40, "prefill")])
+def test_a_slow_chip_costs_its_pool_just_its_own_share(podsim, chip, pool):
+    job = f"{SHORT} --system h100:64 --stack ideal --prefill-chips 32 --count 1"
+    healthy, faulted = podsim.one(job), podsim.one(job, f"--fault chip{chip}=50%")
+    for name in ("prefill", "decode"):
+        key = f"{name}_capacity_per_s"
+        assert faulted[key] == approx(healthy[key] * (31.5 / 32 if name == pool else 1), rel=1e-6)
+
+
+def test_capacity_is_what_a_long_queue_gets_though_prompts_end_in_bunches(podsim):
+    job = "infer --no-db --model qwen3-30b-a3b --system h100:8 --tp 1 --ep 8 --output-len 1 --jitter 5%"
+    run = podsim.one(job, "--concurrency 256 --count 25600")
+    assert run["capacity_per_s"] == approx(run["requests_per_s"], rel=0.01)
+
+
+@pytest.mark.parametrize("system", ["h100:256 --fault nic1=50%", "tpu-v5p:8x16x16"])
+@pytest.mark.parametrize("clients", [3, 40])
+def test_transfers_timed_at_few_sizes_hold_between_them(podsim, system, clients):
+    job = f"infer --no-db --model llama3-8b --system {system} --tp 16 --prefix-hit 100% --output-len 8"
+    clients *= podsim.one(job)["layout"]["replicas"]
+    assert podsim.one(job, f"--concurrency {clients} --count {clients}")["step_error"] < 0.03
+
+
+def test_a_short_run_meets_its_targets_below_its_highest_rate_too(podsim):
+    """Near the capacity this one ends before its batches have grown, and so meets them again."""
+    job = "infer --no-db --model gpt-oss-120b --system b200:4 --tp 1 --count 3000 --ttft 2s --tpot 80ms"
+    highest = podsim.one(job)["max_rate_per_s"]
+    assert all(podsim.one(job, f"--rate {share * highest}")["meets_targets"] for share in (0.5, 0.7))
+
+
+@plain_build_only
+@pytest.mark.parametrize("job, by_hand", [
+    ("llama3-8b --system h100:4 --output-len 64 --count 3000 --ttft 500ms --tpot 80ms", "--tp 1"),
+    ("gpt-oss-120b --system b200:4 --input-len 256 --output-len 64 --count 3000 --ttft 2s --tpot 20ms",
+     "--tp 1 --ep 2 --prefill-chips 2 --prefill-tp 1 --step-tokens 32768"),
+    ("qwen3-235b-a22b --system gb200-nvl72:1152 --ttft 2s --tpot 50ms",
+     "--tp 1 --ep 8 --prefill-chips 768 --prefill-tp 1 --prefill-ep 4"),
+])
+def test_a_wrong_estimate_hides_no_better_deployment(podsim, job, by_hand):
+    job = f"infer --no-db --model {job}"
+    assert WITHIN * podsim.one(job)["max_rate_per_s"] >= podsim.one(job, by_hand)["max_rate_per_s"]
+
+
 def test_the_highest_rate_is_no_lower_than_one_that_meets_the_targets(podsim):
     job = "infer --no-db --model llama3-8b --system h100:1 --tp 1 --count 500 --ttft 1000s --tpot 1s"
     rate = 0.999 * podsim.one(job)["capacity_per_s"]

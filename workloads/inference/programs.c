@@ -16,6 +16,8 @@ enum {
     /* DeepEP's low-latency kernels send a token to each of its experts, and are meant for up to
      * this many tokens a chip. Its others send it to each node once. */
     LOW_LATENCY_TOKENS = 256,
+
+    CROWDED_GROUPS = 24, /* in an all-to-all through switches */
 };
 
 bool serving_sends(const struct deployment *deployment, const struct operator_transfer *transfer) {
@@ -130,9 +132,10 @@ static bool begin_role(struct serving_builder *builder, uint32_t index) {
         builder->tensor_group = run_of_chips(builder, index, layout.tp);
     if (index % stage_chips == 0)
         builder->expert_group = run_of_chips(builder, index, stage_chips);
-    /* Flows time each role's collectives apart, and a torus full of all-to-alls is slow to time. */
-    bool stands_apart = index % stage_chips == 0 && deployment->groups > 1 &&
-                        machine_is_torus(deployment->job.machine);
+    /* Flows time each role's collectives apart, which is far quicker for crowded all-to-alls. */
+    bool is_crowded =
+        deployment->groups >= (machine_is_torus(deployment->job.machine) ? 2 : CROWDED_GROUPS);
+    bool stands_apart = is_crowded && index % stage_chips == 0;
     bool same_experts = index > 0 && !stands_apart && same_runs(&expert, &builder->expert_group);
     if (same_experts && same_runs(&tensor, &builder->tensor_group) && layout.pp == 1) {
         program_set_role(builder->program, chip, builder->writer.role);
@@ -444,11 +447,9 @@ void serving_add_cache_moves(struct program *program, const struct deployment *f
     free(wave.is_target);
 }
 
-bool serving_is_ragged(const struct deployment *pool) {
-    uint32_t replica_chips = pool->job.chips / pool->replicas;
-    uint32_t domain = machine_domain_chips(pool->job.machine);
-    return machine_is_torus(pool->job.machine) ||
-           (domain % replica_chips && replica_chips % domain);
+bool serving_is_ragged(const struct machine *machine, uint32_t replica_chips) {
+    uint32_t domain = machine_domain_chips(machine);
+    return machine_is_torus(machine) || (domain % replica_chips && replica_chips % domain);
 }
 
 /* A pool whose replicas line up with those of the whole machine does as that would, which folds
@@ -457,8 +458,9 @@ static struct deployment widen_pool(const struct deployment *pool) {
     const struct serving_job *job = &pool->job;
     uint32_t replica_chips = job->chips / pool->replicas;
     struct deployment whole = *pool;
-    if (!job->is_pool || serving_is_ragged(pool) || job->machine->fabric->healthy_ops ||
-        job->machine->chips % replica_chips || job->first_chip % replica_chips)
+    if (!job->is_pool || serving_is_ragged(job->machine, replica_chips) ||
+        job->machine->fabric->healthy_ops || job->machine->chips % replica_chips ||
+        job->first_chip % replica_chips)
         return whole;
     struct error impossible;
     whole.job.is_pool = false;

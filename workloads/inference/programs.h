@@ -29,8 +29,9 @@ bool serving_add_step(struct program *program, const struct deployment *deployme
 void serving_add_cache_moves(struct program *program, const struct deployment *from,
                              const struct deployment *to, uint32_t count, uint64_t tokens);
 
-/* Whether the replicas of a pool may each lie differently among the links, so that none fold. */
-bool serving_is_ragged(const struct deployment *pool);
+/* Whether replicas of that size, in a row, may each lie differently among the links, so that none
+ * fold. */
+bool serving_is_ragged(const struct machine *machine, uint32_t replica_chips);
 
 /* A finished program, or NULL: one transfer of `tokens` on all stages at once. */
 struct program *serving_transfer_program(const struct deployment *deployment,
