@@ -25,8 +25,11 @@ static json_t *columns_for(const struct result *first) {
 }
 
 void sweep_table_add(struct sweep_table *table, const struct result *result) {
-    if (!table->columns)
+    if (!table->columns) {
         table->columns = columns_for(result);
+        table->answer = sweep_answer_new();
+    }
+    sweep_answer_add(table->answer, result);
     const char *key;
     json_t *first;
     json_object_foreach(table->columns, key, first) {
@@ -40,6 +43,13 @@ void sweep_table_add(struct sweep_table *table, const struct result *result) {
 void sweep_table_print(struct sweep_table *table) {
     if (!table->columns)
         return;
+    struct text answer = {0};
+    sweep_answer_finish(table->answer, &answer);
+    if (answer.length) {
+        print_paragraph("%s", answer.data);
+        putchar('\n');
+    }
+    text_free(&answer);
     struct text_grid grid = {0};
     const char *key;
     json_t *first;

@@ -131,12 +131,14 @@ def test_a_sweep_draws_a_bar_for_each_run_of_any_figure(podsim, browser):
     assert bars()["datasets"][0]["data"] == pytest.approx(energies_mj)
 
 
-def test_a_sweep_names_its_runs_in_full_and_a_click_on_a_name_hides_its_curve(podsim, browser):
+def test_a_sweep_has_the_answer_of_its_text_names_its_runs_in_full_and_a_click_on_a_name_hides_its_curve(podsim, browser):
     podsim.write("sweep.yaml", "command: collective\nop: all-reduce\nsystem: torus:4\nsize: [1MiB, 8MiB]\n"
                  "fault: [[], [chip0-chip1=50%]]\nset: {link.bandwidth: [50GB/s, 100GB/s], link.latency: 2us}\n")
-    podsim.run("sweep sweep.yaml")
+    text = podsim.run("sweep sweep.yaml").stdout
     browser.open(report(podsim), width=380)
-    assert all("link.bandwidth=" in text for text in browser.texts(".answer")[:4])
+    assert browser.texts(".answer")[0] == " ".join(text.split("\n\n")[0].split())
+    browser.find("summary").click()
+    assert all("link.bandwidth=" in text for text in browser.texts(".answer")[1:])
     card = browser.card("Bandwidth against size")
     names = card.find_elements(By.CSS_SELECTOR, ".legend button")
     assert len(names) == 4 and all(name.rect["width"] < card.rect["width"] for name in names)

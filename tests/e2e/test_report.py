@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -139,6 +140,30 @@ def test_a_damaged_run_hides_none_of_the_others(podsim):
         database.execute("UPDATE runs SET scenario = '{' WHERE id = 1")
     assert "run 1" in podsim.run("report").stderr
     assert [run["id"] for run in report(podsim)["details"]] == [2]
+
+
+@pytest.mark.parametrize("folder", ["jane's Secret work", "Secret-\udce9"], ids=["spaces", "latin-1"])
+def test_it_names_files_but_no_folder(podsim, folder):
+    for side, latency in (("a", "1us"), ("b", "5us")):
+        podsim.write(f"{folder}/Secret-{side}/pod.yaml", f"base: torus\nlink: {{latency: {latency}}}\n")
+    first, second = (Path(folder) / f"Secret-{side}/pod.yaml" for side in "ab")
+    log = podsim.write(f"{folder}/log.csv", "arrival_s,input_tokens,output_tokens\n0,10,10\n1,0,0\n2,10,5\n")
+    trace = podsim.write(f"{folder}/trace.yaml", (ROOT / "examples/traces/data-parallel.yaml").read_text())
+    podsim.run("collective all-reduce --size 1MiB --system", Path(f"{first}:4"))
+    podsim.run("compare collective all-reduce --size 1MiB --chips 4 --systems", Path(f"{first},{podsim.folder / second}"))
+    podsim.run("replay", trace, "--system torus:4")
+    assert "log.csv" in podsim.run("infer --model llama3-8b --system h100:1 --requests", log).stderr
+    table = podsim.write(f"{folder}/measured.csv", "command,op,system,size,measured_time_s\n"
+                         "collective,all-reduce,Secret-a/pod.yaml:4,8e8,0.014\n")
+    podsim.write("rows.json", podsim.run("validate --rows --json", table).stdout)
+    trace.unlink()  # so that explaining its run fails, and says why
+    data = report(podsim, "--explain --validation rows.json --db", podsim.folder / "podsim.db")
+    html = (podsim.folder / "page.html").read_text()
+    assert re.findall(f".{{0,60}}(?:Secret|jane|{podsim.folder.name}).{{0,60}}", html) == []
+    runs = data["catalog"]["runs"]
+    assert [run["scenario"]["system"] for run in runs[:3]] == ["pod.yaml:4", "pod.yaml:4", "pod.yaml#2:4"]
+    assert runs[4]["result"]["warnings"][0].startswith("log.csv: ") and "GB/s" in runs[0]["result"]["answer"]
+    assert "Secret" in podsim.query("SELECT scenario FROM runs")[0][0]
 
 
 def test_it_says_that_it_waits_for_a_locked_database(podsim):

@@ -253,5 +253,35 @@ def test_a_bad_sweep_is_refused(podsim, content, flags, message):
 
 def test_a_sweep_of_fleets_shows_utilisation_and_waits(podsim):
     path = podsim.write("fleets.yaml", "command: fleet\nsystem: tpu-v4:256\nocs: [on, off]\n")
-    header = podsim.run("sweep", path).stdout.splitlines()[0]
+    header = podsim.run("sweep", path).stdout.split("\n\n")[1].splitlines()[0]
     assert "utilisation" in header and "wait" in header
+
+
+def answer_of(podsim, sweep):
+    return " ".join(podsim.run("sweep", podsim.write("s.yaml", sweep)).stdout.split("\n\n")[0].split())
+
+
+def test_a_sweep_opens_with_its_range_and_holds_only_like_against_like(podsim):
+    # Rings of 4 and 8 do other work, as do two sizes: that leaves four cases of two bandwidths.
+    least_ms, most_ms = 1e3 * ring_all_reduce_s(4, 4e8, 100e9), 1e3 * ring_all_reduce_s(8, 8e8, 50e9)
+    said = re.fullmatch(
+        r"The sweep varies system, link.bandwidth and size over 8 points. The time runs from (\S+) ms \(system torus:4, "
+        r"link.bandwidth 100GB/s, size 400000000\) to (\S+) ms \(system torus:8, link.bandwidth 50GB/s, size 800000000\). "
+        r"Of points that do the same work, the fastest in all 4 cases is link.bandwidth 100GB/s.*", answer_of(podsim, GRID))
+    assert [float(said[1]), float(said[2])] == approx([least_ms, most_ms], rel=3e-3)
+    assert "fastest" not in answer_of(podsim, RING + "system: torus:4\nsize: [4e8, 8e8]\n")
+
+
+def test_a_point_that_does_not_fit_wins_no_sweep(podsim):
+    sweep = ("command: train\nmodel: llama3-8b\nbatch: 8\nseq-len: 1024\ndp: 8\nsystem: [h100:8, b200:8]\n"
+             "shard-optimizer: [false, true]\n")
+    answer = answer_of(podsim, sweep)
+    points = podsim.json("sweep s.yaml")
+    sound = [point for point in points if point["fits"]]
+    assert 0 < len(sound) < 4 and f"does not fit in memory at {4 - len(sound)} of them" in answer
+    best = max(sound, key=lambda point: point["tokens_per_s"])
+    name = ", ".join(f"{axis} {value}" for axis, value in best["point"].items())
+    assert f"from {min(point['tokens_per_s'] for point in sound):,.0f} tokens" in answer
+    assert f"The fastest is {name}, at {best['tokens_per_s']:,.0f} tokens a second" in answer
+    assert answer_of(podsim, sweep) == answer  # from the database
+    assert answer_of(podsim, sweep.replace("8b", "405b")).endswith("at 4 of them: none is sound.")

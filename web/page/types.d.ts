@@ -217,8 +217,10 @@ interface Explanation {
 }
 
 interface RunSummary extends Run {
-    /** On the first run of a study, the expected error of them all. */
+    /** On the last run of a study, the expected error of them all. */
     study_error?: string;
+    /** On the last run of a sweep, what they all come to. */
+    sweep_answer?: string;
     /** Without those that only pictures need. */
     notes: Notes;
 }

@@ -8,8 +8,8 @@
 #include "run/wording/answer.h"
 #include "run/wording/trust.h"
 #include "web/report/pictures/pictures.h"
+#include "web/report/study_words.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define RUN_COLUMNS                                                                                \
@@ -163,48 +163,12 @@ static json_t *catalog_entry(struct store *store, int64_t run_id, struct error *
     return entry;
 }
 
-/* For the first run of a study: the expected error of all its runs. */
-static bool add_study_error(struct store *store, json_t *summary, struct error *err) {
-    int64_t run_id = member_whole(summary, "id");
-    if (member_whole(summary, "study") != run_id)
-        return true;
-    char *sql = sqlite3_mprintf(
-        "SELECT result, json_object('chip_is_unmeasured', notes -> 'chip_is_unmeasured') AS notes"
-        " FROM runs WHERE id >= ?1 AND study = ?1 AND json_valid(notes) AND json_valid(result)"
-        " AND json_type(result, '$.expected_error') IS NOT NULL LIMIT %d",
-        MAX_LISTED_RUNS);
-    json_t *rows = store_query(store, sql, run_id, err);
-    sqlite3_free(sql);
-    if (!rows)
-        return false;
-    size_t count = json_array_size(rows);
-    struct result *results = allocate(count + 1, sizeof *results);
-    const struct result **each = allocate(count + 1, sizeof *each);
-    for (size_t i = 0; i < count; i++) {
-        json_t *row = json_array_get(rows, i);
-        parse_column(row, "result");
-        parse_column(row, "notes");
-        results[i].values = json_object_get(row, "result");
-        results[i].notes = json_object_get(row, "notes");
-        each[i] = &results[i];
-    }
-    struct text words = {0};
-    if (count > 0)
-        word_expected_error(each, count, &words);
-    json_object_set_new(summary, "study_error", text_to_json(text_string(&words)));
-    text_free(&words);
-    free((void *)each);
-    free(results);
-    json_decref(rows);
-    return true;
-}
-
 static json_t *summary_of(struct store *store, int64_t run_id, struct result *result,
                           struct error *err) {
     static const char *const worded[] = {"assumptions", "assumed_legend", "expected_error",
                                          "healthy",     "study",          "candidates"};
     json_t *summary = catalog_entry(store, run_id, err);
-    if (!summary || !add_study_error(store, summary, err)) {
+    if (!summary || !add_study_words(store, summary, err)) {
         json_decref(summary);
         return NULL;
     }

@@ -146,6 +146,10 @@ static bool add_details(struct session *session, const struct scenario *scenario
                         json_object_get(report, "details"), &bytes, err))
             return false;
     }
+    /* It would tell of runs that were not asked for. */
+    const json_t *details = json_object_get(report, "details");
+    for (size_t i = 0; i < json_array_size(details) && scenario_has(scenario, "run"); i++)
+        json_object_del(json_array_get(details, i), "sweep_answer");
     if (drawn < count)
         warnings_add(session->warnings,
                      "to keep the report small, only the latest %zu of %zu runs have their own "
@@ -180,9 +184,10 @@ static bool add_runs(struct session *session, const struct scenario *scenario, j
     return ok;
 }
 
-static bool save_report(const struct session *session, const char *path, const json_t *report,
+static bool save_report(const struct session *session, const char *path, json_t *report,
                         struct error *err) {
     struct text html = {0};
+    report_drop_folders(report);
     page_write(report, &html);
     bool ok = output_save(path, html.data, html.length, err);
     if (ok && !same_text(path, "/dev/stdout")) {

@@ -23,6 +23,9 @@ json_t *catalog_empty(const char *db_path);
 json_t *run_summary_load(struct store *store, int64_t run_id, struct error *err);
 json_t *run_detail_load(struct store *store, int64_t run_id, struct error *err);
 
+/* Leave only the names of files, wherever a string of the report has a path. */
+void report_drop_folders(json_t *report);
+
 /* Add the page to `html`. Without a report, the page asks the server's API for its data. */
 void page_write(const json_t *report, struct text *html);
 

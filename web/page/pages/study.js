@@ -72,11 +72,11 @@ function chartsOf(catalog, runs, candidates) {
 export async function studyPage(catalog, runs) {
     const [first] = runs;
     const search = searchOf(runs);
-    const lead = runs.every((run) => run.study === first.id)
-        ? await loadSummary(first.id)
+    const last = runs.every((run) => run.study === first.study)
+        ? await loadSummary(runs[runs.length - 1].id)
         : undefined;
-    const notes = search ? lead?.notes : undefined;
-    const answers = studyAnswers(runs, Boolean(search));
+    const notes = search ? (await loadSummary(first.id)).notes : undefined;
+    const answers = studyAnswers(runs, Boolean(search), last?.sweep_answer);
     const assumed = await assumptionCards(runs);
     const form = isLive && notes?.study && (await askAgainCard(first, notes.study));
     const charts = chartsOf(catalog, runs, notes?.candidates);
@@ -88,11 +88,12 @@ export async function studyPage(catalog, runs) {
         heading(
             studyTitle(runs),
             counted(runs.length, "run"),
+            first.id !== first.study && last && catalog.omitted_runs > 0 && " (the latest)",
             varying.size > 0 && `, differing in ${[...varying].join(", ")}`,
         ),
         ...answers,
         ...studyWarnings(runs),
-        ...trust(catalog, runs, lead?.study_error),
+        ...trust(catalog, runs, last?.study_error),
         search === "plan" && headlines(catalog, first),
         search === "plan" && cards(pickCard(first), limitsCard(notes?.study)),
         cards(

@@ -34,13 +34,14 @@ const LIMITS = ["deadline", "budget", "max-power", "max-chips", "ttft", "tpot"];
 
 /**
  * @param {HTMLElement[]} lines
- * @param {string} what they are, in the plural
+ * @param {string} title of the rest
+ * @param {number} [shown]
  */
-function firstFew(lines, what) {
-    const rest = lines.slice(LINES_AT_FIRST);
-    const summary = element("summary", {}, `More ${what} (${formatNumber(rest.length)})`);
+function firstFew(lines, title, shown = LINES_AT_FIRST) {
+    const rest = lines.slice(shown);
+    const summary = element("summary", {}, `${title} (${formatNumber(rest.length)})`);
     return [
-        ...lines.slice(0, LINES_AT_FIRST),
+        ...lines.slice(0, shown),
         rest.length > 0 && element("details", {}, summary, ...rest),
     ];
 }
@@ -49,9 +50,9 @@ function firstFew(lines, what) {
  * The answers of runs that have none in common, bad news first.
  * @param {Run[]} runs
  */
-function answerList(runs) {
+function answerLines(runs) {
     const unsaid = varyingOptions(runs).filter((option) => !IN_ANSWERS.includes(option));
-    const lines = runs
+    return runs
         .filter(ownAnswerOf)
         .sort((a, b) => Number(!a.shortfall) - Number(!b.shortfall))
         .map((run) => {
@@ -64,20 +65,24 @@ function answerList(runs) {
                 `${options && `, with ${options}`}: ${ownAnswerOf(run)}`,
             );
         });
-    return firstFew(lines, "answers");
 }
 
 /**
  * A search has its answer on its first run, and a `compare` one for each message size.
  * @param {Run[]} runs
  * @param {boolean} areOneSearch
+ * @param {string} [ofSweep]
  */
-export function studyAnswers(runs, areOneSearch) {
+export function studyAnswers(runs, areOneSearch, ofSweep) {
+    if (ofSweep) {
+        const isBadNews = runs.every((run) => run.shortfall);
+        return [answer(ofSweep, isBadNews), ...firstFew(answerLines(runs), "Each run's answer", 0)];
+    }
     const answers = runs
         .filter((run) => areOneSearch && leadsSearch(run))
         .filter((run) => run.result.answer && run.result.answer !== ownAnswerOf(run))
         .map(({ result }) => answer(result.answer));
-    return answers.length > 0 ? answers : answerList(runs);
+    return answers.length > 0 ? answers : firstFew(answerLines(runs), "More answers");
 }
 
 /**
@@ -111,7 +116,7 @@ export function studyWarnings(runs) {
     const isSaid = (/** @type {string} */ text) => said.some((each) => text.endsWith(each.text));
     const ofStudy = [...new Set(runs.flatMap((run) => run.study_warnings))];
     const ofAll = new Set([...ofStudy.filter((text) => !isSaid(text)), ...shared]);
-    return [...[...ofAll].map((text) => warning(text)), ...firstFew(own, "warnings")];
+    return [...[...ofAll].map((text) => warning(text)), ...firstFew(own, "More warnings")];
 }
 
 /** @param {Scenario} [asked] which runs of release 1.0 lack */
