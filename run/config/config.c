@@ -10,13 +10,38 @@
 
 #define NOT_MODELLED "which podsim does not model"
 
+enum {
+    SURE_SIGNS = 4 /* of one stack, beside which another framework's names do not count */
+};
+
 static const struct dialect *const dialects[] = {&maxtext_dialect,  &torchtitan_dialect,
                                                  &megatron_dialect, &vllm_dialect,
                                                  &sglang_dialect,   &trtllm_dialect};
 
+/* Other frameworks share a few names with these stacks, and would be read with wrong defaults. */
+static const char *const strangers[][2] = {
+    {"GPT-NeoX", "pipe_parallel_size"},
+    {"Axolotl", "base_model sequence_len"},
+    {"Hugging Face's Trainer", "per_device_train_batch_size model_name_or_path"},
+    {"torchtune", "_component_"},
+    {"Composer", "device_train_microbatch_size global_train_batch_size"},
+    {"DeepSpeed", "zero_optimization.stage train_micro_batch_size_per_gpu"}};
+
+static void refuse_strangers(struct translation *job) {
+    for (size_t i = 0; i < COUNT_OF(strangers); i++)
+        if (job_lookup(job, strangers[i][1]))
+            job_fail(job, job_lookup(job, strangers[i][1]),
+                     "this is of %s, whose files podsim does not read; give the job in flags, with "
+                     "--stack pytorch, and --fsdp for FSDP or ZeRO stage 3",
+                     strangers[i][0]);
+}
+
 static bool is_telling(const char *key) {
     for (size_t i = 0; i < COUNT_OF(dialects); i++)
         if (has_word(dialects[i]->signs, key_leaf(key)))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(strangers); i++)
+        if (has_word(strangers[i][1], key))
             return true;
     return same_text(key, "launcher");
 }
@@ -28,15 +53,20 @@ static const struct dialect *dialect_of_stack(const char *stack) {
     return NULL;
 }
 
+static size_t count_signs(const struct translation *job, const struct dialect *dialect) {
+    size_t signs = 0;
+    for (size_t i = 0; i < job->settings.count; i++)
+        signs += has_word(dialect->signs, key_leaf(job->settings.at[i].key));
+    return signs;
+}
+
 static const struct dialect *find_dialect(struct translation *job) {
     const struct job_setting *launcher = job_lookup(job, "launcher");
     const struct dialect *best = launcher ? dialect_of_stack(launcher->text) : NULL;
     if (best)
         return best;
     for (size_t i = 0, most = 0; i < COUNT_OF(dialects); i++) {
-        size_t signs = 0;
-        for (size_t j = 0; j < job->settings.count; j++)
-            signs += has_word(dialects[i]->signs, key_leaf(job->settings.at[j].key));
+        size_t signs = count_signs(job, dialects[i]);
         if (signs > most) {
             most = signs;
             best = dialects[i];
@@ -55,6 +85,14 @@ static bool may_matter(const struct job_setting *setting) {
            ends_with(leaf, "offloading") || ends_with(leaf, "offload_gb");
 }
 
+static bool is_among(struct arena *arena, const char *text, const char *values) {
+    size_t count;
+    const char **value = arena_split(arena, values, "|", &count);
+    while (*value && !same_text(*value, text))
+        value++;
+    return *value;
+}
+
 static void warn_of_unmodelled(struct translation *job, const struct dialect *dialect) {
     size_t count;
     const char **rules = arena_split(job->arena, dialect->unmodelled, " ", &count);
@@ -63,17 +101,17 @@ static void warn_of_unmodelled(struct translation *job, const struct dialect *di
         if (setting->is_used)
             continue;
         bool matters = may_matter(setting);
-        const char *harmless = NULL, *leaf = key_leaf(setting->key);
+        const char *harmless = "", *leaf = key_leaf(setting->key);
         for (const char **rule = rules; *rule && !matters; rule++) {
             int length = (int)strcspn(*rule, "=");
             struct short_text key = short_printf("%.*s", length, *rule);
             matters = same_text(key.text, leaf) || same_text(key.text, setting->key) ||
                       (job->is_flat && starts_with(setting->key, key.text) &&
                        setting->key[length] == '.');
-            harmless = matters && (*rule)[length] ? *rule + length + 1 : NULL;
+            harmless = matters && (*rule)[length] ? *rule + length + 1 : "";
         }
         const struct job_setting *in_force = matters ? job_lookup(job, setting->key) : NULL;
-        if (in_force && setting_is_on(in_force) && !same_text(in_force->text, harmless))
+        if (in_force && setting_is_on(in_force) && !is_among(job->arena, in_force->text, harmless))
             job_warn(job, setting->key, NOT_MODELLED);
     }
 }
@@ -93,6 +131,9 @@ static void read_prefill_pool(struct translation *job, const struct dialect *dia
 static void translate(struct translation *job) {
     const struct dialect *dialect = find_dialect(job);
     const char *command = scenario_command(job->given)->name;
+    size_t signs = dialect ? count_signs(job, dialect) : 0;
+    if (!job_lookup(job, "launcher") && signs < SURE_SIGNS)
+        refuse_strangers(job);
     if (!dialect) {
         job_fail(job, NULL,
                  "it has no setting of MaxText, Megatron, NeMo, torchtitan, vLLM, SGLang or "

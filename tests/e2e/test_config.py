@@ -42,6 +42,8 @@ def test_flags_override_and_the_free_axis_makes_up(podsim):
     ("model: Qwen/Qwen3-30B-A3B-Instruct-2507\ntensor-parallel-size: 4\nenable-expert-parallel: true", 4, 4, 2),
     ("vllm serve Qwen/Qwen3-30B-A3B --tensor-parallel 4 --enable-expert", 4, 4, 2),
     ("docker run --rm vllm/vllm-openai:v0.11.0 Qwen/Qwen3-30B-A3B -tp 2 -dp 4 -ep", 2, 8, 1),
+    ("pip install vllm\nvllm serve Qwen/Qwen3-30B-A3B", 1, 1, 8),
+    ("trtllm-serve serve Qwen/Qwen3-30B-A3B --tp_size 4", 4, 1, 2),
     ("sbatch <<END\nsrun --mem=0G python -m sglang.launch_server --model Qwen/Qwen3-30B-A3B --tp 4\nEND", 4, 1, 2),
     ("services:\n  a:\n    image: vllm/vllm-openai\n    command: --model Qwen/Qwen3-30B-A3B -tp 4", 4, 1, 2),
     ("spec:\n  containers:\n  - {image: busybox}\n  - image: x\n    command: [sh, -c]\n    args:\n"
@@ -133,6 +135,15 @@ def test_the_tokenizer_tells_twins_apart(podsim, tokenizer, model, warns):
     assert (run["model"], any("vocabulary" in warning for warning in run["warnings"])) == (model, warns)
 
 
+def test_maxtext_within_a_command_of_xpk(podsim):
+    script = podsim.write("s.sh", '''ARGS="\\
+model_name=gpt2 \\
+per_device_batch_size=2 max_target_length=128"
+xpk workload create --cluster=$C --command="set -e && python3 -m MaxText.train base.yml ${ARGS}"''')
+    run = podsim.one("train --system v5e-4 --no-db --config", script)
+    assert (run["model"], run["batch"], run["seq_len"]) == ("gpt2", 8, 128)
+
+
 def test_maxtext_sizes_with_latent_attention_and_shared_experts(podsim):
     sizes = podsim.write("a.yml", """{base_emb_dim: 512, base_num_query_heads: 8, base_num_kv_heads: 8,
       base_mlp_dim: 1024, base_moe_mlp_dim: 128, base_num_decoder_layers: 4, first_num_dense_layers: 1,
@@ -196,6 +207,9 @@ model:
     ("a.yml", "base_emb_dim: 512\ndecoder_block: gemma2", "a.yml:2: decoder_block: such layers"),
     ("a.sh", SMALL + "--hybrid-layer-pattern M*M*", "such layers"),
     ("a.sh", SMALL + "--num-experts 4 --moe-layer-freq '[0]+[1]*3'", "each of the 12 layers"),
+    ("a.sh", "train.py --model_name gpt2 --per_device_train_batch_size 2", "Hugging Face's Trainer"),
+    ("a.yml", "base_model: gpt2\nmicro_batch_size: 2", "a.yml:1: base_model: this is of Axolotl"),
+    ("a.json", '{"train_batch_size": 8, "zero_optimization": {"stage": 3}}', "--fsdp for FSDP or ZeRO stage 3"),
     ("a.yml", "colour: red", "no setting of"),
 ])
 def test_refusals(podsim, tmp_path, name, text, words):

@@ -35,7 +35,7 @@ struct dialect {
     enum command_id command;
     const char *signs; /* keys that tell of it */
     /* Keys that change speed or memory in ways that podsim does not model, unless they are off.
-     * "key=value" is harmless at that value too. */
+     * "key=a|b" is harmless at those values too. */
     const char *unmodelled;
     const char *prefill_role, *decode_role; /* the flags of servers in split pools */
     void (*read)(struct translation *job);

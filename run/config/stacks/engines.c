@@ -9,6 +9,7 @@
 
 #define VLLM_ROLE(role)                                                                            \
     "--kv-transfer-config '{\"kv_connector\":\"NixlConnector\",\"kv_role\":\"" role "\"}'"
+#define SIXTEEN_BITS "dtype=auto|half|float16|bfloat16"
 #define TP_KEYS "tensor_parallel_size tp_size tp"
 #define PP_KEYS "pipeline_parallel_size pp_size pp"
 #define DP_KEYS "data_parallel_size dp_size dp"
@@ -244,7 +245,7 @@ const struct dialect vllm_dialect = {
         "max_num_batched_tokens gpu_memory_utilization enable_expert_parallel",
     .unmodelled = "enforce_eager enable_lora kv_connector enable_dbo enable_eplb dcp "
                   "num_gpu_blocks_override kv_cache_memory_bytes enable_prefix_caching "
-                  "scheduling_policy=fcfs hf_overrides",
+                  "scheduling_policy=fcfs hf_overrides " SIXTEEN_BITS,
     .prefill_role = VLLM_ROLE("kv_producer"),
     .decode_role = VLLM_ROLE("kv_consumer"),
     .read = read_vllm,
@@ -258,7 +259,7 @@ const struct dialect sglang_dialect = {
     .unmodelled =
         "disable_cuda_graph disable_overlap_schedule disaggregation_mode enable_lora lora_paths "
         "enable_two_batch_overlap enable_eplb ep_num_redundant_experts max_total_tokens "
-        "enable_hierarchical_cache torchao_config moe_dense_tp_size json_model_override_args",
+        "enable_hierarchical_cache torchao_config moe_dense_tp_size json_model_override_args " SIXTEEN_BITS,
     .prefill_role = "--disaggregation-mode prefill",
     .decode_role = "--disaggregation-mode decode",
     .read = read_sglang,

@@ -321,8 +321,10 @@ static void write_megatron(struct stack_flags *flags, const char *stack) {
         add_setting(flags, ddp, "data_parallel_sharding_strategy", "optim_grads_params");
         add_count(flags, ddp, "num_distributed_optimizer_instances", flags_degree(flags, "dp"), 1);
     }
-    add_setting(flags, is_nemo ? "optimizer" : NULL, "use_distributed_optimizer",
-                flags_degree(flags, "shard_optimizer") ? "true" : "false");
+    bool shards = flags_degree(flags, "shard_optimizer");
+    if (shards || flags_degree(flags, "fsdp") == 1) /* Megatron-FSDP does not run without it */
+        add_setting(flags, is_nemo ? "optimizer" : NULL, "use_distributed_optimizer",
+                    shards ? "true" : "false");
     add_count(flags, train, "micro_batch_size", flags_degree(flags, "micro_batch"), 0);
     add_count(flags, train, "global_batch_size", (uint64_t)result_number(flags->result, "batch"),
               0);
@@ -355,6 +357,6 @@ const struct dialect megatron_dialect = {
                   "decoder_last_pipeline_num_layers distribute_saved_activations "
                   "use_precision_aware_optimizer cp_comm_type=p2p optimizer=adam "
                   "num_distributed_optimizer_instances=1 moe_layer_recompute fp8_param_gather "
-                  "use_tp_pp_dp_mapping moe_token_dispatcher_type=alltoall",
+                  "use_tp_pp_dp_mapping moe_token_dispatcher_type=alltoall|flex",
     .read = read_megatron,
     .write = write_megatron};

@@ -42,9 +42,11 @@ static enum reach negated(enum reach reach) {
     return (enum reach)(REACH_ALWAYS - reach);
 }
 
-/* A variable or an argument that the script does not set, as ${NAME:-default} takes it too. */
+/* A variable or an argument that the script does not set, as ${NAME:-default} takes it too.
+ * Slurm sets its own. */
 static bool is_unset(const struct shell_word *word) {
-    return *word->text == '$' && !word->from_branch && !strpbrk(word->text + 1, "$(/ :");
+    return *word->text == '$' && !word->from_branch && !strpbrk(word->text + 1, "$(/ :") &&
+           !strstr(word->text, "SLURM");
 }
 
 /* "A = B", "-n A" or "A" within `brackets`; without any, the command `true` or `false`. */

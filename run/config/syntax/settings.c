@@ -91,6 +91,8 @@ static size_t add_word(struct job_settings *settings, const char *file,
                (is_image || same_text(text, "serve") || ends_with(text, "trtllm-serve"))) {
         if (engine_named(text))
             LIST_ADD(*settings, ((struct job_setting){"launcher", engine_named(text), text, file}));
+        if (same_text(next->text, "serve")) /* trtllm-serve serve MODEL */
+            return 1;
         setting.name = "model";
         setting.text = next->text;
         takes_next = true;
@@ -137,6 +139,12 @@ static bool has_prefill_role(const struct job_settings *settings, size_t first) 
     return false;
 }
 
+static bool has_model(const struct job_settings *settings, size_t first) {
+    while (first < settings->count && !same_text(settings->at[first].key, "model"))
+        first++;
+    return first < settings->count;
+}
+
 static bool stands_for_arguments(const char *word) {
     static const char *const marks[] = {"ARGS", "args", "OPT", "opt", "FLAGS", "flags", "--"};
     for (size_t i = 0; *word == '$' && i < COUNT_OF(marks); i++)
@@ -150,6 +158,7 @@ static void add_launch(struct job_settings *settings, const char *file,
                        const struct shell_words *words) {
     size_t before = settings->count, best = 0, best_end = 0, most = 0, rivals = 0;
     size_t prefill = 0, prefill_end = 0, prefill_servers = 0;
+    bool best_has_model = false; /* which `pip install vllm` lacks */
     for (size_t first = 0, end; first < words->count; first = end) {
         uint32_t command = words->at[first].command;
         for (end = first + 1; command && end < words->count &&
@@ -157,6 +166,7 @@ static void add_launch(struct job_settings *settings, const char *file,
             end++;
         size_t telling = command ? add_command(settings, file, words, first, end) : 0;
         bool takes_prompts = has_prefill_role(settings, before);
+        bool names_model = has_model(settings, before);
         settings->count = before;
         if (takes_prompts) {
             prefill = first;
@@ -165,8 +175,9 @@ static void add_launch(struct job_settings *settings, const char *file,
             continue;
         }
         rivals += telling > 1;
-        if (telling > most) {
+        if (telling > most || (telling == most && telling > 0 && names_model && !best_has_model)) {
             most = telling;
+            best_has_model = names_model;
             best = first;
             best_end = end;
         }

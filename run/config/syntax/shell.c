@@ -8,6 +8,7 @@
 
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 #define BEFORE_COMMAND "export local readonly declare env then do { $"
+#define COMMAND_FLAG "--command=" /* of xpk and gcloud */
 #define KEYWORDS "if elif else fi case esac for done [ [[ }"
 
 enum {
@@ -319,8 +320,9 @@ static void add_arguments(struct shell *shell, const struct shell_words *found) 
         struct shell_word word = found->at[i];
         word.command = shell->command;
         word.copies = shell->turns ? shell->turns : 1;
-        if (shell->nesting < MAX_NESTING && is_quoted_command(word.text)) {
-            scan_within(shell, word.text);
+        const char *script = word.text + (starts_with(word.text, COMMAND_FLAG) ? strlen(COMMAND_FLAG) : 0);
+        if (shell->nesting < MAX_NESTING && is_quoted_command(script)) {
+            scan_within(shell, script);
             shell->line = word.line;
         } else {
             LIST_ADD(*shell->words, word);
