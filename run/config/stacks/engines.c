@@ -259,7 +259,8 @@ const struct dialect sglang_dialect = {
     .unmodelled =
         "disable_cuda_graph disable_overlap_schedule disaggregation_mode enable_lora lora_paths "
         "enable_two_batch_overlap enable_eplb ep_num_redundant_experts max_total_tokens "
-        "enable_hierarchical_cache torchao_config moe_dense_tp_size json_model_override_args " SIXTEEN_BITS,
+        "enable_hierarchical_cache torchao_config moe_dense_tp_size "
+        "json_model_override_args " SIXTEEN_BITS,
     .prefill_role = "--disaggregation-mode prefill",
     .decode_role = "--disaggregation-mode decode",
     .read = read_sglang,

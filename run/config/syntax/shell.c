@@ -320,7 +320,8 @@ static void add_arguments(struct shell *shell, const struct shell_words *found) 
         struct shell_word word = found->at[i];
         word.command = shell->command;
         word.copies = shell->turns ? shell->turns : 1;
-        const char *script = word.text + (starts_with(word.text, COMMAND_FLAG) ? strlen(COMMAND_FLAG) : 0);
+        const char *script =
+            word.text + (starts_with(word.text, COMMAND_FLAG) ? strlen(COMMAND_FLAG) : 0);
         if (shell->nesting < MAX_NESTING && is_quoted_command(script)) {
             scan_within(shell, script);
             shell->line = word.line;
