@@ -42,9 +42,9 @@ class Browser:
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
         self.driver = webdriver.Chrome(service=Service(program("chromedriver")), options=options)
 
-    def resize(self, width, height=900):
+    def resize(self, width, height=900, density=1):
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
+            "width": width, "height": height, "deviceScaleFactor": density, "mobile": False})
 
     def open(self, url, width=1280):
         self.driver.get("about:blank")

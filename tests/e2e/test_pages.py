@@ -366,6 +366,9 @@ def test_predicted_against_measured(podsim, browser):
     assert browser.texts(".answer") == [rows[0]["answer"]]
     worst = max(row["held_out_error"] for row in rows)
     assert float(browser.texts("td")[0].rstrip("%")) == pytest.approx(100 * worst, abs=0.06)
+    podsim.write("rows.json", printed + podsim.run("validate measured.csv --rows --json").stdout)
+    browser.open(report(podsim, "--validation rows.json"))
+    assert [text.split(". Over")[0] for text in browser.texts(".answer")] == ["Matmul", "Collective"]
 
 
 def test_the_torus_turns_zooms_and_changes_its_colours(podsim, browser):
@@ -434,6 +437,42 @@ def test_the_torus_works_by_touch(podsim, browser):
     assert browser.script("return scrollY") == scrolled
 
 
+def test_a_twisted_cable_is_named_and_drawn_at_both_its_chips(podsim, browser):
+    # Round x, a cable of this slice leads 4 along z too: from (3, 0, 0) to (0, 0, 4).
+    canvas, left, top = torus_of(podsim, browser, "collective all-reduce --system tpu-v5p:4x4x8:twisted --size 1GiB"
+                                 " --fault chip3-chip64=1%")
+    pixels = sorted(hottest_pixels(browser, canvas))
+    for x, y in (pixels[3], pixels[-4]):
+        browser.mouse("mouseMoved", left + x, top + y)
+        assert browser.find("#tooltip").text.startswith("chip3-chip64\n")
+    assert pixels[-4][1] - pixels[3][1] > canvas.rect["height"] / 5  # the far stub is half way up
+
+
+def test_a_plane_is_seen_face_on_and_stays_sharp_on_a_denser_screen(podsim, browser):
+    canvas, _, _ = torus_of(podsim, browser, "collective all-reduce --system torus:4x1x4 --size 1GiB --algorithm torus")
+    across = middle_of(hottest_pixels(browser, canvas))[0]
+    assert across == pytest.approx(canvas.rect["width"] / 2, abs=3)  # no side fades
+    browser.resize(1280, 899, density=2)  # emulation tells of a density only along with a size
+    browser.wait(lambda: browser.script("""return [...document.querySelectorAll('canvas')]
+        .every(({ width, clientWidth }) => Math.abs(width - 2 * clientWidth) <= 2)"""))
+
+
+def test_on_paper_words_are_dark_keys_keep_their_colours_and_tables_fit(podsim, browser):
+    podsim.run(COMPARE)
+    browser.open(report(podsim), width=700)
+    browser.click("Dark")
+    browser.wait_until_drawn()
+    browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
+    try:
+        assert browser.script("""dispatchEvent(new Event('beforeprint'));
+            const style = getComputedStyle(document.querySelector('h1'));
+            return [style.color, style.printColorAdjust, document.documentElement.scrollWidth <= 700,
+                [...document.querySelectorAll('.scroll')].every((each) => each.scrollWidth <= each.clientWidth)]
+            """) == ["rgb(27, 32, 41)", "exact", True, True]
+    finally:
+        browser.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": ""})
+
+
 def test_the_torus_opens_on_the_slice_with_the_fault(podsim, browser):
     podsim.run("collective all-reduce --system tpu-v5e:4x4 --slices 3 --size 1MiB --fault chip33-chip34=50%")
     browser.open(report(podsim))
@@ -486,10 +525,11 @@ def test_a_point_or_a_bar_opens_its_run_and_an_unknown_address_says_so(podsim, b
 
 def test_option_columns_sort_by_value(podsim, browser):
     podsim.write("sweep.yaml", "command: collective\nop: all-reduce\nsystem: torus:4\nsize: [1MiB, 512KiB]\n"
-                 "set: {link.bandwidth: [1TB/s, 400Gb/s, 100GB/s]}\n")
+                 "set: {link.bandwidth: [1TB/s, 400Gb/s, 100GB/s]}\nfault: [[], [chip1=5%], [chip1=0.25], [chip1=0.5%]]\n")
     podsim.run("sweep sweep.yaml")
     browser.open(report(podsim))
-    for name, order in (("link.bandwidth", ["400Gb/s", "100GB/s", "1TB/s"]), ("Size", ["512KiB", "1MiB"])):
+    for name, order in (("link.bandwidth", ["400Gb/s", "100GB/s", "1TB/s"]), ("Size", ["512KiB", "1MiB"]),
+                        ("Fault", ["chip1=0.5%", "chip1=5%", "chip1=0.25", ""])):
         column = browser.texts("th").index(name) + 1
         browser.click(name)
         assert list(dict.fromkeys(browser.texts(f"td:nth-child({column})"))) == order

@@ -12,7 +12,7 @@ import { overviewPage } from "podsim/pages/overview.js";
 import { runPage } from "podsim/pages/run.js";
 import { studyPage } from "podsim/pages/study.js";
 import { validationPage } from "podsim/pages/validation.js";
-import { hideTooltip } from "podsim/pictures/canvas.js";
+import { followDensity, hideTooltip } from "podsim/pictures/canvas.js";
 
 const RUNS_BELOW_LATEST = 5;
 
@@ -104,4 +104,5 @@ async function show() {
 }
 
 addEventListener("hashchange", () => show().then(() => scrollTo(0, 0)));
+followDensity();
 followTheme(pagePart("#theme"), show);

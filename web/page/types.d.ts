@@ -107,7 +107,8 @@ interface Axis {
     /** Chips in one cell along this axis. */
     block: number;
     wraps: boolean;
-    twisted: boolean;
+    /** How many chips along x, y and z a cable that wraps round this axis also leads. */
+    twist: number[];
 }
 
 /** Cells are numbered with x fastest. Each has one value an axis: its cable to the next cell. */

@@ -7,9 +7,11 @@
 #include "run/result/result.h"
 #include "run/wording/answer.h"
 #include "run/wording/trust.h"
+#include "topology/faults/faults.h"
 #include "web/report/pictures/pictures.h"
 #include "web/report/study_words.h"
 
+#include <math.h>
 #include <string.h>
 
 #define RUN_COLUMNS                                                                                \
@@ -66,6 +68,20 @@ static bool add_value(json_t *values, const char *name, const json_t *given, enu
            json_object_set_new(values, name, number_to_json(value)) == 0;
 }
 
+/* Faults go by the speed that the worst leaves. Numbers of random cables sort well as text. */
+static void add_fault_speed(json_t *values, const json_t *faults) {
+    double least = INFINITY;
+    for (size_t i = 0; i < json_array_size(faults); i++) {
+        const char *text = json_string_value(json_array_get(faults, i));
+        struct fault fault;
+        if (text && fault_parse(text, &fault, &(struct error){0}) &&
+            fault.kind != FAULT_RANDOM_CABLES)
+            least = fmin(least, fault.speed);
+    }
+    if (isfinite(least))
+        json_object_set_new(values, "fault", json_real(least));
+}
+
 /* What tables sort by. A setting has the first unit that it can be read in. */
 static json_t *option_values(json_t *scenario) {
     static const enum unit units[] = {UNIT_BYTES,   UNIT_NUMBER, UNIT_BYTES_PER_S, UNIT_FLOPS_PER_S,
@@ -84,6 +100,7 @@ static json_t *option_values(json_t *scenario) {
             if (add_value(values, name, given, units[i]))
                 break;
     }
+    add_fault_speed(values, json_object_get(scenario, "fault"));
     return values;
 }
 

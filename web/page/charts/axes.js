@@ -37,6 +37,11 @@ function logTicks(low, high, binary) {
     return ticks.filter((_, index) => !(ticks[index + 1] <= low || ticks[index - 1] > high));
 }
 
+/** @param {number} value */
+function isPowerOfTen(value) {
+    return Math.abs(Math.log10(value) - Math.round(Math.log10(value))) < ROUNDING;
+}
+
 /**
  * @param {Unit} unit
  * @param {number} low
@@ -45,8 +50,7 @@ function logTicks(low, high, binary) {
 function logScale(unit, low, high) {
     // Hours, days and kWh are no powers of ten, so such an axis keeps to the unit of its middle.
     const [size, name] = unitFor(Math.sqrt(low * high), unit);
-    const powerOfTen = Math.abs(Math.log10(size) - Math.round(Math.log10(size))) < ROUNDING;
-    const oneUnit = unit !== "bytes" && !powerOfTen;
+    const oneUnit = unit !== "bytes" && !isPowerOfTen(size);
     const step = oneUnit ? size : 1;
     const binary = unit === "bytes" || unit === "count";
     const values = logTicks(low / step, high / step, binary).map((tick) => tick * step);
@@ -55,8 +59,12 @@ function logScale(unit, low, high) {
         min: values[0],
         max: values.at(-1),
         ticks: {
-            callback: (/** @type {number} */ value) =>
-                oneUnit ? formatIn(value, [size, name]) : format(value, unit),
+            callback(/** @type {number} */ value) {
+                if (oneUnit) return formatIn(value, [size, name]);
+                // 1,000 s, and not 16.67 min.
+                const isOdd = unit === "seconds" && !isPowerOfTen(unitFor(value, unit)[0]);
+                return isOdd ? formatIn(value, unitFor(1, unit)) : format(value, unit);
+            },
         },
         afterBuildTicks(/** @type {{ticks: object[]}} */ built) {
             built.ticks = values.map((value) => ({ value }));

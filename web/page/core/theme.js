@@ -45,6 +45,8 @@ export function followTheme(toggle, onChange) {
     toggle.addEventListener("click", () => apply(currentTheme() === "light"));
     systemIsDark.addEventListener("change", () => apply(systemIsDark.matches));
     apply(systemIsDark.matches);
+    addEventListener("beforeprint", () => document.documentElement.classList.add("paper"));
+    addEventListener("afterprint", () => document.documentElement.classList.remove("paper"));
 }
 
 /** @param {"text" | "muted" | "line" | "faint" | "alert"} name a colour of style.css */

@@ -113,6 +113,20 @@ function rowsTable(catalog, rows) {
 }
 
 /**
+ * The rows of several commands may have been joined. The first of each has its answer.
+ * @param {Measurement[]} rows
+ */
+function answersOf(rows) {
+    const starts = rows.flatMap((row, index) => (row.answer ? [index] : []));
+    if (starts.length < 2) return [answer(rows[0].answer ?? closeness(rows, heldOutErrorOf))];
+    return starts.map((start, index) => {
+        const own = rows.slice(start, starts[index + 1]);
+        const commands = new Set(own.map(({ group }) => group.split(",")[0]));
+        return answer(`${capitalised([...commands].join(", "))}. ${rows[start].answer}`);
+    });
+}
+
+/**
  * @param {Catalog} catalog
  * @param {Measurement[]} rows
  */
@@ -123,7 +137,7 @@ export function validationPage(catalog, rows) {
     return [
         question(catalog.questions.validate),
         heading("Predicted against measured", counted(rows.length, "measurement")),
-        answer(rows[0].answer ?? closeness(rows, heldOutErrorOf)),
+        ...answersOf(rows),
         ...[...warnings].map((text) => warning(text)),
         isHeldOut(rows) && element("p", { class: "note trust" }, HELD_OUT),
         cards(

@@ -13,10 +13,16 @@ const RADIUS_SHARE = 0.48; // of the picture's shorter side, before zooming
 const ZOOM_RANGE = [0.8, 20];
 
 export class Camera {
-    /** @param {boolean} flat whether to look straight down on the x-y plane */
-    constructor(flat) {
-        this.yaw = flat ? 0 : FIRST_YAW_RADIANS;
-        this.pitch = flat ? Math.PI / 2 : FIRST_PITCH_RADIANS;
+    /**
+     * A plane is seen face on, since its fading with depth would pass for a lighter load.
+     * @param {number[]} shape
+     */
+    constructor([across, deep, high]) {
+        const isFlat = Math.min(across, deep, high) === 1;
+        this.yaw = isFlat ? 0 : FIRST_YAW_RADIANS;
+        this.pitch = isFlat ? 0 : FIRST_PITCH_RADIANS;
+        if (high === 1) this.pitch = Math.PI / 2;
+        else if (across === 1) this.yaw = -Math.PI / 2;
         this.zoom = 1;
         this.pan = [0, 0];
     }

@@ -4,6 +4,7 @@ import { element, pagePart } from "podsim/core/dom.js";
 
 const TOOLTIP_GAP_PX = 14;
 const FONT_PX = 12;
+const DENSITY_CHANGED = "densitychanged";
 
 /** @typedef {(context: CanvasRenderingContext2D, width: number, height: number) => void} Painter */
 
@@ -23,8 +24,8 @@ export function picture(description, paint, heightFor) {
         if (width === 0 || !context) return;
         const height = Math.ceil(heightFor(width));
         canvas.style.height = `${height}px`;
-        canvas.width = width * devicePixelRatio;
-        canvas.height = height * devicePixelRatio;
+        canvas.width = Math.round(width * devicePixelRatio);
+        canvas.height = Math.round(height * devicePixelRatio);
         context.scale(devicePixelRatio, devicePixelRatio);
         context.font = `${FONT_PX}px ${getComputedStyle(canvas).fontFamily}`;
         context.textBaseline = "middle";
@@ -38,8 +39,22 @@ export function picture(description, paint, heightFor) {
     }
 
     new ResizeObserver(redraw).observe(canvas);
+    canvas.addEventListener(DENSITY_CHANGED, redraw);
     redraw(); // in the first frame, which the observer would miss
     return { canvas, redraw };
+}
+
+/** A window keeps its size when it moves to a screen of another density. */
+export function followDensity() {
+    function onChange() {
+        for (const canvas of document.querySelectorAll("canvas"))
+            canvas.dispatchEvent(new Event(DENSITY_CHANGED));
+        for (const chart of Object.values(Chart.instances)) chart.resize();
+        followDensity();
+    }
+    matchMedia(`(resolution: ${devicePixelRatio}dppx)`).addEventListener("change", onChange, {
+        once: true,
+    });
 }
 
 export function hideTooltip() {

@@ -62,15 +62,31 @@ export class Lattice {
     }
 
     /**
+     * The next cell along an axis, or the one before, round the ends and any twist.
+     * @param {number[]} at
+     * @param {number} axis
+     * @param {1 | -1} step
+     */
+    neighbour(at, axis, step) {
+        const { axes } = this.torus;
+        const wrapsRound = at[axis] === (step > 0 ? this.shape[axis] - 1 : 0);
+        return at.map((cell, each) => {
+            const twist = wrapsRound ? Math.round(axes[axis].twist[each] / axes[each].block) : 0;
+            return (
+                (cell + this.shape[each] + step * (each === axis ? 1 : twist)) % this.shape[each]
+            );
+        });
+    }
+
+    /**
      * Where the torus keeps the cable that leaves a cell along an axis and the one that enters it,
-     * if there are such. Under a twist, the one that enters by wrapping is another cell's.
+     * if there are such.
      * @param {number[]} at
      * @param {number} axis
      */
     cablesAt(at, axis) {
-        const { wraps, twisted } = this.torus.axes[axis];
-        const before = movedTo(at, axis, (at[axis] + this.shape[axis] - 1) % this.shape[axis]);
-        return (at[axis] > 0 || (wraps && !twisted) ? [at, before] : [at])
+        const isEntered = at[axis] > 0 || this.torus.axes[axis].wraps;
+        return (isEntered ? [at, this.neighbour(at, axis, -1)] : [at])
             .map((cell) => this.indexOf(cell, axis))
             .filter((index) => this.torus.utilization[index] !== null);
     }
@@ -102,15 +118,13 @@ export class Lattice {
     }
 
     /**
-     * "chip21-chip22", as --fault names it; nothing for a block, or where a twist hides the far end.
+     * "chip21-chip22", as --fault names it; nothing for a block.
      * @param {Cable} cable
      */
     nameOf({ at, axis }) {
         const { axes } = this.torus;
-        const next = (at[axis] + 1) % this.shape[axis];
-        if (axes.some(({ block }) => block > 1) || (next === 0 && axes[axis].twisted))
-            return undefined;
-        return [at, movedTo(at, axis, next)]
+        if (axes.some(({ block }) => block > 1)) return undefined;
+        return [at, this.neighbour(at, axis, 1)]
             .map((end) => `chip${this.indexOf(end, 0) / SPACE_AXES.length}`)
             .join("-");
     }

@@ -49,17 +49,19 @@ function segmentsOf({ lattice, scale, floor }) {
         const value = values[index] ?? 0;
         if (value < floor * scale.top) return [];
         const level = scale.levelOf(value);
-        /** @type {(from: number, to: number) => Segment} */
-        const segment = (from, to) => ({
-            from: movedTo(at, axis, from),
-            to: movedTo(at, axis, to),
+        /** @type {(from: number[], cells: number) => Segment} */
+        const segment = (from, cells) => ({
+            from,
+            to: movedTo(from, axis, from[axis] + cells),
             level,
             standsOut: level >= usualLevel + STANDING_OUT.levels,
             cable,
         });
-        if (at[axis] < lattice.shape[axis] - 1) return [segment(at[axis], at[axis] + 1)];
-        const outward = segment(at[axis], at[axis] + STUB_CELLS);
-        return lattice.torus.axes[axis].wraps ? [outward, segment(0, -STUB_CELLS)] : [outward];
+        if (at[axis] < lattice.shape[axis] - 1) return [segment(at, 1)];
+        const outward = segment(at, STUB_CELLS);
+        return lattice.torus.axes[axis].wraps
+            ? [outward, segment(lattice.neighbour(at, axis, 1), -STUB_CELLS)]
+            : [outward];
     });
 }
 
@@ -180,7 +182,7 @@ function cableAt(segments, { project, cellPx }, pixel) {
 
 /** @param {Scene} scene */
 export function torusPicture(scene) {
-    const newCamera = () => new Camera(scene.lattice.shape[2] === 1);
+    const newCamera = () => new Camera(scene.lattice.shape);
     let camera = newCamera();
     let segments = segmentsOf(scene);
 

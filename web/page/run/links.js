@@ -83,7 +83,8 @@ export function hottestCard(run) {
                 run.hottest_links,
                 HOTTEST_AT_FIRST,
             ),
-            hasParallel && note("Parallel cables share a row, which has the figures of one of them."),
+            hasParallel &&
+                note("Parallel cables share a row, which has the figures of one of them."),
         )
     );
 }

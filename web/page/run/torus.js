@@ -135,7 +135,7 @@ function aggregationNote({ axes }, chips) {
  * @param {string[]} marked
  */
 function guide({ axes }, marked) {
-    const twist = axes.some(({ twisted }) => twisted) ? ", with a twist" : "";
+    const twist = axes.some((axis) => axis.twist.some(Boolean)) ? ", with a twist" : "";
     return note(
         "Drag to turn, and scroll or pinch to zoom. Shift or a second finger moves it. ",
         "A cable shows its busier direction.",

@@ -102,6 +102,7 @@ export function listingTable(runs, rows) {
         value: workloadOf,
         show: (run) => element("a", { href: `#/run/${run.id}` }, workloadOf(run)),
     };
+    const faults = optionColumn("Faults", "fault", (run) => settingOf(run, "fault"));
     return table(
         [
             idColumn(),
@@ -110,7 +111,7 @@ export function listingTable(runs, rows) {
             ...SYSTEM_COLUMNS,
             column("Time", "time_s", "seconds"),
             { label: "Of", value: timeMeaningOf },
-            ...optionalColumn(runs, "Faults", (run) => settingOf(run, "fault")),
+            ...(runs.some((run) => settingOf(run, "fault")) ? [{ ...faults, wraps: true }] : []),
             { label: "Stored", value: storedAt },
         ],
         [...runs].reverse(),

@@ -40,10 +40,7 @@ const LIMITS = ["deadline", "budget", "max-power", "max-chips", "ttft", "tpot"];
 function firstFew(lines, title, shown = LINES_AT_FIRST) {
     const rest = lines.slice(shown);
     const summary = element("summary", {}, `${title} (${formatNumber(rest.length)})`);
-    return [
-        ...lines.slice(0, shown),
-        rest.length > 0 && element("details", {}, summary, ...rest),
-    ];
+    return [...lines.slice(0, shown), rest.length > 0 && element("details", {}, summary, ...rest)];
 }
 
 /**

@@ -19,6 +19,7 @@ struct torus_map_axis {
     struct coordinate coordinate;
     uint32_t block; /* chips in a cell */
     bool wraps, twisted;
+    uint32_t twist[SPACE_AXES]; /* how far along each other axis a cable that wraps round leads */
 };
 
 static uint32_t cells_along(const struct torus_map_axis *axis) {
@@ -100,10 +101,25 @@ static bool start_tier(void *context, json_t *tier) {
     return map->exists && is_torus_axis(name);
 }
 
+static void note_twist(struct torus_map *map, uint32_t from, uint32_t to) {
+    struct torus_map_axis *along = &map->axes[map->axis];
+    if (coordinate_value(along->coordinate, to) > 0)
+        return;
+    for (size_t i = 0; i < SPACE_AXES; i++) {
+        struct coordinate other = map->axes[i].coordinate;
+        if (i != map->axis)
+            along->twist[i] =
+                (other.size + coordinate_value(other, to) - coordinate_value(other, from)) %
+                other.size;
+    }
+}
+
 /* A cable belongs to the chip that it leaves in the plus direction: the source of its even link. */
 static void add_link(void *context, const struct stored_link *link) {
     struct torus_map *map = context;
     size_t cell = cell_of(map->axes, link->id % 2 ? link->dst.index : link->src.index);
+    if (map->axes[map->axis].twisted && link->id % 2 == 0)
+        note_twist(map, link->src.index, link->dst.index);
     heat_add(&map->heat, cell * SPACE_AXES + map->axis, link);
 }
 
@@ -123,11 +139,12 @@ static json_t *finish_map(struct torus_map *map) {
     json_t *list = json_array(), *torus = json_pack("{so}", "axes", list);
     for (size_t i = 0; i < AXES; i++) {
         const struct torus_map_axis *axis = &map->axes[i];
-        json_array_append_new(
-            list, json_pack("{ss sI sI sb sb}", "name",
-                            map->is_wide && i == SPACE_AXES ? "layer" : axis_names[i], "size",
-                            (json_int_t)axis->coordinate.size, "block", (json_int_t)axis->block,
-                            "wraps", axis->wraps, "twisted", axis->twisted));
+        json_array_append_new(list,
+                              json_pack("{ss sI sI sb s[iii]}", "name",
+                                        map->is_wide && i == SPACE_AXES ? "layer" : axis_names[i],
+                                        "size", (json_int_t)axis->coordinate.size, "block",
+                                        (json_int_t)axis->block, "wraps", axis->wraps, "twist",
+                                        axis->twist[0], axis->twist[1], axis->twist[2]));
     }
     heat_finish(&map->heat, torus);
     return torus;
