@@ -147,7 +147,8 @@ static void place_attention_among_recurrence(struct hugging_face_config *config)
 /* Exaone writes a period as letters: LLLG. Llama 4's full layers are those without positions. */
 static void place_windows(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
-    const char *names = "sliding_window_pattern|_sliding_window_pattern|no_rope_layer_interval";
+    const char *names = "sliding_window_pattern|_sliding_window_pattern|no_rope_layer_interval|"
+                        "global_attn_every_n_layers";
     const char *letters = item_text(key_find(keys, names));
     uint32_t period =
         *letters == 'L' ? (uint32_t)strlen(letters) : key_optional(keys, names, MAX_LAYERS, 0);
@@ -205,18 +206,18 @@ void config_place_experts(struct hugging_face_config *config) {
             ? 1
             : max_u32(1, key_optional(keys, "moe_layer_freq|expert_layer_period", MAX_LAYERS, 1));
     uint32_t offset = key_optional(keys, "expert_layer_offset", MAX_LAYERS, 0);
-    const struct item *list =
-        find_layer_list(config, flagged ? "mlp_layer_types|moe_layer_freq" : "mlp_layer_types");
+    const struct item *list = find_layer_list(config, flagged ? "mlp_layer_types|moe_layer_freq"
+                                                              : "mlp_layer_types|is_moe_layer");
     const bool *sparse = find_layer_numbers(config, "moe_layers", 0);
     const bool *dense = find_layer_numbers(config, "mlp_only_layers", 0);
     for (uint32_t layer = 0; layer < layers; layer++) {
         bool routed = layer >= first && (last < 0 || layer <= last) && layer % period == offset &&
                       ends_period(layer, step);
-        if (list && !has_word("sparse dense 1 0", list->children[layer].text))
+        if (list && !has_word("sparse dense 1 0 true false", list->children[layer].text))
             KEY_FAIL(keys, list, "podsim has no block for a layer of '%s'",
                      list->children[layer].text);
         if (list || sparse)
-            routed = list ? has_word("sparse 1", list->children[layer].text) : sparse[layer];
+            routed = list ? has_word("sparse 1 true", list->children[layer].text) : sparse[layer];
         if (routed && !(dense && dense[layer]))
             set_feed_forward(config, layer, &experts_block);
     }

@@ -59,7 +59,8 @@ static const char harmless_keys[] =
     "head_dim num_key_value_heads moe_grouped_gemm expert_parallel_size mamba_use_mlp "
     "mamba_time_step_min mamba_time_step_max mamba_time_step_floor mamba_time_step_limit "
     "cross_attention_hidden_size shared_moe_mode d_conv ssm_cfg dim_model_base attn_layer_indices "
-    "index_topk_freq index_skip_topk_offset";
+    "index_topk_freq index_skip_topk_offset linear_a_log_max linear_a_log_min linear_dt_max "
+    "linear_dt_min linear_allow_neg_eigval global_attn_every_n_layers";
 
 static bool has_any_word(struct arena *arena, const char *key, const char *words) {
     size_t count = 0;

@@ -112,6 +112,11 @@ gemma4_text gemma4:
    head_dim: 256, max_position_embeddings: 131072, tie_word_embeddings: true, sliding_window: 512,
    vocab_size_per_layer_input: 262144, hidden_size_per_layer_input: 256, enable_moe_block: false,
    norms: 4, sliding_window_pattern: 6, global_head_dim: 512}
+gemma4_unified_text gemma4_unified:
+  {has: qk_norm global_heads, vocab_size: 262144, hidden_size: 2304, intermediate_size: 9216,
+   num_hidden_layers: 30, num_attention_heads: 8, num_key_value_heads: 4, head_dim: 256,
+   max_position_embeddings: 262144, tie_word_embeddings: true, sliding_window: 1024, norms: 4,
+   sliding_window_pattern: 6, global_head_dim: 512}
 gpt2:
   {has: plain_mlp norm_bias position_table, vocab_size: 50257, n_positions: 1024, n_embd: 768,
    n_layer: 12, n_head: 12, tie_word_embeddings: true, use_bias: true}
@@ -165,6 +170,11 @@ olmo3:
   {has: wide_qk_norm, vocab_size: 50304, hidden_size: 4096, intermediate_size: 11008,
    num_hidden_layers: 32, num_attention_heads: 32, max_position_embeddings: 2048,
    sliding_window: 4096, sliding_window_pattern: 4}
+olmo_hybrid:
+  {has: delta wide_qk_norm, vocab_size: 100352, hidden_size: 3840, intermediate_size: 11008,
+   num_hidden_layers: 32, num_attention_heads: 30, max_position_embeddings: 65536,
+   linear_conv_kernel_dim: 4, linear_key_head_dim: 96, linear_value_head_dim: 192,
+   linear_num_key_heads: 30, linear_num_value_heads: 30, full_attention_interval: 4}
 olmoe:
   {has: wide_qk_norm, vocab_size: 50304, hidden_size: 2048, intermediate_size: 2048,
    num_hidden_layers: 16, num_attention_heads: 16, max_position_embeddings: 4096,
@@ -244,6 +254,11 @@ hunyuan_v1_moe hunyuan:
   {has: qk_norm, vocab_size: 290943, hidden_size: 4096, intermediate_size: 11008,
    num_hidden_layers: 32, num_attention_heads: 32, max_position_embeddings: 2048, num_experts: 1,
    moe_topk: 1, n_shared_experts: 1}
+hy_v3:
+  {has: qk_norm, vocab_size: 120832, hidden_size: 4096, intermediate_size: 13312,
+   num_hidden_layers: 80, num_attention_heads: 64, num_key_value_heads: 8, head_dim: 128,
+   max_position_embeddings: 131072, num_experts: 192, num_experts_per_tok: 8, num_shared_experts: 1,
+   moe_intermediate_size: 1536, first_k_dense_replace: 1}
 minimax minimax_text_01 minimax_m1:
   {has: lightning, vocab_size: 32000, hidden_size: 4096, intermediate_size: 14336,
    num_hidden_layers: 32, num_attention_heads: 32, num_key_value_heads: 8,
@@ -311,6 +326,18 @@ exaone4:
   {has: qk_norm, vocab_size: 102400, hidden_size: 4096, intermediate_size: 16384,
    num_hidden_layers: 32, num_attention_heads: 32, num_key_value_heads: 32,
    max_position_embeddings: 2048, sliding_window: 4096, sliding_window_pattern: 4}
+exaone_moe:
+  {has: qk_norm, vocab_size: 102400, hidden_size: 4096, intermediate_size: 16384,
+   num_hidden_layers: 32, num_attention_heads: 32, num_key_value_heads: 32,
+   max_position_embeddings: 2048, sliding_window: 4096, sliding_window_pattern: 4,
+   first_k_dense_replace: 1, moe_intermediate_size: 1024, num_experts: 64, num_experts_per_tok: 8,
+   num_shared_experts: 1}
+afmoe:
+  {has: qk_norm router_bias, vocab_size: 200192, hidden_size: 2048, intermediate_size: 6144,
+   moe_intermediate_size: 1408, num_hidden_layers: 32, num_dense_layers: 1, num_attention_heads: 16,
+   head_dim: 128, max_position_embeddings: 16384, num_experts: 64, num_experts_per_tok: 6,
+   num_shared_experts: 2, global_attn_every_n_layers: 4, sliding_window: 1024, norms: 4,
+   attn_output_gate: true}
 dots1:
   {has: qk_norm, vocab_size: 152064, hidden_size: 4608, intermediate_size: 10944,
    moe_intermediate_size: 1408, num_hidden_layers: 62, num_attention_heads: 32,

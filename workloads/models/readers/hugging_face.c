@@ -150,8 +150,10 @@ static void read_experts(struct hugging_face_config *config) {
     model->expert_inputs = key_optional(keys, "moe_latent_size", MAX_WIDTH, 0);
     /* A greedy router ignores the groups of experts that the file may state. */
     if (!same_text(item_text(key_find(keys, "topk_method")), "greedy")) {
-        model->expert_groups = key_optional(keys, "n_group|num_expert_group", model->experts, 0);
-        model->groups_per_token = key_optional(keys, "topk_group", MAX_EXPERTS, 0);
+        model->expert_groups =
+            key_optional(keys, "n_group|num_expert_group|num_expert_groups", model->experts, 0);
+        model->groups_per_token =
+            key_optional(keys, "topk_group|num_limited_groups", MAX_EXPERTS, 0);
     }
     if (keys->failed)
         return;
