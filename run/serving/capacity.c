@@ -13,6 +13,7 @@ enum {
     OFFERED_WAVES = 2, /* so that one is always waiting */
     WARM_UP_WAVES = 2,
     MEASURED_WAVES = 2,
+    AVERAGED_WAVES = 2,        /* a bunch can be more than one, if it is admitted before it grows */
     UNEVEN_MEASURED_WAVES = 6, /* where requests differ or are preempted, and so fall out of step */
     LARGE_WAVE_REQUESTS = 2048,   /* unless so many even that out */
     LEAST_MEASURED_CHUNKS = 2000, /* of prompts */
@@ -68,11 +69,11 @@ static size_t start_of_bunch(const struct service *service, size_t request) {
 }
 
 /* From one arrival to that `measured` later. Requests leave in bunches, so it depends on where it
- * starts: take the mean over whole bunches, of about a wave. */
+ * starts: take the mean over whole bunches. */
 static double mean_span_s(const struct service *service, size_t first, size_t wave,
                           size_t measured) {
     size_t start = start_of_bunch(service, first + 1),
-           end = start_of_bunch(service, first + 1 + wave);
+           end = start_of_bunch(service, first + 1 + AVERAGED_WAVES * wave);
     end = end > start ? end : start + 1;
     double sum_s = 0;
     for (size_t i = start; i < end; i++)
@@ -87,7 +88,8 @@ static bool measure_in_use(const struct server *server, const struct request_lis
                            struct error *err) {
     struct request_wave own = wave_of(server, requests);
     size_t wave = own.count, measured = measured_requests(server, requests, own);
-    size_t first = (OFFERED_WAVES + WARM_UP_WAVES) * wave - 1, last = first + wave + measured;
+    size_t first = (OFFERED_WAVES + WARM_UP_WAVES) * wave - 1,
+           last = first + AVERAGED_WAVES * wave + measured;
 
     struct prefix_tree prefixes =
         prefix_tree_repeat(&requests->prefixes, last / requests->count + 1);

@@ -100,7 +100,8 @@ static void describe_load(const struct inference *infer, struct result *result) 
         text_printf(&text, "; estimated from %u of the replicas",
                     infer->simulated.pools[POOL_MAIN].replicas);
     if (pool_group_share(&infer->simulated.pools[POOL_MAIN]) < 1)
-        text_printf(&text, ", and %u of the groups of each", infer->simulated.pools[POOL_MAIN].groups);
+        text_printf(&text, ", and %u of the groups of each",
+                    infer->simulated.pools[POOL_MAIN].groups);
     json_object_set_new(result->notes, "load", text_to_json(text.data));
     text_free(&text);
 }

@@ -247,9 +247,12 @@ def test_a_slow_chip_costs_its_pool_just_its_own_share(podsim, chip, pool):
         assert faulted[key] == approx(healthy[key] * (31.5 / 32 if name == pool else 1), rel=1e-6)
 
 
-def test_capacity_is_what_a_long_queue_gets_though_prompts_end_in_bunches(podsim):
-    job = "infer --no-db --model qwen3-30b-a3b --system h100:8 --tp 1 --ep 8 --output-len 1 --jitter 5%"
-    run = podsim.one(job, "--concurrency 256 --count 25600")
+@pytest.mark.parametrize("job, clients", [
+    ("qwen3-30b-a3b --system h100:8 --tp 1 --ep 8 --output-len 1 --jitter 5%", 256),
+    ("llama3-8b --system h100:1 --tp 1 --prefix-hit 100% --output-len 255", 800),
+])
+def test_capacity_is_what_a_long_queue_gets_though_requests_end_in_bunches(podsim, job, clients):
+    run = podsim.one(f"infer --no-db --model {job} --concurrency {clients} --count {100 * clients}")
     assert run["capacity_per_s"] == approx(run["requests_per_s"], rel=0.01)
 
 
