@@ -121,7 +121,8 @@ static struct collective *plan_doubling(const struct plan_input *input, bool hal
     collective->schedule.phases = phases;
     for (uint32_t level = 0; level < doubling->count; level++) {
         struct doubling_step exchange = doubling->exchanges[level];
-        struct path_estimate path = axis_path(exchange.axis, exchange.distance);
+        struct path_estimate path =
+            axis_peer_path(&doubling->plan.shape, exchange.axis, exchange.distance);
         if (exchange.axis->kind == AXIS_RING &&
             2 * exchange.distance == exchange.axis->coordinate.size)
             path.rate_Bps *= 2; /* half-way round, both ways serve */

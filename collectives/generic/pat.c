@@ -79,7 +79,7 @@ static struct path_estimate path_across(const struct shape *shape, uint32_t dist
         below *= size;
         if (!steps)
             continue;
-        struct path_estimate path = axis_path(axis, steps);
+        struct path_estimate path = axis_peer_path(shape, axis, steps);
         if (axis->kind == AXIS_LINE)
             path.latency_s = axis_path(axis, max_u32(steps, size - steps)).latency_s;
         whole.latency_s = axis_is_on_grid(axis) ? whole.latency_s + path.latency_s

@@ -1,5 +1,6 @@
 /* bound.c - how long a collective's data must take on the links that it has. */
 #include "collectives/plan/algorithm.h"
+#include "topology/graph/graphs.h"
 
 #include <math.h>
 
@@ -66,6 +67,9 @@ double all_to_all_bound_s(const struct shape *shape, uint64_t size_bytes) {
                             axis + 1 == shape->axes + shape->count;
         if (axis_is_network(axis) || is_outermost)
             bound_s = fmax(bound_s, bytes * (1 - inner_members / members) / rate_Bps);
+        /* In a lattice, what must change its place along an axis has only that axis's links. */
+        if (axis->kind == AXIS_SWITCHED && wiring_is_lattice(shape->machine->wiring))
+            bound_s = fmax(bound_s, bytes * (size - 1) / size / rate_Bps);
         inner_members *= size;
         all_twist &= axis->twists;
     }

@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 #include "sim/time.h"
+#include "topology/graph/graphs.h"
 #include "topology/wiring/wiring.h"
 
 #include <math.h>
@@ -228,6 +229,14 @@ struct path_estimate axis_path(const struct axis *axis, uint32_t steps) {
     return (struct path_estimate){hops, hops * dimension->latency_s, dimension->rate_Bps / hops};
 }
 
+struct path_estimate axis_peer_path(const struct shape *shape, const struct axis *axis,
+                                    uint32_t steps) {
+    struct path_estimate path = axis_path(axis, steps);
+    if (axis->dimension->kind == DIMENSION_DIRECT && wiring_is_lattice(shape->machine->wiring))
+        path.rate_Bps /= axis->dimension->coordinate.size - 1;
+    return path;
+}
+
 struct path_estimate shape_path(const struct shape *shape) {
     struct path_estimate whole = {.rate_Bps = INFINITY};
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
@@ -261,7 +270,7 @@ double shape_lone_rate_Bps(const struct shape *shape) {
     double rate_Bps = INFINITY;
     uint32_t inner = 1;
     for (const struct axis *axis = shape->axes; axis < shape->axes + shape->count; axis++) {
-        double each_Bps = axis_path(axis, 1).rate_Bps;
+        double each_Bps = axis_peer_path(shape, axis, 1).rate_Bps;
         if (axis_is_network(axis) && inner > 1)
             each_Bps = fmin(inner * each_Bps, shape_lone_path(shape, 0, inner).rate_Bps);
         rate_Bps = fmin(rate_Bps, each_Bps);

@@ -78,6 +78,10 @@ struct path_estimate {
 
 struct path_estimate axis_path(const struct axis *axis, uint32_t steps);
 
+/* Likewise where that is all that each sends, so that a full mesh serves it with one link. */
+struct path_estimate axis_peer_path(const struct shape *shape, const struct axis *axis,
+                                    uint32_t steps);
+
 /* Likewise between the farthest members, with the slowest axis's rate between neighbours. */
 struct path_estimate shape_path(const struct shape *shape);
 

@@ -85,6 +85,15 @@ def test_a_network_written_out_is_as_fast_as_the_built_in_one(podsim, built_in, 
         assert time_s(podsim, question, system) == pytest.approx(time_s(podsim, question, built_in), rel=0.03), question
 
 
+@pytest.mark.parametrize("axes, seconds", [
+    # A quarter goes to each peer of a full mesh at once; then axis by axis, with 1/4 and 1/16 left.
+    ("y", 2 / 4 / 50), ("x,y,z", 2 * (3 / 4 / 200 + 1 / 16 / 50 + 1 / 32 / 25))])
+def test_auto_suits_a_product_of_rings_meshes_and_switches(podsim, axes, seconds):
+    system = imported(podsim, "torus", "topology: [Ring, FullyConnected, Switch]\nnpus_count: [4, 4, 2]\n"
+                                       "bandwidth: [100, 50, 25]\nlatency: [0, 0, 0]")
+    assert time_s(podsim, f"collective all-reduce --size 1GiB --axes {axes}", system) == pytest.approx(seconds, rel=0.01)
+
+
 def test_a_missing_uplink_costs_its_share_and_no_more(podsim):
     cables = files.rail_fat_tree(16, rails=1, down=4, uplinks=4)
     whole = time_s(podsim, "collective all-to-all --size 1GiB", imported(podsim, "torus", files.ibnetdiscover(cables, 1)))

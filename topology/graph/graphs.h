@@ -8,6 +8,9 @@
 struct wiring *graph_wire_chips(struct arena *arena, const struct system *system, uint32_t chips,
                                 uint64_t seed, struct error *err);
 
+/* Whether it was found to be a product of axes, each with links of its own. */
+bool wiring_is_lattice(const struct wiring *wiring);
+
 /* TPU 8i's trays and groups, which podsim lists as a graph itself. */
 struct wiring *boardfly_wire(struct arena *arena, const struct system *system, uint32_t chips,
                              uint64_t seed, struct error *err);

@@ -6,6 +6,7 @@
  * the axis to take first, and above that a bit for each axis that goes minus at exactly half a
  * ring. */
 #include "topology/graph/graph.h"
+#include "topology/graph/graphs.h"
 
 #include <assert.h>
 #include <math.h>
@@ -287,6 +288,10 @@ static void replace_ports(struct graph *graph, struct graph_port *ports) {
                                         ? vertex * graph->lattice->chip_ports
                                         : graph->first_port[vertex] - old_first + first;
     graph->ports = ports;
+}
+
+bool wiring_is_lattice(const struct wiring *wiring) {
+    return wiring->fabric.ops->routes == plan_routes;
 }
 
 bool lattice_adopt(struct graph *graph, struct arena *arena, struct wiring *wiring) {
