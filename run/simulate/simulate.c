@@ -5,6 +5,7 @@
 #include "run/simulate/perfetto.h"
 #include "run/simulate/sketch.h"
 #include "run/simulate/timeline.h"
+#include "topology/faults/damage.h"
 #include "topology/idle_settings.h"
 
 #include <inttypes.h>
@@ -74,7 +75,8 @@ static void warn_of_short_buffers(const struct session *session, const struct sy
 struct run *simulate_with(struct session *session, const struct machine *machine,
                           const struct program *program, const struct run_options *options,
                           struct error *err) {
-    if (!session_agree(session, true, err))
+    /* Only the first rank may come to hold every link. */
+    if (!session_agree(session, !session_leads(session) || damage_settle(machine->wiring, err), err))
         return NULL;
     if (options->fidelity == FIDELITY_PACKET)
         warn_of_short_buffers(session, machine->system);

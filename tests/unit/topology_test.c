@@ -1,8 +1,10 @@
 /* Wirings against an independent breadth-first search of their own links, and against the
  * contracts of sim/fabric.h and topology/wiring/wiring.h. */
 #include "base/integers.h"
+#include "base/interruption.h"
 #include "hardware/sizes.h"
 #include "tests/unit/support/test.h"
+#include "topology/faults/damage.h"
 #include "topology/machine.h"
 #include "topology/wiring/wiring.h"
 
@@ -374,6 +376,25 @@ TEST(jitter_and_slow_chips_stretch_compute) {
     machine_free(machine);
 }
 
+static bool always(void *context) {
+    return context == NULL;
+}
+
+TEST(working_out_jitter_can_be_interrupted_and_changes_no_rate) {
+    struct machine_request request = {"torus:5000", .jitter = 0.02};
+    struct machine *settled = build(request), *lazy = build(request);
+    struct error err;
+    interruption_set((struct interruption){always});
+    assert_false(damage_settle(settled->wiring, &err));
+    interruption_set((struct interruption){0});
+    assert_true(damage_settle(settled->wiring, &err));
+    for (uint32_t chip = 0; chip < lazy->chips; chip++)
+        assert_true(settled->fabric->ops->link(settled->fabric, chip, 0).rate_Bps ==
+                    lazy->fabric->ops->link(lazy->fabric, chip, 0).rate_Bps);
+    machine_free(settled);
+    machine_free(lazy);
+}
+
 TEST(valid_shapes_and_sizes_are_listed_in_order) {
     struct arena arena = {0};
     const struct system *v5p = system_load(&arena, "tpu-v5p", NULL, 0, &(struct error){0});
@@ -406,6 +427,7 @@ int main(void) {
         cmocka_unit_test(detours_arrive_on_every_kind_of_network),
         cmocka_unit_test(a_detour_keeps_off_pcie_while_the_slice_is_whole),
         cmocka_unit_test(jitter_and_slow_chips_stretch_compute),
+        cmocka_unit_test(working_out_jitter_can_be_interrupted_and_changes_no_rate),
         cmocka_unit_test(valid_shapes_and_sizes_are_listed_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,7 @@
 #include "topology/faults/damage.h"
 
 #include "base/hash.h"
+#include "base/interruption.h"
 #include "base/units.h"
 #include "topology/faults/detours.h"
 #include "topology/pod/grid.h"
@@ -294,6 +295,17 @@ static __attribute__((noinline)) const double *work_out_speeds(const struct wiri
         speeds[port] = count ? left_Bps / healthy_Bps : 1;
     }
     return damage->link_speeds[node] = speeds;
+}
+
+bool damage_settle(const struct wiring *wiring, struct error *err) {
+    const struct damage *damage = wiring->damage;
+    for (uint32_t node = 0; damage && damage->jitter > 0 && node < wiring->fabric.nodes; node++) {
+        if (!interruption_check_at(node, err))
+            return false;
+        if (!damage->link_speeds[node])
+            work_out_speeds(wiring, node);
+    }
+    return true;
 }
 
 static struct link_spec damaged_link(const struct fabric *fabric, uint32_t node, uint32_t port) {

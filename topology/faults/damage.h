@@ -20,6 +20,10 @@ struct damage_request {
 bool damage_apply(struct wiring *wiring, const struct damage_request *request, struct error *err);
 void damage_free(struct wiring *wiring);
 
+/* Work out the rate of every jittered link now. That takes seconds for a million chips, and where
+ * it is left to the first use of each, it cannot be interrupted. */
+bool damage_settle(const struct wiring *wiring, struct error *err);
+
 /* Nominal, after faults and jitter. */
 double damaged_bandwidth_Bps(const struct wiring *wiring, const struct wire *wire);
 
