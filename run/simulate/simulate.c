@@ -76,7 +76,8 @@ struct run *simulate_with(struct session *session, const struct machine *machine
                           const struct program *program, const struct run_options *options,
                           struct error *err) {
     /* Only the first rank may come to hold every link. */
-    if (!session_agree(session, !session_leads(session) || damage_settle(machine->wiring, err), err))
+    if (!session_agree(session, !session_leads(session) || damage_settle(machine->wiring, err),
+                       err))
         return NULL;
     if (options->fidelity == FIDELITY_PACKET)
         warn_of_short_buffers(session, machine->system);

@@ -84,9 +84,9 @@ def test_tiers_and_hottest_places_are_those_of_the_view(podsim, options):
         places = {}
         for src, dst, busy in podsim.query("SELECT src, dst, utilization FROM hottest_links"
                                            " WHERE run_id = ? AND bytes > 0 ORDER BY rank", detail["id"]):
-            places.setdefault((src, dst), []).append(busy)
+            places.setdefault(frozenset((src, dst)), []).append((src, dst, busy))
         assert [(link["src"], link["dst"], link["cables"]) for link in detail["hottest_links"]] == [
-            (*ends, each.count(each[0])) for ends, each in places.items()][:100]
+            (*each[0][:2], each.count(each[0])) for each in places.values()][:100]
 
 
 def test_6144_chips_are_drawn_whole_in_under_5_mb(podsim):

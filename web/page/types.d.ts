@@ -71,7 +71,7 @@ interface Finding {
     fault?: string;
 }
 
-/** The hottest cable from one device to another. */
+/** The hottest cable between two devices, in its busier direction. */
 interface Link {
     /** Those beside it that are as hot, and itself. */
     cables: number;

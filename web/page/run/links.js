@@ -64,6 +64,11 @@ export function tiersCard(run) {
 /** @param {RunDetail} run */
 export function hottestCard(run) {
     const hasParallel = run.hottest_links.some(({ cables }) => cables > 1);
+    const hasWaits = run.hottest_links.some((link) => link.wait_s !== null);
+    const waits = [
+        column("Waiting", "wait_s", "seconds"),
+        column("Longest queue", "max_queue_bytes", "bytes"),
+    ];
     return (
         run.hottest_links.length > 0 &&
         wideCard(
@@ -77,14 +82,15 @@ export function hottestCard(run) {
                     column("Bandwidth", "bandwidth_Bps", "bytes_per_s"),
                     column("Carried", "bytes", "bytes"),
                     meterColumn("Utilisation", "utilization"),
-                    column("Waiting", "wait_s", "seconds"),
-                    column("Longest queue", "max_queue_bytes", "bytes"),
+                    ...(hasWaits ? waits : []),
                 ],
                 run.hottest_links,
                 HOTTEST_AT_FIRST,
             ),
-            hasParallel &&
-                note("Parallel cables share a row, which has the figures of one of them."),
+            note(
+                "Each place is listed once, in its busier direction.",
+                hasParallel && " Where cables run side by side, the figures are those of one.",
+            ),
         )
     );
 }

@@ -8,14 +8,14 @@
 
 enum {
     HOTTEST_PLACES = 100,
-    HOTTEST_CABLES = 4096, /* among which those are found */
+    HOTTEST_CABLES = 8192, /* among which those are found */
     DEAD_LINKS_MARKED = 512,
 };
 
 struct hot_cable {
     double utilization;
     int64_t id;
-    uint64_t ends; /* a hash of their names */
+    uint64_t src, dst; /* hashes of their names */
 };
 
 struct notable_links {
@@ -48,8 +48,8 @@ static void add_link(void *context, const struct stored_link *link) {
     struct hot_cable cable = {link->utilization, link->id};
     if (link->bytes <= 0 || hottest_first(&cable, &links->coolest) > 0)
         return;
-    cable.ends = hash_add(hash_block(link->src.name, link->src.name_length),
-                          hash_block(link->dst.name, link->dst.name_length));
+    cable.src = hash_block(link->src.name, link->src.name_length);
+    cable.dst = hash_block(link->dst.name, link->dst.name_length);
     links->hot[links->count++] = cable;
     if (links->count == COUNT_OF(links->hot))
         keep_hottest(links);
@@ -62,24 +62,30 @@ struct link_visitor notable_links_start(void) {
     return (struct link_visitor){links, NULL, add_link};
 }
 
-/* Its hottest cable, and how many beside it are as hot. */
+/* Its hottest cable, and how many beside it are as hot in that direction. */
 struct hot_place {
     const struct hot_cable *cable;
     json_int_t cables;
 };
+
+static bool share_ends(const struct hot_cable *a, const struct hot_cable *b) {
+    return (a->src == b->src && a->dst == b->dst) || (a->src == b->dst && a->dst == b->src);
+}
 
 static size_t find_places(struct notable_links *links, struct hot_place places[HOTTEST_PLACES]) {
     keep_hottest(links);
     size_t count = 0;
     for (const struct hot_cable *cable = links->hot; cable < links->hot + links->count; cable++) {
         size_t place = 0;
-        while (place < count && places[place].cable->ends != cable->ends)
+        while (place < count && !share_ends(places[place].cable, cable))
             place++;
         if (place == HOTTEST_PLACES)
             continue;
         if (place == count)
             places[count++] = (struct hot_place){cable};
-        places[place].cables += cable->utilization == places[place].cable->utilization;
+        const struct hot_cable *hottest = places[place].cable;
+        places[place].cables +=
+            cable->src == hottest->src && cable->utilization == hottest->utilization;
     }
     return count;
 }

@@ -23,7 +23,7 @@ bool switch_map_finish(struct link_visitor visitor, const struct evidence *evide
                        struct error *err);
 
 /* "dead_links": {src, dst} each. "hottest_links": for each two ends, the row of the hottest cable
- * from one to the other, and how many "cables" there are as hot. */
+ * between them, and how many "cables" are as hot in that direction. */
 struct link_visitor notable_links_start(void);
 bool notable_links_finish(struct link_visitor visitor, const struct evidence *evidence,
                           json_t *detail, struct error *err);
