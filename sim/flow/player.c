@@ -1,6 +1,8 @@
 /* player.c - plays one chip of each class, with a few events for each transfer. */
 #include "sim/flow/quotient.h"
 
+#include "sim/lock_step.h"
+
 #include <stdlib.h>
 
 enum {
@@ -10,6 +12,7 @@ enum {
      * thus end last in an instant, and on each chip in their order, as among chunks. */
     OP_BITS = 32,
     OP_END_BIT = 63,
+    MEETING_BIT = 62,
 };
 
 /* A participant or a merged coflow, in one transfer. */
@@ -22,6 +25,14 @@ struct entry_count {
 struct transit {
     uint32_t tag, merged;
     uint32_t next_stage; /* one past the count while it waits out its lag */
+    int64_t stage_began_ps;
+};
+
+/* Of one stage of a pattern: the transits that are done, and wait for those that nearly are. */
+struct stage_meeting {
+    LIST_OF(uint32_t) waiting;
+    uint32_t flowing;
+    int64_t deadline_ps;
 };
 
 struct played_class {
@@ -38,6 +49,7 @@ struct flow_player {
     struct entry_count *counts;
     LIST_OF(struct transit) transits;
     LIST_OF(uint32_t) spare_transits;
+    struct stage_meeting *meetings; /* by the stage of the pattern's first merged coflow */
     struct heap events;
     int64_t now_ps;
     double ops, ops_ended;
@@ -53,12 +65,40 @@ static void wake_after(struct flow_player *player, uint32_t transit, double span
     heap_push(&player->events, ceil((double)player->now_ps + span_ps), transit);
 }
 
-static void end_stage(void *player, uint32_t transit) {
-    wake_after(player, transit, 0);
-}
-
 static struct merged_pattern pattern_of(const struct flow_player *player, uint32_t tag) {
     return player->quotient->patterns[player->quotient->coflows->pattern_of_tag[tag]];
+}
+
+static uint32_t meeting_of(const struct flow_player *player, const struct transit *transit) {
+    uint32_t first = pattern_of(player, transit->tag).coflows.first;
+    return player->quotient->merged.at[first].first_stage + transit->next_stage - 1;
+}
+
+static void end_meeting(struct flow_player *player, struct stage_meeting *meeting) {
+    while (meeting->waiting.count)
+        wake_after(player, meeting->waiting.at[--meeting->waiting.count], 0);
+}
+
+/* One that was held back keeps lock-step with the others of its pattern. */
+static void end_stage(void *context, uint32_t number) {
+    struct flow_player *player = context;
+    const struct transit *transit = &player->transits.at[number];
+    uint32_t stage = player->quotient->merged.at[transit->merged].first_stage + transit->next_stage - 1;
+    struct stage_meeting *meeting = &player->meetings[meeting_of(player, transit)];
+    int64_t patience_ps = lock_step_patience_ps(player->now_ps - transit->stage_began_ps,
+                                                player->quotient->stages.at[stage].alone_ps);
+    if (!--meeting->flowing)
+        end_meeting(player, meeting);
+    if (!meeting->flowing || !patience_ps) {
+        wake_after(player, number, 0);
+        return;
+    }
+    if (!meeting->waiting.count || player->now_ps + patience_ps < meeting->deadline_ps) {
+        meeting->deadline_ps = player->now_ps + patience_ps;
+        heap_push(&player->events, (double)meeting->deadline_ps,
+                  UINT64_C(1) << MEETING_BIT | meeting_of(player, transit));
+    }
+    LIST_ADD(meeting->waiting, number);
 }
 
 static struct entry_count *count_of_participant(const struct flow_player *player, uint32_t tag,
@@ -127,6 +167,8 @@ static void move_transit_on(struct flow_player *player, uint32_t number) {
     while (transit->next_stage < stages) {
         uint32_t stage = merged->first_stage + transit->next_stage++;
         if (quotient->stages.at[stage].alone_ps > 0) {
+            transit->stage_began_ps = player->now_ps;
+            player->meetings[meeting_of(player, transit)].flowing++;
             sharing_start(player->sharing, number, stage, player->now_ps);
             return;
         }
@@ -143,6 +185,12 @@ static void move_transit_on(struct flow_player *player, uint32_t number) {
 }
 
 static void handle_event(struct flow_player *player, struct heap_entry event) {
+    if (event.value >> MEETING_BIT == 1) {
+        struct stage_meeting *meeting = &player->meetings[(uint32_t)event.value];
+        if ((double)meeting->deadline_ps == event.key)
+            end_meeting(player, meeting);
+        return;
+    }
     if (!(event.value >> OP_END_BIT)) {
         move_transit_on(player, (uint32_t)event.value);
         return;
@@ -244,6 +292,7 @@ static enum flow_outcome play_quotient(struct engine *engine, const struct quoti
                                  .sharing = sharing_new(quotient->stages.at, quotient->stages.count,
                                                         quotient->resource_count,
                                                         engine->options->sample_ps)};
+    player.meetings = allocate(quotient->stages.count, sizeof *player.meetings);
     engine->flow = &player;
     engine->start_op = start_op;
     prepare_classes(&player);

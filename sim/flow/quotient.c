@@ -73,9 +73,8 @@ static void add_merged(struct coflow_merger *merger, uint32_t pattern) {
     merged.receivers = add_side(merger, pattern, 1 + merger->key.at[0], merger->key.count);
     LIST_ADD(quotient->merged, merged);
     LIST_ADD(merger->totals_ps, 0);
-    uint32_t first_kin = quotient->merged.at[quotient->patterns[pattern].coflows.first].first_stage;
     for (uint32_t i = 0; i < quotient->coflows->patterns.at[pattern].stage_count; i++)
-        LIST_ADD(quotient->stages, (struct flow_kind){.kin = first_kin + i});
+        LIST_ADD(quotient->stages, (struct flow_kind){0});
 }
 
 static void take_in(struct coflow_merger *merger, const struct coflow *coflow, uint32_t number) {

@@ -1,7 +1,6 @@
 #include "sim/flow/offers.h"
 
 #include "base/heap.h"
-#include "sim/lock_step.h"
 #include "sim/run.h"
 
 #include <float.h>
@@ -19,7 +18,6 @@ struct link_sharing {
     uint32_t resource_count;
     struct offer_board board;
     struct heap events;
-    double *meetings_ps; /* by kin: when those that wait for each other end */
     int64_t sample_ps;
     progress_list *progress; /* by kind */
     size_t progress_count;
@@ -33,7 +31,7 @@ struct link_sharing *sharing_new(const struct flow_kind *kinds, size_t kind_coun
                               .kind_count = kind_count,
                               .resource_count = resource_count,
                               .board.resources = allocate(resource_count, sizeof(struct resource)),
-                              .meetings_ps = allocate(kind_count, sizeof(double)),
+                              
                               .sample_ps = sample_ps,
                               .progress = allocate(kind_count, sizeof(progress_list))};
     return sharing;
@@ -53,7 +51,6 @@ void sharing_free(struct link_sharing *sharing) {
     free(board->touched.at);
     free(board->changed.at);
     heap_free(&sharing->events);
-    free(sharing->meetings_ps);
     free(sharing->progress);
     free(sharing);
 }
@@ -101,7 +98,7 @@ void sharing_start(struct link_sharing *sharing, uint32_t number, uint32_t kind,
                                 .next_least = INFINITY,
                                 .resources_left = own->demand_count,
                                 .left = 1,
-                                .began_ps = now_ps,
+                                
                                 .updated_ps = now_ps,
                                 .due_ps = NAN};
     for (uint32_t i = 0; i < own->demand_count; i++) {
@@ -131,42 +128,6 @@ static void stop_flow(struct link_sharing *sharing, struct fluid_flow *flow) {
     flow->due_ps = NAN;
 }
 
-struct kin_search {
-    const struct offer_board *board;
-    uint32_t kin;
-    double last_ps;
-};
-
-static void see_end(void *context, struct heap_entry event) {
-    struct kin_search *search = context;
-    if (!(event.value >> FLOW_END_BIT))
-        return;
-    const struct fluid_flow *flow = &search->board->flows.at[(uint32_t)event.value];
-    if (flow->due_ps == event.key && flow->kind->kin == search->kin)
-        search->last_ps = fmax(search->last_ps, event.key);
-}
-
-/* Whether a flow that is done now waits, once, for the last of its kin that nearly are. */
-static bool waits_for_kin(struct link_sharing *sharing, uint32_t number) {
-    struct fluid_flow *flow = &sharing->board.flows.at[number];
-    double now_ps = flow->due_ps, *meeting_ps = &sharing->meetings_ps[flow->kind->kin];
-    double deadline_ps = now_ps + (double)lock_step_patience_ps(
-                                      sharing->board.now_ps - flow->began_ps, flow->kind->alone_ps);
-    if (flow->has_waited || deadline_ps == now_ps)
-        return false;
-    if (*meeting_ps < now_ps) {
-        struct kin_search search = {&sharing->board, flow->kind->kin, now_ps};
-        heap_visit(&sharing->events, deadline_ps, see_end, &search);
-        *meeting_ps = search.last_ps;
-    }
-    flow->has_waited = *meeting_ps > now_ps && *meeting_ps <= deadline_ps;
-    if (flow->has_waited) {
-        flow->due_ps = *meeting_ps;
-        heap_push(&sharing->events, flow->due_ps, UINT64_C(1) << FLOW_END_BIT | number);
-    }
-    return flow->has_waited;
-}
-
 void sharing_advance(struct link_sharing *sharing, void (*ended)(void *context, uint32_t flow),
                      void *context) {
     struct offer_board *board = &sharing->board;
@@ -175,8 +136,7 @@ void sharing_advance(struct link_sharing *sharing, void (*ended)(void *context, 
     while (sharing_next_ps(sharing) == now_ps) {
         uint64_t event = heap_pop(&sharing->events).value;
         uint32_t number = (uint32_t)event;
-        if (event >> FLOW_END_BIT && board->flows.at[number].due_ps == now_ps &&
-            !waits_for_kin(sharing, number))
+        if (event >> FLOW_END_BIT && board->flows.at[number].due_ps == now_ps)
             stop_flow(sharing, &board->flows.at[number]);
         if (!(event >> FLOW_END_BIT) && board->resources[number].due_ps == now_ps)
             offers_make_due(board, number);

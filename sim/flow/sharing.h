@@ -21,7 +21,6 @@ struct flow_kind {
     double alone_ps;
     struct demand *demands; /* the first keeps it from going faster than alone, and has no slack */
     uint32_t demand_count;
-    uint32_t kin; /* a kind; flows of one kin keep lock-step (sim/lock_step.h) */
 };
 
 /* The share of one flow that was moved in one interval, lags aside. */
