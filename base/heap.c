@@ -46,21 +46,6 @@ double heap_least_key(const struct heap *heap) {
     return heap->count ? heap->entries[0].key : INFINITY;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): as deep as the heap
-static void visit_from(const struct heap *heap, size_t at, double most,
-                       void (*visit)(void *, struct heap_entry), void *context) {
-    if (at >= heap->count || heap->entries[at].key > most)
-        return;
-    visit(context, heap->entries[at]);
-    visit_from(heap, 2 * at + 1, most, visit, context);
-    visit_from(heap, 2 * at + 2, most, visit, context);
-}
-
-void heap_visit(const struct heap *heap, double most,
-                void (*visit)(void *context, struct heap_entry entry), void *context) {
-    visit_from(heap, 0, most, visit, context);
-}
-
 void heap_free(struct heap *heap) {
     free(heap->entries);
     *heap = (struct heap){0};

@@ -19,11 +19,6 @@ struct heap {
 void heap_push(struct heap *heap, double key, uint64_t value);
 struct heap_entry heap_pop(struct heap *heap);  /* it must not be empty */
 double heap_least_key(const struct heap *heap); /* INFINITY when empty */
-
-/* In no order, each entry whose key is at most `most`. `visit` must not change the heap. */
-void heap_visit(const struct heap *heap, double most,
-                void (*visit)(void *context, struct heap_entry entry), void *context);
-
 void heap_free(struct heap *heap);
 
 #endif

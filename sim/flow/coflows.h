@@ -24,7 +24,7 @@ struct pattern_role {
 struct transfer_pattern {
     uint32_t uses; /* tags */
     uint32_t stage_count;
-    uint32_t partners; /* the most of any chip, if its groups can be taken apart; else 0 */
+    bool is_one_round; /* so that none of its messages waits for another */
     struct index_range roles, coflows;
 };
 

@@ -3,7 +3,7 @@
  *   coflows.c    finds the *coflows*: one group's share of a collective, or one chip's of a send
  *   routes.c     follows each distinct message once, and loads.c adds up each coflow's links
  *   timing.c     finds how long each coflow takes while no other transfer runs
- *   pairs.c      takes collectives of one round apart, into each sender and receiver
+ *   pairs.c      takes uneven collectives of one round apart, into each sender and receiver
  *   classes.c    sorts like chips into classes, so that only one of each is played
  *   quotient.c   merges coflows and links to match
  *   player.c     plays the chips' programs, and sharing.c with offers.c shares the links fairly

@@ -122,15 +122,6 @@ static bool all_is_received(const struct route_walker *walker,
     return !walker->all_unread;
 }
 
-static uint32_t count_partners(const struct coflows *coflows,
-                               const struct transfer_pattern *pattern) {
-    uint32_t partners = 0;
-    for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++)
-        partners = max_u32(partners,
-                           coflows->all.at[i].senders.end - coflows->all.at[i].senders.first - 1);
-    return partners > 1 ? partners : 0; /* two wait for each other either way */
-}
-
 static enum flow_outcome load_pattern(struct coflow_loader *loader,
                                       struct transfer_pattern *pattern, struct error *err) {
     struct route_walker *walker = &loader->walker;
@@ -151,8 +142,7 @@ static enum flow_outcome load_pattern(struct coflow_loader *loader,
             return FLOW_FAILED;
         }
     }
-    if (phases == 1 && loader->rounds == 1)
-        pattern->partners = count_partners(coflows, pattern);
+    pattern->is_one_round = phases == 1 && loader->rounds == 1;
     return all_is_received(walker, pattern) ? FLOW_DONE : FLOW_STUCK;
 }
 

@@ -24,7 +24,7 @@ struct fluid_flow {
     uint32_t resources_left; /* that it is a user of */
     double left, rate;       /* as last settled */
     int64_t updated_ps;
-    double due_ps;   /* events for any other time are stale */
+    double due_ps; /* events for any other time are stale */
 };
 
 struct resource_user {

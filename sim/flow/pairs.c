@@ -1,7 +1,8 @@
 /* pairs.c - takes collectives of one round apart, into a coflow for each sender and receiver.
  *
  * In such a collective, as in an all-to-all, no message waits for another. A member that enters
- * early sends ahead, and one whose messages miss a slow link leaves before the others. */
+ * early sends ahead, and one whose messages miss a slow link leaves before the others. Groups
+ * whose members fare alike stay whole, since that keeps them in lock-step as chunks are. */
 #include "sim/flow/loads.h"
 #include "sim/flow/quotient.h"
 
@@ -12,6 +13,10 @@
 #define MAX_PLAYED_DEMANDS 6e5 /* of pairs, in the whole run */
 
 #define DEMANDS_OF_A_PAIR 3 /* until they are known: its own, and two links at the least */
+
+/* A group is uneven if it takes this many times its healthy time. Assumed; with less, slight faults
+ * were seen to move steps by a tenth. */
+#define UNEVEN_SLOWDOWN 1.5
 
 struct lane_message {
     uint32_t lane, order;
@@ -72,6 +77,21 @@ static void add_pairs_of_sender(struct pair_splitter *splitter, struct coflow pa
     }
 }
 
+/* Of each member, if the group is to be taken apart; else 0. Two wait for each other either way. */
+static uint32_t partners_in(const struct coflows *coflows, const struct transfer_pattern *pattern,
+                            const struct coflow *group) {
+    uint32_t partners = group->senders.end - group->senders.first - 1;
+    if (!pattern->is_one_round || partners < 2)
+        return 0;
+    const struct program *program = coflows->engine->program;
+    const uint32_t *members = coflows->members.at + group->senders.first; /* role by role */
+    bool is_uneven =
+        program_role_of(program, members[0]) != program_role_of(program, members[partners]) ||
+        group->lead_ps + coflow_stages(coflows, group)->busy_ps >
+            UNEVEN_SLOWDOWN * (double)group->schedule->healthy_ps;
+    return is_uneven ? partners : 0;
+}
+
 /* The caller frees the list that this replaces. */
 static void split_groups(struct coflows *coflows) {
     struct pair_splitter splitter = {loader_new(coflows)};
@@ -84,10 +104,10 @@ static void split_groups(struct coflows *coflows) {
         walker_take_up(&splitter.loader.walker, pattern);
         pattern->coflows.first = (uint32_t)coflows->all.count;
         for (uint32_t i = range.first; i < range.end; i++) {
-            if (!pattern->partners)
+            bool splits = partners_in(coflows, pattern, &groups[i]);
+            if (!splits)
                 LIST_ADD(coflows->all, groups[i]);
-            for (uint32_t k = groups[i].senders.first;
-                 pattern->partners && k < groups[i].senders.end; k++)
+            for (uint32_t k = groups[i].senders.first; splits && k < groups[i].senders.end; k++)
                 add_pairs_of_sender(&splitter, groups[i], k);
         }
         pattern->coflows.end = (uint32_t)coflows->all.count;
@@ -96,22 +116,26 @@ static void split_groups(struct coflows *coflows) {
     loader_free(&splitter.loader);
 }
 
-static bool may_be_quick(const struct coflows *coflows, struct chip_classes classes) {
+/* Whether any groups are to be taken apart, and few enough. */
+static bool is_worth_a_try(const struct coflows *coflows, struct chip_classes classes) {
     struct index_range *ranges = classes_of_roles(coflows, classes);
-    double pairs = 0, played = 0;
+    double all_pairs = 0, played = 0;
     for (size_t p = 0; p < coflows->patterns.count; p++) {
         const struct transfer_pattern *pattern = &coflows->patterns.at[p];
-        double class_count = 0;
-        for (uint32_t i = pattern->roles.first; i < pattern->roles.end; i++) {
-            uint32_t role = coflows->roles[i].role;
-            class_count += ranges[role].end - ranges[role].first;
-            pairs +=
-                (double)pattern->partners * program_role(coflows->engine->program, role)->chips;
+        double class_count = 0, pairs = 0;
+        for (uint32_t i = pattern->roles.first; i < pattern->roles.end; i++)
+            class_count +=
+                ranges[coflows->roles[i].role].end - ranges[coflows->roles[i].role].first;
+        for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++) {
+            double partners = partners_in(coflows, pattern, &coflows->all.at[i]);
+            pairs += partners * (partners + 1);
         }
-        played += pattern->uses * class_count * fmin(class_count, pattern->partners);
+        all_pairs += pairs;
+        played += pattern->uses * fmin(pairs, class_count * class_count);
     }
     free(ranges);
-    return pairs > 0 && pairs <= MAX_PAIRS && played * DEMANDS_OF_A_PAIR <= MAX_PLAYED_DEMANDS;
+    return all_pairs > 0 && all_pairs <= MAX_PAIRS &&
+           played * DEMANDS_OF_A_PAIR <= MAX_PLAYED_DEMANDS;
 }
 
 static double played_demands(const struct quotient *quotient) {
@@ -125,30 +149,21 @@ static double played_demands(const struct quotient *quotient) {
     return demands;
 }
 
-static bool build_if_quick(struct quotient *quotient, const struct coflows *coflows,
-                           struct chip_classes classes) {
-    if (!may_be_quick(coflows, classes))
-        return false;
-    quotient_build(quotient, coflows, classes);
-    if (played_demands(quotient) <= MAX_PLAYED_DEMANDS)
-        return true;
-    quotient_free(quotient);
-    return false;
-}
-
 bool quotient_build_of_pairs(struct quotient *quotient, struct coflows *coflows,
                              struct chip_classes classes) {
-    if (!may_be_quick(coflows, classes))
+    if (!is_worth_a_try(coflows, classes))
         return false;
     struct coflows whole = *coflows;
     whole.patterns.at = arena_copy(&coflows->arena, coflows->patterns.at, coflows->patterns.count,
                                    sizeof *coflows->patterns.at);
     split_groups(coflows);
     struct chip_classes finer = classify_chips(coflows);
-    if (build_if_quick(quotient, coflows, finer.count > classes.count ? finer : classes)) {
+    quotient_build(quotient, coflows, finer.count > classes.count ? finer : classes);
+    if (played_demands(quotient) <= MAX_PLAYED_DEMANDS) {
         free(whole.all.at);
         return true;
     }
+    quotient_free(quotient);
     free(coflows->all.at);
     coflows->all = whole.all;
     for (size_t i = 0; i < whole.patterns.count; i++)

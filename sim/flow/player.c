@@ -8,11 +8,12 @@
 enum {
     POLL_EVERY_EVENTS = 1 << 16,
 
-    /* An event is the number of a transit, or has this bit, a class and an operation. Operations
-     * thus end last in an instant, and on each chip in their order, as among chunks. */
+    /* An event is the number of a transit; or has MEETING_BIT and the number of a meeting; or has
+     * OP_END_BIT, a class and an operation. Operations thus end last in an instant, and on each
+     * chip in their order, as among chunks. */
     OP_BITS = 32,
-    OP_END_BIT = 63,
     MEETING_BIT = 62,
+    OP_END_BIT = 63,
 };
 
 /* A participant or a merged coflow, in one transfer. */
@@ -79,11 +80,12 @@ static void end_meeting(struct flow_player *player, struct stage_meeting *meetin
         wake_after(player, meeting->waiting.at[--meeting->waiting.count], 0);
 }
 
-/* One that was held back keeps lock-step with the others of its pattern. */
+/* One that was held back waits a little for the rest of its pattern (sim/lock_step.h). */
 static void end_stage(void *context, uint32_t number) {
     struct flow_player *player = context;
     const struct transit *transit = &player->transits.at[number];
-    uint32_t stage = player->quotient->merged.at[transit->merged].first_stage + transit->next_stage - 1;
+    uint32_t stage =
+        player->quotient->merged.at[transit->merged].first_stage + transit->next_stage - 1;
     struct stage_meeting *meeting = &player->meetings[meeting_of(player, transit)];
     int64_t patience_ps = lock_step_patience_ps(player->now_ps - transit->stage_began_ps,
                                                 player->quotient->stages.at[stage].alone_ps);
@@ -310,6 +312,9 @@ static enum flow_outcome play_quotient(struct engine *engine, const struct quoti
     engine->flow = NULL;
     for (uint32_t i = 0; i < quotient->classes.count; i++)
         free(player.classes[i].began_ps);
+    for (size_t i = 0; i < quotient->stages.count; i++)
+        free(player.meetings[i].waiting.at);
+    free(player.meetings);
     free(player.classes);
     free(player.first_count);
     free(player.counts);

@@ -71,8 +71,9 @@ void quotient_build(struct quotient *quotient, const struct coflows *coflows,
                     struct chip_classes classes);
 void quotient_free(struct quotient *quotient);
 
-/* Build it with the groups that have partners taken apart, and with finer classes if that gives any
- * (pairs.c). False, with the groups whole and nothing built, if that would be slow to play. */
+/* Build it with uneven groups of one round taken apart, and with finer classes if that gives any
+ * (pairs.c). False, with the groups whole and nothing built, if there are none or they
+ * would be slow to play. */
 bool quotient_build_of_pairs(struct quotient *quotient, struct coflows *coflows,
                              struct chip_classes classes);
 

@@ -31,7 +31,7 @@ struct link_sharing *sharing_new(const struct flow_kind *kinds, size_t kind_coun
                               .kind_count = kind_count,
                               .resource_count = resource_count,
                               .board.resources = allocate(resource_count, sizeof(struct resource)),
-                              
+
                               .sample_ps = sample_ps,
                               .progress = allocate(kind_count, sizeof(progress_list))};
     return sharing;
@@ -98,7 +98,7 @@ void sharing_start(struct link_sharing *sharing, uint32_t number, uint32_t kind,
                                 .next_least = INFINITY,
                                 .resources_left = own->demand_count,
                                 .left = 1,
-                                
+
                                 .updated_ps = now_ps,
                                 .due_ps = NAN};
     for (uint32_t i = 0; i < own->demand_count; i++) {

@@ -66,6 +66,14 @@ def test_slight_jitter_leaves_groups_that_share_a_link_in_lock_step(podsim):
     assert podsim.one(step, "--jitter 0.3%")["time_s"] == approx(podsim.one(step)["time_s"], rel=0.01)
 
 
+def test_a_slightly_slow_cable_costs_a_mixture_of_experts_little(podsim):
+    step = ("train --model mixtral-8x7b --seq-len 2048 --batch 64 --micro-batch 1 --pp 2 --dp 2 --fsdp 16 --ep 8"
+            " --system tpu-v5e:8x8 --network flow --no-db")
+    healthy_s = podsim.one(step)["time_s"]
+    for speed in (99, 97):
+        assert podsim.one(step, f"--fault chip0-chip1={speed}%")["time_s"] == approx(healthy_s, rel=1 - speed / 100)
+
+
 def test_no_sample_of_a_link_that_lags_is_above_its_bandwidth(podsim):
     replay_s(podsim, 7, ["{compute: 5ms, rank: 3}", "{all-to-all: 7GB}"], "torus:7", "--sample 10ms")
     assert podsim.query("SELECT max(bytes), sum(bytes) FROM link_samples") == [(approx(5e8, rel=1e-5), 14 * 6e9)]
