@@ -2,10 +2,12 @@
  *
  * Where it is quick, all the groups of a pattern are played together as chunks, on the real fabric.
  * Otherwise a group takes the longer of its healthy time by formula and the time that its routes
- * imply. Which it is follows from sizes, so that faults seldom change the method.
+ * imply. Which it is follows from sizes, so that a fault does not change the method. Where a fault
+ * makes chunks too slow after all, they are played without it, in place of the formula.
  *
  * What the links' loads do not account for becomes the coflow's lead, which keeps no link busy. */
 #include "sim/flow/coflows.h"
+#include "sim/flow/healthy_view.h"
 
 #include <stdlib.h>
 
@@ -63,22 +65,40 @@ static void keep_finish(void *finishes_ps, const struct chip_stats *chip) {
     ((int64_t *)finishes_ps)[chip->chip] = chip->finish_ps;
 }
 
-static bool play_pattern(const struct coflows *coflows, const struct transfer_pattern *pattern,
-                         int64_t *finishes_ps) {
-    struct program *program = program_of_pattern(coflows, pattern);
-    struct error ignored;
-    struct run *run =
-        program_finish(program, &ignored)
-            ? run_simulate(coflows->engine->fabric, program,
-                           &(struct run_options){.fold = true, .most_hops = MOST_PLAYED_HOPS},
-                           &ignored)
-            : NULL;
+static bool play_on(const struct fabric *fabric, const struct program *program,
+                    int64_t *finishes_ps) {
+    struct run *run = run_simulate(
+        fabric, program, &(struct run_options){.fold = true, .most_hops = MOST_PLAYED_HOPS},
+        &(struct error){0});
     bool ok = run;
     if (ok)
         run_each_chip(run, keep_finish, finishes_ps);
     run_free(run);
-    program_free(program);
     return ok;
+}
+
+/* Where a pattern's time comes from. */
+enum time_source {
+    TIME_BY_FORMULA,
+    TIME_PLAYED_HEALTHY,
+    TIME_PLAYED,
+};
+
+static enum time_source play_pattern(const struct coflows *coflows,
+                                     const struct transfer_pattern *pattern, int64_t *finishes_ps) {
+    const struct fabric *fabric = coflows->engine->fabric;
+    struct program *program = program_of_pattern(coflows, pattern);
+    bool is_sound = program_finish(program, &(struct error){0});
+    enum time_source source = TIME_BY_FORMULA;
+    if (is_sound && play_on(fabric, program, finishes_ps)) {
+        source = TIME_PLAYED;
+    } else if (is_sound && fabric->healthy_ops) {
+        struct healthy_view view = healthy_view_of(fabric);
+        source =
+            play_on(&view.fabric, program, finishes_ps) ? TIME_PLAYED_HEALTHY : TIME_BY_FORMULA;
+    }
+    program_free(program);
+    return source;
 }
 
 /* Add each load of one stage of the pattern's coflows to its link's total, or clear those. */
@@ -113,19 +133,20 @@ static double *times_together_ps(const struct coflows *coflows,
     return times_ps;
 }
 
-/* `finishes_ps` is NULL if the pattern was not played. */
 static void set_leads(struct coflows *coflows, const struct transfer_pattern *pattern,
-                      const int64_t *finishes_ps, double *totals_ps) {
+                      enum time_source source, const int64_t *finishes_ps, double *totals_ps) {
     double *together_ps = times_together_ps(coflows, pattern, totals_ps);
     for (uint32_t i = pattern->coflows.first; i < pattern->coflows.end; i++) {
         struct coflow *coflow = &coflows->all.at[i];
         if (coflow->shape == COFLOW_SEND)
             continue;
-        double busy_ps = together_ps[i - pattern->coflows.first], time_ps = 0;
-        if (!finishes_ps)
-            time_ps = fmax((double)coflow->schedule->healthy_ps,
-                           coflow->lead_ps + fmax(coflow->wire_ps, busy_ps + coflow->lag_ps));
-        for (uint32_t k = coflow->senders.first; finishes_ps && k < coflow->senders.end; k++)
+        double busy_ps = together_ps[i - pattern->coflows.first];
+        double time_ps = source == TIME_BY_FORMULA ? (double)coflow->schedule->healthy_ps : 0;
+        if (source != TIME_PLAYED)
+            time_ps =
+                fmax(time_ps, coflow->lead_ps + fmax(coflow->wire_ps, busy_ps + coflow->lag_ps));
+        for (uint32_t k = coflow->senders.first;
+             source != TIME_BY_FORMULA && k < coflow->senders.end; k++)
             time_ps = fmax(time_ps, (double)finishes_ps[coflows->members.at[k]]);
         /* Phases whose busiest links differ overlap, and so take less than their sum. */
         for (uint32_t k = 0; time_ps < busy_ps && k < pattern->stage_count; k++)
@@ -151,11 +172,12 @@ enum flow_outcome coflows_time(struct coflows *coflows, struct error *err) {
     for (size_t i = 0; outcome == FLOW_DONE && i < count && order[i].worth > 0; i++) {
         bool plays = order[i].hops <= hops_left;
         hops_left -= plays ? order[i].hops : 0;
-        plays = plays && play_pattern(coflows, order[i].pattern, finishes_ps);
+        enum time_source source =
+            plays ? play_pattern(coflows, order[i].pattern, finishes_ps) : TIME_BY_FORMULA;
         if (!flow_keeps_going(engine, LOADING_SHARE, err))
             outcome = FLOW_FAILED;
         else
-            set_leads(coflows, order[i].pattern, plays ? finishes_ps : NULL, totals_ps);
+            set_leads(coflows, order[i].pattern, source, finishes_ps, totals_ps);
     }
     free(totals_ps);
     free(finishes_ps);

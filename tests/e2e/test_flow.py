@@ -74,6 +74,12 @@ def test_a_slightly_slow_cable_costs_a_mixture_of_experts_little(podsim):
         assert podsim.one(step, f"--fault chip0-chip1={speed}%")["time_s"] == approx(healthy_s, rel=1 - speed / 100)
 
 
+def test_a_fault_that_makes_chunks_slow_to_simulate_is_no_gain(podsim):
+    question = "collective all-reduce --system h800:320 --size 512MiB --no-db"
+    healthy_s = podsim.one(question, "--network chunk")["time_s"]
+    assert podsim.one(question, "--fault nic1=99% --network flow")["time_s"] == approx(healthy_s, rel=0.01)
+
+
 def test_no_sample_of_a_link_that_lags_is_above_its_bandwidth(podsim):
     replay_s(podsim, 7, ["{compute: 5ms, rank: 3}", "{all-to-all: 7GB}"], "torus:7", "--sample 10ms")
     assert podsim.query("SELECT max(bytes), sum(bytes) FROM link_samples") == [(approx(5e8, rel=1e-5), 14 * 6e9)]
