@@ -190,3 +190,14 @@ def test_small_tables_are_replicated_and_the_rest_exchanged_by_tiers(podsim):
     result = podsim.one("train --model r.yaml --system h100:32 --batch 32768")
     sent = sum(row["sent_bytes"] for row in result["traffic"] if row["axis"] == "tables")
     assert sent == approx(2 * 1024 * 64 * 2 * (7 / 8 + 3 / 4))
+
+
+@pytest.mark.parametrize("family, keys, window_layers", [
+    ("qwen2", {"max_window_layers": 10}, 2),  # from the eleventh on
+    ("qwen2_moe", {"max_window_layers": 7}, 4),  # layers 0, 2, 4 and 6
+    ("smollm3", {}, 3),  # each fourth
+    ("smollm3", {"no_rope_layers": [0, 0] + [1] * 10}, 2),
+])
+def test_windows_lie_where_the_family_puts_them(podsim, family, keys, window_layers):
+    config = {"model_type": family, "num_hidden_layers": 12, "use_sliding_window": True, "sliding_window": 512, **keys}
+    assert podsim.one("models", podsim.write("config.json", json.dumps(config)))["window_layers"] == window_layers

@@ -144,7 +144,8 @@ static void place_attention_among_recurrence(struct hugging_face_config *config)
             mixer_at(config, layer)->kind = config->recurrence;
 }
 
-/* Exaone writes a period as letters: LLLG. Llama 4's full layers are those without positions. */
+/* Exaone writes a period as letters: LLLG. Llama 4's full layers are those without positions, and
+ * SmolLM3's the others. Windows begin at `max_window_layers`, but in Qwen2's mixtures end there. */
 static void place_windows(struct hugging_face_config *config) {
     struct key_reader *keys = &config->keys;
     const char *names = "sliding_window_pattern|_sliding_window_pattern|no_rope_layer_interval|"
@@ -152,13 +153,17 @@ static void place_windows(struct hugging_face_config *config) {
     const char *letters = item_text(key_find(keys, names));
     uint32_t period =
         *letters == 'L' ? (uint32_t)strlen(letters) : key_optional(keys, names, MAX_LAYERS, 0);
-    uint32_t first = key_optional(keys, "max_window_layers", MAX_LAYERS, 0);
+    uint32_t border = key_optional(keys, "max_window_layers", MAX_LAYERS, 0);
+    bool is_early = family_has(config, "early_windows");
+    bool is_inverse = family_has(config, "windows_without_rope");
     const struct item *ropes = key_find(keys, "no_rope_layers");
-    bool listed = config->model->chunked && ropes && ropes->count == config->model->layers;
-    for (uint32_t layer = first; layer < config->model->layers; layer++) {
-        bool full =
+    bool listed =
+        (config->model->chunked || is_inverse) && ropes && ropes->count == config->model->layers;
+    for (uint32_t layer = 0; layer < config->model->layers; layer++) {
+        bool stands_out =
             listed ? same_text(ropes->children[layer].text, "0") : ends_period(layer, period);
-        if (!full && mixer_at(config, layer)->kind == config->attention)
+        if (stands_out == is_inverse && (layer < border) == is_early &&
+            mixer_at(config, layer)->kind == config->attention)
             mixer_at(config, layer)->window = config->model->window;
     }
 }

@@ -52,8 +52,9 @@ qwen2 qwen2_vl qwen2_vl_text qwen2_5_vl qwen2_5_vl_text:
    num_attention_heads: 32, num_key_value_heads: 32, max_position_embeddings: 32768,
    use_sliding_window: false, sliding_window: 4096, max_window_layers: 28, qkv_bias: true}
 qwen2_moe:
-  {has: shared_expert_gate, vocab_size: 151936, hidden_size: 2048, intermediate_size: 5632,
-   num_hidden_layers: 24, num_attention_heads: 16, num_key_value_heads: 16,
+  {has: shared_expert_gate early_windows, vocab_size: 151936, hidden_size: 2048,
+   intermediate_size: 5632, num_hidden_layers: 24, num_attention_heads: 16, num_key_value_heads: 16,
+   max_window_layers: 28, sliding_window_pattern: 2,
    max_position_embeddings: 32768, use_sliding_window: false, sliding_window: 4096,
    decoder_sparse_step: 1, moe_intermediate_size: 1408, shared_expert_intermediate_size: 5632,
    num_experts_per_tok: 4, num_experts: 60, qkv_bias: true}
@@ -317,7 +318,8 @@ ernie4_5_moe:
 smollm3:
   {vocab_size: 128256, hidden_size: 2048, intermediate_size: 11008, num_hidden_layers: 36,
    num_attention_heads: 16, num_key_value_heads: 4, max_position_embeddings: 32768,
-   use_sliding_window: false, tie_word_embeddings: true}
+   use_sliding_window: false, tie_word_embeddings: true, has: windows_without_rope,
+   no_rope_layer_interval: 4}
 seed_oss:
   {vocab_size: 155136, hidden_size: 4096, intermediate_size: 27648, num_hidden_layers: 64,
    num_attention_heads: 80, num_key_value_heads: 8, max_position_embeddings: 524288,
