@@ -174,6 +174,9 @@ static double settle_lags(const struct offer_board *board, struct resource *reso
         user->gain = user->lag != bound && rates_differ(rate, flow_rate) ? rate - flow_rate : 0;
         if (user->gain != 0)
             span_ps = fmin(span_ps, (user->lag - bound) / user->gain);
+        /* Rounding can use up a stopped flow's lag ahead of its event, which alone lets it go. */
+        if (!board->flows.at[user->flow].kind && user->lag == 0)
+            span_ps = 0;
     }
     return span_ps;
 }

@@ -60,6 +60,16 @@ def test_a_lightly_loaded_link_makes_up_for_what_it_lent(podsim):
     assert replay_s(podsim, 5, ops, "mesh:5") == approx(4 * GB_S, rel=1e-3)
 
 
+def test_pairs_that_have_caught_up_give_back_their_share_of_a_link(podsim):
+    # The slow cable sets the pace of both large collectives. Lags on it end a picosecond apart.
+    ops = ["{all-to-all: 1, over: [0, 3, 11, 14]}", "{compute: 50us, rank: 1}", "{all-to-all: 32MiB}",
+           "{all-reduce: 32MiB, after: []}"]
+    path = podsim.write("t.yaml", f"podsim-trace: 1\nranks: 16\nops: [{', '.join(ops)}]\n")
+    flows, chunks = (podsim.one("replay", path, "--system tpu-v5p:2x2x4 --fault chip0-chip1=10% --no-db",
+                                f"--network {network}")["time_s"] for network in ("flow", "chunk"))
+    assert flows == approx(chunks, rel=0.01)
+
+
 def test_slight_jitter_leaves_groups_that_share_a_link_in_lock_step(podsim):
     step = ("train --model mixtral-8x7b --seq-len 2048 --batch 64 --micro-batch 1 --fsdp 32 --ep 8"
             " --system tpu-v5p:2x2x4 --slices 2 --network flow --no-db")
