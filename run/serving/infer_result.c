@@ -251,7 +251,7 @@ static void report_memory(const struct inference *infer, struct result *result) 
     if (inference_is_of_queries(infer))
         return;
     double all_room_bytes =
-        stage->cache_room_bytes * pool_caches(&infer->simulated.pools[POOL_MAIN]);
+        stage->cache_room_bytes * pool_caches(&infer->server.pools[POOL_MAIN]) / copies(infer);
     result_set_whole(result, "cache_capacity_bytes", (uint64_t)stage->cache_room_bytes);
     result_set_number(result, "cache_use",
                       service->cache_byte_s / all_room_bytes / infer->service.time_s);

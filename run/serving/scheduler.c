@@ -80,6 +80,7 @@ struct scheduler *scheduler_new(struct arena *arena, const struct server *server
         .replicas = pool->replicas,
         .groups = pool->groups,
         .pending = arena_allocate(arena, pool->replicas, sizeof(uint32_t)),
+        .pool = pool,
         .policy = &server->policy,
         .load = load,
         .service = service,
@@ -552,7 +553,8 @@ void lane_advance(struct scheduler *scheduler, uint32_t lane, uint32_t steps, do
                 end_prompt(scheduler, batch, index, now_s);
         }
     }
-    scheduler->stats->cache_byte_s += held_bytes * (now_s - start_s);
+    scheduler->stats->cache_byte_s +=
+        pool_pick(scheduler->pool, lane / lanes).weight * held_bytes * (now_s - start_s);
 }
 
 bool schedulers_hand_over(struct scheduler *prefill, struct scheduler *decode, uint32_t index,

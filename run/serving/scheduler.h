@@ -57,6 +57,7 @@ struct scheduler {
     LIST_OF(uint32_t) outbox;
 
     /* Private. */
+    const struct serving_pool *pool;
     const struct batching_policy *policy;
     const struct offered_load *load;
     struct service *service;

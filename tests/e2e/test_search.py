@@ -227,6 +227,15 @@ def test_a_struck_replica_counts_once_in_a_sample(podsim, chips, is_in_the_tail)
         assert some[key] == approx(whole[key], rel=0.02), key
 
 
+def test_the_cache_of_a_struck_replica_counts_once_in_a_sample(podsim):
+    # Its requests go on long after the others have ended.
+    job = "infer --no-db --model llama3-8b --system h100:64 --tp 1 --rate 1200 --fault chip3=1%"
+    some = podsim.one(job)
+    whole = podsim.one(job, f"--count {some['requests']}")
+    assert "sampled_replicas" in some
+    assert some["cache_use"] == approx(whole["cache_use"], rel=0.05)
+
+
 def test_a_sample_finds_shared_links_as_crowded_as_all_do(podsim):
     job = ("infer --no-db --model llama3-8b --system h100:128 --tp 1 --prefill-chips 80 --output-len 128"
            " --set network.switch_ports=16 --set network.oversubscription=")
