@@ -1,6 +1,7 @@
 #include "run/serving/cache_links.h"
 
 #include "base/integers.h"
+#include "run/serving/link_filling.h"
 #include "sim/time.h"
 
 #include <math.h>
@@ -35,6 +36,8 @@ struct route_book {
     const uint32_t *first_links;
     const double *crowding; /* by link; NULL for the whole server */
     LIST_OF(struct link_share) shares;
+    bool is_healthy;      /* take the fabric without its faults */
+    replica_loads *loads; /* by pool, for a survey to list; or NULL */
 };
 
 struct cache_links {
@@ -50,12 +53,13 @@ static const struct fabric *fabric_of(const struct server *server) {
 /* Returns the latency on the way. */
 static double follow_piece(struct route_book *book, struct cache_piece piece, double share) {
     const struct fabric *fabric = book->to->deployment->job.machine->fabric;
+    const struct fabric_ops *ops = book->is_healthy ? fabric->healthy_ops : fabric->ops;
     uint64_t routes[MAX_ROUTES];
     int64_t latency_ps = 0;
-    fabric->ops->routes(fabric, piece.from_chip, piece.to_chip, 0, 0, routes);
+    ops->routes(fabric, piece.from_chip, piece.to_chip, 0, 0, routes);
     for (uint32_t node = piece.from_chip; node != piece.to_chip;) {
-        uint32_t port = fabric->ops->next_port(fabric, node, piece.to_chip, routes);
-        struct link_spec spec = fabric->ops->link(fabric, node, port);
+        uint32_t port = ops->next_port(fabric, node, piece.to_chip, routes);
+        struct link_spec spec = ops->link(fabric, node, port);
         uint32_t link = book->first_links[node] + port;
         float crowding = book->crowding ? (float)book->crowding[link] : 1;
         LIST_ADD(book->shares, ((struct link_share){link, crowding, share / spec.rate_Bps}));
@@ -95,6 +99,7 @@ static void survey_move(struct link_survey *survey, struct route_book *book, uin
                         uint32_t to, double share) {
     book->shares.count = 0;
     follow_move(book, from, to);
+    uint32_t senders = book->from->replicas, receivers = book->to->replicas;
     double slowest_byte_s = 0;
     for (size_t i = 0; i < book->shares.count; i++) {
         struct link_share own = book->shares.at[i];
@@ -102,13 +107,19 @@ static void survey_move(struct link_survey *survey, struct route_book *book, uin
         if (busy_byte_s > survey->busiest_byte_s)
             survey->busiest_byte_s = busy_byte_s;
         slowest_byte_s = own.byte_s > slowest_byte_s ? own.byte_s : slowest_byte_s;
+        if (!book->loads)
+            continue;
+        LIST_ADD(book->loads[POOL_PREFILL],
+                 ((struct replica_load){from % senders, own.link, share * senders * own.byte_s}));
+        LIST_ADD(book->loads[POOL_MAIN],
+                 ((struct replica_load){to % receivers, own.link, share * receivers * own.byte_s}));
     }
-    uint32_t senders = book->from->replicas, receivers = book->to->replicas;
     survey->replica_byte_s[POOL_PREFILL][from % senders] += share * senders * slowest_byte_s;
     survey->replica_byte_s[POOL_MAIN][to % receivers] += share * receivers * slowest_byte_s;
 }
 
-const struct link_survey *cache_links_survey(struct arena *arena, const struct server *server) {
+static const struct link_survey *survey_links(struct arena *arena, const struct server *server,
+                                              struct route_book book) {
     const struct fabric *fabric = fabric_of(server);
     struct link_survey *survey = arena_allocate(arena, 1, sizeof *survey);
     survey->first_links = server->links ? server->links->first_links : number_links(arena, fabric);
@@ -117,8 +128,9 @@ const struct link_survey *cache_links_survey(struct arena *arena, const struct s
         survey->replica_byte_s[role] =
             arena_allocate(arena, server->pools[role].replicas, sizeof(double));
 
-    struct route_book book = {&server->pools[POOL_PREFILL], &server->pools[POOL_MAIN],
-                              survey->first_links};
+    book.from = &server->pools[POOL_PREFILL];
+    book.to = &server->pools[POOL_MAIN];
+    book.first_links = survey->first_links;
     uint32_t senders = pool_caches(book.from), receivers = pool_caches(book.to);
     uint32_t more = max_u32(senders, receivers), fewer = min_u32(senders, receivers);
     uint32_t afforded = SURVEYED_PIECES / more / cache_move_pieces(move_between(&book, 0, 0));
@@ -134,6 +146,45 @@ const struct link_survey *cache_links_survey(struct arena *arena, const struct s
     }
     free(book.shares.at);
     return survey;
+}
+
+const struct link_survey *cache_links_survey(struct arena *arena, const struct server *server) {
+    return survey_links(arena, server, (struct route_book){0});
+}
+
+/* The other replicas cannot take over more of a slow one's requests than they can compute. */
+static double pool_moved_Bps(const struct server *server, enum pool_role role,
+                             const replica_loads *loads, double computed_Bps) {
+    uint32_t replicas = server->pools[role].replicas;
+    double *rates_Bps = allocate(replicas, sizeof *rates_Bps);
+    fill_links(loads, server->links->first_links[fabric_of(server)->nodes], rates_Bps, replicas);
+    double moved_Bps = 0, served_Bps = 0, share_Bps = computed_Bps / replicas;
+    bool holds_back = false;
+    for (uint32_t replica = 0; replica < replicas; replica++) {
+        moved_Bps += rates_Bps[replica];
+        served_Bps += fmin(rates_Bps[replica], share_Bps);
+        holds_back |= rates_Bps[replica] < share_Bps;
+    }
+    free(rates_Bps);
+    return holds_back ? served_Bps : moved_Bps;
+}
+
+double cache_links_capacity_Bps(const struct server *server, const double computed_Bps[POOLS]) {
+    double most_Bps = 1 / server->links->busiest_byte_s;
+    if (!fabric_of(server)->healthy_ops)
+        return most_Bps;
+    struct arena arena = {0};
+    replica_loads loads[POOLS] = {0};
+    survey_links(&arena, server, (struct route_book){.loads = loads});
+    for (enum pool_role role = 0; role < POOLS; role++) {
+        most_Bps = fmax(most_Bps, pool_moved_Bps(server, role, &loads[role], computed_Bps[role]));
+        free(loads[role].at);
+    }
+    most_Bps = fmin(
+        most_Bps,
+        1 / survey_links(&arena, server, (struct route_book){.is_healthy = true})->busiest_byte_s);
+    arena_free(&arena);
+    return most_Bps;
 }
 
 static const double *find_crowding(struct arena *arena, const struct server *sample, size_t count) {

@@ -23,6 +23,10 @@ struct link_survey {
 /* Of a split server, or of its sample. It lives in `arena`. */
 const struct link_survey *cache_links_survey(struct arena *arena, const struct server *server);
 
+/* The bytes of caches that can be moved in a second, beside pools that compute so many. A healthy
+ * machine spreads them evenly. Faults can only lower that, but by less than on the slowest link. */
+double cache_links_capacity_Bps(const struct server *server, const double computed_Bps[POOLS]);
+
 struct cache_links;
 
 /* All idle. They live in `arena`. */

@@ -225,7 +225,9 @@ bool capacity_measure(const struct server *server, const struct request_list *re
     rates[PART_PREFILL_POOL] = prefill.rate_per_s;
     double bytes = deployment_moved_bytes(server->pools[POOL_MAIN].deployment,
                                           (uint64_t)round(requests_means(requests).input_tokens));
-    rates[PART_CACHE_LINKS] = 1 / (bytes * server->links->busiest_byte_s);
+    double computed_Bps[POOLS] = {
+        [POOL_MAIN] = bytes * capacity->rate_per_s, [POOL_PREFILL] = bytes * prefill.rate_per_s};
+    rates[PART_CACHE_LINKS] = cache_links_capacity_Bps(server, computed_Bps) / bytes;
     capacity->sender_Bps = bytes * prefill.rate_per_s / pool_caches(&server->pools[POOL_PREFILL]);
     capacity->full_steps[POOL_PREFILL] = prefill.full_steps[POOL_MAIN];
     capacity->binding = 0;

@@ -348,3 +348,12 @@ def test_public_logs(infer, name, span_s, output_tokens):
     result = infer("--system torus:1 --max-batch 16 --requests", sample(f"requests/{name}"))
     assert result["requests"] == 2000 and result["offered_per_s"] == approx(1999 / span_s, rel=1e-5)
     assert result["output_tokens_per_s"] * result["time_s"] == approx(output_tokens)
+
+
+@pytest.mark.parametrize("nic", ["nic3", "nic40"])
+def test_a_slow_nic_of_a_split_server_costs_no_more_than_its_replica(podsim, nic):
+    question = "infer --model llama3-8b --system h100:64 --tp 1 --prefill-chips 32 --rate 800 --count 2000 --no-db"
+    healthy_per_s = podsim.one(question)["capacity_per_s"]
+    faulty = podsim.one(question, f"--fault {nic}=0.5%")
+    assert 31 / 32 * healthy_per_s <= faulty["capacity_per_s"] <= healthy_per_s
+    assert not faulty["overloaded"]
